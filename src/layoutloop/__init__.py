@@ -1,0 +1,18 @@
+"""Layout generation, evaluation and alignment."""
+
+from importlib import import_module
+from typing import Any
+
+from layoutloop.telemetry import switch_off_telemetry
+
+switch_off_telemetry()
+
+# Resolved on first use, so that a stage depends only on the code that it runs.
+_EXPORTS = {"Brief": "layoutloop.layout.records", "Layout": "layoutloop.layout.records"}
+__all__ = ["Brief", "Layout"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'layoutloop' has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)

@@ -1,0 +1,1 @@
+"""Dynamic-margin preference optimisation, Uni-Layout 4.4."""

@@ -1,0 +1,11 @@
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+Pairs = Float[Tensor, "pairs"]
+
+
+def dmpo_loss(log_ratio_gap: Pairs, delta: Pairs, beta: float) -> Pairs:
+    """Uni-Layout Eq. 7. `delta` is the gap between the evaluator's probabilities; `beta` does not scale its margin."""
+    return -logsigmoid(beta * log_ratio_gap - 2 * torch.sinh(delta))

@@ -1,0 +1,66 @@
+"""Online preference pairs: two answers to a brief from the model as it is now, ranked by the frozen evaluator."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutloop.errors import UserError
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.layout.records import Brief, Layout
+from layoutloop.params.alignment import AlignmentParams
+from layoutloop.training.batches import draw_rows
+from layoutloop.vlm.model import Exchange
+
+log = logging.getLogger(__name__)
+
+Reward = Callable[[Sequence[Layout]], NDArray[np.float64]]
+
+_MOST_ROUNDS_A_BATCH = 20
+
+
+@dataclass(frozen=True)
+class Pair:
+    chosen: Exchange
+    rejected: Exchange
+    delta: float
+
+
+def pair_batches(
+    generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], params: AlignmentParams, rng: np.random.Generator
+) -> Iterator[list[Pair]]:
+    """Without end. A round is sampled only when the last one's batches are used up."""
+    tasks, size = [brief.task for brief in briefs], params.train.batch_size
+    if unweighted := sorted(set(tasks) - set(params.task_weights)):
+        raise UserError(f"params.yaml: align.task_weights lacks {unweighted[0]}, which the data holds; add it")
+    while True:
+        pairs: list[Pair] = []
+        for _ in range(_MOST_ROUNDS_A_BATCH):
+            rows = draw_rows(tasks, params.task_weights.get, params.briefs_per_round, rng)
+            pairs += _round(generator, reward, [briefs[row] for row in rows], params, rng)
+            if len(pairs) >= size:
+                break
+        else:
+            raise UserError(
+                f"the evaluator scores nearly all pairs within align.tie ({params.tie}) of each other, so there is "
+                "nothing to align to; train the evaluator longer, lower align.tie or raise align.briefs_per_round"
+            )
+        kept = sorted(pairs[: len(pairs) // size * size], key=lambda pair: len(pair.chosen))
+        for start in rng.permutation(range(0, len(kept), size)):
+            yield kept[start : start + size]
+
+
+def _round(
+    generator: LayoutGenerator, reward: Reward, briefs: list[Brief], params: AlignmentParams, rng: np.random.Generator
+) -> list[Pair]:
+    draws = generator.draw([brief for brief in briefs for _ in range(2)], params.temperature, rng)
+    scores = reward([draw.layout for draw in draws])
+    pairs = []
+    for first, second, gap in zip(draws[::2], draws[1::2], scores[::2] - scores[1::2], strict=True):
+        if abs(gap) > params.tie:
+            chosen, rejected = (first, second) if gap > 0 else (second, first)
+            pairs.append(Pair(chosen.exchange, rejected.exchange, abs(float(gap))))
+    log.info("mean reward %.3f, %d pairs from %d briefs", scores.mean(), len(pairs), len(briefs))
+    return pairs

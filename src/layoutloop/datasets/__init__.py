@@ -1,0 +1,1 @@
+"""Sources of layouts, and their way into the training tables."""

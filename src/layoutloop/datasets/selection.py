@@ -1,0 +1,28 @@
+"""Chooses the samples that a stage makes briefs from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from layoutloop.layout.records import TASKS, Task
+from layoutloop.layout.samples import Sample
+
+# Only a task without contents can leave the elements to the model.
+OPEN_TASKS: tuple[Task, ...] = ("BFEF", "BCEF")
+
+
+def pick(samples: list[Sample], count: int, seed: int) -> list[Sample]:
+    """At random and without repeats: all of them, if there are no more than `count`."""
+    return [samples[row] for row in np.random.default_rng(seed).permutation(len(samples))[:count]]
+
+
+def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
+    by_task: dict[Task, list[Sample]] = {task: [] for task in TASKS}
+    for sample in samples:
+        by_task[sample.layout.task].append(sample)
+    return [sample for group in by_task.values() for sample in pick(group, count, seed)]
+
+
+def origins(samples: Iterable[Sample]) -> dict[str, str]:
+    """Whether each source is real or synthetic: the provenance that models and reports carry."""
+    return dict(sorted({(sample.source, sample.origin) for sample in samples}))

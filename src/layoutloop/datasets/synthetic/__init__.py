@@ -1,0 +1,1 @@
+"""Seeded procedural layouts for all four tasks."""

@@ -1,0 +1,17 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from layoutloop.datasets.synthetic.documents import draw_document
+from layoutloop.datasets.synthetic.posters import draw_poster, draw_product_poster
+from layoutloop.layout.samples import Sample
+from layoutloop.params.sources import SyntheticSource
+
+_DRAWERS = {"posters": draw_poster, "products": draw_product_poster, "documents": draw_document}
+
+
+def synthesise(name: str, source: SyntheticSource) -> Iterator[Sample]:
+    """Each sample has a seed of its own, so a larger `count` keeps the earlier samples."""
+    for index in range(source.count):
+        layout = _DRAWERS[source.kind](np.random.default_rng([source.seed, index]))
+        yield Sample(f"{name}/{index}", name, "synthetic", None, layout)

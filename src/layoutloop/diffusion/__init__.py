@@ -1,0 +1,1 @@
+"""UniLayDiff: one diffusion transformer for poster layouts."""

@@ -1,0 +1,94 @@
+"""The MM-DiT block: streams with weights of their own that meet in one attention (UniLayDiff Eq. 3 and 4)."""
+
+import torch
+from einops import rearrange
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm, scaled_dot_product_attention, silu
+
+Tokens = Float[Tensor, "batch tokens width"]
+Condition = Float[Tensor, "batch width"]
+
+
+def attend(projected: Float[Tensor, "batch tokens 3*width"], heads: int) -> Tokens:
+    query, key, value = rearrange(projected, "b n (three h d) -> three b h n d", three=3, h=heads)
+    if projected.is_cuda:
+        mixed = scaled_dot_product_attention(query, key, value)
+    else:  # the fused CPU kernel is the slower one for so few tokens
+        mixed = (query @ key.mT * query.shape[-1] ** -0.5).softmax(dim=-1) @ value
+    return rearrange(mixed, "b h n d -> b n (h d)")
+
+
+def feed_forward(width: int, hidden: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(width, hidden), nn.SiLU(), nn.Linear(hidden, width))
+
+
+def modulated(tokens: Tokens, shift: Tensor, scale: Tensor) -> Tokens:
+    return torch.addcmul(shift, layer_norm(tokens, tokens.shape[-1:]).to(shift.dtype), 1 + scale)
+
+
+class Modulation(nn.Linear):
+    """adaLN-Zero: shifts, scales and gates from the conditioning vector, all zero at the start."""
+
+    def __init__(self, condition_width: int, width: int, parts: int) -> None:
+        super().__init__(condition_width, parts * width)
+        self.parts = parts
+        nn.init.zeros_(self.weight)
+        nn.init.zeros_(self.bias)
+
+    def split(self, condition: Condition) -> tuple[Tensor, ...]:
+        return self(silu(condition))[:, None].chunk(self.parts, dim=-1)
+
+
+class Stream(nn.Module):
+    """One modality's half of a block. A context that nothing reads afterwards is not `updated`."""
+
+    def __init__(self, width: int, condition_width: int, attention_width: int, hidden: int, updated: bool) -> None:
+        super().__init__()
+        self.modulation = Modulation(condition_width, width, 6 if updated else 2)
+        self.qkv = nn.Linear(width, 3 * attention_width)
+        self.updated = updated
+        if updated:
+            self.out = nn.Linear(attention_width, width)
+            self.feed_forward = feed_forward(width, hidden)
+
+    def update(self, tokens: Tokens, attended: Tokens, modulation: tuple[Tensor, ...]) -> Tokens:
+        if not self.updated:
+            return tokens
+        attention_gate, shift, scale, gate = modulation[2:]
+        tokens = tokens + attention_gate * self.out(attended)
+        return tokens + gate * self.feed_forward(modulated(tokens, shift, scale))
+
+
+class JointBlock(nn.Module):
+    def __init__(self, layout: Stream, context: Stream, heads: int) -> None:
+        super().__init__()
+        self.layout, self.context, self.heads = layout, context, heads
+
+    def forward(self, layout: Tokens, context: Tokens, condition: Condition) -> tuple[Tokens, Tokens]:
+        for_layout, for_context = self.layout.modulation.split(condition), self.context.modulation.split(condition)
+        projected = [
+            self.layout.qkv(modulated(layout, *for_layout[:2])),
+            self.context.qkv(modulated(context, *for_context[:2])),
+        ]
+        attended = attend(torch.cat(projected, dim=1), self.heads)
+        slots = layout.shape[1]
+        return (
+            self.layout.update(layout, attended[:, :slots], for_layout),
+            self.context.update(context, attended[:, slots:], for_context),
+        )
+
+
+class EncoderBlock(nn.Module):
+    """A block of the ViT."""
+
+    def __init__(self, width: int, attention_width: int, hidden: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * attention_width))
+        self.out = nn.Linear(attention_width, width)
+        self.feed_forward = nn.Sequential(nn.LayerNorm(width), *feed_forward(width, hidden))
+
+    def forward(self, tokens: Tokens) -> Tokens:
+        tokens = tokens + self.out(attend(self.qkv(tokens), self.heads))
+        return tokens + self.feed_forward(tokens)

@@ -1,0 +1,33 @@
+"""Mistakes that a user can mend, as opposed to faults of the program."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+USER_ERROR_STATUS = 2
+
+
+class UserError(Exception):
+    """Its message names the file, the record and the cure."""
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(USER_ERROR_STATUS) from None
+
+
+def explain(error: ValidationError, prefix: tuple[str, ...] = ()) -> str:
+    """Pydantic's findings on one line, each after the dotted key that it concerns."""
+    wording = {"extra_forbidden": "unknown key; remove it or correct its spelling", "missing": "missing; add it"}
+    findings = []
+    for finding in error.errors()[:5]:
+        key = ".".join(str(part) for part in (*prefix, *finding["loc"]))
+        message = wording.get(finding["type"], finding["msg"].removeprefix("Value error, "))
+        findings.append(f"{key}: {message}" if key else message)
+    return "; ".join(findings)

@@ -1,0 +1,1 @@
+"""The evaluator of Uni-Layout 4.3."""

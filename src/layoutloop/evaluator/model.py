@@ -1,0 +1,80 @@
+"""The evaluator of Uni-Layout 4.3.2: a vision-language model with a classification head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from numpy.typing import NDArray
+from PIL import Image
+from safetensors.torch import load_model, save_model
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from layoutloop.evaluator.processor import geometry_prompt, visualise
+from layoutloop.layout.records import Layout
+from layoutloop.store.manifest import read_manifest
+from layoutloop.training.runtime import Runtime
+from layoutloop.vlm.model import IGNORED, Exchange, LayoutVLM
+
+_HEAD = "head.safetensors"
+_BATCH_SIZE = 48
+
+
+class Judge(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+        self.head = nn.Linear(model.config.get_text_config().hidden_size, 2, device=model.device)
+
+    def forward(
+        self, prompt_ends: Int[Tensor, "rows"], labels: Int[Tensor, "rows tokens"], qualified: Tensor | None = None, **inputs: Any
+    ) -> dict[str, Tensor]:
+        """Eq. 4, and with `qualified` Eq. 5. The head reads the last prompt token, which no reasoning can reach."""
+        hidden = self.model.base_model(**inputs, use_cache=False).last_hidden_state
+        logits: Float[Tensor, "rows 2"] = self.head(hidden[torch.arange(len(hidden)), prompt_ends]).float()
+        if qualified is None:
+            return {"logits": logits}
+        reasoned = labels[:, 1:] != IGNORED
+        words = self.model.get_output_embeddings()(hidden[:, :-1][reasoned]).float()
+        return {"loss": cross_entropy(logits, qualified) + cross_entropy(words, labels[:, 1:][reasoned]), "logits": logits}
+
+
+@dataclass(frozen=True)
+class LayoutEvaluator:
+    vlm: LayoutVLM
+    judge: Judge
+    marks: Sequence[str]
+
+    @classmethod
+    def load(cls, folder: Path, runtime: Runtime) -> "LayoutEvaluator":
+        vlm = LayoutVLM.load(folder, runtime)
+        judge = Judge(vlm.model)
+        load_model(judge.head, folder / _HEAD)
+        return cls(vlm, judge.eval(), read_manifest(folder)["marks"])
+
+    def save(self, folder: Path, **entries: Any) -> None:
+        self.vlm.save(folder, marks=list(self.marks), **entries)
+        save_model(self.judge.head, str(folder / _HEAD))
+
+    def exchange(self, layout: Layout, rendering: Image.Image | None = None) -> Exchange:
+        picture = rendering or visualise(layout, self.vlm.picture_size, self.marks)
+        return self.vlm.exchange(geometry_prompt(self.vlm, layout), picture)
+
+    def batch(self, exchanges: Sequence[Exchange]) -> dict[str, Tensor]:
+        ends = torch.tensor([len(exchange.prompt) - 1 for exchange in exchanges], device=self.vlm.runtime.device)
+        return {**self.vlm.batch(exchanges), "prompt_ends": ends}
+
+    def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
+        """The probability that each is qualified: the paper's Layout Reward."""
+        exchanges = [self.exchange(layout) for layout in layouts]
+        order, scores = np.argsort([len(exchange) for exchange in exchanges]), np.empty(len(layouts))
+        for start in range(0, len(order), _BATCH_SIZE):
+            rows = order[start : start + _BATCH_SIZE]
+            with torch.inference_mode(), self.vlm.runtime.autocast():
+                logits = self.judge(**self.batch([exchanges[row] for row in rows]))["logits"]
+            scores[rows] = logits.softmax(dim=-1)[:, 1].cpu().numpy()
+        return scores

@@ -1,0 +1,1 @@
+"""The unified generator of Uni-Layout 4.2."""

@@ -1,0 +1,120 @@
+"""Constrained, batched sampling from the generator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from transformers import LogitsProcessor
+
+from layoutloop.generator.cache import roomy_cache
+from layoutloop.generator.grammar import answer_grammar, longest_answer
+from layoutloop.generator.instruction import prompt_for
+from layoutloop.layout.records import Brief, Layout
+from layoutloop.store.manifest import read_manifest
+from layoutloop.training.runtime import Runtime
+from layoutloop.vlm.model import Exchange, LayoutVLM
+
+_BATCH_SIZE = 160
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A sampled layout, with the very tokens that were sampled."""
+
+    layout: Layout
+    exchange: Exchange
+
+
+class _Answer:
+    """One row's way through the grammar. Its randomness is its own, so its batch cannot change what it draws."""
+
+    def __init__(self, vlm: LayoutVLM, brief: Brief, temperature: float, rng: np.random.Generator) -> None:
+        self.grammar, self.temperature, self.rng = answer_grammar(vlm, brief), temperature, rng
+        self.choices = next(self.grammar)
+        self.tokens: list[int] = []
+        self.layout: Layout | None = None
+
+    def advance(self, logits: np.ndarray) -> int:
+        if self.layout is None:
+            noise = self.rng.gumbel(size=len(self.choices))
+            choice = int((logits[self.choices] + self.temperature * noise).argmax())
+            self.tokens.append(int(self.choices[choice]))
+            try:
+                self.choices = self.grammar.send(choice)
+            except StopIteration as finished:
+                self.layout = finished.value
+        return self.tokens[-1]
+
+
+class _Sampler(LogitsProcessor):
+    """Draws each row's token, and leaves greedy decoding no other."""
+
+    def __init__(self, answers: list[_Answer]) -> None:
+        self.answers = answers
+
+    def __call__(self, input_ids: Tensor, scores: Float[Tensor, "rows tokens"]) -> Float[Tensor, "rows tokens"]:
+        drawn = [answer.advance(logits) for answer, logits in zip(self.answers, scores.cpu().numpy(), strict=True)]
+        forced = torch.full_like(scores, -torch.inf)
+        forced[range(len(drawn)), drawn] = 0
+        return forced
+
+
+@dataclass(frozen=True)
+class LayoutGenerator:
+    vlm: LayoutVLM
+    copy_tokens: int
+
+    @classmethod
+    def load(cls, folder: Path, runtime: Runtime) -> "LayoutGenerator":
+        return cls(LayoutVLM.load(folder, runtime), read_manifest(folder)["copy_tokens"])
+
+    def save(self, folder: Path, **entries: Any) -> None:
+        self.vlm.save(folder, copy_tokens=self.copy_tokens, **entries)
+
+    def generate(self, briefs: Sequence[Brief], temperature: float | Sequence[float], seed: int) -> list[Layout]:
+        """A layout for each brief, with the brief's elements first and in order."""
+        return [draw.layout for draw in self.draw(briefs, temperature, np.random.default_rng(seed))]
+
+    def draw(
+        self, briefs: Sequence[Brief], temperature: float | Sequence[float], rng: np.random.Generator
+    ) -> list[Draw]:
+        vlm = self.vlm
+        distinct = {id(brief): brief for brief in briefs}
+        prompt_of = {key: prompt_for(vlm, brief, self.copy_tokens) for key, brief in distinct.items()}
+        prompts = [prompt_of[id(brief)] for brief in briefs]
+        rows = zip(briefs, np.broadcast_to(temperature, len(briefs)), rng.spawn(len(briefs)), strict=True)
+        answers = [_Answer(vlm, *row) for row in rows]
+
+        def likeness(row: int) -> tuple[bool, bool, int, int]:
+            return prompts[row].picture is None, briefs[row].is_open, len(briefs[row].elements), len(prompts[row])
+
+        order = sorted(range(len(briefs)), key=likeness)
+        for start in range(0, len(order), _BATCH_SIZE):
+            batch = order[start : start + _BATCH_SIZE]
+            steps = max(longest_answer(vlm, briefs[row]) for row in batch)
+            self._decode([prompts[row] for row in batch], [answers[row] for row in batch], steps)
+        draws = []
+        for prompt, answer in zip(prompts, answers, strict=True):
+            assert answer.layout is not None
+            draws.append(Draw(answer.layout, replace(prompt, answer=answer.tokens)))
+        return draws
+
+    def _decode(self, prompts: list[Exchange], answers: list[_Answer], steps: int) -> None:
+        inputs = self.vlm.batch(prompts, pad_left=True)
+        del inputs["labels"]
+        with torch.inference_mode(), self.vlm.runtime.autocast():
+            self.vlm.model.generate(
+                **inputs,
+                max_new_tokens=steps,
+                do_sample=False,
+                use_cache=True,
+                cache=roomy_cache(self.vlm.model, inputs["input_ids"].shape[1] + steps),
+                logits_processor=[_Sampler(answers)],
+                pad_token_id=self.vlm.tokenizer.pad_token_id,
+                eos_token_id=self.vlm.tokenizer.eos_token_id,
+            )

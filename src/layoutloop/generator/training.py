@@ -1,0 +1,78 @@
+"""Supervised training on all four tasks at once (Uni-Layout Eq. 3), with TRL's SFTTrainer."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from datasets import Dataset
+from torch import Tensor
+from trl import SFTConfig, SFTTrainer
+
+from layoutloop.datasets.selection import OPEN_TASKS
+from layoutloop.errors import UserError
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.generator.instruction import example_for, instruction_phrases
+from layoutloop.layout.records import Layout
+from layoutloop.params.data import LimitsParams
+from layoutloop.params.generator import GeneratorParams
+from layoutloop.training.batches import batch_by_length, draw_rows
+from layoutloop.training.runtime import Runtime
+from layoutloop.training.trainer import optimizers, run_trainer, trainer_settings
+from layoutloop.vlm.backbone import build_llava
+from layoutloop.vlm.model import Exchange, LayoutVLM, answer_log_probs
+from layoutloop.vlm.tokens import LayoutTokens
+
+
+class _AnswerTrainer(SFTTrainer):
+    """The same loss from plain logits. TRL's chunked head suits large vocabularies, and slows a CPU step by half."""
+
+    def compute_loss(self, model: Any, inputs: dict[str, Tensor], *_: Any, num_items_in_batch: Tensor) -> Tensor:
+        return -answer_log_probs(model, inputs).sum() / num_items_in_batch
+
+
+def new_generator(
+    layouts: Sequence[Layout], params: GeneratorParams, limits: LimitsParams, runtime: Runtime
+) -> LayoutGenerator:
+    """An untrained model whose vocabulary covers the domains, labels and copy of `layouts`."""
+    labels = defaultdict(set)
+    for layout in layouts:
+        labels[layout.domain].update(layout.labels)
+    domains = sorted(labels)
+    tokens = LayoutTokens(
+        params.bins,
+        {domain: sorted(labels[domain]) for domain in domains},
+        {domain: limits.elements_in(domain) for domain in domains},
+    )
+    copy = (f" {element.text}" for layout in layouts for element in layout.elements if element.text)
+    model, processor = build_llava(params.backbone, copy, instruction_phrases(domains))
+    vlm = LayoutVLM.extend(model, processor, tokens, params.backbone.picture_size, runtime)
+    return LayoutGenerator(vlm, params.copy_tokens)
+
+
+def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], params: GeneratorParams) -> None:
+    vlm, schedule = generator.vlm, params.train
+    rng = np.random.default_rng(vlm.runtime.seed)
+    tasks = [layout.task for layout in layouts]
+    if unweighted := sorted(set(tasks) - set(params.task_weights)):
+        raise UserError(f"params.yaml: generator.task_weights lacks {unweighted[0]}, which the data holds; add it")
+    drawn = draw_rows(tasks, params.task_weights.get, schedule.steps * schedule.batch_size, rng)
+    is_open = (rng.random(len(drawn)) < params.open_share) & np.isin(tasks, OPEN_TASKS)[drawn]
+    variants, rows = np.unique(np.stack([drawn, is_open], axis=1), axis=0, return_inverse=True)
+    examples = [example_for(vlm, layouts[row], generator.copy_tokens, is_open=opened) for row, opened in variants]
+    rows = batch_by_length(rows, [len(example) for example in examples], schedule.batch_size, rng)
+    settings = trainer_settings(schedule, vlm.runtime)
+    trainer = _AnswerTrainer(
+        model=vlm.model,
+        args=SFTConfig(**settings, max_length=None, dataset_kwargs={"skip_prepare_dataset": True}),
+        data_collator=partial(_collate, vlm, examples),
+        train_dataset=Dataset.from_dict({"row": rows}),
+        processing_class=vlm.processor,
+        optimizers=optimizers(vlm.model, schedule, vlm.runtime),
+    )
+    run_trainer(trainer)
+
+
+def _collate(vlm: LayoutVLM, examples: list[Exchange], rows: list[dict[str, Any]]) -> dict[str, Tensor]:
+    return vlm.batch([examples[entry["row"]] for entry in rows])

@@ -1,0 +1,1 @@
+"""The three-stage labelling workflow of Uni-Layout 3.2."""

@@ -1,0 +1,59 @@
+"""Stands in for people: labellers who apply the rubric, and slip at set rates."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, standing
+from layoutloop.layout.samples import Answer, Candidate, Fault, Label
+from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
+from layoutloop.params.rubric import RubricParams
+from layoutloop.rubric.criteria import find_faults
+
+
+def label_by_rules(
+    name: str,
+    candidates: Sequence[Candidate],
+    rubric: RubricParams,
+    workflow: WorkflowParams,
+    slips: RuleLabellerParams,
+    rng: np.random.Generator,
+) -> tuple[list[Label], tuple[Audit, ...]]:
+    """Takes one batch through the workflow. It yields no labels unless an audit accepts it."""
+    faults = {candidate.id: find_faults(candidate.layout, rubric) for candidate in candidates}
+    batch, answers = Batch(name, tuple(faults)), list[Answer]()
+    while (state := standing(batch, answers, workflow)).waiting is not None:
+        answers += _answer(state.waiting, faults, slips, rng)
+    history = defaultdict(list)
+    for answer in answers:
+        history[answer.item].append(answer)
+    labels = [
+        Label(
+            **vars(candidate),
+            label_source="rules",
+            batch=name,
+            qualified=verdict.qualified,
+            faults=verdict.faults,
+            answers=tuple(history[candidate.id]),
+        )
+        for candidate in candidates
+        if (verdict := state.verdicts.get(candidate.id))
+    ]
+    return labels, state.audits
+
+
+def _answer(
+    assignment: Assignment, faults: Mapping[str, tuple[Fault, ...]], slips: RuleLabellerParams, rng: np.random.Generator
+) -> list[Answer]:
+    """An annotator or auditor who slips gives the wrong verdict. An inspector who slips waves the annotator's through."""
+    stage = assignment.stage
+    rate = {ANNOTATE: slips.annotator_error, INSPECT: slips.inspector_miss}.get(stage, slips.auditor_error)
+    answers = []
+    for item, slipped in zip(assignment.items, rng.random(len(assignment.items)) < rate, strict=True):
+        qualified = not faults[item]
+        if slipped:
+            qualified = assignment.earlier[item].qualified if stage == INSPECT else not qualified
+        found = () if qualified else faults[item]
+        answers.append(Answer(item, f"rules:{stage}", stage, assignment.revision, qualified, found))
+    return answers

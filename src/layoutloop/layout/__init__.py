@@ -1,0 +1,1 @@
+"""Layout and brief records, and their geometry."""

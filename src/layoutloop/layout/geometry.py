@@ -1,0 +1,75 @@
+"""Measurements on `Edges`: rows of left, top, right and bottom, as fractions of the canvas."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Edges = NDArray[np.float64]
+Matrix = NDArray[np.float64]
+
+
+def from_centres(centres: NDArray[np.float64]) -> Edges:
+    """From rows of centre x, centre y, width and height."""
+    return np.hstack([centres[:, :2] - centres[:, 2:] / 2, centres[:, :2] + centres[:, 2:] / 2])
+
+
+def to_centres(edges: Edges) -> NDArray[np.float64]:
+    return np.hstack([(edges[:, :2] + edges[:, 2:]) / 2, edges[:, 2:] - edges[:, :2]])
+
+
+def areas(edges: Edges) -> NDArray[np.float64]:
+    return (edges[:, 2] - edges[:, 0]) * (edges[:, 3] - edges[:, 1])
+
+
+def shared_spans(first: Edges, second: Edges) -> NDArray[np.float64]:
+    """For each pair, the width and the height that they share. A negative value is the gap between them."""
+    return np.minimum(first[:, None, 2:], second[None, :, 2:]) - np.maximum(first[:, None, :2], second[None, :, :2])
+
+
+def intersections(first: Edges, second: Edges) -> Matrix:
+    return shared_spans(first, second).clip(min=0).prod(axis=2)
+
+
+def ious(first: Edges, second: Edges) -> Matrix:
+    shared = intersections(first, second)
+    union = areas(first)[:, None] + areas(second)[None] - shared
+    return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+
+
+def protrusions(edges: Edges) -> Matrix:
+    """[i, j] is how far box i sticks out of box j, on its worst side; at most 0 if it lies inside."""
+    outward = edges * (-1, -1, 1, 1)
+    return (outward[:, None] - outward[None]).max(axis=2)
+
+
+def collision_depths(edges: Edges, is_underlay: NDArray[np.bool_]) -> Matrix:
+    """For each pair, the lesser side of their intersection; for an underlay, at most what sticks out of it."""
+    depths = shared_spans(edges, edges).min(axis=2)
+    depths = np.minimum(depths, np.where(is_underlay[None], protrusions(edges), np.inf))
+    depths = np.minimum(depths, depths.T).clip(min=0)
+    np.fill_diagonal(depths, 0)
+    return depths
+
+
+def column_lines(edges: Edges) -> NDArray[np.float64]:
+    """The left edge, the centre line and the right edge of each box."""
+    return np.stack([edges[:, 0], (edges[:, 0] + edges[:, 2]) / 2, edges[:, 2]], axis=1)
+
+
+def covered_area(edges: Edges) -> float:
+    """The share of the canvas under at least one box."""
+    edges = edges.clip(0, 1)
+    xs, ys = np.unique(edges[:, 0::2]), np.unique(edges[:, 1::2])
+    in_columns = (edges[:, 0, None] <= xs[:-1]) & (xs[1:] <= edges[:, 2, None])
+    in_rows = (edges[:, 1, None] <= ys[:-1]) & (ys[1:] <= edges[:, 3, None])
+    covered = (in_rows[:, :, None] & in_columns[:, None]).any(axis=0)
+    return float(np.diff(ys) @ covered @ np.diff(xs))
+
+
+def widest_blank_band(edges: Edges) -> float:
+    """The widest strip, across or down the whole canvas, that no box enters."""
+    widest = 0.0
+    for axis in (0, 1):
+        reached = 0.0
+        for start, end in [*sorted(edges[:, axis::2].clip(0, 1).tolist()), [1.0, 1.0]]:
+            widest, reached = max(widest, start - reached), max(reached, end)
+    return widest

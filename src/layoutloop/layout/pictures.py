@@ -1,0 +1,51 @@
+"""Opens the pictures that records refer to: files, or bytes from a table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from layoutloop.errors import UserError
+
+Picture = Path | bytes
+
+_QUARTER_TURNS = {5, 6, 7, 8}
+
+
+@contextmanager
+def _opened(picture: Picture) -> Iterator[Image.Image]:
+    try:
+        with Image.open(BytesIO(picture) if isinstance(picture, bytes) else picture) as image:
+            yield image
+    except (OSError, Image.DecompressionBombError) as error:
+        name = "a stored picture" if isinstance(picture, bytes) else f"the picture {picture}"
+        raise UserError(f"cannot read {name} ({error}); correct its path, or save it again as PNG or JPEG") from error
+
+
+def picture_size(picture: Picture) -> tuple[int, int]:
+    """Width and height as a viewer shows them."""
+    with _opened(picture) as image:
+        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        return (image.height, image.width) if turned else image.size
+
+
+def open_picture(picture: Picture, mode: str = "RGB") -> Image.Image:
+    """Upright and in 8 bits. Unless `mode` keeps it, transparency is white in a picture and black in a mask."""
+    with _opened(picture) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        if image.has_transparency_data and mode != "RGBA":
+            ground = Image.new("RGBA", image.size, "black" if mode == "L" else "white")
+            image = Image.alpha_composite(ground, image.convert("RGBA"))
+        return image.convert(mode)
+
+
+def encode_picture(image: Image.Image, file_format: str = "PNG", **options: Any) -> bytes:
+    buffer = BytesIO()
+    image.save(buffer, file_format, **options)
+    return buffer.getvalue()

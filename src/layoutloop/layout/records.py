@@ -1,0 +1,164 @@
+"""Briefs and layouts. A box is [left, top, width, height] in canvas pixels."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+
+from layoutloop.layout.pictures import Picture, picture_size
+
+Task = Literal["BFEF", "BCEF", "BFEC", "BCEC"]
+TASKS: tuple[Task, ...] = get_args(Task)
+
+POSTER, DOCUMENT = "poster", "document"
+TEXT, UNDERLAY = "text", "underlay"
+
+Extent = Annotated[float, Field(ge=0)]
+Side = Annotated[float, Field(gt=0)]
+Box = tuple[float, float, Extent, Extent]
+
+
+def _locate(value: object, info: ValidationInfo) -> Picture:
+    if isinstance(value, bytes):
+        return value
+    if not isinstance(value, str | Path):
+        raise ValueError("must be the path of a picture")
+    return Path((info.context or {}).get("folder", "")) / value
+
+
+PictureField = Annotated[Picture, PlainValidator(_locate)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Canvas(Record):
+    """The picture and the saliency map may have any resolution: each is stretched over the whole canvas."""
+
+    width: Side
+    height: Side
+    image: PictureField | None = None
+    saliency: PictureField | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _size_from_image(cls, fields: Any, info: ValidationInfo) -> Any:
+        if not isinstance(fields, dict) or fields.get("image") is None:
+            return fields
+        if fields.get("width") is not None or fields.get("height") is not None:
+            return fields
+        width, height = picture_size(_locate(fields["image"], info))
+        return {**fields, "width": width, "height": height}
+
+
+class Element(Record):
+    id: str | None = None
+    label: Annotated[str, Field(min_length=1)]
+    box: Box | None = None
+    size: tuple[Side, Side] | None = None
+    text: str | None = None
+    image: PictureField | None = None
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.text) or self.image is not None
+
+    @property
+    def copy_length(self) -> int:
+        """In Latin characters: a Chinese one counts two."""
+        return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in self.text or "")
+
+
+class Relation(Record):
+    """What the subject is to the object or, with no object, its third of the canvas."""
+
+    subject: str
+    relation: Literal[
+        "above", "below", "left_of", "right_of", "overlaps", "larger", "smaller", "same_size", "top", "middle", "bottom"
+    ]
+    object: str | None = None
+
+    @model_validator(mode="after")
+    def _object_fits(self) -> Self:
+        if (self.relation in ("top", "middle", "bottom")) != (self.object is None):
+            raise ValueError(f"'{self.relation}' {'needs an' if self.object is None else 'takes no'} object")
+        return self
+
+
+class Brief(Record):
+    """What to lay out. An element's `box` locks it, its `size` locks its size, and the rest is the model's."""
+
+    id: str | None = None
+    domain: str = POSTER
+    canvas: Canvas
+    elements: tuple[Element, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    complete: bool = False
+
+    @model_validator(mode="after")
+    def _ids_resolve(self) -> Self:
+        ids = Counter(element.id for element in self.elements if element.id is not None)
+        if repeated := [name for name, count in ids.items() if count > 1]:
+            raise ValueError(f"several elements have the id {repeated[0]!r}; give each its own")
+        for relation in self.relations:
+            for name in (relation.subject, relation.object):
+                if name is not None and name not in ids:
+                    raise ValueError(f"a relation names {name!r}, but no element has that id")
+        return self
+
+    @property
+    def task(self) -> Task:
+        has_contents = any(element.has_content for element in self.elements)
+        return TASKS[(self.canvas.image is not None) + 2 * has_contents]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a model may add elements."""
+        return self.complete or not self.elements
+
+    @property
+    def labels(self) -> list[str]:
+        return [element.label for element in self.elements]
+
+    def placed(self, elements: Sequence[Element], edges: NDArray[np.float64]) -> "Layout":
+        """The layout that puts `elements` on this canvas, at `edges` as `Layout.edges` gives them."""
+        corners = np.reshape(edges, (-1, 2, 2)) * (self.canvas.width, self.canvas.height)
+        boxes = np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0]]).tolist()
+        boxed = [item.model_copy(update={"box": tuple(box)}) for item, box in zip(elements, boxes, strict=True)]
+        return Layout(id=self.id, domain=self.domain, canvas=self.canvas, elements=boxed, relations=self.relations)
+
+
+class Layout(Brief):
+    """A brief in which every element has a box."""
+
+    @model_validator(mode="after")
+    def _all_placed(self) -> Self:
+        for index, element in enumerate(self.elements):
+            if element.box is None:
+                raise ValueError(f"elements.{index} has no box; give it [left, top, width, height] in pixels")
+        return self
+
+    @property
+    def edges(self) -> NDArray[np.float64]:
+        """A row per element: left, top, right and bottom, as fractions of the canvas."""
+        boxes = np.array([element.box for element in self.elements], dtype=np.float64).reshape(-1, 4)
+        boxes[:, 2:] += boxes[:, :2]
+        return boxes / (self.canvas.width, self.canvas.height, self.canvas.width, self.canvas.height)
+
+    def brief(self, *, with_elements: bool = True) -> Brief:
+        """The request that this layout answers. Elements are sorted by label and content: their order hides position."""
+        unplaced = [Element(label=item.label, text=item.text, image=item.image) for item in self.elements]
+        elements = sorted(unplaced, key=content_key) if with_elements else []
+        return Brief(id=self.id, domain=self.domain, canvas=self.canvas, elements=elements)
+
+
+def content_key(element: Element) -> tuple[str, int, str, bytes]:
+    """Orders elements without regard to position. Elements with equal keys are interchangeable."""
+    image = bytes(element.image) if element.image is not None else b""
+    return element.label, element.copy_length, element.text or "", image

@@ -1,0 +1,87 @@
+"""A layout with its provenance: as ingested, as drawn by a model, and as judged."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from layoutloop.layout.records import Layout
+
+Split = Literal["train", "calibration", "test"]
+Origin = Literal["real", "synthetic"]
+LabelSource = Literal["human", "rules", "model"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`split` is None until the split stage, unless the source has splits of its own."""
+
+    id: str
+    source: str
+    origin: Origin
+    split: Split | None
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Candidate(Sample):
+    """A model's answer to the brief of sample `sample_id`, whose source, origin and split it keeps."""
+
+    sample_id: str
+    temperature: float
+    rendering: bytes
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`elements` are positions in the layout's list of elements."""
+
+    kind: str
+    elements: tuple[int, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One labeller's verdict on one item, at one stage of one revision of its batch."""
+
+    item: str
+    person: str
+    stage: str
+    revision: int
+    qualified: bool
+    faults: tuple[Fault, ...] = ()
+
+
+@dataclass(frozen=True)
+class Label(Candidate):
+    """A candidate from an accepted batch, with its final verdict and every answer that led there."""
+
+    label_source: LabelSource
+    batch: str
+    qualified: bool
+    faults: tuple[Fault, ...]
+    answers: tuple[Answer, ...]
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """The four stages of Uni-Layout 4.3.2 for the label `id`. `writer` is "template" or a teacher's name."""
+
+    id: str
+    writer: str
+    glimpse: str
+    spatial: str
+    aesthetic: str
+    holistic: str
+
+    @property
+    def text(self) -> str:
+        return f"Glimpse: {self.glimpse} Space: {self.spatial} Aesthetics: {self.aesthetic} Verdict: {self.holistic}"
+
+
+@dataclass(frozen=True)
+class Reject:
+    """A record that a reader could not use."""
+
+    file: str
+    record: str
+    reason: str

@@ -1,0 +1,1 @@
+"""Layout metrics under named protocols."""

@@ -1,0 +1,23 @@
+"""Intervals and calibration."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_Z_95 = 1.959964
+
+
+def mean_interval(values: ArrayLike) -> dict[str, float | None]:
+    """The mean with its 95% interval, by the normal approximation. For paired runs, pass their differences."""
+    sample = np.asarray(values, dtype=np.float64)
+    if len(sample) < 2:
+        return {"mean": float(sample[0]) if len(sample) else None, "low": None, "high": None}
+    mean, reach = float(sample.mean()), _Z_95 * float(sample.std(ddof=1)) / len(sample) ** 0.5
+    return {"mean": mean, "low": mean - reach, "high": mean + reach}
+
+
+def calibration_error(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> float:
+    """ECE of the probability of `qualified`, over bins of equal width."""
+    predicted = np.asarray(probabilities, dtype=np.float64)
+    residuals = predicted - np.asarray(outcomes, dtype=np.float64)
+    per_bin = np.bincount(np.minimum((predicted * bins).astype(int), bins - 1), residuals)
+    return float(np.abs(per_bin).sum() / len(predicted))

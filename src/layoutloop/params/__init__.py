@@ -1,0 +1,1 @@
+"""Typed sections of params.yaml, a module each."""

@@ -1,0 +1,17 @@
+from pydantic import PositiveFloat, PositiveInt
+
+from layoutloop.layout.records import Task
+from layoutloop.params.section import Section, Share
+from layoutloop.params.training import Schedule
+
+
+class AlignmentParams(Section):
+    key = "align"
+    beta: PositiveFloat
+    temperature: PositiveFloat
+    tie: Share
+    briefs_per_round: PositiveInt
+    lora_rank: PositiveInt
+    lora_alpha: PositiveFloat
+    task_weights: dict[Task, PositiveFloat]
+    train: Schedule

@@ -1,0 +1,36 @@
+from typing import Self
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from layoutloop.layout.records import Task
+from layoutloop.params.section import Group, Section, Share
+from layoutloop.params.training import Schedule
+
+
+class Backbone(Group):
+    width: PositiveInt
+    layers: PositiveInt
+    heads: PositiveInt
+    feed_forward: PositiveInt
+    vision_width: PositiveInt
+    vision_layers: PositiveInt
+    picture_size: PositiveInt
+    patch_size: PositiveInt
+
+    @model_validator(mode="after")
+    def _divides(self) -> Self:
+        if self.width % (2 * self.heads) or self.vision_width % self.heads:
+            raise ValueError("width must be a multiple of twice the heads, and vision_width a multiple of the heads")
+        if self.picture_size % self.patch_size:
+            raise ValueError("picture_size must be a multiple of patch_size")
+        return self
+
+
+class GeneratorParams(Section):
+    key = "generator"
+    backbone: Backbone
+    bins: PositiveInt
+    copy_tokens: NonNegativeInt
+    open_share: Share
+    task_weights: dict[Task, PositiveFloat]
+    train: Schedule

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from layoutloop.params.section import Group, NamedEntries
+
+# A name becomes a folder, a stage's name and a word of its command.
+SourceName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+
+
+class FileSource(Group):
+    format: Literal["coco"]
+    path: Path
+    domain: Annotated[str, Field(min_length=1)]
+    origin: Literal["real", "synthetic"]
+
+
+class SourcesParams(NamedEntries):
+    key = "sources"
+    sources: dict[SourceName, FileSource]
+
+
+class SyntheticSource(Group):
+    kind: Literal["posters", "products", "documents"]
+    count: PositiveInt
+    seed: NonNegativeInt
+
+
+class SyntheticParams(NamedEntries):
+    key = "synthetic"
+    synthetic: dict[SourceName, SyntheticSource]

@@ -1,0 +1,1 @@
+"""The four-stage reasoning of Uni-Layout 4.3.2."""

@@ -1,0 +1,1 @@
+"""Pictures of layouts, for models and for people."""

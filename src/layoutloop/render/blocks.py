@@ -1,0 +1,58 @@
+"""Draws a layout as coloured blocks on its background, each with its content (Uni-Layout 4.3.1)."""
+
+import textwrap
+from functools import cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from layoutloop.layout.pictures import open_picture
+from layoutloop.layout.records import UNDERLAY, Layout
+from layoutloop.render.palettes import BRIGHT, Palette, colour_of
+
+_SMALLEST_TYPE = 7
+
+PixelBox = tuple[int, int, int, int]
+
+
+def pixel_boxes(layout: Layout, size: tuple[int, int]) -> list[PixelBox]:
+    """First and last pixel each way, as Pillow draws rectangles."""
+    corners = (layout.edges.clip(0, 1) * (*size, *size)).round().astype(int).tolist()
+    return [(left, top, max(right - 1, left), max(bottom - 1, top)) for left, top, right, bottom in corners]
+
+
+def draw_blocks(layout: Layout, size: tuple[int, int], ground: Image.Image | None = None, palette: Palette = BRIGHT) -> Image.Image:
+    """Draws on `ground` if given, else on the layout's background or on white."""
+    if ground is None:
+        background = layout.canvas.image
+        ground = Image.new("RGB", size, "white") if background is None else open_picture(background).resize(size)
+    draw = ImageDraw.Draw(ground, "RGBA")
+    boxed = zip(layout.elements, pixel_boxes(layout, size), strict=True)
+    for element, box in sorted(boxed, key=lambda pair: (pair[0].label != UNDERLAY, pair[0].label, pair[1])):
+        colour = palette[colour_of(element.label, palette)]
+        opacity = 150 if element.image is None else 40
+        draw.rectangle(box, fill=(*colour, opacity), outline=colour, width=1 + max(size) // 400)
+        if element.image is not None:
+            content = open_picture(element.image, "RGBA").resize((box[2] - box[0] + 1, box[3] - box[1] + 1))
+            ground.paste(content, box[:2], content)
+        if element.text:
+            _write(draw, element.text, box)
+    return ground
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def _write(draw: ImageDraw.ImageDraw, text: str, box: PixelBox) -> None:
+    """In the largest type that fits, or as a rule where none would be legible."""
+    width, height = box[2] - box[0], box[3] - box[1]
+    centre = (box[0] + width / 2, box[1] + height / 2)
+    size = int(min(height / 1.15, (width * height / (0.5 * len(text))) ** 0.5))
+    while size >= _SMALLEST_TYPE:
+        lines = textwrap.wrap(text, max(int(width / (0.47 * size)), 1), break_long_words=not text.isascii())
+        if len(lines) * size * 1.15 <= height and all(_font(size).getlength(line) <= width for line in lines):
+            draw.text(centre, "\n".join(lines), "black", _font(size), anchor="mm", spacing=0, align="center")
+            return
+        size = int(size * 0.92)
+    draw.line((box[0] + 1, centre[1], box[2] - 1, centre[1]), fill=(0, 0, 0, 110))

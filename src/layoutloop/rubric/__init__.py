@@ -1,0 +1,1 @@
+"""The annotation criteria of Uni-Layout A.1, as code."""

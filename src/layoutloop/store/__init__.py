@@ -1,0 +1,1 @@
+"""Parquet tables and the paths of a workspace."""

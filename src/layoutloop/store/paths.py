@@ -1,0 +1,22 @@
+"""Where a workspace keeps things, relative to its root. dvc.yaml names the same paths."""
+
+from pathlib import Path
+
+PARAMS = Path("params.yaml")
+LOCAL_STATE = Path(".layoutloop")
+
+CHECKED = Path("data/checked.json")
+SOURCES = Path("data/sources")
+SAMPLES = Path("data/samples")
+CANDIDATES = Path("data/candidates")
+RULE_LABELS = Path("data/rule_labels")
+REASONING = Path("data/reasoning")
+UNALIGNED_LAYOUTS = Path("data/unaligned_layouts")
+
+GENERATOR = Path("data/models/generator")
+EVALUATOR = Path("data/models/evaluator")
+ALIGNED = Path("data/models/aligned")
+DIFFUSION = Path("data/models/diffusion")
+
+REPORTS = Path("reports")
+SHEETS = REPORTS / "sheets"

@@ -1,0 +1,1 @@
+"""What all trainers share: batches, the optimiser and the device."""

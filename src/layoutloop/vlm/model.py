@@ -1,0 +1,132 @@
+"""An image-text-to-text model with the layout tokens: builds its prompts and its batches, saves and loads it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from numpy.typing import NDArray
+from PIL import Image
+from tokenizers import AddedToken
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from layoutloop.layout.geometry import Edges
+from layoutloop.store.manifest import read_manifest, write_manifest
+from layoutloop.training.runtime import Runtime
+from layoutloop.vlm.backbone import start_as_scale
+from layoutloop.vlm.tokens import ANSWER_START, LayoutTokens
+
+IGNORED = -100
+_INSTRUCTION = "\0"
+
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A prompt, the picture that its image tokens stand for, and what follows it."""
+
+    prompt: list[int]
+    picture: Pixels | None
+    answer: Sequence[int] = ()
+
+    def __len__(self) -> int:
+        return len(self.prompt) + len(self.answer)
+
+
+def answer_log_probs(model: Any, batch: dict[str, Tensor]) -> Float[Tensor, "rows tokens"]:
+    """Of the answer tokens in a batch from `LayoutVLM.batch`, 0 elsewhere. Logits start at the earliest answer."""
+    labels = batch["labels"]
+    labels = labels[:, int((labels != IGNORED).any(dim=0).int().argmax()) :]
+    inputs = {name: tensor for name, tensor in batch.items() if name != "labels"}
+    logits = model(**inputs, use_cache=False, logits_to_keep=labels.shape[1] + 1).logits
+    return -cross_entropy(logits[:, :-1].flatten(0, 1).float(), labels.flatten(), reduction="none").view_as(labels)
+
+
+class LayoutVLM:
+    def __init__(self, model: Any, processor: Any, tokens: LayoutTokens, picture_size: int, runtime: Runtime) -> None:
+        self.model, self.processor, self.tokenizer = model.to(runtime.device), processor, processor.tokenizer
+        self.tokens, self.picture_size, self.runtime = tokens, picture_size, runtime
+        if runtime.device.type == "cpu":
+            # PyTorch's fused CPU attention is the slower one at these lengths.
+            model.set_attn_implementation("eager")
+        ids = self.tokenizer.convert_tokens_to_ids
+        self.answer_start: int = ids(ANSWER_START)
+        self.coordinate_ids = np.array([ids(tokens.coordinates(axis)) for axis in "xy"])
+        self.element_ids: dict[str, list[int]] = {label: ids(names) for label, names in tokens.elements().items()}
+        self._frames = {with_picture: self._frame(with_picture) for with_picture in (False, True)}
+        self.text = lru_cache(maxsize=4096)(self._text)
+
+    @classmethod
+    def extend(cls, model: Any, processor: Any, tokens: LayoutTokens, size: int, runtime: Runtime) -> "LayoutVLM":
+        """Gives the layout tokens to a model that lacks them."""
+        processor.tokenizer.add_tokens([AddedToken(token, special=True, normalized=False) for token in tokens.all()])
+        model.resize_token_embeddings(len(processor.tokenizer), mean_resizing=False)
+        vlm = cls(model, processor, tokens, size, runtime)
+        for axis in vlm.coordinate_ids.tolist():
+            start_as_scale(model, axis)
+        start_as_scale(model, *vlm.element_ids.values())
+        return vlm
+
+    @classmethod
+    def load(cls, folder: Path, runtime: Runtime) -> "LayoutVLM":
+        manifest = read_manifest(folder)
+        model, processor = AutoModelForImageTextToText.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+        return cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
+
+    def save(self, folder: Path, **entries: Any) -> None:
+        self.model.save_pretrained(folder)
+        self.processor.save_pretrained(folder)
+        write_manifest(folder, tokens=asdict(self.tokens), picture_size=self.picture_size, **entries)
+
+    def add_phrases(self, phrases: Iterable[str]) -> None:
+        self.tokenizer.add_tokens(list(phrases))
+        self.model.resize_token_embeddings(len(self.tokenizer), mean_resizing=False)
+        self.text.cache_clear()
+
+    def _text(self, text: str) -> tuple[int, ...]:
+        """Text stays text: nothing typed in it becomes an image, stop or layout token."""
+        return tuple(self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)["input_ids"])
+
+    def box(self, box: Edges) -> list[int]:
+        """Left, top, right and bottom, at least one bin apart."""
+        last = self.tokens.bins - 1
+        left, top, right, bottom = (min(max(round(edge * last), 0), last) for edge in box.tolist())
+        left, top = min(left, last - 1), min(top, last - 1)
+        return self.coordinate_ids[[0, 1, 0, 1], [left, top, max(right, left + 1), max(bottom, top + 1)]].tolist()
+
+    def exchange(self, instruction: list[int], picture: Image.Image | None) -> Exchange:
+        """Puts the instruction into the model's chat template."""
+        before, after = self._frames[picture is not None]
+        pixels = None if picture is None else np.asarray(picture.resize((self.picture_size, self.picture_size)))
+        return Exchange([*before, *instruction, *after], pixels)
+
+    def _frame(self, with_picture: bool) -> tuple[list[int], list[int]]:
+        """The ids before and after an instruction. All pictures have one size, and so the same image tokens."""
+        content = [{"type": "image"}] * with_picture + [{"type": "text", "text": _INSTRUCTION}]
+        chat = self.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+        before, after = chat.split(_INSTRUCTION)
+        images = [Image.new("RGB", (self.picture_size, self.picture_size))] if with_picture else None
+        opening = self.processor(text=[before], images=images, add_special_tokens=False)["input_ids"][0]
+        return list(opening), self.tokenizer(after, add_special_tokens=False)["input_ids"]
+
+    def batch(self, exchanges: Sequence[Exchange], *, pad_left: bool = False) -> dict[str, Tensor]:
+        """The model's inputs, and `labels` that cover the answers only."""
+        shape = (len(exchanges), max(map(len, exchanges)))
+        ids, labels = np.full(shape, self.tokenizer.pad_token_id), np.full(shape, IGNORED)
+        attended = np.zeros(shape, dtype=np.int64)
+        for row, exchange in enumerate(exchanges):
+            start = shape[1] - len(exchange) if pad_left else 0
+            end = start + len(exchange)
+            ids[row, start:end], attended[row, start:end] = [*exchange.prompt, *exchange.answer], 1
+            labels[row, end - len(exchange.answer) : end] = exchange.answer
+        batch = {"input_ids": torch.tensor(ids), "attention_mask": torch.tensor(attended), "labels": torch.tensor(labels)}
+        if pictures := [exchange.picture for exchange in exchanges if exchange.picture is not None]:
+            batch |= self.processor.image_processor(pictures, do_resize=False, return_tensors="pt")
+        return {name: tensor.to(self.runtime.device) for name, tensor in batch.items()}
