@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pydantic import ValidationError
 
 USER_ERROR_STATUS = 2
+MESSAGE_PREFIX = "error: "
 
 
 class UserError(Exception):
@@ -18,7 +19,7 @@ def exit_on_user_error() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"{MESSAGE_PREFIX}{error}", file=sys.stderr)
         raise SystemExit(USER_ERROR_STATUS) from None
 
 

@@ -29,7 +29,11 @@ class Pair:
 
 
 def pair_batches(
-    generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], params: AlignmentParams, rng: np.random.Generator
+    generator: LayoutGenerator,
+    reward: Reward,
+    briefs: Sequence[Brief],
+    params: AlignmentParams,
+    rng: np.random.Generator,
 ) -> Iterator[list[Pair]]:
     """Without end. A round is sampled only when the last one's batches are used up."""
     tasks, size = [brief.task for brief in briefs], params.train.batch_size

@@ -66,7 +66,9 @@ def read_coco(name: str, source: FileSource, element_limit: int) -> Iterator[Sam
             pages[str(page.id)] = (page.width, page.height, array("d"))
         for number, annotation in enumerate(_entries(path, "annotations", _Annotation), start=1):
             if str(annotation.image_id) not in pages:
-                raise UserError(f"{path}, annotations entry {number}: no image has the id {annotation.image_id}; add it")
+                raise UserError(
+                    f"{path}, annotations entry {number}: no image has the id {annotation.image_id}; add it"
+                )
             label_number = label_numbers.get(str(annotation.category_id), -1)
             pages[str(annotation.image_id)][2].extend((label_number, *annotation.bbox))
         for page_id, (width, height, numbers) in pages.items():

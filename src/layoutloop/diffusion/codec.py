@@ -81,7 +81,9 @@ class SlotCodec:
     def _class_of(self, brief: Brief, element: Element) -> int:
         if element.label not in self.labels:
             known = ", ".join(self.labels)
-            raise UserError(f"{brief.id}: the diffusion model never saw the label '{element.label}'; use one of {known}")
+            raise UserError(
+                f"{brief.id}: the diffusion model never saw the label '{element.label}'; use one of {known}"
+            )
         return self.labels.index(element.label) + 1
 
 

@@ -49,7 +49,9 @@ class LayoutDiffusion:
     @torch.no_grad()
     def _denoise(self, briefs: Sequence[Brief], sampler: SamplerParams, rng: torch.Generator) -> SlotBatch:
         device = self.runtime.device
-        values, given = (torch.stack(part).to(device) for part in zip(*map(self.codec.constraints, briefs), strict=True))
+        values, given = (
+            torch.stack(part).to(device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
+        )
         pictures, summaries = encode_canvases([brief.canvas for brief in briefs], self.picture_size)
 
         def noise() -> SlotBatch:

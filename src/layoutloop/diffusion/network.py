@@ -99,7 +99,12 @@ class DualPathDiT(nn.Module):
         nn.init.zeros_(self.final.bias)
 
     def forward(
-        self, noisy: SlotBatch, timesteps: Int[Tensor, "batch"], canvas: EncodedCanvas, values: SlotBatch, given: MaskBatch
+        self,
+        noisy: SlotBatch,
+        timesteps: Int[Tensor, "batch"],
+        canvas: EncodedCanvas,
+        values: SlotBatch,
+        given: MaskBatch,
     ) -> SlotBatch:
         signal, noise = levels(timesteps)
         # The log-likelihood of each class, given only its own noisy channel.

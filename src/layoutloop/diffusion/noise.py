@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import torch
 from diffusers import DDIMScheduler
 from jaxtyping import Float, Int
 from torch import Tensor

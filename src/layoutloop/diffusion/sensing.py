@@ -38,13 +38,18 @@ def probe(saliency: Float[Tensor, "batch 1 height width"], geometry: Geometry) -
     """The map on a grid over each box and a margin around it. Off the canvas it reads 0, and on free ground -1."""
     steps = torch.linspace(-1, 1, _PROBES_ACROSS, device=geometry.device)
     reach = (geometry[..., None, 2:] + 1).clamp(min=0) / 2 + 0.1
-    return grid_sample(saliency, geometry[..., None, :2] + reach * torch.cartesian_prod(steps, steps), align_corners=False)[:, 0]
+    return grid_sample(
+        saliency, geometry[..., None, :2] + reach * torch.cartesian_prod(steps, steps), align_corners=False
+    )[:, 0]
 
 
 def offsets(geometry: Geometry, noise_level: Float[Tensor, "batch 1 1"]) -> Offsets:
     """Between like lines and between facing edges of each pair: at the scale of the noise, and at that of a box."""
     start, centre, end = _lines(geometry)
-    own, other = torch.cat([start, centre, end, start, end], dim=-1), torch.cat([start, centre, end, end, start], dim=-1)
+    own, other = (
+        torch.cat([start, centre, end, start, end], dim=-1),
+        torch.cat([start, centre, end, end, start], dim=-1),
+    )
     distances = own[:, :, None] - other[:, None]
     return torch.cat([distances / (3 * noise_level[..., None] + 0.01), distances / 0.25], dim=-1).tanh()
 
@@ -54,7 +59,10 @@ class Neighbours(nn.Module):
 
     def __init__(self, width: int, pair_width: int) -> None:
         super().__init__()
-        self.from_offsets, self.from_slots = nn.Linear(_OFFSETS, pair_width, bias=False), nn.Linear(width, 2 * pair_width)
+        self.from_offsets, self.from_slots = (
+            nn.Linear(_OFFSETS, pair_width, bias=False),
+            nn.Linear(width, 2 * pair_width),
+        )
         self.out = nn.Linear(pair_width, width)
         nn.init.normal_(self.from_offsets.weight, std=0.5)
 

@@ -31,7 +31,11 @@ class Judge(nn.Module):
         self.head = nn.Linear(model.config.get_text_config().hidden_size, 2, device=model.device)
 
     def forward(
-        self, prompt_ends: Int[Tensor, "rows"], labels: Int[Tensor, "rows tokens"], qualified: Tensor | None = None, **inputs: Any
+        self,
+        prompt_ends: Int[Tensor, "rows"],
+        labels: Int[Tensor, "rows tokens"],
+        qualified: Tensor | None = None,
+        **inputs: Any,
     ) -> dict[str, Tensor]:
         """Eq. 4, and with `qualified` Eq. 5. The head reads the last prompt token, which no reasoning can reach."""
         hidden = self.model.base_model(**inputs, use_cache=False).last_hidden_state
@@ -40,7 +44,10 @@ class Judge(nn.Module):
             return {"logits": logits}
         reasoned = labels[:, 1:] != IGNORED
         words = self.model.get_output_embeddings()(hidden[:, :-1][reasoned]).float()
-        return {"loss": cross_entropy(logits, qualified) + cross_entropy(words, labels[:, 1:][reasoned]), "logits": logits}
+        return {
+            "loss": cross_entropy(logits, qualified) + cross_entropy(words, labels[:, 1:][reasoned]),
+            "logits": logits,
+        }
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,10 @@ def max_iou(generated: Sequence[Layout], real: Sequence[Layout]) -> tuple[float 
             continue
         same_label, others = np.equal.outer(labels, labels), np.concatenate(references[labels])
         scores = [
-            [_best_matching(pair * same_label).mean() for pair in np.hsplit(ious(edges, others), len(references[labels]))]
+            [
+                _best_matching(pair * same_label).mean()
+                for pair in np.hsplit(ious(edges, others), len(references[labels]))
+            ]
             for edges in group
         ]
         matched += _best_matching(np.array(scores)).tolist()

@@ -91,7 +91,9 @@ def figures(terms: Sequence[Terms]) -> Figures:
 
 def measure_set(layouts: Sequence[Layout], protocol: str, reference: Sequence[Layout] | None = None) -> Figures:
     measured = figures([PROTOCOLS[protocol](layout) for layout in layouts])
-    measured["max_iou"], measured["max_iou_matched"] = (None, None) if reference is None else max_iou(layouts, reference)
+    measured["max_iou"], measured["max_iou_matched"] = (
+        (None, None) if reference is None else max_iou(layouts, reference)
+    )
     return measured
 
 

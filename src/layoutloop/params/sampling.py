@@ -20,4 +20,5 @@ class EvaluationParams(Section):
     key = "evaluate"
     briefs: PositiveInt
     calibration_briefs: PositiveInt
+    canvases: PositiveInt
     temperatures: Temperatures

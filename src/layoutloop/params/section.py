@@ -44,7 +44,8 @@ class NamedEntries(Section):
 
     @classmethod
     def from_content(cls, content: Any) -> Self:
-        return cls.model_validate({cls.key: content})
+        # A heading with nothing under it is null in YAML.
+        return cls.model_validate({cls.key: {} if content is None else content})
 
     @classmethod
     def error_prefix(cls) -> tuple[str, ...]:

@@ -30,3 +30,8 @@ class SyntheticSource(Group):
 class SyntheticParams(NamedEntries):
     key = "synthetic"
     synthetic: dict[SourceName, SyntheticSource]
+
+
+def source_names() -> list[str]:
+    """Real sources first: of two equal layouts, the earlier is kept."""
+    return [*SourcesParams.load().sources, *SyntheticParams.load().synthetic]

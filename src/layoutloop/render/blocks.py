@@ -20,7 +20,9 @@ def pixel_boxes(layout: Layout, size: tuple[int, int]) -> list[PixelBox]:
     return [(left, top, max(right - 1, left), max(bottom - 1, top)) for left, top, right, bottom in corners]
 
 
-def draw_blocks(layout: Layout, size: tuple[int, int], ground: Image.Image | None = None, palette: Palette = BRIGHT) -> Image.Image:
+def draw_blocks(
+    layout: Layout, size: tuple[int, int], ground: Image.Image | None = None, palette: Palette = BRIGHT
+) -> Image.Image:
     """Draws on `ground` if given, else on the layout's background or on white."""
     if ground is None:
         background = layout.canvas.image

@@ -18,4 +18,6 @@ def spotlit(canvas: Canvas, size: tuple[int, int]) -> Image.Image:
     if canvas.saliency is None:
         return picture
     light = 255 * saliency_map(canvas, size)[..., None]
-    return Image.fromarray((_GROUND_BRIGHTNESS * np.asarray(picture) + (1 - _GROUND_BRIGHTNESS) * light).astype(np.uint8))
+    return Image.fromarray(
+        (_GROUND_BRIGHTNESS * np.asarray(picture) + (1 - _GROUND_BRIGHTNESS) * light).astype(np.uint8)
+    )

@@ -43,7 +43,11 @@ def _guides(layout: Layout) -> Spots:
         yield to_centres(edges)[index, :2], np.abs(lines[neighbours[index]] - lines[index]).min() / _FULL_OFFSET
 
 
-_MARKS: dict[str, Callable[[Layout], Spots]] = {"intersections": _intersections, "subjects": _subjects, "guides": _guides}
+_MARKS: dict[str, Callable[[Layout], Spots]] = {
+    "intersections": _intersections,
+    "subjects": _subjects,
+    "guides": _guides,
+}
 
 
 def mark_plane(layout: Layout, kinds: Collection[str], size: int) -> NDArray[np.uint8]:

@@ -8,11 +8,13 @@ from PIL import Image, ImageDraw, ImageFont
 from layoutloop.layout.records import Layout
 from layoutloop.render.blocks import draw_blocks
 
+COLUMNS = 8
 _CELL, _PAD, _CAPTION = 200, 10, 18
 
 
 def write_sheet(path: Path, rows: Sequence[tuple[str, Sequence[tuple[Layout, str]]]]) -> None:
-    """Each row is a title, and layouts with their captions."""
+    """Each row is a title, and layouts with their captions. A row without layouts is left out."""
+    rows = [row for row in rows if row[1]]
     pitch_x, pitch_y = _CELL + _PAD, _CELL + _PAD + 2 * _CAPTION
     columns = max((len(cells) for _, cells in rows), default=1)
     sheet = Image.new("RGB", (max(columns, 2) * pitch_x + _PAD, len(rows) * pitch_y + _PAD), "#e9e9ec")

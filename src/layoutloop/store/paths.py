@@ -20,3 +20,7 @@ DIFFUSION = Path("data/models/diffusion")
 
 REPORTS = Path("reports")
 SHEETS = REPORTS / "sheets"
+
+
+def source_samples(name: str) -> Path:
+    return SOURCES / name / "samples"

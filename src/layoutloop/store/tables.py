@@ -61,6 +61,10 @@ def read_shards(folder: Path, columns: list[str] | None = None) -> Iterator[pa.T
         yield shard.read(columns)
 
 
+def distinct(folder: Path, column: str) -> set[str]:
+    return {value for shard in read_shards(folder, [column]) for value in shard[column].unique().to_pylist()}
+
+
 def _embedded(picture: Picture | None) -> bytes | None:
     return picture.read_bytes() if isinstance(picture, Path) else picture
 

@@ -11,9 +11,7 @@ _BATCHES_SORTED_TOGETHER = 24
 Rows = NDArray[np.int64]
 
 
-def draw_rows(
-    groups: Sequence[Hashable], weight: Callable[..., float], count: int, rng: np.random.Generator
-) -> Rows:
+def draw_rows(groups: Sequence[Hashable], weight: Callable[..., float], count: int, rng: np.random.Generator) -> Rows:
     """Rows from each group in proportion to its weight. A row repeats only after its whole group has been drawn."""
     members = defaultdict(list)
     for row, group in enumerate(groups):

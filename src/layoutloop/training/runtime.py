@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from transformers import set_seed
+from transformers.utils.logging import disable_progress_bar
 
 from layoutloop.params.training import RuntimeParams
 
@@ -20,9 +21,12 @@ class Runtime:
     def start(cls, params: RuntimeParams) -> "Runtime":
         torch.set_num_threads(params.threads)
         set_seed(params.seed)
+        disable_progress_bar()
         on_gpu = params.device == "auto" and torch.cuda.is_available()
         # Emulated bf16 is ten times slower than fp32.
-        native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16", False)
+        native = (
+            torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16", False)
+        )
         bf16 = params.precision == "bf16" or (params.precision == "auto" and native)
         return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16)
 

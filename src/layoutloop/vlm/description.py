@@ -54,7 +54,9 @@ def describe_boxes(vlm: LayoutVLM, layout: Layout) -> list[int]:
 
 def _require_known(vlm: LayoutVLM, brief: Brief) -> None:
     if brief.domain not in vlm.tokens.labels:
-        raise UserError(f"{brief.id}: the model never saw the domain '{brief.domain}'; train it on a source that has it")
+        raise UserError(
+            f"{brief.id}: the model never saw the domain '{brief.domain}'; train it on a source that has it"
+        )
     known, limit = vlm.tokens.labels[brief.domain], vlm.tokens.limits[brief.domain]
     if unknown := sorted(set(brief.labels) - set(known)):
         raise UserError(f"{brief.id}: the model never saw the label '{unknown[0]}'; use one of {', '.join(known)}")

@@ -126,7 +126,11 @@ class LayoutVLM:
             end = start + len(exchange)
             ids[row, start:end], attended[row, start:end] = [*exchange.prompt, *exchange.answer], 1
             labels[row, end - len(exchange.answer) : end] = exchange.answer
-        batch = {"input_ids": torch.tensor(ids), "attention_mask": torch.tensor(attended), "labels": torch.tensor(labels)}
+        batch = {
+            "input_ids": torch.tensor(ids),
+            "attention_mask": torch.tensor(attended),
+            "labels": torch.tensor(labels),
+        }
         if pictures := [exchange.picture for exchange in exchanges if exchange.picture is not None]:
             batch |= self.processor.image_processor(pictures, do_resize=False, return_tensors="pt")
         return {name: tensor.to(self.runtime.device) for name, tensor in batch.items()}

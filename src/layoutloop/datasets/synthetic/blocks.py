@@ -8,11 +8,58 @@ from numpy.random import Generator
 
 from layoutloop.layout.records import TEXT, UNDERLAY, Element
 
-_WORDS = (
-    "new fresh bold soft pure bright daily summer winter spring classic limited natural smart light warm sale style "
-    "comfort deal design taste sound colour edition collection offer price gift care power shop save try order discover "
-    "today now more free delivery for your every home with extra only half off"
-).split()
+_WORDS = [
+    "new",
+    "fresh",
+    "bold",
+    "soft",
+    "pure",
+    "bright",
+    "daily",
+    "summer",
+    "winter",
+    "spring",
+    "classic",
+    "limited",
+    "natural",
+    "smart",
+    "light",
+    "warm",
+    "sale",
+    "style",
+    "comfort",
+    "deal",
+    "design",
+    "taste",
+    "sound",
+    "colour",
+    "edition",
+    "collection",
+    "offer",
+    "price",
+    "gift",
+    "care",
+    "power",
+    "shop",
+    "save",
+    "try",
+    "order",
+    "discover",
+    "today",
+    "now",
+    "more",
+    "free",
+    "delivery",
+    "for",
+    "your",
+    "every",
+    "home",
+    "with",
+    "extra",
+    "only",
+    "half",
+    "off",
+]
 _LETTER_WIDTH, _LINE_HEIGHT = 0.52, 1.25
 
 

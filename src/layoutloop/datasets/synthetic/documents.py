@@ -5,7 +5,13 @@ from numpy.random import Generator
 from layoutloop.layout.records import DOCUMENT, Canvas, Element, Layout
 
 _WIDTH, _HEIGHT = 612, 792
-_HEIGHTS = {"text": (0.06, 0.3), "title": (0.015, 0.03), "list": (0.06, 0.2), "table": (0.12, 0.3), "figure": (0.15, 0.35)}
+_HEIGHTS = {
+    "text": (0.06, 0.3),
+    "title": (0.015, 0.03),
+    "list": (0.06, 0.2),
+    "table": (0.12, 0.3),
+    "figure": (0.15, 0.35),
+}
 _SHARES = [0.6, 0.2, 0.06, 0.06, 0.08]
 _MOST_PER_COLUMN = 7
 

@@ -51,7 +51,9 @@ class _Page:
     def _hidden_share(self, edges: NDArray[np.float64]) -> NDArray[np.float64]:
         pixels = (edges * np.tile(np.array(self.hidden.shape[::-1]) - 1, 2)).round().astype(int)
         left, top, right, bottom = np.moveaxis(pixels, -1, 0)
-        total = self.hidden[bottom, right] - self.hidden[top, right] - self.hidden[bottom, left] + self.hidden[top, left]
+        total = (
+            self.hidden[bottom, right] - self.hidden[top, right] - self.hidden[bottom, left] + self.hidden[top, left]
+        )
         return total / np.maximum((right - left) * (bottom - top), 1)
 
 

@@ -4,9 +4,11 @@ import numpy as np
 
 from layoutloop.datasets.synthetic.documents import draw_document
 from layoutloop.datasets.synthetic.posters import draw_poster, draw_product_poster
+from layoutloop.layout.records import DOCUMENT, POSTER
 from layoutloop.layout.samples import Sample
 from layoutloop.params.sources import SyntheticSource
 
+DOMAINS = {"posters": POSTER, "products": POSTER, "documents": DOCUMENT}
 _DRAWERS = {"posters": draw_poster, "products": draw_product_poster, "documents": draw_document}
 
 

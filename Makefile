@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV := .venv
+READY := $(VENV)/.ready
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+
+.PHONY: setup run test test-slow test-all lint
+
+setup: $(READY)
+
+# uv does not read pip's find-links setting, which may point at a CPU build of torch.
+$(READY): pyproject.toml constraints.txt
+	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt uv
+	links="$${PIP_FIND_LINKS:-$$($(VENV)/bin/python -m pip config get global.find-links 2>/dev/null)}"; \
+	$(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --compile-bytecode --constraint constraints.txt \
+		$$(for link in $$links; do echo --find-links $$link; done) --editable '.[dev]'
+	touch $@
+
+# DVC needs a git repository, which an unpacked archive lacks.
+run: setup
+	test -e .git || git init --quiet
+	$(VENV)/bin/layoutloop run
+
+test: setup
+	$(VENV)/bin/pytest
+
+test-slow: setup
+	$(VENV)/bin/pytest -m slow
+
+test-all: test test-slow
+
+lint: setup
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports

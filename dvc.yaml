@@ -1,0 +1,472 @@
+# The only graph. Each stage names its data, its code and its params, so exactly what changed runs again.
+stages:
+  check:
+    desc: Check all of params.yaml before any output is cleared.
+    cmd: python -m layoutloop.tasks.check
+    deps:
+      - params.yaml
+      - tasks/check.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/coco.py
+      - src/layoutloop/datasets/synthetic
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    outs: [data/checked.json]
+
+  synthesise:
+    foreach: ${synthetic}
+    do:
+      desc: Draw a seeded synthetic source.
+      cmd: python -m layoutloop.tasks.synthesise ${key}
+      deps:
+        - data/checked.json
+        - tasks/stage.py
+        - tasks/synthesise.py
+        - src/layoutloop/__init__.py
+        - src/layoutloop/datasets/synthetic
+        - src/layoutloop/errors.py
+        - src/layoutloop/layout
+        - src/layoutloop/params/data.py
+        - src/layoutloop/params/section.py
+        - src/layoutloop/params/sources.py
+        - src/layoutloop/store
+        - src/layoutloop/telemetry.py
+      params:
+        - synthetic.${key}
+        - limits
+      outs:
+        - data/sources/${key}
+
+  ingest:
+    foreach: ${sources}
+    do:
+      desc: Read a source into a table.
+      cmd: python -m layoutloop.tasks.ingest ${key}
+      deps:
+        - data/checked.json
+        - ${item.path}
+        - tasks/ingest.py
+        - tasks/stage.py
+        - src/layoutloop/__init__.py
+        - src/layoutloop/datasets/coco.py
+        - src/layoutloop/errors.py
+        - src/layoutloop/layout
+        - src/layoutloop/params/data.py
+        - src/layoutloop/params/section.py
+        - src/layoutloop/params/sources.py
+        - src/layoutloop/store
+        - src/layoutloop/telemetry.py
+      params:
+        - sources.${key}
+        - limits
+      outs:
+        - data/sources/${key}:
+            persist: true # the last good table outlives a source that has gone bad
+
+  split:
+    desc: Join the sources, drop duplicates and leaks, and fix the splits.
+    cmd: python -m layoutloop.tasks.split
+    deps:
+      - data/sources
+      - tasks/split.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/splitting.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/data.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [sources, synthetic, split]
+    outs: [data/samples]
+    metrics: [reports/split.json]
+
+  validate:
+    desc: Gate the sources and the joined table.
+    cmd: python -m layoutloop.tasks.validate
+    deps:
+      - data/sources
+      - data/samples
+      - tasks/stage.py
+      - tasks/validate.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/validation.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/data.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [sources, synthetic, limits]
+    metrics: [reports/validation.json]
+
+  generator:
+    desc: Train the generator on all four tasks.
+    cmd: python -m layoutloop.tasks.generator
+    deps:
+      - data/samples
+      - reports/validation.json
+      - tasks/generator.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/generator/cache.py
+      - src/layoutloop/generator/decoding.py
+      - src/layoutloop/generator/grammar.py
+      - src/layoutloop/generator/instruction.py
+      - src/layoutloop/generator/training.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/data.py
+      - src/layoutloop/params/generator.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render/grounds.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+      - src/layoutloop/vlm
+    params: [runtime, limits, generator]
+    outs: [data/models/generator]
+
+  sample:
+    desc: Draw and render candidates for labelling.
+    cmd: python -m layoutloop.tasks.sample
+    deps:
+      - data/samples
+      - data/models/generator
+      - tasks/sample.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/evaluator/processor.py
+      - src/layoutloop/generator/cache.py
+      - src/layoutloop/generator/decoding.py
+      - src/layoutloop/generator/grammar.py
+      - src/layoutloop/generator/instruction.py
+      - src/layoutloop/generator/sampling.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/evaluator.py
+      - src/layoutloop/params/generator.py
+      - src/layoutloop/params/sampling.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+      - src/layoutloop/vlm
+    params: [runtime, sample, processor]
+    outs: [data/candidates]
+
+  rule_labels:
+    desc: Annotate, inspect and audit the candidates by rule.
+    cmd: python -m layoutloop.tasks.rule_labels
+    deps:
+      - data/candidates
+      - tasks/rule_labels.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/labeling/rules.py
+      - src/layoutloop/labeling/workflow.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/labels.py
+      - src/layoutloop/params/rubric.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/rubric/criteria.py
+      - src/layoutloop/rubric/measures.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [runtime, rubric, workflow, rule_labellers]
+    outs: [data/rule_labels]
+    metrics: [reports/audit.json]
+
+  labels:
+    desc: Open once the labels are valid, and enough in every task and class.
+    cmd: python -m layoutloop.tasks.labels
+    deps:
+      - data/candidates
+      - data/rule_labels
+      - tasks/labels.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/validation.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/labeling/gate.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/data.py
+      - src/layoutloop/params/labels.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [limits, gate]
+    metrics: [reports/labels.json]
+
+  reasoning:
+    desc: Write templated reasoning for the training labels.
+    cmd: python -m layoutloop.tasks.reasoning
+    deps:
+      - data/rule_labels
+      - reports/labels.json
+      - tasks/reasoning.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/validation.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/rubric.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/reasoning/templates.py
+      - src/layoutloop/rubric/measures.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [rubric]
+    outs: [data/reasoning]
+
+  evaluator:
+    desc: Train the evaluator from the generator's weights.
+    cmd: python -m layoutloop.tasks.evaluator
+    deps:
+      - data/models/generator
+      - data/rule_labels
+      - data/reasoning
+      - tasks/evaluator.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/evaluator
+      - src/layoutloop/layout
+      - src/layoutloop/params/evaluator.py
+      - src/layoutloop/params/generator.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+      - src/layoutloop/vlm
+    params: [runtime, processor, evaluator]
+    outs: [data/models/evaluator]
+
+  align:
+    desc: Align the generator to the evaluator with DMPO.
+    cmd: python -m layoutloop.tasks.align
+    deps:
+      - data/samples
+      - data/models/generator
+      - data/models/evaluator
+      - tasks/align.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/alignment
+      - src/layoutloop/errors.py
+      - src/layoutloop/evaluator
+      - src/layoutloop/generator/cache.py
+      - src/layoutloop/generator/decoding.py
+      - src/layoutloop/generator/grammar.py
+      - src/layoutloop/generator/instruction.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/alignment.py
+      - src/layoutloop/params/generator.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+      - src/layoutloop/vlm
+    params: [runtime, align]
+    outs: [data/models/aligned]
+
+  diffusion:
+    desc: Pre-train the diffusion model.
+    cmd: python -m layoutloop.tasks.diffusion
+    deps:
+      - data/samples
+      - reports/validation.json
+      - tasks/diffusion.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/diffusion
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/diffusion.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+    params: [runtime, diffusion]
+    outs: [data/models/diffusion]
+
+  evaluate_rubric:
+    desc: Measure the rubric on held-out layouts and on planted faults.
+    cmd: python -m layoutloop.tasks.evaluate_rubric
+    deps:
+      - data/samples
+      - reports/validation.json
+      - tasks/evaluate_rubric.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/rubric.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/palettes.py
+      - src/layoutloop/render/sheets.py
+      - src/layoutloop/report/rubric.py
+      - src/layoutloop/rubric
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [runtime, rubric]
+    outs: [reports/sheets/sources.png]
+    metrics: [reports/rubric.json]
+
+  evaluate_generator:
+    desc: Check the unaligned generator on held-out briefs.
+    cmd: python -m layoutloop.tasks.evaluate_generator
+    deps:
+      - data/samples
+      - data/models/generator
+      - tasks/evaluate_generator.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/generator/cache.py
+      - src/layoutloop/generator/decoding.py
+      - src/layoutloop/generator/grammar.py
+      - src/layoutloop/generator/instruction.py
+      - src/layoutloop/layout
+      - src/layoutloop/metrics
+      - src/layoutloop/params/generator.py
+      - src/layoutloop/params/rubric.py
+      - src/layoutloop/params/sampling.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render/grounds.py
+      - src/layoutloop/report/answers.py
+      - src/layoutloop/report/generator.py
+      - src/layoutloop/rubric/criteria.py
+      - src/layoutloop/rubric/measures.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+      - src/layoutloop/vlm
+    params: [runtime, rubric, evaluate]
+    outs: [data/unaligned_layouts]
+    metrics: [reports/generator_checks.json]
+
+  evaluate_evaluator:
+    desc: Measure the evaluator on a balanced test set.
+    cmd: python -m layoutloop.tasks.evaluate_evaluator
+    deps:
+      - data/rule_labels
+      - data/models/evaluator
+      - tasks/evaluate_evaluator.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/evaluator
+      - src/layoutloop/layout
+      - src/layoutloop/metrics/statistics.py
+      - src/layoutloop/params/generator.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render
+      - src/layoutloop/report/evaluator.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+      - src/layoutloop/vlm
+    params: [runtime]
+    outs: [reports/sheets/evaluator.png]
+    metrics: [reports/evaluator.json]
+
+  evaluate_alignment:
+    desc: Compare the generator before and after alignment.
+    cmd: python -m layoutloop.tasks.evaluate_alignment
+    deps:
+      - data/unaligned_layouts
+      - reports/generator_checks.json
+      - data/models/evaluator
+      - data/models/aligned
+      - tasks/evaluate_alignment.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/alignment/pairs.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/evaluator
+      - src/layoutloop/generator/cache.py
+      - src/layoutloop/generator/decoding.py
+      - src/layoutloop/generator/grammar.py
+      - src/layoutloop/generator/instruction.py
+      - src/layoutloop/layout
+      - src/layoutloop/metrics
+      - src/layoutloop/params/alignment.py
+      - src/layoutloop/params/generator.py
+      - src/layoutloop/params/rubric.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render
+      - src/layoutloop/report/alignment.py
+      - src/layoutloop/report/answers.py
+      - src/layoutloop/rubric
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+      - src/layoutloop/vlm
+    params: [runtime, rubric]
+    outs: [reports/sheets/alignment.png]
+    metrics: [reports/alignment.json, reports/generator.json]
+
+  evaluate_diffusion:
+    desc: Measure the diffusion model's raw samples.
+    cmd: python -m layoutloop.tasks.evaluate_diffusion
+    deps:
+      - data/samples
+      - data/models/diffusion
+      - tasks/evaluate_diffusion.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/diffusion
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/metrics
+      - src/layoutloop/params/diffusion.py
+      - src/layoutloop/params/sampling.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/palettes.py
+      - src/layoutloop/render/sheets.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+    params: [runtime, diffusion_sampler, evaluate]
+    outs: [reports/sheets/diffusion.png]
+    metrics: [reports/diffusion.json]
+
+artifacts:
+  generator: {path: data/models/generator, type: model}
+  evaluator: {path: data/models/evaluator, type: model}
+  aligned: {path: data/models/aligned, type: model}
+  diffusion: {path: data/models/diffusion, type: model}

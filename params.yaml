@@ -1,0 +1,144 @@
+# Everything that decides a run's results. No key has a default, and an unknown key stops the run.
+# Lengths are shares of the canvas's width or height, and areas are shares of its area.
+
+runtime:
+  seed: 0
+  threads: 1 # for each stage; `layoutloop run` runs (cores / threads) stages side by side
+  device: auto # auto takes a GPU if there is one; cpu
+  precision: auto # auto takes bf16 where the hardware has it; bf16; fp32
+
+# Your own data, each entry under a name of your choice. For example:
+#   publaynet: {format: coco, path: /datasets/publaynet, domain: document, origin: real}
+# The path is one annotation file or a folder of them. Files with `val` or `test` in their name are held out.
+sources: {}
+
+# Procedural layouts. Remove an entry once a source of yours takes its place.
+synthetic:
+  posters: {kind: posters, count: 8000, seed: 1} # on a picture: BCEF and BCEC
+  products: {kind: products, count: 3000, seed: 2} # around a product on a blank canvas: BFEC
+  documents: {kind: documents, count: 4000, seed: 3} # BFEF
+
+limits:
+  elements: {poster: 16, document: 25} # by domain; a fuller layout is left out
+  rejected_share: 0.1 # a source with more unusable records than this stops the run
+
+split: # by a hash of the layout
+  test: 0.1 # of each source that has no held-out file of its own
+  calibration: 0.03 # for choosing settings, so that the test set never is used for that
+
+generator:
+  backbone: # a LLaVA built from this configuration
+    width: 96
+    layers: 4
+    heads: 3
+    feed_forward: 192
+    vision_width: 48
+    vision_layers: 1
+    picture_size: 64
+    patch_size: 16
+  bins: 128 # positions along each side; a coordinate is one token
+  copy_tokens: 1 # tokens of each text in the prompt, beside its length
+  open_share: 0.25 # of BFEF and BCEF examples in which the model also chooses the elements
+  task_weights: {BFEF: 0.36, BCEF: 0.25, BCEC: 0.27, BFEC: 0.12}
+  train:
+    steps: 1200
+    batch_size: 32
+    optimizer: muon # or adamw
+    learning_rate: 0.005
+    weight_decay: 0.05
+
+sample: # candidates for labelling
+  train_briefs: 800 # for each task
+  test_briefs: 200
+  per_brief: 2
+  open_share: 0.2 # of BFEF and BCEF briefs
+  temperatures: [0.4, 0.7, 1.0, 1.2] # each candidate draws one
+
+processor:
+  marks: [intersections, subjects, guides] # measurements that the evaluator's picture shows in red; [] for none
+
+rubric:
+  overlap: 0.01 # boxes may overlap this deep in one direction
+  occlusion: 0.35 # mean saliency under a box
+  misalignment: 0.02
+  group_gap: 0.05 # boxes this close above one another must line up
+  blank_band: 0.45
+  scatter: 0.1 # median gap from a box to its nearest neighbour
+  largest_area: 0.3333
+  smallest_area: 0.0026 # a box is too small if it is under this area and this height
+  smallest_height: 0.04
+
+workflow:
+  batch_size: 500
+  audit_share: 0.1
+  audit_minimum: 50 # items, since a small audit passes bad batches
+  accuracy: 0.98 # a batch below this is returned
+  full_audit_after: 2 # returns, after which every item is audited
+  revisions: 4 # rounds, after which a batch is given up
+
+rule_labellers: # they apply the rubric, and stand in for people
+  annotator_error: 0.05
+  inspector_miss: 0.1 # of the annotator's errors
+  auditor_error: 0.0
+
+gate:
+  minimum: 50 # training labels of each verdict in each task
+
+evaluator:
+  train:
+    steps: 300
+    batch_size: 32
+    optimizer: muon
+    learning_rate: 0.002
+    weight_decay: 0.05
+
+align:
+  beta: 0.1
+  temperature: 1.0
+  tie: 0.1 # a pair whose scores are at most this far apart is dropped
+  briefs_per_round: 240 # sampled from the current model whenever the pairs run out
+  lora_rank: 16
+  lora_alpha: 32
+  task_weights: {BFEF: 0.3, BCEF: 0.27, BCEC: 0.27, BFEC: 0.16}
+  train:
+    steps: 120
+    batch_size: 16 # pairs
+    optimizer: adamw
+    learning_rate: 0.001
+    weight_decay: 0.0
+
+diffusion:
+  network:
+    depth: 3
+    heads: 2
+    attention_width: 64
+    layout_width: 64
+    image_width: 48
+    feed_forward: 128
+    pair_width: 48 # of the messages between boxes
+    encoder_depth: 1
+    encoder_feed_forward: 96
+    picture_height: 32
+    picture_width: 32
+    patch_size: 8
+  target: v_prediction # whose squared error is the loss; or epsilon, as in the paper
+  low_noise_bias: 2.0 # 1 draws timesteps evenly; more favours low noise
+  task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 1}
+  train:
+    steps: 1800
+    batch_size: 96
+    optimizer: muon
+    learning_rate: 0.005
+    weight_decay: 0.02
+
+diffusion_sampler:
+  steps: 50
+  low_noise_bias: 2.0 # 1 spaces the steps evenly
+  eta: 1.0 # 0 is deterministic DDIM
+  temperature: 1.0 # scales the noise
+
+evaluate:
+  briefs: 250 # test briefs for each task
+  calibration_briefs: 50 # for each task, to find the unaligned generator's best temperature
+  canvases: 300 # for the diffusion model
+  temperatures: [0.0, 0.3, 0.5, 0.7, 1.0]

@@ -1,0 +1,73 @@
+"""The generator before and after alignment, on the same briefs and without repair."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from layoutloop.alignment.pairs import Reward
+from layoutloop.layout.geometry import covered_area
+from layoutloop.layout.records import TASKS, Layout
+from layoutloop.layout.samples import Sample
+from layoutloop.metrics.protocols import measure_set
+from layoutloop.metrics.statistics import mean_interval
+from layoutloop.params.rubric import RubricParams
+from layoutloop.report.answers import Answers, layouts_of, passes
+from layoutloop.rubric.criteria import find_faults
+
+
+def summarise(answers: Answers, held_out: Sequence[Sample], reward: Reward, rubric: RubricParams) -> dict[str, Any]:
+    """Drawing less would raise the pass rate, so the amounts drawn stand beside it."""
+    layouts, opened = layouts_of(answers.listed), layouts_of(answers.open)
+    kinds = [{fault.kind for fault in find_faults(layout, rubric)} for layout in layouts]
+    passed, tasks = np.array([not found for found in kinds]), np.array([layout.task for layout in layouts])
+    failures = Counter(kind for found in kinds for kind in found)
+    by_source = {}
+    for source in sorted({sample.source for sample in held_out}):
+        rows = [row for row, sample in enumerate(held_out) if sample.source == source]
+        by_source[source] = {
+            "briefs": len(rows),
+            "no_overlap": float(np.mean(["overlap" not in kinds[row] for row in rows])),
+            "area_against_held_out": _area([layouts[row] for row in rows])
+            / _area([held_out[row].layout for row in rows]),
+        }
+    return {
+        "pass_rate": float(passed.mean()),
+        "layout_reward": float(reward(layouts).mean()),
+        **_amounts(layouts),
+        "pass_rate_by_task": {task: float(passed[tasks == task].mean()) for task in TASKS if task in tasks},
+        "failing": {kind: count / len(layouts) for kind, count in sorted(failures.items())},
+        "open_briefs": {"pass_rate": float(passes(opened, rubric).mean()), **_amounts(opened)} if opened else None,
+        "by_source": by_source,
+    }
+
+
+def pass_rate_changes(before: Answers, after: Answers, rubric: RubricParams) -> dict[str, Any]:
+    """After less before, brief by brief, with 95% intervals."""
+    change = passes(layouts_of(after.listed), rubric) - passes(layouts_of(before.listed), rubric)
+    tasks = np.array([sample.layout.task for sample in before.listed])
+    return {
+        **{task: mean_interval(change[tasks == task]) for task in TASKS if task in tasks},
+        "overall": mean_interval(change),
+    }
+
+
+def metrics_by_task(held_out: Sequence[Sample], **models: Answers) -> dict[str, Any]:
+    """Uni-Layout's Table 3, with the held-out layouts themselves as a row."""
+    table: dict[str, Any] = {}
+    for task in TASKS:
+        if real := [sample.layout for sample in held_out if sample.layout.task == task]:
+            table[task] = {"held_out": measure_set(real, "uni-layout")}
+            for name, answers in models.items():
+                layouts = [sample.layout for sample in answers.listed if sample.layout.task == task]
+                table[task][name] = measure_set(layouts, "uni-layout", real)
+    return table
+
+
+def _area(layouts: Sequence[Layout]) -> float:
+    return float(np.mean([covered_area(layout.edges) for layout in layouts]))
+
+
+def _amounts(layouts: Sequence[Layout]) -> dict[str, float]:
+    return {"elements": float(np.mean([len(layout.elements) for layout in layouts])), "covered_area": _area(layouts)}

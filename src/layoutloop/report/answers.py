@@ -1,0 +1,48 @@
+"""One generator's answers to the held-out briefs, kept as tables so that models can be compared brief by brief."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from layoutloop.datasets.selection import OPEN_TASKS
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.layout.records import Layout
+from layoutloop.layout.samples import Sample
+from layoutloop.params.rubric import RubricParams
+from layoutloop.rubric.criteria import find_faults
+from layoutloop.store.tables import SAMPLES
+
+
+@dataclass(frozen=True)
+class Answers:
+    """To briefs that list a sample's elements, and to briefs that leave the elements open."""
+
+    listed: list[Sample]
+    open: list[Sample]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Answers":
+        return cls(list(SAMPLES.read(folder / "listed")), list(SAMPLES.read(folder / "open")))
+
+    def write(self, folder: Path) -> None:
+        SAMPLES.write(folder / "listed", self.listed)
+        SAMPLES.write(folder / "open", self.open)
+
+
+def answer(generator: LayoutGenerator, samples: Sequence[Sample], temperature: float, seed: int) -> Answers:
+    def answered(chosen: Sequence[Sample], with_elements: bool) -> list[Sample]:
+        briefs = [sample.layout.brief(with_elements=with_elements) for sample in chosen]
+        layouts = generator.generate(briefs, temperature, seed)
+        return [replace(sample, layout=layout) for sample, layout in zip(chosen, layouts, strict=True)]
+
+    return Answers(answered(samples, True), answered([s for s in samples if s.layout.task in OPEN_TASKS], False))
+
+
+def layouts_of(samples: Sequence[Sample]) -> list[Layout]:
+    return [sample.layout for sample in samples]
+
+
+def passes(layouts: Sequence[Layout], rubric: RubricParams) -> np.ndarray:
+    return np.array([not find_faults(layout, rubric) for layout in layouts], dtype=np.float64)

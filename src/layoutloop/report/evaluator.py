@@ -1,0 +1,36 @@
+"""The evaluator's accuracy on a test set with as many qualified as unqualified layouts in each task."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutloop.layout.records import TASKS
+from layoutloop.layout.samples import Label
+from layoutloop.metrics.statistics import calibration_error, mean_interval
+
+
+def balanced(labels: Sequence[Label], seed: int) -> list[Label]:
+    """In each task, all of the rarer verdict and as many of the other, drawn at random."""
+    groups = defaultdict(list)
+    for row in np.random.default_rng(seed).permutation(len(labels)):
+        groups[labels[row].layout.task, labels[row].qualified].append(labels[row])
+    return [
+        label for task in TASKS for pair in zip(groups[task, True], groups[task, False], strict=False) for label in pair
+    ]
+
+
+def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> dict[str, Any]:
+    """A task without labels has no accuracy."""
+    verdicts, tasks = np.array([label.qualified for label in labels]), np.array([label.layout.task for label in labels])
+    right = (scores > 0.5) == verdicts
+    groups = {**{task: right[tasks == task] for task in TASKS}, "overall": right}
+    return {
+        "label_source": "+".join(sorted({label.label_source for label in labels})),
+        "ece": calibration_error(scores, verdicts),
+        "accuracy": {name: mean_interval(group)["mean"] for name, group in groups.items()},
+        "interval": {name: mean_interval(group) for name, group in groups.items()},
+        "layouts": {name: len(group) for name, group in groups.items()},
+    }

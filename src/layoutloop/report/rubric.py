@@ -1,0 +1,42 @@
+"""How often the rubric passes held-out layouts, and how often it catches a planted fault."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from layoutloop.datasets.selection import pick
+from layoutloop.layout.samples import Sample
+from layoutloop.params.rubric import RubricParams
+from layoutloop.rubric.criteria import CRITERIA, find_faults
+from layoutloop.rubric.planting import PLANTERS
+
+_MOST_PLANTED = 2000
+
+
+def rubric_report(samples: Sequence[Sample], params: RubricParams, seed: int) -> dict[str, Any]:
+    by_source = defaultdict(list)
+    for sample in samples:
+        by_source[sample.source].append(sample)
+    return {source: _for_source(group, params, seed) for source, group in by_source.items()}
+
+
+def _for_source(samples: list[Sample], params: RubricParams, seed: int) -> dict[str, Any]:
+    kinds = [{fault.kind for fault in find_faults(sample.layout, params)} for sample in samples]
+    sound = [sample for sample, found in zip(samples, kinds, strict=True) if not found]
+    rng, caught = np.random.default_rng(seed), defaultdict(list)
+    for sample in pick(sound, _MOST_PLANTED, seed):
+        for kind in CRITERIA[sample.layout.task]:
+            if (spoiled := PLANTERS[kind](sample.layout, params, rng)) is not None:
+                caught[kind].append(any(fault.kind == kind for fault in find_faults(spoiled, params)))
+    failures = Counter(kind for found in kinds for kind in found)
+    return {
+        "origin": samples[0].origin,
+        "layouts": len(samples),
+        "pass_rate": len(sound) / len(samples),
+        "failing": {kind: count / len(samples) for kind, count in sorted(failures.items())},
+        "planted": {
+            kind: {"count": len(hits), "caught": float(np.mean(hits))} for kind, hits in sorted(caught.items())
+        },
+    }

@@ -1,0 +1,2 @@
+# The demo, on more data and trained longer.
+gate: {minimum: 200}

@@ -1,0 +1,35 @@
+"""A workspace's params.yaml: the template's, comments and all, under a preset's values."""
+
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from layoutloop.errors import UserError
+
+TEMPLATE = Path(__file__).parent / "template"
+DEFAULT_PRESET = "demo"
+
+_OVERLAYS = Path(__file__).parent / "overlays"
+
+
+def preset_params(name: str) -> str:
+    overlays = {path.stem: path for path in _OVERLAYS.glob("*.yaml")}
+    if name != DEFAULT_PRESET and name not in overlays:
+        raise UserError(f"there is no preset '{name}'; use one of {', '.join(sorted([DEFAULT_PRESET, *overlays]))}")
+    yaml, text = YAML(), StringIO()
+    yaml.width = 120
+    params = yaml.load(TEMPLATE / "params.yaml")
+    if name in overlays:
+        _overlay(params, yaml.load(overlays[name]))
+    yaml.dump(params, text)
+    return text.getvalue()
+
+
+def _overlay(params: Any, values: Any) -> None:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            _overlay(params[key], value)
+        else:
+            params[key] = value

@@ -1,0 +1,31 @@
+"""Aligns the generator to the frozen evaluator with DMPO, on training briefs."""
+
+from layoutloop.alignment.training import align
+from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.store import paths
+from layoutloop.store.atomic import replacing_folder
+from layoutloop.store.manifest import read_manifest
+from layoutloop.store.tables import SAMPLES
+from layoutloop.tasks.stage import run_stage
+from layoutloop.training.runtime import Runtime
+
+
+def main() -> None:
+    runtime = Runtime.start(RuntimeParams.load())
+    generator, evaluator = (
+        LayoutGenerator.load(paths.GENERATOR, runtime),
+        LayoutEvaluator.load(paths.EVALUATOR, runtime),
+    )
+    # Briefs that list their elements: on open ones the model could win by drawing less.
+    briefs = [sample.layout.brief() for sample in SAMPLES.read(paths.SAMPLES, split="train")]
+    align(generator, evaluator.score, briefs, AlignmentParams.load())
+    with replacing_folder(paths.ALIGNED) as folder:
+        data, label_source = read_manifest(paths.GENERATOR)["data"], read_manifest(paths.EVALUATOR)["label_source"]
+        generator.save(folder, data=data, label_source=label_source)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,22 @@
+"""Pre-trains the diffusion model on the layouts that have a background picture."""
+
+from layoutloop.datasets.selection import on_pictures, origins
+from layoutloop.diffusion.training import train_diffusion
+from layoutloop.params.diffusion import DiffusionParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.store import paths
+from layoutloop.store.atomic import replacing_folder
+from layoutloop.store.tables import SAMPLES
+from layoutloop.tasks.stage import run_stage
+from layoutloop.training.runtime import Runtime
+
+
+def main() -> None:
+    samples, runtime = on_pictures(SAMPLES.read(paths.SAMPLES, split="train")), Runtime.start(RuntimeParams.load())
+    model = train_diffusion([sample.layout for sample in samples], DiffusionParams.load(), runtime)
+    with replacing_folder(paths.DIFFUSION) as folder:
+        model.save(folder, data=origins(samples))
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,35 @@
+"""Measures the evaluator on candidates from test briefs."""
+
+from layoutloop.datasets.selection import origins
+from layoutloop.errors import UserError
+from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.layout.records import TASKS
+from layoutloop.params.training import RuntimeParams
+from layoutloop.render.sheets import COLUMNS, write_sheet
+from layoutloop.report.evaluator import balanced, evaluator_report
+from layoutloop.store import paths
+from layoutloop.store.atomic import write_json
+from layoutloop.store.manifest import read_manifest
+from layoutloop.store.tables import LABELS
+from layoutloop.tasks.stage import run_stage
+from layoutloop.training.runtime import Runtime
+
+
+def main() -> None:
+    runtime = Runtime.start(RuntimeParams.load())
+    labels = balanced(list(LABELS.read(paths.RULE_LABELS, split="test")), runtime.seed)
+    if not labels:
+        raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
+    scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
+    provenance = {"data": origins(labels), "reasoning_writer": read_manifest(paths.EVALUATOR)["reasoning_writer"]}
+    write_json(paths.REPORTS / "evaluator.json", {**provenance, **evaluator_report(labels, scores)})
+    cells = [
+        (label.layout, f"{label.label_source}: {'pass' if label.qualified else 'fail'}; evaluator: {score:.2f}")
+        for label, score in zip(labels, scores, strict=True)
+    ]
+    rows = [(task, [cell for cell in cells if cell[0].task == task][:COLUMNS]) for task in TASKS]
+    write_sheet(paths.SHEETS / "evaluator.png", rows)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,31 @@
+"""Trains the evaluator, starting from the generator's weights."""
+
+from layoutloop.datasets.selection import origins
+from layoutloop.evaluator.training import new_evaluator, train_evaluator
+from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.store import paths
+from layoutloop.store.atomic import replacing_folder
+from layoutloop.store.tables import LABELS, REASONING, distinct
+from layoutloop.tasks.stage import run_stage
+from layoutloop.training.runtime import Runtime
+from layoutloop.vlm.model import LayoutVLM
+
+
+def main() -> None:
+    vlm = LayoutVLM.load(paths.GENERATOR, Runtime.start(RuntimeParams.load()))
+    labels = list(LABELS.read(paths.RULE_LABELS, split="train"))
+    reasoning = {entry.id: entry.text for entry in REASONING.read(paths.REASONING)}
+    evaluator = new_evaluator(vlm, list(reasoning.values()), ProcessorParams.load().marks)
+    train_evaluator(evaluator, labels, reasoning, EvaluatorParams.load().train)
+    with replacing_folder(paths.EVALUATOR) as folder:
+        evaluator.save(
+            folder,
+            data=origins(labels),
+            label_source="+".join(sorted({label.label_source for label in labels})),
+            reasoning_writer="+".join(sorted(distinct(paths.REASONING, "writer"))),
+        )
+
+
+if __name__ == "__main__":
+    run_stage(main)

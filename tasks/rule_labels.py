@@ -1,0 +1,37 @@
+"""Labels the candidates by rule, batch by batch, through annotation, inspection and audit."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import islice
+
+import numpy as np
+
+from layoutloop.labeling.rules import label_by_rules
+from layoutloop.layout.samples import Label
+from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
+from layoutloop.params.rubric import RubricParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.store import paths
+from layoutloop.store.atomic import write_json
+from layoutloop.store.tables import CANDIDATES, LABELS
+from layoutloop.tasks.stage import run_stage
+
+
+def main() -> None:
+    rubric, workflow, slips = RubricParams.load(), WorkflowParams.load(), RuleLabellerParams.load()
+    candidates, rng = CANDIDATES.read(paths.CANDIDATES), np.random.default_rng(RuntimeParams.load().seed)
+    audits: list[dict[str, object]] = []
+
+    def accepted() -> Iterator[Label]:
+        for number, batch in enumerate(iter(lambda: list(islice(candidates, workflow.batch_size)), []), start=1):
+            name = f"rules-{number:04d}"
+            labels, history = label_by_rules(name, batch, rubric, workflow, slips, rng)
+            audits.extend({"batch": name, **asdict(audit), "label_source": "rules"} for audit in history)
+            yield from labels
+
+    LABELS.write(paths.RULE_LABELS, accepted())
+    write_json(paths.REPORTS / "audit.json", {"batches": audits})
+
+
+if __name__ == "__main__":
+    run_stage(main)

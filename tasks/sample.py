@@ -1,0 +1,33 @@
+"""Draws and renders the candidates for labelling, from training briefs and from test briefs."""
+
+from functools import partial
+
+import numpy as np
+
+from layoutloop.datasets.selection import pick_per_task
+from layoutloop.evaluator.processor import visualise
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.generator.sampling import draw_candidates
+from layoutloop.params.evaluator import ProcessorParams
+from layoutloop.params.sampling import SamplingParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.store import paths
+from layoutloop.store.tables import CANDIDATES, SAMPLES
+from layoutloop.tasks.stage import run_stage
+from layoutloop.training.runtime import Runtime
+
+
+def main() -> None:
+    params, runtime = SamplingParams.load(), Runtime.start(RuntimeParams.load())
+    generator = LayoutGenerator.load(paths.GENERATOR, runtime)
+    samples = [
+        *pick_per_task(SAMPLES.read(paths.SAMPLES, split="train"), params.train_briefs, runtime.seed),
+        *pick_per_task(SAMPLES.read(paths.SAMPLES, split="test"), params.test_briefs, runtime.seed),
+    ]
+    render = partial(visualise, size=generator.vlm.picture_size, marks=ProcessorParams.load().marks)
+    candidates = draw_candidates(generator, samples, params, render, np.random.default_rng(runtime.seed))
+    CANDIDATES.write(paths.CANDIDATES, candidates)
+
+
+if __name__ == "__main__":
+    run_stage(main)
