@@ -60,7 +60,7 @@ processor:
 rubric:
   overlap: 0.01 # boxes may overlap this deep in one direction
   occlusion: 0.35 # mean saliency under a box
-  misalignment: 0.02
+  misalignment: 0.025
   group_gap: 0.05 # boxes this close above one another must line up
   blank_band: 0.45
   scatter: 0.1 # median gap from a box to its nearest neighbour

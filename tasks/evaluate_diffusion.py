@@ -41,7 +41,7 @@ def main() -> None:
         "raw": {task: _figures(layouts, held_out) for task, layouts in drawn.items()},
     }
     write_json(paths.REPORTS / "diffusion.json", report)
-    rows = {"held out": held_out, **drawn}.items()
+    rows = [("held out", held_out), *drawn.items()]
     write_sheet(paths.SHEETS / "diffusion.png", [(name, [(one, "") for one in row[:COLUMNS]]) for name, row in rows])
 
 

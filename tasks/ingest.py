@@ -33,7 +33,8 @@ def main(name: str) -> None:
         if len(rejects) == total or len(rejects) > limits.rejected_share * total:
             raise UserError(
                 f"{source.path}: {len(rejects)} of {total} pages are unusable ({reasons}), first image "
-                f"{rejects[0].record} in {rejects[0].file}; mend them, or raise limits.elements or limits.rejected_share"
+                f"{rejects[0].record} in {rejects[0].file}; mend them, or raise limits.elements or "
+                "limits.rejected_share"
             )
         log.info(
             "%s: kept %d of %d pages%s", name, total - len(rejects), total, f"; left out {reasons}" if rejects else ""

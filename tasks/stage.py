@@ -9,7 +9,9 @@ from layoutloop.errors import exit_on_user_error
 
 def run_stage(work: Callable[..., None]) -> None:
     """Passes the command's arguments on: a source's name, for a stage that runs once for each."""
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("layoutloop").setLevel(logging.INFO)
+    log = logging.getLogger("layoutloop")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
     with exit_on_user_error():
         work(*sys.argv[1:])

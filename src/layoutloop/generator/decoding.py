@@ -1,6 +1,7 @@
 """Constrained, batched sampling from the generator."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -107,7 +108,9 @@ class LayoutGenerator:
     def _decode(self, prompts: list[Exchange], answers: list[_Answer], steps: int) -> None:
         inputs = self.vlm.batch(prompts, pad_left=True)
         del inputs["labels"]
-        with torch.inference_mode(), self.vlm.runtime.autocast():
+        runtime = self.vlm.runtime
+        # Each token brings new shapes, for which a CPU would compile new bf16 kernels.
+        with torch.inference_mode(), nullcontext() if runtime.device.type == "cpu" else runtime.autocast():
             self.vlm.model.generate(
                 **inputs,
                 max_new_tokens=steps,

@@ -46,7 +46,7 @@ def label_by_rules(
 def _answer(
     assignment: Assignment, faults: Mapping[str, tuple[Fault, ...]], slips: RuleLabellerParams, rng: np.random.Generator
 ) -> list[Answer]:
-    """An annotator or auditor who slips gives the wrong verdict. An inspector who slips waves the annotator's through."""
+    """An annotator's or auditor's slip is the wrong verdict. An inspector's slip waves the annotator's through."""
     stage = assignment.stage
     rate = {ANNOTATE: slips.annotator_error, INSPECT: slips.inspector_miss}.get(stage, slips.auditor_error)
     answers = []

@@ -152,7 +152,7 @@ class Layout(Brief):
         return boxes / (self.canvas.width, self.canvas.height, self.canvas.width, self.canvas.height)
 
     def brief(self, *, with_elements: bool = True) -> Brief:
-        """The request that this layout answers. Elements are sorted by label and content: their order hides position."""
+        """The request that this layout answers. Elements are sorted by label and content, to hide their position."""
         unplaced = [Element(label=item.label, text=item.text, image=item.image) for item in self.elements]
         elements = sorted(unplaced, key=content_key) if with_elements else []
         return Brief(id=self.id, domain=self.domain, canvas=self.canvas, elements=elements)

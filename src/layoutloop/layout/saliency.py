@@ -16,7 +16,8 @@ def saliency_map(canvas: Canvas, size: tuple[int, int] = (128, 128)) -> Saliency
     """In 0..1, stretched to `size` (width, height). All zero for a canvas without a map."""
     if canvas.saliency is None:
         return np.zeros(size[::-1], dtype=np.float32)
-    return np.asarray(open_picture(canvas.saliency, "L").resize(size, Image.Resampling.BILINEAR), np.float32) / 255
+    resized = open_picture(canvas.saliency, "L").resize(size, Image.Resampling.BILINEAR)
+    return np.divide(resized, 255, dtype=np.float32)
 
 
 def pixel_window(box: NDArray[np.float64], shape: tuple[int, ...]) -> tuple[slice, slice]:

@@ -22,7 +22,7 @@ _FINDINGS = {
 def reason(label: Label, rubric: RubricParams) -> Reasoning:
     """The first three stages give what is measured. The last gives the label's own faults and verdict."""
     layout = label.layout
-    measures = measure(layout, rubric)
+    measures, covered = measure(layout, rubric), covered_area(layout.edges)
     ground = "a blank canvas" if layout.canvas.image is None else "a picture"
     spatial = f"Overlaps reach {measures.collisions.max():.0%} and misalignment {measures.offsets.max():.0%}"
     if layout.canvas.saliency is not None:
@@ -33,6 +33,6 @@ def reason(label: Label, rubric: RubricParams) -> Reasoning:
         writer=WRITER,
         glimpse=f"A {layout.domain} on {ground} with elements numbering {len(layout.elements)}.",
         spatial=f"{spatial}.",
-        aesthetic=f"Boxes cover {covered_area(layout.edges):.0%} and the widest blank band takes {measures.blank_band:.0%}.",
+        aesthetic=f"Boxes cover {covered:.0%} and the widest blank band takes {measures.blank_band:.0%}.",
         holistic=" ".join([*findings, "Pass." if label.qualified else "Fail."]),
     )

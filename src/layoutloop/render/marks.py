@@ -56,6 +56,6 @@ def mark_plane(layout: Layout, kinds: Collection[str], size: int) -> NDArray[np.
     for kind in kinds if layout.elements else ():
         for centre, strength in _MARKS[kind](layout):
             column, row = (centre * _SPOTS_ACROSS).astype(int).clip(0, _SPOTS_ACROSS - 1)
-            cells[row, column] = max(cells[row, column], min(strength, 1))
+            cells[row, column] = np.clip(strength, cells[row, column], 1)
     cell_of = np.arange(size) * _SPOTS_ACROSS // size
     return (255 * cells[np.ix_(cell_of, cell_of)]).astype(np.uint8)

@@ -26,7 +26,7 @@ def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> di
     """A task without labels has no accuracy."""
     verdicts, tasks = np.array([label.qualified for label in labels]), np.array([label.layout.task for label in labels])
     right = (scores > 0.5) == verdicts
-    groups = {**{task: right[tasks == task] for task in TASKS}, "overall": right}
+    groups = {str(task): right[tasks == task] for task in TASKS} | {"overall": right}
     return {
         "label_source": "+".join(sorted({label.label_source for label in labels})),
         "ece": calibration_error(scores, verdicts),

@@ -13,6 +13,8 @@ from layoutloop.params.rubric import RubricParams
 
 _FEWEST_TO_SCATTER = 3
 _WIDEST_INDENT = 0.1
+_NARROWEST_COLUMN = 0.25
+_SAME_WIDTH = 0.005
 _CAPTIONED = ["table", "list", "figure"]
 
 
@@ -54,7 +56,8 @@ def _offsets(layout: Layout, held: NDArray[np.bool_], group_gap: float) -> NDArr
     """How far each element is from lining up with any of its group, on the left, centre or right; 0 if it is alone.
 
     In a document only running text must line up, and with its whole column. Where the column's left edge is near,
-    that edge is the one to meet, unless the text is centred on a table, list or figure that it adjoins.
+    that edge is the one to meet, unless the text is centred on a table, list or figure that it adjoins. Justified text
+    must meet the boxes of its own width, and not merely an indented list.
     """
     edges, labels = layout.edges, np.array(layout.labels)
     lines = column_lines(edges)
@@ -66,7 +69,15 @@ def _offsets(layout: Layout, held: NDArray[np.bool_], group_gap: float) -> NDArr
     from_left = _nearest(distances[..., 0], column)
     from_centre = _nearest(distances[..., 1], group & np.isin(labels, _CAPTIONED)[None])
     from_any = np.nan_to_num(_nearest(distances.min(axis=2), column), posinf=0)
-    return np.where(from_left < _WIDEST_INDENT, np.minimum(from_left, from_centre), from_any) * (labels == TEXT)
+    widths = edges[:, 2] - edges[:, 0]
+    justified = (np.abs(widths[:, None] - widths[None]) < _SAME_WIDTH) & (widths > _NARROWEST_COLUMN)
+    from_justified = _nearest(distances[..., 0], column & justified)
+    offsets = np.select(
+        [from_justified < _WIDEST_INDENT, from_left < _WIDEST_INDENT],
+        [from_justified, np.minimum(from_left, from_centre)],
+        from_any,
+    )
+    return offsets * (labels == TEXT)
 
 
 def _nearest(distances: NDArray[np.float64], among: NDArray[np.bool_]) -> NDArray[np.float64]:

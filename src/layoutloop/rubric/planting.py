@@ -97,8 +97,8 @@ def _disorder(layout: Layout, params: RubricParams, rng: Generator) -> Layout | 
 
 
 def _resized(layout: Layout, rng: Generator, width: float, height: float) -> Layout:
-    corner = rng.random(2) * (1 - width, 1 - height)
-    return _with_box(layout, int(rng.integers(len(layout.elements))), np.array([*corner, *corner + (width, height)]))
+    left, top = rng.random(2) * (1 - width, 1 - height)
+    return _with_box(layout, int(rng.integers(len(layout.elements))), np.array([left, top, left + width, top + height]))
 
 
 def _too_large(layout: Layout, params: RubricParams, rng: Generator) -> Layout | None:

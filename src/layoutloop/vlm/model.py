@@ -1,5 +1,6 @@
 """An image-text-to-text model with the layout tokens: builds its prompts and its batches, saves and loads it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -24,6 +25,8 @@ from layoutloop.vlm.tokens import ANSWER_START, LayoutTokens
 
 IGNORED = -100
 _INSTRUCTION = "\0"
+# A CPU compiles a bf16 kernel for each new shape and keeps it in memory, so shapes should be few.
+_LENGTH_STEP = 8
 
 Pixels = NDArray[np.uint8]
 
@@ -41,9 +44,10 @@ class Exchange:
 
 
 def answer_log_probs(model: Any, batch: dict[str, Tensor]) -> Float[Tensor, "rows tokens"]:
-    """Of the answer tokens in a batch from `LayoutVLM.batch`, 0 elsewhere. Logits start at the earliest answer."""
+    """Of the answer tokens in a batch from `LayoutVLM.batch`, 0 elsewhere. Most prompt tokens get no logits."""
     labels = batch["labels"]
-    labels = labels[:, int((labels != IGNORED).any(dim=0).int().argmax()) :]
+    earliest = int((labels != IGNORED).any(dim=0).int().argmax())
+    labels = labels[:, (earliest - 1) // _LENGTH_STEP * _LENGTH_STEP + 1 :]
     inputs = {name: tensor for name, tensor in batch.items() if name != "labels"}
     logits = model(**inputs, use_cache=False, logits_to_keep=labels.shape[1] + 1).logits
     return -cross_entropy(logits[:, :-1].flatten(0, 1).float(), labels.flatten(), reduction="none").view_as(labels)
@@ -118,7 +122,8 @@ class LayoutVLM:
 
     def batch(self, exchanges: Sequence[Exchange], *, pad_left: bool = False) -> dict[str, Tensor]:
         """The model's inputs, and `labels` that cover the answers only."""
-        shape = (len(exchanges), max(map(len, exchanges)))
+        longest = max(map(len, exchanges))
+        shape = (len(exchanges), longest if pad_left else math.ceil(longest / _LENGTH_STEP) * _LENGTH_STEP)
         ids, labels = np.full(shape, self.tokenizer.pad_token_id), np.full(shape, IGNORED)
         attended = np.zeros(shape, dtype=np.int64)
         for row, exchange in enumerate(exchanges):

@@ -1,4 +1,4 @@
-"""Groups of poster elements. Lengths are in units of the canvas's mean side, so that type keeps its size on any shape."""
+"""Groups of poster elements. Lengths are shares of the canvas's mean side, so type keeps its size on any shape."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,58 +8,12 @@ from numpy.random import Generator
 
 from layoutloop.layout.records import TEXT, UNDERLAY, Element
 
-_WORDS = [
-    "new",
-    "fresh",
-    "bold",
-    "soft",
-    "pure",
-    "bright",
-    "daily",
-    "summer",
-    "winter",
-    "spring",
-    "classic",
-    "limited",
-    "natural",
-    "smart",
-    "light",
-    "warm",
-    "sale",
-    "style",
-    "comfort",
-    "deal",
-    "design",
-    "taste",
-    "sound",
-    "colour",
-    "edition",
-    "collection",
-    "offer",
-    "price",
-    "gift",
-    "care",
-    "power",
-    "shop",
-    "save",
-    "try",
-    "order",
-    "discover",
-    "today",
-    "now",
-    "more",
-    "free",
-    "delivery",
-    "for",
-    "your",
-    "every",
-    "home",
-    "with",
-    "extra",
-    "only",
-    "half",
-    "off",
-]
+_VOCABULARY = """
+new fresh bold soft pure bright daily summer winter spring classic limited natural smart light warm sale style comfort
+deal design taste sound colour edition collection offer price gift care power shop save try order discover today now
+more free delivery for your every home with extra only half off
+"""
+_WORDS = _VOCABULARY.split()
 _LETTER_WIDTH, _LINE_HEIGHT = 0.52, 1.25
 
 
