@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from layoutloop.errors import UserError, explain
+from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Layout
 
 
@@ -19,6 +20,8 @@ def read_layouts(path: Path) -> list[Layout]:
             place += f" (id {record['id']!r})"
         try:
             layout = Layout.model_validate(record, context={"folder": path.parent})
+            for picture in filter(None, (layout.canvas.image, layout.canvas.saliency)):
+                picture_size(picture)  # a missing picture is reported here, where its record is known
         except ValidationError as error:
             raise UserError(f"{path}, {place}: {explain(error)}") from error
         except UserError as error:

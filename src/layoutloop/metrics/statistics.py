@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import binomtest
 
 _Z_95 = 1.959964
 
@@ -13,6 +14,15 @@ def mean_interval(values: ArrayLike) -> dict[str, float | None]:
         return {"mean": float(sample[0]) if len(sample) else None, "low": None, "high": None}
     mean, reach = float(sample.mean()), _Z_95 * float(sample.std(ddof=1)) / len(sample) ** 0.5
     return {"mean": mean, "low": mean - reach, "high": mean + reach}
+
+
+def share_interval(hits: ArrayLike) -> dict[str, float | None]:
+    """The share of true values with Wilson's 95% interval, which stays inside 0..1."""
+    if not np.size(hits):
+        return {"mean": None, "low": None, "high": None}
+    test = binomtest(int(np.count_nonzero(hits)), np.size(hits))
+    interval = test.proportion_ci(method="wilson")
+    return {"mean": float(test.statistic), "low": float(interval.low), "high": float(interval.high)}
 
 
 def calibration_error(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> float:

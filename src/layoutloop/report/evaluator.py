@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label
-from layoutloop.metrics.statistics import calibration_error, mean_interval
+from layoutloop.metrics.statistics import calibration_error, share_interval
 
 
 def balanced(labels: Sequence[Label], seed: int) -> list[Label]:
@@ -30,7 +30,7 @@ def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> di
     return {
         "label_source": "+".join(sorted({label.label_source for label in labels})),
         "ece": calibration_error(scores, verdicts),
-        "accuracy": {name: mean_interval(group)["mean"] for name, group in groups.items()},
-        "interval": {name: mean_interval(group) for name, group in groups.items()},
+        "accuracy": {name: share_interval(group)["mean"] for name, group in groups.items()},
+        "interval": {name: share_interval(group) for name, group in groups.items()},
         "layouts": {name: len(group) for name, group in groups.items()},
     }

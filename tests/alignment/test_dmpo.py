@@ -1,0 +1,96 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from trl import DPOTrainer
+
+from layoutloop.alignment.loss import dmpo_loss
+from layoutloop.alignment.pairs import Pair, pair_batches
+from layoutloop.alignment.training import align, collate_pairs, new_trainer
+from layoutloop.errors import UserError
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.layout.records import Brief
+from layoutloop.params.alignment import AlignmentParams
+from layoutloop.vlm.model import IGNORED
+from tests.builders import BLANK, section
+
+ONE_TEXT = Brief(canvas=BLANK, elements=[{"label": "text"}])
+PARAMS = section(
+    AlignmentParams,
+    beta=0.3,
+    tie=0.1,
+    briefs_per_round=32,
+    train={"steps": 40, "batch_size": 16, "optimizer": "adamw", "learning_rate": 0.01, "weight_decay": 0},
+)
+
+
+def near_the_top(layouts):
+    return np.array([1 - layout.edges[0, 1] for layout in layouts])
+
+
+def batch_of(generator, layouts, delta):
+    draws = generator.draw(
+        [layout.brief() for layout in layouts[::12] for _ in range(2)], 1.0, np.random.default_rng(0)
+    )
+    pairs = [
+        Pair(first.exchange, second.exchange, delta) for first, second in zip(draws[::2], draws[1::2], strict=True)
+    ]
+    return collate_pairs(generator.vlm, pairs)
+
+
+def test_the_margin_is_not_scaled_by_beta():
+    loss = dmpo_loss(torch.tensor([3.0]), torch.tensor([1.0]), beta=0.1)
+    assert loss.item() == pytest.approx(math.log(1 + math.exp(math.e - 1 / math.e - 0.3)))
+
+
+def test_the_first_loss_is_softplus_of_the_margin(generator, layouts):
+    trainer = new_trainer(generator.vlm, iter([]), PARAMS)
+    loss = trainer.compute_loss(trainer.model, batch_of(generator, layouts, delta=0.6))
+    assert loss.item() == pytest.approx(math.log(1 + math.exp(2 * math.sinh(0.6))), abs=1e-5)
+
+
+def test_at_margin_0_loss_and_gradients_equal_trls_dpo(generator, layouts):
+    batch, trainer = batch_of(generator, layouts, delta=0.0), new_trainer(generator.vlm, iter([]), PARAMS)
+    adapters = [parameter for parameter in trainer.model.parameters() if parameter.requires_grad]
+    for parameter in adapters:
+        torch.nn.init.normal_(parameter, std=0.1)
+    for_trl = {name: batch[name] for name in ("input_ids", "attention_mask", "pixel_values")}
+    for_trl["completion_mask"] = (batch["labels"] != IGNORED).long()
+
+    ours, theirs = trainer.compute_loss(trainer.model, batch), DPOTrainer.compute_loss(trainer, trainer.model, for_trl)
+    assert abs(ours.item() - math.log(2)) > 0.01
+    close = {"atol": 1e-4, "rtol": 1e-3}
+    torch.testing.assert_close(ours, theirs, **close)
+    torch.testing.assert_close(torch.autograd.grad(ours, adapters), torch.autograd.grad(theirs, adapters), **close)
+
+
+def test_a_pair_holds_the_better_answer_first_and_the_gap_between_them(generator):
+    rows = generator.vlm.coordinate_ids[1].tolist()
+    pairs = next(pair_batches(generator, near_the_top, [ONE_TEXT], PARAMS, np.random.default_rng(0)))
+    assert len(pairs) == 16
+    for pair in pairs:
+        chosen, rejected = (rows.index(side.answer[3]) / (len(rows) - 1) for side in (pair.chosen, pair.rejected))
+        assert pair.delta == pytest.approx(rejected - chosen)
+        assert pair.delta > PARAMS.tie
+
+
+def test_a_reward_that_ties_everything_stops_the_run(generator):
+    with pytest.raises(UserError, match="nothing to align to"):
+        align(generator, lambda layouts: np.ones(len(layouts)), [ONE_TEXT], PARAMS)
+
+
+def test_alignment_samples_online_raises_the_reward_and_saves_a_plain_model(generator, runtime, tmp_path):
+    rounds = []
+
+    def reward(layouts):
+        rounds.append(near_the_top(layouts))
+        return rounds[-1]
+
+    torch.nn.init.normal_(generator.vlm.model.get_input_embeddings().weight, std=0.15)
+    before = near_the_top(generator.generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
+    align(generator, reward, [ONE_TEXT], PARAMS)
+    generator.save(tmp_path)
+    after = near_the_top(LayoutGenerator.load(tmp_path, runtime).generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
+    assert after > before + 0.1
+    assert np.mean(rounds[-4:]) > np.mean(rounds[:4]) + 0.05

@@ -1,0 +1,58 @@
+"""Small records and params for tests."""
+
+import json
+
+from PIL import Image, ImageDraw
+from ruamel.yaml import YAML
+
+from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.records import Canvas, Element, Layout
+from layoutloop.layout.samples import Candidate, Sample
+from layoutloop.scaffold.presets import preset_params
+
+BLANK = Canvas(width=100, height=100)
+
+
+def section(kind, preset="demo", **changes):
+    return kind.from_content({**YAML(typ="safe").load(preset_params(preset))[kind.key], **changes})
+
+
+def canvas_with_subject(box=(0, 60, 100, 100)):
+    """100 x 100, with a saliency map that is white inside the corners `box`."""
+    saliency = Image.new("L", (100, 100))
+    ImageDraw.Draw(saliency).rectangle(box, fill=255)
+    return Canvas(
+        width=100, height=100, image=encode_picture(saliency.convert("RGB")), saliency=encode_picture(saliency)
+    )
+
+
+def layout_of(*boxes, canvas=BLANK, domain="poster"):
+    """Each box is (label, left, top, width, height), and may end with a text."""
+    elements = [Element(label=box[0], box=box[1:5], text=box[5] if len(box) > 5 else None) for box in boxes]
+    return Layout(domain=domain, canvas=canvas, elements=elements)
+
+
+def sample_of(name, layout, split=None, source="source"):
+    return Sample(name, source, "synthetic", split, layout.model_copy(update={"id": name}))
+
+
+def candidate_of(name, layout, split="train", sample_id="brief"):
+    return Candidate(**vars(sample_of(name, layout, split)), sample_id=sample_id, temperature=1.0, rendering=b"png")
+
+
+def coco(pages=3):
+    """Each page has a title above a text, at a height of its own."""
+    return {
+        "categories": [{"id": 1, "name": "text"}, {"id": 2, "name": "title"}],
+        "images": [{"id": page, "width": 600, "height": 800} for page in range(pages)],
+        "annotations": [
+            {"image_id": page, "category_id": category, "bbox": box}
+            for page in range(pages)
+            for category, box in ((2, [50, 40 + page, 300, 30]), (1, [50, 90 + page, 500, 500]))
+        ],
+    }
+
+
+def write_json(path, content):
+    path.write_text(json.dumps(content))
+    return path

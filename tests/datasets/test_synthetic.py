@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+from layoutloop.datasets.synthetic.source import synthesise
+from layoutloop.layout.geometry import areas
+from layoutloop.layout.records import TASKS
+from layoutloop.metrics.protocols import measure_set, occlusion
+from layoutloop.params.sources import SyntheticSource
+from layoutloop.rubric.criteria import find_faults
+
+
+def drawn(count, seed=1):
+    return [sample.layout for sample in synthesise("name", SyntheticSource(kind="posters", count=count, seed=seed))]
+
+
+@pytest.fixture(scope="module")
+def posters():
+    return drawn(400)
+
+
+def test_a_seed_fixes_each_sample_whatever_the_count(posters):
+    assert drawn(3) == posters[:3] != drawn(3, seed=2)
+
+
+def test_all_tasks_are_present_and_nearly_all_layouts_pass_the_rubric(layouts, rubric):
+    assert {layout.task for layout in layouts} == set(TASKS)
+    assert np.mean([not find_faults(layout, rubric) for layout in layouts]) > 0.9
+
+
+def test_posters_vary_and_resemble_real_ones(posters):
+    measured = measure_set(posters, "ralf")
+    aspects = [poster.canvas.width / poster.canvas.height for poster in posters]
+    assert {len(poster.elements) for poster in posters} == set(range(1, 11))
+    assert min(aspects) < 0.6 and max(aspects) > 1.8
+    assert 0.7 < measured["with_underlay"] < 0.9
+    assert measured["ove"] < 0.001
+    assert 0.02 < measured["occ"] < occlusion(posters, shuffled=True) / 2
+
+
+def test_longer_copy_has_a_larger_box(posters):
+    pairs = [
+        (len(element.text), area)
+        for poster in posters
+        for element, area in zip(poster.elements, areas(poster.edges), strict=True)
+        if element.text
+    ]
+    assert spearmanr(pairs).statistic > 0.4

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import torch
+from diffusers import DDIMScheduler
+
+from layoutloop.diffusion.codec import EMPTY, SlotCodec
+from layoutloop.diffusion.model import LayoutDiffusion
+from layoutloop.diffusion.noise import alpha_bars, ddim_step, levels
+from layoutloop.diffusion.tasks import DIFFUSION_TASKS, arrange, brief_for
+from layoutloop.diffusion.training import train_diffusion
+from layoutloop.errors import UserError
+from layoutloop.layout.records import Brief
+from layoutloop.metrics.protocols import occlusion
+from layoutloop.params.diffusion import DiffusionParams, SamplerParams
+from tests.builders import BLANK, canvas_with_subject, layout_of, section
+
+CODEC = SlotCodec(["embellishment", "logo", "text", "underlay"], slots=10)
+SAMPLER = section(SamplerParams, steps=10)
+
+
+@pytest.fixture
+def posters(layouts):
+    return [layout for layout in layouts if layout.canvas.image is not None]
+
+
+@pytest.fixture
+def untrained(runtime):
+    return LayoutDiffusion(section(DiffusionParams, "smoke").network, CODEC, runtime)
+
+
+def test_the_schedule_is_layoutdits_cosine():
+    expected = {0: 0.999958694, 10: 0.999278843, 300: 0.785632432, 700: 0.201868892, 990: 0.00019671733}
+    assert alpha_bars()[list(expected)].tolist() == pytest.approx(list(expected.values()), rel=1e-4)
+
+
+@pytest.mark.parametrize("eta", [0.0, 1.0])
+def test_a_step_equals_diffusers_ddim(eta):
+    scheduler = DDIMScheduler(beta_schedule="squaredcos_cap_v2", prediction_type="sample", clip_sample=False)
+    scheduler.set_timesteps(10)
+    noisy, clean, noise = torch.randn(3, 1, 4, 5, generator=torch.Generator().manual_seed(0))
+    ours = ddim_step(noisy, clean, torch.tensor([500]), torch.tensor([400]), eta, noise)
+    torch.testing.assert_close(ours, scheduler.step(clean, 500, noisy, eta, variance_noise=noise).prev_sample)
+
+
+def test_signal_and_noise_keep_unit_variance():
+    signal, noise = levels(torch.arange(1000))
+    torch.testing.assert_close(signal**2 + noise**2, torch.ones(1000, 1, 1))
+
+
+def test_a_layout_survives_the_codec(posters):
+    for poster in posters:
+        decoded = CODEC.decode(Brief(canvas=poster.canvas), CODEC.encode(poster))
+        assert decoded.labels == poster.labels
+        assert decoded.edges == pytest.approx(poster.edges, abs=1e-6)
+
+
+@pytest.mark.parametrize("task", ["unconditional", "c_to_sp", "cs_to_p"])
+def test_training_masks_are_those_of_the_tasks_briefs(posters, task):
+    tasks = torch.full([len(posters)], DIFFUSION_TASKS.index(task))
+    slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
+    for row, poster in enumerate(posters):
+        values, mask = CODEC.constraints(brief_for(poster, task, np.random.default_rng(0)))
+        assert torch.equal(given[row], mask)
+        assert torch.equal((slots[row] * mask)[:, :-4], values[:, :-4])
+
+
+def test_completion_gives_whole_real_elements_and_puts_them_first(posters):
+    tasks = torch.full([len(posters)], DIFFUSION_TASKS.index("completion"))
+    slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
+    kept = given.any(dim=2)
+    assert torch.equal(kept, given.all(dim=2))
+    assert kept[:, 0].all() and (kept[:, :-1] >= kept[:, 1:]).all()
+    assert not slots[kept][:, EMPTY].any()
+
+
+def test_a_slot_says_nothing_of_position():
+    torch.manual_seed(0)
+    slots = CODEC.encode(layout_of(("text", 0, 0, 50, 10), ("text", 0, 80, 50, 10))).expand(400, -1, -1)
+    arranged, _ = arrange(slots, torch.ones(400, dtype=torch.long))
+    assert 0.4 < (arranged[:, 0, -3] < arranged[:, 1, -3]).float().mean() < 0.6
+
+
+@pytest.mark.parametrize("task", ["c_to_sp", "cs_to_p", "completion"])
+def test_what_a_brief_locks_comes_back_exactly(untrained, posters, task):
+    briefs = [brief_for(poster, task, np.random.default_rng(0)) for poster in posters[:8]]
+    for brief, layout in zip(briefs, untrained.generate(briefs, SAMPLER, seed=0), strict=True):
+        assert brief.is_open or len(layout.elements) == len(brief.elements)
+        for asked, placed in zip(brief.elements, layout.elements, strict=False):
+            assert placed.label == asked.label
+            assert asked.box in (None, placed.box)
+            assert asked.size in (None, placed.box[2:])
+
+
+@pytest.mark.parametrize(
+    ("elements", "message"), [([{"label": "chart"}], "never saw the label"), ([{"label": "text"}] * 11, "places 10")]
+)
+def test_a_brief_that_it_cannot_honour_is_refused(untrained, elements, message):
+    with pytest.raises(UserError, match=message):
+        untrained.generate([Brief(canvas=BLANK, elements=elements)], SAMPLER, seed=0)
+
+
+def test_it_learns_to_avoid_the_subject_and_the_saved_model_draws_the_same(runtime, tmp_path):
+    posters = [
+        layout_of(("text", 10, 10, 80, 20), canvas=canvas_with_subject((0, 50, 100, 100))),
+        layout_of(("text", 10, 70, 80, 20), canvas=canvas_with_subject((0, 0, 100, 50))),
+    ] * 20
+    schedule = {"steps": 150, "batch_size": 16, "optimizer": "muon", "learning_rate": 0.02, "weight_decay": 0}
+    model = train_diffusion(posters, section(DiffusionParams, "smoke", train=schedule), runtime)
+    briefs = [Brief(canvas=poster.canvas) for poster in posters]
+    drawn = model.generate(briefs, SAMPLER, seed=0)
+    assert occlusion(drawn) < 0.1 < 0.9 < occlusion(drawn, shuffled=True)
+    model.save(tmp_path)
+    assert LayoutDiffusion.load(tmp_path, runtime).generate(briefs, SAMPLER, seed=0) == drawn

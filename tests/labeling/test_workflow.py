@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from layoutloop.errors import UserError
+from layoutloop.labeling.gate import count_labels, require_enough
+from layoutloop.labeling.rules import label_by_rules
+from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, Batch, audit_sample, standing
+from layoutloop.layout.samples import Answer
+from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
+from tests.builders import candidate_of, layout_of, section
+
+PARAMS = section(WorkflowParams)
+BATCH = Batch("batch", tuple(map(str, range(1000))))
+
+
+def answers(stage, items=BATCH.items, *, person=None, qualified=True):
+    return [Answer(item, person or stage, stage, 1, qualified) for item in items]
+
+
+def by_rules(rubric, annotator_error, inspector_miss):
+    full, half_empty = layout_of(("text", 5, 5, 90, 90)), layout_of(("text", 5, 5, 90, 20))
+    candidates = [candidate_of(str(row), full if row % 2 else half_empty) for row in range(500)]
+    slips = RuleLabellerParams(annotator_error=annotator_error, inspector_miss=inspector_miss, auditor_error=0)
+    return label_by_rules("batch", candidates, rubric, PARAMS, slips, np.random.default_rng(0))
+
+
+def test_a_careless_batch_is_returned_and_yields_no_labels(rubric):
+    labels, audits = by_rules(rubric, annotator_error=0.3, inspector_miss=0.8)
+    assert labels == []
+    assert [(audit.audited, audit.accepted) for audit in audits] == [(50, False)] * 2 + [(500, False)] * 2
+
+
+def test_inspection_mends_an_annotators_slips(rubric):
+    labels, (audit,) = by_rules(rubric, annotator_error=0.3, inspector_miss=0)
+    assert (audit.accuracy, audit.accepted) == (1, True)
+    assert [label.qualified for label in labels] == [False, True] * 250
+    assert 100 < sum(label.answers[0].qualified != label.qualified for label in labels) < 200
+    assert {label.label_source for label in labels} == {"rules"}
+
+
+def test_each_stage_waits_for_all_of_the_one_before():
+    assert standing(BATCH, answers(ANNOTATE)[1:], PARAMS).waiting.items == ("0",)
+    inspection = standing(BATCH, answers(ANNOTATE), PARAMS).waiting
+    assert (inspection.stage, inspection.items, len(inspection.earlier)) == (INSPECT, BATCH.items, 1000)
+    audit = standing(BATCH, answers(ANNOTATE) + answers(INSPECT), PARAMS).waiting
+    assert (audit.stage, len(audit.items), audit.earlier) == (AUDIT, 100, {})
+
+
+@pytest.mark.parametrize(("wrong", "accepted"), [(2, True), (3, False)])
+def test_98_percent_is_the_least_that_passes(wrong, accepted):
+    sample = audit_sample(BATCH, 1, PARAMS)
+    audit = answers(AUDIT, sample[:wrong], qualified=False) + answers(AUDIT, sample[wrong:])
+    state = standing(BATCH, answers(ANNOTATE) + answers(INSPECT) + audit, PARAMS)
+    assert state.audits[0].accepted == accepted
+    if accepted:
+        assert [item for item in sample if not state.verdicts[item].qualified] == list(sample[:wrong])
+    else:
+        assert (state.verdicts, state.waiting.stage, state.waiting.revision) == ({}, ANNOTATE, 2)
+
+
+def test_nobody_checks_their_own_answer():
+    own = answers(ANNOTATE, person="same") + answers(INSPECT, person="same")
+    assert standing(BATCH, own, PARAMS).waiting.stage == INSPECT
+
+
+@pytest.mark.parametrize(("size", "audited"), [(7, 7), (200, 50), (700, 70), (701, 71)])
+def test_the_audit_takes_at_least_a_tenth(size, audited):
+    assert len(audit_sample(Batch("batch", BATCH.items[:size]), 1, PARAMS)) == audited
+
+
+def test_a_returned_batch_is_audited_on_other_items():
+    assert len(set(audit_sample(BATCH, 1, PARAMS)) & set(audit_sample(BATCH, 2, PARAMS))) < 30
+
+
+@pytest.mark.parametrize(
+    ("failures", "message"), [(0, "BCEF are of one class only: all 9 are qualified"), (2, "BCEF has 2 unqualified")]
+)
+def test_the_gate_names_the_task_and_the_class_that_it_lacks(failures, message):
+    rows = [("train", "BCEF", True)] * 9 + [("train", "BCEF", False)] * failures + [("test", "BCEF", False)] * 9
+    with pytest.raises(UserError, match=message):
+        require_enough(count_labels(rows, ["BCEF"]), minimum=3)

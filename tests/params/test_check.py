@@ -1,0 +1,60 @@
+import pytest
+
+from layoutloop.errors import UserError
+from layoutloop.params.section import read_params
+from layoutloop.params.sources import SourcesParams
+from layoutloop.scaffold.presets import preset_params
+from layoutloop.tasks.check import SECTIONS, check_params
+from tests.imports import ROOT
+
+
+@pytest.fixture
+def params(tmp_path):
+    def edited(old="", new="", preset="demo"):
+        text = preset_params(preset)
+        assert old in text
+        (tmp_path / "params.yaml").write_text(text.replace(old, new, 1))
+        return tmp_path / "params.yaml"
+
+    return edited
+
+
+@pytest.mark.parametrize("preset", ["smoke", "demo", "cpu"])
+def test_each_preset_is_valid_whole_and_commented(params, preset):
+    path = params(preset=preset)
+    check_params(path)
+    assert set(read_params(path)) == {section.key for section in SECTIONS}
+    assert "# a batch below this is returned" in path.read_text()
+
+
+def test_the_demo_preset_is_the_checkouts_own(params):
+    assert read_params(params()) == read_params(ROOT / "params.yaml")
+
+
+def source(entry):
+    return "sources: {}", f"sources: {{{entry}, format: coco, origin: real}}}}"
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (("gate:", "gates:"), "gates: unknown key"),
+        (("  bins:", "  binns:"), r"generator\.binns: unknown key"),
+        (("  bins: 128", "  bins: many"), r"generator\.bins: .*integer"),
+        (("  bins: 128", "  bins: 128\n  bins: 64"), "duplicate key"),
+        (("  bins: 128", "\tbins: 128"), "not valid YAML.*line"),
+        (("    heads: 3", "    heads: 5"), r"generator\.backbone: width must be a multiple"),
+        (("  test: 0.1", "  test: 10"), r"split\.test"),
+        (source("mine: {path: gone.json, domain: document"), r"sources\.mine\.path: gone\.json does not exist"),
+        (source("mine: {path: params.yaml, domain: slide"), "no entry for the domain 'slide'"),
+        (source("posters: {path: params.yaml, domain: poster"), "in both sources and synthetic"),
+        (source("'a; b': {path: params.yaml, domain: poster"), r"sources\.a; b"),
+    ],
+)
+def test_a_mistake_is_named(params, edit, message):
+    with pytest.raises(UserError, match=message):
+        check_params(params(*edit))
+
+
+def test_an_empty_heading_means_no_sources(params):
+    assert SourcesParams.load(params("sources: {}", "sources:")).sources == {}

@@ -1,0 +1,67 @@
+"""dvc.yaml must name all that a stage reads, or a change would leave stale results in place."""
+
+import ast
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from layoutloop.store import paths
+from layoutloop.tasks.check import SECTIONS
+from tests.imports import ROOT, code_of, file_of
+
+STAGES = {name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()}
+each_stage = pytest.mark.parametrize("name", STAGES)
+
+
+def module_of(stage):
+    return stage["cmd"].split()[2]
+
+
+def unnamed_code(stage):
+    return {path for path in code_of(module_of(stage)) if not any(path.is_relative_to(dep) for dep in stage["deps"])}
+
+
+def attributes_in(stage):
+    nodes = ast.walk(ast.parse(file_of(module_of(stage)).read_text()))
+    return {
+        (node.value.id, node.attr) for node in nodes if isinstance(node, ast.Attribute) and hasattr(node.value, "id")
+    }
+
+
+@each_stage
+def test_a_stage_names_all_the_code_that_it_imports(name):
+    assert unnamed_code(STAGES[name]) == set()
+
+
+def test_code_imported_only_indirectly_is_missed_if_unnamed():
+    deps = [dep for dep in STAGES["generator"]["deps"] if "layoutloop/vlm" not in dep]
+    assert Path("src/layoutloop/vlm/tokens.py") in unnamed_code({**STAGES["generator"], "deps": deps})
+
+
+@each_stage
+def test_a_stage_names_no_code_that_it_does_not_import(name):
+    code = code_of(module_of(STAGES[name]))
+    named = [dep for dep in STAGES[name]["deps"] if dep.startswith(("src/", "tasks/"))]
+    assert [dep for dep in named if not any(path.is_relative_to(dep) for path in code)] == []
+
+
+@each_stage
+def test_a_stage_names_the_params_that_it_loads(name):
+    stage = STAGES[name]
+    loaded = {section.key for section in SECTIONS if (section.__name__, "load") in attributes_in(stage)}
+    assert "params.yaml" in stage["deps"] or loaded <= {key.partition(".")[0] for key in stage["params"]}
+
+
+@each_stage
+def test_a_stage_names_the_artifacts_that_it_touches(name):
+    stage = STAGES[name]
+    entries = [*stage["deps"], *stage.get("outs", ()), *stage.get("metrics", ())]
+    named = [Path(next(iter(entry)) if isinstance(entry, dict) else entry) for entry in entries]
+    touched = [getattr(paths, field) for owner, field in attributes_in(stage) if owner == "paths" and field.isupper()]
+    assert [path for path in touched if not any(entry.is_relative_to(path) for entry in named)] == []
+
+
+def test_every_task_module_is_a_stage():
+    modules = {path.stem for path in (ROOT / "tasks").glob("*.py")} - {"__init__", "stage"}
+    assert modules == {module_of(stage).rpartition(".")[2] for stage in STAGES.values()}

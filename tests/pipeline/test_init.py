@@ -1,0 +1,51 @@
+import pytest
+
+from layoutloop.errors import UserError
+from layoutloop.scaffold.workspace import init_workspace
+from tests.imports import ROOT
+from tests.pipeline.workspaces import run, set_params, states
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    init_workspace(tmp_path / "fresh", "smoke")
+    return tmp_path / "fresh"
+
+
+def test_a_clone_gets_its_links_back_and_keeps_its_params(fresh, tmp_path):
+    set_params(fresh, runtime={"seed": 7})
+    run(fresh, "git", "add", "--all")
+    run(fresh, "git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
+    run(tmp_path, "git", "clone", fresh, "clone")
+    clone = tmp_path / "clone"
+    assert "layoutloop init" in run(clone, "layoutloop", "status", expect=2).stderr
+    run(clone, "layoutloop", "init", ".")
+    assert run(clone, "git", "status", "--porcelain").stdout == ""
+    assert states(clone)["split"].startswith("waiting for synthesise@")
+
+
+def test_an_edited_graph_is_replaced_and_kept(fresh):
+    edited = (fresh / "dvc.yaml").read_text() + "# mine\n"
+    (fresh / "dvc.yaml").write_text(edited)
+    init_workspace(fresh, None)
+    assert (fresh / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
+    assert (fresh / "dvc.yaml.1.old").read_text() == edited
+
+
+def test_a_preset_never_replaces_existing_params(fresh):
+    before = (fresh / "params.yaml").read_text()
+    with pytest.raises(UserError, match="a preset would replace it"):
+        init_workspace(fresh, "cpu")
+    assert (fresh / "params.yaml").read_text() == before
+
+
+def test_another_pipelines_folder_is_refused(tmp_path):
+    (tmp_path / "dvc.yaml").write_text("stages: {}")
+    with pytest.raises(UserError, match="another pipeline"):
+        init_workspace(tmp_path, None)
+
+
+def test_an_unknown_preset_or_stage_is_named_with_the_choices(fresh):
+    assert "cpu, demo, smoke" in run(fresh, "layoutloop", "init", "new", "--preset", "huge", expect=2).stderr
+    assert not (fresh / "new").exists()
+    assert "no stage 'train'; use one of check" in run(fresh, "layoutloop", "run", "train", expect=2).stderr

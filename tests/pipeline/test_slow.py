@@ -1,0 +1,53 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from layoutloop.flows.graph import dvc_environment
+from tests.imports import ROOT
+from tests.pipeline.workspaces import digests, run, states
+
+pytestmark = pytest.mark.slow
+
+
+def test_the_wheel_holds_the_whole_package_and_its_workspace_runs(tmp_path, monkeypatch):
+    source = tmp_path / "source"
+    source.mkdir()
+    for name in ("src", "tasks", "flows"):
+        shutil.copytree(
+            ROOT / name, source / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
+        )
+    for name in ("pyproject.toml", "README.md", "dvc.yaml", "params.yaml"):
+        shutil.copy(ROOT / name, source)
+    run(source, sys.executable, "-m", "pip", "wheel", "--no-deps", "--quiet", "--wheel-dir", tmp_path, ".")
+    installed = tmp_path / "installed"
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(installed)
+        packed = {name for name in wheel.namelist() if name.startswith("layoutloop/")}
+    tree = os.walk(source / "src/layoutloop", followlinks=True)
+    assert packed == {
+        os.path.relpath(f"{folder}/{name}", source / "src") for folder, _, names in tree for name in names
+    }
+
+    monkeypatch.setenv("PYTHONPATH", str(installed))
+    run(tmp_path, "layoutloop", "init", "workspace", "--preset", "smoke")
+    assert (tmp_path / "workspace/tasks").resolve().is_relative_to(installed.resolve())
+    run(tmp_path / "workspace", "dvc", "repro", "validate")
+    assert states(tmp_path / "workspace")["validate"] == "up to date"
+
+
+def test_a_run_killed_in_training_goes_on_to_the_same_model(workspace):
+    before = digests(workspace / "data/models")
+    command = ["dvc", "repro", "--force", "--single-item", "generator"]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=workspace, env=dvc_environment(), start_new_session=True, **pipes) as process:
+        assert any(line.startswith("step ") for line in process.stderr)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert states(workspace)["generator"].startswith("stale")
+    assert "Running stage 'generator'" in run(workspace, "dvc", "repro", "--no-run-cache").stdout
+    assert digests(workspace / "data/models") == before
+    assert set(states(workspace).values()) == {"up to date"}

@@ -1,0 +1,112 @@
+import sqlite3
+from contextlib import closing
+
+from PIL import Image
+
+from layoutloop.layout.records import TASKS
+from layoutloop.store import paths
+from layoutloop.store.manifest import read_manifest
+from layoutloop.store.tables import LABELS, REASONING, SAMPLES
+from tests.pipeline.workspaces import digests, report, run, set_params, states
+
+
+def test_every_stage_ran_as_a_prefect_task(finished):
+    with closing(sqlite3.connect(finished / paths.LOCAL_STATE / "prefect/prefect.db")) as database:
+        tasks = dict(database.execute("select name, state_type from task_run"))
+    stages = states(finished)
+    assert set(stages.values()) == {"up to date"}
+    assert tasks == dict.fromkeys(stages, "COMPLETED")
+    assert {"ingest@mine", "synthesise@posters", "align", "evaluate_diffusion"} <= set(stages)
+
+
+def test_plain_dvc_repro_then_does_nothing(finished):
+    assert "Running stage" not in run(finished, "dvc", "repro").stdout
+
+
+def test_reports_have_their_public_keys(finished):
+    assert all(
+        {"size", "audited", "accuracy", "accepted", "label_source"} <= set(b)
+        for b in report(finished, "audit")["batches"]
+    )
+    for task in TASKS:
+        assert all(
+            {"ove", "ali", "max_iou"} <= set(report(finished, "generator")[task][when]) for when in ("before", "after")
+        )
+    evaluator = report(finished, "evaluator")
+    assert set(evaluator["accuracy"]) == {*TASKS, "overall"}
+    assert 0 <= evaluator["ece"] <= 1
+    for when in ("before", "after"):
+        assert {"pass_rate", "layout_reward", "elements", "covered_area"} <= set(report(finished, "alignment")[when])
+    raw = report(finished, "diffusion")["raw"]
+    assert set(raw) == {"unconditional", "c_to_sp", "cs_to_p", "completion"}
+    assert all({"occ", "rea", "ove", "und_l", "und_s"} <= set(figures) for figures in raw.values())
+    assert report(finished, "generator_checks")["parsed"] == 1
+
+
+def test_each_sheet_shows_layouts(finished):
+    for name in ("sources", "evaluator", "alignment", "diffusion"):
+        with Image.open(finished / paths.SHEETS / f"{name}.png") as sheet:
+            assert sheet.getcolors(1000) is None
+
+
+def test_provenance_travels(finished):
+    data = {"documents": "synthetic", "mine": "real", "posters": "synthetic", "products": "synthetic"}
+    aligned = read_manifest(finished / paths.ALIGNED)
+    assert (aligned["data"], aligned["label_source"]) == (data, "rules")
+    evaluator = report(finished, "evaluator")
+    assert (evaluator["label_source"], evaluator["reasoning_writer"]) == ("rules", "template")
+
+
+def test_candidates_keep_their_briefs_split_and_no_test_label_gets_reasoning(finished):
+    split_of = {sample.id: sample.split for sample in SAMPLES.read(finished / paths.SAMPLES)}
+    labels = list(LABELS.read(finished / paths.RULE_LABELS))
+    assert {label.split for label in labels} == {"train", "test"}
+    assert all(label.split == split_of[label.sample_id] for label in labels)
+    reasoned = {entry.id for entry in REASONING.read(finished / paths.REASONING)}
+    assert reasoned == {label.id for label in labels if label.split == "train"}
+
+
+def test_weights_are_safetensors_and_nothing_is_pickled(finished):
+    assert {path.suffix for path in (finished / "data").rglob("*.*")} == {".json", ".parquet", ".safetensors", ".jinja"}
+
+
+def test_a_change_makes_only_its_own_stages_stale(workspace):
+    set_params(workspace, align={"beta": 0.7})
+    assert {stage: state for stage, state in states(workspace).items() if state != "up to date"} == {
+        "check": "stale: params.yaml modified",
+        "align": "stale: params.yaml: align",
+        "evaluate_alignment": "waiting for align",
+    }
+
+
+def test_an_unknown_key_stops_both_commands_before_anything_is_lost(workspace):
+    before = digests(workspace / "data/models")
+    set_params(workspace, generator={"binns": 64})
+    message = "error: params.yaml: generator.binns: unknown key; remove it or correct its spelling\n"
+    assert run(workspace, "layoutloop", "run", expect=2).stderr == message
+    assert message in run(workspace, "dvc", "repro", expect=255).stderr
+    assert digests(workspace / "data/models") == before
+
+
+def test_a_missing_source_is_named_and_nothing_is_lost(workspace):
+    before = digests(workspace / "data")
+    (workspace / "my pages.json").unlink()
+    assert "my pages.json does not exist" in run(workspace, "layoutloop", "run", expect=2).stderr
+    assert "my pages.json" in run(workspace, "dvc", "repro", expect=255).stderr
+    assert digests(workspace / "data") == before
+
+
+def test_a_malformed_source_is_named_last_and_nothing_is_lost(workspace):
+    before, source = digests(workspace / "data"), workspace / "my pages.json"
+    source.write_bytes(source.read_bytes()[:-40])
+    stderr = run(workspace, "layoutloop", "run", expect=2).stderr
+    assert "Traceback" not in stderr
+    assert any(line.startswith("error: my pages.json is not valid JSON") for line in stderr.splitlines()[-2:])
+    assert digests(workspace / "data") == before
+
+
+def test_labels_of_one_class_stop_at_the_gate_and_keep_the_models(workspace):
+    before = digests(workspace / "data/models")
+    set_params(workspace, rubric={"overlap": 1, "misalignment": 1, "blank_band": 1, "scatter": 1})
+    assert "BFEF are of one class only" in run(workspace, "dvc", "repro", "evaluator", expect=255).stderr
+    assert digests(workspace / "data/models") == before
