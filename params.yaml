@@ -52,7 +52,7 @@ sample: # candidates for labelling
   test_briefs: 200
   per_brief: 2
   open_share: 0.2 # of BFEF and BCEF briefs
-  temperatures: [0.4, 0.7, 1.0, 1.2] # each candidate draws one
+  temperatures: [0.5, 0.8, 1.0, 1.3] # each candidate draws one
 
 processor:
   marks: [intersections, subjects, guides] # measurements that the evaluator's picture shows in red; [] for none
@@ -93,18 +93,20 @@ evaluator:
     weight_decay: 0.05
 
 align:
-  beta: 0.1
+  beta: 0.5
   temperature: 1.0
   tie: 0.1 # a pair whose scores are at most this far apart is dropped
-  briefs_per_round: 240 # sampled from the current model whenever the pairs run out
+  least_area: 0.5 # so is one whose winner covers less than this share of the loser's area
+  briefs_per_round: 480 # sampled from the current model whenever the pairs run out
+  passes: 2 # over each round's pairs, which cost far more to sample than to train on
   lora_rank: 16
   lora_alpha: 32
   task_weights: {BFEF: 0.3, BCEF: 0.27, BCEC: 0.27, BFEC: 0.16}
   train:
-    steps: 120
-    batch_size: 16 # pairs
+    steps: 80
+    batch_size: 32 # pairs
     optimizer: adamw
-    learning_rate: 0.001
+    learning_rate: 0.0007
     weight_decay: 0.0
 
 diffusion:
@@ -123,7 +125,7 @@ diffusion:
     patch_size: 8
   target: v_prediction # whose squared error is the loss; or epsilon, as in the paper
   low_noise_bias: 2.0 # 1 draws timesteps evenly; more favours low noise
-  task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 1}
+  task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 2}
   train:
     steps: 1800
     batch_size: 96

@@ -10,6 +10,7 @@ from layoutloop.alignment.pairs import Pair, pair_batches
 from layoutloop.alignment.training import align, collate_pairs, new_trainer
 from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief
 from layoutloop.params.alignment import AlignmentParams
 from layoutloop.vlm.model import IGNORED
@@ -20,6 +21,7 @@ PARAMS = section(
     AlignmentParams,
     beta=0.3,
     tie=0.1,
+    least_area=0,
     briefs_per_round=32,
     train={"steps": 40, "batch_size": 16, "optimizer": "adamw", "learning_rate": 0.01, "weight_decay": 0},
 )
@@ -73,6 +75,19 @@ def test_a_pair_holds_the_better_answer_first_and_the_gap_between_them(generator
         chosen, rejected = (rows.index(side.answer[3]) / (len(rows) - 1) for side in (pair.chosen, pair.rejected))
         assert pair.delta == pytest.approx(rejected - chosen)
         assert pair.delta > PARAMS.tie
+
+
+def test_a_win_by_drawing_much_less_is_dropped(generator):
+    def smallest_wins(layouts):
+        return np.array([1 - covered_area(layout.edges) for layout in layouts])
+
+    def area(exchange):
+        left, top, right, bottom = exchange.answer[2:6]
+        return (right - left) * (bottom - top)
+
+    params = PARAMS.model_copy(update={"least_area": 0.5, "tie": 0})
+    pairs = next(pair_batches(generator, smallest_wins, [ONE_TEXT], params, np.random.default_rng(0)))
+    assert all(0.5 <= area(pair.chosen) / area(pair.rejected) <= 1 for pair in pairs)
 
 
 def test_a_reward_that_ties_everything_stops_the_run(generator):

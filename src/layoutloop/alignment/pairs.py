@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.params.alignment import AlignmentParams
-from layoutloop.training.batches import draw_rows
+from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.vlm.model import Exchange
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def pair_batches(
     params: AlignmentParams,
     rng: np.random.Generator,
 ) -> Iterator[list[Pair]]:
-    """Without end. A round is sampled only when the last one's batches are used up."""
+    """Without end. A round is sampled only when the last one's passes are over."""
     tasks, size = [brief.task for brief in briefs], params.train.batch_size
     if unweighted := sorted(set(tasks) - set(params.task_weights)):
         raise UserError(f"params.yaml: align.task_weights lacks {unweighted[0]}, which the data holds; add it")
@@ -51,9 +52,11 @@ def pair_batches(
                 f"the evaluator scores nearly all pairs within align.tie ({params.tie}) of each other, so there is "
                 "nothing to align to; train the evaluator longer, lower align.tie or raise align.briefs_per_round"
             )
-        kept = sorted(pairs[: len(pairs) // size * size], key=lambda pair: len(pair.chosen))
-        for start in rng.permutation(range(0, len(kept), size)):
-            yield kept[start : start + size]
+        lengths = [len(pair.chosen) for pair in pairs]
+        for _ in range(params.passes):
+            rows = rng.permutation(len(pairs))[: len(pairs) // size * size]
+            for batch in batch_by_length(rows, lengths, size, rng).reshape(-1, size):
+                yield [pairs[row] for row in batch]
 
 
 def _round(
@@ -63,8 +66,10 @@ def _round(
     scores = reward([draw.layout for draw in draws])
     pairs = []
     for first, second, gap in zip(draws[::2], draws[1::2], scores[::2] - scores[1::2], strict=True):
-        if abs(gap) > params.tie:
-            chosen, rejected = (first, second) if gap > 0 else (second, first)
+        chosen, rejected = (first, second) if gap > 0 else (second, first)
+        # Small boxes break fewer rules, so such wins would teach the model to draw less.
+        by_shrinking = covered_area(chosen.layout.edges) < params.least_area * covered_area(rejected.layout.edges)
+        if abs(gap) > params.tie and not by_shrinking:
             pairs.append(Pair(chosen.exchange, rejected.exchange, abs(float(gap))))
     log.info("mean reward %.3f, %d pairs from %d briefs", scores.mean(), len(pairs), len(briefs))
     return pairs

@@ -85,7 +85,7 @@ class DualPathDiT(nn.Module):
         width = self.width = config.layout_width
         self.image_encoder = ImageEncoder(config)
         self.layout_class, self.layout_geometry = nn.Linear(classes, width), nn.Linear(WAVES, width)
-        self.layout_probes = nn.Linear(PROBES, width)
+        self.layout_probes, self.layout_locks = nn.Linear(PROBES, width), nn.Linear(4, width, bias=False)
         # The mask branch gets the given values as well as M_P: a 0/1 mask alone could not tell it a size.
         self.mask_entries = nn.Linear(2 * (classes + 4), width)
         # Shared by both, so that attention can pair a slot with its constraints.
@@ -112,7 +112,9 @@ class DualPathDiT(nn.Module):
         classes, geometry = evidence.softmax(dim=-1), torch.where(given, values, noisy)[..., -4:]
         condition = canvas.condition + self.time(get_timestep_embedding(timesteps, self.width))
         layout = self.layout_class(3 * classes) + self.layout_geometry(waves(geometry)) + self.slot
-        layout = layout + self.layout_probes(probe(canvas.saliency, geometry))
+        layout = (
+            layout + self.layout_probes(probe(canvas.saliency, geometry)) + self.layout_locks(2.0 * given[..., -4:])
+        )
         image, mask = canvas.tokens, self.mask_entries(torch.cat([values * given, given], dim=-1)) + self.slot
         pair_offsets = offsets(geometry, noise)
         others = (1 - classes[:, None, :, EMPTY]) * (1 - torch.eye(noisy.shape[1], device=noisy.device))

@@ -10,7 +10,9 @@ class AlignmentParams(Section):
     beta: PositiveFloat
     temperature: PositiveFloat
     tie: Share
+    least_area: Share
     briefs_per_round: PositiveInt
+    passes: PositiveInt
     lora_rank: PositiveInt
     lora_alpha: PositiveFloat
     task_weights: dict[Task, PositiveFloat]

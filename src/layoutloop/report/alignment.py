@@ -37,6 +37,9 @@ def summarise(answers: Answers, held_out: Sequence[Sample], reward: Reward, rubr
         "layout_reward": float(reward(layouts).mean()),
         **_amounts(layouts),
         "pass_rate_by_task": {task: float(passed[tasks == task].mean()) for task in TASKS if task in tasks},
+        "covered_area_by_task": {
+            task: _area([layout for layout in layouts if layout.task == task]) for task in TASKS if task in tasks
+        },
         "failing": {kind: count / len(layouts) for kind, count in sorted(failures.items())},
         "open_briefs": {"pass_rate": float(passes(opened, rubric).mean()), **_amounts(opened)} if opened else None,
         "by_source": by_source,

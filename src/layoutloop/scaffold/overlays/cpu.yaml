@@ -1,2 +1,20 @@
 # The demo, on more data and trained longer.
+synthetic:
+  posters: {count: 30000}
+  products: {count: 6000}
+  documents: {count: 16000}
+generator:
+  train: {steps: 6000}
+sample:
+  train_briefs: 1500
+  test_briefs: 500
+  temperatures: [0.7, 1.0, 1.2, 1.4]
 gate: {minimum: 200}
+evaluator:
+  train: {steps: 700}
+align:
+  briefs_per_round: 640
+  train: {steps: 200, batch_size: 32}
+diffusion:
+  train: {steps: 9000}
+evaluate: {briefs: 500, calibration_briefs: 150, canvases: 1000}
