@@ -1,4 +1,4 @@
-# The demo, on more data and trained longer.
+# The demo on more data and trained longer, with a deeper diffusion model.
 synthetic:
   posters: {count: 30000}
   products: {count: 6000}
@@ -16,5 +16,7 @@ align:
   briefs_per_round: 640
   train: {steps: 200, batch_size: 32}
 diffusion:
-  train: {steps: 9000}
+  network: {depth: 4, pair_width: 64}
+  train: {steps: 9500}
+diffusion_sampler: {steps: 100, low_noise_bias: 3.0}
 evaluate: {briefs: 500, calibration_briefs: 150, canvases: 1000}
