@@ -8,7 +8,7 @@ stages:
       - tasks/check.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
-      - src/layoutloop/datasets/coco.py
+      - src/layoutloop/datasets/annotation_files.py
       - src/layoutloop/datasets/synthetic
       - src/layoutloop/errors.py
       - src/layoutloop/layout
@@ -37,7 +37,7 @@ stages:
         - src/layoutloop/telemetry.py
       params:
         - synthetic.${key}
-        - limits
+        - limits.elements
       outs:
         - data/sources/${key}
 
@@ -52,6 +52,7 @@ stages:
         - tasks/ingest.py
         - tasks/stage.py
         - src/layoutloop/__init__.py
+        - src/layoutloop/datasets/annotation_files.py
         - src/layoutloop/datasets/coco.py
         - src/layoutloop/errors.py
         - src/layoutloop/layout
@@ -104,7 +105,7 @@ stages:
       - src/layoutloop/params/sources.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-    params: [sources, synthetic, limits]
+    params: [sources, synthetic, limits.elements]
     metrics: [reports/validation.json]
 
   generator:
@@ -133,7 +134,7 @@ stages:
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
       - src/layoutloop/vlm
-    params: [runtime, limits, generator]
+    params: [runtime, limits.elements, generator]
     outs: [data/models/generator]
 
   sample:
@@ -209,7 +210,7 @@ stages:
       - src/layoutloop/params/section.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-    params: [limits, gate]
+    params: [limits.elements, gate]
     metrics: [reports/labels.json]
 
   reasoning:

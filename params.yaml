@@ -9,10 +9,10 @@ runtime:
 
 # Your own data, each entry under a name of your choice. For example:
 #   publaynet: {format: coco, path: /datasets/publaynet, domain: document, origin: real}
-# The path is one annotation file or a folder of them. Files with `val` or `test` in their name are held out.
+# The path is one annotation file or a folder of them. Files named like val.json or test.json are held out.
 sources: {}
 
-# Procedural layouts. Remove an entry once a source of yours takes its place.
+# Procedural layouts. Remove an entry once a source of yours takes its place; `synthetic: {}` means none.
 synthetic:
   posters: {kind: posters, count: 8000, seed: 1} # on a picture: BCEF and BCEC
   products: {kind: products, count: 3000, seed: 2} # around a product on a blank canvas: BFEC
@@ -70,7 +70,7 @@ rubric:
 
 workflow:
   batch_size: 500
-  audit_share: 0.1
+  audit_share: 0.1 # the least allowed
   audit_minimum: 50 # items, since a small audit passes bad batches
   accuracy: 0.98 # a batch below this is returned
   full_audit_after: 2 # returns, after which every item is audited

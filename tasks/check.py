@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from layoutloop.datasets.coco import annotation_files
+from layoutloop.datasets.annotation_files import annotation_files
 from layoutloop.datasets.synthetic.source import DOMAINS
 from layoutloop.errors import UserError
 from layoutloop.params.alignment import AlignmentParams

@@ -6,6 +6,7 @@ from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder
+from layoutloop.store.manifest import write_manifest
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import run_stage
 from layoutloop.training.runtime import Runtime
@@ -13,9 +14,12 @@ from layoutloop.training.runtime import Runtime
 
 def main() -> None:
     samples, runtime = on_pictures(SAMPLES.read(paths.SAMPLES, split="train")), Runtime.start(RuntimeParams.load())
-    model = train_diffusion([sample.layout for sample in samples], DiffusionParams.load(), runtime)
     with replacing_folder(paths.DIFFUSION) as folder:
-        model.save(folder, data=origins(samples))
+        if samples:
+            model = train_diffusion([sample.layout for sample in samples], DiffusionParams.load(), runtime)
+            model.save(folder, data=origins(samples))
+        else:
+            write_manifest(folder, skipped="no training layout has a background picture")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
+from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import run_stage
 from layoutloop.training.runtime import Runtime
@@ -23,6 +24,10 @@ def _figures(layouts: list[Layout], reference: list[Layout] | None = None) -> Fi
 
 
 def main() -> None:
+    if reason := read_manifest(paths.DIFFUSION).get("skipped"):
+        write_json(paths.REPORTS / "diffusion.json", {"skipped": reason, "raw": {}})
+        write_sheet(paths.SHEETS / "diffusion.png", [])
+        return
     sampler, runtime = SamplerParams.load(), Runtime.start(RuntimeParams.load())
     model, rng = LayoutDiffusion.load(paths.DIFFUSION, runtime), np.random.default_rng(runtime.seed)
     samples = pick(

@@ -6,7 +6,7 @@ from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.layout.records import TASKS
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.evaluator import balanced, evaluator_report
+from layoutloop.report.evaluator import balanced, evaluator_report, marks_alone
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
@@ -22,7 +22,9 @@ def main() -> None:
         raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
     scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
     provenance = {"data": origins(labels), "reasoning_writer": read_manifest(paths.EVALUATOR)["reasoning_writer"]}
-    write_json(paths.REPORTS / "evaluator.json", {**provenance, **evaluator_report(labels, scores)})
+    training = balanced(list(LABELS.read(paths.RULE_LABELS, split="train")), runtime.seed)
+    report = {**provenance, **evaluator_report(labels, scores), "marks_alone": marks_alone(training, labels)}
+    write_json(paths.REPORTS / "evaluator.json", report)
     cells = [
         (label.layout, f"{label.label_source}: {'pass' if label.qualified else 'fail'}; evaluator: {score:.2f}")
         for label, score in zip(labels, scores, strict=True)

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from layoutloop.datasets.validation import validate_table
+from layoutloop.datasets.validation import require_labels_in_training, validate_table
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Split
 from layoutloop.params.data import LimitsParams
@@ -22,6 +22,7 @@ def main() -> None:
         raise UserError(
             f"no sample fell into the {empty[0]} split; add data, or change the shares in params.yaml: split"
         )
+    require_labels_in_training(paths.SAMPLES)
     write_json(paths.REPORTS / "validation.json", {"sources": sources, "samples": samples})
 
 

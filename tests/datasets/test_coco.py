@@ -24,11 +24,30 @@ def test_pages_become_layouts(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "split"),
-    [("train", "train"), ("val", "test"), ("instances_val2017", "test"), ("Test", "test"), ("interval", None)],
+    [
+        *((name, "train") for name in ("train", "TrainingSet", "trainval2017")),
+        *((name, "test") for name in ("instances_minival2014", "TEST", "testing", "testA", "publaynetVal", "valset")),
+        *((name, None) for name in ("interval", "latest", "values", "testimonials")),
+    ],
 )
 def test_a_files_name_gives_its_split(tmp_path, name, split):
+    write_json(tmp_path / "val.json", coco())
     write_json(tmp_path / f"{name}.json", coco())
-    assert {sample.split for sample in read(tmp_path)} == {split}
+    assert {sample.split for sample in read(tmp_path) if f"/{name}/" in sample.id} == {split}
+
+
+def test_a_folder_may_name_the_split(tmp_path):
+    (tmp_path / "valid").mkdir()
+    assert read(write_json(tmp_path / "valid/_annotations.coco.json", coco()))[0].split == "test"
+
+
+def test_a_source_without_a_held_out_file_is_left_to_be_divided(tmp_path):
+    assert read(write_json(tmp_path / "train.json", coco()))[0].split is None
+
+
+def test_a_name_of_both_kinds_is_refused(tmp_path):
+    with pytest.raises(UserError, match="both training and held-out"):
+        read(write_json(tmp_path / "train_val.json", coco()))
 
 
 def test_a_byte_order_mark_key_order_and_quoted_ids_change_nothing(tmp_path):
@@ -77,8 +96,9 @@ def test_a_page_over_the_limit_is_rejected_not_shortened(tmp_path):
         (json.dumps({**coco(), "images": [{"id": 0, "width": 5}]}), "images entry 1: height: missing"),
         (json.dumps({**coco(), "images": coco(1)["images"]}), "annotations entry 3: no image has the id 1"),
         (json.dumps({**coco(), "images": coco()["images"] * 2}), "several images have the id 0"),
+        (json.dumps(coco()).replace('"id": 2, "name"', '"id": 1, "name"'), "several categories have the id 1"),
     ],
-    ids=["cut short", "empty", "no annotations", "no height", "no such image", "repeated id"],
+    ids=["cut short", "empty", "no annotations", "no height", "no such image", "repeated id", "repeated class"],
 )
 def test_a_malformed_file_is_named(tmp_path, content, message):
     (tmp_path / "a.json").write_text(content)

@@ -11,7 +11,7 @@ from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Label
 from layoutloop.params.training import Schedule
 from layoutloop.reasoning.templates import reason
-from layoutloop.report.evaluator import balanced, evaluator_report
+from layoutloop.report.evaluator import balanced, evaluator_report, marks_alone
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.planting import PLANTERS
 from tests.builders import candidate_of, canvas_with_subject, layout_of
@@ -101,6 +101,13 @@ def test_reasoning_has_four_stages_from_measured_geometry(rubric):
     assert "Overlaps reach 5%" in reasoning.spatial
     assert "Boxes cover 14%" in reasoning.aesthetic
     assert reasoning.holistic == "Elements overlap. Fail."
+
+
+def test_the_baseline_says_how_much_the_marks_give_away(labels):
+    chosen = balanced(labels, seed=0)
+    unmarked = [replace(label, rendering=encode_picture(visualise(label.layout, 32, []))) for label in chosen]
+    assert marks_alone(chosen[:40], chosen[40:]) > 0.8
+    assert marks_alone(unmarked[:40], unmarked[40:]) == 0.5
 
 
 def test_on_the_balanced_set_a_constant_guess_scores_one_half(labels):

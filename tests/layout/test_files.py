@@ -47,6 +47,23 @@ def test_a_16_bit_mask_keeps_its_levels():
     assert np.asarray(open_picture(mask, "L")).tolist() == [[0, 128, 255]]
 
 
+def test_a_mask_of_0_and_1_is_black_and_white():
+    mask = encode_picture(Image.fromarray(np.array([[0, 1]], dtype=np.uint8)))
+    assert np.asarray(open_picture(mask, "L")).tolist() == [[0, 255]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_a_mask_of_unknown_range_is_refused(dtype):
+    with pytest.raises(UserError, match="no known range"):
+        open_picture(encode_picture(Image.fromarray(np.ones((2, 2), dtype=dtype)), "TIFF"), "L")
+
+
+def test_case_and_spaces_in_labels_and_domains_do_not_count(tmp_path):
+    record = {**RECORD, "domain": "Document", "elements": [{"label": " Text ", "box": [1, 2, 3, 4]}]}
+    (layout,) = read_layouts(write_json(tmp_path / "a.json", record))
+    assert (layout.domain, layout.labels) == ("document", ["text"])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -56,6 +73,7 @@ def test_a_16_bit_mask_keeps_its_levels():
         ({"element": []}, "element: unknown key"),
         ({"canvas": {"width": 0, "height": 1}}, "canvas.width"),
         ({"canvas": {"image": "gone.png"}}, "gone.png"),
+        ({"canvas": {"image": "a\0.png"}}, "cannot read the picture"),
         ({"relations": [{"subject": "head", "relation": "top"}]}, "no element has that id"),
     ],
 )

@@ -2,7 +2,6 @@ import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.params.section import read_params
-from layoutloop.params.sources import SourcesParams
 from layoutloop.scaffold.presets import preset_params
 from layoutloop.tasks.check import SECTIONS, check_params
 from tests.imports import ROOT
@@ -44,6 +43,11 @@ def source(entry):
         (("  bins: 128", "  bins: 128\n  bins: 64"), "duplicate key"),
         (("  bins: 128", "\tbins: 128"), "not valid YAML.*line"),
         (("    heads: 3", "    heads: 5"), r"generator\.backbone: width must be a multiple"),
+        (("  bins: 128", "  bins: 1"), r"generator\.bins"),
+        (("seed: 0", "seed: 4294967296"), r"runtime\.seed"),
+        ((", BFEC: 0.12", ""), r"generator\.task_weights: BFEC is missing"),
+        (("audit_share: 0.1", "audit_share: 0.05"), r"workflow\.audit_share"),
+        (("sources: {}", "sources:"), "write `sources: {}`"),
         (("  test: 0.1", "  test: 10"), r"split\.test"),
         (source("mine: {path: gone.json, domain: document"), r"sources\.mine\.path: gone\.json does not exist"),
         (source("mine: {path: params.yaml, domain: slide"), "no entry for the domain 'slide'"),
@@ -54,7 +58,3 @@ def source(entry):
 def test_a_mistake_is_named(params, edit, message):
     with pytest.raises(UserError, match=message):
         check_params(params(*edit))
-
-
-def test_an_empty_heading_means_no_sources(params):
-    assert SourcesParams.load(params("sources: {}", "sources:")).sources == {}

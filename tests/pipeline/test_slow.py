@@ -9,7 +9,7 @@ import pytest
 
 from layoutloop.flows.graph import dvc_environment
 from tests.imports import ROOT
-from tests.pipeline.workspaces import digests, run, states
+from tests.pipeline.workspaces import digests, report, run, states
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +38,16 @@ def test_the_wheel_holds_the_whole_package_and_its_workspace_runs(tmp_path, monk
     assert (tmp_path / "workspace/tasks").resolve().is_relative_to(installed.resolve())
     run(tmp_path / "workspace", "dvc", "repro", "validate")
     assert states(tmp_path / "workspace")["validate"] == "up to date"
+
+
+def test_documents_alone_run_to_the_end_under_plain_dvc(tmp_path):
+    run(tmp_path, "layoutloop", "init", ".", "--preset", "smoke")
+    lines = (tmp_path / "params.yaml").read_text().splitlines(keepends=True)
+    (tmp_path / "params.yaml").write_text("".join(line for line in lines if "{kind: p" not in line))
+    run(tmp_path, "dvc", "repro")
+    assert list(report(tmp_path, "alignment")["after"]["pass_rate_by_task"]) == ["BFEF"]
+    assert report(tmp_path, "evaluator")["accuracy"]["BCEC"] is None
+    assert "background picture" in report(tmp_path, "diffusion")["skipped"]
 
 
 def test_a_run_killed_in_training_goes_on_to_the_same_model(workspace):

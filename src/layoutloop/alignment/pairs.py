@@ -38,8 +38,6 @@ def pair_batches(
 ) -> Iterator[list[Pair]]:
     """Without end. A round is sampled only when the last one's passes are over."""
     tasks, size = [brief.task for brief in briefs], params.train.batch_size
-    if unweighted := sorted(set(tasks) - set(params.task_weights)):
-        raise UserError(f"params.yaml: align.task_weights lacks {unweighted[0]}, which the data holds; add it")
     while True:
         pairs: list[Pair] = []
         for _ in range(_MOST_ROUNDS_A_BATCH):

@@ -1,7 +1,7 @@
 """Streams COCO detection files, such as PubLayNet's, into layouts on blank canvases."""
 
 import codecs
-import re
+import logging
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,10 +10,13 @@ from typing import Any, TypeVar
 import ijson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from layoutloop.datasets.annotation_files import annotation_files
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.records import Canvas, Element, Layout, Side
-from layoutloop.layout.samples import Reject, Sample, Split
+from layoutloop.layout.samples import Reject, Sample
 from layoutloop.params.sources import FileSource
+
+log = logging.getLogger(__name__)
 
 # A box may overshoot its page by this share of the page, and is then cut to it.
 _OVERSHOOT = 0.02
@@ -43,21 +46,14 @@ class _Annotation(_Entry):
 Entry = TypeVar("Entry", bound=_Entry)
 
 
-def annotation_files(name: str, source: FileSource) -> list[Path]:
-    if source.path.is_file():
-        return [source.path]
-    if not source.path.is_dir():
-        raise UserError(f"params.yaml: sources.{name}.path: {source.path} does not exist; correct the path")
-    files = sorted(path for path in source.path.iterdir() if path.suffix.lower() == ".json" and path.name[0] != ".")
-    if not files:
-        raise UserError(f"params.yaml: sources.{name}.path: {source.path} holds no .json file; name the COCO file")
-    return files
-
-
 def read_coco(name: str, source: FileSource, element_limit: int) -> Iterator[Sample | Reject]:
     """One result for each entry of `images`. Only five numbers a box stay in memory."""
-    for path in annotation_files(name, source):
-        categories = {str(item.id): item.name.strip().lower() for item in _entries(path, "categories", _Category)}
+    for path, split in annotation_files(name, source).items():
+        log.info("%s: %s", path, f"{split} data, by its name" if split else "to be divided by params.yaml: split")
+        categories: dict[str, str] = {}
+        for category in _entries(path, "categories", _Category):
+            if categories.setdefault(str(category.id), category.name.strip()) != category.name.strip():
+                raise UserError(f"{path}: several categories have the id {category.id}; give each its own")
         label_numbers, labels = {key: number for number, key in enumerate(categories)}, list(categories.values())
         pages: dict[str, tuple[float, float, array[float]]] = {}
         for page in _entries(path, "images", _Page):
@@ -78,14 +74,7 @@ def read_coco(name: str, source: FileSource, element_limit: int) -> Iterator[Sam
                 yield Reject(path.name, page_id, str(error))
                 continue
             layout = Layout(domain=source.domain, canvas=Canvas(width=width, height=height), elements=elements)
-            yield Sample(f"{name}/{path.stem}/{page_id}", name, source.origin, _own_split(path), layout)
-
-
-def _own_split(path: Path) -> Split | None:
-    words = set(re.findall("[a-z]+", path.stem.lower()))
-    if words & {"val", "valid", "validation", "test"}:
-        return "test"
-    return "train" if words & {"train", "training"} else None
+            yield Sample(f"{name}/{path.stem}/{page_id}", name, source.origin, split, layout)
 
 
 def _entries(path: Path, key: str, model: type[Entry]) -> Iterator[Entry]:

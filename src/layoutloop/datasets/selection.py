@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from layoutloop.errors import UserError
 from layoutloop.layout.records import TASKS, Task
 from layoutloop.layout.samples import Sample
 
@@ -25,13 +24,7 @@ def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> list[Samp
 
 
 def on_pictures(samples: Iterable[Sample]) -> list[Sample]:
-    chosen = [sample for sample in samples if sample.layout.canvas.image is not None]
-    if not chosen:
-        raise UserError(
-            "the diffusion model needs posters on a background picture, for training and for testing; add a source "
-            "that has them, or run only the other stages with `layoutloop run evaluate_alignment`"
-        )
-    return chosen
+    return [sample for sample in samples if sample.layout.canvas.image is not None]
 
 
 def origins(samples: Iterable[Sample]) -> dict[str, str]:

@@ -62,6 +62,22 @@ def validate_table(folder: Path, element_limits: Mapping[str, int], *, before_sp
     return {"rows": len(frame), "expectations": len(suite.expectations)}
 
 
+def require_labels_in_training(folder: Path) -> None:
+    """A model has no token for a label that it never saw, and would only stop on it after its training."""
+    examples: dict[tuple[str, str], str] = {}
+    trained: set[tuple[str, str]] = set()
+    for shard in read_shards(folder, ["id", "split", "domain", "elements.list.element.label"]):
+        for row in shard.to_pylist():
+            kinds = {(row["domain"], element["label"]) for element in row["elements"]}
+            examples |= dict.fromkeys(kinds - examples.keys(), row["id"])
+            trained |= kinds if row["split"] == "train" else set()
+    for domain, label in sorted(examples.keys() - trained):
+        raise UserError(
+            f"the {domain} label '{label}' occurs only in held-out data, first in {examples[domain, label]}; add "
+            "training layouts that have it, or rename it in its source"
+        )
+
+
 def _expectations(columns: list[str]) -> Iterator[expect.Expectation]:
     # An empty table and a null would pass every other kind of expectation.
     yield expect.ExpectTableRowCountToBeBetween(min_value=1)

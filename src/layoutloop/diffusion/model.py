@@ -11,6 +11,7 @@ from safetensors.torch import load_model, save_model
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
 from layoutloop.diffusion.network import DualPathDiT, SlotBatch
 from layoutloop.diffusion.noise import ddim_step, timesteps_at
+from layoutloop.errors import UserError
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
@@ -29,6 +30,8 @@ class LayoutDiffusion:
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutDiffusion":
         manifest = read_manifest(folder)
+        if "skipped" in manifest:
+            raise UserError(f"{folder} holds no model, since {manifest['skipped']}; add a source of posters")
         model = cls(Network(**manifest["network"]), SlotCodec(**manifest["codec"]), runtime)
         load_model(model.network, folder / _WEIGHTS)
         return model

@@ -11,7 +11,6 @@ from torch import Tensor
 from trl import SFTConfig, SFTTrainer
 
 from layoutloop.datasets.selection import OPEN_TASKS
-from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.generator.instruction import example_for, instruction_phrases
 from layoutloop.layout.records import Layout
@@ -55,8 +54,6 @@ def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], param
     vlm, schedule = generator.vlm, params.train
     rng = np.random.default_rng(vlm.runtime.seed)
     tasks = [layout.task for layout in layouts]
-    if unweighted := sorted(set(tasks) - set(params.task_weights)):
-        raise UserError(f"params.yaml: generator.task_weights lacks {unweighted[0]}, which the data holds; add it")
     drawn = draw_rows(tasks, params.task_weights.get, schedule.steps * schedule.batch_size, rng)
     is_open = (rng.random(len(drawn)) < params.open_share) & np.isin(tasks, OPEN_TASKS)[drawn]
     variants, rows = np.unique(np.stack([drawn, is_open], axis=1), axis=0, return_inverse=True)

@@ -20,8 +20,10 @@ _QUARTER_TURNS = {5, 6, 7, 8}
 def _opened(picture: Picture) -> Iterator[Image.Image]:
     try:
         with Image.open(BytesIO(picture) if isinstance(picture, bytes) else picture) as image:
+            if image.mode in ("I", "F"):
+                raise ValueError("its levels have no known range")
             yield image
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
         name = "a stored picture" if isinstance(picture, bytes) else f"the picture {picture}"
         raise UserError(f"cannot read {name} ({error}); correct its path, or save it again as PNG or JPEG") from error
 
@@ -42,7 +44,9 @@ def open_picture(picture: Picture, mode: str = "RGB") -> Image.Image:
         if image.has_transparency_data and mode != "RGBA":
             ground = Image.new("RGBA", image.size, "black" if mode == "L" else "white")
             image = Image.alpha_composite(ground, image.convert("RGBA"))
-        return image.convert(mode)
+        image = image.convert(mode)
+        # A segmentation mask is often saved with the levels 0 and 1.
+        return image.point(lambda level: 255 * level) if mode == "L" and image.getextrema()[1] == 1 else image
 
 
 def encode_picture(image: Image.Image, file_format: str = "PNG", **options: Any) -> bytes:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, StringConstraints, ValidationInfo, model_validator
 
 from layoutloop.layout.pictures import Picture, picture_size
 
@@ -18,6 +18,7 @@ TASKS: tuple[Task, ...] = get_args(Task)
 POSTER, DOCUMENT = "poster", "document"
 TEXT, UNDERLAY = "text", "underlay"
 
+Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Extent = Annotated[float, Field(ge=0)]
 Side = Annotated[float, Field(gt=0)]
 Box = tuple[float, float, Extent, Extent]
@@ -59,7 +60,7 @@ class Canvas(Record):
 
 class Element(Record):
     id: str | None = None
-    label: Annotated[str, Field(min_length=1)]
+    label: Name
     box: Box | None = None
     size: tuple[Side, Side] | None = None
     text: str | None = None
@@ -95,7 +96,7 @@ class Brief(Record):
     """What to lay out. An element's `box` locks it, its `size` locks its size, and the rest is the model's."""
 
     id: str | None = None
-    domain: str = POSTER
+    domain: Name = POSTER
     canvas: Canvas
     elements: tuple[Element, ...] = ()
     relations: tuple[Relation, ...] = ()

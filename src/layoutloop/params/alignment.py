@@ -1,8 +1,7 @@
 from pydantic import PositiveFloat, PositiveInt
 
-from layoutloop.layout.records import Task
 from layoutloop.params.section import Section, Share
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import Schedule, TaskWeights
 
 
 class AlignmentParams(Section):
@@ -15,5 +14,5 @@ class AlignmentParams(Section):
     passes: PositiveInt
     lora_rank: PositiveInt
     lora_alpha: PositiveFloat
-    task_weights: dict[Task, PositiveFloat]
+    task_weights: TaskWeights
     train: Schedule

@@ -3,12 +3,13 @@ from typing import Self
 from pydantic import PositiveInt, model_validator
 
 from layoutloop.errors import UserError
+from layoutloop.layout.records import Name
 from layoutloop.params.section import Section, Share
 
 
 class LimitsParams(Section):
     key = "limits"
-    elements: dict[str, PositiveInt]
+    elements: dict[Name, PositiveInt]
     rejected_share: Share
 
     def elements_in(self, domain: str) -> int:

@@ -1,6 +1,6 @@
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from layoutloop.params.section import Group, Section, Share
 from layoutloop.params.training import Schedule
@@ -36,7 +36,7 @@ class DiffusionParams(Section):
     network: Network
     target: Literal["epsilon", "v_prediction"]
     low_noise_bias: PositiveFloat
-    task_weights: dict[DiffusionTask, PositiveFloat]
+    task_weights: Annotated[dict[DiffusionTask, PositiveFloat], Field(min_length=1)]
     train: Schedule
 
 

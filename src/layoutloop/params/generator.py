@@ -1,10 +1,9 @@
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from layoutloop.layout.records import Task
 from layoutloop.params.section import Group, Section, Share
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import Schedule, TaskWeights
 
 
 class Backbone(Group):
@@ -29,8 +28,8 @@ class Backbone(Group):
 class GeneratorParams(Section):
     key = "generator"
     backbone: Backbone
-    bins: PositiveInt
+    bins: Annotated[int, Field(ge=2)]
     copy_tokens: NonNegativeInt
     open_share: Share
-    task_weights: dict[Task, PositiveFloat]
+    task_weights: TaskWeights
     train: Schedule

@@ -1,4 +1,6 @@
-from pydantic import PositiveInt
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
 
 from layoutloop.params.section import Section, Share
 
@@ -6,7 +8,7 @@ from layoutloop.params.section import Section, Share
 class WorkflowParams(Section):
     key = "workflow"
     batch_size: PositiveInt
-    audit_share: Share
+    audit_share: Annotated[float, Field(ge=0.1, le=1)]
     audit_minimum: PositiveInt
     accuracy: Share
     full_audit_after: PositiveInt

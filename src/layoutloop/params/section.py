@@ -44,8 +44,9 @@ class NamedEntries(Section):
 
     @classmethod
     def from_content(cls, content: Any) -> Self:
-        # A heading with nothing under it is null in YAML.
-        return cls.model_validate({cls.key: {} if content is None else content})
+        if content is None:  # DVC cannot loop over it
+            raise UserError(f"params.yaml: the heading '{cls.key}' has nothing under it; write `{cls.key}: {{}}`")
+        return cls.model_validate({cls.key: content})
 
     @classmethod
     def error_prefix(cls) -> tuple[str, ...]:

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from layoutloop.layout.records import Name
 from layoutloop.params.section import Group, NamedEntries
 
 # A name becomes a folder, a stage's name and a word of its command.
@@ -12,7 +13,7 @@ SourceName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
 class FileSource(Group):
     format: Literal["coco"]
     path: Path
-    domain: Annotated[str, Field(min_length=1)]
+    domain: Name
     origin: Literal["real", "synthetic"]
 
 

@@ -1,13 +1,25 @@
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from layoutloop.layout.records import TASKS, Task
 from layoutloop.params.section import Group, Section
+
+
+def _for_every_task(weights: dict[Task, float]) -> dict[Task, float]:
+    if missing := [task for task in TASKS if task not in weights]:
+        raise ValueError(
+            f"{missing[0]} is missing; give each task a weight, which counts only if the data has the task"
+        )
+    return weights
+
+
+TaskWeights = Annotated[dict[Task, PositiveFloat], AfterValidator(_for_every_task)]
 
 
 class RuntimeParams(Section):
     key = "runtime"
-    seed: NonNegativeInt
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
     threads: PositiveInt
     device: Literal["auto", "cpu"]
     precision: Literal["auto", "bf16", "fp32"]

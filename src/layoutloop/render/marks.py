@@ -1,6 +1,6 @@
 """Spots that make measurements visible at a model's low resolution: the larger the measurement, the stronger the spot.
 
-They know no tolerance and no task. Which of them matter, and from what strength, the evaluator learns from its labels.
+Which of them matter, and from what strength, the evaluator learns from its labels.
 """
 
 from collections.abc import Callable, Collection, Iterator

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label
 from layoutloop.metrics.statistics import calibration_error, share_interval
@@ -20,6 +21,16 @@ def balanced(labels: Sequence[Label], seed: int) -> list[Label]:
     return [
         label for task in TASKS for pair in zip(groups[task, True], groups[task, False], strict=False) for label in pair
     ]
+
+
+def marks_alone(training: Sequence[Label], test: Sequence[Label]) -> float:
+    """The accuracy of one threshold on the strongest mark, set on `training`: how much the picture gives away."""
+
+    def accuracies(labels: Sequence[Label]) -> NDArray[np.float64]:
+        strongest = np.array([np.asarray(open_picture(label.rendering))[..., 0].max() for label in labels])
+        return ((strongest <= np.arange(256)[:, None]) == [label.qualified for label in labels]).mean(axis=1)
+
+    return float(accuracies(test)[accuracies(training).argmax()])
 
 
 def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> dict[str, Any]:

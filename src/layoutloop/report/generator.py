@@ -16,7 +16,7 @@ from layoutloop.params.rubric import RubricParams
 from layoutloop.report.answers import passes
 from layoutloop.vlm.tokens import ANSWER_START
 
-_BOX = re.compile(r"<([^<>]+)#\d+><x(\d+)><y(\d+)><x(\d+)><y(\d+)>")
+_BOX = re.compile(r"<(.+?)#\d+><x(\d+)><y(\d+)><x(\d+)><y(\d+)>", re.DOTALL)
 
 
 def check_generator(
@@ -69,9 +69,11 @@ def _parses(generator: LayoutGenerator, draw: Draw, brief: Brief) -> bool:
     """Reads the answer as text, without the grammar that wrote it."""
     tokenizer = generator.vlm.tokenizer
     text = "".join(tokenizer.convert_ids_to_tokens(list(draw.exchange.answer)))
-    boxes = [(label, *map(int, edges)) for label, *edges in _BOX.findall(text)]
+    body = text.removeprefix(ANSWER_START)
+    boxes = [(label, *map(int, edges)) for label, *edges in _BOX.findall(body)]
     return (
-        _BOX.sub("", text) == ANSWER_START + tokenizer.eos_token
+        text.startswith(ANSWER_START)
+        and _BOX.sub("", body) == tokenizer.eos_token
         and Counter(box[0] for box in boxes) == Counter(brief.labels)
         and all(left < right and top < bottom for _, left, top, right, bottom in boxes)
     )

@@ -25,9 +25,10 @@ def rubric_report(samples: Sequence[Sample], params: RubricParams, seed: int) ->
 def _for_source(samples: list[Sample], params: RubricParams, seed: int) -> dict[str, Any]:
     kinds = [{fault.kind for fault in find_faults(sample.layout, params)} for sample in samples]
     sound = [sample for sample, found in zip(samples, kinds, strict=True) if not found]
-    rng, caught = np.random.default_rng(seed), defaultdict(list)
+    rng, caught, tried = np.random.default_rng(seed), defaultdict(list), Counter[str]()
     for sample in pick(sound, _MOST_PLANTED, seed):
         for kind in CRITERIA[sample.layout.task]:
+            tried[kind] += 1
             if (spoiled := PLANTERS[kind](sample.layout, params, rng)) is not None:
                 caught[kind].append(any(fault.kind == kind for fault in find_faults(spoiled, params)))
     failures = Counter(kind for found in kinds for kind in found)
@@ -37,6 +38,7 @@ def _for_source(samples: list[Sample], params: RubricParams, seed: int) -> dict[
         "pass_rate": len(sound) / len(samples),
         "failing": {kind: count / len(samples) for kind, count in sorted(failures.items())},
         "planted": {
-            kind: {"count": len(hits), "caught": float(np.mean(hits))} for kind, hits in sorted(caught.items())
+            kind: {"count": len(hits), "no_room": tried[kind] - len(hits), "caught": float(np.mean(hits))}
+            for kind, hits in sorted(caught.items())
         },
     }

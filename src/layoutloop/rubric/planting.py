@@ -1,7 +1,6 @@
 """Spoils a sound layout with one fault at twice the rubric's tolerance, to measure what the rubric catches.
 
-A planter moves boxes by construction and never asks the rubric whether it succeeded. It returns None
-where the layout has no room for the fault.
+A planter returns None where the layout has no room for the fault.
 """
 
 from collections.abc import Callable
@@ -56,7 +55,7 @@ def _invalid_underlay(layout: Layout, params: RubricParams, rng: Generator) -> L
 def _misaligned(layout: Layout, params: RubricParams, rng: Generator) -> Layout | None:
     """Slides a text sideways from the box right above or below it, with which it was in line.
 
-    A poster may be aligned left, centre or right, so there a slide that ends on another such line is no fault.
+    A poster may be aligned left, centre or right, so there it slides on until it is that far from all three lines.
     """
     edges, is_document = layout.edges, layout.domain == DOCUMENT
     spans, lines = shared_spans(edges, edges), column_lines(edges)[:, : 1 if is_document else 3]
@@ -67,8 +66,8 @@ def _misaligned(layout: Layout, params: RubricParams, rng: Generator) -> Layout 
     if not len(texts):
         return None
     index, slide = rng.choice(texts), rng.choice([-2, 2]) * params.misalignment
-    if not is_document and np.abs(lines[index] + slide - lines[adjoining[index]]).min() <= params.misalignment:
-        return None
+    while not is_document and np.abs(lines[index] + slide - lines[adjoining[index]]).min() < 1.99 * params.misalignment:
+        slide += np.sign(slide) * params.misalignment / 10
     return _with_box(layout, index, edges[index] + slide * np.array([1, 0, 1, 0]))
 
 
