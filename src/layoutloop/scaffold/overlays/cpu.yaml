@@ -1,12 +1,12 @@
 # The demo on more data and trained longer, with a deeper diffusion model.
 synthetic:
-  posters: {count: 30000}
+  posters: {count: 24000}
   products: {count: 6000}
   documents: {count: 16000}
 generator:
-  train: {steps: 6000}
+  train: {steps: 4500}
 sample:
-  train_briefs: 1500
+  train_briefs: 1200
   test_briefs: 500
   temperatures: [0.7, 1.0, 1.2, 1.4]
 gate: {minimum: 200}
@@ -17,6 +17,6 @@ align:
   train: {steps: 200, batch_size: 32}
 diffusion:
   network: {depth: 4, pair_width: 64}
-  train: {steps: 9500}
+  train: {steps: 7000}
 diffusion_sampler: {steps: 100, low_noise_bias: 3.0}
 evaluate: {briefs: 500, calibration_briefs: 150, canvases: 1000}
