@@ -8,14 +8,19 @@ stages:
       - tasks/check.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
-      - src/layoutloop/datasets/annotation_files.py
+      - src/layoutloop/datasets/locations.py
+      - src/layoutloop/datasets/split_lists.py
       - src/layoutloop/datasets/synthetic
       - src/layoutloop/errors.py
       - src/layoutloop/layout
       - src/layoutloop/params
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-    outs: [data/checked.json]
+    outs:
+      - data/checked.json
+      - data/element_limits
+      - data/hub:
+          persist: true
 
   synthesise:
     foreach: ${synthetic}
@@ -24,46 +29,56 @@ stages:
       cmd: python -m layoutloop.tasks.synthesise ${key}
       deps:
         - data/checked.json
+        - data/element_limits/${key}.json
         - tasks/stage.py
         - tasks/synthesise.py
         - src/layoutloop/__init__.py
+        - src/layoutloop/datasets/source_tables.py
         - src/layoutloop/datasets/synthetic
         - src/layoutloop/errors.py
         - src/layoutloop/layout
-        - src/layoutloop/params/data.py
+        - src/layoutloop/params/pinned.py
         - src/layoutloop/params/section.py
         - src/layoutloop/params/sources.py
         - src/layoutloop/store
         - src/layoutloop/telemetry.py
       params:
         - synthetic.${key}
-        - limits.elements
       outs:
         - data/sources/${key}
 
   ingest:
     foreach: ${sources}
     do:
-      desc: Read a source into a table.
+      desc: Read a source into a table, and prepare its pictures.
       cmd: python -m layoutloop.tasks.ingest ${key}
       deps:
         - data/checked.json
+        - data/element_limits/${key}.json
         - ${item.path}
         - tasks/ingest.py
         - tasks/stage.py
         - src/layoutloop/__init__.py
-        - src/layoutloop/datasets/annotation_files.py
-        - src/layoutloop/datasets/coco.py
+        - src/layoutloop/datasets/cleaning.py
+        - src/layoutloop/datasets/locations.py
+        - src/layoutloop/datasets/preparation.py
+        - src/layoutloop/datasets/readers
+        - src/layoutloop/datasets/source_tables.py
+        - src/layoutloop/datasets/split_lists.py
         - src/layoutloop/errors.py
         - src/layoutloop/layout
+        - src/layoutloop/params/canvases.py
         - src/layoutloop/params/data.py
+        - src/layoutloop/params/pinned.py
         - src/layoutloop/params/section.py
         - src/layoutloop/params/sources.py
         - src/layoutloop/store
         - src/layoutloop/telemetry.py
+        - src/layoutloop/vision
       params:
         - sources.${key}
-        - limits
+        - canvases
+        - limits.rejected_share
       outs:
         - data/sources/${key}:
             persist: true # the last good table outlives a source that has gone bad
@@ -80,12 +95,13 @@ stages:
       - src/layoutloop/errors.py
       - src/layoutloop/layout
       - src/layoutloop/params/data.py
+      - src/layoutloop/params/pinned.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/sources.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
     params: [sources, synthetic, split]
-    outs: [data/samples]
+    outs: [data/samples, data/imported_labels]
     metrics: [reports/split.json]
 
   validate:
@@ -94,19 +110,51 @@ stages:
     deps:
       - data/sources
       - data/samples
+      - data/imported_labels
+      - reports/split.json
       - tasks/stage.py
       - tasks/validate.py
       - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/expectations.py
+      - src/layoutloop/datasets/soundness.py
       - src/layoutloop/datasets/validation.py
       - src/layoutloop/errors.py
       - src/layoutloop/layout
       - src/layoutloop/params/data.py
+      - src/layoutloop/params/pinned.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/sources.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-    params: [sources, synthetic, limits.elements]
+    params: [sources, synthetic, limits]
     metrics: [reports/validation.json]
+
+  describe:
+    desc: Report the data's counts and distributions, with a sheet of samples.
+    cmd: python -m layoutloop.tasks.describe
+    deps:
+      - data/sources
+      - data/samples
+      - data/imported_labels
+      - reports/split.json
+      - tasks/describe.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/pinned.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/palettes.py
+      - src/layoutloop/render/sheets.py
+      - src/layoutloop/report/data.py
+      - src/layoutloop/report/data_page.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [sources]
+    outs: [reports/data.html, reports/sheets/data.png]
+    metrics: [reports/data.json]
 
   generator:
     desc: Train the generator on all four tasks.
@@ -160,10 +208,13 @@ stages:
       - src/layoutloop/params/sampling.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
-      - src/layoutloop/render
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/grounds.py
+      - src/layoutloop/render/marks.py
+      - src/layoutloop/render/palettes.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-      - src/layoutloop/training
+      - src/layoutloop/training/runtime.py
       - src/layoutloop/vlm
     params: [runtime, sample, processor]
     outs: [data/candidates]
@@ -193,17 +244,24 @@ stages:
     metrics: [reports/audit.json]
 
   labels:
-    desc: Open once the labels are valid, and enough in every task and class.
+    desc: Gather the chosen labels, and open once they are valid and enough in every task and class.
     cmd: python -m layoutloop.tasks.labels
     deps:
+      - data/samples
+      - data/models/generator
       - data/candidates
       - data/rule_labels
+      - data/imported_labels
+      - data/labels
       - tasks/labels.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/expectations.py
       - src/layoutloop/datasets/validation.py
       - src/layoutloop/errors.py
+      - src/layoutloop/labeling/admission.py
       - src/layoutloop/labeling/gate.py
+      - src/layoutloop/labeling/journal.py
       - src/layoutloop/layout
       - src/layoutloop/params/data.py
       - src/layoutloop/params/labels.py
@@ -211,23 +269,24 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
     params: [limits.elements, gate]
+    outs: [data/accepted_labels]
     metrics: [reports/labels.json]
 
   reasoning:
     desc: Write templated reasoning for the training labels.
     cmd: python -m layoutloop.tasks.reasoning
     deps:
-      - data/rule_labels
-      - reports/labels.json
+      - data/accepted_labels
       - tasks/reasoning.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/expectations.py
       - src/layoutloop/datasets/validation.py
       - src/layoutloop/errors.py
       - src/layoutloop/layout
       - src/layoutloop/params/rubric.py
       - src/layoutloop/params/section.py
-      - src/layoutloop/reasoning/templates.py
+      - src/layoutloop/reasoning
       - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
@@ -239,7 +298,7 @@ stages:
     cmd: python -m layoutloop.tasks.evaluator
     deps:
       - data/models/generator
-      - data/rule_labels
+      - data/accepted_labels
       - data/reasoning
       - tasks/evaluator.py
       - tasks/stage.py
@@ -252,7 +311,10 @@ stages:
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
-      - src/layoutloop/render
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/grounds.py
+      - src/layoutloop/render/marks.py
+      - src/layoutloop/render/palettes.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
@@ -272,7 +334,8 @@ stages:
       - src/layoutloop/__init__.py
       - src/layoutloop/alignment
       - src/layoutloop/errors.py
-      - src/layoutloop/evaluator
+      - src/layoutloop/evaluator/model.py
+      - src/layoutloop/evaluator/processor.py
       - src/layoutloop/generator/cache.py
       - src/layoutloop/generator/decoding.py
       - src/layoutloop/generator/grammar.py
@@ -282,7 +345,10 @@ stages:
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
-      - src/layoutloop/render
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/grounds.py
+      - src/layoutloop/render/marks.py
+      - src/layoutloop/render/palettes.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
@@ -367,7 +433,7 @@ stages:
       - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-      - src/layoutloop/training
+      - src/layoutloop/training/runtime.py
       - src/layoutloop/vlm
     params: [runtime, rubric, evaluate]
     outs: [data/unaligned_layouts]
@@ -377,14 +443,15 @@ stages:
     desc: Measure the evaluator on a balanced test set.
     cmd: python -m layoutloop.tasks.evaluate_evaluator
     deps:
-      - data/rule_labels
+      - data/accepted_labels
       - data/models/evaluator
       - tasks/evaluate_evaluator.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/errors.py
-      - src/layoutloop/evaluator
+      - src/layoutloop/evaluator/model.py
+      - src/layoutloop/evaluator/processor.py
       - src/layoutloop/layout
       - src/layoutloop/metrics/statistics.py
       - src/layoutloop/params/generator.py
@@ -394,7 +461,7 @@ stages:
       - src/layoutloop/report/evaluator.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-      - src/layoutloop/training
+      - src/layoutloop/training/runtime.py
       - src/layoutloop/vlm
     params: [runtime]
     outs: [reports/sheets/evaluator.png]
@@ -414,7 +481,8 @@ stages:
       - src/layoutloop/alignment/pairs.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/errors.py
-      - src/layoutloop/evaluator
+      - src/layoutloop/evaluator/model.py
+      - src/layoutloop/evaluator/processor.py
       - src/layoutloop/generator/cache.py
       - src/layoutloop/generator/decoding.py
       - src/layoutloop/generator/grammar.py
@@ -429,10 +497,13 @@ stages:
       - src/layoutloop/render
       - src/layoutloop/report/alignment.py
       - src/layoutloop/report/answers.py
-      - src/layoutloop/rubric
+      - src/layoutloop/rubric/captions.py
+      - src/layoutloop/rubric/criteria.py
+      - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-      - src/layoutloop/training
+      - src/layoutloop/training/batches.py
+      - src/layoutloop/training/runtime.py
       - src/layoutloop/vlm
     params: [runtime, rubric]
     outs: [reports/sheets/alignment.png]
@@ -448,10 +519,19 @@ stages:
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
-      - src/layoutloop/diffusion
+      - src/layoutloop/diffusion/blocks.py
+      - src/layoutloop/diffusion/codec.py
+      - src/layoutloop/diffusion/model.py
+      - src/layoutloop/diffusion/network.py
+      - src/layoutloop/diffusion/noise.py
+      - src/layoutloop/diffusion/sensing.py
+      - src/layoutloop/diffusion/tasks.py
       - src/layoutloop/errors.py
       - src/layoutloop/layout
-      - src/layoutloop/metrics
+      - src/layoutloop/metrics/content.py
+      - src/layoutloop/metrics/graphic.py
+      - src/layoutloop/metrics/max_iou.py
+      - src/layoutloop/metrics/protocols.py
       - src/layoutloop/params/diffusion.py
       - src/layoutloop/params/sampling.py
       - src/layoutloop/params/section.py
@@ -461,7 +541,7 @@ stages:
       - src/layoutloop/render/sheets.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-      - src/layoutloop/training
+      - src/layoutloop/training/runtime.py
     params: [runtime, diffusion_sampler, evaluate]
     outs: [reports/sheets/diffusion.png]
     metrics: [reports/diffusion.json]

@@ -1,4 +1,4 @@
-# Everything that decides a run's results. No key has a default, and an unknown key stops the run.
+# Everything that decides a run's results. Only a source has optional keys, and an unknown key stops the run.
 # Lengths are shares of the canvas's width or height, and areas are shares of its area.
 
 runtime:
@@ -9,7 +9,8 @@ runtime:
 
 # Your own data, each entry under a name of your choice. For example:
 #   publaynet: {format: coco, path: /datasets/publaynet, domain: document, origin: real}
-# The path is one annotation file or a folder of them. Files named like val.json or test.json are held out.
+#   cgl: {format: cgl, path: /datasets/cgl, origin: real}
+# The formats are coco, cgl, cgl-v2, pku, ralf, layoutdit, uni-layout, parquet and jsonl. docs/data.md lists the keys.
 sources: {}
 
 # Procedural layouts. Remove an entry once a source of yours takes its place; `synthetic: {}` means none.
@@ -18,9 +19,17 @@ synthetic:
   products: {kind: products, count: 3000, seed: 2} # around a product on a blank canvas: BFEC
   documents: {kind: documents, count: 4000, seed: 3} # BFEF
 
+canvases: # for your own sources' pictures
+  long_side: 512 # pixels; a larger picture is scaled down
+  inpainting: telea # erases a finished poster's elements; or a LaMa file: {path: lama.onnx, sha256: ...}
+  decoys: 1 # copies of each erased region that are erased elsewhere, so that scars do not give the layout away
+  # For a canvas without a map of its own. A model's name or folder; or an ISNet file: {path: isnet.onnx, sha256: ...}
+  saliency: {dinov2: facebook/dinov2-small, revision: ed25f3a31f01632728cabb09d1542f84ab7b0056}
+
 limits:
   elements: {poster: 16, document: 25} # by domain; a fuller layout is left out
   rejected_share: 0.1 # a source with more unusable records than this stops the run
+  class_gap: 0.25 # so does one in which a class's share of the boxes differs more between training and test data
 
 split: # by a hash of the layout
   test: 0.1 # of each source that has no held-out file of its own
@@ -82,6 +91,7 @@ rule_labellers: # they apply the rubric, and stand in for people
   auditor_error: 0.0
 
 gate:
+  label_sources: [rules] # what the evaluator learns from: rules, human or both
   minimum: 50 # training labels of each verdict in each task
 
 evaluator:

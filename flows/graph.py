@@ -20,9 +20,13 @@ def dvc_environment() -> dict[str, str]:
     return {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
 
 
-def _ask_dvc(workspace: Path, *arguments: str) -> str:
+def require_workspace(workspace: Path) -> None:
     if not (workspace / "dvc.yaml").is_file() or not (workspace / "src/layoutloop").is_dir():
         raise UserError(f"{workspace} is not a workspace, or lacks its links; run `layoutloop init {workspace}`")
+
+
+def ask_dvc(workspace: Path, *arguments: str) -> str:
+    require_workspace(workspace)
     command = ["dvc", "--wait-for-lock", *arguments]
     done = subprocess.run(command, cwd=workspace, env=dvc_environment(), capture_output=True, text=True, check=False)
     if done.returncode:
@@ -33,7 +37,7 @@ def _ask_dvc(workspace: Path, *arguments: str) -> str:
 def read_graph(workspace: Path, target: str | None = None) -> Graph:
     """With a `target`, only it and what it needs. `ingest` stands for every `ingest@NAME`."""
     graph: Graph = {}
-    for line in _ask_dvc(workspace, "dag", "--dot").splitlines():
+    for line in ask_dvc(workspace, "dag", "--dot").splitlines():
         names = re.findall(r'"([^"]+)"', line)
         for position, name in enumerate(names):
             graph.setdefault(name, set()).update(names[:position])
@@ -59,7 +63,7 @@ def ancestors(graph: Graph) -> Graph:
 
 def changes(workspace: Path) -> dict[str, list[str]]:
     """For each stage whose own code, params, inputs or outputs differ from its last run: which ones."""
-    status = json.loads(_ask_dvc(workspace, "status", "--json"))
+    status = json.loads(ask_dvc(workspace, "status", "--json"))
     return {stage: [cause for entry in entries for cause in _causes(entry)] for stage, entries in status.items()}
 
 

@@ -23,8 +23,8 @@ def main() -> None:
     briefs = [sample.layout.brief() for sample in SAMPLES.read(paths.SAMPLES, split="train")]
     align(generator, evaluator.score, briefs, AlignmentParams.load())
     with replacing_folder(paths.ALIGNED) as folder:
-        data, label_source = read_manifest(paths.GENERATOR)["data"], read_manifest(paths.EVALUATOR)["label_source"]
-        generator.save(folder, data=data, label_source=label_source)
+        labels = {key: read_manifest(paths.EVALUATOR)[key] for key in ("label_source", "label_credits")}
+        generator.save(folder, data=read_manifest(paths.GENERATOR)["data"], **labels)
 
 
 if __name__ == "__main__":

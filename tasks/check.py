@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from layoutloop.datasets.annotation_files import annotation_files
+from layoutloop.datasets.locations import check_source
 from layoutloop.datasets.synthetic.source import DOMAINS
 from layoutloop.errors import UserError
+from layoutloop.layout.records import DOCUMENT, POSTER
 from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.canvases import CanvasParams
 from layoutloop.params.data import LimitsParams, SplitParams
 from layoutloop.params.diffusion import DiffusionParams, SamplerParams
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
@@ -17,11 +19,13 @@ from layoutloop.params.section import Section, read_params
 from layoutloop.params.sources import SourcesParams, SyntheticParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
-from layoutloop.store.atomic import FORMAT_VERSION, write_json
+from layoutloop.store.atomic import FORMAT_VERSION, replacing_folder, write_json
+from layoutloop.store.snapshot import start_snapshot
 from layoutloop.tasks.stage import run_stage
 
 SECTIONS: tuple[type[Section], ...] = (
-    *(RuntimeParams, SourcesParams, SyntheticParams, LimitsParams, SplitParams, GeneratorParams, SamplingParams),
+    *(RuntimeParams, SourcesParams, SyntheticParams, CanvasParams, LimitsParams, SplitParams),
+    *(GeneratorParams, SamplingParams),
     *(ProcessorParams, RubricParams, WorkflowParams, RuleLabellerParams, GateParams, EvaluatorParams),
     *(AlignmentParams, DiffusionParams, SamplerParams, EvaluationParams),
 )
@@ -38,16 +42,33 @@ def check_params(path: Path = paths.PARAMS) -> None:
         raise UserError(f"{path}: there is no data; add an entry to sources or to synthetic")
     if shared := sorted(sources.keys() & synthetic.keys()):
         raise UserError(f"{path}: '{shared[0]}' is in both sources and synthetic; rename or remove one of them")
-    limits = LimitsParams.load(path)
     for name, source in sources.items():
-        annotation_files(name, source)
-        limits.elements_in(source.domain)
-    for entry in synthetic.values():
-        limits.elements_in(DOMAINS[entry.kind])
+        check_source(name, source)
+    CanvasParams.load(path).verify()
+    _element_limits(path)
+
+
+def _element_limits(path: Path) -> dict[str, dict[str, int]]:
+    """For each source, the limits of the domains that it may hold."""
+    limits, sources = LimitsParams.load(path), SourcesParams.load(path).sources
+    usual = [domain for domain in (POSTER, DOCUMENT) if domain in limits.elements]
+    domains = {name: [source.domain] if source.domain else usual for name, source in sources.items()}
+    domains |= {name: [DOMAINS[entry.kind]] for name, entry in SyntheticParams.load(path).synthetic.items()}
+    return {name: {domain: limits.elements_in(domain) for domain in held} for name, held in domains.items()}
 
 
 def main() -> None:
     check_params()
+    # A file for each source, so that the limit of a new source's domain reruns no other source.
+    with replacing_folder(paths.ELEMENT_LIMITS) as folder:
+        for name, limits in _element_limits(paths.PARAMS).items():
+            write_json(folder / f"{name}.json", limits)
+    # DVC needs a source's path to exist, even if the source is on the Hub.
+    write_json(paths.HUB / "about.json", "A file here stands for a data set on the Hugging Face Hub.")
+    for source in SourcesParams.load().sources.values():
+        if source.revision is not None:
+            write_json(source.path, {})
+    start_snapshot(Path())
     # Always the same content, so that other stages wait for this one without running again after it.
     write_json(paths.CHECKED, {"format": FORMAT_VERSION})
 

@@ -5,6 +5,7 @@ import numpy as np
 from layoutloop.datasets.selection import on_pictures, origins, pick
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.tasks import DIFFUSION_TASKS, brief_for
+from layoutloop.errors import UserError
 from layoutloop.layout.records import Layout
 from layoutloop.metrics.protocols import Figures, measure_set, occlusion
 from layoutloop.params.diffusion import SamplerParams
@@ -30,9 +31,11 @@ def main() -> None:
         return
     sampler, runtime = SamplerParams.load(), Runtime.start(RuntimeParams.load())
     model, rng = LayoutDiffusion.load(paths.DIFFUSION, runtime), np.random.default_rng(runtime.seed)
-    samples = pick(
-        on_pictures(SAMPLES.read(paths.SAMPLES, split="test")), EvaluationParams.load().canvases, runtime.seed
-    )
+    test = on_pictures(SAMPLES.read(paths.SAMPLES, split="test"))
+    within_reach = [sample for sample in test if model.codec.can_encode(sample.layout)]
+    if not within_reach:
+        raise UserError("no test layout has a picture and fits the diffusion model; add posters, or raise split.test")
+    samples = pick(within_reach, EvaluationParams.load().canvases, runtime.seed)
     held_out = [sample.layout for sample in samples]
     drawn = {
         task: model.generate([brief_for(layout, task, rng) for layout in held_out], sampler, runtime.seed)
@@ -42,6 +45,7 @@ def main() -> None:
         "data": origins(samples),
         "protocol": "ralf",
         "canvases": len(held_out),
+        "beyond_the_model": len(test) - len(within_reach),
         "held_out": _figures(held_out),
         "raw": {task: _figures(layouts, held_out) for task, layouts in drawn.items()},
     }

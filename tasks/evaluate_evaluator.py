@@ -17,12 +17,12 @@ from layoutloop.training.runtime import Runtime
 
 def main() -> None:
     runtime = Runtime.start(RuntimeParams.load())
-    labels = balanced(list(LABELS.read(paths.RULE_LABELS, split="test")), runtime.seed)
+    labels = balanced(list(LABELS.read(paths.ACCEPTED_LABELS, split="test")), runtime.seed)
     if not labels:
         raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
     scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
     provenance = {"data": origins(labels), "reasoning_writer": read_manifest(paths.EVALUATOR)["reasoning_writer"]}
-    training = balanced(list(LABELS.read(paths.RULE_LABELS, split="train")), runtime.seed)
+    training = balanced(list(LABELS.read(paths.ACCEPTED_LABELS, split="train")), runtime.seed)
     report = {**provenance, **evaluator_report(labels, scores), "marks_alone": marks_alone(training, labels)}
     write_json(paths.REPORTS / "evaluator.json", report)
     cells = [

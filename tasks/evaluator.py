@@ -14,7 +14,7 @@ from layoutloop.vlm.model import LayoutVLM
 
 def main() -> None:
     vlm = LayoutVLM.load(paths.GENERATOR, Runtime.start(RuntimeParams.load()))
-    labels = list(LABELS.read(paths.RULE_LABELS, split="train"))
+    labels = list(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
     reasoning = {entry.id: entry.text for entry in REASONING.read(paths.REASONING)}
     evaluator = new_evaluator(vlm, list(reasoning.values()), ProcessorParams.load().marks)
     train_evaluator(evaluator, labels, reasoning, EvaluatorParams.load().train)
@@ -23,6 +23,7 @@ def main() -> None:
             folder,
             data=origins(labels),
             label_source="+".join(sorted({label.label_source for label in labels})),
+            label_credits=sorted({label.credit for label in labels if label.credit}),
             reasoning_writer="+".join(sorted(distinct(paths.REASONING, "writer"))),
         )
 

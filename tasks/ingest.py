@@ -1,47 +1,56 @@
-"""Reads one source into a table, and lists the records that it could not use."""
+"""Reads one source into a table with its pictures prepared, and lists the records that it could not use."""
 
-import logging
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from layoutloop.datasets.coco import read_coco
+from layoutloop.datasets.cleaning import Cleaned, cleaned
+from layoutloop.datasets.locations import check_source, locate
+from layoutloop.datasets.preparation import Result, pictures_of, prepared
+from layoutloop.datasets.readers.formats import READERS
+from layoutloop.datasets.readers.raw import Reading
+from layoutloop.datasets.source_tables import write_source
 from layoutloop.errors import UserError
-from layoutloop.layout.samples import Reject, Sample
+from layoutloop.layout.samples import Ingested, Reject
+from layoutloop.params.canvases import CanvasParams
 from layoutloop.params.data import LimitsParams
-from layoutloop.params.sources import SourcesParams
+from layoutloop.params.sources import FileSource, SourcesParams
 from layoutloop.store import paths
-from layoutloop.store.tables import REJECTS, SAMPLES
+from layoutloop.store.atomic import read_json
 from layoutloop.tasks.stage import run_stage
+from layoutloop.vision.studio import CanvasStudio
 
-log = logging.getLogger("layoutloop.ingest")
+
+def _watched(results: Iterable[Result], name: str, location: Path) -> Iterator[Result]:
+    """DVC sees a change only inside the source's path, and does not follow links to folders."""
+    root = location.resolve()
+    for result in results:
+        for picture in pictures_of(result):
+            if isinstance(picture, Path) and not picture.parent.resolve().is_relative_to(root):
+                raise UserError(
+                    f"{picture} is outside sources.{name}.path, so a change to it would go unnoticed; name a folder "
+                    "that holds both the annotations and the pictures"
+                )
+        yield result
+
+
+def _row(name: str, source: FileSource, result: Cleaned) -> Ingested:
+    layout = result.layout
+    return Ingested(f"{name}/{layout.id}", name, source.origin, result.split, layout, result.verdict, keys=result.keys)
 
 
 def main(name: str) -> None:
-    source, limits = SourcesParams.load().sources[name], LimitsParams.load()
-    rejects: list[Reject] = []
-
-    def usable() -> Iterator[Sample]:
-        total = 0
-        for result in read_coco(name, source, limits.elements_in(source.domain)):
-            total += 1
-            if isinstance(result, Reject):
-                rejects.append(result)
-            else:
-                yield result
-        reasons = "; ".join(f"{count} with {why}" for why, count in Counter(r.reason for r in rejects).most_common())
-        # Raised inside the table's own writing, so that the last good table stays.
-        if len(rejects) == total or len(rejects) > limits.rejected_share * total:
-            raise UserError(
-                f"{source.path}: {len(rejects)} of {total} pages are unusable ({reasons}), first image "
-                f"{rejects[0].record} in {rejects[0].file}; mend them, or raise limits.elements or "
-                "limits.rejected_share"
-            )
-        log.info(
-            "%s: kept %d of %d pages%s", name, total - len(rejects), total, f"; left out {reasons}" if rejects else ""
-        )
-
-    SAMPLES.write(paths.source_samples(name), usable())
-    REJECTS.write(paths.SOURCES / name / "rejects", rejects)
+    source, canvases = SourcesParams.load().sources[name], CanvasParams.load()
+    check_source(name, source)
+    canvases.verify()
+    reading, limits = Reading(source, locate(source)), read_json(paths.ELEMENT_LIMITS / f"{name}.json")
+    results = prepared(
+        _watched(cleaned(reading, limits), name, reading.location),
+        CanvasStudio(canvases),
+        paths.LOCAL_STATE / "pictures" / name,
+        total=lambda: sum(1 for _ in READERS[source.format].read(Reading(source, reading.location))),
+    )
+    rows = (result if isinstance(result, Reject) else _row(name, source, result) for result in results)
+    write_source(name, rows, reading.counts, LimitsParams.load().rejected_share)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ from layoutloop.tasks.stage import run_stage
 
 def main() -> None:
     rubric = RubricParams.load()
-    REASONING.write(paths.REASONING, (reason(label, rubric) for label in LABELS.read(paths.RULE_LABELS, split="train")))
+    REASONING.write(
+        paths.REASONING, (reason(label, rubric) for label in LABELS.read(paths.ACCEPTED_LABELS, split="train"))
+    )
     validate_table(paths.REASONING, {})
 
 

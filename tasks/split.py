@@ -1,27 +1,36 @@
-"""Joins the sources into one table with fixed splits."""
+"""Joins the sources into one table with fixed splits, and sets the layouts that came with a verdict apart."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from layoutloop.datasets.splitting import split_samples
-from layoutloop.layout.samples import Sample
+from layoutloop.layout.samples import Ingested
 from layoutloop.params.data import SplitParams
 from layoutloop.params.sources import source_names
 from layoutloop.store import paths
-from layoutloop.store.atomic import write_json
-from layoutloop.store.tables import SAMPLES
+from layoutloop.store.atomic import read_json, write_json
+from layoutloop.store.tables import INGESTED, SAMPLES
 from layoutloop.tasks.stage import run_stage
 
+_SPLITS = ("train", "calibration", "test")
 
-def _all_sources() -> Iterator[Sample]:
+
+def _all_sources() -> Iterator[Ingested]:
     for name in source_names():
-        yield from SAMPLES.read(paths.source_samples(name))
+        yield from INGESTED.read(paths.source_samples(name))
 
 
 def main() -> None:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    SAMPLES.write(paths.SAMPLES, split_samples(_all_sources, SplitParams.load(), counts))
-    write_json(paths.REPORTS / "split.json", {name: dict(sorted(count.items())) for name, count in counts.items()})
+    with SAMPLES.writer(paths.SAMPLES) as add_sample, INGESTED.writer(paths.IMPORTED_LABELS) as add_label:
+        for row in split_samples(_all_sources, SplitParams.load(), counts):
+            (add_sample if row.verdict is None else add_label)(row)
+    report = {}
+    for name, count in counts.items():
+        ingested = read_json(paths.source_counts(name))
+        count.update(read=ingested["read"], rejected=ingested["rejected"], kept=sum(count[split] for split in _SPLITS))
+        report[name] = {key: count[key] for key in ("read", "rejected", "duplicates", "leaked", "kept", *_SPLITS)}
+    write_json(paths.REPORTS / "split.json", report)
 
 
 if __name__ == "__main__":

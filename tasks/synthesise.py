@@ -1,17 +1,24 @@
 """Draws one seeded synthetic source."""
 
-from layoutloop.datasets.synthetic.source import synthesise
-from layoutloop.params.data import LimitsParams
+from collections import Counter
+
+from layoutloop.datasets.source_tables import write_source
+from layoutloop.datasets.synthetic.source import DOMAINS, synthesise
+from layoutloop.layout.samples import Reject
 from layoutloop.params.sources import SyntheticParams
 from layoutloop.store import paths
-from layoutloop.store.tables import SAMPLES
+from layoutloop.store.atomic import read_json
 from layoutloop.tasks.stage import run_stage
 
 
 def main(name: str) -> None:
-    limits, samples = LimitsParams.load(), synthesise(name, SyntheticParams.load().synthetic[name])
-    within_limit = (s for s in samples if len(s.layout.elements) <= limits.elements_in(s.layout.domain))
-    SAMPLES.write(paths.source_samples(name), within_limit)
+    source = SyntheticParams.load().synthetic[name]
+    limit = read_json(paths.ELEMENT_LIMITS / f"{name}.json")[DOMAINS[source.kind]]
+    results = (
+        sample if len(sample.layout.elements) <= limit else Reject("drawn", sample.id, f"more than {limit} elements")
+        for sample in synthesise(name, source)
+    )
+    write_source(name, results, Counter(read=source.count), most_rejected=1)
 
 
 if __name__ == "__main__":

@@ -2,28 +2,39 @@
 
 from typing import get_args
 
-from layoutloop.datasets.validation import require_labels_in_training, validate_table
+from layoutloop.datasets.soundness import require_all_accounted_for, require_class_balance, require_no_leak
+from layoutloop.datasets.validation import validate_table
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Split
 from layoutloop.params.data import LimitsParams
-from layoutloop.params.sources import source_names
+from layoutloop.params.sources import SourcesParams, source_names
 from layoutloop.store import paths
-from layoutloop.store.atomic import write_json
+from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.tables import distinct
 from layoutloop.tasks.stage import run_stage
 
 
 def main() -> None:
-    limits = LimitsParams.load().elements
-    sources = {name: validate_table(paths.source_samples(name), limits, before_split=True) for name in source_names()}
-    samples = validate_table(paths.SAMPLES, limits)
+    limits, tables = LimitsParams.load(), [paths.SAMPLES, paths.IMPORTED_LABELS]
     present = distinct(paths.SAMPLES, "split")
+    if not present:
+        raise UserError("the sources hold only judged layouts; add one with layouts for the generator to learn from")
     if empty := [split for split in get_args(Split) if split not in present]:
         raise UserError(
             f"no sample fell into the {empty[0]} split; add data, or change the shares in params.yaml: split"
         )
-    require_labels_in_training(paths.SAMPLES)
-    write_json(paths.REPORTS / "validation.json", {"sources": sources, "samples": samples})
+    numbered = [name for name, source in SourcesParams.load().sources.items() if source.format in ("pku", "layoutdit")]
+    report = {
+        "sources": {
+            name: validate_table(paths.source_samples(name), limits.elements, before_split=True)
+            for name in source_names()
+        },
+        "samples": validate_table(paths.SAMPLES, limits.elements),
+        "counts": require_all_accounted_for(tables, read_json(paths.REPORTS / "split.json")),
+        "class_balance": require_class_balance(paths.SAMPLES, numbered, limits.class_gap),
+        "leakage": require_no_leak(tables),
+    }
+    write_json(paths.REPORTS / "validation.json", report)
 
 
 if __name__ == "__main__":

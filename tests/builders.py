@@ -2,12 +2,13 @@
 
 import json
 
+import numpy as np
 from PIL import Image, ImageDraw
 from ruamel.yaml import YAML
 
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Canvas, Element, Layout
-from layoutloop.layout.samples import Candidate, Sample
+from layoutloop.layout.samples import Candidate, Ingested, Sample
 from layoutloop.scaffold.presets import preset_params
 
 BLANK = Canvas(width=100, height=100)
@@ -36,6 +37,10 @@ def sample_of(name, layout, split=None, source="source"):
     return Sample(name, source, "synthetic", split, layout.model_copy(update={"id": name}))
 
 
+def ingested_of(*arguments, **keywords):
+    return Ingested(**vars(sample_of(*arguments, **keywords)))
+
+
 def candidate_of(name, layout, split="train", sample_id="brief"):
     return Candidate(**vars(sample_of(name, layout, split)), sample_id=sample_id, temperature=1.0, rendering=b"png")
 
@@ -44,13 +49,40 @@ def coco(pages=3):
     """Each page has a title above a text, at a height of its own."""
     return {
         "categories": [{"id": 1, "name": "text"}, {"id": 2, "name": "title"}],
-        "images": [{"id": page, "width": 600, "height": 800} for page in range(pages)],
+        "images": [{"id": page, "file_name": f"{page}.jpg", "width": 600, "height": 800} for page in range(pages)],
         "annotations": [
             {"image_id": page, "category_id": category, "bbox": box}
             for page in range(pages)
             for category, box in ((2, [50, 40 + page, 300, 30]), (1, [50, 90 + page, 500, 500]))
         ],
     }
+
+
+OWN_CLASSES = ["Price tag", "标语", "<b>&badge"]
+
+
+def own_posters(folder, count):
+    """A team's COCO export: finished posters of 100 x 150 with masks of their own, and classes of their own."""
+    rng, content = np.random.default_rng(0), {"images": [], "annotations": []}
+    content["categories"] = [{"id": number, "name": name} for number, name in enumerate(OWN_CLASSES)]
+    for name in ("images", "saliency"):
+        (folder / name).mkdir(parents=True)
+    for number in range(count):
+        poster = Image.fromarray(rng.integers(0, 255, (3, 2, 3), dtype=np.uint8)).resize((100, 150))
+        mask = Image.new("L", poster.size)
+        ImageDraw.Draw(mask).ellipse((20, 80, 80, 140), 255)
+        content["images"].append({"id": number, "file_name": f"{number}.jpg", "width": 100, "height": 150})
+        for kind in range(1 + number % 3):
+            left, top, width = 10, 8 + 20 * kind, int(rng.integers(30, 80))
+            ImageDraw.Draw(poster).rectangle((left, top, left + width, top + 12), "red")
+            content["annotations"].append({"image_id": number, "category_id": kind, "bbox": [left, top, width, 12]})
+        poster.save(folder / f"images/{number}.jpg")
+        mask.save(folder / f"saliency/{number}.png")
+    write_json(folder / "all.json", content)
+
+
+def conversation(prompt, answer, **more):
+    return {"conversations": [{"from": "human", "value": prompt}, {"from": "gpt", "value": answer}], **more}
 
 
 def write_json(path, content):

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from layoutloop.datasets.validation import require_labels_in_training, validate_table
+from layoutloop.datasets.validation import validate_table
 from layoutloop.errors import UserError
 from layoutloop.store.tables import CANDIDATES, SAMPLES
-from tests.builders import candidate_of, layout_of, sample_of
+from tests.builders import candidate_of, canvas_with_subject, layout_of, sample_of
 
 LIMITS = {"poster": 2}
 TEXT = ("text", 10, 10, 50, 20)
@@ -25,6 +25,7 @@ def test_a_sound_table_passes(tmp_path):
         (sample_of("bad", layout_of(), "train"), "element_count"),
         (sample_of("bad", layout_of(TEXT, TEXT, TEXT), "train"), "elements_over_limit"),
         (sample_of("bad", layout_of(TEXT), None), "not_be_null on split"),
+        (sample_of("bad", layout_of(TEXT, canvas=canvas_with_subject()), "train"), "maps_without_method"),
         (replace(GOOD, id="bad", origin="found"), "origin"),
     ],
 )
@@ -39,12 +40,6 @@ def test_an_empty_table_or_a_repeated_id_stops_the_run(tmp_path, rows, message):
     SAMPLES.write(tmp_path / "table", rows)
     with pytest.raises(UserError, match=message):
         validate_table(tmp_path / "table", LIMITS)
-
-
-def test_a_label_found_only_in_held_out_data_is_named(tmp_path):
-    SAMPLES.write(tmp_path / "table", [GOOD, sample_of("odd", layout_of(TEXT, ("formula", 0, 0, 9, 9)), "test")])
-    with pytest.raises(UserError, match="'formula' occurs only in held-out data, first in odd"):
-        require_labels_in_training(tmp_path / "table")
 
 
 def test_candidates_of_one_brief_may_not_straddle_splits(tmp_path):

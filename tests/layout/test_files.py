@@ -47,8 +47,9 @@ def test_a_16_bit_mask_keeps_its_levels():
     assert np.asarray(open_picture(mask, "L")).tolist() == [[0, 128, 255]]
 
 
-def test_a_mask_of_0_and_1_is_black_and_white():
-    mask = encode_picture(Image.fromarray(np.array([[0, 1]], dtype=np.uint8)))
+@pytest.mark.parametrize(("white", "dtype"), [(1, np.uint8), (1, np.uint16), (255, np.uint16)])
+def test_a_mask_of_two_low_levels_is_black_and_white(white, dtype):
+    mask = encode_picture(Image.fromarray(np.array([[0, white]], dtype=dtype)))
     assert np.asarray(open_picture(mask, "L")).tolist() == [[0, 255]]
 
 

@@ -52,6 +52,15 @@ def source(entry):
         (source("mine: {path: gone.json, domain: document"), r"sources\.mine\.path: gone\.json does not exist"),
         (source("mine: {path: params.yaml, domain: slide"), "no entry for the domain 'slide'"),
         (source("posters: {path: params.yaml, domain: poster"), "in both sources and synthetic"),
+        (source("mine: {path: params.yaml"), r"sources\.mine\.domain is missing"),
+        (source("mine: {path: data/hub/them/set, domain: poster"), r"sources\.mine\.revision is missing"),
+        (source("mine: {path: data/hub/them/set, revision: main"), r"sources\.mine\.revision"),
+        (source("mine: {path: params.yaml, domain: poster, boxes: xyxy"), "remove boxes"),
+        (
+            ("inpainting: telea", "inpainting: {path: params.yaml}"),
+            r"inpainting\.sha256 is missing.*write [0-9a-f]{64}",
+        ),
+        (("inpainting: telea", "inpainting: {path: params.yaml, sha256: abc}"), "is not that of params.yaml"),
         (source("'a; b': {path: params.yaml, domain: poster"), r"sources\.a; b"),
     ],
 )

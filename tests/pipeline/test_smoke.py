@@ -7,6 +7,7 @@ from layoutloop.layout.records import TASKS
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import LABELS, REASONING, SAMPLES
+from tests.builders import OWN_CLASSES
 from tests.pipeline.workspaces import digests, report, run, set_params, states
 
 
@@ -44,17 +45,40 @@ def test_reports_have_their_public_keys(finished):
 
 
 def test_each_sheet_shows_layouts(finished):
-    for name in ("sources", "evaluator", "alignment", "diffusion"):
+    for name in ("data", "sources", "evaluator", "alignment", "diffusion"):
         with Image.open(finished / paths.SHEETS / f"{name}.png") as sheet:
             assert sheet.getcolors(1000) is None
 
 
 def test_provenance_travels(finished):
-    data = {"documents": "synthetic", "mine": "real", "posters": "synthetic", "products": "synthetic"}
+    data = {"documents": "synthetic", "mine": "real", "ours": "real", "posters": "synthetic", "products": "synthetic"}
     aligned = read_manifest(finished / paths.ALIGNED)
     assert (aligned["data"], aligned["label_source"]) == (data, "rules")
     evaluator = report(finished, "evaluator")
     assert (evaluator["label_source"], evaluator["reasoning_writer"]) == ("rules", "template")
+
+
+def test_a_teams_own_classes_reach_every_model(finished):
+    own = sorted(name.lower() for name in OWN_CLASSES)
+    for model in (paths.GENERATOR, paths.EVALUATOR, paths.ALIGNED):
+        assert read_manifest(finished / model)["tokens"]["labels"]["flyer"] == own
+    assert set(own) <= set(read_manifest(finished / paths.DIFFUSION)["codec"]["labels"])
+    labels = LABELS.read(finished / paths.ACCEPTED_LABELS, source="ours")
+    assert {name for label in labels for name in label.layout.labels} == set(own)
+
+
+def test_the_data_report_accounts_for_every_layout_and_shows_names_as_text(finished):
+    data = report(finished, "data")
+    assert all(
+        one["read"] == one["kept"] + one["rejected"] + one["duplicates"] + one["leaked"] for one in data.values()
+    )
+    assert (data["ours"]["elements_a_layout"], data["ours"]["saliency_method"]) == (
+        {"1": 20, "2": 20, "3": 20},
+        {"own": 60},
+    )
+    page = (finished / "reports/data.html").read_text("utf-8")
+    assert "&lt;b&gt;&amp;badge" in page
+    assert "<b>" not in page
 
 
 def test_candidates_keep_their_briefs_split_and_no_test_label_gets_reasoning(finished):

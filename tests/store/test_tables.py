@@ -11,7 +11,7 @@ from tests.builders import candidate_of, sample_of
 def test_samples_come_back_whole_across_shards(tmp_path, layouts, monkeypatch):
     monkeypatch.setattr(tables, "_SHARD_ROWS", 20)
     samples = [sample_of(f"n{row}", layout, "test" if row % 2 else "train") for row, layout in enumerate(layouts)]
-    assert SAMPLES.write(tmp_path / "table", iter(samples)) == 60
+    SAMPLES.write(tmp_path / "table", iter(samples))
     assert len(list((tmp_path / "table").iterdir())) == 3
     assert list(SAMPLES.read(tmp_path / "table")) == samples
     assert list(SAMPLES.read(tmp_path / "table", split="test")) == samples[1::2]

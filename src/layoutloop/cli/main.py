@@ -15,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+labels = typer.Typer(help="Keep people's labels.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(labels, name="labels")
 
 Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
 
@@ -22,6 +24,18 @@ Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
 class Protocol(StrEnum):
     RALF = "ralf"
     UNI_LAYOUT = "uni-layout"
+
+
+class Format(StrEnum):
+    COCO = "coco"
+    CGL = "cgl"
+    CGL_V2 = "cgl-v2"
+    PKU = "pku"
+    RALF = "ralf"
+    LAYOUTDIT = "layoutdit"
+    UNI_LAYOUT = "uni-layout"
+    PARQUET = "parquet"
+    JSONL = "jsonl"
 
 
 @app.command()
@@ -53,6 +67,35 @@ def status(workspace: Workspace = Path()) -> None:
     from layoutloop.cli.status import describe_stages
 
     print("\n".join(describe_stages(workspace.resolve())))
+
+
+@app.command()
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A data set's folder, or one annotation file.")],
+    format: Annotated[Format, typer.Option(case_sensitive=False)],
+    boxes: Annotated[str | None, typer.Option(metavar="xyxy|xywh", help="Required for uni-layout.")] = None,
+    domain: Annotated[str | None, typer.Option(metavar="NAME", help="By default, as its classes suggest.")] = None,
+    renamings: Annotated[list[str] | None, typer.Option("--class", metavar="OLD=NEW", help="Rename a class.")] = None,
+    files: Annotated[str | None, typer.Option(metavar="PATTERN", help="Read only these annotation files.")] = None,
+    revision: Annotated[str | None, typer.Option(metavar="COMMIT", help="SOURCE is OWNER/NAME on the Hub.")] = None,
+    save_pictures: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the pictures there.")] = None,
+) -> None:
+    """Print what a reader sees, as JSONL layouts. Needs no workspace."""
+    from layoutloop.cli.convert import print_layouts
+
+    settings = {"format": format.value, "boxes": boxes, "domain": domain, "files": files, "revision": revision}
+    print_layouts({"path": source, **settings}, renamings or [], save_pictures)
+
+
+@labels.command()
+def sync(workspace: Workspace = Path()) -> None:
+    """Enter imported verdicts in the journal, and merge it with the versioned snapshot."""
+    from layoutloop.flows.labels import sync_labels
+
+    synced = sync_labels(workspace.resolve())
+    print(f"{synced.labels} human labels, of which {synced.imported} were imported now")
+    if synced.labels:
+        print("to share them, commit data/labels.dvc and run `dvc push`")
 
 
 @app.command()

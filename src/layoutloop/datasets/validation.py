@@ -4,22 +4,23 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import get_args
 
-import great_expectations as gx
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from great_expectations import expectations as expect
-from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from layoutloop.errors import UserError
+from layoutloop.datasets.expectations import require
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import LabelSource, Origin, Split
 from layoutloop.store.tables import read_shards
 
 # Boxes are stored to a tenth of a pixel.
 _ROUNDING = 0.001
-_MAY_BE_EMPTY = {"image", "saliency", "elements", "faults", "answers"}
+_MAY_BE_EMPTY = {
+    *("image", "saliency", "image_method", "saliency_method", "elements", "keys", "verdict"),
+    *("faults", "answers", "credit"),
+}
 _SETS = {"origin": get_args(Origin), "split": get_args(Split), "task": TASKS, "label_source": get_args(LabelSource)}
 _RANGES = {
     "element_count": (1, None),
@@ -27,6 +28,7 @@ _RANGES = {
     "boxes_without_area": (0, 0),
     "boxes_off_canvas": (0, 0),
     "unlabelled_boxes": (0, 0),
+    "maps_without_method": (0, 0),
     "temperature": (0, None),
     "splits_of_its_brief": (1, 1),
 }
@@ -37,45 +39,11 @@ def validate_table(folder: Path, element_limits: Mapping[str, int], *, before_sp
     frame = pd.concat([_facts(shard, element_limits) for shard in read_shards(folder)], ignore_index=True)
     if before_split:
         frame = frame.drop(columns="split")
+    if "label_source" in frame:  # an imported label has neither
+        frame = frame.drop(columns=["temperature", "rendering_bytes"])
     if "sample_id" in frame:
         frame["splits_of_its_brief"] = frame.groupby("sample_id")["split"].transform("nunique")
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    asset = context.data_sources.add_pandas("tables").add_dataframe_asset("table")
-    batch = asset.add_batch_definition_whole_dataframe("rows").get_batch({"dataframe": frame})
-    suite = gx.ExpectationSuite("table", list(_expectations(list(frame.columns))))
-    for outcome in batch.validate(suite).results:
-        if not outcome.success:
-            column, rows = (
-                outcome.expectation_config.kwargs.get("column"),
-                outcome.result.get("partial_unexpected_index_list"),
-            )
-            where = (
-                f"{outcome.result['unexpected_count']} rows, first {frame['id'][rows[0]]}"
-                if rows
-                else f"{len(frame)} rows"
-            )
-            raise UserError(
-                f"{folder} fails {outcome.expectation_config.type}{f' on {column}' if column else ''} ({where}); "
-                "correct or remove those records in their source"
-            )
-    return {"rows": len(frame), "expectations": len(suite.expectations)}
-
-
-def require_labels_in_training(folder: Path) -> None:
-    """A model has no token for a label that it never saw, and would only stop on it after its training."""
-    examples: dict[tuple[str, str], str] = {}
-    trained: set[tuple[str, str]] = set()
-    for shard in read_shards(folder, ["id", "split", "domain", "elements.list.element.label"]):
-        for row in shard.to_pylist():
-            kinds = {(row["domain"], element["label"]) for element in row["elements"]}
-            examples |= dict.fromkeys(kinds - examples.keys(), row["id"])
-            trained |= kinds if row["split"] == "train" else set()
-    for domain, label in sorted(examples.keys() - trained):
-        raise UserError(
-            f"the {domain} label '{label}' occurs only in held-out data, first in {examples[domain, label]}; add "
-            "training layouts that have it, or rename it in its source"
-        )
+    return require(folder, frame, list(_expectations(list(frame.columns))))
 
 
 def _expectations(columns: list[str]) -> Iterator[expect.Expectation]:
@@ -98,6 +66,8 @@ def _facts(shard: pa.Table, element_limits: Mapping[str, int]) -> pd.DataFrame:
         frame["rendering_bytes"] = pc.binary_length(shard["rendering"]).to_pandas()
     if "elements" not in shard.column_names:
         return frame
+    unexplained = pc.and_(pc.is_valid(shard["saliency"]), pc.is_null(shard["saliency_method"]))
+    frame["maps_without_method"] = unexplained.to_numpy().astype(int)
     lists = shard["elements"].combine_chunks()
     owners, elements = pc.list_parent_indices(lists).to_numpy(), pc.list_flatten(lists)
     boxes = pc.list_flatten(elements.field("box")).to_numpy(zero_copy_only=False).reshape(-1, 2, 2)

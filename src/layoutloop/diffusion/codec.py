@@ -33,6 +33,9 @@ class SlotCodec:
     def classes(self) -> int:
         return len(self.labels) + 1
 
+    def can_encode(self, layout: Layout) -> bool:
+        return len(layout.elements) <= self.slots and set(layout.labels) <= set(self.labels)
+
     def encode(self, layout: Layout) -> Slots:
         """In the order of the layout's elements, which `training` then sorts by label with ties at random."""
         values = torch.zeros(self.slots, self.classes + 4)

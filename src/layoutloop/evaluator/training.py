@@ -38,7 +38,7 @@ def train_evaluator(
     vlm = evaluator.vlm
     examples = [
         replace(
-            evaluator.exchange(label.layout, open_picture(label.rendering)),
+            evaluator.exchange(label.layout, open_picture(label.rendering) if label.rendering else None),
             answer=[*vlm.text(reasoning[label.id]), vlm.tokenizer.eos_token_id],
         )
         for label in labels

@@ -34,4 +34,5 @@ def draw_candidates(
         for (sample, number), temperature, draw in zip(rows, temperatures, draws, strict=True):
             rendering = encode_picture(render(draw.layout), compress_level=1)
             provenance = (sample.source, sample.origin, sample.split)
-            yield Candidate(f"{sample.id}#{number}", *provenance, draw.layout, sample.id, temperature, rendering)
+            name = f"{sample.id}#{number}"
+            yield Candidate(name, *provenance, draw.layout, sample.id, temperature, rendering, keys=sample.keys)

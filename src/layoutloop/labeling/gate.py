@@ -23,16 +23,17 @@ def count_labels(rows: Iterable[tuple[str, str, bool]], tasks: Collection[str]) 
     }
 
 
-def require_enough(counts: Counts, minimum: int) -> None:
+def require_enough(counts: Counts, minimum: int, *, by_rules: bool = True) -> None:
     for task, by_verdict in counts["train"].items():
         rarer, commoner = sorted(by_verdict, key=by_verdict.__getitem__)
+        cure = _CURES[rarer] if by_rules else "add a source with such verdicts, or rules to gate.label_sources"
         if by_verdict[rarer] == 0 < by_verdict[commoner]:
             raise UserError(
                 f"the training labels of {task} are of one class only: all {by_verdict[commoner]} are {commoner}, "
-                f"and an evaluator needs both; {_CURES[rarer]}"
+                f"and an evaluator needs both; {cure}"
             )
         if by_verdict[rarer] < minimum:
             raise UserError(
                 f"{task} has {by_verdict[rarer]} {rarer} training labels, and gate.minimum is {minimum}; "
-                f"raise sample.train_briefs, or {_CURES[rarer]}"
+                f"{'raise sample.train_briefs, or ' * by_rules}{cure}"
             )

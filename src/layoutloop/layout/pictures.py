@@ -7,13 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from layoutloop.errors import UserError
 
 Picture = Path | bytes
 
+MOST_PIXELS = 80_000_000
+
 _QUARTER_TURNS = {5, 6, 7, 8}
+
+
+class UnreadablePicture(UserError):
+    pass
 
 
 @contextmanager
@@ -22,10 +28,15 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         with Image.open(BytesIO(picture) if isinstance(picture, bytes) else picture) as image:
             if image.mode in ("I", "F"):
                 raise ValueError("its levels have no known range")
+            if image.width * image.height > MOST_PIXELS:
+                raise ValueError(f"it has over {MOST_PIXELS:,} pixels")
             yield image
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         name = "a stored picture" if isinstance(picture, bytes) else f"the picture {picture}"
-        raise UserError(f"cannot read {name} ({error}); correct its path, or save it again as PNG or JPEG") from error
+        cause = "not a picture" if isinstance(error, UnidentifiedImageError) else error
+        raise UnreadablePicture(
+            f"cannot read {name} ({cause}); correct its path, or save it again as PNG or JPEG"
+        ) from error
 
 
 def picture_size(picture: Picture) -> tuple[int, int]:
@@ -40,13 +51,19 @@ def open_picture(picture: Picture, mode: str = "RGB") -> Image.Image:
     with _opened(picture) as stored:
         image = ImageOps.exif_transpose(stored)
         if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            levels = np.asarray(image)
+            is_8_bit_mask = mode == "L" and levels.max() <= 255
+            image = Image.fromarray((levels if is_8_bit_mask else levels >> 8).astype(np.uint8))
         if image.has_transparency_data and mode != "RGBA":
             ground = Image.new("RGBA", image.size, "black" if mode == "L" else "white")
             image = Image.alpha_composite(ground, image.convert("RGBA"))
         image = image.convert(mode)
         # A segmentation mask is often saved with the levels 0 and 1.
         return image.point(lambda level: 255 * level) if mode == "L" and image.getextrema()[1] == 1 else image
+
+
+def picture_bytes(picture: Picture) -> bytes:
+    return picture.read_bytes() if isinstance(picture, Path) else picture
 
 
 def encode_picture(image: Image.Image, file_format: str = "PNG", **options: Any) -> bytes:

@@ -17,6 +17,7 @@ TASKS: tuple[Task, ...] = get_args(Task)
 
 POSTER, DOCUMENT = "poster", "document"
 TEXT, UNDERLAY = "text", "underlay"
+FINISHED = "finished"
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Extent = Annotated[float, Field(ge=0)]
@@ -29,23 +30,31 @@ def _locate(value: object, info: ValidationInfo) -> Picture:
         return value
     if not isinstance(value, str | Path):
         raise ValueError("must be the path of a picture")
-    return Path((info.context or {}).get("folder", "")) / value
+    return Path((info.context or {}).get("folder", "")) / str(value).replace("\\", "/")
 
 
 PictureField = Annotated[Picture, PlainValidator(_locate)]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    # Measuring a text also refuses half a surrogate pair, which JSON can hold and Parquet cannot.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, str_max_length=100_000
+    )
 
 
 class Canvas(Record):
-    """The picture and the saliency map may have any resolution: each is stretched over the whole canvas."""
+    """The picture and the saliency map may have any resolution: each is stretched over the whole canvas.
+
+    The methods say how each was made. A picture that is `FINISHED` still shows its elements.
+    """
 
     width: Side
     height: Side
     image: PictureField | None = None
     saliency: PictureField | None = None
+    image_method: str | None = None
+    saliency_method: str | None = None
 
     @model_validator(mode="before")
     @classmethod

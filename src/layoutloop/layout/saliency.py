@@ -17,7 +17,7 @@ def saliency_map(canvas: Canvas, size: tuple[int, int] = (128, 128)) -> Saliency
     if canvas.saliency is None:
         return np.zeros(size[::-1], dtype=np.float32)
     resized = open_picture(canvas.saliency, "L").resize(size, Image.Resampling.BILINEAR)
-    return np.divide(resized, 255, dtype=np.float32)
+    return np.divide(np.asarray(resized), 255, dtype=np.float32)
 
 
 def pixel_window(box: NDArray[np.float64], shape: tuple[int, ...]) -> tuple[slice, slice]:

@@ -1,6 +1,6 @@
 """A layout with its provenance: as ingested, as drawn by a model, and as judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from layoutloop.layout.records import Layout
@@ -12,22 +12,45 @@ LabelSource = Literal["human", "rules", "model"]
 
 @dataclass(frozen=True)
 class Sample:
-    """`split` is None until the split stage, unless the source has splits of its own."""
+    """`split` is None until the split stage, unless the source has splits of its own.
+
+    `keys` name the poster or page that it shows. Samples that share one are never in different splits.
+    """
 
     id: str
     source: str
     origin: Origin
     split: Split | None
     layout: Layout
+    keys: tuple[str, ...] = field(default=(), kw_only=True)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """People's judgement that came with a data set. `id` follows from its record's content, wherever that is read."""
+
+    id: str
+    qualified: bool
+    credit: str
+
+
+@dataclass(frozen=True)
+class Ingested(Sample):
+    """A row of a source. With a verdict it becomes a label, and never an example for the generator."""
+
+    verdict: Verdict | None = None
 
 
 @dataclass(frozen=True)
 class Candidate(Sample):
-    """A model's answer to the brief of sample `sample_id`, whose source, origin and split it keeps."""
+    """A model's answer to the brief of sample `sample_id`, whose source, origin and split it keeps.
+
+    An imported one has no temperature and no rendering.
+    """
 
     sample_id: str
-    temperature: float
-    rendering: bytes
+    temperature: float | None
+    rendering: bytes | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +83,7 @@ class Label(Candidate):
     qualified: bool
     faults: tuple[Fault, ...]
     answers: tuple[Answer, ...]
+    credit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,3 +109,4 @@ class Reject:
     file: str
     record: str
     reason: str
+    detail: str = ""

@@ -11,6 +11,7 @@ class LimitsParams(Section):
     key = "limits"
     elements: dict[Name, PositiveInt]
     rejected_share: Share
+    class_gap: Share
 
     def elements_in(self, domain: str) -> int:
         if domain not in self.elements:

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -24,4 +24,5 @@ class RuleLabellerParams(Section):
 
 class GateParams(Section):
     key = "gate"
+    label_sources: Annotated[list[Literal["rules", "human"]], Field(min_length=1)]
     minimum: PositiveInt

@@ -47,12 +47,12 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def _write(draw: ImageDraw.ImageDraw, text: str, box: PixelBox) -> None:
-    """In the largest type that fits, or as a rule where none would be legible."""
+    """In the largest type that fits, or as a rule where none would be legible or the font lacks its letters."""
     width, height = box[2] - box[0], box[3] - box[1]
     centre = (box[0] + width / 2, box[1] + height / 2)
     size = int(min(height / 1.15, (width * height / (0.5 * len(text))) ** 0.5))
-    while size >= _SMALLEST_TYPE:
-        lines = textwrap.wrap(text, max(int(width / (0.47 * size)), 1), break_long_words=not text.isascii())
+    while size >= _SMALLEST_TYPE and text.isascii():
+        lines = textwrap.wrap(text, max(int(width / (0.47 * size)), 1), break_long_words=False)
         if len(lines) * size * 1.15 <= height and all(_font(size).getlength(line) <= width for line in lines):
             draw.text(centre, "\n".join(lines), "black", _font(size), anchor="mm", spacing=0, align="center")
             return

@@ -23,11 +23,13 @@ def balanced(labels: Sequence[Label], seed: int) -> list[Label]:
     ]
 
 
-def marks_alone(training: Sequence[Label], test: Sequence[Label]) -> float:
+def marks_alone(training: Sequence[Label], test: Sequence[Label]) -> float | None:
     """The accuracy of one threshold on the strongest mark, set on `training`: how much the picture gives away."""
+    if not all(label.rendering for label in (*training, *test)):
+        return None
 
     def accuracies(labels: Sequence[Label]) -> NDArray[np.float64]:
-        strongest = np.array([np.asarray(open_picture(label.rendering))[..., 0].max() for label in labels])
+        strongest = np.array([np.asarray(open_picture(label.rendering or b""))[..., 0].max() for label in labels])
         return ((strongest <= np.arange(256)[:, None]) == [label.qualified for label in labels]).mean(axis=1)
 
     return float(accuracies(test)[accuracies(training).argmax()])

@@ -8,12 +8,19 @@ from pathlib import Path
 from layoutloop.errors import UserError
 from layoutloop.scaffold.presets import DEFAULT_PRESET, TEMPLATE, preset_params
 from layoutloop.store import paths
+from layoutloop.store.snapshot import start_snapshot
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # With these, the checkout's dvc.yaml names the code in any workspace, and an upgrade shows in `dvc status`.
 _LINKS = {"src/layoutloop": _PACKAGE, "tasks": _PACKAGE / "tasks", "flows": _PACKAGE / "flows"}
 _IGNORED = {
-    ".gitignore": [*(f"/{link}" for link in _LINKS), "/data/", "/reports/", f"/{paths.LOCAL_STATE}/"],
+    ".gitignore": [
+        *(f"/{link}" for link in _LINKS),
+        "/data/*",
+        f"!/{paths.LABEL_POINTER}",
+        "/reports/",
+        f"/{paths.LOCAL_STATE}/",
+    ],
     ".dvcignore": ["__pycache__", "*.partial", f"/{paths.LOCAL_STATE}"],
 }
 
@@ -40,6 +47,7 @@ def init_workspace(folder: Path, preset: str | None) -> None:
     for link, target in _LINKS.items():
         (folder / link).unlink(missing_ok=True)
         (folder / link).symlink_to(target.resolve(), target_is_directory=True)
+    start_snapshot(folder)
     if not params.exists():
         params.write_bytes(text.encode())
     _update_graph(graph)

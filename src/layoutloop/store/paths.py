@@ -6,10 +6,16 @@ PARAMS = Path("params.yaml")
 LOCAL_STATE = Path(".layoutloop")
 
 CHECKED = Path("data/checked.json")
+ELEMENT_LIMITS = Path("data/element_limits")
+HUB = Path("data/hub")
 SOURCES = Path("data/sources")
 SAMPLES = Path("data/samples")
 CANDIDATES = Path("data/candidates")
 RULE_LABELS = Path("data/rule_labels")
+IMPORTED_LABELS = Path("data/imported_labels")
+LABEL_SNAPSHOT = Path("data/labels")
+LABEL_POINTER = Path("data/labels.dvc")
+ACCEPTED_LABELS = Path("data/accepted_labels")
 REASONING = Path("data/reasoning")
 UNALIGNED_LAYOUTS = Path("data/unaligned_layouts")
 
@@ -24,3 +30,11 @@ SHEETS = REPORTS / "sheets"
 
 def source_samples(name: str) -> Path:
     return SOURCES / name / "samples"
+
+
+def source_rejects(name: str) -> Path:
+    return SOURCES / name / "rejects"
+
+
+def source_counts(name: str) -> Path:
+    return SOURCES / name / "counts.json"

@@ -1,8 +1,8 @@
 """Tables: folders of Parquet shards, with their pictures inside and a format version."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, fields
-from itertools import count, islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,14 +11,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from layoutloop.errors import UserError
-from layoutloop.layout.pictures import Picture
+from layoutloop.layout.pictures import Picture, picture_bytes
 from layoutloop.layout.records import Layout
-from layoutloop.layout.samples import Answer, Candidate, Fault, Label, Reasoning, Reject, Sample
+from layoutloop.layout.samples import Answer, Candidate, Fault, Ingested, Label, Reasoning, Reject, Sample, Verdict
 from layoutloop.store.atomic import FORMAT_VERSION, replacing_folder, require_known_format
 
-Row = TypeVar("Row", Sample, Candidate, Label, Reasoning, Reject)
+Row = TypeVar("Row", Sample, Ingested, Candidate, Label, Reasoning, Reject)
 
 _SHARD_ROWS = 8192
+_SHARD_PICTURE_BYTES = 2**24
+_CANVAS = ("width", "height", "image", "saliency", "image_method", "saliency_method")
 _VERSION_KEY = b"layoutloop.format"
 
 
@@ -27,38 +29,62 @@ class Table(Generic[Row]):
     row_type: type[Row]
     columns: dict[str, pa.DataType]
 
-    def write(self, folder: Path, rows: Iterable[Row]) -> int:
-        """Replaces `folder`, holding one shard in memory at a time. Returns the number of rows."""
+    def write(self, folder: Path, rows: Iterable[Row]) -> None:
+        with self.writer(folder) as add:
+            for row in rows:
+                add(row)
+
+    @contextmanager
+    def writer(self, folder: Path) -> Iterator[Callable[[Row], None]]:
+        """Yields a function that adds a row. One shard is in memory at a time, and `folder` is replaced at the end."""
         schema = pa.schema(self.columns, metadata={_VERSION_KEY: str(FORMAT_VERSION)})
-        remaining, written = iter(rows), 0
         with replacing_folder(folder) as partial:
-            for number in count():
-                shard = [_flatten(row) for row in islice(remaining, _SHARD_ROWS)]
-                if shard or number == 0:
-                    table = pa.Table.from_pylist(shard, schema)
-                    pq.write_table(table, partial / f"{number:05d}.parquet", compression="zstd")
-                written += len(shard)
-                if len(shard) < _SHARD_ROWS:
-                    break
-        return written
+            shards = _Shards(partial, schema)
+            yield shards.add
+            if shards.rows or not shards.written:
+                shards.flush()
 
     def read(self, folder: Path, **equal: str) -> Iterator[Row]:
         """The rows in order; with keywords, only those whose columns have these values."""
         for shard in read_shards(folder):
             for column, value in equal.items():
                 shard = shard.filter(pc.field(column) == value)
-            for columns in shard.to_pylist():
-                yield self.row_type(**_nest(columns))
+            yield from self.rows(shard)
+
+    def rows(self, shard: pa.Table) -> Iterator[Row]:
+        return (self.row_type(**_nest(columns)) for columns in shard.to_pylist())
+
+
+class _Shards:
+    def __init__(self, folder: Path, schema: pa.Schema) -> None:
+        self.folder, self.schema = folder, schema
+        self.rows: list[dict[str, Any]] = []
+        self.picture_bytes = self.written = 0
+
+    def add(self, row: Any) -> None:
+        self.rows.append(columns := _flatten(row))
+        holders = (columns, *columns.get("elements", ()))
+        self.picture_bytes += sum(len(holder.get("image") or b"") for holder in holders)
+        if len(self.rows) == _SHARD_ROWS or self.picture_bytes >= _SHARD_PICTURE_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        table = pa.Table.from_pylist(self.rows, self.schema)
+        pq.write_table(table, self.folder / f"{self.written:05d}.parquet", compression="zstd")
+        self.rows, self.picture_bytes, self.written = [], 0, self.written + 1
 
 
 def read_shards(folder: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
     paths = sorted(folder.glob("*.parquet"))
     if not paths:
         raise UserError(f"{folder} holds no table; make it with `layoutloop run`, or fetch it with `dvc pull`")
-    for path in paths:
-        shard = pq.ParquetFile(path)
+    return (read_shard(path, columns) for path in paths)
+
+
+def read_shard(path: Path, columns: list[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(path) as shard:
         require_known_format(int(shard.schema_arrow.metadata[_VERSION_KEY]), path)
-        yield shard.read(columns)
+        return shard.read(columns)
 
 
 def distinct(folder: Path, column: str) -> set[str]:
@@ -66,14 +92,14 @@ def distinct(folder: Path, column: str) -> set[str]:
 
 
 def _embedded(picture: Picture | None) -> bytes | None:
-    return picture.read_bytes() if isinstance(picture, Path) else picture
+    return None if picture is None else picture_bytes(picture)
 
 
 def _flatten(row: Any) -> dict[str, Any]:
-    columns = {field.name: getattr(row, field.name) for field in fields(row)}
+    columns = dict(vars(row))
     if (layout := columns.pop("layout", None)) is not None:
         canvas = layout.canvas
-        columns |= {"domain": layout.domain, "task": layout.task, "width": canvas.width, "height": canvas.height}
+        columns |= {"domain": layout.domain, "task": layout.task, **vars(canvas)}
         columns |= {"image": _embedded(canvas.image), "saliency": _embedded(canvas.saliency)}
         columns["elements"] = [
             {"id": item.id, "label": item.label, "box": item.box, "text": item.text, "image": _embedded(item.image)}
@@ -81,15 +107,20 @@ def _flatten(row: Any) -> dict[str, Any]:
         ]
     for name in columns.keys() & {"faults", "answers"}:
         columns[name] = [asdict(entry) for entry in columns[name]]
+    if columns.get("verdict"):
+        columns["verdict"] = asdict(columns["verdict"])
     return columns
 
 
 def _nest(columns: dict[str, Any]) -> dict[str, Any]:
     if "elements" in columns:
         del columns["task"]
-        canvas = {name: columns.pop(name) for name in ("width", "height", "image", "saliency")}
+        canvas = {name: columns.pop(name) for name in _CANVAS}
         domain, elements = columns.pop("domain"), columns.pop("elements")
         columns["layout"] = Layout(id=columns["id"], domain=domain, canvas=canvas, elements=elements)
+        columns["keys"] = tuple(columns["keys"])
+    if columns.get("verdict"):
+        columns["verdict"] = Verdict(**columns["verdict"])
     if "faults" in columns:
         columns["faults"] = tuple(Fault(f["kind"], tuple(f["elements"]), f["reason"]) for f in columns["faults"])
     if "answers" in columns:
@@ -111,12 +142,17 @@ _SAMPLE = {
     "height": pa.float64(),
     "image": pa.binary(),
     "saliency": pa.binary(),
+    **_strings("image_method", "saliency_method"),
     "elements": pa.list_(_ELEMENT),
+    "keys": pa.list_(pa.string()),
 }
 _CANDIDATE = {**_SAMPLE, "sample_id": pa.string(), "temperature": pa.float64(), "rendering": pa.binary()}
 
 SAMPLES = Table(Sample, _SAMPLE)
+INGESTED = Table(Ingested, {**_SAMPLE, "verdict": pa.struct({**_strings("id", "credit"), "qualified": pa.bool_()})})
 CANDIDATES = Table(Candidate, _CANDIDATE)
-LABELS = Table(Label, {**_CANDIDATE, **_strings("label_source", "batch"), **_VERDICT, "answers": pa.list_(_ANSWER)})
+LABELS = Table(
+    Label, {**_CANDIDATE, **_strings("label_source", "batch", "credit"), **_VERDICT, "answers": pa.list_(_ANSWER)}
+)
 REASONING = Table(Reasoning, _strings("id", "writer", "glimpse", "spatial", "aesthetic", "holistic"))
-REJECTS = Table(Reject, _strings("file", "record", "reason"))
+REJECTS = Table(Reject, _strings("file", "record", "reason", "detail"))

@@ -79,7 +79,9 @@ def draw_poster(rng: Generator) -> Layout:
         page.place(rng, blocks.button(rng, 0.35), [0, 1], [0, 0.3, 0.6, 1])
     pieces = page.pieces if rng.random() < 0.5 else [replace(piece, text=None) for piece in page.pieces]
     image, saliency = (encode_picture(picture, "JPEG", quality=85) for picture in (scene.picture, scene.saliency))
-    canvas = Canvas(width=width, height=height, image=image, saliency=saliency)
+    canvas = Canvas(
+        width=width, height=height, image=image, saliency=saliency, image_method="drawn", saliency_method="drawn"
+    )
     return Layout(canvas=canvas, elements=[piece.element(unit) for piece in pieces])
 
 

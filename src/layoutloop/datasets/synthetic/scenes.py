@@ -22,7 +22,7 @@ class Scene:
 
 def draw_scene(rng: Generator, aspect: float) -> Scene:
     size = (round(_LONG_SIDE * min(aspect, 1)), round(_LONG_SIDE / max(aspect, 1)))
-    picture, subjects = _ground(rng, size), Image.new("L", size)
+    picture, subjects = draw_ground(rng, size), Image.new("L", size)
     count = rng.choice([1, 2, 3], p=[0.65, 0.22, 0.13])
     centre = rng.uniform(0.2, 0.8, 2)
     for _ in range(count):
@@ -75,7 +75,7 @@ def _field(rng: Generator, size: Size, cells: int, colour: Colour, spread: float
     return _stretched(colour + spread * (rng.normal(size=(cells, cells, 1)) + 0.3 * rng.normal(size=3)), size)
 
 
-def _ground(rng: Generator, size: Size) -> Image.Image:
+def draw_ground(rng: Generator, size: Size) -> Image.Image:
     colour = _colour(rng, saturation=rng.uniform(0, 0.7))
     cells, spread = [(1, 0), (2, 30), (5, 20), (16, 14), (48, 12)][rng.integers(5)]
     ground = _field(rng, size, cells, colour, spread)

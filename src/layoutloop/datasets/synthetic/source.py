@@ -5,15 +5,15 @@ import numpy as np
 from layoutloop.datasets.synthetic.documents import draw_document
 from layoutloop.datasets.synthetic.posters import draw_poster, draw_product_poster
 from layoutloop.layout.records import DOCUMENT, POSTER
-from layoutloop.layout.samples import Sample
+from layoutloop.layout.samples import Ingested
 from layoutloop.params.sources import SyntheticSource
 
 DOMAINS = {"posters": POSTER, "products": POSTER, "documents": DOCUMENT}
 _DRAWERS = {"posters": draw_poster, "products": draw_product_poster, "documents": draw_document}
 
 
-def synthesise(name: str, source: SyntheticSource) -> Iterator[Sample]:
+def synthesise(name: str, source: SyntheticSource) -> Iterator[Ingested]:
     """Each sample has a seed of its own, so a larger `count` keeps the earlier samples."""
     for index in range(source.count):
         layout = _DRAWERS[source.kind](np.random.default_rng([source.seed, index]))
-        yield Sample(f"{name}/{index}", name, "synthetic", None, layout)
+        yield Ingested(f"{name}/{index}", name, "synthetic", None, layout)

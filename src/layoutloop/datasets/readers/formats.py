@@ -1,0 +1,36 @@
+"""The formats by name."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from layoutloop.datasets.readers.cgl import read_cgl
+from layoutloop.datasets.readers.classes import EMBELLISHMENT, PKU, PUBLISHED, numbered
+from layoutloop.datasets.readers.coco import read_coco
+from layoutloop.datasets.readers.hub_copies import read_hub_copy
+from layoutloop.datasets.readers.jsonl import read_jsonl
+from layoutloop.datasets.readers.poster_csv import read_poster_csv
+from layoutloop.datasets.readers.ralf import read_ralf
+from layoutloop.datasets.readers.raw import Read, Reading
+from layoutloop.datasets.readers.uni_layout import read_uni_layout
+from layoutloop.params.sources import Format
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`classes` are those that the format knows, with their labels. Without them, any name is a label."""
+
+    read: Callable[[Reading], Iterator[Read]]
+    classes: Mapping[str, str | None] | None = None
+
+
+READERS: dict[Format, Reader] = {
+    "coco": Reader(read_coco),
+    "cgl": Reader(read_cgl, PUBLISHED),
+    "cgl-v2": Reader(read_cgl, PUBLISHED),
+    "pku": Reader(read_poster_csv, PUBLISHED | numbered(PKU)),
+    "layoutdit": Reader(read_poster_csv, PUBLISHED | numbered((*PKU, EMBELLISHMENT))),
+    "ralf": Reader(read_ralf, PUBLISHED),
+    "parquet": Reader(read_hub_copy, PUBLISHED),
+    "uni-layout": Reader(read_uni_layout, PUBLISHED),
+    "jsonl": Reader(read_jsonl),
+}

@@ -1,0 +1,129 @@
+"""PKU PosterLayout's CSV with a row for each element, and LayoutDiT's folders, which use the same columns."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from layoutloop.datasets.readers.annotation_files import annotation_files, named_split, splits_named
+from layoutloop.datasets.readers.picture_folders import PUBLISHED_FOLDERS, Folders, PictureFolders
+from layoutloop.datasets.readers.raw import (
+    Pictures,
+    RawBox,
+    RawLayout,
+    Read,
+    Reading,
+    Unusable,
+    box_of,
+    identifier,
+    picture_path,
+    poster_name,
+    public_key,
+)
+from layoutloop.errors import UserError
+from layoutloop.layout.text_files import open_text
+
+_SIZE = (513, 750)
+_POSTER, _CLASS, _BOX = "poster_path", "cls_elem", "box_elem"
+_MOST_TITLE_LINES = 20
+
+Row = dict[str, str]
+
+
+def read_poster_csv(reading: Reading) -> Iterator[Read]:
+    paths = annotation_files(reading, ".csv", ".tsv")
+    if len({path.parent for path in paths if path.parent.name.lower() == "csv"}) > 1:
+        raise UserError(f"{reading.location} holds several data sets; name the folder of one, such as pku or cgl")
+    for path in paths:
+        posters = _rows_by_poster(path)
+        first = next((rows[0] for rows in posters.values()), {})
+        # Beside the layouts lie lists of bare canvases, and LayoutDiT's boxes around the salient parts.
+        is_list = first.keys() == {_POSTER} or (path.stem.lower().endswith("_sal") and _CLASS not in first)
+        if is_list and path != reading.location:
+            reading.counts["unannotated"] += len(posters) * (_BOX not in first or "unanno" in path.stem.lower())
+        elif missing := [column for column in (_CLASS, _BOX) if posters and column not in first]:
+            raise UserError(f"{path} has no column {missing[0]}; it needs {_POSTER}, {_CLASS} and {_BOX}")
+        else:
+            yield from _posters(reading, path, posters)
+
+
+def _posters(reading: Reading, path: Path, posters: dict[str, list[Row]]) -> Iterator[Read]:
+    file, split = reading.name_of(path), named_split(reading, path)
+    folders = PictureFolders(path.parent.parent if path.parent.name == "csv" else reading.root, PUBLISHED_FOLDERS)
+    for poster, rows in posters.items():
+        given = picture_path(poster)
+        # Training and test pictures are both numbered from 0, so a poster's id and its pictures need its split.
+        scope = given.parent.name or (split and path.stem) or ""
+        name = "/".join(filter(None, (scope, given.stem)))
+        try:
+            boxes = [_box(row) for row in rows if not _is_padding(row, reading)]
+            total = identifier(rows[0].get("total_elem"))
+            if reading.source.format == "pku" and total.isdecimal() and len(rows) < float(total):
+                raise Unusable("fewer rows than its total_elem", f"{len(rows)} of {total}")
+            pictures = Pictures()
+            if reading.wants_pictures():
+                pictures = folders.find(poster, [scope], partial(_is_in_split, scope))
+            # LayoutDiT's boxes are on 513 x 750 whatever the size of its pictures.
+            size = _SIZE if pictures.image is None or reading.source.format == "layoutdit" else None
+            original = poster_name(rows[0].get("file_name") or poster)
+            keys = (public_key(original, _data_set(path, given)),)
+            yield RawLayout(file, name, split, size, boxes, pictures, name=original, keys=keys)
+        except Unusable as fault:
+            yield fault.of(file, name)
+
+
+def _data_set(path: Path, poster: Path) -> str:
+    """Among which posters its number counts. Every copy of PKU keeps the numbers of the folder `train`."""
+    if any("cgl" in folder.lower() for folder in path.absolute().parts[-4:-1]):
+        return "layoutdit-cgl"
+    return "pku" if poster.parent.name in ("", "train") else f"pku-{poster.parent.name}"
+
+
+def _is_in_split(scope: str, folders: Folders) -> bool:
+    named = {split for folder in folders for split in splits_named(folder)}
+    return "test_unanno" not in folders and (not named or not splits_named(scope) or splits_named(scope)[0] in named)
+
+
+def _is_padding(row: Row, reading: Reading) -> bool:
+    return reading.source.format == "layoutdit" and identifier(row[_CLASS]) == "0"
+
+
+def _box(row: Row) -> RawBox:
+    if row.get(""):
+        raise Unusable("a row with more cells than the header", "put each box in quotes")
+    return box_of(identifier(row[_CLASS]).lower(), row[_BOX], "xyxy")
+
+
+def _rows_by_poster(path: Path) -> dict[str, list[Row]]:
+    posters = defaultdict(list)
+    with open_text(path) as file:
+        header_line, delimiter, header = _header(file, path)
+        rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for cells in ([cell.strip() for cell in cells] for cells in rows):
+                if not any(cells) or _names(cells) == header:
+                    continue
+                row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
+                if not row[_POSTER]:
+                    raise csv.Error(f"{_POSTER} is empty")
+                extra = {"": "".join(cells[len(header) :])} if any(cells[len(header) :]) else {}
+                posters[picture_path(row[_POSTER]).as_posix()].append(row | extra)
+        except csv.Error as error:
+            raise UserError(f"{path}, line {header_line + rows.line_num}: {error}; mend or remove the row") from error
+    return posters
+
+
+def _header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(islice(lines, _MOST_TITLE_LINES + 1), start=1):
+        for delimiter in ",;\t":
+            if _POSTER in (names := _names(line.split(delimiter))):
+                if len(set(filter(None, names))) < len(list(filter(None, names))):
+                    raise UserError(f"{path}, line {number}: two columns have the same name; rename one")
+                return number, delimiter, names
+    raise UserError(f"{path} has no header with the column {_POSTER}; it needs {_POSTER}, {_CLASS} and {_BOX}")
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [cell.strip().strip('"').strip().lower().replace(" ", "_") for cell in cells]

@@ -1,0 +1,106 @@
+"""Opens users' text files, and streams JSON files that are too large to load whole."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from layoutloop.errors import UserError
+
+LONGEST_RECORD = 2**24  # characters
+
+_SPACE = re.compile(r"\s*")
+_decode = json.JSONDecoder().raw_decode
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank."""
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_RECORD + 1), ""), start=1):
+            if len(line) > LONGEST_RECORD:
+                raise UserError(f"{path}, line {number}: over {LONGEST_RECORD:,} characters; write one record a line")
+            if line.strip():
+                yield number, line
+
+
+def json_items(path: Path) -> Iterator[tuple[str | None, Any]]:
+    """In one pass, each item of the lists under the file's top-level keys, with its key: None if the file is a list."""
+    with open_text(path) as file:
+        window = _Window(file, path)
+        if window.take("{"):
+            for _ in window.members("}"):
+                key = window.value()
+                window.expect(":")
+                if window.take("["):
+                    yield from ((str(key), window.value()) for _ in window.members("]"))
+                else:
+                    window.value()
+        else:
+            window.expect("[")
+            yield from ((None, window.value()) for _ in window.members("]"))
+        if window.peek():
+            raise window.error("more follows its end")
+
+
+class _Window:
+    """Holds at least `LONGEST_RECORD` characters of what comes next, so the standard decoder sees whole values."""
+
+    def __init__(self, file: TextIO, path: Path) -> None:
+        self.file, self.path = file, path
+        self.text, self.position, self.lines_before, self.ended = "", 0, 0, False
+
+    def peek(self) -> str:
+        while True:
+            self.position = _SPACE.match(self.text, self.position).end()  # type: ignore[union-attr]
+            if self.ended or len(self.text) - self.position >= LONGEST_RECORD:
+                return self.text[self.position : self.position + 1]
+            more = self.file.read(LONGEST_RECORD)
+            self.lines_before += self.text.count("\n", 0, self.position)
+            self.text, self.position, self.ended = self.text[self.position :] + more, 0, not more
+
+    def take(self, mark: str) -> bool:
+        found = self.peek() == mark
+        self.position += found
+        return found
+
+    def expect(self, mark: str) -> None:
+        if not self.take(mark):
+            raise self.error(f"expecting '{mark}'" if self.peek() else "it ends too soon")
+
+    def members(self, closing: str) -> Iterator[None]:
+        """Stops before each member of a list or an object, for the caller to read it."""
+        if self.take(closing):
+            return
+        yield
+        while self.take(","):
+            yield
+        self.expect(closing)
+
+    def value(self) -> Any:
+        self.peek()
+        try:
+            value, self.position = _decode(self.text, self.position)
+        except json.JSONDecodeError as error:
+            self.position = error.pos
+            beyond = "" if self.ended else f", or a record is over {LONGEST_RECORD:,} characters"
+            raise self.error(error.msg + beyond) from error
+        except (RecursionError, ValueError) as error:
+            raise self.error("brackets are nested too deeply, or a number is too long") from error
+        return value
+
+    def error(self, cause: str) -> UserError:
+        line = self.lines_before + self.text.count("\n", 0, self.position) + 1
+        return UserError(f"{self.path} is not valid JSON (line {line}: {cause}); export or download it again")

@@ -1,0 +1,1 @@
+"""Work on pictures: erasing elements, and finding subjects."""

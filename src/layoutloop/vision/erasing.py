@@ -1,0 +1,53 @@
+"""Chooses what to erase from a finished poster: its elements, and decoys, whose scars look the same."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutloop.layout.geometry import Edges
+from layoutloop.layout.saliency import pixel_window
+
+Pixels = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+
+# Shadows and glows reach beyond an element's box, by about this share of the picture's longer side.
+_HALO = 0.012
+_PLACES_TRIED = 12
+_OVERLAP_COST = 3
+
+
+def element_mask(edges: Edges, shape: tuple[int, ...]) -> Mask:
+    mask = np.zeros(shape[:2], dtype=np.uint8)
+    for box in edges:
+        mask[pixel_window(box, shape)] = 1
+    reach = 2 * max(round(_HALO * max(shape[:2])), 1) + 1
+    return cv2.dilate(mask, np.ones((reach, reach), np.uint8)).astype(bool)
+
+
+def with_decoys(mask: Mask, picture: Pixels, copies: int, rng: np.random.Generator) -> Mask:
+    """Adds copies of each region of `mask`, where a designer might have put it: on calm ground, at a like margin."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    detail = np.minimum(np.hypot(*(cv2.Sobel(grey, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))) / 60, 1)
+    count, regions, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    erased, (rows, columns) = mask.copy(), mask.shape
+    for region in sorted(range(1, count), key=lambda region: -stats[region, cv2.CC_STAT_AREA]) * copies:
+        left, top, width, height = stats[region, :4]
+        shape = regions[top : top + height, left : left + width] == region
+        options = []
+        for _ in range(_PLACES_TRIED):
+            x = rng.choice([left, columns - width - left, rng.integers(columns - width + 1)])
+            y = rng.choice([top, rows - height - top, rng.integers(rows - height + 1)], p=[0.1, 0.2, 0.7])
+            window = np.s_[y : y + height, x : x + width]
+            options.append((detail[window][shape].mean() + _OVERLAP_COST * erased[window][shape].mean(), window))
+        erased[min(options, key=lambda option: option[0])[1]] |= shape
+    return erased
+
+
+def inpaint_telea(picture: Pixels, mask: Mask) -> Pixels:
+    """Telea's fast marching, at half the size: it is four times as quick there, and fills wide holes as well."""
+    size = (max(picture.shape[1] // 2, 2), max(picture.shape[0] // 2, 2))
+    hole = cv2.dilate(cv2.resize(mask.astype(np.uint8), size), np.ones((3, 3), np.uint8))
+    # Were the whole picture one hole, nothing would be painted over, so the elements go first.
+    small = cv2.resize(np.where(mask[..., None], 128, picture).astype(np.uint8), size, interpolation=cv2.INTER_AREA)
+    filled = cv2.resize(cv2.inpaint(small, hole, 3, cv2.INPAINT_TELEA), picture.shape[1::-1])
+    return np.where(mask[..., None], filled, picture)

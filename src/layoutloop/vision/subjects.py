@@ -1,0 +1,94 @@
+"""Saliency from DINOv2's patch features: a subject is what looks unlike the picture's border."""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from scipy.special import expit, logit
+from transformers import Dinov2Model
+from transformers.utils.logging import disable_progress_bar
+
+from layoutloop.errors import UserError
+from layoutloop.params.canvases import Dinov2
+
+_PATCHES = 400
+_MAP_SIDE = 160
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], dtype=np.float32)
+_LIKE_BORDER = 0.15
+# Patches beside a subject take on its features, so its outline lies well past the middle between ground and subject.
+_OUTLINE = 0.72
+# A bare ground has a strangest part too, but one that is far less strange than a subject.
+_PLAIN_TO_DISTINCT = (0.28, 0.42)
+
+Levels = NDArray[np.float32]
+
+
+@cache
+def _network(model: Dinov2) -> Any:
+    torch.set_num_threads(1)
+    disable_progress_bar()
+    try:
+        return Dinov2Model.from_pretrained(
+            model.dinov2, revision=model.revision, use_safetensors=True, attn_implementation="eager"
+        ).eval()
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"cannot load the saliency model {model.dinov2} ({type(error).__name__}); check the network, or name a "
+            "folder that holds it in params.yaml: canvases.saliency"
+        ) from error
+
+
+def dinov2_saliency(model: Dinov2, picture: Image.Image) -> Levels:
+    """In 0..1, at most `_MAP_SIDE` pixels long."""
+    features, attention = _patches(model, picture)
+    rows, columns, _ = features.shape
+    unit = features.reshape(rows * columns, -1) / np.linalg.norm(features, axis=-1).reshape(-1, 1)
+    likeness, border = unit @ unit.T, np.pad(np.zeros((rows - 2, columns - 2), bool), 1, constant_values=True).ravel()
+    # Against many border patches, so that a subject may touch the border itself.
+    strangeness = 1 - np.sort(likeness[:, border])[:, -round(_LIKE_BORDER * border.sum()) :].mean(axis=1)
+    # Attention falls on a few patches of a subject. Shared among like patches, it covers the whole.
+    sharing = np.exp(10 * likeness)
+    noticed = sharing @ np.minimum(attention / np.quantile(attention, 0.95), 1) / sharing.sum(axis=1)
+    score = strangeness * np.sqrt(noticed + 0.05)
+    ground, subject = _two_means(score)
+    share = ((score - ground) / max(subject - ground, 1e-6)).clip(0, 1)
+    certainty = np.interp(strangeness[share >= share.max() / 2].mean(), _PLAIN_TO_DISTINCT, (0, 1))
+    belief = expit(8 * (share - _OUTLINE)).reshape(rows, columns).astype(np.float32)
+    return np.float32(certainty) * _fitted_to_colours(belief, picture)
+
+
+def _patches(model: Dinov2, picture: Image.Image) -> tuple[Levels, Levels]:
+    """Each patch's features, by row and column, and the attention that the class token pays it."""
+    network, aspect = _network(model), min(max(picture.width / picture.height, 1 / 4), 4)
+    columns, rows = round((_PATCHES * aspect) ** 0.5), round((_PATCHES / aspect) ** 0.5)
+    size = (columns * network.config.patch_size, rows * network.config.patch_size)
+    pixels = (np.asarray(picture.resize(size), np.float32) / 255 - _MEAN) / _DEVIATION
+    with torch.inference_mode():
+        seen = network(torch.from_numpy(pixels).permute(2, 0, 1)[None], output_attentions=True)
+    attention = seen.attentions[-1][0, :, 0, 1:].mean(dim=0)
+    return seen.last_hidden_state[0, 1:].numpy().reshape(rows, columns, -1), attention.numpy()
+
+
+def _two_means(values: Levels) -> tuple[float, float]:
+    """Of the lower and the upper group, divided as Otsu's method does."""
+    ordered, lower = np.sort(values), np.arange(1, len(values))
+    sums = np.cumsum(ordered)[:-1]
+    low, high = sums / lower, (ordered.sum() - sums) / lower[::-1]
+    best = (lower * lower[::-1] * (high - low) ** 2).argmax()
+    return low[best], high[best]
+
+
+def _fitted_to_colours(belief: Levels, picture: Image.Image) -> Levels:
+    """Patches are coarse. Each pixel's colour, as common in the subject or in the ground, sharpens the outline."""
+    small = picture.resize([max(round(side * _MAP_SIDE / max(picture.size)), 1) for side in picture.size])
+    prior = cv2.resize(belief, small.size).clip(0.01, 0.99)
+    colours = (np.asarray(small) >> 4).astype(int) @ (256, 16, 1)
+    subject, ground = (
+        np.bincount(colours[sure], minlength=4096) / max(sure.sum(), 1) + 1e-4 for sure in (prior > 0.7, prior < 0.15)
+    )
+    evidence = cv2.GaussianBlur(np.log(subject / ground).clip(-3, 3)[colours].astype(np.float32), (0, 0), 1)
+    return expit(logit(prior) + evidence)

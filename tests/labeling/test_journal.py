@@ -1,0 +1,54 @@
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from layoutloop.errors import UserError
+from layoutloop.labeling.admission import admitted
+from layoutloop.labeling.journal import Journal, imported_label
+from layoutloop.layout.samples import Verdict
+from tests.builders import canvas_with_subject, ingested_of, layout_of
+
+TEXT = ("text", 10, 10, 50, 20)
+
+
+def label(name, *boxes, split="train"):
+    row = ingested_of(name, layout_of(*(boxes or [TEXT]), canvas=canvas_with_subject()), split)
+    return imported_label(replace(row, verdict=Verdict(name, True, "their annotators"), keys=(name,)))
+
+
+def test_labels_come_back_whole_and_are_never_doubled(tmp_path):
+    journal = Journal(tmp_path / "journal")
+    assert [journal.record(labels) for labels in ([label("a")], [label("a"), label("b")], [label("b")])] == [1, 1, 0]
+    assert list(journal.labels()) == [label("b"), label("a")]
+    assert (label("a").label_source, label("a").credit) == ("human", "their annotators")
+
+
+def test_a_later_edition_counts_and_the_earlier_file_stays(tmp_path):
+    journal = Journal(tmp_path)
+    journal.record([label("a"), label("b")])
+    (first,) = journal.files()
+    journal.record([label("a", split="test")])
+    assert {one.id: one.split for one in journal.labels()} == {"a": "test", "b": "train"}
+    assert journal.files()[0] == first
+
+
+def test_merging_is_a_union_and_mends_a_damaged_file(tmp_path):
+    mine, theirs = Journal(tmp_path / "mine"), Journal(tmp_path / "theirs")
+    mine.record([label("a"), label("b")])
+    theirs.record([label("b"), label("c")])
+    theirs.take_from(mine)
+    mine.files()[0].write_bytes(b"half")
+    with pytest.raises(UserError, match="damaged"):
+        list(mine.labels())
+    theirs.take_from(mine)
+    mine.take_from(theirs)
+    assert sorted(one.id for one in mine.labels()) == ["a", "b", "c"]
+
+
+def test_labels_that_no_longer_fit_the_data_are_left_out_and_counted():
+    labels = [label("fits"), label("held out"), label("odd", ("seal", 0, 0, 9, 9)), label("full", TEXT, TEXT)]
+    labels.append(label("trained on", split="test"))
+    splits, left_out = {"fits": "train", "held out": "test", "trained on": "train"}, Counter()
+    assert [one.id for one in admitted(labels, splits, {"poster": ["text"]}, {"poster": 1}, left_out)] == ["fits"]
+    assert left_out == {"poster_in_another_split": 2, "generator_never_saw:poster:seal": 1, "too_many_elements": 1}
