@@ -150,6 +150,7 @@ stages:
       - src/layoutloop/render/sheets.py
       - src/layoutloop/report/data.py
       - src/layoutloop/report/data_page.py
+      - src/layoutloop/report/pages.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
     params: [sources]
@@ -240,8 +241,42 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
     params: [runtime, rubric, workflow, rule_labellers]
-    outs: [data/rule_labels]
-    metrics: [reports/audit.json]
+    outs: [data/rule_labels, data/rule_audits.json]
+
+  audit:
+    desc: Report every batch's audits, and the quality of people's labelling.
+    cmd: python -m layoutloop.tasks.audit
+    deps:
+      - data/rule_audits.json
+      - data/labels
+      - tasks/audit.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/labeling/entries.py
+      - src/layoutloop/labeling/journal.py
+      - src/layoutloop/labeling/ledger.py
+      - src/layoutloop/labeling/status.py
+      - src/layoutloop/labeling/vetting.py
+      - src/layoutloop/labeling/workflow.py
+      - src/layoutloop/layout
+      - src/layoutloop/metrics/statistics.py
+      - src/layoutloop/params/labels.py
+      - src/layoutloop/params/people.py
+      - src/layoutloop/params/rubric.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/render/palettes.py
+      - src/layoutloop/render/vector.py
+      - src/layoutloop/report/annotation.py
+      - src/layoutloop/report/annotation_page.py
+      - src/layoutloop/report/pages.py
+      - src/layoutloop/rubric/criteria.py
+      - src/layoutloop/rubric/measures.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params: [people]
+    outs: [reports/annotation.html]
+    metrics: [reports/audit.json, reports/annotation.json]
 
   labels:
     desc: Gather the chosen labels, and open once they are valid and enough in every task and class.
@@ -253,6 +288,7 @@ stages:
       - data/rule_labels
       - data/imported_labels
       - data/labels
+      - reports/audit.json
       - tasks/labels.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
@@ -260,15 +296,26 @@ stages:
       - src/layoutloop/datasets/validation.py
       - src/layoutloop/errors.py
       - src/layoutloop/labeling/admission.py
+      - src/layoutloop/labeling/choosing.py
+      - src/layoutloop/labeling/entries.py
       - src/layoutloop/labeling/gate.py
       - src/layoutloop/labeling/journal.py
+      - src/layoutloop/labeling/ledger.py
+      - src/layoutloop/labeling/status.py
+      - src/layoutloop/labeling/vetting.py
+      - src/layoutloop/labeling/workflow.py
       - src/layoutloop/layout
+      - src/layoutloop/metrics/statistics.py
       - src/layoutloop/params/data.py
       - src/layoutloop/params/labels.py
+      - src/layoutloop/params/people.py
+      - src/layoutloop/params/rubric.py
       - src/layoutloop/params/section.py
+      - src/layoutloop/rubric/criteria.py
+      - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-    params: [limits.elements, gate]
+    params: [limits.elements, people, gate]
     outs: [data/accepted_labels]
     metrics: [reports/labels.json]
 
@@ -457,7 +504,11 @@ stages:
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
-      - src/layoutloop/render
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/grounds.py
+      - src/layoutloop/render/marks.py
+      - src/layoutloop/render/palettes.py
+      - src/layoutloop/render/sheets.py
       - src/layoutloop/report/evaluator.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
@@ -494,7 +545,11 @@ stages:
       - src/layoutloop/params/rubric.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
-      - src/layoutloop/render
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/grounds.py
+      - src/layoutloop/render/marks.py
+      - src/layoutloop/render/palettes.py
+      - src/layoutloop/render/sheets.py
       - src/layoutloop/report/alignment.py
       - src/layoutloop/report/answers.py
       - src/layoutloop/rubric/captions.py

@@ -90,6 +90,17 @@ rule_labellers: # they apply the rubric, and stand in for people
   inspector_miss: 0.1 # of the annotator's errors
   auditor_error: 0.0
 
+people: # who label in Label Studio, as `layoutloop labels sync` asks them to; see docs/annotation.md
+  annotators: [] # their accounts' e-mail addresses
+  inspectors: []
+  auditors: []
+  separate_roles: true # false lets one person have several roles on an item; their labels then say so
+  via: server # or files, for a team that can only import and export by hand
+  items: {train: 2000, test: 500} # to ask about in all; raise it for a further round
+  open_batches: 2 # at a time, for each of train and test
+  unsure_share: 0.5 # of a training batch is what the evaluator, if there is one, is least sure of
+  pool: 4 # it picks from this many times the batch's size
+
 gate:
   label_sources: [rules] # what the evaluator learns from: rules, human or both
   minimum: 50 # training labels of each verdict in each task

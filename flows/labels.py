@@ -1,50 +1,91 @@
-"""Brings the label journal and its versioned snapshot to the same state."""
+"""`labels sync`: does whatever is due for people's labels."""
 
-import subprocess
+import logging
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from layoutloop.errors import UserError
-from layoutloop.flows.graph import ask_dvc, require_workspace
-from layoutloop.labeling.journal import Journal, imported_label
+from layoutloop.flows.rounds import open_due_batches
+from layoutloop.flows.snapshot import merged_journal
+from layoutloop.labeling.advancing import Clerk, journal_responses, record_labels
+from layoutloop.labeling.journal import imported_label
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.status import describe_batches
+from layoutloop.labeling.studio.client import Access, PassingFault, ServerDesk
+from layoutloop.labeling.studio.desk import Desk, FileDesk
+from layoutloop.labeling.studio.responses import read_export
+from layoutloop.params.people import PeopleParams
 from layoutloop.store import paths
 from layoutloop.store.tables import INGESTED
+
+_PAUSES = (1, 5)  # seconds before each further try
+
+log = logging.getLogger("layoutloop.labels")
 
 
 @dataclass(frozen=True)
 class Synced:
     imported: int
     labels: int
+    status: list[str]
+    waiting: bool
 
 
-def journal_of(workspace: Path) -> Journal:
-    """Inside git's own folder, where no checkout, `git clean` or `dvc gc` reaches, and which all worktrees share."""
-    command = ["git", "rev-parse", "--git-common-dir"]
-    done = subprocess.run(command, cwd=workspace, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise UserError(f"{workspace} is not in a git repository; run `layoutloop init {workspace}`")
-    return Journal(workspace / done.stdout.strip() / "layoutloop/journal")
+def sync_labels(workspace: Path, exports: Sequence[Path] = ()) -> Synced:
+    """Answers are collected before new batches are drawn, so that trouble with a model holds none of them up."""
+    with merged_journal(workspace) as journal:
+        people, imported = PeopleParams.load(workspace / paths.PARAMS), 0
+        if (workspace / paths.IMPORTED_LABELS).is_dir():
+            rows = INGESTED.read(workspace / paths.IMPORTED_LABELS)
+            imported = journal.record(journal.lacking(map(imported_label, rows)))
+        ledger = Ledger(journal)
+        for export in exports:
+            _bring(export, ledger, _desk(workspace, people), people)
+        # Without a roster no answer could count, so open batches rest.
+        _advance(workspace, ledger, list(ledger.openings) if people.annotators else [], people)
+        if people.annotators:
+            _advance(workspace, ledger, open_due_batches(workspace, ledger, people), people)
+        batches = ledger.batches(people.separate_roles)
+        waiting = any(batch.step for batch in batches)
+        return Synced(imported, ledger.label_count(), describe_batches(batches, people), waiting)
 
 
-def sync_labels(workspace: Path) -> Synced:
-    require_workspace(workspace)
-    journal, snapshot = journal_of(workspace), Journal(workspace / paths.LABEL_SNAPSHOT)
-    journal.take_from(snapshot)
-    if (workspace / paths.LABEL_POINTER).exists():
-        # The pointer may name labels that a colleague pushed. Writing a new one without them would lose them.
+def _desk(workspace: Path, people: PeopleParams) -> Desk:
+    return ServerDesk(Access.find(workspace)) if people.via == "server" else FileDesk(workspace)
+
+
+def _bring(export: Path, ledger: Ledger, desk: Desk, people: PeopleParams) -> None:
+    tasks = read_export(export, desk.people() | people.numbers)
+    if strange := {task.question.step.batch for task in tasks} - ledger.openings.keys():
+        raise UserError(
+            f"{export} is of the batch {min(strange)}, which is unknown here; run `git pull` and `dvc pull`"
+        )
+    new = journal_responses(ledger, (response for task in tasks for response in task.responses), people)
+    log.info("%s: %d new answers", export, new)
+
+
+def _advance(workspace: Path, ledger: Ledger, batches: Sequence[str], people: PeopleParams) -> None:
+    """Only an open batch needs the server. Trouble with one is raised last, once the others have been seen to."""
+    failures = []
+    for batch in batches:
+        if ledger.progress(batch, people.separate_roles).step:
+            try:
+                _retrying(Clerk(ledger, batch, people).advance, lambda: _desk(workspace, people))
+            except UserError as failure:
+                failures.append(failure)
+    record_labels(ledger)
+    if failures:
+        raise failures[0]
+
+
+def _retrying(work: Callable[[Desk], None], connect: Callable[[], Desk]) -> None:
+    """Each try signs in anew, and first looks at what the last one left on the server."""
+    for pause in _PAUSES:
         try:
-            ask_dvc(workspace, "checkout", "--force", str(paths.LABEL_POINTER))
-        except UserError as error:
-            snapshot.take_from(journal)
-            raise UserError(
-                f"{paths.LABEL_POINTER} names labels that are not in DVC's cache; run `dvc pull`. "
-                "If they were never pushed, delete that file: the journal has all that this clone ever held"
-            ) from error
-        journal.take_from(snapshot)
-    imported = 0
-    if (workspace / paths.IMPORTED_LABELS).is_dir():
-        imported = journal.record(map(imported_label, INGESTED.read(workspace / paths.IMPORTED_LABELS)))
-    snapshot.take_from(journal)
-    if snapshot.files():
-        ask_dvc(workspace, "add", str(paths.LABEL_SNAPSHOT))
-    return Synced(imported, sum(1 for _ in snapshot.labels()))
+            return work(connect())
+        except PassingFault as fault:
+            log.info("%s; trying again in %d s", str(fault).partition(": ")[0], pause)
+            time.sleep(pause)
+    return work(connect())

@@ -23,7 +23,8 @@ def main() -> None:
     briefs = [sample.layout.brief() for sample in SAMPLES.read(paths.SAMPLES, split="train")]
     align(generator, evaluator.score, briefs, AlignmentParams.load())
     with replacing_folder(paths.ALIGNED) as folder:
-        labels = {key: read_manifest(paths.EVALUATOR)[key] for key in ("label_source", "label_credits")}
+        judge = read_manifest(paths.EVALUATOR)
+        labels = {key: judge[key] for key in ("label_source", "label_credits", "self_checked_labels")}
         generator.save(folder, data=read_manifest(paths.GENERATOR)["data"], **labels)
 
 

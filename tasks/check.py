@@ -13,20 +13,21 @@ from layoutloop.params.diffusion import DiffusionParams, SamplerParams
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.params.labels import GateParams, RuleLabellerParams, WorkflowParams
+from layoutloop.params.people import PeopleParams
 from layoutloop.params.rubric import RubricParams
 from layoutloop.params.sampling import EvaluationParams, SamplingParams
 from layoutloop.params.section import Section, read_params
 from layoutloop.params.sources import SourcesParams, SyntheticParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
-from layoutloop.store.atomic import FORMAT_VERSION, replacing_folder, write_json
+from layoutloop.store.atomic import FORMAT_VERSION, read_json, replacing_folder, write_json
 from layoutloop.store.snapshot import start_snapshot
 from layoutloop.tasks.stage import run_stage
 
 SECTIONS: tuple[type[Section], ...] = (
     *(RuntimeParams, SourcesParams, SyntheticParams, CanvasParams, LimitsParams, SplitParams),
     *(GeneratorParams, SamplingParams),
-    *(ProcessorParams, RubricParams, WorkflowParams, RuleLabellerParams, GateParams, EvaluatorParams),
+    *(ProcessorParams, RubricParams, WorkflowParams, RuleLabellerParams, PeopleParams, GateParams, EvaluatorParams),
     *(AlignmentParams, DiffusionParams, SamplerParams, EvaluationParams),
 )
 
@@ -55,6 +56,12 @@ def _element_limits(path: Path) -> dict[str, dict[str, int]]:
     domains = {name: [source.domain] if source.domain else usual for name, source in sources.items()}
     domains |= {name: [DOMAINS[entry.kind]] for name, entry in SyntheticParams.load(path).synthetic.items()}
     return {name: {domain: limits.elements_in(domain) for domain in held} for name, held in domains.items()}
+
+
+def changes_later_stages(workspace: Path) -> bool:
+    """Whether running this stage would give any other something new to read."""
+    written = {path.stem: read_json(path) for path in (workspace / paths.ELEMENT_LIMITS).glob("*.json")}
+    return written != _element_limits(workspace / paths.PARAMS)
 
 
 def main() -> None:

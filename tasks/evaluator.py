@@ -2,6 +2,7 @@
 
 from layoutloop.datasets.selection import origins
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
+from layoutloop.layout.samples import self_checked
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
@@ -24,6 +25,7 @@ def main() -> None:
             data=origins(labels),
             label_source="+".join(sorted({label.label_source for label in labels})),
             label_credits=sorted({label.credit for label in labels if label.credit}),
+            self_checked_labels=self_checked(labels),
             reasoning_writer="+".join(sorted(distinct(paths.REASONING, "writer"))),
         )
 

@@ -30,7 +30,7 @@ def main() -> None:
             yield from labels
 
     LABELS.write(paths.RULE_LABELS, accepted())
-    write_json(paths.REPORTS / "audit.json", {"batches": audits})
+    write_json(paths.RULE_AUDITS, audits)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,16 @@ from pydantic import ValidationError
 
 USER_ERROR_STATUS = 2
 MESSAGE_PREFIX = "error: "
+WAITING_STATUS = 75  # EX_TEMPFAIL
+WAITING_PREFIX = "waiting: "
 
 
 class UserError(Exception):
     """Its message names the file, the record and the cure."""
+
+
+class Waiting(Exception):
+    """Nothing is wrong: people have yet to answer. Its message says who, and where."""
 
 
 @contextmanager
@@ -21,6 +27,9 @@ def exit_on_user_error() -> Iterator[None]:
     except UserError as error:
         print(f"{MESSAGE_PREFIX}{error}", file=sys.stderr)
         raise SystemExit(USER_ERROR_STATUS) from None
+    except Waiting as waiting:
+        print(*(f"{WAITING_PREFIX}{line}" for line in str(waiting).splitlines()), sep="\n", file=sys.stderr)
+        raise SystemExit(WAITING_STATUS) from None
 
 
 def explain(error: ValidationError, prefix: tuple[str, ...] = ()) -> str:

@@ -19,7 +19,8 @@ def label(name, *boxes, split="train"):
 
 def test_labels_come_back_whole_and_are_never_doubled(tmp_path):
     journal = Journal(tmp_path / "journal")
-    assert [journal.record(labels) for labels in ([label("a")], [label("a"), label("b")], [label("b")])] == [1, 1, 0]
+    imports = ([label("a")], [label("a"), label("b")], [label("b")])
+    assert [journal.record(journal.lacking(labels)) for labels in imports] == [1, 1, 0]
     assert list(journal.labels()) == [label("b"), label("a")]
     assert (label("a").label_source, label("a").credit) == ("human", "their annotators")
 
@@ -44,6 +45,14 @@ def test_merging_is_a_union_and_mends_a_damaged_file(tmp_path):
     theirs.take_from(mine)
     mine.take_from(theirs)
     assert sorted(one.id for one in mine.labels()) == ["a", "b", "c"]
+
+
+def test_a_reader_goes_round_again_if_a_sync_came_in_between(tmp_path):
+    journal, seen = Journal(tmp_path), []
+    for _ in journal.until_settled():
+        seen.append(len(list(journal.labels())))
+        journal.record(journal.lacking([label("a")]))
+    assert seen == [0, 1]
 
 
 def test_labels_that_no_longer_fit_the_data_are_left_out_and_counted():

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from layoutloop.errors import UserError
-from layoutloop.labeling.gate import count_labels, require_enough
+from layoutloop.labeling.gate import count_labels, shortfall
 from layoutloop.labeling.rules import label_by_rules
 from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, Batch, audit_sample, standing
 from layoutloop.layout.samples import Answer
@@ -63,6 +62,23 @@ def test_nobody_checks_their_own_answer():
     assert standing(BATCH, own, PARAMS).waiting.stage == INSPECT
 
 
+def test_a_role_in_an_earlier_revision_bars_another_but_not_itself():
+    first = answers(ANNOTATE) + answers(INSPECT) + answers(AUDIT, qualified=False)
+
+    def stage_after(person):
+        again = [Answer(item, person, ANNOTATE, 2, True) for item in BATCH.items]
+        return standing(BATCH, first + again, PARAMS).waiting.stage
+
+    assert (stage_after(ANNOTATE), stage_after(INSPECT)) == (INSPECT, ANNOTATE)
+
+
+@pytest.mark.parametrize(("size", "bound"), [(1000, 0.05 ** (1 / 100)), (50, 1)])
+def test_a_flawless_audit_has_its_confidence_bound(size, bound):
+    given = answers(ANNOTATE) + answers(INSPECT) + answers(AUDIT)
+    (audit,) = standing(Batch("batch", BATCH.items[:size]), given, PARAMS).audits
+    assert audit.lower_bound == pytest.approx(bound)
+
+
 @pytest.mark.parametrize(("size", "audited"), [(7, 7), (200, 50), (700, 70), (701, 71)])
 def test_the_audit_takes_at_least_a_tenth(size, audited):
     assert len(audit_sample(Batch("batch", BATCH.items[:size]), 1, PARAMS)) == audited
@@ -77,5 +93,10 @@ def test_a_returned_batch_is_audited_on_other_items():
 )
 def test_the_gate_names_the_task_and_the_class_that_it_lacks(failures, message):
     rows = [("train", "BCEF", True)] * 9 + [("train", "BCEF", False)] * failures + [("test", "BCEF", False)] * 9
-    with pytest.raises(UserError, match=message):
-        require_enough(count_labels(rows, ["BCEF"]), minimum=3)
+    assert message in shortfall(count_labels(rows, ["BCEF"]), minimum=3)[0]
+
+
+def test_the_gate_needs_test_labels_of_both_verdicts():
+    rows = [("train", "BCEF", True), ("train", "BCEF", False), ("test", "BCEF", False)]
+    assert "test labels" in shortfall(count_labels(rows, ["BCEF"]), minimum=1)[0]
+    assert shortfall(count_labels([*rows, ("test", "BCEF", True)], ["BCEF"]), minimum=1) is None

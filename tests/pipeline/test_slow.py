@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 def test_the_wheel_holds_the_whole_package_and_its_workspace_runs(tmp_path, monkeypatch):
     source = tmp_path / "source"
     source.mkdir()
-    for name in ("src", "tasks", "flows"):
+    for name in ("src", "tasks", "flows", "annotation"):
         shutil.copytree(
             ROOT / name, source / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
         )

@@ -101,6 +101,8 @@ def test_a_change_makes_only_its_own_stages_stale(workspace):
         "align": "stale: params.yaml: align",
         "evaluate_alignment": "waiting for align",
     }
+    set_params(workspace, limits={"elements": {"poster": 16, "document": 12, "flyer": 4}})
+    assert states(workspace)["ingest@ours"] == "waiting for check"
 
 
 def test_an_unknown_key_stops_both_commands_before_anything_is_lost(workspace):

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from layoutloop.flows.labels import journal_of
+from layoutloop.flows.snapshot import journal_of
 from layoutloop.labeling.journal import Journal
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
@@ -116,7 +116,6 @@ def test_imported_verdicts_enter_the_journal_train_the_evaluator_and_outlive_the
 
     shutil.rmtree(folder / ".dvc/cache")
     shutil.rmtree(folder / paths.LABEL_SNAPSHOT)
-    assert "run `dvc pull`" in run(folder, "layoutloop", "labels", "sync", expect=2).stderr
     run(folder, "git", "clean", "-dxf", "data", ".layoutloop")
     run(folder, "layoutloop", "labels", "sync")
     restored = list(Journal(folder / paths.LABEL_SNAPSHOT).labels())

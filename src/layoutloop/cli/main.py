@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from layoutloop.cli import labels
+from layoutloop.cli.labels import Workspace
 from layoutloop.errors import exit_on_user_error
 
 app = typer.Typer(
@@ -15,10 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-labels = typer.Typer(help="Keep people's labels.", no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(labels, name="labels")
-
-Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
+app.add_typer(labels.app, name="labels")
 
 
 class Protocol(StrEnum):
@@ -85,17 +84,6 @@ def convert(
 
     settings = {"format": format.value, "boxes": boxes, "domain": domain, "files": files, "revision": revision}
     print_layouts({"path": source, **settings}, renamings or [], save_pictures)
-
-
-@labels.command()
-def sync(workspace: Workspace = Path()) -> None:
-    """Enter imported verdicts in the journal, and merge it with the versioned snapshot."""
-    from layoutloop.flows.labels import sync_labels
-
-    synced = sync_labels(workspace.resolve())
-    print(f"{synced.labels} human labels, of which {synced.imported} were imported now")
-    if synced.labels:
-        print("to share them, commit data/labels.dvc and run `dvc push`")
 
 
 @app.command()

@@ -23,11 +23,13 @@ def run_pipeline(workspace: Path, target: str | None) -> None:
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
 
-    from layoutloop.flows.pipeline import pipeline  # Prefect reads its settings on import
+    from layoutloop.flows.pipeline import WAITING, pipeline  # Prefect reads its settings on import
 
     state = pipeline(workspace, graph, max(cores // RuntimeParams.load().threads, 1), return_state=True)
     message = str(state.message)
-    if state.is_completed():
+    if state.name == WAITING:
+        print(message)
+    elif state.is_completed():
         print(f"up to date: {message}; reports are in {workspace / paths.REPORTS}")
     elif message.startswith(MESSAGE_PREFIX):
         raise UserError(message.removeprefix(MESSAGE_PREFIX))

@@ -1,14 +1,11 @@
 """Draws the candidates that are to be labelled."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from PIL import Image
 
 from layoutloop.datasets.selection import OPEN_TASKS
 from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.layout.pictures import encode_picture
-from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.params.sampling import SamplingParams
 
@@ -16,11 +13,7 @@ _BRIEFS_AT_ONCE = 2048
 
 
 def draw_candidates(
-    generator: LayoutGenerator,
-    samples: Sequence[Sample],
-    params: SamplingParams,
-    render: Callable[[Layout], Image.Image],
-    rng: np.random.Generator,
+    generator: LayoutGenerator, samples: Sequence[Sample], params: SamplingParams, rng: np.random.Generator
 ) -> Iterator[Candidate]:
     """Each has its own temperature, so that good and bad layouts are both common, and keeps its sample's split."""
     for start in range(0, len(samples), _BRIEFS_AT_ONCE):
@@ -32,7 +25,6 @@ def draw_candidates(
         temperatures = rng.choice(params.temperatures, len(rows)).tolist()
         draws = generator.draw(briefs, temperatures, rng)
         for (sample, number), temperature, draw in zip(rows, temperatures, draws, strict=True):
-            rendering = encode_picture(render(draw.layout), compress_level=1)
             provenance = (sample.source, sample.origin, sample.split)
             name = f"{sample.id}#{number}"
-            yield Candidate(name, *provenance, draw.layout, sample.id, temperature, rendering, keys=sample.keys)
+            yield Candidate(name, *provenance, draw.layout, sample.id, temperature, None, keys=sample.keys)

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from layoutloop.errors import UserError
-
 Counts = dict[str, dict[str, dict[str, int]]]
 
 _VERDICTS = {True: "qualified", False: "unqualified"}
@@ -23,17 +21,16 @@ def count_labels(rows: Iterable[tuple[str, str, bool]], tasks: Collection[str]) 
     }
 
 
-def require_enough(counts: Counts, minimum: int, *, by_rules: bool = True) -> None:
+def shortfall(counts: Counts, minimum: int) -> tuple[str, str] | None:
+    """What the labels lack, if anything, and the cure if they come from the generator's candidates."""
     for task, by_verdict in counts["train"].items():
         rarer, commoner = sorted(by_verdict, key=by_verdict.__getitem__)
-        cure = _CURES[rarer] if by_rules else "add a source with such verdicts, or rules to gate.label_sources"
         if by_verdict[rarer] == 0 < by_verdict[commoner]:
-            raise UserError(
-                f"the training labels of {task} are of one class only: all {by_verdict[commoner]} are {commoner}, "
-                f"and an evaluator needs both; {cure}"
-            )
+            lack = f"the training labels of {task} are of one class only: all {by_verdict[commoner]} are {commoner}"
+            return f"{lack}, and an evaluator needs both", _CURES[rarer]
         if by_verdict[rarer] < minimum:
-            raise UserError(
-                f"{task} has {by_verdict[rarer]} {rarer} training labels, and gate.minimum is {minimum}; "
-                f"{'raise sample.train_briefs, or ' * by_rules}{cure}"
-            )
+            lack = f"{task} has {by_verdict[rarer]} {rarer} training labels, and gate.minimum is {minimum}"
+            return lack, f"raise sample.train_briefs, or {_CURES[rarer]}"
+    if not any(all(by_verdict.values()) for by_verdict in counts["test"].values()):
+        return "no task has test labels of both verdicts", "raise sample.test_briefs"
+    return None

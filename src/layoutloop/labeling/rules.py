@@ -1,11 +1,10 @@
 """Stands in for people: labellers who apply the rubric, and slip at set rates."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, standing
+from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, accepted_labels, standing
 from layoutloop.layout.samples import Answer, Candidate, Fault, Label
 from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
 from layoutloop.params.rubric import RubricParams
@@ -25,22 +24,7 @@ def label_by_rules(
     batch, answers = Batch(name, tuple(faults)), list[Answer]()
     while (state := standing(batch, answers, workflow)).waiting is not None:
         answers += _answer(state.waiting, faults, slips, rng)
-    history = defaultdict(list)
-    for answer in answers:
-        history[answer.item].append(answer)
-    labels = [
-        Label(
-            **vars(candidate),
-            label_source="rules",
-            batch=name,
-            qualified=verdict.qualified,
-            faults=verdict.faults,
-            answers=tuple(history[candidate.id]),
-        )
-        for candidate in candidates
-        if (verdict := state.verdicts.get(candidate.id))
-    ]
-    return labels, state.audits
+    return list(accepted_labels(name, candidates, state, answers, "rules")), state.audits
 
 
 def _answer(

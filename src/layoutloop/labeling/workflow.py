@@ -6,13 +6,16 @@ Where a batch stands follows from its answers alone, whoever gave them and whene
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from layoutloop.layout.samples import Answer
+from scipy.special import betaincinv
+
+from layoutloop.layout.samples import Answer, Candidate, Label, LabelSource
 from layoutloop.params.labels import WorkflowParams
 
 ANNOTATE, INSPECT, AUDIT = "annotate", "inspect", "audit"
+ONLOOKER = "onlooker"  # has seen a verdict on the item, and so can no longer audit it blind
 
 
 @dataclass(frozen=True)
@@ -22,21 +25,39 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Part:
+    """A role that someone had on an item, in one stage of one revision, though theirs is not the answer that counts."""
+
+    item: str
+    person: str
+    role: str
+    revision: int
+    stage: str
+
+
+@dataclass(frozen=True)
 class Assignment:
-    """Answers that a batch waits for. `earlier` holds the verdicts that an inspector checks; auditors work blind."""
+    """Answers that a batch waits for. `earlier` holds the verdicts that an inspector checks; auditors work blind.
+
+    `involved` pairs items with the people who had another role on them, in any revision.
+    """
 
     stage: str
     revision: int
     items: tuple[str, ...]
     earlier: dict[str, Answer]
+    involved: frozenset[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Audit:
+    """With 95% confidence, at least the share `lower_bound` of the whole batch is right."""
+
     revision: int
     size: int
     audited: int
     accuracy: float
+    lower_bound: float
     accepted: bool
 
 
@@ -57,24 +78,57 @@ def audit_sample(batch: Batch, revision: int, params: WorkflowParams) -> tuple[s
     return tuple(lots[:count])
 
 
-def standing(batch: Batch, answers: Iterable[Answer], params: WorkflowParams) -> Standing:
-    """Of several answers to one question the last counts. Nobody's check of their own answer counts."""
+def standing(batch: Batch, answers: Iterable[Answer], params: WorkflowParams, parts: Sequence[Part] = ()) -> Standing:
+    """Of several answers to one question the last counts. A second role on an item counts only if it says so."""
     by_step = defaultdict(list)
     for answer in answers:
         by_step[answer.revision, answer.stage].append(answer)
     audits: list[Audit] = []
+    roles: set[tuple[tuple[str, str], str]] = set()
     for revision in range(1, params.revisions + 1):
         sample = audit_sample(batch, revision, params)
         given: dict[str, dict[str, Answer]] = {}
         for stage, items in ((ANNOTATE, batch.items), (INSPECT, batch.items), (AUDIT, sample)):
-            involved = {(answer.item, answer.person) for earlier in given.values() for answer in earlier.values()}
-            counted = {a.item: a for a in by_step[revision, stage] if (a.item, a.person) not in involved}
+            harmless = {stage} if stage == AUDIT else {stage, ONLOOKER}
+            involved = frozenset(pair for pair, role in roles if role not in harmless)
+            answered = by_step[revision, stage]
+            counted = {a.item: a for a in answered if a.self_checked or (a.item, a.person) not in involved}
             if missing := tuple(item for item in items if item not in counted):
                 earlier = given[ANNOTATE] if stage == INSPECT else {}
-                return Standing(tuple(audits), Assignment(stage, revision, missing, earlier))
+                return Standing(tuple(audits), Assignment(stage, revision, missing, earlier, involved))
             given[stage] = {item: counted[item] for item in items}
-        accuracy = sum(given[AUDIT][item].qualified == given[INSPECT][item].qualified for item in sample) / len(sample)
-        audits.append(Audit(revision, len(batch.items), len(sample), accuracy, accuracy >= params.accuracy))
+            roles |= {((item, answer.person), stage) for item, answer in given[stage].items()}
+            roles |= {
+                ((one.item, one.person), one.role) for one in parts if (one.revision, one.stage) == (revision, stage)
+            }
+        right = sum(given[AUDIT][item].qualified == given[INSPECT][item].qualified for item in sample)
+        accuracy, bound = right / len(sample), _lower_bound(right, len(sample), len(batch.items))
+        audits.append(Audit(revision, len(batch.items), len(sample), accuracy, bound, accuracy >= params.accuracy))
         if audits[-1].accepted:
             return Standing(tuple(audits), verdicts=given[INSPECT] | given[AUDIT])
     return Standing(tuple(audits))
+
+
+def _lower_bound(right: int, audited: int, size: int) -> float:
+    """Clopper and Pearson's, one-sided. The items that were found right are certain."""
+    bound = float(betaincinv(right, audited - right + 1, 0.05)) if right else 0
+    return max(bound, right / size)
+
+
+def accepted_labels(
+    batch: str, items: Iterable[Candidate], state: Standing, answers: Iterable[Answer], source: LabelSource
+) -> Iterator[Label]:
+    """None, unless an audit accepted the batch."""
+    history = defaultdict(list)
+    for answer in answers:
+        history[answer.item].append(answer)
+    for item in items:
+        if verdict := state.verdicts.get(item.id):
+            yield Label(
+                **vars(item),
+                label_source=source,
+                batch=batch,
+                qualified=verdict.qualified,
+                faults=verdict.faults,
+                answers=tuple(history[item.id]),
+            )

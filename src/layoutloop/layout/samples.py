@@ -1,5 +1,6 @@
 """A layout with its provenance: as ingested, as drawn by a model, and as judged."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -64,7 +65,10 @@ class Fault:
 
 @dataclass(frozen=True)
 class Answer:
-    """One labeller's verdict on one item, at one stage of one revision of its batch."""
+    """One labeller's verdict on one item, at one stage of one revision of its batch.
+
+    It is `self_checked` if its author had another role on the item, which a small team may allow.
+    """
 
     item: str
     person: str
@@ -72,6 +76,8 @@ class Answer:
     revision: int
     qualified: bool
     faults: tuple[Fault, ...] = ()
+    seconds: float | None = None
+    self_checked: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,11 @@ class Label(Candidate):
     faults: tuple[Fault, ...]
     answers: tuple[Answer, ...]
     credit: str | None = None
+
+
+def self_checked(labels: Iterable[Label]) -> int:
+    """On how many of them one person had several roles."""
+    return sum(any(answer.self_checked for answer in label.answers) for label in labels)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Intervals and calibration."""
+"""Intervals, calibration and agreement."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,15 @@ def share_interval(hits: ArrayLike) -> dict[str, float | None]:
     test = binomtest(int(np.count_nonzero(hits)), np.size(hits))
     interval = test.proportion_ci(method="wilson")
     return {"mean": float(test.statistic), "low": float(interval.low), "high": float(interval.high)}
+
+
+def cohens_kappa(pairs: ArrayLike) -> float | None:
+    """Of two raters' yes-or-no verdicts, a row for each item. Undefined if chance alone makes them agree."""
+    verdicts = np.reshape(pairs, (-1, 2)).astype(bool)
+    if verdicts.all() or not verdicts.any():
+        return None
+    first, second = verdicts.mean(axis=0)
+    return float(1 - (verdicts[:, 0] != verdicts[:, 1]).mean() / (first * (1 - second) + second * (1 - first)))
 
 
 def calibration_error(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> float:

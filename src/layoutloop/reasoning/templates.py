@@ -16,6 +16,7 @@ _FINDINGS = {
     "disorder": "Elements are scattered.",
     "too_large": "An element is too large.",
     "too_small": "An element is too small.",
+    "other": "Something is amiss.",
 }
 
 

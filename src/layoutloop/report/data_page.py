@@ -5,15 +5,9 @@ from collections.abc import Mapping
 from html import escape
 from typing import Any
 
+from layoutloop.report.pages import page
+
 _FLOW = ("read", "rejected", "duplicates", "leaked", "kept", "train", "calibration", "test")
-_STYLE = """
-body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; max-width: 1240px; padding: 0 1em; color: #1c1c22 }
-table { border-collapse: collapse } th { text-align: left; font-weight: 600 } td, th { padding: 2px 10px 2px 0 }
-td { text-align: right; font-variant-numeric: tabular-nums } thead th { text-align: right; padding-left: 1em }
-.charts { display: flex; flex-wrap: wrap; gap: 1em 2.5em; align-items: start } .charts th { font-weight: 400 }
-caption { text-align: left; font-weight: 600; white-space: nowrap } img { max-width: 100% }
-.bar { height: 11px; background: #3c6ef0 } small { color: #666; font-weight: 400 }
-"""
 
 
 def data_page(sources: Mapping[str, Mapping[str, Any]], sheet: bytes) -> str:
@@ -28,12 +22,12 @@ def data_page(sources: Mapping[str, Mapping[str, Any]], sheet: bytes) -> str:
         + "</div>"
         for name, entry in sources.items()
     )
-    return (
-        f"<!doctype html><html lang=en><meta charset=utf-8><title>Data</title><style>{_STYLE}</style><h1>Data</h1>"
+    return page(
+        "Data",
         f"<table><thead><tr><th></th>{''.join(f'<th>{key}</th>' for key in _FLOW)}</tr></thead>{rows}</table>"
         "<p>In layouts, read = rejected + duplicates + leaked + kept. The charts count those that were kept.</p>"
         f"{sections}<h2>Samples</h2>"
-        f'<img alt="Training layouts of each source" src="data:image/png;base64,{b64encode(sheet).decode()}"></html>\n'
+        f'<img alt="Training layouts of each source" src="data:image/png;base64,{b64encode(sheet).decode()}">',
     )
 
 

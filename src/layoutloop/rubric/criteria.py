@@ -10,6 +10,7 @@ from layoutloop.layout.samples import Fault
 from layoutloop.params.rubric import RubricParams
 from layoutloop.rubric.measures import measure
 
+FAULT_KINDS = ("overlap", "misaligned", "empty", "disorder", "occlusion", "invalid_underlay", "too_large", "too_small")
 CRITERIA: dict[Task, tuple[str, ...]] = {
     "BFEF": ("overlap", "empty", "disorder", "misaligned"),
     "BFEC": ("overlap", "empty", "disorder", "misaligned"),

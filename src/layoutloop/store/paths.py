@@ -4,6 +4,8 @@ from pathlib import Path
 
 PARAMS = Path("params.yaml")
 LOCAL_STATE = Path(".layoutloop")
+STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
+TASK_FILES = LOCAL_STATE / "tasks"
 
 CHECKED = Path("data/checked.json")
 ELEMENT_LIMITS = Path("data/element_limits")
@@ -12,6 +14,7 @@ SOURCES = Path("data/sources")
 SAMPLES = Path("data/samples")
 CANDIDATES = Path("data/candidates")
 RULE_LABELS = Path("data/rule_labels")
+RULE_AUDITS = Path("data/rule_audits.json")
 IMPORTED_LABELS = Path("data/imported_labels")
 LABEL_SNAPSHOT = Path("data/labels")
 LABEL_POINTER = Path("data/labels.dvc")

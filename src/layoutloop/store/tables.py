@@ -135,7 +135,10 @@ def _strings(*names: str) -> dict[str, pa.DataType]:
 _ELEMENT = pa.struct({**_strings("id", "label", "text"), "box": pa.list_(pa.float64()), "image": pa.binary()})
 _FAULT = pa.struct({**_strings("kind", "reason"), "elements": pa.list_(pa.int32())})
 _VERDICT = {"qualified": pa.bool_(), "faults": pa.list_(_FAULT)}
-_ANSWER = pa.struct({**_strings("item", "person", "stage"), "revision": pa.int32(), **_VERDICT})
+_ANSWER = pa.struct(
+    {**_strings("item", "person", "stage"), "revision": pa.int32(), **_VERDICT}
+    | {"seconds": pa.float64(), "self_checked": pa.bool_()}
+)
 _SAMPLE = {
     **_strings("id", "source", "origin", "split", "domain", "task"),
     "width": pa.float64(),

@@ -1,0 +1,146 @@
+"""Opens people's batches, outside the graph, from whichever models exist. Models are imported only when needed."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from layoutloop.datasets.selection import on_pictures, pick_per_task
+from layoutloop.errors import UserError
+from layoutloop.labeling.choosing import as_item, choose, open_batch, sizes_due
+from layoutloop.labeling.entries import Purpose
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.layout.records import Layout
+from layoutloop.layout.samples import Candidate, Sample
+from layoutloop.params.diffusion import SamplerParams
+from layoutloop.params.labels import WorkflowParams
+from layoutloop.params.people import PeopleParams
+from layoutloop.params.sampling import SamplingParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.store import paths
+from layoutloop.store.tables import CANDIDATES, SAMPLES
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
+
+_SPLITS: tuple[Purpose, ...] = ("test", "train")
+_GENERATORS = {"generator": paths.GENERATOR, "aligned": paths.ALIGNED}
+_COMPARED_TEMPERATURE = 1.0
+
+log = logging.getLogger("layoutloop.labels")
+
+
+class _Models:
+    def __init__(self, workspace: Path) -> None:
+        self.workspace, self.params = workspace, workspace / paths.PARAMS
+        self.seed = RuntimeParams.load(self.params).seed
+
+    @cached_property
+    def runtime(self) -> "Runtime":
+        from layoutloop.training.runtime import Runtime
+
+        return Runtime.start(RuntimeParams.load(self.params))
+
+    def has(self, artifact: Path) -> bool:
+        return (self.workspace / artifact).is_dir()
+
+    def samples(self, split: str) -> list[Sample]:
+        return list(SAMPLES.read(self.workspace / paths.SAMPLES, split=split))
+
+    def from_aligned(self, split: str, count: int, rng: np.random.Generator) -> list[Candidate]:
+        from layoutloop.generator.decoding import LayoutGenerator
+        from layoutloop.generator.sampling import draw_candidates
+
+        params, samples = SamplingParams.load(self.params), self.samples(split)
+        briefs = ceil(count / params.per_brief / max(len({sample.layout.task for sample in samples}), 1))
+        generator = LayoutGenerator.load(self.workspace / paths.ALIGNED, self.runtime)
+        return list(draw_candidates(generator, pick_per_task(samples, briefs, int(rng.integers(2**32))), params, rng))
+
+    def scores(self, items: Sequence[Candidate]) -> np.ndarray:
+        from layoutloop.evaluator.model import LayoutEvaluator
+
+        evaluator = LayoutEvaluator.load(self.workspace / paths.EVALUATOR, self.runtime)
+        return evaluator.score([item.layout for item in items])
+
+
+def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams) -> list[str]:
+    """From the aligned model once there is one, and until then from the `sample` stage's candidates."""
+    models, opened = _Models(workspace), list[str]()
+    rules = WorkflowParams.load(models.params)
+    for split in _SPLITS:
+        for size in sizes_due(ledger.batches(people.separate_roles), split, people, rules.batch_size):
+            if not models.has(paths.ALIGNED) and not models.has(paths.CANDIDATES):
+                log.info("there are no layouts to ask about yet; run `layoutloop run sample`")
+                return opened
+            share = people.unsure_share if split == "train" and models.has(paths.EVALUATOR) else 0
+            rng = np.random.default_rng([models.seed, _SPLITS.index(split), len(ledger.openings)])
+            model, pool = _pool(models, ledger, split, size * (people.pool if share else 1), rng)
+            if not pool:
+                log.info("every %s layout has been asked about; raise sample.%s_briefs for more", split, split)
+                break
+            unsure = round(share * min(size, len(pool)))
+            scores = models.scores(pool) if unsure else np.zeros(len(pool))
+            rows = choose([item.layout.task for item in pool], scores, size, unsure, rng)
+            opened.append(open_batch(ledger, split, {model: [pool[row] for row in rows]}, rules, unsure))
+    return opened
+
+
+def _pool(
+    models: _Models, ledger: Ledger, split: str, count: int, rng: np.random.Generator
+) -> tuple[str, list[Candidate]]:
+    if models.has(paths.ALIGNED):
+        # With some to spare, since a model may draw the same layout twice.
+        model, drawn = "aligned", models.from_aligned(split, ceil(1.2 * count), rng)
+    else:
+        model, drawn = "generator", list(CANDIDATES.read(models.workspace / paths.CANDIDATES, split=split))
+    asked = {item for opening in ledger.openings.values() if opening.purpose == split for item in opening.items}
+    fresh = list({item.id: item for item in map(as_item, drawn) if item.id not in asked}.values())
+    return model, [
+        fresh[row] for row in choose([one.layout.task for one in fresh], np.zeros(len(fresh)), count, 0, rng)
+    ]
+
+
+def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], briefs: int) -> str:
+    """Each model gives one raw layout for the same test briefs. `held-out` stands for the data's own layouts."""
+    models = _Models(workspace)
+    if not PeopleParams.load(models.params).annotators:
+        raise UserError(f"{paths.PARAMS} names nobody to judge the layouts; name your team under people")
+    samples = models.samples("test")
+    if "diffusion" in names:
+        from layoutloop.diffusion.model import LayoutDiffusion
+
+        diffusion = LayoutDiffusion.load(workspace / paths.DIFFUSION, models.runtime)
+        samples = [sample for sample in on_pictures(samples) if diffusion.codec.can_encode(sample.layout)]
+    if not samples:
+        raise UserError("no test brief suits all of these models; add data, or leave out --model diffusion")
+    rng = np.random.default_rng(models.seed)
+    samples = [
+        samples[row] for row in choose([one.layout.task for one in samples], np.zeros(len(samples)), briefs, 0, rng)
+    ]
+    asked = [sample.layout.brief() for sample in samples]
+
+    def layouts(name: str) -> list[Layout]:
+        from layoutloop.generator.decoding import LayoutGenerator
+
+        if name == "diffusion":
+            return diffusion.generate(asked, SamplerParams.load(models.params), models.seed)
+        if name in _GENERATORS:
+            generator = LayoutGenerator.load(workspace / _GENERATORS[name], models.runtime)
+            return generator.generate(asked, _COMPARED_TEMPERATURE, models.seed)
+        return [sample.layout for sample in samples]
+
+    drawn = {
+        name: [
+            as_item(
+                Candidate(**vars(replace(sample, layout=layout)), sample_id=sample.id, temperature=None, rendering=None)
+            )
+            for sample, layout in zip(samples, layouts(name), strict=True)
+        ]
+        for name in dict.fromkeys(names)
+    }
+    return open_batch(ledger, "comparison", drawn, WorkflowParams.load(models.params))

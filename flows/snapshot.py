@@ -1,0 +1,76 @@
+"""Keeps the label journal and its versioned snapshot each the union of both."""
+
+import hashlib
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from layoutloop.errors import UserError
+from layoutloop.flows.graph import ask_dvc, require_workspace
+from layoutloop.labeling.journal import Journal
+from layoutloop.store import paths
+
+
+def vault_of(workspace: Path) -> Path:
+    """Inside git's own folder, where no checkout, `git clean` or `dvc gc` reaches, and which all worktrees share."""
+    require_workspace(workspace)
+    command = ["git", "rev-parse", "--git-common-dir"]
+    done = subprocess.run(command, cwd=workspace, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise UserError(f"{workspace} is not in a git repository; run `layoutloop init {workspace}`")
+    return workspace / done.stdout.strip() / "layoutloop"
+
+
+def journal_of(workspace: Path) -> Journal:
+    return Journal(vault_of(workspace) / "journal")
+
+
+@contextmanager
+def merged_journal(workspace: Path) -> Iterator[Journal]:
+    """Yields the journal to one process at a time. What it then holds enters the snapshot, even after an error."""
+    journal, snapshot = journal_of(workspace), Journal(workspace / paths.LABEL_SNAPSHOT)
+    with FileLock(journal.folder.with_name("sync.lock")):
+        for leftover in (*journal.folder.glob("*.partial"), *snapshot.folder.glob("*.partial")):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        journal.take_from(snapshot)
+        _merge_versioned(workspace, journal, snapshot)
+        try:
+            yield journal
+        finally:
+            snapshot.take_from(journal)
+            if snapshot.files():
+                ask_dvc(workspace, "add", str(paths.LABEL_SNAPSHOT))
+                _receipt(workspace, journal).touch()
+
+
+def _merge_versioned(workspace: Path, journal: Journal, snapshot: Journal) -> None:
+    """The pointer may name labels that a colleague pushed. Writing a new one without them would lose them."""
+    pointer = workspace / paths.LABEL_POINTER
+    if not pointer.exists() or _receipt(workspace, journal).exists():
+        return
+    if b"<<<<<<<" in pointer.read_bytes():
+        raise UserError(
+            f"{paths.LABEL_POINTER} has a merge conflict; run `git checkout --theirs {paths.LABEL_POINTER}` "
+            "(in a rebase, `--ours`), then `dvc pull`, and sync again: your own labels are in the journal"
+        )
+    try:
+        ask_dvc(workspace, "checkout", "--force", str(paths.LABEL_POINTER))
+    except UserError as error:
+        snapshot.take_from(journal)
+        raise UserError(
+            f"{paths.LABEL_POINTER} names labels that are not in DVC's cache; run `dvc pull`. "
+            "If they were never pushed, delete that file: the journal has all that this clone ever held"
+        ) from error
+    journal.take_from(snapshot)
+    _receipt(workspace, journal).touch()
+
+
+def _receipt(workspace: Path, journal: Journal) -> Path:
+    """Exists once the journal holds all that the pointer names, so that DVC's cache is no longer needed for it."""
+    folder = journal.folder.with_name("merged")
+    folder.mkdir(exist_ok=True)
+    return folder / hashlib.sha256((workspace / paths.LABEL_POINTER).read_bytes()).hexdigest()

@@ -1,0 +1,103 @@
+"""The `layoutloop labels` commands."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from layoutloop.errors import UserError
+
+app = typer.Typer(help="Have people label layouts in Label Studio.", no_args_is_help=True, rich_markup_mode=None)
+
+Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
+
+
+class Compared(StrEnum):
+    GENERATOR = "generator"
+    ALIGNED = "aligned"
+    DIFFUSION = "diffusion"
+    HELD_OUT = "held-out"
+
+
+@app.command()
+def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 8080, workspace: Workspace = Path()) -> None:
+    """Install Label Studio if need be, and run it on this machine's loopback until Ctrl-C."""
+    from layoutloop.flows.snapshot import vault_of
+    from layoutloop.labeling.studio import server
+    from layoutloop.store import paths
+
+    workspace = workspace.resolve()
+    server.serve(vault_of(workspace) / "label-studio", workspace / paths.STUDIO_SECRETS, port)
+
+
+@app.command()
+def sync(
+    export: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A project's JSON export.")] = None,
+    every: Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Go on, as a Prefect flow.")] = None,
+    workspace: Workspace = Path(),
+) -> None:
+    """Do whatever is due: collect answers, open inspection, draw the audit, accept or return, publish."""
+    from layoutloop.flows.labels import sync_labels
+    from layoutloop.tasks.stage import log_progress
+
+    if every is not None and not os.environ.get("PREFECT_API_URL"):
+        raise UserError("--every needs a Prefect server for its schedule; start one and set PREFECT_API_URL")
+    log_progress()
+    synced = sync_labels(workspace.resolve(), export or ())
+    print(*synced.status, f"{synced.labels} human labels, of which {synced.imported} were imported now", sep="\n")
+    if synced.labels:
+        print("to share them, commit data/labels.dvc and run `dvc push`", flush=True)
+    if every is not None:
+        from prefect.types.entrypoint import EntrypointType
+
+        from layoutloop.flows.annotation import annotation
+
+        annotation.serve(
+            name=workspace.resolve().name,
+            interval=60 * every,
+            parameters={"workspace": str(workspace.resolve())},
+            limit=1,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+
+
+@app.command()
+def status(workspace: Workspace = Path()) -> None:
+    """Say where each batch stood at the last sync, who is being waited for, and where."""
+    from layoutloop.flows.snapshot import journal_of
+    from layoutloop.labeling.journal import Journal
+    from layoutloop.labeling.ledger import Ledger
+    from layoutloop.labeling.status import describe_batches
+    from layoutloop.params.people import PeopleParams
+    from layoutloop.store import paths
+
+    journal, people = journal_of(workspace.resolve()), PeopleParams.load(workspace / paths.PARAMS)
+    ledger = Ledger(journal)
+    print(
+        *describe_batches(ledger.batches(people.separate_roles), people),
+        f"{ledger.label_count()} human labels",
+        sep="\n",
+    )
+    if {path.name for path in Journal(workspace / paths.LABEL_SNAPSHOT).files()} - {
+        one.name for one in journal.files()
+    }:
+        print(f"{paths.LABEL_SNAPSHOT} holds more than this; `layoutloop labels sync` takes it in")
+
+
+@app.command()
+def compare(
+    model: Annotated[list[Compared] | None, typer.Option(help="By default, generator and aligned.")] = None,
+    briefs: Annotated[int, typer.Option(min=1, help="Test briefs, each answered by every model.")] = 200,
+    workspace: Workspace = Path(),
+) -> None:
+    """Open a blind batch of several models' layouts, for their Human Pass Rates."""
+    from layoutloop.flows.rounds import open_comparison
+    from layoutloop.flows.snapshot import merged_journal
+    from layoutloop.labeling.ledger import Ledger
+
+    names = [one.value for one in model or (Compared.GENERATOR, Compared.ALIGNED)]
+    with merged_journal(workspace.resolve()) as journal:
+        batch = open_comparison(workspace.resolve(), Ledger(journal), names, briefs)
+    print(f"{batch} is open; `layoutloop labels sync` publishes it, and gives the rates once it is accepted")

@@ -1,0 +1,117 @@
+"""Takes a batch as far as its answers allow. Every move is safe to repeat, so an interrupted one is made again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+
+import numpy as np
+
+from layoutloop.labeling.entries import Closing, Log, Posting, Response, Step
+from layoutloop.labeling.ledger import Ledger, Progress
+from layoutloop.labeling.studio.desk import Board, Desk
+from layoutloop.labeling.studio.forms import task_for
+from layoutloop.labeling.vetting import QUALIFIED
+from layoutloop.labeling.workflow import accepted_labels
+from layoutloop.layout.geometry import intersections
+from layoutloop.layout.samples import Answer, Candidate, Fault
+from layoutloop.params.people import PeopleParams
+
+
+def journal_responses(ledger: Ledger, responses: Iterable[Response], people: PeopleParams) -> int:
+    return ledger.add_responses(
+        replace(one, rostered=one.rostered or one.person in people.roster(one.question.step.stage)) for one in responses
+    )
+
+
+def record_labels(ledger: Ledger) -> None:
+    """Those of accepted batches that the journal does not hold yet."""
+    missing = defaultdict(set)
+    for item, batch, _ in ledger.accepted() - ledger.journal.verdicts():
+        missing[batch].add(item)
+    for batch, names in sorted(missing.items()):
+        progress = ledger.progress(batch, separate_roles=True)
+        items = [item for item in ledger.journal.items(progress.opening.files).values() if item.id in names]
+        ledger.journal.record(accepted_labels(batch, items, progress.standing, progress.answers, "human"))
+
+
+class Clerk:
+    """Looks after one batch."""
+
+    def __init__(self, ledger: Ledger, batch: str, people: PeopleParams) -> None:
+        self.ledger, self.batch, self.people = ledger, batch, people
+
+    @cached_property
+    def items(self) -> dict[str, Candidate]:
+        return self.ledger.journal.items(self.ledger.openings[self.batch].files)
+
+    def _collect(self, desk: Desk, step: Step) -> Board:
+        """Journals what the step's project holds now. The roster may have grown since a response was first seen."""
+        board = desk.read(step, desk.people() | self.people.numbers)
+        seen = [one for task in board.tasks for one in task.responses]
+        tasks, present = {(task.id, task.question) for task in board.tasks}, {one.id for one in seen}
+        # An answer outlives its task or project. Removed from a task that is still there, it is taken back.
+        earlier = [
+            replace(one, deleted=one.deleted or ((one.task, one.question) in tasks and one.id not in present))
+            for one in self.ledger.responses[step]
+        ]
+        journal_responses(self.ledger, [*seen, *earlier], self.people)
+        return board
+
+    def advance(self, desk: Desk) -> None:
+        progress = self._progress()
+        while step := progress.step:
+            board = self._collect(desk, step)
+            progress = self._progress()
+            self._publish(desk, step, progress, board)
+            if (vetted := progress.vetted).due:
+                return
+            closing = Closing(step, datetime.now(UTC), tuple(self._answers(progress)), vetted.refusals, vetted.parts)
+            self.ledger.add(Log(closings=[closing]))
+            progress = self._progress()
+
+    def _progress(self) -> Progress:
+        return self.ledger.progress(self.batch, self.people.separate_roles)
+
+    def _publish(self, desk: Desk, step: Step, progress: Progress, board: Board) -> None:
+        """Leaves one unanswered task for each question that is due, and no other. An import may have landed twice."""
+        assignment, due = progress.standing.waiting, {one.key: item for item, one in progress.vetted.due.items()}
+        assert assignment is not None
+        shown: dict[str, int] = {}
+        for task in board.tasks:
+            if task.question.key in due:
+                shown.setdefault(task.question.key, task.id)
+        kept = set(shown.values())
+        desk.withdraw(task.id for task in board.tasks if not task.responses and task.id not in kept)
+
+        posted: dict[str, set[str]] = defaultdict(set)
+        for posting in self.ledger.postings[self.batch]:
+            if posting.step == step and not posting.lost:
+                posted[posting.place].update(posting.keys)
+        missing = sorted(due.keys() - shown.keys())
+        for earlier, keys in posted.items():
+            if lost := keys.intersection(missing):
+                self.ledger.add(Log(postings=[Posting(step, earlier, tuple(sorted(lost)), lost=True)]))
+        place = board.place
+        if missing:
+            roster = self.people.roster(step.stage) if self.people.separate_roles else []
+            tasks = (
+                task_for(progress.vetted.due[due[key]], self.items[due[key]], assignment, roster) for key in missing
+            )
+            place = desk.post(step, tasks)
+        if place and (new := due.keys() - posted[place]):
+            self.ledger.add(Log(postings=[Posting(step, place, tuple(sorted(new)))]))
+
+    def _answers(self, progress: Progress) -> Iterator[Answer]:
+        assignment = progress.standing.waiting
+        assert assignment is not None
+        for item, response in progress.vetted.counted.items():
+            marked = intersections(self.items[item].layout.edges, np.reshape(response.boxes, (-1, 4))).any(axis=1)
+            kinds = response.faults or ("other",) * bool(response.boxes)
+            faults = tuple(Fault(kind, tuple(np.flatnonzero(marked).tolist()), "") for kind in kinds)
+            yield Answer(
+                *(item, response.person, assignment.stage, assignment.revision, QUALIFIED in response.verdicts, faults),
+                seconds=response.seconds,
+                self_checked=(item, response.person) in assignment.involved,
+            )

@@ -1,0 +1,76 @@
+"""Chooses the layouts that people are asked about, and opens batches of them."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutloop.labeling.entries import Log, Opening, Purpose
+from layoutloop.labeling.ledger import Ledger, Progress
+from layoutloop.layout.pictures import picture_bytes
+from layoutloop.layout.samples import Candidate
+from layoutloop.params.labels import WorkflowParams
+from layoutloop.params.people import PeopleParams
+
+
+def as_item(candidate: Candidate) -> Candidate:
+    """Named by what it shows: the same layout is asked about once, and another model's is never taken for it.
+
+    It loses its rendering, which suits only today's evaluator.
+    """
+    layout = candidate.layout
+    shown = [(element.label, element.box, element.text) for element in layout.elements]
+    digest = hashlib.sha256(repr((layout.canvas.width, layout.canvas.height, shown)).encode())
+    for picture in filter(None, (layout.canvas.image, *(element.image for element in layout.elements))):
+        digest.update(picture_bytes(picture))
+    name = f"{candidate.sample_id}@{digest.hexdigest()[:12]}"
+    return replace(candidate, id=name, layout=layout.model_copy(update={"id": name}), rendering=None)
+
+
+def sizes_due(batches: Sequence[Progress], split: str, people: PeopleParams, batch_size: int) -> Iterator[int]:
+    """Of the batches to open now. One that was given up has used its share of people's time all the same."""
+    earlier = [batch for batch in batches if batch.opening.purpose == split]
+    left = getattr(people.items, split) - sum(len(batch.opening.items) for batch in earlier)
+    for _ in range(people.open_batches - sum(batch.step is not None for batch in earlier)):
+        if left > 0:
+            yield min(left, batch_size)
+        left -= batch_size
+
+
+def choose(
+    tasks: Sequence[str], scores: NDArray[np.float64], count: int, unsure: int, rng: np.random.Generator
+) -> list[int]:
+    """`count` rows, evenly over the tasks: first the `unsure` ones whose scores are nearest 0.5, then any."""
+    doubtful = _by_turns(np.argsort(np.abs(scores - 0.5), kind="stable").tolist(), tasks)[:unsure]
+    taken = set(doubtful)
+    others = [row for row in rng.permutation(len(tasks)).tolist() if row not in taken]
+    return [*doubtful, *_by_turns(others, tasks)][:count]
+
+
+def _by_turns(rows: Sequence[int], tasks: Sequence[str]) -> list[int]:
+    queues = defaultdict(list)
+    for row in rows:
+        queues[tasks[row]].append(row)
+    return [row for row in chain(*zip_longest(*queues.values())) if row is not None]
+
+
+def open_batch(
+    ledger: Ledger,
+    purpose: Purpose,
+    drawn: Mapping[str, Sequence[Candidate]],
+    rules: WorkflowParams,
+    chosen_by_evaluator: int = 0,
+) -> str:
+    """`drawn` has each model's items. The name follows from them, so two clones that choose alike open one batch."""
+    items = dict(sorted({item.id: item for group in drawn.values() for item in group}.items()))
+    name = f"{purpose}-{hashlib.sha256(repr(list(items)).encode()).hexdigest()[:12]}"
+    if name not in ledger.openings:
+        ids = {model: {item.id for item in group} for model, group in drawn.items()}
+        drawn_by = tuple(tuple(model for model in drawn if item in ids[model]) for item in items)
+        files = ledger.journal.record_items(items.values())
+        ledger.add(Log(openings=[Opening(name, purpose, tuple(items), drawn_by, chosen_by_evaluator, files, rules)]))
+    return name

@@ -1,0 +1,129 @@
+"""What the journal's logs say of people's batches. Entries are only ever added, and an entry said twice counts once."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from layoutloop.labeling.workflow import Part
+from layoutloop.layout.samples import Answer
+from layoutloop.params.labels import WorkflowParams
+from layoutloop.store.atomic import FORMAT_VERSION
+
+# A comparison mixes several models' layouts, for the Human Pass Rate. It trains and tests nothing.
+Purpose = Literal["train", "test", "comparison"]
+
+_QUESTION = re.compile(r"([a-z]+-[0-9a-f]+)/(\d{1,6})/([a-z]+)/([0-9a-f]+)/(\d{1,6})")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One stage of one revision of a batch: a project in Label Studio."""
+
+    batch: str
+    revision: int
+    stage: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.stage} {self.batch} round {self.revision}"
+
+    def token(self, item: str) -> str:
+        """Stands for the item in this step only, so that it leads to no other step's answers and to no model."""
+        return hashlib.sha256(f"{self.title} {item}".encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Question:
+    """A task in Label Studio. An item whose answers do not count is asked again, as its next attempt."""
+
+    step: Step
+    token: str
+    attempt: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.step.batch}/{self.step.revision}/{self.step.stage}/{self.token}/{self.attempt}"
+
+    @classmethod
+    def parse(cls, key: object) -> "Question | None":
+        if not isinstance(key, str) or not (parts := _QUESTION.fullmatch(key)):
+            return None
+        return cls(Step(parts[1], int(parts[2]), parts[3]), parts[4], int(parts[5]))
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A batch keeps the rules that it was opened under. `drawn_by` has the model or models that made each item."""
+
+    batch: str
+    purpose: Purpose
+    items: tuple[str, ...]
+    drawn_by: tuple[tuple[str, ...], ...]
+    chosen_by_evaluator: int
+    files: tuple[str, ...]
+    rules: WorkflowParams
+
+
+@dataclass(frozen=True)
+class Response:
+    """An annotation as it was seen once, whether or not it counts. An edit makes another with the same `id`.
+
+    `boxes` are left, top, right and bottom as shares of the canvas. `rostered` says that its author then had the role.
+    """
+
+    question: Question
+    task: int
+    id: str
+    edited: datetime
+    person: str
+    editor: str
+    skipped: bool
+    verdicts: tuple[str, ...]
+    faults: tuple[str, ...]
+    boxes: tuple[tuple[float, float, float, float], ...]
+    seconds: float | None
+    rostered: bool = False
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Posting:
+    """Questions that were put at `place`, or that were found to be `lost` from there."""
+
+    step: Step
+    place: str
+    keys: tuple[str, ...]
+    lost: bool = False
+
+
+@dataclass(frozen=True)
+class Refusal:
+    item: str
+    person: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Closing:
+    """Freezes a step's answers. Nothing that happens in its project afterwards changes them.
+
+    If two clones each froze it, the earlier one holds.
+    """
+
+    step: Step
+    time: datetime
+    answers: tuple[Answer, ...]
+    refusals: tuple[Refusal, ...]
+    parts: tuple[Part, ...]
+
+
+class Log(BaseModel):
+    format: int = FORMAT_VERSION
+    openings: list[Opening] = []
+    responses: list[Response] = []
+    postings: list[Posting] = []
+    closings: list[Closing] = []

@@ -1,0 +1,73 @@
+"""Where questions are put and responses come from: a server, or files that a team carries to and from one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from layoutloop.labeling.entries import Question, Response, Step
+from layoutloop.labeling.studio.forms import FORM, QUESTION_FIELD
+from layoutloop.store import paths
+from layoutloop.store.atomic import read_json, write_json
+
+_NO_ID = -1  # a server numbers a task when it imports it
+
+
+@dataclass(frozen=True)
+class Task:
+    id: int
+    question: Question
+    responses: tuple[Response, ...]
+
+
+@dataclass(frozen=True)
+class Board:
+    """A step's tasks, oldest first. `place` is where people find them, or None if there is no such place yet."""
+
+    place: str | None
+    tasks: list[Task]
+
+
+class Desk(Protocol):
+    def read(self, step: Step, people: Mapping[int, str]) -> Board: ...
+
+    def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
+        """Returns the place."""
+
+    def withdraw(self, tasks: Iterable[int]) -> None: ...
+
+    def people(self) -> dict[int, str]:
+        """The e-mail address of each account that it knows."""
+
+
+@dataclass(frozen=True)
+class FileDesk:
+    """A folder for each step, with the form and numbered files of tasks to import. Responses come as exports."""
+
+    workspace: Path
+
+    def read(self, step: Step, people: Mapping[int, str]) -> Board:
+        metas = (task["meta"] for path in self._files(step) for task in read_json(path))
+        questions = filter(None, (Question.parse(meta[QUESTION_FIELD]) for meta in metas))
+        found = [Task(_NO_ID, question, ()) for question in questions]
+        return Board(self._place(step) if found else None, found)
+
+    def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
+        folder = self.workspace / self._place(step)
+        number = max((int(path.stem.removeprefix("tasks-")) for path in self._files(step)), default=0) + 1
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "form.xml").write_bytes(FORM.read_bytes())
+        write_json(folder / f"tasks-{number:03d}.json", list(tasks))
+        return self._place(step)
+
+    def withdraw(self, tasks: Iterable[int]) -> None:
+        """A file may have been imported already, so it stays as it is."""
+
+    def people(self) -> dict[int, str]:
+        return {}
+
+    def _place(self, step: Step) -> str:
+        return (paths.TASK_FILES / step.title.replace(" ", "-")).as_posix()
+
+    def _files(self, step: Step) -> list[Path]:
+        return sorted((self.workspace / self._place(step)).glob("tasks-[0-9][0-9][0-9].json"))

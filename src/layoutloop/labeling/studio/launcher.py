@@ -1,0 +1,86 @@
+"""Runs in Label Studio's own environment: `python launcher.py PORT SECRETS`.
+
+Label Studio's command takes its secrets as arguments, moves to another port unasked, and logs invitation links.
+"""
+
+import json
+import logging
+import os
+import sys
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from secrets import token_urlsafe
+from typing import Any
+
+_LEAD = "lead@layoutloop.localhost"
+
+
+def _application() -> Any:
+    import label_studio
+    from django.core.wsgi import get_wsgi_application
+
+    sys.path.insert(0, str(Path(label_studio.__file__).parent))
+    os.environ["DJANGO_SETTINGS_MODULE"] = "label_studio.core.settings.label_studio"
+    logging.basicConfig(level=logging.ERROR)
+    with redirect_stdout(None):
+        application = get_wsgi_application()
+    logging.getLogger("django.server").disabled = True
+
+    from core.urls import urlpatterns
+    from django.http import HttpResponseNotFound
+    from django.urls import path
+
+    # This route makes the server call GitHub, and has no switch.
+    urlpatterns.insert(0, path("heidi-tips/", lambda _: HttpResponseNotFound()))
+    return application
+
+
+def _migrate() -> None:
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        print("preparing the database, which takes about a minute", file=sys.stderr)
+        call_command("migrate", verbosity=0)
+
+
+def _write_secrets(path: Path, url: str) -> None:
+    """If the file was lost, the lead gets a new password."""
+    from organizations.models import Organization
+    from users.models import User
+
+    password = json.loads(path.read_bytes())["password"] if path.exists() else token_urlsafe(18)
+    lead = User.objects.filter(email=_LEAD).first() or User.objects.create_user(email=_LEAD, password=password)
+    if not lead.check_password(password):
+        lead.set_password(password)
+    team = Organization.objects.first() or Organization.create_organization(
+        created_by=lead, title="layoutloop", legacy_api_tokens_enabled=True
+    )
+    lead.active_organization = team
+    lead.save()
+    invitation = f"{url}/user/signup/?token={team.token}"
+    content = {"url": url, "user": _LEAD, "password": password, "token": lead.auth_token.key, "invitation": invitation}
+    partial = path.with_suffix(".partial")
+    partial.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+def main(port: str, secrets: str) -> None:
+    from django.core.servers.basehttp import run
+
+    url, application = f"http://127.0.0.1:{port}", _application()
+    _migrate()
+    _write_secrets(Path(secrets), url)
+
+    def announce(_: int) -> None:
+        print(f"Label Studio is at {url}", f"Your login and your team's invitation link are in {secrets}", sep="\n")
+        sys.stdout.flush()
+
+    run("127.0.0.1", int(port), application, threading=True, on_bind=announce)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        main(*sys.argv[1:])

@@ -1,0 +1,38 @@
+"""Reports every batch's audits, and the quality of people's labelling."""
+
+from functools import lru_cache
+
+from layoutloop.labeling.journal import Journal
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.layout.samples import Candidate
+from layoutloop.params.people import PeopleParams
+from layoutloop.report.annotation import annotation_report, audit_rows, common_faults, confusions
+from layoutloop.report.annotation_page import annotation_page
+from layoutloop.store import paths
+from layoutloop.store.atomic import read_json, write_json
+from layoutloop.tasks.stage import run_stage
+
+
+def _report(ledger: Ledger) -> None:
+    batches = ledger.batches(PeopleParams.load().separate_roles)
+    audits, report = audit_rows(batches), annotation_report(batches)
+    write_json(paths.REPORTS / "audit.json", {"batches": [*audits, *read_json(paths.RULE_AUDITS)]})
+    write_json(paths.REPORTS / "annotation.json", report)
+
+    @lru_cache(4)
+    def items_of(batch: str) -> dict[str, Candidate]:
+        return ledger.journal.items(ledger.openings[batch].files)
+
+    galleries = {"Commonest faults": common_faults(batches), "Commonest confusions": confusions(batches)}
+    text = annotation_page(report, audits, galleries, lambda example: items_of(example.batch)[example.item].layout)
+    (paths.REPORTS / "annotation.html").write_text(text, encoding="utf-8")
+
+
+def main() -> None:
+    snapshot = Journal(paths.LABEL_SNAPSHOT)
+    for _ in snapshot.until_settled():
+        _report(Ledger(snapshot))
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,387 @@
+"""People's batches, at a desk in memory. tests/studio has the real server."""
+
+import json
+from base64 import b64decode
+from copy import deepcopy
+from itertools import count
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from layoutloop.errors import UserError
+from layoutloop.labeling.advancing import Clerk, record_labels
+from layoutloop.labeling.choosing import as_item, choose, open_batch, sizes_due
+from layoutloop.labeling.journal import Journal
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.status import describe_batches
+from layoutloop.labeling.studio.desk import Board
+from layoutloop.labeling.studio.responses import read_export, read_task
+from layoutloop.layout.samples import self_checked
+from layoutloop.metrics.statistics import cohens_kappa
+from layoutloop.params.labels import WorkflowParams
+from layoutloop.params.people import PeopleParams
+from layoutloop.report.annotation import annotation_report, common_faults
+from layoutloop.report.annotation_page import annotation_page
+from tests.builders import candidate_of, layout_of, section, write_json
+from tests.labeling.team import ROSTER, TEAM, Judge, annotation, candidates, question_of, result
+
+ACCOUNTS = {1: TEAM["annotate"], 2: TEAM["inspect"], 3: TEAM["audit"], 4: "<b>@example.com"}
+OWNER = {"annotate": 1, "inspect": 2, "audit": 3}
+RULES = section(WorkflowParams, audit_minimum=4)
+
+
+class Office:
+    """A desk, its journal, and the people around it."""
+
+    def __init__(self, folder, rubric, drawn=None, purpose="train"):
+        self.journal, self.tasks, self.ids = Journal(folder / "journal"), [], count(1)
+        self.team = section(PeopleParams, **ROSTER)
+        drawn = drawn or {"generator": candidates(8)}
+        items = {model: list(map(as_item, group)) for model, group in drawn.items()}
+        self.batch = open_batch(Ledger(self.journal), purpose, items, RULES)
+        self.judge = Judge(self.journal, rubric)
+
+    def people(self):
+        return ACCOUNTS
+
+    def read(self, step, people):
+        return Board("there", [read_task(task, people) for task in self.tasks if question_of(task).step == step])
+
+    def post(self, step, tasks):
+        self.tasks += [{**task, "id": next(self.ids), "annotations": []} for task in tasks]
+        return "there"
+
+    def withdraw(self, tasks):
+        gone = set(tasks)
+        self.tasks = [task for task in self.tasks if task["id"] not in gone]
+
+    def sync(self):
+        Clerk(ledger := Ledger(self.journal), self.batch, self.team).advance(self)
+        record_labels(ledger)
+        return Ledger(self.journal).progress(self.batch, self.team.separate_roles)
+
+    def open(self):
+        return [task for task in self.tasks if not task["annotations"]]
+
+    def answer(self, tasks=None, account=None, careless=False):
+        for task in self.open() if tasks is None else tasks:
+            by = account or OWNER[question_of(task).step.stage]
+            task["annotations"].append(annotation(by, self.judge.result(task, careless)))
+
+    def finish(self, **how):
+        for _ in range(20):
+            if not (progress := self.sync()).step:
+                return progress
+            self.answer(**how)
+        raise AssertionError("the batch never closed")
+
+    def status(self):
+        return "\n".join(describe_batches([self.sync()], self.team))
+
+
+@pytest.fixture
+def office(tmp_path, rubric):
+    office = Office(tmp_path, rubric)
+    office.sync()
+    return office
+
+
+def test_only_an_accepted_batch_gives_labels_and_they_keep_every_answer(office):
+    for stage, size in (("annotate", 8), ("inspect", 8), ("audit", 4)):
+        assert f"{stage}, 0 of {size} answered; waiting for {TEAM[stage]} at there" in office.status()
+        assert (len(office.open()), list(office.journal.labels())) == (size, [])
+        office.answer()
+    assert "accepted\n  round 1 passed: 100.0% of 4 audited were right (at least 50.0%" in office.status()
+    labels = list(office.journal.labels())
+    assert [label.qualified for label in labels] == [False, True] * 4
+    assert sorted(len(label.answers) for label in labels) == [2] * 4 + [3] * 4
+    assert {(label.label_source, label.batch) for label in labels} == {("human", office.batch)}
+    files = office.journal.files()
+    office.sync()
+    assert office.journal.files() == files
+
+
+def test_an_auditors_task_is_the_annotators_with_nothing_added_and_no_link_to_it(office):
+    first = {office.judge.item(task).id: task for task in office.open()}
+    office.answer()
+    office.sync()
+    assert {task["data"]["note"] for task in office.open()} == {
+        "The annotator said: qualified.",
+        "The annotator said: unqualified (empty).",
+    }
+    office.answer()
+    office.sync()
+    for task in office.open():
+        earlier = first[office.judge.item(task).id]
+        assert task.keys() == {"id", "data", "meta", "annotations"}
+        assert task["data"] == earlier["data"]
+        assert question_of(task).token != question_of(earlier).token
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        ([annotation(2, result("qualified"))], "wrong role"),
+        ([annotation(None, result("qualified"))], "wrong role"),
+        ([annotation(1, result("qualified"), updated_by=2)], "edited by someone else"),
+        ([annotation(1, result("qualified"), was_cancelled=True)], "skipped"),
+        ([annotation(1, [])], "empty"),
+        ([annotation(1, None)], "empty"),
+        ([annotation(1, result(faults=["overlap"]))], "empty"),
+        ([annotation(1, result("fine"))], "unknown choice"),
+        ([annotation(1, result("unqualified", faults=["ugly"]))], "unknown choice"),
+        ([annotation(1, [*result("qualified"), {"from_name": "faults", "value": 7}])], "unknown choice"),
+        ([annotation(1, result("qualified", "unqualified"))], "contradictory"),
+        ([annotation(1, result("qualified", faults=["overlap"]))], "contradictory"),
+        ([annotation(1, result("qualified", box=(0, 0, 9, 9)))], "contradictory"),
+        ([annotation(1, result("qualified")), annotation(1, result("unqualified"))], "contradictory"),
+    ],
+)
+def test_an_unsound_answer_is_reported_and_its_item_asked_again(office, given, reason):
+    task = office.open()[0]
+    task["annotations"] += given
+    office.answer()
+    assert f"({reason})" in office.status()
+    (again,) = office.open()
+    assert (question_of(again).token, question_of(again).attempt) == (question_of(task).token, 2)
+    assert [refusal.reason for refusal in office.finish().refusals] == [reason] * len(given)
+    assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
+
+
+def test_ones_own_correction_counts_until_the_step_is_frozen(office):
+    task = office.open()[0]
+    item, later = office.judge.item(task).id, "2026-01-01T11:00:00Z"
+    task["annotations"].append(given := annotation(1, result("qualified")))
+    office.sync()
+    given.update(result=result("unqualified", box=(0, 0, 50, 50)), updated_at=later)
+    office.answer()
+    office.sync()
+    given.update(result=result("qualified"), updated_at=later.replace("T11", "T12"))
+    (answer,) = (one for one in office.sync().answers if one.item == item)
+    assert (answer.qualified, [(fault.kind, fault.elements) for fault in answer.faults]) == (False, [("other", (0,))])
+
+
+def test_a_deleted_answer_is_taken_back_and_its_item_asked_again(office):
+    office.answer(tasks := office.open()[:1])
+    office.sync()
+    tasks[0]["annotations"].clear()
+    assert "0 of 8 answered" in office.status()
+    assert ([one.reason for one in office.sync().refusals], len(office.open())) == (["deleted"], 8)
+
+
+def test_a_mended_answer_that_contradicts_the_next_attempts_is_asked_again(office):
+    office.open()[0]["annotations"].append(first := annotation(1, []))
+    office.sync()
+    first.update(result=result("qualified"), updated_at="2026-01-02T00:00:00Z")
+    office.open()[-1]["annotations"].append(annotation(1, result("unqualified")))
+    assert [one.reason for one in office.sync().refusals] == ["contradictory"] * 2
+    assert question_of(office.open()[-1]).attempt == 3
+
+
+def test_an_auditor_who_has_seen_the_inspection_is_no_longer_blind(office):
+    office.answer()
+    office.sync()
+    office.answer(account=3)
+    for _ in range(2):
+        office.sync()
+        office.answer()
+    assert "nobody on the roster may answer 4" in office.status()
+
+
+def test_a_second_annotator_of_an_item_cannot_inspect_it_and_may_skip_it(office):
+    office.team = section(PeopleParams, **{name: [*team, ACCOUNTS[4]] for name, team in ROSTER.items()})
+    office.answer(tasks := office.open(), account=4)
+    for task in tasks:
+        task["annotations"].append(annotation(1, office.judge.result(task), updated_at="2026-01-02T00:00:00Z"))
+    office.sync()
+    office.open()[0]["annotations"].append(annotation(4, [], was_cancelled=True))
+    office.answer(office.open()[:2], account=4)
+    assert [one.reason for one in office.sync().refusals] == ["had another role on the item"] * 2
+    assert len(office.tasks) == 8 + 8 + 2
+
+
+@pytest.mark.parametrize(("names", "person"), [({}, "ann@example.com"), ({1: "1"}, "1")])
+def test_an_export_may_spell_out_the_author_and_number_the_editor(office, names, person):
+    given = annotation({"id": 1, "email": "Ann@example.com"}, result("qualified"), updated_by=1)
+    (response,) = read_task({**office.tasks[0], "annotations": [given]}, names).responses
+    assert (response.person, response.editor) == (person, person)
+
+
+def test_answers_count_once_a_forgotten_annotator_is_added_and_stay_when_they_leave(office):
+    office.answer(office.open()[:5], account=4)
+    assert (len(office.sync().vetted.counted), len(office.open())) == (0, 8)
+    office.team = office.team.model_copy(update={"annotators": [ACCOUNTS[4]]})
+    assert (len(office.sync().vetted.counted), len(office.open())) == (5, 3)
+    office.team = section(PeopleParams, **ROSTER)
+    assert (len(office.sync().vetted.counted), len(office.open())) == (5, 3)
+
+
+def test_a_second_role_counts_only_by_a_setting_that_the_labels_record(office):
+    office.team = section(PeopleParams, **{name: [*team, ACCOUNTS[1]] for name, team in ROSTER.items()})
+    office.answer()
+    office.sync()
+    assert all(f"Not for {ACCOUNTS[1]}" in task["data"]["note"] for task in office.open())
+    office.answer(account=1)
+    assert f"waiting for {ACCOUNTS[2]} at there\n  not counted: 8 from {ACCOUNTS[1]} (had another" in office.status()
+    office.team = office.team.model_copy(update={"inspectors": [ACCOUNTS[1]]})
+    assert "nobody on the roster may answer 8" in office.status()
+    office.team = office.team.model_copy(update={"separate_roles": False})
+    assert office.finish(account=1).self_checked == self_checked(office.journal.labels()) == 8
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"auditors": []}, "name someone in each"),
+        ({"auditors": [" ANN@example.com"]}, "need three people"),
+        ({"auditors": ["a@example.com, b@example.com"]}, "auditors.0"),
+    ],
+)
+def test_a_roster_that_cannot_work_is_refused(changes, message):
+    with pytest.raises(ValidationError, match=message):
+        section(PeopleParams, **ROSTER | changes)
+
+
+def test_a_careless_batch_returns_whole_and_the_report_shows_why(office):
+    for careless in (True, True, False):
+        office.answer(careless=careless)
+        office.sync()
+    assert "round 2, annotate, 0 of 8" in office.status()
+    assert "round 1 was returned" in office.status()
+    progress = office.finish()
+    assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
+    report, wrong = annotation_report([progress]), round(4 * (1 - progress.standing.audits[0].accuracy))
+    assert (report["faults"], report["confusions"]) == ({"empty": 4}, {"qualified, then empty": wrong})
+    people = {row["stage"]: row for row in report["people"]}
+    assert (people["annotate"]["kappa"], people["annotate"]["median_seconds"]) == (1, 2.5)
+    assert people["inspect"]["agreement"] == (8 - wrong) / 8
+    report["people"][0]["person"] = ACCOUNTS[4]
+    items = office.judge.items[office.batch]
+    page = annotation_page(report, [], {"Faults": common_faults([progress])}, lambda one: items[one.item].layout)
+    assert (page.count("<img"), "<b>" in page, "&lt;b&gt;" in page) == (4, False, True)
+
+
+def test_kappa_has_its_worked_value():
+    pairs = [(1, 1)] * 20 + [(1, 0)] * 5 + [(0, 1)] * 10 + [(0, 0)] * 15
+    assert (cohens_kappa(pairs), cohens_kappa([(1, 1)]), cohens_kappa([])) == (pytest.approx(0.4), None, None)
+
+
+def test_answers_outlive_a_deleted_project_and_the_rest_is_asked_again(office):
+    office.answer(office.open()[:3])
+    office.sync()
+    office.tasks = []
+    assert "asked again: 5 lost" in office.status()
+    assert (len(office.open()), office.sync().lost, len(office.finish().standing.verdicts)) == (5, 5, 8)
+
+
+def test_an_import_that_landed_twice_is_asked_and_counted_once(office):
+    office.post(None, list(office.tasks))
+    office.answer([office.tasks[0], office.tasks[8], office.tasks[9]])
+    assert (len(office.sync().vetted.counted), len(office.open())) == (2, 6)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_kill_before_or_after_any_write_loses_and_doubles_nothing(tmp_path, rubric, monkeypatch):
+    fuse, enter, post = [], Journal._enter, Office.post
+
+    def deadly(write):
+        def wrapped(*arguments):
+            if fuse and fuse.pop():
+                raise Killed
+            written = write(*arguments)
+            if fuse and fuse.pop():
+                raise Killed
+            return written
+
+        return wrapped
+
+    monkeypatch.setattr(Journal, "_enter", deadly(enter))
+    monkeypatch.setattr(Office, "post", deadly(post))
+    for survived in count():
+        office = Office(tmp_path / str(survived), rubric)
+        fuse[:] = [True] + [False] * survived
+        try:
+            office.finish()
+            break
+        except Killed:
+            office.finish()
+        assert len(office.tasks) == 8 + 8 + 4
+        assert sorted(len(label.answers) for label in office.journal.labels()) == [2] * 4 + [3] * 4
+        assert len(office.journal.files("labels.parquet")) == 1
+    assert survived >= 2 * 13
+
+
+def test_two_journals_that_followed_one_batch_merge_into_the_same_labels(tmp_path, rubric):
+    ours, theirs = Office(tmp_path / "ours", rubric), Office(tmp_path / "theirs", rubric)
+    ours.finish()
+    theirs.tasks = ours.tasks
+    theirs.finish()
+    assert len(theirs.tasks) == 20
+    ours.journal.take_from(theirs.journal)
+    assert (len(list(ours.journal.labels())), len(ours.sync().answers), len(ours.sync().standing.audits)) == (8, 20, 1)
+
+
+def test_a_clone_that_saw_an_audit_edited_later_does_not_get_a_returned_batch_into_training(tmp_path, rubric):
+    ours, theirs = Office(tmp_path / "ours", rubric), Office(tmp_path / "theirs", rubric)
+    for careless in (True, True, False):
+        ours.sync()
+        ours.answer(careless=careless)
+    assert not ours.sync().standing.audits[0].accepted
+    theirs.tasks = deepcopy(ours.tasks)
+    for task in theirs.tasks[16:20]:
+        task["annotations"][0].update(result=result("qualified"), updated_at="2026-01-02T00:00:00Z")
+    assert theirs.sync().standing.verdicts
+    ours.journal.take_from(theirs.journal)
+    assert (list(Ledger(ours.journal).labels()), Ledger(ours.journal).label_count()) == ([], 0)
+    ours.finish()
+    assert sorted((one.id, one.qualified) for one in Ledger(ours.journal).labels()) == [
+        (item, row % 2 == 1) for row, item in enumerate(ours.judge.items[ours.batch])
+    ]
+
+
+def test_a_comparison_is_blind_gives_each_models_rate_and_trains_nothing(tmp_path, rubric):
+    drawn = candidates(8, "test")
+    office = Office(tmp_path, rubric, {"sound": drawn[1::2], "mixed": drawn[:4]}, "comparison")
+    office.sync()
+    shown = json.dumps(office.tasks) + "".join(str(b64decode(t["data"]["picture"].split(",")[1])) for t in office.tasks)
+    assert (len(office.tasks), "sound" in shown, "mixed" in shown, "test" in shown) == (6, False, False, False)
+    office.finish()
+    assert "of mixed: 50.0% of 4 (95% interval 15.0% to 85.0%)" in office.status()
+    assert "of sound: 100.0% of 4" in office.status()
+    assert list(office.journal.labels()) == []
+
+
+def test_another_models_layout_for_the_same_brief_is_another_item():
+    one, moved = (as_item(candidate_of("brief#0", layout_of(("text", left, 5, 9, 9)))) for left in (5, 6))
+    assert as_item(candidate_of("brief#1", one.layout)).id == one.id != moved.id
+
+
+def test_a_batch_mixes_the_least_sure_with_random_items_evenly_over_tasks():
+    tasks, scores = ["BFEF"] * 50 + ["BCEF"] * 50, np.full(100, 0.99)
+    scores[[3, 4, 5, 70, 71]] = 0.5, 0.45, 0.6, 0.2, 0.9
+    picks = [choose(tasks, scores, 10, 4, np.random.default_rng(seed)) for seed in (0, 1)]
+    assert all(rows[:4] == [3, 70, 4, 71] and len(set(rows)) == 10 for rows in picks)
+    assert (picks[0] != picks[1], sum(row < 50 for row in picks[0])) == (True, 5)
+
+
+def test_batches_open_a_few_at_a_time_until_the_items_are_used(office):
+    people = section(PeopleParams, **ROSTER, items={"train": 21, "test": 0})
+    assert list(sizes_due([office.sync()], "train", people, 8)) == [8]
+    assert list(sizes_due([office.finish()], "train", people, 8)) == [8, 5]
+    assert list(sizes_due([], "test", people, 8)) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ([{"id": 1, "annotator": 1, "verdict": "qualified"}], "task 1: annotations: missing.*JSON-MIN"),
+        ([{"id": 1, "annotations": [], "meta": {}}], "no task that layoutloop made"),
+    ],
+)
+def test_another_kind_of_export_is_refused_by_name(tmp_path, content, message):
+    with pytest.raises(UserError, match=message):
+        read_export(write_json(tmp_path / "export.json", content), {})

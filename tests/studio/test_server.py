@@ -1,0 +1,204 @@
+"""`labels serve` and `labels sync` with a real Label Studio. Scripted accounts stand in for people."""
+
+import os
+import signal
+import subprocess
+import time
+from itertools import count
+
+import httpx
+import jwt
+import psutil
+import pytest
+
+from layoutloop.flows.graph import dvc_environment
+from layoutloop.flows.labels import sync_labels
+from layoutloop.flows.snapshot import journal_of
+from layoutloop.store import paths
+from tests.builders import write_json
+from tests.labeling.team import TEAM, question_of, result
+from tests.pipeline.workspaces import run, set_params
+from tests.studio.servers import free_port, gateway
+
+pytestmark = pytest.mark.slow
+
+SYNC = ("layoutloop", "labels", "sync")
+RIGHT = [False, True] * 4
+
+
+def verdicts(workspace):
+    return [label.qualified for label in journal_of(workspace).labels()]
+
+
+def start(workspace, *command):
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, cwd=workspace, env=dvc_environment(), start_new_session=True, **pipes)
+
+
+def test_the_server_is_on_loopback_by_invitation_and_keeps_its_secrets(studio, monkeypatch):
+    listening = [one.laddr.ip for one in psutil.Process(studio.pid).net_connections() if one.status == "LISTEN"]
+    assert listening == ["127.0.0.1"]
+    assert studio.sign_up("stranger@example.com", link="/user/signup/") is None
+    assert (studio.workspace / paths.STUDIO_SECRETS).stat().st_mode & 0o777 == 0o600
+    run(studio.workspace, "git", "check-ignore", paths.STUDIO_SECRETS)
+    log = (studio.workspace / "server.log").read_text()
+    for secret in (studio.secrets["password"], studio.secrets["token"], studio.secrets["invitation"].split("=")[1]):
+        assert secret not in log
+    port = studio.url.rpartition(":")[2]
+    assert "cannot use port" in run(studio.workspace, "layoutloop", "labels", "serve", "--port", port, expect=2).stderr
+
+
+def test_sync_finds_its_own_server_but_never_sends_that_token_to_another(studio, bare, monkeypatch):
+    (bare / paths.LOCAL_STATE).mkdir()
+    write_json(bare / paths.STUDIO_SECRETS, studio.secrets)
+    monkeypatch.delenv("LABEL_STUDIO_API_KEY")
+    assert "set both" in run(bare, *SYNC, expect=2).stderr
+    monkeypatch.delenv("LABEL_STUDIO_URL")
+    with gateway(studio.url, lambda *_: 502) as proxy:
+        for name, value in {"http_proxy": proxy, "no_proxy": ""}.items():
+            monkeypatch.setenv(name, value)
+        assert f"waiting for {TEAM['annotate']} at {studio.url}/projects/" in run(bare, *SYNC).stdout
+
+
+def test_what_the_server_lets_through_is_reported_and_asked_again(studio, bare, answer):
+    sync_labels(bare)
+    tasks, ann, ins = studio.open_tasks(), studio.accounts["annotate"], studio.accounts["inspect"]
+    unsound = [
+        (ins, {"result": result("qualified")}),
+        (ann, {"result": [], "was_cancelled": True}),
+        (ann, {"result": result("splendid")}),
+        (ann, {"result": result("qualified")}),
+    ]
+    for task, (account, body) in zip(tasks, unsound, strict=False):
+        made = account.post(f"/api/tasks/{task['id']}/annotations/", json=body).raise_for_status().json()
+    ins.patch(f"/api/annotations/{made['id']}/", json={"result": result("unqualified")}).raise_for_status()
+    answer(bare, tasks[4:6])
+    status = "\n".join(sync_labels(bare).status)
+    assert all(f"({why})" in status for why in ("wrong role", "skipped", "unknown choice", "edited by someone else"))
+    assert sorted(question_of(task).attempt for task in studio.open_tasks()) == [1, 1, 2, 2, 2, 2]
+
+    ann.delete(f"/api/projects/{studio.projects()[0]['id']}/").raise_for_status()
+    assert "  asked again: 6 lost with a deleted project or task" in sync_labels(bare).status
+    ann.patch(f"/api/projects/{studio.projects()[0]['id']}/", json={"title": "my own name"}).raise_for_status()
+    while sync_labels(bare).waiting:
+        answer(bare)
+    assert (verdicts(bare), len(studio.tasks())) == (RIGHT, 6 + 8 + 4)
+
+
+def test_a_personal_token_and_a_gateway_that_times_out_and_limits_sizes_double_nothing(
+    studio, bare, answer, monkeypatch
+):
+    token = studio.accounts["audit"].post("/api/token/").raise_for_status().json()["token"]
+    failed = set()
+
+    def meddle(method, path):
+        if method == "POST" and "/projects" in path and path not in failed:
+            failed.add(path)
+            return 504
+
+    with gateway(studio.url, meddle, largest_body=4000) as url:
+        monkeypatch.setenv("LABEL_STUDIO_URL", url)
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
+        while sync_labels(bare).waiting:
+            answer(bare)
+    assert (len(failed), len(studio.projects()), len(studio.tasks()), verdicts(bare)) == (4, 3, 20, RIGHT)
+
+
+def test_an_expired_token_or_a_broken_gateway_loses_nothing_and_shows_no_secret(studio, bare, answer, monkeypatch):
+    sync_labels(bare)
+    answer(bare)
+    expired, shown = jwt.encode({"exp": 1}, "k" * 32), ""
+    with gateway(studio.url, lambda *_: 502) as broken:
+        cases = [
+            (studio.url, expired, "expired"),
+            (studio.url, "revoked-token", "expired or is wrong"),
+            ("http://127.0.0.1:8O80", "revoked-token", "is not an address"),
+            (broken, studio.secrets["token"], "answered 502"),
+        ]
+        for url, token, message in cases:
+            with monkeypatch.context() as patch:
+                patch.setenv("LABEL_STUDIO_URL", url)
+                patch.setenv("LABEL_STUDIO_API_KEY", token)
+                done = run(bare, *SYNC, expect=2)
+            assert message in done.stderr
+            shown += done.stdout + done.stderr
+    assert "inspect, 0 of 8" in run(bare, *SYNC).stdout
+    shown += "".join(path.read_text() for path in journal_of(bare).logs())
+    assert not any(secret in shown for secret in (expired, "revoked-token", studio.secrets["token"], "secret-cookie"))
+
+
+def test_a_sync_killed_at_each_write_or_run_twice_at_once_doubles_nothing(studio, bare, answer, monkeypatch):
+    victim, kills = [], count()
+
+    def meddle(method, _):
+        if method == "POST" and victim:
+            next(kills)
+            os.killpg(victim.pop().pid, signal.SIGKILL)
+
+    with gateway(studio.url, meddle) as url:
+        monkeypatch.setenv("LABEL_STUDIO_URL", url)
+        for stage in ("annotate", "inspect", "audit"):
+            while stage != "inspect":
+                victim[:] = [process := start(bare, *SYNC)]
+                if process.wait() != -signal.SIGKILL:
+                    break
+            victim.clear()
+            assert [process.wait() for process in [start(bare, *SYNC), start(bare, *SYNC)]] == [0, 0]
+            answer(bare)
+        process = start(bare, *SYNC)
+        while not any(child.name() == "dvc" for child in psutil.Process(process.pid).children()):
+            assert process.poll() is None
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        assert not sync_labels(bare).waiting
+    assert (next(kills), len(studio.projects()), len(studio.tasks()), verdicts(bare)) == (4, 3, 20, RIGHT)
+
+
+def test_a_team_without_the_api_carries_files_to_and_fro(studio, bare, answer):
+    numbers = {
+        stage: account.get("/api/current-user/whoami").json()["id"] for stage, account in studio.accounts.items()
+    }
+    roster = dict(zip(("annotators", "inspectors", "auditors"), ([one] for one in numbers.values()), strict=True))
+    set_params(bare, people={**roster, "via": "files"})
+    exports = []
+    while (synced := sync_labels(bare, exports)).waiting:
+        folder = bare / synced.status[0].rpartition(" at ")[2]
+        form = {"title": "by hand", "label_config": (folder / "form.xml").read_text()}
+        project = studio.lead.post("/api/projects/", json=form).raise_for_status().json()
+        upload = {"file": ("tasks-001.json", (folder / "tasks-001.json").read_bytes())}
+        studio.lead.post(f"/api/projects/{project['id']}/import", files=upload).raise_for_status()
+        answer(bare)
+        exports.append(write_json(bare / f"export-{project['id']}.json", studio.export(project)))
+    assert (len(exports), verdicts(bare)) == (3, RIGHT)
+
+
+def test_a_prefect_schedule_runs_the_sync(studio, bare, answer, tmp_path, monkeypatch):
+    port = free_port()
+    api = httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    monkeypatch.setenv("PREFECT_API_URL", str(api.base_url).rstrip("/"))
+
+    def wait_for(condition):
+        for _ in range(300):
+            try:
+                if condition():
+                    return
+            except httpx.TransportError:
+                pass
+            time.sleep(1)
+        raise AssertionError("it never happened")
+
+    processes = [start(bare, "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui")]
+    try:
+        wait_for(lambda: api.get("/health").is_success)
+        processes.append(start(bare, *SYNC, "--every", "0.25"))
+        wait_for(studio.open_tasks)
+        answer(bare)
+        wait_for(lambda: "WaitingForLabels" in {one["state_name"] for one in api.post("/flow_runs/filter").json()})
+        wait_for(lambda: {question_of(task).step.stage for task in studio.open_tasks()} == {"inspect"})
+    finally:
+        for process in processes:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
