@@ -58,6 +58,6 @@ def test_a_run_killed_in_training_goes_on_to_the_same_model(workspace):
         assert any(line.startswith("step ") for line in process.stderr)
         os.killpg(process.pid, signal.SIGKILL)
     assert states(workspace)["generator"].startswith("stale")
-    assert "Running stage 'generator'" in run(workspace, "dvc", "repro", "--no-run-cache").stdout
+    assert "Running stage 'generator'" in run(workspace, *command).stdout
     assert digests(workspace / "data/models") == before
     assert set(states(workspace).values()) == {"up to date"}

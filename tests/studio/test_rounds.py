@@ -25,7 +25,7 @@ def test_people_take_two_batches_to_the_evaluator_and_go_on_from_the_aligned_mod
     run(tmp_path, "layoutloop", "init", folder := tmp_path / "workspace", "--preset", "smoke")
     lines = (folder / "params.yaml").read_text().splitlines(keepends=True)
     (folder / "params.yaml").write_text("".join(line for line in lines if "{kind: p" not in line))
-    people = {**ROSTER, "items": {"train": 40, "test": 24}}
+    people = {**ROSTER, "items": {"train": 40, "test": 20}}
     set_params(folder, people=people, gate={"label_sources": ["human"]}, workflow={"audit_minimum": 20})
     rubric = RubricParams.load(folder / "params.yaml")
 
@@ -59,10 +59,10 @@ def test_people_take_two_batches_to_the_evaluator_and_go_on_from_the_aligned_mod
         read_manifest(folder / paths.ALIGNED)["label_source"] == report(folder, "evaluator")["label_source"] == "human"
     )
     audits = [one for one in report(folder, "audit")["batches"] if one["label_source"] == "human"]
-    assert [(one["size"], one["accepted"]) for one in audits] == [(24, True), (40, False), (40, True)]
+    assert [(one["size"], one["accepted"]) for one in audits] == [(20, True), (40, False), (40, True)]
     assert "<img" in (folder / "reports/annotation.html").read_text()
 
-    set_params(folder, people={"items": {"train": 50, "test": 24}})
+    set_params(folder, people={"items": {"train": 50, "test": 20}})
     run(folder, "layoutloop", "labels", "compare", "--briefs", "4", "--model", "aligned", "--model", "held-out")
     sync_labels(folder)
     further = list(Ledger(journal_of(folder)).openings.values())[-1]

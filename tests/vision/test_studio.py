@@ -145,5 +145,6 @@ def test_dinov2_finds_a_subject_anywhere_and_none_on_a_bare_ground():
         found, known = np.asarray(open_picture(made["saliency"], "L").resize(mask.size)) > 127, np.asarray(mask) > 0
         scores.append((found & known).sum() / (found | known).sum())
     assert np.mean(scores) > 0.7
+    assert scores[-1] > 0.3, "the subject that lies along the border was missed"
     assert made["saliency_method"].startswith("dinov2 ")
     assert np.mean(studio().saliency(Image.new("RGB", (300, 300), "beige"))[0]) < 13

@@ -18,7 +18,7 @@ from layoutloop.params.canvases import Dinov2
 _PATCHES = 400
 _MAP_SIDE = 160
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], dtype=np.float32)
-_LIKE_BORDER = 0.15
+_LIKE_BORDER, _SURELY_GROUND, _PASSES = 0.15, 0.3, 3
 # Patches beside a subject take on its features, so its outline lies well past the middle between ground and subject.
 _OUTLINE = 0.72
 # A bare ground has a strangest part too, but one that is far less strange than a subject.
@@ -48,14 +48,19 @@ def dinov2_saliency(model: Dinov2, picture: Image.Image) -> Levels:
     rows, columns, _ = features.shape
     unit = features.reshape(rows * columns, -1) / np.linalg.norm(features, axis=-1).reshape(-1, 1)
     likeness, border = unit @ unit.T, np.pad(np.zeros((rows - 2, columns - 2), bool), 1, constant_values=True).ravel()
-    # Against many border patches, so that a subject may touch the border itself.
-    strangeness = 1 - np.sort(likeness[:, border])[:, -round(_LIKE_BORDER * border.sum()) :].mean(axis=1)
     # Attention falls on a few patches of a subject. Shared among like patches, it covers the whole.
     sharing = np.exp(10 * likeness)
     noticed = sharing @ np.minimum(attention / np.quantile(attention, 0.95), 1) / sharing.sum(axis=1)
-    score = strangeness * np.sqrt(noticed + 0.05)
-    ground, subject = _two_means(score)
-    share = ((score - ground) / max(subject - ground, 1e-6)).clip(0, 1)
+    # A subject that the frame cuts off is on the border itself. Each pass takes more of it out of the comparison.
+    ground_patches = border
+    for _ in range(_PASSES):
+        strangeness = 1 - np.sort(likeness[:, ground_patches])[:, -round(_LIKE_BORDER * border.sum()) :].mean(axis=1)
+        score = strangeness * np.sqrt(noticed + 0.05)
+        ground, subject = _two_means(score)
+        share = ((score - ground) / max(subject - ground, 1e-6)).clip(0, 1)
+        ground_patches = border & (share < _SURELY_GROUND)
+        if ground_patches.sum() < border.sum() / 2:
+            break
     certainty = np.interp(strangeness[share >= share.max() / 2].mean(), _PLAIN_TO_DISTINCT, (0, 1))
     belief = expit(8 * (share - _OUTLINE)).reshape(rows, columns).astype(np.float32)
     return np.float32(certainty) * _fitted_to_colours(belief, picture)
