@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from layoutloop.flows.graph import read_graph
 from layoutloop.store import paths
 from layoutloop.tasks.check import SECTIONS
 from tests.imports import ROOT, code_of, file_of
@@ -61,6 +62,12 @@ def test_a_stage_names_the_artifacts_that_it_touches(name):
     named = [Path(next(iter(entry)) if isinstance(entry, dict) else entry) for entry in entries]
     touched = [getattr(paths, field) for owner, field in attributes_in(stage) if owner == "paths" and field.isupper()]
     assert [path for path in touched if not any(entry.is_relative_to(path) for entry in named)] == []
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="DVC needs a git repository")
+def test_the_checkout_has_this_graph_and_no_other():
+    stages = {stage.partition("@")[0] for stage in read_graph(ROOT) if not stage.endswith(".dvc")}
+    assert {"check", "align"} <= stages <= set(STAGES)
 
 
 def test_every_task_module_is_a_stage():
