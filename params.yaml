@@ -50,15 +50,15 @@ generator:
   open_share: 0.25 # of BFEF and BCEF examples in which the model also chooses the elements
   task_weights: {BFEF: 0.36, BCEF: 0.25, BCEC: 0.27, BFEC: 0.12}
   train:
-    steps: 1200
+    steps: 900
     batch_size: 32
     optimizer: muon # or adamw
     learning_rate: 0.005
     weight_decay: 0.05
 
 sample: # candidates for labelling
-  train_briefs: 800 # for each task
-  test_briefs: 200
+  train_briefs: 600 # for each task
+  test_briefs: 150
   per_brief: 2
   open_share: 0.2 # of BFEF and BCEF briefs
   temperatures: [0.5, 0.8, 1.0, 1.3] # each candidate draws one
@@ -124,7 +124,7 @@ align:
   lora_alpha: 32
   task_weights: {BFEF: 0.3, BCEF: 0.27, BCEC: 0.27, BFEC: 0.16}
   train:
-    steps: 80
+    steps: 50
     batch_size: 32 # pairs
     optimizer: adamw
     learning_rate: 0.0007
@@ -148,7 +148,7 @@ diffusion:
   low_noise_bias: 2.0 # 1 draws timesteps evenly; more favours low noise
   task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 2}
   train:
-    steps: 1800
+    steps: 1600
     batch_size: 96
     optimizer: muon
     learning_rate: 0.005
@@ -161,7 +161,7 @@ diffusion_sampler:
   temperature: 1.0 # scales the noise
 
 evaluate:
-  briefs: 250 # test briefs for each task
+  briefs: 200 # test briefs for each task
   calibration_briefs: 50 # for each task, to find the unaligned generator's best temperature
   canvases: 300 # for the diffusion model
   temperatures: [0.0, 0.3, 0.5, 0.7, 1.0]

@@ -1,5 +1,6 @@
 """Reads one source into a table with its pictures prepared, and lists the records that it could not use."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def _row(name: str, source: FileSource, result: Cleaned) -> Ingested:
 
 
 def main(name: str) -> None:
+    # Records hold no cycles, and by default the collector would search all that are in memory over and over.
+    gc.set_threshold(200_000)
     source, canvases = SourcesParams.load().sources[name], CanvasParams.load()
     check_source(name, source)
     canvases.verify()

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -11,7 +12,7 @@ from layoutloop.errors import UserError
 
 LONGEST_RECORD = 2**24  # characters
 
-_SPACE = re.compile(r"\s*")
+_SPACE, _COMMA = re.compile(r"\s*"), re.compile(r"\s*,\s*")
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -45,12 +46,12 @@ def json_items(path: Path) -> Iterator[tuple[str | None, Any]]:
                 key = window.value()
                 window.expect(":")
                 if window.take("["):
-                    yield from ((str(key), window.value()) for _ in window.members("]"))
+                    yield from zip(repeat(str(key)), window.items())
                 else:
                     window.value()
         else:
             window.expect("[")
-            yield from ((None, window.value()) for _ in window.members("]"))
+            yield from zip(repeat(None), window.items())
         if window.peek():
             raise window.error("more follows its end")
 
@@ -89,8 +90,20 @@ class _Window:
             yield
         self.expect(closing)
 
+    def items(self) -> Iterator[Any]:
+        """The values of a list. The inner loop spares millions of them the steps that only the window's end needs."""
+        for _ in self.members("]"):
+            yield self.value()
+            last_start = len(self.text) - (1 if self.ended else LONGEST_RECORD)
+            while (comma := _COMMA.match(self.text, self.position)) and comma.end() <= last_start:
+                self.position = comma.end()
+                yield self._decoded()
+
     def value(self) -> Any:
         self.peek()
+        return self._decoded()
+
+    def _decoded(self) -> Any:
         try:
             value, self.position = _decode(self.text, self.position)
         except json.JSONDecodeError as error:

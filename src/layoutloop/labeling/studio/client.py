@@ -81,8 +81,11 @@ class ServerDesk:
         projects, tasks = self._projects(step), []
         for project in projects:
             with self._calling():
-                rows: Iterable[Any] = self.client.tasks.list(project=project, include=FIELDS, page_size=_ROWS_A_PAGE)
-                tasks += [read_task(row.model_dump(warnings=False), people) for row in rows]
+                rows: Any = self.client.tasks.list(project=project, include=FIELDS, page_size=_ROWS_A_PAGE)
+                # The pager would go on past the last page, for which the server logs a traceback.
+                tasks += [
+                    read_task(row.model_dump(warnings=False), people) for row in islice(rows, rows.response.total)
+                ]
         ours = [task for task in tasks if task and task.question.step == step]
         return Board(self._link(projects[0]) if projects else None, sorted(ours, key=lambda task: task.id))
 
@@ -119,8 +122,9 @@ class ServerDesk:
     def _projects(self, step: Step) -> list[int]:
         """Two clones may each have made one. The description finds a project that someone renamed."""
         with self._calling():
-            listed: Iterable[Any] = self.client.projects.list(include="id,title,description", page_size=100)
-            return sorted(one.id for one in listed if one.id and step.title in (one.title, one.description))
+            listed: Any = self.client.projects.list(include="id,title,description", page_size=100)
+            projects = islice(listed, listed.response.count)
+            return sorted(one.id for one in projects if step.title in (one.title, one.description))
 
     def _new_project(self, step: Step) -> int:
         with self._calling():

@@ -43,7 +43,8 @@ def _migrate() -> None:
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         print("preparing the database, which takes about a minute", file=sys.stderr)
-        call_command("migrate", verbosity=0)
+        with redirect_stdout(None):
+            call_command("migrate", verbosity=0)
 
 
 def _write_secrets(path: Path, url: str) -> None:
