@@ -252,9 +252,9 @@ def test_a_careless_batch_returns_whole_and_the_report_shows_why(office):
     progress = office.finish()
     assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
     report, wrong = annotation_report([progress]), round(4 * (1 - progress.standing.audits[0].accuracy))
-    assert (report["faults"], report["confusions"]) == ({"empty": 4}, {"qualified, then empty": wrong})
+    assert (report["faults"], report["confusions"]) == ({"empty": 4}, {"qualified, then empty": 4 + wrong})
     people = {row["stage"]: row for row in report["people"]}
-    assert (people["annotate"]["kappa"], people["annotate"]["median_seconds"]) == (1, 2.5)
+    assert (people["annotate"]["kappa"], people["annotate"]["median_seconds"]) == (0.5, 2.5)
     assert people["inspect"]["agreement"] == (8 - wrong) / 8
     report["people"][0]["person"] = ACCOUNTS[4]
     items = office.judge.items[office.batch]

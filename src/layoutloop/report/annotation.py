@@ -81,6 +81,8 @@ def _checked(batch: Progress) -> Iterator[tuple[Answer, Answer | None]]:
     answers = {(answer.item, answer.revision, answer.stage): answer for answer in reversed(batch.answers)}
     for (item, revision, stage), answer in answers.items():
         check = answers.get((item, revision, _CHECKED_BY[stage]))
+        if stage == ANNOTATE:  # a careless inspector agrees with a careless annotator
+            check = batch.standing.verdicts.get(item, check)
         yield answer, check if check and check.person != answer.person else None
 
 

@@ -30,8 +30,8 @@ def annotation_page(
     refused = [{"reason": reason, "answers": count} for reason, count in report["not_counted"].items()]
     tables = {"People": report["people"], "Audits": audits, "Human Pass Rate": rates, "Not counted": refused}
     parts = [
-        "<p>An annotator is compared with the inspector; an inspector and an auditor, with each other. "
-        "Kappa is Cohen's: 0 is chance and 1 is full agreement.</p>",
+        "<p>An annotator is compared with the accepted verdict, and until there is one with the inspector. "
+        "An inspector and an auditor are compared with each other. Cohen's kappa is 0 by chance and 1 at best.</p>",
         *(f"<h2>{heading}</h2>{table(rows)}" for heading, rows in tables.items() if rows),
     ]
     for heading, groups in galleries.items():
