@@ -25,7 +25,7 @@ from layoutloop.vlm.tokens import LayoutTokens
 
 
 class _AnswerTrainer(SFTTrainer):
-    """The same loss from plain logits. TRL's chunked head suits large vocabularies, and slows a CPU step by half."""
+    """The same loss from plain logits. TRL's chunked head suits large vocabularies, and slows a CPU step."""
 
     def compute_loss(self, model: Any, inputs: dict[str, Tensor], *_: Any, num_items_in_batch: Tensor) -> Tensor:
         return -answer_log_probs(model, inputs).sum() / num_items_in_batch
