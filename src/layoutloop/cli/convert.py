@@ -10,13 +10,20 @@ from typing import Any
 from PIL import Image, ImageChops
 from pydantic import ValidationError
 
-from layoutloop.datasets.cleaning import BAD_PICTURE, Cleaned, cleaned
+from layoutloop.datasets.cleaning import Cleaned, cleaned
 from layoutloop.datasets.locations import locate
-from layoutloop.datasets.readers.raw import Reading
+from layoutloop.datasets.readers.raw import BAD_PICTURE, Reading
 from layoutloop.datasets.source_tables import describe
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.files import VERDICT_KEY
-from layoutloop.layout.pictures import Picture, UnreadablePicture, encode_picture, open_picture, picture_size
+from layoutloop.layout.pictures import (
+    Picture,
+    UnreadablePicture,
+    encode_picture,
+    open_picture,
+    picture_bytes,
+    picture_size,
+)
 from layoutloop.layout.records import FINISHED
 from layoutloop.layout.samples import Reject
 from layoutloop.params.sources import FileSource
@@ -87,7 +94,7 @@ def _named(pictures: list[Picture], folder: Path | None, counts: Counter[str]) -
     if len(pictures) > 1:
         content = encode_picture(reduce(ImageChops.lighter, (open_picture(one, "L").resize(size) for one in pictures)))
     else:
-        content = pictures[0] if isinstance(pictures[0], bytes) else pictures[0].read_bytes()
+        content = picture_bytes(pictures[0])
     path = folder / f"{hashlib.sha256(content).hexdigest()[:24]}.{str(Image.open(BytesIO(content)).format).lower()}"
     try:
         folder.mkdir(parents=True, exist_ok=True)

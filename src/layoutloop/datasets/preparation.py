@@ -19,8 +19,8 @@ from typing import Any, Protocol
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from layoutloop.datasets.cleaning import BAD_PICTURE, Cleaned
-from layoutloop.datasets.readers.raw import Unusable
+from layoutloop.datasets.cleaning import Cleaned
+from layoutloop.datasets.readers.raw import BAD_PICTURE, Unusable
 from layoutloop.errors import UserError
 from layoutloop.layout.pictures import Picture, UnreadablePicture, picture_bytes, picture_size
 from layoutloop.layout.records import Layout

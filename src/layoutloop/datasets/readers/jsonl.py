@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from layoutloop.datasets.readers.annotation_files import annotation_files, named_split
-from layoutloop.datasets.readers.raw import Pictures, RawLayout, Read, Reading, Unusable, box_of
+from layoutloop.datasets.readers.raw import BAD_PICTURE, Pictures, RawLayout, Read, Reading, Unusable, box_of
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.files import VERDICT_KEY, file_records
 from layoutloop.layout.pictures import UnreadablePicture
@@ -44,7 +44,7 @@ def _layout(record: Any, reading: Reading, path: Path, raw: RawLayout) -> RawLay
     except (AttributeError, TypeError) as error:
         raise Unusable("a record that is no layout", "it needs a canvas and a list of elements") from error
     except UnreadablePicture as error:
-        raise Unusable("a missing or unreadable picture", error) from error
+        raise Unusable(BAD_PICTURE, error) from error
     canvas, wants_pictures = brief.canvas, reading.wants_pictures()
     raw.id, raw.size, raw.domain = brief.id or raw.id, (canvas.width, canvas.height), brief.domain
     raw.boxes = [

@@ -12,6 +12,8 @@ from layoutloop.layout.records import POSTER
 from layoutloop.layout.samples import Reject, Split, Verdict
 from layoutloop.params.sources import FileSource
 
+BAD_PICTURE = "a missing or unreadable picture"
+
 _BRACKETS = re.compile(r"[\[\]()]")
 _BETWEEN_NUMBERS = re.compile(r"\s*[,;]\s*|\s+")
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
