@@ -59,6 +59,7 @@ stages:
         - tasks/ingest.py
         - tasks/stage.py
         - src/layoutloop/__init__.py
+        - src/layoutloop/cores.py
         - src/layoutloop/datasets/cleaning.py
         - src/layoutloop/datasets/locations.py
         - src/layoutloop/datasets/preparation.py
@@ -101,7 +102,7 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
     params: [sources, synthetic, split]
-    outs: [data/samples, data/imported_labels]
+    outs: [data/samples, data/imported_labels, data/canvases]
     metrics: [reports/split.json]
 
   validate:
@@ -111,6 +112,7 @@ stages:
       - data/sources
       - data/samples
       - data/imported_labels
+      - data/canvases
       - reports/split.json
       - tasks/stage.py
       - tasks/validate.py
@@ -136,6 +138,7 @@ stages:
       - data/sources
       - data/samples
       - data/imported_labels
+      - data/canvases
       - reports/split.json
       - tasks/describe.py
       - tasks/stage.py
@@ -413,17 +416,91 @@ stages:
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
-      - src/layoutloop/diffusion
+      - src/layoutloop/diffusion/blocks.py
+      - src/layoutloop/diffusion/codec.py
+      - src/layoutloop/diffusion/masks.py
+      - src/layoutloop/diffusion/model.py
+      - src/layoutloop/diffusion/network.py
+      - src/layoutloop/diffusion/noise.py
+      - src/layoutloop/diffusion/relating.py
+      - src/layoutloop/diffusion/sampling.py
+      - src/layoutloop/diffusion/sensing.py
+      - src/layoutloop/diffusion/shortfalls.py
+      - src/layoutloop/diffusion/training.py
       - src/layoutloop/errors.py
       - src/layoutloop/layout
       - src/layoutloop/params/diffusion.py
+      - src/layoutloop/params/pinned.py
       - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
       - src/layoutloop/params/training.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
     params: [runtime, diffusion]
     outs: [data/models/diffusion]
+
+  diffusion_lora:
+    desc: Fine-tune the diffusion model for relations.
+    cmd: python -m layoutloop.tasks.diffusion_lora
+    deps:
+      - data/samples
+      - data/models/diffusion
+      - tasks/diffusion_lora.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/diffusion/blocks.py
+      - src/layoutloop/diffusion/codec.py
+      - src/layoutloop/diffusion/finetuning.py
+      - src/layoutloop/diffusion/losses.py
+      - src/layoutloop/diffusion/masks.py
+      - src/layoutloop/diffusion/model.py
+      - src/layoutloop/diffusion/network.py
+      - src/layoutloop/diffusion/noise.py
+      - src/layoutloop/diffusion/relating.py
+      - src/layoutloop/diffusion/sampling.py
+      - src/layoutloop/diffusion/sensing.py
+      - src/layoutloop/diffusion/shortfalls.py
+      - src/layoutloop/diffusion/training.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/diffusion.py
+      - src/layoutloop/params/pinned.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+    params: [runtime, diffusion, diffusion_lora]
+    outs: [data/models/diffusion_lora]
+
+  fid:
+    desc: Train the feature network of layout FID.
+    cmd: python -m layoutloop.tasks.fid
+    deps:
+      - data/samples
+      - reports/validation.json
+      - tasks/fid.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/datasets/selection.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/fid
+      - src/layoutloop/layout
+      - src/layoutloop/metrics/content.py
+      - src/layoutloop/metrics/graphic.py
+      - src/layoutloop/metrics/max_iou.py
+      - src/layoutloop/metrics/protocols.py
+      - src/layoutloop/params/fid.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/training.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+      - src/layoutloop/training
+    params: [runtime, fid]
+    outs: [data/models/fid]
 
   evaluate_rubric:
     desc: Measure the rubric on held-out layouts and on planted faults.
@@ -467,7 +544,11 @@ stages:
       - src/layoutloop/generator/grammar.py
       - src/layoutloop/generator/instruction.py
       - src/layoutloop/layout
-      - src/layoutloop/metrics
+      - src/layoutloop/metrics/content.py
+      - src/layoutloop/metrics/graphic.py
+      - src/layoutloop/metrics/max_iou.py
+      - src/layoutloop/metrics/protocols.py
+      - src/layoutloop/metrics/statistics.py
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/rubric.py
       - src/layoutloop/params/sampling.py
@@ -539,7 +620,11 @@ stages:
       - src/layoutloop/generator/grammar.py
       - src/layoutloop/generator/instruction.py
       - src/layoutloop/layout
-      - src/layoutloop/metrics
+      - src/layoutloop/metrics/content.py
+      - src/layoutloop/metrics/graphic.py
+      - src/layoutloop/metrics/max_iou.py
+      - src/layoutloop/metrics/protocols.py
+      - src/layoutloop/metrics/statistics.py
       - src/layoutloop/params/alignment.py
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/rubric.py
@@ -550,6 +635,7 @@ stages:
       - src/layoutloop/render/marks.py
       - src/layoutloop/render/palettes.py
       - src/layoutloop/render/sheets.py
+      - src/layoutloop/repair
       - src/layoutloop/report/alignment.py
       - src/layoutloop/report/answers.py
       - src/layoutloop/rubric/captions.py
@@ -565,39 +651,50 @@ stages:
     metrics: [reports/alignment.json, reports/generator.json]
 
   evaluate_diffusion:
-    desc: Measure the diffusion model's raw samples.
+    desc: Measure the diffusion model's raw and repaired samples.
     cmd: python -m layoutloop.tasks.evaluate_diffusion
     deps:
       - data/samples
+      - data/canvases
       - data/models/diffusion
+      - data/models/diffusion_lora
+      - data/models/fid
       - tasks/evaluate_diffusion.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/diffusion/blocks.py
+      - src/layoutloop/diffusion/briefs.py
       - src/layoutloop/diffusion/codec.py
       - src/layoutloop/diffusion/model.py
       - src/layoutloop/diffusion/network.py
       - src/layoutloop/diffusion/noise.py
+      - src/layoutloop/diffusion/relating.py
+      - src/layoutloop/diffusion/sampling.py
       - src/layoutloop/diffusion/sensing.py
-      - src/layoutloop/diffusion/tasks.py
+      - src/layoutloop/diffusion/shortfalls.py
       - src/layoutloop/errors.py
+      - src/layoutloop/fid/network.py
       - src/layoutloop/layout
       - src/layoutloop/metrics/content.py
+      - src/layoutloop/metrics/frechet.py
       - src/layoutloop/metrics/graphic.py
       - src/layoutloop/metrics/max_iou.py
       - src/layoutloop/metrics/protocols.py
       - src/layoutloop/params/diffusion.py
-      - src/layoutloop/params/sampling.py
+      - src/layoutloop/params/pinned.py
       - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
       - src/layoutloop/params/training.py
       - src/layoutloop/render/blocks.py
       - src/layoutloop/render/palettes.py
       - src/layoutloop/render/sheets.py
+      - src/layoutloop/repair
+      - src/layoutloop/report/diffusion.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training/runtime.py
-    params: [runtime, diffusion_sampler, evaluate]
+    params: [runtime, diffusion_sampler, evaluate_diffusion]
     outs: [reports/sheets/diffusion.png]
     metrics: [reports/diffusion.json]
 
@@ -606,3 +703,4 @@ artifacts:
   evaluator: {path: data/models/evaluator, type: model}
   aligned: {path: data/models/aligned, type: model}
   diffusion: {path: data/models/diffusion, type: model}
+  diffusion-lora: {path: data/models/diffusion_lora, type: model}

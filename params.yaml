@@ -10,7 +10,7 @@ runtime:
 # Your own data, each entry under a name of your choice. For example:
 #   publaynet: {format: coco, path: /datasets/publaynet, domain: document, origin: real}
 #   cgl: {format: cgl, path: /datasets/cgl, origin: real}
-# The formats are coco, cgl, cgl-v2, pku, ralf, layoutdit, uni-layout, parquet and jsonl. docs/data.md lists the keys.
+# The formats are coco, cgl, cgl-v2, pku, ralf, layoutdit, uni-layout, parquet, jsonl and canvases; see docs/data.md.
 sources: {}
 
 # Procedural layouts. Remove an entry once a source of yours takes its place; `synthetic: {}` means none.
@@ -130,7 +130,8 @@ align:
     learning_rate: 0.0007
     weight_decay: 0.0
 
-diffusion:
+diffusion: # pre-training, on the domains that have background pictures
+  sources: [] # to train on; [] is all
   network:
     depth: 3
     heads: 2
@@ -146,22 +147,64 @@ diffusion:
     patch_size: 8
   target: v_prediction # whose squared error is the loss; or epsilon, as in the paper
   low_noise_bias: 2.0 # 1 draws timesteps evenly; more favours low noise
-  task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 2}
+  task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 2, mixed: 2} # mixed: any locks at once
   train:
-    steps: 1600
+    steps: 1200
     batch_size: 96
     optimizer: muon
     learning_rate: 0.005
     weight_decay: 0.02
 
+diffusion_lora: # fine-tuning: relations, and the auxiliary losses
+  rank: 4
+  scale: 3.0 # of the low-rank update
+  task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 1, relation: 1}
+  relation_shares: [0.1, 0.3, 1.0] # of a layout's relations that an example is given; each draws one
+  loss_weights: {relation: 0.2, content: 0.15, layout: 0.3, shortfall: 3.0} # 0 switches a loss off
+  low_noise_share: 0.3 # of the timesteps, at which those losses count
+  size_margin: 0.1 # areas whose log ratio is within this are the same
+  size_temperature: 0.6
+  mask_sharpness: 2.0 # of a box's soft edge, for each pixel of the network's picture
+  train:
+    steps: 200
+    batch_size: 96
+    optimizer: muon
+    learning_rate: 0.006
+    weight_decay: 0.0
+
 diffusion_sampler:
-  steps: 50
-  low_noise_bias: 2.0 # 1 spaces the steps evenly
+  steps: 16
+  order: 2 # 1 is DDIM; 2 is DPM-Solver++, which also uses the step before
+  low_noise_bias: 2.5 # 1 spaces the steps evenly
   eta: 1.0 # 0 is deterministic DDIM
   temperature: 1.0 # scales the noise
+  steering: 1.0 # nudges each step's estimate towards the brief's relations; 0 leaves them to the network
+  refinement_noise: 0.01 # how far off refinement takes a layout's boxes to be
+  compile: false # on a GPU, into CUDA graphs: slow to start, so for long runs only
 
-evaluate:
+fid: # the network whose features layout FID compares
+  width: 64
+  layers: 2
+  train:
+    steps: 150
+    batch_size: 64
+    optimizer: muon
+    learning_rate: 0.005
+    weight_decay: 0.01
+
+evaluate_diffusion:
+  sources: [] # whose held-out canvases to use; [] is all
+  split: test # or calibration, while choosing settings
+  canvases: 100
+  protocol: ralf # or layoutdit
+
+evaluate: # the generator
   briefs: 200 # test briefs for each task
   calibration_briefs: 50 # for each task, to find the unaligned generator's best temperature
-  canvases: 300 # for the diffusion model
   temperatures: [0.0, 0.3, 0.5, 0.7, 1.0]
+
+design: # `layoutloop generate` and `refine`; no stage reads it
+  candidates: 24 # drawn for each brief, repaired and ranked
+  temperature: 0.7 # of the generator and the aligned model
+  # Families or font files. A text takes the first of these that is installed and has its characters.
+  fonts: [Liberation Sans, Arial, DejaVu Sans, Noto Sans CJK SC, WenQuanYi Micro Hei, Microsoft YaHei, PingFang SC, Symbola]

@@ -114,8 +114,8 @@ def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], brief
     if "diffusion" in names:
         from layoutloop.diffusion.model import LayoutDiffusion
 
-        diffusion = LayoutDiffusion.load(workspace / paths.DIFFUSION, models.runtime)
-        samples = [sample for sample in on_pictures(samples) if diffusion.codec.can_encode(sample.layout)]
+        diffusion = LayoutDiffusion.load(workspace / paths.DIFFUSION_LORA, models.runtime)
+        samples = [sample for sample in on_pictures(samples) if not diffusion.codec.objection(sample.layout)]
     if not samples:
         raise UserError("no test brief suits all of these models; add data, or leave out --model diffusion")
     rng = np.random.default_rng(models.seed)

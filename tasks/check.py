@@ -9,8 +9,10 @@ from layoutloop.layout.records import DOCUMENT, POSTER
 from layoutloop.params.alignment import AlignmentParams
 from layoutloop.params.canvases import CanvasParams
 from layoutloop.params.data import LimitsParams, SplitParams
-from layoutloop.params.diffusion import DiffusionParams, SamplerParams
+from layoutloop.params.design import DesignParams
+from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams, LoraParams, SamplerParams
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
+from layoutloop.params.fid import FidParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.params.labels import GateParams, RuleLabellerParams, WorkflowParams
 from layoutloop.params.people import PeopleParams
@@ -28,7 +30,8 @@ SECTIONS: tuple[type[Section], ...] = (
     *(RuntimeParams, SourcesParams, SyntheticParams, CanvasParams, LimitsParams, SplitParams),
     *(GeneratorParams, SamplingParams),
     *(ProcessorParams, RubricParams, WorkflowParams, RuleLabellerParams, PeopleParams, GateParams, EvaluatorParams),
-    *(AlignmentParams, DiffusionParams, SamplerParams, EvaluationParams),
+    *(AlignmentParams, DiffusionParams, LoraParams, SamplerParams, FidParams),
+    *(DiffusionEvaluationParams, EvaluationParams, DesignParams),
 )
 
 
@@ -43,6 +46,9 @@ def check_params(path: Path = paths.PARAMS) -> None:
         raise UserError(f"{path}: there is no data; add an entry to sources or to synthetic")
     if shared := sorted(sources.keys() & synthetic.keys()):
         raise UserError(f"{path}: '{shared[0]}' is in both sources and synthetic; rename or remove one of them")
+    for chosen in (DiffusionParams.load(path), DiffusionEvaluationParams.load(path)):
+        if strange := sorted(set(chosen.sources) - sources.keys() - synthetic.keys()):
+            raise UserError(f"{path}: {chosen.key}.sources names '{strange[0]}', which is no source; correct it")
     for name, source in sources.items():
         check_source(name, source)
     CanvasParams.load(path).verify()

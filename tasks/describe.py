@@ -24,7 +24,7 @@ def _saliency_alone(layout: Layout) -> Layout:
 
 
 def main() -> None:
-    sources, found = SourcesParams.load().sources, distributions([paths.SAMPLES, paths.IMPORTED_LABELS])
+    sources, found = SourcesParams.load().sources, distributions([paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES])
     report, rows = {}, []
     for name, flow in read_json(paths.REPORTS / "split.json").items():
         notes = {key: count for key, count in read_json(paths.source_counts(name)).items() if key not in flow}
@@ -33,7 +33,7 @@ def main() -> None:
         report[name] = {"origin": origin, **flow, **found.get(name, {}), **reasons}
         equal = {"source": name, "split": "train"}
         training = chain(SAMPLES.read(paths.SAMPLES, **equal), INGESTED.read(paths.IMPORTED_LABELS, **equal))
-        shown = list(islice(training, COLUMNS))
+        shown = list(islice(chain(training, SAMPLES.read(paths.CANVASES, source=name)), COLUMNS))
         mapped = [row.layout for row in shown if row.layout.canvas.saliency is not None]
         rows += [
             (f"{name} ({origin})", [(row.layout, _caption(row)) for row in shown]),

@@ -1,6 +1,6 @@
-"""Pre-trains the diffusion model on the layouts that have a background picture."""
+"""Pre-trains the diffusion model on the domains that have background pictures."""
 
-from layoutloop.datasets.selection import on_pictures, origins
+from layoutloop.datasets.selection import from_sources, in_pictured_domains, origins
 from layoutloop.diffusion.training import train_diffusion
 from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.params.training import RuntimeParams
@@ -13,10 +13,11 @@ from layoutloop.training.runtime import Runtime
 
 
 def main() -> None:
-    samples, runtime = on_pictures(SAMPLES.read(paths.SAMPLES, split="train")), Runtime.start(RuntimeParams.load())
+    params, runtime = DiffusionParams.load(), Runtime.start(RuntimeParams.load())
+    samples = in_pictured_domains(from_sources(SAMPLES.read(paths.SAMPLES, split="train"), params.sources))
     with replacing_folder(paths.DIFFUSION) as folder:
         if samples:
-            model = train_diffusion([sample.layout for sample in samples], DiffusionParams.load(), runtime)
+            model = train_diffusion([sample.layout for sample in samples], params, runtime)
             model.save(folder, data=origins(samples))
         else:
             write_manifest(folder, skipped="no training layout has a background picture")

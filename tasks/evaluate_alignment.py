@@ -7,7 +7,7 @@ from layoutloop.layout.records import TASKS
 from layoutloop.params.rubric import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.alignment import metrics_by_task, pass_rate_changes, summarise
+from layoutloop.report.alignment import metrics_by_task, pass_rate_changes, repaired, summarise
 from layoutloop.report.answers import Answers, answer
 from layoutloop.rubric.captions import captioned
 from layoutloop.store import paths
@@ -31,6 +31,7 @@ def main() -> None:
         "briefs": len(held_out),
         "before": summarise(before, held_out, reward, rubric),
         "after": summarise(after, held_out, reward, rubric),
+        "after_repaired": summarise(repaired(after), held_out, reward, rubric),
         "before_at_best_temperature": {"temperature": best, **summarise(cooled, held_out, reward, rubric)},
         "pass_rate_change": pass_rate_changes(before, after, rubric),
     }

@@ -1,17 +1,21 @@
-"""Measures the diffusion model's raw samples on held-out canvases, task by task."""
+"""Measures the diffusion model on held-out canvases, task by task."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from layoutloop.datasets.selection import on_pictures, origins, pick
+from layoutloop.datasets.selection import from_sources, on_pictures, origins, pick
+from layoutloop.diffusion.briefs import shuffled
 from layoutloop.diffusion.model import LayoutDiffusion
-from layoutloop.diffusion.tasks import DIFFUSION_TASKS, brief_for
 from layoutloop.errors import UserError
+from layoutloop.fid.network import FidNetwork
 from layoutloop.layout.records import Layout
-from layoutloop.metrics.protocols import Figures, measure_set, occlusion
-from layoutloop.params.diffusion import SamplerParams
-from layoutloop.params.sampling import EvaluationParams
+from layoutloop.layout.samples import Sample
+from layoutloop.params.diffusion import DiffusionEvaluationParams, SamplerParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
+from layoutloop.report.diffusion import Trial, annotated_report, unannotated_report
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
@@ -20,38 +24,53 @@ from layoutloop.tasks.stage import run_stage
 from layoutloop.training.runtime import Runtime
 
 
-def _figures(layouts: list[Layout], reference: list[Layout] | None = None) -> Figures:
-    return {**measure_set(layouts, "ralf", reference), "occ_shuffled": occlusion(layouts, shuffled=True)}
+def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
+    params, runtime = DiffusionEvaluationParams.load(), Runtime.start(RuntimeParams.load())
+    base, tuned = (LayoutDiffusion.load(folder, runtime) for folder in (paths.DIFFUSION, paths.DIFFUSION_LORA))
+    fid, rng = FidNetwork.load(paths.FID), np.random.default_rng(runtime.seed)
+
+    def read(split: str) -> list[Sample]:
+        return on_pictures(from_sources(SAMPLES.read(paths.SAMPLES, split=split), params.sources))
+
+    def within_reach(samples: list[Sample]) -> list[Sample]:
+        return [sample for sample in samples if not tuned.codec.objection(sample.layout)]
+
+    held_out, bare = read(params.split), within_reach(list(from_sources(SAMPLES.read(paths.CANVASES), params.sources)))
+    samples = pick(within_reach(held_out), params.canvases, runtime.seed)
+    if not samples and not bare:
+        raise UserError(
+            f"no {params.split} layout has a picture and fits the diffusion model; add posters, raise "
+            f"split.{params.split}, or correct evaluate_diffusion.sources"
+        )
+    report: dict[str, Any] = {
+        "data": origins([*samples, *bare]),
+        "trained_on": read_manifest(paths.DIFFUSION_LORA)["data"],
+        "split": params.split,
+        "protocol": params.protocol,
+        "canvases": len(samples),
+        "beyond_the_model": len(held_out) - len(within_reach(held_out)),
+        "raw": {},
+        "repaired": {},
+    }
+    real = [shuffled(sample.layout, rng) for sample in samples]
+    trial, rows = Trial(real, SamplerParams.load(), params.protocol, runtime.seed, fid), {"held out": real}
+    if samples:
+        others = [sample.layout for sample in pick(within_reach(read("train")), len(samples), runtime.seed)]
+        figures, drawn = annotated_report(trial, base, tuned, others)
+        report, rows = report | figures, rows | drawn
+    for source in origins(bare):
+        canvases = [one.layout for one in pick(list(from_sources(bare, [source])), params.canvases, runtime.seed)]
+        figures, rows[source] = unannotated_report(replace(trial, held_out=canvases, fid=None), tuned)
+        report.setdefault("unannotated", {})[source] = figures
+    return report, rows
 
 
 def main() -> None:
-    if reason := read_manifest(paths.DIFFUSION).get("skipped"):
-        write_json(paths.REPORTS / "diffusion.json", {"skipped": reason, "raw": {}})
-        write_sheet(paths.SHEETS / "diffusion.png", [])
-        return
-    sampler, runtime = SamplerParams.load(), Runtime.start(RuntimeParams.load())
-    model, rng = LayoutDiffusion.load(paths.DIFFUSION, runtime), np.random.default_rng(runtime.seed)
-    test = on_pictures(SAMPLES.read(paths.SAMPLES, split="test"))
-    within_reach = [sample for sample in test if model.codec.can_encode(sample.layout)]
-    if not within_reach:
-        raise UserError("no test layout has a picture and fits the diffusion model; add posters, or raise split.test")
-    samples = pick(within_reach, EvaluationParams.load().canvases, runtime.seed)
-    held_out = [sample.layout for sample in samples]
-    drawn = {
-        task: model.generate([brief_for(layout, task, rng) for layout in held_out], sampler, runtime.seed)
-        for task in DIFFUSION_TASKS
-    }
-    report = {
-        "data": origins(samples),
-        "protocol": "ralf",
-        "canvases": len(held_out),
-        "beyond_the_model": len(test) - len(within_reach),
-        "held_out": _figures(held_out),
-        "raw": {task: _figures(layouts, held_out) for task, layouts in drawn.items()},
-    }
+    reason = read_manifest(paths.DIFFUSION).get("skipped")
+    report, rows = ({"skipped": reason, "raw": {}, "repaired": {}}, {}) if reason else _measured()
     write_json(paths.REPORTS / "diffusion.json", report)
-    rows = [("held out", held_out), *drawn.items()]
-    write_sheet(paths.SHEETS / "diffusion.png", [(name, [(one, "") for one in row[:COLUMNS]]) for name, row in rows])
+    sheet = [(name, [(layout, "") for layout in row[:COLUMNS]]) for name, row in rows.items()]
+    write_sheet(paths.SHEETS / "diffusion.png", sheet)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Joins the sources into one table with fixed splits, and sets the layouts that came with a verdict apart."""
+"""Joins the sources into one table with fixed splits, and sets judged layouts and bare canvases apart."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -22,9 +22,13 @@ def _all_sources() -> Iterator[Ingested]:
 
 def main() -> None:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    with SAMPLES.writer(paths.SAMPLES) as add_sample, INGESTED.writer(paths.IMPORTED_LABELS) as add_label:
+    with (
+        SAMPLES.writer(paths.SAMPLES) as add_sample,
+        SAMPLES.writer(paths.CANVASES) as add_canvas,
+        INGESTED.writer(paths.IMPORTED_LABELS) as add_label,
+    ):
         for row in split_samples(_all_sources, SplitParams.load(), counts):
-            (add_sample if row.verdict is None else add_label)(row)
+            (add_label if row.verdict else add_sample if row.layout.elements else add_canvas)(row)
     report = {}
     for name, count in counts.items():
         ingested = read_json(paths.source_counts(name))

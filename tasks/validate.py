@@ -15,18 +15,23 @@ from layoutloop.tasks.stage import run_stage
 
 
 def main() -> None:
-    limits, tables = LimitsParams.load(), [paths.SAMPLES, paths.IMPORTED_LABELS]
+    limits, tables = LimitsParams.load(), [paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES]
     present = distinct(paths.SAMPLES, "split")
     if not present:
-        raise UserError("the sources hold only judged layouts; add one with layouts for the generator to learn from")
+        raise UserError(
+            "the sources hold only judged layouts or canvases; add one with layouts for the generator to learn from"
+        )
     if empty := [split for split in get_args(Split) if split not in present]:
         raise UserError(
             f"no sample fell into the {empty[0]} split; add data, or change the shares in params.yaml: split"
         )
-    numbered = [name for name, source in SourcesParams.load().sources.items() if source.format in ("pku", "layoutdit")]
+    formats = {name: source.format for name, source in SourcesParams.load().sources.items()}
+    numbered = [name for name in formats if formats[name] in ("pku", "layoutdit")]
     report = {
         "sources": {
-            name: validate_table(paths.source_samples(name), limits.elements, before_split=True)
+            name: validate_table(
+                paths.source_samples(name), limits.elements, before_split=True, is_bare=formats.get(name) == "canvases"
+            )
             for name in source_names()
         },
         "samples": validate_table(paths.SAMPLES, limits.elements),

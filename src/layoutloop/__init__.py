@@ -8,8 +8,13 @@ from layoutloop.telemetry import switch_off_telemetry
 switch_off_telemetry()
 
 # Resolved on first use, so that a stage depends only on the code that it runs.
-_EXPORTS = {"Brief": "layoutloop.layout.records", "Layout": "layoutloop.layout.records"}
-__all__ = ["Brief", "Layout"]
+_EXPORTS = {
+    "Brief": "layoutloop.layout.records",
+    "Designer": "layoutloop.designer.designer",
+    "Layout": "layoutloop.layout.records",
+    "UserError": "layoutloop.errors",
+}
+__all__ = ["Brief", "Designer", "Layout", "UserError"]
 
 
 def __getattr__(name: str) -> Any:

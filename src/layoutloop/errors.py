@@ -3,8 +3,10 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:  # `layoutloop --help` has no time for it
+    from pydantic import ValidationError
 
 USER_ERROR_STATUS = 2
 MESSAGE_PREFIX = "error: "
@@ -32,7 +34,7 @@ def exit_on_user_error() -> Iterator[None]:
         raise SystemExit(WAITING_STATUS) from None
 
 
-def explain(error: ValidationError, prefix: tuple[str, ...] = ()) -> str:
+def explain(error: "ValidationError", prefix: tuple[str, ...] = ()) -> str:
     """Pydantic's findings on one line, each after the dotted key that it concerns."""
     wording = {"extra_forbidden": "unknown key; remove it or correct its spelling", "missing": "missing; add it"}
     findings = []

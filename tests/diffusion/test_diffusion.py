@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from diffusers import DDIMScheduler
+from diffusers import DDIMScheduler, DPMSolverMultistepScheduler
 
+from layoutloop.diffusion.briefs import brief_for, shuffled
 from layoutloop.diffusion.codec import EMPTY, SlotCodec
+from layoutloop.diffusion.masks import arrange, draw_relations
 from layoutloop.diffusion.model import LayoutDiffusion
-from layoutloop.diffusion.noise import alpha_bars, ddim_step, levels
-from layoutloop.diffusion.tasks import DIFFUSION_TASKS, arrange, brief_for
+from layoutloop.diffusion.noise import alpha_bars, ddim_step, levels, timestep_of
+from layoutloop.diffusion.sampling import paper_sampler, sample, schedule
 from layoutloop.diffusion.training import train_diffusion
 from layoutloop.errors import UserError
 from layoutloop.layout.records import Brief
@@ -14,13 +16,14 @@ from layoutloop.metrics.protocols import occlusion
 from layoutloop.params.diffusion import DiffusionParams, SamplerParams
 from tests.builders import BLANK, canvas_with_subject, layout_of, section
 
-CODEC = SlotCodec(["embellishment", "logo", "text", "underlay"], slots=10)
+CODEC = SlotCodec(["poster"], ["embellishment", "logo", "text", "underlay"], slots=10)
 SAMPLER = section(SamplerParams, steps=10)
 
 
 @pytest.fixture
 def posters(layouts):
-    return [layout for layout in layouts if layout.canvas.image is not None]
+    rng = np.random.default_rng(0)
+    return [shuffled(layout, rng) for layout in layouts if layout.canvas.image is not None]
 
 
 @pytest.fixture
@@ -38,8 +41,29 @@ def test_a_step_equals_diffusers_ddim(eta):
     scheduler = DDIMScheduler(beta_schedule="squaredcos_cap_v2", prediction_type="sample", clip_sample=False)
     scheduler.set_timesteps(10)
     noisy, clean, noise = torch.randn(3, 1, 4, 5, generator=torch.Generator().manual_seed(0))
-    ours = ddim_step(noisy, clean, torch.tensor([500]), torch.tensor([400]), eta, noise)
+    ours = ddim_step(noisy, clean, 500, 400, eta, noise)
     torch.testing.assert_close(ours, scheduler.step(clean, 500, noisy, eta, variance_noise=noise).prev_sample)
+
+
+def test_the_second_order_sampler_equals_diffusers_dpm_solver():
+    sampler = section(SamplerParams, steps=6, order=2, eta=0.0, low_noise_bias=2.0)
+    noise = torch.randn(6, 1, 4, 5, generator=torch.Generator().manual_seed(0))
+
+    def denoise(noisy, timesteps):
+        return 0.5 * (noisy + timesteps / 1000).tanh()
+
+    solver = DPMSolverMultistepScheduler(beta_schedule="squaredcos_cap_v2", prediction_type="sample")
+    solver.set_timesteps(timesteps=schedule(sampler))
+    slots = noise[0]
+    for timestep in solver.timesteps:
+        slots = solver.step(denoise(slots, timestep), timestep, slots).prev_sample
+    torch.testing.assert_close(sample(denoise, noise, sampler), slots, atol=1e-4, rtol=0)
+
+
+def test_the_papers_sampler_takes_100_even_steps_and_refinement_starts_at_its_noise():
+    assert set(np.diff(schedule(paper_sampler(SAMPLER)))) == {-10, -11}
+    assert len(schedule(paper_sampler(SAMPLER))) == 100
+    assert timestep_of(0.01) == 6
 
 
 def test_signal_and_noise_keep_unit_variance():
@@ -56,16 +80,16 @@ def test_a_layout_survives_the_codec(posters):
 
 @pytest.mark.parametrize("task", ["unconditional", "c_to_sp", "cs_to_p"])
 def test_training_masks_are_those_of_the_tasks_briefs(posters, task):
-    tasks = torch.full([len(posters)], DIFFUSION_TASKS.index(task))
+    tasks = [task] * len(posters)
     slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
     for row, poster in enumerate(posters):
-        values, mask = CODEC.constraints(brief_for(poster, task, np.random.default_rng(0)))
+        values, mask, _ = CODEC.constraints(brief_for(poster, task, np.random.default_rng(0)))
         assert torch.equal(given[row], mask)
         assert torch.equal((slots[row] * mask)[:, :-4], values[:, :-4])
 
 
 def test_completion_gives_whole_real_elements_and_puts_them_first(posters):
-    tasks = torch.full([len(posters)], DIFFUSION_TASKS.index("completion"))
+    tasks = ["completion"] * len(posters)
     slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
     kept = given.any(dim=2)
     assert torch.equal(kept, given.all(dim=2))
@@ -73,14 +97,48 @@ def test_completion_gives_whole_real_elements_and_puts_them_first(posters):
     assert not slots[kept][:, EMPTY].any()
 
 
+@pytest.mark.parametrize("task", ["mixed", "completion"])
+def test_any_mix_of_locks_takes_the_same_slots_in_training_as_in_a_brief(posters, task):
+    slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), [task] * len(posters))
+    for poster, values, mask in zip(posters, slots, given, strict=True):
+        placed = CODEC.decode(Brief(canvas=poster.canvas), values).elements
+        listed = [
+            {
+                "label": element.label,
+                **({"box": element.box} if known[-3] else {"size": element.box[2:]} if known[-1] else {}),
+            }
+            for element, known in zip(placed, mask, strict=False)
+            if known[0]
+        ]
+        brief = Brief(canvas=poster.canvas, elements=listed, complete=not mask[-1, 0])
+        assert torch.equal(CODEC.constraints(brief)[1], mask)
+
+
+def test_a_briefs_relations_make_the_matrix_that_training_draws(posters):
+    rng = np.random.default_rng(0)
+    for poster in posters:
+        brief = brief_for(poster, "relation", rng, relation_share=1)
+        slots = CODEC.encode(poster, CODEC.slot_order(brief))[None]
+        assert torch.equal(CODEC.constraints(brief)[2], draw_relations(slots, np.ones(1), rng)[0])
+        assert not draw_relations(slots, np.zeros(1), rng).any()
+
+
+def test_candidates_share_one_pass_of_the_image_encoder(untrained, posters):
+    rows = []
+    untrained.network.image_encoder.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+    layouts = untrained.generate([Brief(canvas=poster.canvas) for poster in posters[:2]] * 5, SAMPLER, seed=0)
+    assert rows == [2]
+    assert len({layout.edges.tobytes() for layout in layouts}) == 10
+
+
 def test_a_slot_says_nothing_of_position():
     torch.manual_seed(0)
     slots = CODEC.encode(layout_of(("text", 0, 0, 50, 10), ("text", 0, 80, 50, 10))).expand(400, -1, -1)
-    arranged, _ = arrange(slots, torch.ones(400, dtype=torch.long))
+    arranged, _ = arrange(slots, ["c_to_sp"] * 400)
     assert 0.4 < (arranged[:, 0, -3] < arranged[:, 1, -3]).float().mean() < 0.6
 
 
-@pytest.mark.parametrize("task", ["c_to_sp", "cs_to_p", "completion"])
+@pytest.mark.parametrize("task", ["c_to_sp", "cs_to_p", "completion", "completion_cs_to_p", "completion_relation"])
 def test_what_a_brief_locks_comes_back_exactly(untrained, posters, task):
     briefs = [brief_for(poster, task, np.random.default_rng(0)) for poster in posters[:8]]
     for brief, layout in zip(briefs, untrained.generate(briefs, SAMPLER, seed=0), strict=True):
@@ -92,11 +150,16 @@ def test_what_a_brief_locks_comes_back_exactly(untrained, posters, task):
 
 
 @pytest.mark.parametrize(
-    ("elements", "message"), [([{"label": "chart"}], "never saw the label"), ([{"label": "text"}] * 11, "places 10")]
+    ("fields", "message"),
+    [
+        ({"elements": [{"label": "chart"}]}, "never saw the label"),
+        ({"elements": [{"label": "text"}] * 11}, "places 10"),
+        ({"domain": "document"}, "never saw the domain"),
+    ],
 )
-def test_a_brief_that_it_cannot_honour_is_refused(untrained, elements, message):
+def test_a_brief_that_it_cannot_honour_is_refused(untrained, fields, message):
     with pytest.raises(UserError, match=message):
-        untrained.generate([Brief(canvas=BLANK, elements=elements)], SAMPLER, seed=0)
+        untrained.generate([Brief(canvas=BLANK, **fields)], SAMPLER, seed=0)
 
 
 def test_it_learns_to_avoid_the_subject_and_the_saved_model_draws_the_same(runtime, tmp_path):
@@ -104,7 +167,7 @@ def test_it_learns_to_avoid_the_subject_and_the_saved_model_draws_the_same(runti
         layout_of(("text", 10, 10, 80, 20), canvas=canvas_with_subject((0, 50, 100, 100))),
         layout_of(("text", 10, 70, 80, 20), canvas=canvas_with_subject((0, 0, 100, 50))),
     ] * 20
-    schedule = {"steps": 150, "batch_size": 16, "optimizer": "muon", "learning_rate": 0.02, "weight_decay": 0}
+    schedule = {"steps": 200, "batch_size": 16, "optimizer": "muon", "learning_rate": 0.02, "weight_decay": 0}
     model = train_diffusion(posters, section(DiffusionParams, "smoke", train=schedule), runtime)
     briefs = [Brief(canvas=poster.canvas) for poster in posters]
     drawn = model.generate(briefs, SAMPLER, seed=0)

@@ -102,13 +102,21 @@ def test_training_learns_and_the_saved_model_draws_the_same(generator, layouts, 
     assert generator.generate(briefs, 1.0, 3) != generator.generate(briefs, 1.0, 4)
 
 
+def test_the_model_writes_a_locked_box_itself_and_keeps_a_size_on_the_canvas(generator):
+    locked, sized = Element(label="logo", box=(10.5, 20, 29, 10)), Element(label="text", size=(90, 12.5))
+    for draw in generator.draw([Brief(canvas=BLANK, elements=[locked, sized])] * 8, 5.0, np.random.default_rng(0)):
+        logo, text = draw.layout.elements
+        assert (logo.box, text.box[2:]) == (locked.box, sized.size) and text.box[0] < 12
+        start = draw.exchange.answer.index(generator.vlm.element_ids["logo"][0]) + 1
+        assert draw.exchange.answer[start : start + 4] == generator.vlm.box(draw.layout.edges[0])
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
         ({"domain": "slide"}, "never saw the domain 'slide'"),
         ({"elements": [{"label": "chart"}]}, "never saw the label 'chart'"),
         ({"elements": [{"label": "text"}] * 17}, "has 17 elements, and the model places 16"),
-        ({"elements": [{"label": "text", "size": [5, 5]}]}, "cannot hold locked"),
     ],
 )
 def test_a_brief_that_it_cannot_honour_is_refused(generator, fields, message):

@@ -7,15 +7,19 @@ import numpy as np
 import pytest
 
 from layoutloop.layout.geometry import areas, from_centres
-from layoutloop.layout.records import Brief, Canvas, Element
+from layoutloop.layout.records import Brief, Canvas, Element, Relation
+from layoutloop.layout.relations import sample_relations, violations
 from layoutloop.metrics import graphic
+from layoutloop.metrics.frechet import frechet_distance, manifold_scores
 from layoutloop.metrics.max_iou import max_iou
-from layoutloop.metrics.protocols import figures, measure_set, ralf, uni_layout
+from layoutloop.metrics.protocols import PROTOCOLS, figures, measure_set, measure_sets
 
 GOLDEN = Path(__file__).parent / "golden"
 CASES = [json.loads(line) for line in (GOLDEN / "cases.jsonl").read_text().splitlines()]
 POSTERS = [case for case in CASES if "ralf" in case["expected"]]
 MAX_IOU = json.loads((GOLDEN / "max_iou.json").read_text())
+RELATIONS = [json.loads(line) for line in (GOLDEN / "relations.jsonl").read_text().splitlines()]
+ralf, layoutdit, uni_layout = (PROTOCOLS[name] for name in ("ralf", "layoutdit", "uni-layout"))
 
 
 def layout_for(case):
@@ -23,7 +27,7 @@ def layout_for(case):
     pictures = {"image": GOLDEN / "canvases" / name, "saliency": GOLDEN / "saliency" / name} if name else None
     brief = Brief(canvas=Canvas(**(pictures or {"width": 512, "height": 512})))
     edges = from_centres(np.reshape(case["boxes"], (-1, 4)))
-    return brief.placed([Element(label=label) for label in case["labels"]], edges)
+    return brief.placed([Element(id=place, label=label) for place, label in enumerate(case["labels"])], edges)
 
 
 def close_to(expected):
@@ -58,6 +62,42 @@ def test_a_layout_without_valid_boxes_gets_no_stand_in(case):
     assert (ours["occ"], ours["uti"], ours["rea"], ours["alignment"], ours["ove"]) == (0, 0, 0, None, None)
 
 
+@each(POSTERS)
+def test_layoutdit(case):
+    ours = figures([layoutdit(layout_for(case))])
+    for name, expected in case["expected"]["layoutdit"].items():
+        if name == "validity" and not case["labels"]:  # the peer gives 0 where there is no box to judge
+            expected = None
+        assert ours[name] == close_to(0 if (name, expected) == ("rea", "nan") else expected), name
+
+
+@each(RELATIONS)
+def test_relations_and_their_violations(case):
+    def our(kind, seen_from, seen, name):
+        if kind == "canvas":
+            return Relation(subject=seen_from, relation=name.replace("center", "middle"))
+        names = {"top": "above", "bottom": "below", "left": "left_of", "right": "right_of", "center": "overlaps"}
+        return Relation(subject=seen, relation={**names, "equal": "same_size"}.get(name, name), object=seen_from)
+
+    real, generated = (
+        layout_for({"boxes": case[key], "labels": ["text"] * len(case[key])}) for key in ("boxes", "generated_boxes")
+    )
+    relations, rng = [our(*row) for row in case["relations"]], np.random.default_rng(0)
+    assert set(sample_relations(real, 1, rng)) == set(relations)
+    assert len(sample_relations(real, 0.1, rng)) == case["sampled"]["total"]
+    for key, given in (("all", relations), ("sampled", [relations[index] for index in case["sampled_indices"]])):
+        layout = generated.model_copy(update={"relations": tuple(given)})
+        assert sum(violations(layout)) == case[key]["violated"]
+        assert figures([ralf(layout)])["vio"] == pytest.approx(case[key]["violated"] / case[key]["total"])
+
+
+@pytest.mark.parametrize("case", json.loads((GOLDEN / "frechet.json").read_text()))
+def test_fid_and_its_companions(case):
+    real, generated = np.array(case["real"]), np.array(case["fake"])
+    ours = {"fid": frechet_distance(real, generated), **manifold_scores(real, generated)}
+    assert ours == pytest.approx(case["expected"], rel=1e-6)
+
+
 @each(CASES)
 def test_uni_layout(case):
     ours, expected = figures([uni_layout(layout_for(case))]), case["expected"]
@@ -79,6 +119,10 @@ def test_a_set_is_pooled_as_the_peers_pool_it():
     by_ralf, by_uni_layout = measure_set(layouts, "ralf"), measure_set(layouts, "uni-layout")
     expected = {"validity": 0.969135802, "ove": 0.0514578279, "und_l": 0.693965951, "und_s": 0.508090616}
     assert {name: by_ralf[name] for name in expected} == pytest.approx(expected, abs=2e-6)
+    by_layoutdit = measure_sets({"it": layouts, "none": [None] * len(layouts)}, "layoutdit")["it"]
+    expected = {"validity": 0.959876537, "occ": 0.118232404, "rea": 0.0230422862, "ove": 0.0523500824}
+    expected |= {"und_l": 0.636440275, "und_s": 0.482142866}
+    assert {name: by_layoutdit[name] for name in expected} == pytest.approx(expected, abs=2e-6)
     assert by_uni_layout["r_com"] == pytest.approx(17.4216213, rel=1e-5)
     assert by_uni_layout["r_occ"] == close_to(0.988023952)
 

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from PIL import Image
 
 from tests.builders import coco, own_posters, write_json
 from tests.pipeline.workspaces import run, set_params
@@ -8,12 +9,16 @@ from tests.pipeline.workspaces import run, set_params
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
-    """A smoke run of every stage, with two COCO sources beside the synthetic ones. Tests only read it."""
+    """A smoke run of every stage, with COCO sources and bare canvases beside the synthetic ones. Tests only read it."""
     folder = tmp_path_factory.mktemp("smoke") / "my workspace"
     run(folder.parent, "layoutloop", "init", folder, "--preset", "smoke")
     write_json(folder / "my pages.json", coco(30))
     own_posters(folder / "our posters", 60)
+    own_posters(folder / "canvases", 3)
+    for path in (folder / "canvases/images").iterdir():
+        Image.open(path).rotate(180).save(path)
     sources = {
+        "bare": {"format": "canvases", "path": "canvases", "origin": "real"},
         "mine": {"format": "coco", "path": "my pages.json", "domain": "document", "origin": "real"},
         "ours": {"format": "coco", "path": "our posters", "domain": "flyer", "origin": "real"},
     }

@@ -1,12 +1,14 @@
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing
+from importlib import import_module
 
 from PIL import Image
 
+from layoutloop.diffusion.briefs import HYBRID_TASKS, PRETRAINED_TASKS
 from layoutloop.layout.records import TASKS
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
-from layoutloop.store.tables import LABELS, REASONING, SAMPLES
+from layoutloop.store.tables import LABELS, REASONING, SAMPLES, distinct
 from tests.builders import OWN_CLASSES
 from tests.pipeline.workspaces import digests, report, run, set_params, states
 
@@ -38,10 +40,33 @@ def test_reports_have_their_public_keys(finished):
     assert 0 <= evaluator["ece"] <= 1
     for when in ("before", "after"):
         assert {"pass_rate", "layout_reward", "elements", "covered_area"} <= set(report(finished, "alignment")[when])
-    raw = report(finished, "diffusion")["raw"]
-    assert set(raw) == {"unconditional", "c_to_sp", "cs_to_p", "completion"}
-    assert all({"occ", "rea", "ove", "und_l", "und_s"} <= set(figures) for figures in raw.values())
+    for by_task in (report(finished, "diffusion")[state] for state in ("raw", "repaired")):
+        assert {*PRETRAINED_TASKS, *HYBRID_TASKS, "relation", "refinement"} <= set(by_task)
+        assert all({"occ", "rea", "ove", "und_l", "und_s", "vio", "fid"} <= set(one) for one in by_task.values())
     assert report(finished, "generator_checks")["parsed"] == 1
+
+
+def test_repaired_layouts_break_no_relation_and_fid_stands_beside_real_against_real(finished):
+    diffusion = report(finished, "diffusion")
+    assert diffusion["raw"]["relation_all"]["vio"] > 0 == diffusion["repaired"]["relation_all"]["vio"]
+    assert diffusion["raw"]["unconditional"]["fid"] > diffusion["held_out"]["fid"] > 0
+    assert "not comparable" in diffusion["fid_note"]
+
+
+def test_bare_canvases_are_measured_and_never_trained_on(finished):
+    bare = report(finished, "diffusion")["unannotated"]["bare"]
+    assert (bare["canvases"], bare["raw"]["fid"]) == (3, None)
+    assert bare["raw"]["occ"] >= 0
+    assert "bare" not in distinct(finished / paths.SAMPLES, "source")
+
+
+def test_evaluation_can_use_another_source_than_training(workspace):
+    set_params(workspace, diffusion={"sources": ["posters"]}, evaluate_diffusion={"sources": ["bare"]})
+    for stage in ("diffusion", "diffusion_lora", "evaluate_diffusion"):
+        with chdir(workspace):
+            import_module(f"layoutloop.tasks.{stage}").main()
+    diffusion = report(workspace, "diffusion")
+    assert (diffusion["trained_on"], diffusion["data"]) == ({"posters": "synthetic"}, {"bare": "real"})
 
 
 def test_each_sheet_shows_layouts(finished):

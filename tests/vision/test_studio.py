@@ -44,15 +44,21 @@ def test_a_box_over_the_whole_picture_leaves_nothing_either():
     assert np.ptp(levels(made["image"])) < 4
 
 
-def test_decoys_are_as_large_as_the_elements_and_spare_the_subject():
-    picture = np.full((200, 200, 3), 128, np.uint8)
-    picture[80:160, 60:140] = np.random.default_rng(0).integers(0, 255, (80, 80, 3))
+@pytest.mark.parametrize("is_smooth", [False, True])
+def test_decoys_are_as_large_as_the_elements_and_spare_the_subject(is_smooth):
+    picture, saliency = np.full((200, 200, 3), 128, np.uint8), np.zeros((200, 200), np.uint8)
+    if is_smooth:
+        saliency[80:160, 60:140] = 255
+    else:
+        picture[80:160, 60:140] = np.random.default_rng(0).integers(0, 255, (80, 80, 3))
     mask = element_mask(LAYOUT.edges, picture.shape)
-    decoys = np.array([with_decoys(mask, picture, 1, np.random.default_rng(seed)) & ~mask for seed in range(20)])
+    decoys = np.array(
+        [with_decoys(mask, picture, saliency, 1, np.random.default_rng(seed)) & ~mask for seed in range(20)]
+    )
     assert decoys.sum(axis=(1, 2)).mean() > 0.95 * mask.sum()
     assert decoys[:, 80:160, 60:140].mean() < 0.01
     assert len({decoy.tobytes() for decoy in decoys}) > 15
-    assert (with_decoys(mask, picture, 0, np.random.default_rng(0)) == mask).all()
+    assert (with_decoys(mask, picture, saliency, 0, np.random.default_rng(0)) == mask).all()
 
 
 def test_own_maps_are_merged_by_their_maximum_and_a_large_picture_is_scaled_down():

@@ -6,22 +6,24 @@ from typing import Annotated
 
 import typer
 
-from layoutloop.cli import labels
+from layoutloop.cli import design, labels
 from layoutloop.cli.labels import Workspace
 from layoutloop.errors import exit_on_user_error
 
 app = typer.Typer(
-    help="Train layout generators, a judge and an aligned model.",
+    help="Train layout models on your own data, and make posters with them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(design.app)
 app.add_typer(labels.app, name="labels")
 
 
 class Protocol(StrEnum):
     RALF = "ralf"
+    LAYOUTDIT = "layoutdit"
     UNI_LAYOUT = "uni-layout"
 
 
@@ -35,12 +37,13 @@ class Format(StrEnum):
     UNI_LAYOUT = "uni-layout"
     PARQUET = "parquet"
     JSONL = "jsonl"
+    CANVASES = "canvases"
 
 
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[str | None, typer.Option(metavar="NAME", help="smoke, demo (the default) or cpu.")] = None,
+    preset: Annotated[str | None, typer.Option(metavar="NAME", help="smoke, demo (the default), cpu or paper.")] = None,
 ) -> None:
     """Make a workspace, or restore the links and the graph of an existing one."""
     from layoutloop.scaffold.workspace import init_workspace

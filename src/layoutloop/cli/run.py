@@ -1,7 +1,7 @@
 import os
-import sys
 from pathlib import Path
 
+from layoutloop.cores import usable_cores
 from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.graph import read_graph
 from layoutloop.params.training import RuntimeParams
@@ -16,7 +16,6 @@ def run_pipeline(workspace: Path, target: str | None) -> None:
     os.chdir(workspace)
     check_params()
     graph = read_graph(workspace, target)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     home = workspace / paths.LOCAL_STATE / "prefect"
     home.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("PREFECT_HOME", str(home))
@@ -25,7 +24,7 @@ def run_pipeline(workspace: Path, target: str | None) -> None:
 
     from layoutloop.flows.pipeline import WAITING, pipeline  # Prefect reads its settings on import
 
-    state = pipeline(workspace, graph, max(cores // RuntimeParams.load().threads, 1), return_state=True)
+    state = pipeline(workspace, graph, max(usable_cores() // RuntimeParams.load().threads, 1), return_state=True)
     message = str(state.message)
     if state.name == WAITING:
         print(message)

@@ -91,7 +91,7 @@ def _as_set(pictures: Pictures, setting: str | None) -> Pictures:
 def _layout(name: str, raw: RawLayout, classes: _Classes, limits: Mapping[str, int], mended: list[str]) -> Layout:
     labelled = [(label, box) for box in raw.boxes if (label := classes.label_of(box.label)) is not None]
     mended += ["boxes_of_dropped_classes"] * (len(raw.boxes) - len(labelled))
-    if not labelled:
+    if not labelled and not raw.is_bare:
         raise Unusable("no boxes")
     try:
         limit = limits[raw.domain]

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import multiprocessing
 import os
-import sys
 import threading
 import time
 import zlib
@@ -19,6 +18,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from layoutloop.cores import usable_cores
 from layoutloop.datasets.cleaning import Cleaned
 from layoutloop.datasets.readers.raw import BAD_PICTURE, Unusable
 from layoutloop.errors import UserError
@@ -61,7 +61,7 @@ def pictures_of(result: Result) -> list[Picture]:
 def prepared(results: Iterable[Result], studio: Studio, folder: Path, total: Callable[[], int]) -> Iterator[Result]:
     """`results` in order, with their pictures in their layouts. `total` is asked only if progress is shown."""
     folder.mkdir(parents=True, exist_ok=True)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = usable_cores()
     progress, used = _Progress(cache(total)), set[Path]()
     waiting = deque[tuple[list[Result], Future[tuple[Path, bool]] | None]]()
 

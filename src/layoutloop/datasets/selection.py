@@ -1,6 +1,6 @@
 """Chooses the samples that a stage makes briefs from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -25,6 +25,18 @@ def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> list[Samp
 
 def on_pictures(samples: Iterable[Sample]) -> list[Sample]:
     return [sample for sample in samples if sample.layout.canvas.image is not None]
+
+
+def from_sources(samples: Iterable[Sample], names: Collection[str]) -> Iterator[Sample]:
+    """No names stand for every source."""
+    return (sample for sample in samples if not names or sample.source in names)
+
+
+def in_pictured_domains(samples: Iterable[Sample]) -> list[Sample]:
+    """Of the domains that have backgrounds, those on a blank canvas too."""
+    samples = list(samples)
+    domains = {sample.layout.domain for sample in on_pictures(samples)}
+    return [sample for sample in samples if sample.layout.domain in domains]
 
 
 def origins(samples: Iterable[Sample]) -> dict[str, str]:

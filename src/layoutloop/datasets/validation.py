@@ -34,11 +34,15 @@ _RANGES = {
 }
 
 
-def validate_table(folder: Path, element_limits: Mapping[str, int], *, before_split: bool = False) -> dict[str, int]:
-    """Returns how many rows met how many expectations, or stops the run."""
+def validate_table(
+    folder: Path, element_limits: Mapping[str, int], *, before_split: bool = False, is_bare: bool = False
+) -> dict[str, int]:
+    """Returns how many rows met how many expectations, or stops the run. Bare canvases need no elements."""
     frame = pd.concat([_facts(shard, element_limits) for shard in read_shards(folder)], ignore_index=True)
     if before_split:
         frame = frame.drop(columns="split")
+    if is_bare:
+        frame = frame.drop(columns="element_count")
     if "label_source" in frame:  # an imported label has neither
         frame = frame.drop(columns=["temperature", "rendering_bytes"])
     if "sample_id" in frame:
@@ -70,7 +74,7 @@ def _facts(shard: pa.Table, element_limits: Mapping[str, int]) -> pd.DataFrame:
     frame["maps_without_method"] = unexplained.to_numpy().astype(int)
     lists = shard["elements"].combine_chunks()
     owners, elements = pc.list_parent_indices(lists).to_numpy(), pc.list_flatten(lists)
-    boxes = pc.list_flatten(elements.field("box")).to_numpy(zero_copy_only=False).reshape(-1, 2, 2)
+    boxes = pc.list_flatten(elements.field("box")).to_numpy(zero_copy_only=False).reshape(len(owners), 2, 2)
     corner, size = np.moveaxis(boxes / frame[["width", "height"]].to_numpy()[owners, None], 1, 0)
     per_box = {
         "element_count": None,

@@ -10,12 +10,14 @@ Tokens = Float[Tensor, "batch tokens width"]
 Condition = Float[Tensor, "batch width"]
 
 
-def attend(projected: Float[Tensor, "batch tokens 3*width"], heads: int) -> Tokens:
+def attend(projected: Float[Tensor, "batch tokens 3*width"], heads: int, bias: Tensor | None = None) -> Tokens:
+    """Eq. 3, and with a `bias` Eq. 5."""
     query, key, value = rearrange(projected, "b n (three h d) -> three b h n d", three=3, h=heads)
     if projected.is_cuda:
-        mixed = scaled_dot_product_attention(query, key, value)
+        mixed = scaled_dot_product_attention(query, key, value, None if bias is None else bias.to(query.dtype))
     else:  # the fused CPU kernel is the slower one for so few tokens
-        mixed = (query @ key.mT * query.shape[-1] ** -0.5).softmax(dim=-1) @ value
+        logits = query @ key.mT * query.shape[-1] ** -0.5
+        mixed = (logits if bias is None else logits + bias).softmax(dim=-1) @ value
     return rearrange(mixed, "b h n d -> b n (h d)")
 
 
@@ -65,13 +67,15 @@ class JointBlock(nn.Module):
         super().__init__()
         self.layout, self.context, self.heads = layout, context, heads
 
-    def forward(self, layout: Tokens, context: Tokens, condition: Condition) -> tuple[Tokens, Tokens]:
+    def forward(
+        self, layout: Tokens, context: Tokens, condition: Condition, bias: Tensor | None = None
+    ) -> tuple[Tokens, Tokens]:
         for_layout, for_context = self.layout.modulation.split(condition), self.context.modulation.split(condition)
         projected = [
             self.layout.qkv(modulated(layout, *for_layout[:2])),
             self.context.qkv(modulated(context, *for_context[:2])),
         ]
-        attended = attend(torch.cat(projected, dim=1), self.heads)
+        attended = attend(torch.cat(projected, dim=1), self.heads, bias)
         slots = layout.shape[1]
         return (
             self.layout.update(layout, attended[:, :slots], for_layout),

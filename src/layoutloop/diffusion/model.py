@@ -1,24 +1,30 @@
-"""The diffusion model as a whole: its network, its files and DDIM sampling."""
+"""The diffusion model as a whole: its network, its files, and briefs in and layouts out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
-from layoutloop.diffusion.network import DualPathDiT, SlotBatch
-from layoutloop.diffusion.noise import ddim_step, timesteps_at
+from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
+from layoutloop.diffusion.noise import levels, timestep_of
+from layoutloop.diffusion.sampling import Denoiser, sample
+from layoutloop.diffusion.shortfalls import steered
 from layoutloop.errors import UserError
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
 
-_BATCH_SIZE = 128
+_BATCH_SIZES = {"cpu": 96, "cuda": 512}
 _WEIGHTS = "model.safetensors"
+# The last steps are the network's alone, so that a raw sample is its own work.
+_LAST_STEERED = 10
 
 
 class LayoutDiffusion:
@@ -33,40 +39,84 @@ class LayoutDiffusion:
         if "skipped" in manifest:
             raise UserError(f"{folder} holds no model, since {manifest['skipped']}; add a source of posters")
         model = cls(Network(**manifest["network"]), SlotCodec(**manifest["codec"]), runtime)
+        if manifest["relations"]:
+            model.network.add_relation_injection()
         load_model(model.network, folder / _WEIGHTS)
         return model
 
     def save(self, folder: Path, **entries: Any) -> None:
         save_model(self.network, str(folder / _WEIGHTS))
-        write_manifest(folder, network=self.config.model_dump(), codec=asdict(self.codec), **entries)
+        relations = self.network.relation_injection is not None
+        write_manifest(
+            folder, network=self.config.model_dump(), codec=asdict(self.codec), relations=relations, **entries
+        )
 
-    def generate(self, briefs: Sequence[Brief], sampler: SamplerParams, seed: int) -> list[Layout]:
-        """One raw sample for each brief. The task follows from what the brief locks."""
-        rng = torch.Generator().manual_seed(seed)
-        layouts: list[Layout] = []
-        for start in range(0, len(briefs), _BATCH_SIZE):
-            batch = briefs[start : start + _BATCH_SIZE]
-            layouts += map(self.codec.decode, batch, self._denoise(batch, sampler, rng).cpu())
-        return layouts
+    def generate(
+        self, briefs: Sequence[Brief], sampler: SamplerParams, seed: int | np.random.Generator
+    ) -> list[Layout]:
+        """One raw sample for each brief, under whatever mix of constraints it has. Each has noise of its own."""
+        rngs = iter(np.random.default_rng(seed).spawn(len(briefs)))
+        shape = (sampler.steps, self.codec.slots, self.codec.classes + 4)
+
+        def draw(batch: Sequence[Brief]) -> SlotBatch:
+            noise = np.stack([next(rngs).standard_normal(shape, dtype=np.float32) for _ in batch], axis=1)
+            return sample(self.denoiser(batch, sampler), torch.from_numpy(noise).to(self.runtime.device), sampler)
+
+        return self._in_batches(briefs, draw)
+
+    def refine(self, briefs: Sequence[Brief], rough: Sequence[Layout], sampler: SamplerParams) -> list[Layout]:
+        """Takes each rough layout for x_t at `refinement_noise`. Its brief lists its elements in the same order."""
+        timestep, layouts = torch.tensor([timestep_of(sampler.refinement_noise)]), iter(rough)
+
+        def estimate(batch: Sequence[Brief]) -> SlotBatch:
+            slots = torch.stack([self.codec.encode(next(layouts), self.codec.slot_order(brief)) for brief in batch])
+            noisy, timesteps = (
+                part.to(self.runtime.device) for part in (levels(timestep)[0] * slots, timestep.expand(len(batch)))
+            )
+            return self.denoiser(batch, sampler)(noisy, timesteps)
+
+        return self._in_batches(briefs, estimate)
+
+    def encode_pictures(self, briefs: Sequence[Brief]) -> EncodedCanvas:
+        """Briefs that share a canvas, as a brief's candidates do, share one pass of the image encoder."""
+        distinct = {id(brief.canvas): brief.canvas for brief in briefs}
+        rows = {key: row for row, key in enumerate(distinct)}
+        inputs = encode_canvases(list(distinct.values()), self.picture_size)
+        with self.runtime.autocast():
+            encoded = self.network.image_encoder(*(part.to(self.runtime.device) for part in inputs))
+        return EncodedCanvas(*(part[[rows[id(brief.canvas)] for brief in briefs]] for part in encoded))
+
+    def denoiser(self, briefs: Sequence[Brief], sampler: SamplerParams) -> Denoiser:
+        """The estimate of the clean slots, given these briefs."""
+        values, given, matrix = (
+            torch.stack(part).to(self.runtime.device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
+        )
+        canvas, injection = self.encode_pictures(briefs), self.network.relation_injection
+        relations = injection(matrix) if injection is not None and any(brief.relations for brief in briefs) else None
+        network = self._compiled if sampler.compile and self.runtime.device.type == "cuda" else self.network
+
+        def denoise(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
+            with self.runtime.autocast():
+                return network(noisy, timesteps, canvas, values, given, relations)
+
+        def steer(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
+            estimate = denoise(noisy, timesteps)
+            return torch.where(
+                timesteps[:, None, None] > _LAST_STEERED, steered(estimate, given, matrix, sampler.steering), estimate
+            )
+
+        return steer if relations is not None and sampler.steering else denoise
+
+    @cached_property
+    def _compiled(self) -> Any:
+        """A step is hundreds of small kernels, which a CUDA graph launches as one."""
+        return torch.compile(self.network, mode="reduce-overhead", fullgraph=True)
 
     @torch.no_grad()
-    def _denoise(self, briefs: Sequence[Brief], sampler: SamplerParams, rng: torch.Generator) -> SlotBatch:
-        device = self.runtime.device
-        values, given = (
-            torch.stack(part).to(device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
-        )
-        pictures, summaries = encode_canvases([brief.canvas for brief in briefs], self.picture_size)
-
-        def noise() -> SlotBatch:
-            return sampler.temperature * torch.randn(values.shape, generator=rng).to(device)
-
-        with self.runtime.autocast():
-            canvas = self.network.image_encoder(pictures.to(device), summaries.to(device))
-        timesteps = timesteps_at(torch.linspace(1, 0, sampler.steps), sampler.low_noise_bias).unique_consecutive()
-        rows = timesteps[:, None].expand(-1, len(briefs)).to(device)
-        slots = noise()
-        for now, then in zip(rows, [*rows[1:], None], strict=True):
-            with self.runtime.autocast():
-                clean = self.network(slots, now, canvas, values, given).clamp(-1, 1)
-            slots = clean if then is None else ddim_step(slots, clean, now, then, sampler.eta, noise())
-        return slots
+    def _in_batches(self, briefs: Sequence[Brief], solve: Callable[[Sequence[Brief]], SlotBatch]) -> list[Layout]:
+        layouts: list[Layout] = []
+        size = _BATCH_SIZES[self.runtime.device.type]
+        for start in range(0, len(briefs), size):
+            batch = briefs[start : start + size]
+            layouts += map(self.codec.decode, batch, solve(batch).cpu())
+        return layouts

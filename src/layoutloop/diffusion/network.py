@@ -1,6 +1,6 @@
 """The dual-path MM-DiT of UniLayDiff 3.3: one branch joins layout and picture, the other layout and constraints."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from diffusers.models.embeddings import get_timestep_embedding
@@ -19,7 +19,8 @@ from layoutloop.diffusion.blocks import (
     modulated,
 )
 from layoutloop.diffusion.codec import EMPTY
-from layoutloop.diffusion.noise import levels
+from layoutloop.diffusion.noise import alpha_bars, levels
+from layoutloop.diffusion.relating import EncodedRelations, RelationInjection, compare
 from layoutloop.diffusion.sensing import PROBES, WAVES, Neighbours, offsets, probe, waves
 from layoutloop.params.diffusion import Network
 
@@ -27,8 +28,7 @@ SlotBatch = Float[Tensor, "batch slots channels"]
 MaskBatch = Bool[Tensor, "batch slots channels"]
 
 
-@dataclass(frozen=True)
-class EncodedCanvas:
+class EncodedCanvas(NamedTuple):
     """F_I, and the canvas's part of F_cond. Neither depends on the noise, so sampling computes them once."""
 
     tokens: Tokens
@@ -97,6 +97,13 @@ class DualPathDiT(nn.Module):
         self.final = nn.Linear(width, classes + 4)
         nn.init.zeros_(self.final.weight)
         nn.init.zeros_(self.final.bias)
+        self.sizes, self.schedule = config, nn.Buffer(alpha_bars().clone(), persistent=False)
+        self.relation_injection: RelationInjection | None = None
+
+    def add_relation_injection(self) -> None:
+        sizes = self.sizes
+        injection = RelationInjection(sizes.depth, sizes.heads, sizes.layout_width, sizes.pair_width)
+        self.relation_injection = injection.to(self.schedule.device)
 
     def forward(
         self,
@@ -105,8 +112,9 @@ class DualPathDiT(nn.Module):
         canvas: EncodedCanvas,
         values: SlotBatch,
         given: MaskBatch,
+        relations: EncodedRelations | None = None,
     ) -> SlotBatch:
-        signal, noise = levels(timesteps)
+        signal, noise = levels(timesteps, self.schedule)
         # The log-likelihood of each class, given only its own noisy channel.
         evidence = torch.where(given, 100 * values, signal * noisy / noise**2)[..., :-4]
         classes, geometry = evidence.softmax(dim=-1), torch.where(given, values, noisy)[..., -4:]
@@ -118,10 +126,15 @@ class DualPathDiT(nn.Module):
         image, mask = canvas.tokens, self.mask_entries(torch.cat([values * given, given], dim=-1)) + self.slot
         pair_offsets = offsets(geometry, noise)
         others = (1 - classes[:, None, :, EMPTY]) * (1 - torch.eye(noisy.shape[1], device=noisy.device))
-        for neighbours, with_image, with_mask in zip(self.neighbours, self.image_branch, self.mask_branch, strict=True):
-            layout = layout + neighbours(layout, pair_offsets, others)
-            from_image, image = with_image(layout, image, condition)
-            from_mask, mask = with_mask(layout, mask, condition)
+        if relations is not None:
+            layout, compared = layout + relations.thirds, compare(geometry)
+        for depth, neighbours in enumerate(self.neighbours):
+            layout, bias = layout + neighbours(layout, pair_offsets, others), None
+            if relations is not None and self.relation_injection is not None:
+                bias = relations.bias[depth]
+                layout = layout + self.relation_injection.messages[depth](layout, compared, relations.kinds)
+            from_image, image = self.image_branch[depth](layout, image, condition)
+            from_mask, mask = self.mask_branch[depth](layout, mask, condition, bias)
             layout = from_image + from_mask - layout
         with torch.autocast(noisy.device.type, enabled=False):
             output = self.final(modulated(layout.float(), *self.final_modulation.split(condition.float())))

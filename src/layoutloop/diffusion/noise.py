@@ -1,7 +1,8 @@
-"""The noise schedule, for training and sampling alike, and the DDIM step."""
+"""The noise schedule, for training and sampling alike, and the sampler's step."""
 
 from functools import cache
 
+import torch
 from diffusers import DDIMScheduler
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -16,9 +17,9 @@ def alpha_bars() -> Float[Tensor, "timesteps"]:
     return DDIMScheduler(TIMESTEPS, beta_schedule="squaredcos_cap_v2").alphas_cumprod
 
 
-def levels(timesteps: Int[Tensor, "batch"]) -> tuple[Level, Level]:
-    """The factors of the clean layout and of the noise in x_t."""
-    alpha_bar = alpha_bars().to(timesteps.device)[timesteps, None, None]
+def levels(timesteps: Int[Tensor, "batch"], schedule: Tensor | None = None) -> tuple[Level, Level]:
+    """The factors of the clean layout and of the noise in x_t. `schedule` is `alpha_bars()` on their device."""
+    alpha_bar = (alpha_bars() if schedule is None else schedule)[timesteps, None, None]
     return alpha_bar.sqrt(), (1 - alpha_bar).sqrt()
 
 
@@ -27,9 +28,25 @@ def timesteps_at(shares: Tensor, low_noise_bias: float) -> Int[Tensor, "batch"]:
     return ((TIMESTEPS - 1) * shares**low_noise_bias).round().long()
 
 
-def ddim_step(noisy: Tensor, clean: Tensor, now: Tensor, then: Tensor, eta: float, fresh_noise: Tensor) -> Tensor:
+def timestep_of(deviation: float) -> int:
+    """Where the noise has that deviation, in shares of the canvas. A slot's geometry spans two units."""
+    return int((((1 - alpha_bars()) / alpha_bars()).sqrt() - 2 * deviation).abs().argmin())
+
+
+def _levels_at(timestep: int) -> tuple[float, float]:
+    alpha_bar = float(alpha_bars()[timestep])
+    return alpha_bar**0.5, (1 - alpha_bar) ** 0.5
+
+
+def ddim_step(noisy: Tensor, clean: Tensor, now: int, then: int, eta: float, fresh_noise: Tensor) -> Tensor:
     """Song et al. 2021, Eq. 12. diffusers' own step takes evenly spaced timesteps only."""
-    (signal, noise), (next_signal, next_noise) = levels(now), levels(then)
-    fresh = eta * next_noise / noise * (1 - (signal / next_signal) ** 2).sqrt()
-    kept = (next_noise**2 - fresh**2).clamp(min=0).sqrt()
-    return next_signal * clean + kept * (noisy - signal * clean) / noise + fresh * fresh_noise
+    (signal, noise), (next_signal, next_noise) = _levels_at(now), _levels_at(then)
+    fresh = eta * next_noise / noise * (1 - (signal / next_signal) ** 2) ** 0.5
+    kept = max(next_noise**2 - fresh**2, 0) ** 0.5
+    return next_signal * clean + kept / noise * (noisy - signal * clean) + fresh * fresh_noise
+
+
+def extrapolate(clean: Tensor, earlier_clean: Tensor, earlier: int, now: int, then: int) -> Tensor:
+    """DPM-Solver++(2M), Lu et al. 2022: the estimate halfway through the step, which makes DDIM second-order."""
+    first, second, third = torch.logit(alpha_bars()[[earlier, now, then]].double()).tolist()
+    return clean + (third - second) / (2 * (second - first)) * (clean - earlier_clean)

@@ -16,12 +16,14 @@ from torch.nn.functional import cross_entropy
 
 from layoutloop.evaluator.processor import geometry_prompt, visualise
 from layoutloop.layout.records import Layout
+from layoutloop.layout.samples import Reasoning
 from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.model import IGNORED, Exchange, LayoutVLM
 
 _HEAD = "head.safetensors"
 _BATCH_SIZE = 48
+_LONGEST_REASONING = 512
 
 
 class Judge(nn.Module):
@@ -85,3 +87,16 @@ class LayoutEvaluator:
                 logits = self.judge(**self.batch([exchanges[row] for row in rows]))["logits"]
             scores[rows] = logits.softmax(dim=-1)[:, 1].cpu().numpy()
         return scores
+
+    def explain(self, layout: Layout) -> dict[str, str]:
+        """The four stages of reasoning, as the language head writes them. The head's score does not depend on them."""
+        tokenizer, inputs = self.vlm.tokenizer, self.vlm.batch([self.exchange(layout)], pad_left=True)
+        del inputs["labels"]
+        ends = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
+        with torch.inference_mode():
+            written = self.vlm.model.generate(
+                **inputs, **ends, max_new_tokens=_LONGEST_REASONING, do_sample=False, use_cache=True
+            )
+        return Reasoning.stages_in(
+            tokenizer.decode(written[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        )

@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from layoutloop.layout.records import Brief, Element, Layout, content_key
+from layoutloop.layout.records import Brief, Canvas, Element, Layout, content_key
 from layoutloop.vlm.description import element_tokens
 from layoutloop.vlm.model import LayoutVLM
 
@@ -24,17 +24,29 @@ def answer_grammar(vlm: LayoutVLM, brief: Brief) -> Generator[Choices, int, Layo
     waiting = defaultdict(list)
     for position in sorted(range(len(tokens)), key=tokens.__getitem__):
         waiting[content_key(brief.elements[position])].append(position)
-    xs, ys = vlm.coordinate_ids
     bins = np.zeros((len(tokens), 4))
     while queues := [queue for queue in waiting.values() if queue]:
         position = queues[(yield [tokens[queue[-1]] for queue in queues])].pop()
-        left = yield xs[:-1]
-        top = yield ys[:-1]
-        right = left + 1 + (yield xs[left + 1 :])
-        bottom = top + 1 + (yield ys[top + 1 :])
-        bins[position] = left, top, right, bottom
+        bins[position] = yield from _box(vlm, brief.canvas, brief.elements[position])
     yield [vlm.tokenizer.eos_token_id]
-    return brief.placed(brief.elements, bins / (vlm.tokens.bins - 1))
+    return brief.answered(brief.elements, bins / (vlm.tokens.bins - 1))
+
+
+def _box(vlm: LayoutVLM, canvas: Canvas, element: Element) -> Generator[Choices, int, list[int]]:
+    """What the element locks leaves the model no choice, so that it places the later elements around it."""
+    last, size = vlm.tokens.bins - 1, element.box[2:] if element.box else element.size
+    sides = (canvas.width, canvas.height)
+    spans = [min(max(round(length / side * last), 1), last) for length, side in zip(size or (0, 0), sides, strict=True)]
+    edges = []
+    for axis, ids in enumerate(vlm.coordinate_ids):
+        first, final = 0, last - spans[axis]
+        if element.box:
+            first = final = min(max(round(element.box[axis] / sides[axis] * last), 0), final)
+        edges.append(first + (yield ids[first : final + 1]))
+    for axis, ids in enumerate(vlm.coordinate_ids):
+        first = edges[axis] + spans[axis]
+        edges.append(first + (yield ids[first : first + 1 if size else None]))
+    return edges
 
 
 def longest_answer(vlm: LayoutVLM, brief: Brief) -> int:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from layoutloop.errors import UserError
 from layoutloop.layout.pictures import open_picture, picture_size
 from layoutloop.layout.records import Brief, Layout, Task
 from layoutloop.render.grounds import spotlit
@@ -30,8 +29,6 @@ def instruction_phrases(domains: Iterable[str]) -> list[str]:
 
 def prompt_for(vlm: LayoutVLM, brief: Brief, copy_tokens: int) -> Exchange:
     """Task, background attributes, element contents, element attributes and output format; the picture goes beside."""
-    if brief.relations or any(element.box or element.size for element in brief.elements):
-        raise UserError(f"{brief.id}: the generator cannot hold locked boxes, sizes or relations; remove them")
     ids = [*vlm.text(_TASKS[brief.task].format(brief.domain)), *describe_canvas(vlm, brief)]
     listed = sorted(zip(element_tokens(vlm, brief), brief.elements, strict=True), key=lambda pair: pair[0])
     if contents := [(token, element) for token, element in listed if element.has_content]:

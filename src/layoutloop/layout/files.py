@@ -1,42 +1,59 @@
-"""Reads layouts from .json files (one record or a list) and .jsonl files (one record a line)."""
+"""Reads briefs and layouts from .json files (one record or a list) and .jsonl files (one record a line)."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import Brief, Layout, picture_path
 from layoutloop.layout.text_files import numbered_lines, open_text
 
 # `convert` prints a judged layout's verdict beside it.
 VERDICT_KEY = "qualified"
 
+Kind = TypeVar("Kind", Brief, Layout)
+
 
 def read_layouts(path: Path) -> list[Layout]:
-    """A record without an `id` is named by its number, from 1."""
-    layouts = []
-    for number, (place, record) in enumerate(file_records(path), start=1):
-        if isinstance(record, UserError):
-            raise record
-        if isinstance(record, dict):
-            record.pop(VERDICT_KEY, None)
-            place += "" if record.get("id") is None else f" (id {record['id']!r})"
-        try:
-            layout = Layout.model_validate(record, context={"folder": path.parent})
-            for picture in filter(None, (layout.canvas.image, layout.canvas.saliency)):
-                picture_size(picture)  # a missing picture is reported here, where its record is known
-        except ValidationError as error:
-            raise UserError(f"{path}, {place}: {explain(error)}") from error
-        except UserError as error:
-            raise UserError(f"{path}, {place}: {error}") from error
-        layouts.append(layout if layout.id is not None else layout.model_copy(update={"id": str(number)}))
+    records = enumerate(file_records(path), start=1)
+    layouts = [
+        record_as(Layout, record, f"{path}, {place}", path.parent, number) for number, (place, record) in records
+    ]
     if not layouts:
         raise UserError(f"{path} holds no layout; write at least one record with a canvas and elements")
     return layouts
+
+
+def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: int) -> Kind:
+    """A record without an `id` is named by its number."""
+    if isinstance(record, UserError):
+        raise record
+    if isinstance(record, dict) and place:
+        record.pop(VERDICT_KEY, None)
+        place += "" if record.get("id") is None else f" (id {record['id']!r})"
+    try:
+        parsed = kind.model_validate(record, context={"folder": folder})
+        for picture in pictures_named(record, folder):
+            picture_size(picture)  # a missing picture is reported here, where its record is known
+    except (ValidationError, UserError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else error
+        raise UserError(f"{place}: {cause}" if place else cause) from error
+    return parsed if parsed.id is not None else parsed.model_copy(update={"id": str(number)})
+
+
+def pictures_named(record: Any, folder: Path) -> Iterator[Path]:
+    """Even by a record that is not sound."""
+    for key, value in (
+        record.items() if isinstance(record, dict) else enumerate(record if isinstance(record, list) else ())
+    ):
+        if key in ("image", "saliency") and isinstance(value, str | Path) and "\0" not in str(value):
+            yield picture_path(folder, value)
+        elif key in ("canvas", "elements") or (isinstance(key, int) and isinstance(value, dict)):
+            yield from pictures_named(value, folder)
 
 
 def file_records(path: Path) -> Iterator[tuple[str, Any]]:

@@ -26,7 +26,8 @@ def shared_spans(first: Edges, second: Edges) -> NDArray[np.float64]:
 
 
 def intersections(first: Edges, second: Edges) -> Matrix:
-    return shared_spans(first, second).clip(min=0).prod(axis=2)
+    spans = np.maximum(shared_spans(first, second), 0)
+    return spans[..., 0] * spans[..., 1]
 
 
 def ious(first: Edges, second: Edges) -> Matrix:
@@ -58,11 +59,10 @@ def column_lines(edges: Edges) -> NDArray[np.float64]:
 def covered_area(edges: Edges) -> float:
     """The share of the canvas under at least one box."""
     edges = edges.clip(0, 1)
-    xs, ys = np.unique(edges[:, 0::2]), np.unique(edges[:, 1::2])
+    xs, ys = np.sort(edges[:, 0::2], axis=None), np.sort(edges[:, 1::2], axis=None)
     in_columns = (edges[:, 0, None] <= xs[:-1]) & (xs[1:] <= edges[:, 2, None])
     in_rows = (edges[:, 1, None] <= ys[:-1]) & (ys[1:] <= edges[:, 3, None])
-    covered = (in_rows[:, :, None] & in_columns[:, None]).any(axis=0)
-    return float(np.diff(ys) @ covered @ np.diff(xs))
+    return float((ys[1:] - ys[:-1]) @ (in_rows.T @ in_columns) @ (xs[1:] - xs[:-1]))
 
 
 def widest_blank_band(edges: Edges) -> float:

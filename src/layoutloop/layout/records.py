@@ -25,12 +25,16 @@ Side = Annotated[float, Field(gt=0)]
 Box = tuple[float, float, Extent, Extent]
 
 
+def picture_path(folder: Path, given: str | Path) -> Path:
+    return folder / str(given).replace("\\", "/")
+
+
 def _locate(value: object, info: ValidationInfo) -> Picture:
     if isinstance(value, bytes):
         return value
     if not isinstance(value, str | Path):
         raise ValueError("must be the path of a picture")
-    return Path((info.context or {}).get("folder", "")) / str(value).replace("\\", "/")
+    return picture_path(Path((info.context or {}).get("folder", "")), value)
 
 
 PictureField = Annotated[Picture, PlainValidator(_locate)]
@@ -120,6 +124,8 @@ class Brief(Record):
             for name in (relation.subject, relation.object):
                 if name is not None and name not in ids:
                     raise ValueError(f"a relation names {name!r}, but no element has that id")
+            if relation.subject == relation.object:
+                raise ValueError(f"a relation has {relation.subject!r} as both subject and object; name two elements")
         return self
 
     @property
@@ -142,6 +148,15 @@ class Brief(Record):
         boxes = np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0]]).tolist()
         boxed = [item.model_copy(update={"box": tuple(box)}) for item, box in zip(elements, boxes, strict=True)]
         return Layout(id=self.id, domain=self.domain, canvas=self.canvas, elements=boxed, relations=self.relations)
+
+    def answered(self, elements: Sequence[Element], edges: NDArray[np.float64]) -> "Layout":
+        """As `placed`, but what the elements lock comes back exactly, whatever `edges` say."""
+        layout, restored = self.placed(elements, edges), []
+        for asked, placed in zip(elements, layout.elements, strict=True):
+            assert placed.box is not None
+            box = asked.box or ((*placed.box[:2], *asked.size) if asked.size else placed.box)
+            restored.append(placed if box == placed.box else placed.model_copy(update={"box": box}))
+        return layout.model_copy(update={"elements": tuple(restored)})
 
 
 class Layout(Brief):

@@ -10,6 +10,8 @@ Split = Literal["train", "calibration", "test"]
 Origin = Literal["real", "synthetic"]
 LabelSource = Literal["human", "rules", "model"]
 
+_HEADINGS = {"glimpse": "Glimpse:", "spatial": "Space:", "aesthetic": "Aesthetics:", "holistic": "Verdict:"}
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -110,7 +112,16 @@ class Reasoning:
 
     @property
     def text(self) -> str:
-        return f"Glimpse: {self.glimpse} Space: {self.spatial} Aesthetics: {self.aesthetic} Verdict: {self.holistic}"
+        return " ".join(f"{heading} {getattr(self, stage)}" for stage, heading in _HEADINGS.items())
+
+    @staticmethod
+    def stages_in(text: str) -> dict[str, str]:
+        """The reverse of `text`. A stage that a model left out is empty."""
+        stages = {}
+        for stage, heading in reversed(_HEADINGS.items()):
+            before, found, after = text.partition(heading)
+            stages[stage], text = (after.strip(), before) if found else ("", text)
+        return {**dict(reversed(stages.items())), "glimpse": stages["glimpse"] or text.strip()}
 
 
 @dataclass(frozen=True)

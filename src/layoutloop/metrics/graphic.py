@@ -9,13 +9,14 @@ _STRICT = 1 - 2**-23
 
 
 def pair_ious(edges: Edges) -> NDArray[np.float64]:
-    return ious(edges, edges)[np.triu_indices(len(edges), k=1)]
+    return ious(edges, edges)[np.tri(len(edges), k=-1, dtype=bool)]
 
 
-def underlay_coverage(underlays: Edges, foreground: Edges) -> tuple[float, float]:
-    """UndL and UndS: the largest share of a foreground box that an underlay holds, and whether that is all of it."""
-    coverage = (intersections(underlays, foreground) / areas(foreground)).max(axis=1, initial=0)
-    return float(coverage.mean()), float((coverage >= _STRICT).mean())
+def underlay_coverage(edges: Edges, is_underlay: NDArray[np.bool_]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """UndL and UndS: the largest share of a foreground box that each underlay holds, and whether that is all of it."""
+    foreground = edges[~is_underlay]
+    coverage = (intersections(edges[is_underlay], foreground) / areas(foreground)).max(axis=1, initial=0)
+    return coverage, coverage >= _STRICT
 
 
 def line_distances(edges: Edges, *, clip_edges: bool) -> NDArray[np.float64]:

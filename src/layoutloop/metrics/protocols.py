@@ -1,86 +1,110 @@
 """The protocols: which boxes count, at what picture size, and how a set's figure follows from its layouts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from layoutloop.layout.geometry import areas, covered_area
+from layoutloop.layout.geometry import Edges, areas, covered_area
 from layoutloop.layout.records import TEXT, UNDERLAY, Layout
-from layoutloop.metrics import content, graphic
+from layoutloop.layout.relations import violations
+from layoutloop.metrics import graphic
+from layoutloop.metrics.content import Ground, Size, text_complexities
 from layoutloop.metrics.max_iou import max_iou
 
 # What a layout adds to each metric's mean: nothing where it is skipped, a term a box where boxes are pooled.
 Terms = dict[str, list[float]]
 Figures = dict[str, float | None]
+Labels = NDArray[np.str_]
 
-_RALF_SIZE = (240, 350)
-_SMALLEST_AREA = 0.001
-
-
-def _amounts(layout: Layout) -> Terms:
-    """Most metrics improve when less is drawn, so these stand beside them."""
-    return {
-        "elements": [len(layout.elements)],
-        "covered_area": [covered_area(layout.edges)],
-        "with_underlay": [UNDERLAY in layout.labels],
-    }
+SMALLEST_AREA = 0.001
+_LAYOUTDIT_SLOTS = 16
 
 
-def _with_pictures(layout: Layout, valid: np.ndarray) -> Terms:
-    canvas, edges, labels = layout.canvas, layout.edges[valid], np.array(layout.labels, dtype=str)[valid]
+def _with_pictures(ground: Ground, edges: Edges, labels: Labels) -> Terms:
     terms: Terms = {"occ": [], "uti": [], "rea": []}
-    if canvas.saliency is not None:
-        saliency, covered = content.resized(canvas.saliency, "L", _RALF_SIZE), content.box_mask(edges, _RALF_SIZE)
-        terms["occ"] = [content.mean_under(saliency, covered)]
-        if (free := (1 - saliency).sum(dtype=np.float64)) > 0:
-            terms["uti"] = [float((1 - saliency)[covered].sum(dtype=np.float64) / free)]
-    if canvas.image is not None:
-        texts, underlays = (content.box_mask(edges[labels == label], _RALF_SIZE) for label in (TEXT, UNDERLAY))
-        terms["rea"] = [content.mean_under(content.relative_gradient(canvas.image, _RALF_SIZE), texts & ~underlays)]
+    if ground.saliency is not None:
+        hidden, used = ground.occlusion_and_use(edges)
+        terms |= {"occ": [hidden], "uti": [] if used is None else [used]}
+    if ground.picture is not None:
+        terms["rea"] = [ground.unreadability(edges[labels == TEXT], edges[labels == UNDERLAY])]
     return terms
 
 
-def _underlay_terms(layout: Layout, valid: np.ndarray) -> Terms:
-    edges, is_underlay = layout.edges[valid], (np.array(layout.labels, dtype=str) == UNDERLAY)[valid]
-    if not is_underlay.any() or len(edges) < 2:
-        return {"und_l": [], "und_s": []}
-    loose, strict = graphic.underlay_coverage(edges[is_underlay], edges[~is_underlay])
-    return {"und_l": [loose], "und_s": [strict]}
+def _mean(values: NDArray[np.generic]) -> list[float]:
+    return [float(values.sum()) / len(values)] if len(values) else []
 
 
-def ralf(layout: Layout) -> Terms:
-    valid = areas(layout.edges) > _SMALLEST_AREA
-    edges = layout.edges[valid]
-    pairs = graphic.pair_ious(layout.edges[valid & (np.array(layout.labels, dtype=str) != UNDERLAY)])
+def _underlays_by_layout(edges: Edges, labels: Labels) -> Terms:
+    loose, strict = graphic.underlay_coverage(edges, (labels == UNDERLAY) & (len(edges) > 1))
+    return {"und_l": _mean(loose), "und_s": _mean(strict)}
+
+
+def _ralf(layout: Layout, edges: Edges, labels: Labels, ground: Ground) -> Terms:
+    valid = areas(edges) > SMALLEST_AREA
+    edges, labels = edges[valid], labels[valid]
     return {
-        **_with_pictures(layout, valid),
-        "ove": [pairs.mean()] if len(pairs) else [],
-        **_underlay_terms(layout, valid),
-        "alignment": [-np.log10(1 - graphic.line_distances(edges, clip_edges=True)).mean()] if len(edges) else [],
+        **_with_pictures(ground, edges, labels),
+        "ove": _mean(graphic.pair_ious(edges[labels != UNDERLAY])),
+        **_underlays_by_layout(edges, labels),
+        "alignment": _mean(-np.log10(1 - graphic.line_distances(edges, clip_edges=True))) if len(edges) else [],
         "overlap": [graphic.overlap(edges.clip(0, 1))] if len(edges) else [],
         "validity": valid.tolist(),
-        **_amounts(layout),
     }
 
 
-def uni_layout(layout: Layout) -> Terms:
+def _layoutdit(layout: Layout, edges: Edges, labels: Labels, ground: Ground) -> Terms:
+    edges, labels = edges[:_LAYOUTDIT_SLOTS].clip(0, 1), labels[:_LAYOUTDIT_SLOTS]
+    valid = areas(edges) >= SMALLEST_AREA
+    edges, labels = edges[valid], labels[valid]
+    loose, strict = graphic.underlay_coverage(edges, labels == UNDERLAY)
+    return {
+        **_with_pictures(ground, edges, labels),
+        "ove": _mean(graphic.pair_ious(edges[labels != UNDERLAY])),
+        "und_l": loose.tolist(),
+        "und_s": strict.tolist(),
+        "validity": valid.tolist(),
+    }
+
+
+def _uni_layout(layout: Layout, edges: Edges, labels: Labels, ground: Ground) -> Terms:
     """Table 3's metrics. R_sub cannot be reproduced, so RALF's Occ stands beside them, with Rea and Und."""
-    edges, labels, image = layout.edges, np.array(layout.labels, dtype=str), layout.canvas.image
-    foreground = edges[(areas(edges.clip(0, 1)) >= _SMALLEST_AREA) & (labels != UNDERLAY)]
-    valid = areas(edges) > _SMALLEST_AREA
+    foreground = edges[(areas(edges.clip(0, 1)) >= SMALLEST_AREA) & (labels != UNDERLAY)]
+    valid, image = areas(edges) > SMALLEST_AREA, layout.canvas.image
     return {
         "ove": [graphic.pair_ious(foreground).sum() / len(foreground)] if len(foreground) else [],
-        "ali": [-np.log(1 - graphic.line_distances(edges, clip_edges=False)).mean()] if len(edges) else [],
+        "ali": _mean(-np.log(1 - graphic.line_distances(edges, clip_edges=False))) if len(edges) else [],
         "overlap": [graphic.overlap(edges)] if len(edges) else [],
-        "r_com": [] if image is None else content.text_complexities(image, edges[labels == TEXT]),
+        "r_com": [] if image is None else text_complexities(image, edges[labels == TEXT]),
         "r_occ": [len(edges) > 0],
-        **_with_pictures(layout, valid),
-        **_underlay_terms(layout, valid),
-        **_amounts(layout),
+        **_with_pictures(ground, edges[valid], labels[valid]),
+        **_underlays_by_layout(edges[valid], labels[valid]),
     }
 
 
-PROTOCOLS: dict[str, Callable[[Layout], Terms]] = {"ralf": ralf, "uni-layout": uni_layout}
+@dataclass(frozen=True)
+class Protocol:
+    size: Size
+    own_terms: Callable[[Layout, Edges, Labels, Ground], Terms]
+
+    def __call__(self, layout: Layout, ground: Ground | None = None) -> Terms:
+        edges, labels = layout.edges, layout.labels
+        return {
+            **self.own_terms(layout, edges, np.array(labels, dtype=str), ground or Ground.of(layout.canvas, self.size)),
+            "vio": [*violations(layout)],
+            # Most metrics improve when less is drawn, so these stand beside them.
+            "elements": [len(edges)],
+            "covered_area": [covered_area(edges)],
+            "with_underlay": [UNDERLAY in labels],
+        }
+
+
+PROTOCOLS = {
+    "ralf": Protocol((240, 350), _ralf),
+    "layoutdit": Protocol((513, 750), _layoutdit),
+    "uni-layout": Protocol((240, 350), _uni_layout),
+}
 
 
 def figures(terms: Sequence[Terms]) -> Figures:
@@ -97,15 +121,21 @@ def measure_set(layouts: Sequence[Layout], protocol: str, reference: Sequence[La
     return measured
 
 
+def measure_sets(sets: Mapping[str, Sequence[Layout | None]], protocol: str) -> dict[str, Figures]:
+    """Sets that lie on the same canvases in the same order, each of which is decoded once. None is left out."""
+    measure, terms = PROTOCOLS[protocol], {name: list[Terms]() for name in sets}
+    for layouts in zip(*sets.values(), strict=True):
+        present = [(name, layout) for name, layout in zip(sets, layouts, strict=True) if layout is not None]
+        ground = Ground.of(present[0][1].canvas, measure.size) if present else None
+        for name, layout in present:
+            terms[name].append(measure(layout, ground))
+    return {name: figures(entries) for name, entries in terms.items()}
+
+
 def occlusion(layouts: Sequence[Layout], *, shuffled: bool = False) -> float | None:
     """RALF's Occ. If `shuffled`, each layout lies on the next one's canvas: what a model blind to canvases scores."""
-    on_maps = [layout for layout in layouts if layout.canvas.saliency is not None]
-    maps = [layout.canvas.saliency for layout in on_maps if layout.canvas.saliency is not None]
-    terms = [
-        content.mean_under(
-            content.resized(saliency, "L", _RALF_SIZE),
-            content.box_mask(layout.edges[areas(layout.edges) > _SMALLEST_AREA], _RALF_SIZE),
-        )
-        for layout, saliency in zip(on_maps, maps[1:] + maps[:1] if shuffled else maps, strict=True)
-    ]
+    on_maps, terms = [layout for layout in layouts if layout.canvas.saliency is not None], []
+    for layout, host in zip(on_maps, on_maps[1:] + on_maps[:1] if shuffled else on_maps, strict=True):
+        ground = Ground.of(host.canvas.model_copy(update={"image": None}), PROTOCOLS["ralf"].size)
+        terms.append(ground.occlusion_and_use(layout.edges[areas(layout.edges) > SMALLEST_AREA])[0])
     return float(np.mean(terms)) if terms else None

@@ -1,11 +1,19 @@
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from layoutloop.params.section import Group, Section, Share
+from layoutloop.params.sources import SourceName
 from layoutloop.params.training import Schedule
 
-DiffusionTask = Literal["unconditional", "c_to_sp", "cs_to_p", "completion"]
+PretrainingTask = Literal["unconditional", "c_to_sp", "cs_to_p", "completion", "mixed"]
+Target = Literal["epsilon", "v_prediction"]
+
+
+def _with_a_task(weights: dict[str, float]) -> dict[str, float]:
+    if not any(weights.values()):
+        raise ValueError("give at least one task a weight above 0")
+    return weights
 
 
 class Network(Group):
@@ -33,16 +41,50 @@ class Network(Group):
 
 class DiffusionParams(Section):
     key = "diffusion"
+    sources: list[SourceName]
     network: Network
-    target: Literal["epsilon", "v_prediction"]
+    target: Target
     low_noise_bias: PositiveFloat
-    task_weights: Annotated[dict[DiffusionTask, PositiveFloat], Field(min_length=1)]
+    task_weights: Annotated[dict[PretrainingTask, NonNegativeFloat], AfterValidator(_with_a_task)]
+    train: Schedule
+
+
+class LossWeights(Group):
+    relation: NonNegativeFloat
+    content: NonNegativeFloat
+    layout: NonNegativeFloat
+    shortfall: NonNegativeFloat
+
+
+class LoraParams(Section):
+    key = "diffusion_lora"
+    rank: PositiveInt
+    scale: PositiveFloat
+    task_weights: Annotated[dict[Literal[PretrainingTask, "relation"], NonNegativeFloat], AfterValidator(_with_a_task)]
+    relation_shares: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)]
+    loss_weights: LossWeights
+    low_noise_share: Share
+    size_margin: PositiveFloat
+    size_temperature: PositiveFloat
+    mask_sharpness: PositiveFloat
     train: Schedule
 
 
 class SamplerParams(Section):
     key = "diffusion_sampler"
     steps: PositiveInt
+    order: Literal[1, 2]
     low_noise_bias: PositiveFloat
     eta: Share
     temperature: Share
+    steering: Annotated[float, Field(ge=0, le=2)]
+    refinement_noise: Annotated[float, Field(gt=0, le=0.5)]
+    compile: bool
+
+
+class DiffusionEvaluationParams(Section):
+    key = "evaluate_diffusion"
+    sources: list[SourceName]
+    split: Literal["test", "calibration"]
+    canvases: PositiveInt
+    protocol: Literal["ralf", "layoutdit"]

@@ -20,5 +20,4 @@ class EvaluationParams(Section):
     key = "evaluate"
     briefs: PositiveInt
     calibration_briefs: PositiveInt
-    canvases: PositiveInt
     temperatures: Temperatures

@@ -9,7 +9,7 @@ from layoutloop.params.section import Group, NamedEntries
 
 # A name becomes a folder, a stage's name and a word of its command.
 SourceName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
-Format = Literal["coco", "cgl", "cgl-v2", "pku", "ralf", "layoutdit", "uni-layout", "parquet", "jsonl"]
+Format = Literal["coco", "cgl", "cgl-v2", "pku", "ralf", "layoutdit", "uni-layout", "parquet", "jsonl", "canvases"]
 
 
 class FileSource(Group):

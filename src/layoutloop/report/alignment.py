@@ -1,7 +1,8 @@
-"""The generator before and after alignment, on the same briefs and without repair."""
+"""The generator before and after alignment, on the same briefs. Repaired figures stand apart."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from layoutloop.layout.samples import Sample
 from layoutloop.metrics.protocols import measure_set
 from layoutloop.metrics.statistics import mean_interval
 from layoutloop.params.rubric import RubricParams
+from layoutloop.repair.solver import try_repair
 from layoutloop.report.answers import Answers, layouts_of, passes
 from layoutloop.rubric.criteria import find_faults
 
@@ -44,6 +46,16 @@ def summarise(answers: Answers, held_out: Sequence[Sample], reward: Reward, rubr
         "open_briefs": {"pass_rate": float(passes(opened, rubric).mean()), **_amounts(opened)} if opened else None,
         "by_source": by_source,
     }
+
+
+def repaired(answers: Answers) -> Answers:
+    """A layout for which no repair is found stays as it was."""
+
+    def mended(sample: Sample, with_elements: bool) -> Sample:
+        brief = sample.layout.brief(with_elements=with_elements)
+        return replace(sample, layout=try_repair(brief, sample.layout) or sample.layout)
+
+    return Answers([mended(one, True) for one in answers.listed], [mended(one, False) for one in answers.open])
 
 
 def pass_rate_changes(before: Answers, after: Answers, rubric: RubricParams) -> dict[str, Any]:

@@ -12,6 +12,7 @@ ELEMENT_LIMITS = Path("data/element_limits")
 HUB = Path("data/hub")
 SOURCES = Path("data/sources")
 SAMPLES = Path("data/samples")
+CANVASES = Path("data/canvases")
 CANDIDATES = Path("data/candidates")
 RULE_LABELS = Path("data/rule_labels")
 RULE_AUDITS = Path("data/rule_audits.json")
@@ -26,6 +27,9 @@ GENERATOR = Path("data/models/generator")
 EVALUATOR = Path("data/models/evaluator")
 ALIGNED = Path("data/models/aligned")
 DIFFUSION = Path("data/models/diffusion")
+DIFFUSION_LORA = Path("data/models/diffusion_lora")
+FID = Path("data/models/fid")
+LAYOUT_MODELS = {"diffusion": DIFFUSION_LORA, "generator": GENERATOR, "aligned": ALIGNED}
 
 REPORTS = Path("reports")
 SHEETS = REPORTS / "sheets"

@@ -12,8 +12,8 @@ Mask = NDArray[np.bool_]
 
 # Shadows and glows reach beyond an element's box, by about this share of the picture's longer side.
 _HALO = 0.012
-_PLACES_TRIED = 12
-_OVERLAP_COST = 3
+_PLACES_TRIED = 24
+_OVERLAP_COST, _SUBJECT_COST = 3, 6
 
 
 def element_mask(edges: Edges, shape: tuple[int, ...]) -> Mask:
@@ -24,10 +24,11 @@ def element_mask(edges: Edges, shape: tuple[int, ...]) -> Mask:
     return cv2.dilate(mask, np.ones((reach, reach), np.uint8)).astype(bool)
 
 
-def with_decoys(mask: Mask, picture: Pixels, copies: int, rng: np.random.Generator) -> Mask:
-    """Adds copies of each region of `mask`, where a designer might have put it: on calm ground, at a like margin."""
+def with_decoys(mask: Mask, picture: Pixels, saliency: Pixels, copies: int, rng: np.random.Generator) -> Mask:
+    """Adds copies of each region of `mask` where a designer might have put it: on calm ground off the subject."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     detail = np.minimum(np.hypot(*(cv2.Sobel(grey, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))) / 60, 1)
+    detail += _SUBJECT_COST / 255 * saliency
     count, regions, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     erased, (rows, columns) = mask.copy(), mask.shape
     for region in sorted(range(1, count), key=lambda region: -stats[region, cv2.CC_STAT_AREA]) * copies:

@@ -16,7 +16,7 @@ from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.params.canvases import CanvasParams
 from layoutloop.params.pinned import Pinned
-from layoutloop.vision.erasing import element_mask, inpaint_telea, with_decoys
+from layoutloop.vision.erasing import Mask, element_mask, inpaint_telea, with_decoys
 from layoutloop.vision.onnx_models import inpaint_lama, isnet_saliency
 
 _QUALITY = 90
@@ -30,9 +30,10 @@ def _code_digest() -> str:
 
 @dataclass(frozen=True)
 class CanvasStudio:
-    """Works on one core, since a process of its own runs on each."""
+    """By default it works on one core, since ingestion runs a process on each."""
 
     params: CanvasParams
+    threads: int = 1
 
     @property
     def version(self) -> str:
@@ -41,23 +42,26 @@ class CanvasStudio:
     def canvas(self, layout: Layout, image: Picture | None, erase: bool, maps: tuple[Picture, ...]) -> dict[str, Any]:
         """The fields of a `Canvas` that concern its pictures."""
         cv2.setNumThreads(1)
-        fields: dict[str, Any] = {}
-        picture, masks = None if image is None else self._open(image, "RGB"), [self._open(one, "L") for one in maps]
-        if picture is not None:
-            picture, method = self._erased(picture, layout) if erase else (picture, "own")
-            fields = {"image": encode_picture(picture, "JPEG", quality=_QUALITY), "image_method": method}
+        picture, masks = None if image is None else self.open(image, "RGB"), [self.open(one, "L") for one in maps]
+        elements = element_mask(layout.edges, picture.size[::-1]) if picture is not None and erase else None
         if masks:
             size = (picture or masks[0]).size
             saliency = reduce(ImageChops.lighter, (mask.resize(size, Image.Resampling.BILINEAR) for mask in masks))
             method = "own" if len(masks) == 1 else f"own, the maximum of {len(masks)}"
         elif picture is not None:
-            saliency, method = self.saliency(picture)
+            # Lettering would count as a subject.
+            bare = picture if elements is None else Image.fromarray(inpaint_telea(np.asarray(picture), elements))
+            saliency, method = self.saliency(bare)
         else:
-            return fields
-        return fields | {"saliency": encode_picture(saliency, compress_level=3), "saliency_method": method}
+            return {}
+        fields = {"saliency": encode_picture(saliency, compress_level=3), "saliency_method": method}
+        if picture is not None:
+            picture, method = (picture, "own") if elements is None else self._erased(picture, elements, saliency)
+            fields |= {"image": encode_picture(picture, "JPEG", quality=_QUALITY), "image_method": method}
+        return fields
 
     def content(self, image: Picture) -> bytes:
-        return encode_picture(self._open(image, "RGBA"))
+        return encode_picture(self.open(image, "RGBA"))
 
     def saliency(self, picture: Image.Image) -> tuple[Image.Image, str]:
         """The map, and the method that made it."""
@@ -67,18 +71,18 @@ class CanvasStudio:
         else:
             from layoutloop.vision.subjects import dinov2_saliency  # torch takes seconds to load
 
-            levels, method = dinov2_saliency(model, picture), f"dinov2 {model.revision[:12]}"
+            levels, method = dinov2_saliency(model, picture, self.threads), f"dinov2 {model.revision[:12]}"
         return Image.fromarray((255 * levels).round().astype(np.uint8)), method
 
-    def _open(self, picture: Picture, mode: str) -> Image.Image:
+    def open(self, picture: Picture, mode: str) -> Image.Image:
         image = open_picture(picture, mode)
         image.thumbnail((self.params.long_side, self.params.long_side))
         return image
 
-    def _erased(self, picture: Image.Image, layout: Layout) -> tuple[Image.Image, str]:
+    def _erased(self, picture: Image.Image, elements: Mask, saliency: Image.Image) -> tuple[Image.Image, str]:
         pixels, model = np.asarray(picture), self.params.inpainting
         rng = np.random.default_rng(zlib.crc32(pixels.tobytes()))
-        mask = with_decoys(element_mask(layout.edges, pixels.shape), pixels, self.params.decoys, rng)
+        mask = with_decoys(elements, pixels, np.asarray(saliency.resize(picture.size)), self.params.decoys, rng)
         if isinstance(model, Pinned):
             return Image.fromarray(inpaint_lama(model.path, pixels, mask)), f"erased, onnx {str(model.sha256)[:12]}"
         return Image.fromarray(inpaint_telea(pixels, mask)), "erased, telea"

@@ -29,7 +29,6 @@ Levels = NDArray[np.float32]
 
 @cache
 def _network(model: Dinov2) -> Any:
-    torch.set_num_threads(1)
     disable_progress_bar()
     try:
         return Dinov2Model.from_pretrained(
@@ -42,9 +41,14 @@ def _network(model: Dinov2) -> Any:
         ) from error
 
 
-def dinov2_saliency(model: Dinov2, picture: Image.Image) -> Levels:
+def dinov2_saliency(model: Dinov2, picture: Image.Image, threads: int) -> Levels:
     """In 0..1, at most `_MAP_SIDE` pixels long."""
-    features, attention = _patches(model, picture)
+    usual_threads = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        features, attention = _patches(model, picture)
+    finally:
+        torch.set_num_threads(usual_threads)
     rows, columns, _ = features.shape
     unit = features.reshape(rows * columns, -1) / np.linalg.norm(features, axis=-1).reshape(-1, 1)
     likeness, border = unit @ unit.T, np.pad(np.zeros((rows - 2, columns - 2), bool), 1, constant_values=True).ravel()

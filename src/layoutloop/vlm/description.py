@@ -33,7 +33,7 @@ def element_tokens(vlm: LayoutVLM, brief: Brief, order: Sequence[int] | None = N
 
     Interchangeable elements count down along `order`: each token then tells the model how many are still to come.
     """
-    _require_known(vlm, brief)
+    require_known(vlm, brief)
     elements: Sequence[Element] = brief.elements
     backwards = reversed(range(len(elements)) if order is None else order)
     used: Counter[str] = Counter()
@@ -52,7 +52,7 @@ def describe_boxes(vlm: LayoutVLM, layout: Layout) -> list[int]:
     return [token for position in order for token in (tokens[position], *vlm.box(edges[position]))]
 
 
-def _require_known(vlm: LayoutVLM, brief: Brief) -> None:
+def require_known(vlm: LayoutVLM, brief: Brief) -> None:
     if brief.domain not in vlm.tokens.labels:
         raise UserError(
             f"{brief.id}: the model never saw the domain '{brief.domain}'; train it on a source that has it"
@@ -61,4 +61,4 @@ def _require_known(vlm: LayoutVLM, brief: Brief) -> None:
     if unknown := sorted(set(brief.labels) - set(known)):
         raise UserError(f"{brief.id}: the model never saw the label '{unknown[0]}'; use one of {', '.join(known)}")
     if len(brief.elements) > limit:
-        raise UserError(f"{brief.id} has {len(brief.elements)} elements, and the model places {limit}; remove some")
+        raise UserError(f"{brief.id}: it has {len(brief.elements)} elements, and the model places {limit}; remove some")

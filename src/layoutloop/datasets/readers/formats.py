@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from layoutloop.datasets.readers.canvases import read_canvases
 from layoutloop.datasets.readers.cgl import read_cgl
 from layoutloop.datasets.readers.classes import EMBELLISHMENT, PKU, PUBLISHED, numbered
 from layoutloop.datasets.readers.coco import read_coco
@@ -33,4 +34,5 @@ READERS: dict[Format, Reader] = {
     "parquet": Reader(read_hub_copy, PUBLISHED),
     "uni-layout": Reader(read_uni_layout, PUBLISHED),
     "jsonl": Reader(read_jsonl),
+    "canvases": Reader(read_canvases),
 }

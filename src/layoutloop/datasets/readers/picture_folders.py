@@ -50,6 +50,10 @@ class PictureFolders:
         """Of the folders that hold pictures."""
         return {folder for _, folder in self._index if folder}
 
+    def pictures(self) -> list[str]:
+        """The path of every picture that is no saliency map."""
+        return sorted({name for names in self._index.values() for name in names if self._role(name) != "map"})
+
     def _role(self, name: str) -> Role:
         return next((self.roles[part] for part in _folders(name)[::-1] if part in self.roles), "finished")
 

@@ -61,6 +61,7 @@ class RawLayout:
     """`name` is what split lists call it, and `keys` are what any other copy of its poster would be known by too.
 
     Without a `size` it has that of its picture. A source's own validation split is called calibration here.
+    A bare canvas is meant to have no boxes.
     """
 
     file: str
@@ -73,6 +74,7 @@ class RawLayout:
     name: str | None = None
     keys: tuple[str, ...] = ()
     verdict: Verdict | None = None
+    is_bare: bool = False
 
 
 Read = RawLayout | Reject

@@ -73,14 +73,22 @@ def logo(rng: Generator) -> Block:
     return [Piece("logo", 0, 0, height * rng.uniform(1, 3), height)]
 
 
-def button(rng: Generator, measure: float) -> Block:
-    label = copy(rng, (6, 13), rng.uniform(0.038, 0.052), measure - 0.08)
+def button(rng: Generator) -> Block:
+    label = copy(rng, (6, 13), rng.uniform(0.038, 0.052), measure=1)
     return underlaid(label, rng.uniform(0.028, 0.045), rng.uniform(0.02, 0.028))
 
 
-def message(rng: Generator, measure: float, align: float, *, underlays: bool) -> Block:
+def scaled(block: Block, factor: float) -> Block:
+    lengths = ("left", "top", "width", "height")
+    return [replace(piece, **{name: factor * getattr(piece, name) for name in lengths}) for piece in block]
+
+
+def draw_style(rng: Generator) -> str:
+    return str(rng.choice(["plain", "button", "panel", "ribbon"], p=[0.2, 0.5, 0.17, 0.13]))
+
+
+def message(rng: Generator, measure: float, align: float, style: str) -> Block:
     """A headline with what may follow it: sublines, a list of selling points, a button, a panel behind it all."""
-    style = rng.choice(["plain", "button", "panel", "ribbon"], p=[0.25, 0.4, 0.2, 0.15]) if underlays else "plain"
     inner = measure - 0.08 * (style in ("panel", "ribbon"))
     headline = copy(rng, (5, 24), rng.uniform(0.06, 0.095) * min(1, 0.45 + measure), inner)
     rows = [underlaid(headline, 0.035, 0.024) if style == "ribbon" else headline]
@@ -89,7 +97,7 @@ def message(rng: Generator, measure: float, align: float, *, underlays: bool) ->
     font, sublines = rng.uniform(0.036, 0.048), rng.choice(4, p=[0.25, 0.5, 0.15, 0.1])
     rows += [copy(rng, (8, 44 if sublines == 1 else 24), font, inner) for _ in range(sublines)]
     if style == "button":
-        rows.append(button(rng, measure))
+        rows.append(button(rng))
     stack = stacked(rows, align, rng.uniform(0.018, 0.036))
     return underlaid(stack, rng.uniform(0.03, 0.045), rng.uniform(0.025, 0.04)) if style == "panel" else stack
 

@@ -18,6 +18,8 @@ _SIZE_SHARES = [0.34, 0.1, 0.12, 0.16, 0.09, 0.09, 0.1]
 _MOST_ELEMENTS = 10
 _CLEARANCE = 0.065
 _MOST_HIDDEN = 0.12
+# A designer who finds no room makes the type smaller before giving up the picture.
+_TYPE_SCALES = (1.15, 1.0, 1.0, 0.9, 0.82, 0.76)
 
 
 @dataclass
@@ -65,18 +67,23 @@ def _canvas_size(rng: Generator) -> tuple[int, int, float]:
 def draw_poster(rng: Generator) -> Layout:
     """Half of them keep their copy (BCEC); the others have boxes only (BCEF)."""
     width, height, unit = _canvas_size(rng)
+    style = blocks.draw_style(rng)
     while True:
         scene = draw_scene(rng, width / height)
         hidden = np.pad(np.asarray(scene.subjects) / 255, ((1, 0), (1, 0))).cumsum(axis=0).cumsum(axis=1)
         page = _Page(np.array([width, height]) / unit, rng.uniform(0.04, 0.075), hidden)
-        if any(_place_message(rng, page) for _ in range(4)):
+        if any(_place_message(rng, page, scale, style) for scale in _TYPE_SCALES):
+            break
+        # Where the subject leaves only thin bands, the button parts from the headline.
+        if style == "button" and any(_place_message(rng, page, scale, "plain") for scale in _TYPE_SCALES[2:]):
+            page.place(rng, blocks.button(rng), [0, 0.5, 1], [1])
             break
     if rng.random() < 0.45:
         page.place(rng, blocks.logo(rng), [0, 0.5, 1], [0]) or page.place(rng, blocks.logo(rng), [0, 1], [1])
     if rng.random() < 0.45:
         page.place(rng, blocks.footer(rng, min(page.size[0] - 2 * page.margin, 0.9)), [0, 0.5, 1], [1])
-    if rng.random() < 0.2:
-        page.place(rng, blocks.button(rng, 0.35), [0, 1], [0, 0.3, 0.6, 1])
+    if rng.random() < 0.15:
+        page.place(rng, blocks.button(rng), [0, 1], [0, 0.3, 0.6, 1])
     pieces = page.pieces if rng.random() < 0.5 else [replace(piece, text=None) for piece in page.pieces]
     image, saliency = (encode_picture(picture, "JPEG", quality=85) for picture in (scene.picture, scene.saliency))
     canvas = Canvas(
@@ -85,11 +92,11 @@ def draw_poster(rng: Generator) -> Layout:
     return Layout(canvas=canvas, elements=[piece.element(unit) for piece in pieces])
 
 
-def _place_message(rng: Generator, page: _Page) -> bool:
+def _place_message(rng: Generator, page: _Page, scale: float, style: str) -> bool:
     align = rng.choice([0, 0.5, 1], p=[0.42, 0.38, 0.2])
     full = page.size[0] - 2 * page.margin
-    measure = min(full, 1.0) if rng.random() < 0.6 else max(full * rng.uniform(0.4, 0.6), 0.36)
-    block = blocks.message(rng, measure, align, underlays=True)
+    measure = min(full, 1.0) if rng.random() < 0.55 else max(full * rng.uniform(0.3, 0.6), 0.32)
+    block = blocks.scaled(blocks.message(rng, measure, align, style), scale)
     across = [0.5] if align == 0.5 and rng.random() < 0.7 else [0, 0.5, 1] if align == 0.5 else [align]
     return page.place(rng, block, across, [rng.uniform(0, 0.06), *rng.uniform(0.1, 0.9, 3), rng.uniform(0.94, 1)])
 
@@ -110,7 +117,7 @@ def draw_product_poster(rng: Generator) -> Layout:
     def words(measure: float, align: float, room_height: float) -> Block:
         while True:
             rows = [blocks.logo(rng)] if rng.random() < 0.3 else []
-            block = blocks.stacked([*rows, blocks.message(rng, measure, align, underlays=False)], align, 0.03)
+            block = blocks.stacked([*rows, blocks.message(rng, measure, align, "plain")], align, 0.03)
             if extent(block)[1] <= room_height:
                 return block
 

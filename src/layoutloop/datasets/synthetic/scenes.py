@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 _LONG_SIDE = 160
+_CENTRED_SHARE = 0.35
 
 Size = tuple[int, int]
 Colour = tuple[int, ...]
@@ -24,9 +25,11 @@ def draw_scene(rng: Generator, aspect: float) -> Scene:
     size = (round(_LONG_SIDE * min(aspect, 1)), round(_LONG_SIDE / max(aspect, 1)))
     picture, subjects = draw_ground(rng, size), Image.new("L", size)
     count = rng.choice([1, 2, 3], p=[0.65, 0.22, 0.13])
-    centre = rng.uniform(0.2, 0.8, 2)
+    # Most product photographs have their subject near the middle, which leaves only bands and corners free.
+    is_centred = rng.random() < _CENTRED_SHARE
+    centre = rng.normal(0.52, 0.07, 2) if is_centred else rng.uniform(0.2, 0.8, 2)
     for _ in range(count):
-        side = np.sqrt(size[0] * size[1] * rng.uniform(0.2, 0.45) / count**0.8)
+        side = np.sqrt(size[0] * size[1] * rng.uniform(0.2, 0.55) / count**0.8)
         stretch = np.sqrt(np.exp(rng.normal(0, 0.4)))
         cutout = draw_cutout(rng, (max(round(side * stretch), 8), max(round(side / stretch), 8)))
         corner = (round(centre[0] * size[0] - cutout.width / 2), round(centre[1] * size[1] - cutout.height / 2))
@@ -97,5 +100,5 @@ def _detect(rng: Generator, subjects: Image.Image) -> Image.Image:
     """Soft outlines, uneven confidence inside the subjects, and haze on the ground."""
     outline = subjects.filter(ImageFilter.BoxBlur(rng.uniform(0.5, 7)))
     confidence = _stretched(rng.normal(rng.uniform(200, 280), 25, (5, 5)), subjects.size)
-    haze = _stretched(rng.exponential(rng.uniform(1, 30), (5, 5)), subjects.size)
+    haze = _stretched(rng.exponential(1 + 29 * rng.random() ** 2, (5, 5)), subjects.size)
     return ImageChops.lighter(ImageChops.multiply(outline, confidence), haze)

@@ -18,5 +18,9 @@ align:
 diffusion:
   network: {depth: 4, pair_width: 64}
   train: {steps: 7000}
-diffusion_sampler: {steps: 100, low_noise_bias: 3.0}
-evaluate: {briefs: 500, calibration_briefs: 150, canvases: 1000}
+diffusion_lora:
+  train: {steps: 1000}
+fid:
+  train: {steps: 1500}
+evaluate_diffusion: {canvases: 1000}
+evaluate: {briefs: 500, calibration_briefs: 150}

@@ -25,5 +25,12 @@ align:
 diffusion:
   network: {depth: 1, attention_width: 16, layout_width: 16, image_width: 16, feed_forward: 16, pair_width: 8}
   train: {steps: 10, batch_size: 8}
+diffusion_lora:
+  train: {steps: 4, batch_size: 8}
 diffusion_sampler: {steps: 4}
-evaluate: {briefs: 8, calibration_briefs: 4, canvases: 12, temperatures: [0.5, 1.0]}
+fid:
+  width: 16
+  layers: 1
+  train: {steps: 4, batch_size: 8}
+evaluate_diffusion: {canvases: 6}
+evaluate: {briefs: 8, calibration_briefs: 4, temperatures: [0.5, 1.0]}

@@ -1,0 +1,195 @@
+"""The trained models of a workspace, as one tool."""
+
+import logging
+import os
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from layoutloop.cores import usable_cores
+from layoutloop.designer.candidates import as_answer_to, mended, resized, with_picture_shapes
+from layoutloop.designer.canvases import Framer, preview
+from layoutloop.designer.ranking import distinct, rank
+from layoutloop.designer.sizing import suggest_sizes, with_sizes
+from layoutloop.diffusion.model import LayoutDiffusion
+from layoutloop.errors import UserError
+from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.export.finishing import finish, pixel_size
+from layoutloop.export.fonts import Fonts, is_installed
+from layoutloop.export.poster import Poster
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.samples import Fault
+from layoutloop.params.canvases import CanvasParams
+from layoutloop.params.design import MOST_CANDIDATES, DesignParams
+from layoutloop.params.diffusion import SamplerParams
+from layoutloop.params.rubric import RubricParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.repair.solver import refuse, require_possible
+from layoutloop.rubric.criteria import find_faults
+from layoutloop.store import paths
+from layoutloop.store.manifest import read_manifest
+from layoutloop.training.runtime import Runtime
+from layoutloop.vision.studio import CanvasStudio
+from layoutloop.vlm.description import require_known
+
+log = logging.getLogger(__name__)
+
+Model = Literal["diffusion", "generator", "aligned"]
+
+_PREVIEW_SIDE = 160
+_CANDIDATES_AN_OPTION = 4
+_MOST_ELEMENTS = 100
+
+
+@dataclass(frozen=True)
+class Score:
+    """`reward` and `qualified` are the evaluator's, and `faults` the rubric's, so they may disagree."""
+
+    reward: float
+    qualified: bool
+    faults: tuple[Fault, ...]
+    reasoning: dict[str, str] | None = None
+
+
+class Designer:
+    """Each model is loaded when it is first needed. The same brief and seed give the same result."""
+
+    def __init__(self, workspace: Path, font: str | None = None) -> None:
+        self.workspace, params = workspace, workspace / paths.PARAMS
+        self.params, self.sampler = DesignParams.load(params), SamplerParams.load(params)
+        self.rubric, canvases = RubricParams.load(params), CanvasParams.load(params).seen_from(workspace)
+        if font is not None and not is_installed(font):
+            raise UserError(f"the font '{font}' is not installed; install it, or give the path of its file")
+        chosen = [] if font is None else [str(Path(font).absolute()) if Path(font).is_file() else font]
+        self.fonts = Fonts([*chosen, *self.params.fonts], workspace)
+        self.runtime = Runtime.start(RuntimeParams.load(params))
+        self._framer = Framer(CanvasStudio(canvases, threads=usable_cores()))
+        self._generators: dict[str, LayoutGenerator] = {}
+
+    @classmethod
+    def load(cls, workspace: str | os.PathLike[str] = ".", font: str | None = None) -> "Designer":
+        """`font` is a family's name or a font file, to be tried before `design.fonts`."""
+        return cls(Path(workspace).expanduser().absolute(), font)
+
+    def generate(
+        self,
+        brief: Brief | dict[str, Any],
+        *,
+        model: Model | None = None,
+        candidates: int | None = None,
+        seed: int = 0,
+        raw: bool = False,
+    ) -> Layout:
+        """The best of the repaired candidates; or, if `raw`, one plain sample."""
+        return self.options(brief, 1, model=model, candidates=candidates, seed=seed, raw=raw)[0]
+
+    def options(
+        self,
+        brief: Brief | dict[str, Any],
+        keep: int,
+        *,
+        model: Model | None = None,
+        candidates: int | None = None,
+        seed: int = 0,
+        raw: bool = False,
+    ) -> list[Layout]:
+        """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
+        brief = Brief.model_validate(brief)
+        count = (
+            keep
+            if raw
+            else candidates or min(max(self.params.candidates, _CANDIDATES_AN_OPTION * keep), MOST_CANDIDATES)
+        )
+        if not 1 <= keep <= count <= MOST_CANDIDATES:
+            raise UserError(f"cannot keep {keep} of {count} candidates; draw 1 to {MOST_CANDIDATES}, and keep no more")
+        model = model or self.model_for(brief.domain)
+        if model not in paths.LAYOUT_MODELS:
+            raise UserError(f"there is no model '{model}'; use one of {', '.join(paths.LAYOUT_MODELS)}")
+        self._require_within_reach(brief, model)
+        if not raw:
+            require_known(self._evaluator.vlm, brief)
+            require_possible(brief)
+        brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
+        small, rng = self._previewed(brief, model), np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
+        if model == "diffusion":
+            asked = [with_sizes(small, suggest_sizes(small, self.fonts, rng)) for _ in range(count)]
+            drawn = self._diffusion.generate(asked, self.sampler, rng)
+        else:
+            asked = [small] * count
+            drawn = [draw.layout for draw in self._generator(model).draw(asked, self.params.temperature, rng)]
+        if raw:
+            return as_answer_to(
+                brief,
+                [resized(with_picture_shapes(one, layout), layout) for one, layout in zip(asked, drawn, strict=True)],
+            )
+        sound = [layout for pair in zip(asked, drawn, strict=True) if (layout := mended(small, *pair))]
+        if not sound:
+            refuse(brief)
+        ranked = rank(sound, self._evaluator.score(sound).tolist(), self.rubric, self.fonts)
+        return as_answer_to(brief, distinct(ranked, keep))
+
+    def refine(self, layout: Layout | dict[str, Any]) -> Layout:
+        """Denoises, tidies and repairs. An element's `size` and the layout's relations hold; any box may move."""
+        layout = Layout.model_validate(layout)
+        if len(layout.elements) > _MOST_ELEMENTS:
+            raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
+        unlocked = tuple(element.model_copy(update={"box": None}) for element in layout.elements)
+        brief = Brief(**{**dict(layout), "elements": unlocked, "complete": False})
+        require_possible(brief)
+        if unlocked and self.model_for(layout.domain) == "diffusion":
+            brief = brief.model_copy(update={"canvas": self._framer.with_saliency(brief.canvas)})
+            self._require_within_reach(brief, "diffusion")
+            shaped = with_picture_shapes(self._previewed(brief, "diffusion"), layout)
+            layout = self._diffusion.refine([shaped], [resized(shaped, layout)], self.sampler)[0]
+        elif unlocked:
+            log.info("%s: the diffusion model never saw its domain, so it is only tidied and repaired", layout.id)
+        return as_answer_to(brief, [mended(brief, brief, resized(brief, layout)) or refuse(brief)])[0]
+
+    def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
+        layout = Layout.model_validate(layout)
+        require_known(self._evaluator.vlm, layout)
+        layout = layout.model_copy(update={"canvas": self._framer.with_saliency(layout.canvas)})
+        reward = float(self._evaluator.score([layout])[0])
+        reasoning = self._evaluator.explain(layout) if explain else None
+        return Score(reward, reward >= 0.5, find_faults(layout, self.rubric), reasoning)
+
+    def finish(self, layout: Layout) -> Poster:
+        """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
+        return finish(layout, self.fonts)
+
+    def model_for(self, domain: str) -> Model:
+        """The diffusion model where it knows the domain, since it alone sees relations; elsewhere the aligned one."""
+        return "diffusion" if domain in self._diffusion_domains else "aligned"
+
+    def _require_within_reach(self, brief: Brief, model: Model) -> None:
+        pixel_size(brief.canvas)
+        if model != "diffusion":
+            require_known(self._generator(model).vlm, brief)
+        elif objection := self._diffusion.codec.objection(brief):
+            raise UserError(f"{brief.id}: {objection}")
+
+    def _previewed(self, brief: Brief, model: Model) -> Brief:
+        seen = max(self._diffusion.picture_size) if model == "diffusion" else self._generator(model).vlm.picture_size
+        return brief.model_copy(update={"canvas": preview(brief.canvas, max(_PREVIEW_SIDE, 2 * seen))})
+
+    @cached_property
+    def _diffusion_domains(self) -> list[str]:
+        return read_manifest(self.workspace / paths.DIFFUSION_LORA).get("codec", {}).get("domains", [])
+
+    @cached_property
+    def _diffusion(self) -> LayoutDiffusion:
+        return LayoutDiffusion.load(self.workspace / paths.DIFFUSION_LORA, self.runtime)
+
+    @cached_property
+    def _evaluator(self) -> LayoutEvaluator:
+        return LayoutEvaluator.load(self.workspace / paths.EVALUATOR, self.runtime)
+
+    def _generator(self, model: str) -> LayoutGenerator:
+        if model not in self._generators:
+            self._generators[model] = LayoutGenerator.load(self.workspace / paths.LAYOUT_MODELS[model], self.runtime)
+        return self._generators[model]

@@ -1,0 +1,102 @@
+"""Orders a brief's candidates: first by the rubric's faults, then by the evaluator and by what a designer looks for."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from layoutloop.designer.sizing import copy_places
+from layoutloop.designer.tidying import MARGIN
+from layoutloop.export.colours import luminance
+from layoutloop.export.fonts import Fonts
+from layoutloop.export.lettering import HELD_SLACK, columns
+from layoutloop.export.typesetting import SMALLEST_TYPE, copy_of
+from layoutloop.layout.geometry import areas, ious
+from layoutloop.layout.pictures import open_picture
+from layoutloop.layout.records import Layout
+from layoutloop.layout.saliency import pixel_window, saliency_map, saliency_under
+from layoutloop.layout.structure import held_by, underlays
+from layoutloop.params.rubric import RubricParams
+from layoutloop.rubric.criteria import find_faults
+
+# What each flaw costs, where the evaluator's whole range is 1.
+_COSTS = {
+    "on the subject": 4.0,
+    "uneven ground": 1.0,
+    "small headline": 0.6,
+    "weak hierarchy": 1.0,
+    "out of order": 0.6,
+    "scattered copy": 0.25,
+    "tight margin": 0.4,
+    "small product": 1.0,
+}
+_BOLD_HEADLINE, _CLEAR_HIERARCHY, _LARGE_PRODUCT = 0.11, 1.5, 0.35
+_ALIKE = 0.5
+
+
+def rank(layouts: Sequence[Layout], rewards: Sequence[float], rubric: RubricParams, fonts: Fonts) -> list[Layout]:
+    """The best first. All lie on one canvas."""
+    canvas = layouts[0].canvas
+    saliency = saliency_map(canvas)
+    lightness = np.zeros((1, 1)) if canvas.image is None else np.sqrt(luminance(np.asarray(open_picture(canvas.image))))
+
+    def demerit(row: int) -> tuple[int, float]:
+        layout = layouts[row]
+        sizes = _type_sizes(layout, fonts)
+        flaws = _flaws(layout, sizes, saliency, lightness) if layout.elements else {}
+        faults = len(find_faults(layout, rubric)) + sum(size < SMALLEST_TYPE for size in sizes.values())
+        return faults, sum(_COSTS[name] * amount for name, amount in flaws.items()) - rewards[row]
+
+    return [layouts[row] for row in sorted(range(len(layouts)), key=demerit)]
+
+
+def _type_sizes(layout: Layout, fonts: Fonts) -> dict[int, float]:
+    """The headline's first."""
+    sizes = {}
+    for number, place in enumerate(copy_places(layout)):
+        element = layout.elements[place]
+        assert element.box is not None
+        sizes[place] = copy_of(element.text or "", fonts, not number).largest_size(*element.box[2:])
+    return sizes
+
+
+def _flaws(layout: Layout, sizes: dict[int, float], saliency: np.ndarray, lightness: np.ndarray) -> dict[str, float]:
+    edges, canvas = layout.edges, layout.canvas
+    unit, hidden = math.sqrt(canvas.width * canvas.height), saliency_under(edges, saliency)
+    nearest_edge = (np.hstack([edges[:, :2], 1 - edges[:, 2:]]) * np.tile([canvas.width, canvas.height], 2)).min()
+    products = areas(edges)[np.array(layout.labels) == "product"]
+    flaws = {
+        "on the subject": (hidden.mean() + hidden.max()) / 2,
+        "tight margin": max(1 - nearest_edge / (MARGIN * unit), 0),
+        "small product": max(1 - products.sum() / _LARGE_PRODUCT, 0) if len(products) else 0,
+    }
+    if not sizes:
+        return flaws
+    (_, largest), *others = sizes.items()
+    held, middles = held_by(edges, underlays(layout), HELD_SLACK), (edges[:, 1] + edges[:, 3]) / 2
+    grounds = [lightness[pixel_window(edges[place], lightness.shape)] for place in sizes if not held[place].any()]
+    stacks = columns(layout)[[held[place].argmax() if held[place].any() else place for place in sizes]]
+    return flaws | {
+        "uneven ground": max((float(np.ptp(ground)) for ground in grounds), default=0),
+        "small headline": max(1 - largest / (_BOLD_HEADLINE * unit), 0),
+        "weak hierarchy": max((max(_CLEAR_HIERARCHY - largest / max(size, 1), 0) for _, size in others), default=0),
+        "out of order": (np.diff(middles[list(sizes)]) < -0.02).sum(),
+        "scattered copy": len(set(stacks)) - 1 + sum(stacks[1:2] != stacks[0]),
+    }
+
+
+def distinct(ranked: Sequence[Layout], count: int) -> list[Layout]:
+    """The best, and after it the best that are unlike all before them; if too few are, the least alike."""
+
+    def likeness(one: Layout, other: Layout) -> float:
+        if one.labels != other.labels:
+            return 0.0
+        return float(ious(one.edges, other.edges).diagonal().mean()) if one.elements else 1.0
+
+    kept, rest = [ranked[0]], list(ranked[1:])
+    while rest and len(kept) < count:
+        alike = [max(_ALIKE, *(likeness(layout, other) for other in kept)) for layout in rest]
+        if min(alike) > 1 - 1e-6:
+            break
+        kept.append(rest.pop(int(np.argmin(alike))))
+    return kept

@@ -1,0 +1,76 @@
+"""What a designer does last: lines up what nearly lines up, centres a label on its button, and keeps the margins."""
+
+import math
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from layoutloop.export.lettering import GROUP_GAP, alignment_of
+from layoutloop.layout.geometry import Edges, areas, intersections
+from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.structure import stacked, underlays
+
+MARGIN = 0.05
+
+_MOSTLY_ON = 0.6
+_FARTHEST_SNAP = 0.06
+_LEAST_GAP = 0.014
+
+
+def tidy(brief: Brief, layout: Layout) -> Layout:
+    """It only slides boxes, and never a locked one. An underlay takes along what lies on it."""
+    if not layout.elements:
+        return layout
+    edges, is_underlay, canvas = layout.edges, underlays(layout), layout.canvas
+    unit = math.sqrt(canvas.width * canvas.height) / np.array([canvas.width, canvas.height])
+    is_locked = np.array(
+        [place < len(brief.elements) and bool(brief.elements[place].box) for place in range(len(edges))]
+    )
+    held = intersections(edges, edges) > _MOSTLY_ON * areas(edges)[:, None]
+    held &= is_underlay[None] & (areas(edges)[:, None] < areas(edges)[None])
+    carried = held.T | np.eye(len(edges), dtype=bool)
+
+    def slide(members: np.ndarray, across: float, down: float) -> None:
+        if not is_locked[members].any():
+            edges[members] += (across, down, across, down)
+
+    stacks = _stacks(edges, held)
+    for stack in sorted(stacks, key=lambda stack: -held[stack[0]].sum()):
+        align = alignment_of(edges[stack])
+        lines = (1 - align) * edges[stack, 0] + align * edges[stack, 2]
+        target = lines[(is_locked[stack] + (edges[stack, 2] - edges[stack, 0]) / 2).argmax()]
+        if (
+            align == 0.5
+            and abs(target - 0.5) < _FARTHEST_SNAP / 2
+            and not is_locked[stack].any()
+            and not held[stack].any()
+        ):
+            target = 0.5
+        for number, (place, line) in enumerate(zip(stack, lines, strict=True)):
+            gap = edges[place, 1] - edges[stack[number - 1], 3] if number else np.inf
+            crowding = max(_LEAST_GAP * unit[1] * (1 + is_underlay[place]) - gap, 0) * (gap > -GROUP_GAP)
+            slide(carried[place], (target - line) * (abs(target - line) < _FARTHEST_SNAP * unit[0]), crowding)
+        if (grounds := np.flatnonzero(held[stack[0]])).size and held[:, grounds[0]].sum() == len(stack) == 1:
+            offset = (_frame(edges[stack]) - edges[grounds[0]]).reshape(2, 2).mean(axis=0)
+            movers, sign = (grounds[:1], 1) if is_locked[stack[0]] else (stack, -1)
+            slide(movers, *(sign * offset))
+    for stack in (stack for stack in stacks if not held[stack].any()):
+        frame, margin = _frame(edges[stack]), MARGIN * unit
+        inward = (margin - frame[:2]).clip(min=0) - (frame[2:] - 1 + margin).clip(min=0)
+        slide(carried[stack].any(axis=0), *(inward * (frame[2:] - frame[:2] < 1 - 2 * margin)))
+    elements = [
+        *brief.elements,
+        *(one.model_copy(update={"box": None}) for one in layout.elements[len(brief.elements) :]),
+    ]
+    return brief.answered(elements, edges)
+
+
+def _frame(edges: Edges) -> Edges:
+    return np.hstack([edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0)])
+
+
+def _stacks(edges: Edges, held: np.ndarray) -> list[np.ndarray]:
+    """The elements of each, from the top down."""
+    count, numbers = connected_components(stacked(edges, held, GROUP_GAP))
+    downwards = np.argsort(edges[:, 1] + edges[:, 3], kind="stable")
+    return [downwards[numbers[downwards] == number] for number in range(count)]

@@ -1,0 +1,39 @@
+"""From noise to slots. The picture and the relations are encoded before the loop, not in it."""
+
+from collections.abc import Callable
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from layoutloop.diffusion.network import SlotBatch
+from layoutloop.diffusion.noise import ddim_step, extrapolate, timesteps_at
+from layoutloop.params.diffusion import SamplerParams
+
+Denoiser = Callable[[SlotBatch, Int[Tensor, "batch"]], SlotBatch]
+
+
+def paper_sampler(sampler: SamplerParams) -> SamplerParams:
+    """UniLayDiff B.3: deterministic DDIM, in 100 even steps."""
+    return sampler.model_copy(
+        update={"steps": 100, "order": 1, "low_noise_bias": 1.0, "eta": 0.0, "temperature": 1.0, "steering": 0.0}
+    )
+
+
+def schedule(sampler: SamplerParams) -> list[int]:
+    return timesteps_at(torch.linspace(1, 0, sampler.steps), sampler.low_noise_bias).unique_consecutive().tolist()
+
+
+def sample(denoise: Denoiser, noise: Float[Tensor, "steps batch slots channels"], sampler: SamplerParams) -> SlotBatch:
+    """Starts from the first of `noise`, and takes each step's fresh noise from the others."""
+    timesteps, noise = schedule(sampler), sampler.temperature * noise
+    slots, estimates = noise[0], list[SlotBatch]()
+    for step, now in enumerate(timesteps):
+        # Clamped, since an error at the first steps is multiplied many times over.
+        clean = denoise(slots, torch.full((len(slots),), now, device=slots.device)).clamp(-1, 1)
+        estimates.append(clean)
+        if step + 1 < len(timesteps):
+            if sampler.order == 2 and step:
+                clean = extrapolate(clean, estimates[-2], *timesteps[step - 1 : step + 2])
+            slots = ddim_step(slots, clean, now, timesteps[step + 1], sampler.eta, noise[step + 1])
+    return estimates[-1]

@@ -1,0 +1,73 @@
+"""Gives each text of a layout its size, its weight, its lines and its alignment."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from layoutloop.export.colours import BLACK
+from layoutloop.export.fonts import Fonts
+from layoutloop.export.poster import Text
+from layoutloop.export.typesetting import SMALLEST_TYPE, cleaned, copy_of
+from layoutloop.layout.geometry import column_lines
+from layoutloop.layout.records import Layout
+from layoutloop.layout.structure import held_by, stacked, underlays
+
+GROUP_GAP = 0.07
+HELD_SLACK = 0.002
+
+_BELOW_HEADLINE = 0.72
+_NEARLY_THE_SAME = 1.2
+_ALIGNED = 0.004
+
+
+def has_copy(layout: Layout, place: int) -> bool:
+    return bool(cleaned(layout.elements[place].text or ""))
+
+
+def columns(layout: Layout) -> NDArray[np.int32]:
+    """For each element, the number of the stack that it is in."""
+    if not layout.elements:
+        return np.zeros(0, dtype=np.int32)
+    held = held_by(layout.edges, underlays(layout), HELD_SLACK)
+    return connected_components(stacked(layout.edges, held, GROUP_GAP))[1]
+
+
+def alignment_of(edges: NDArray[np.float64]) -> float:
+    """The line that a stack's boxes share best. If several will do, the nearest side of the canvas decides."""
+    lines = column_lines(edges)
+    spreads = np.abs(lines - np.median(lines, axis=0)).mean(axis=0)
+    nearest_side = int(np.digitize(lines[:, 1].mean(), (0.42, 0.58)))
+    return (nearest_side if spreads[nearest_side] <= spreads.min() + _ALIGNED else int(spreads.argmin())) / 2
+
+
+def set_type(layout: Layout, fonts: Fonts, names: list[str]) -> dict[int, Text]:
+    """By the element's place. The largest text is the headline; it is bold, as is a text alone on an underlay."""
+    boxes = {place: one.box for place, one in enumerate(layout.elements) if one.box and has_copy(layout, place)}
+    if not boxes:
+        return {}
+    held, stacks = held_by(layout.edges, underlays(layout), HELD_SLACK), columns(layout)
+    is_alone = held[:, held.sum(axis=0) == 1].sum(axis=1) > 0
+    texts = {place: layout.elements[place].text or "" for place in boxes}
+    plain = {place: copy_of(texts[place], fonts, False).largest_size(*box[2:]) for place, box in boxes.items()}
+    headline = max(plain, key=plain.__getitem__)
+    copies = {place: copy_of(texts[place], fonts, place == headline or bool(is_alone[place])) for place in boxes}
+    sizes = _hierarchy({place: copies[place].largest_size(*box[2:]) for place, box in boxes.items()}, headline)
+    lettering = {}
+    for place, box in boxes.items():
+        size = max(sizes[place], 0.01)
+        lines = copies[place].balanced(box[2] / size + 1e-9)
+        align = 0.5 if is_alone[place] else alignment_of(layout.edges[stacks == stacks[place]])
+        lettering[place] = Text(names[place], box, copies[place], lines, size, align, BLACK)
+    return lettering
+
+
+def _hierarchy(largest: Mapping[int, float], headline: int) -> dict[int, float]:
+    """The others stay well below the headline, and sizes that nearly agree become one."""
+    sizes, step = {headline: largest[headline]}, 0.0
+    for place in sorted(largest.keys() - {headline}, key=largest.__getitem__):
+        size = min(largest[place], max(_BELOW_HEADLINE * largest[headline], SMALLEST_TYPE))
+        step = step if size <= _NEARLY_THE_SAME * step and step >= SMALLEST_TYPE else size
+        sizes[place] = step
+    return sizes

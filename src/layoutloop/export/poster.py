@@ -1,0 +1,69 @@
+"""A finished poster: what every format draws, from the bottom up. Lengths are canvas pixels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from PIL import Image
+
+from layoutloop.export.colours import Colour
+from layoutloop.export.fonts import Face
+from layoutloop.export.typesetting import BASELINE, LEADING, Copy, Line, extent
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    box: Box
+    colour: Colour
+    opacity: float = 1.0
+    radius: float = 0.0
+
+
+@dataclass(frozen=True)
+class Photo:
+    name: str
+    box: Box
+    picture: Image.Image
+
+
+@dataclass(frozen=True)
+class Text:
+    """`align` is 0 for flush left, 0.5 for centred and 1 for flush right. The lines stand midway down the box."""
+
+    name: str
+    box: Box
+    copy: Copy
+    lines: list[Line]
+    size: float
+    align: float
+    colour: Colour
+
+    @property
+    def block(self) -> Box:
+        """The part of the box that the lines take."""
+        left, top, width, height = self.box
+        across, down = (self.size * length for length in extent(self.lines))
+        return left + self.align * (width - across), top + (height - down) / 2, across, down
+
+    def runs(self) -> Iterator[tuple[float, float, Face, str]]:
+        """Each run of one face, after the start of its baseline."""
+        for number, line in enumerate(self.lines):
+            left = self.box[0] + self.align * (self.box[2] - self.size * line.width)
+            for face, run in self.copy.runs(line.text):
+                yield left, self.block[1] + self.size * (BASELINE + number * LEADING), face, run
+                left += self.size * face.width(run)
+
+
+Layer = Panel | Photo | Text
+
+
+@dataclass(frozen=True)
+class Poster:
+    size: tuple[int, int]
+    layers: list[Layer]
+
+    @property
+    def texts(self) -> list[Text]:
+        return [layer for layer in self.layers if isinstance(layer, Text)]

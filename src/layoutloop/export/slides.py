@@ -1,0 +1,73 @@
+"""A poster as a PowerPoint slide, with a shape for each element."""
+
+from io import BytesIO
+from typing import Any
+
+from lxml.etree import SubElement
+from pptx import Presentation
+from pptx.dml.color import RGBColor
+from pptx.enum.shapes import MSO_SHAPE
+from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE, PP_ALIGN
+from pptx.oxml.ns import qn
+from pptx.util import Emu
+
+from layoutloop.export.embedding import embedded, xml_name
+from layoutloop.export.poster import Panel, Photo, Poster, Text
+from layoutloop.export.typesetting import LEADING, extent
+
+_EMU_A_PIXEL, _EMU_A_POINT = 9525, 12700
+_SLIDE_SIDES = (914_400, 51_206_400)
+_BLANK_LAYOUT = 6
+_ALIGNMENTS = {0: PP_ALIGN.LEFT, 0.5: PP_ALIGN.CENTER, 1: PP_ALIGN.RIGHT}
+# The same letter widths, under the name that every machine with an office program knows.
+_TWINS = {"Liberation Sans": "Arial", "Liberation Serif": "Times New Roman", "Liberation Mono": "Courier New"}
+
+
+def pptx(poster: Poster) -> bytes:
+    scale = min(max(_EMU_A_PIXEL, _SLIDE_SIDES[0] / min(poster.size)), _SLIDE_SIDES[1] / max(poster.size))
+    deck, file = Presentation(), BytesIO()
+    deck.slide_width, deck.slide_height = (Emu(max(round(scale * side), _SLIDE_SIDES[0])) for side in poster.size)
+    deck.core_properties.last_modified_by = deck.core_properties.comments = ""
+    shapes = deck.slides.add_slide(deck.slide_layouts[_BLANK_LAYOUT]).shapes
+    for layer in poster.layers:
+        box = [Emu(round(scale * length)) for length in layer.box]
+        if isinstance(layer, Photo):
+            shape = shapes.add_picture(BytesIO(embedded(layer)[0]), *box)
+        elif isinstance(layer, Panel):
+            _fill(shape := shapes.add_shape(MSO_SHAPE.ROUNDED_RECTANGLE, *box), layer)
+        else:
+            _write((shape := shapes.add_textbox(*box)).text_frame, layer, scale)
+        shape.name = xml_name(layer.name)
+    deck.save(file)
+    return file.getvalue()
+
+
+def _fill(shape: Any, panel: Panel) -> None:
+    shape.adjustments[0] = panel.radius / max(min(panel.box[2:]), 1)
+    shape.fill.solid()
+    shape.fill.fore_color.rgb = RGBColor(*panel.colour)
+    SubElement(shape.element.spPr.find(f".//{qn('a:srgbClr')}"), qn("a:alpha"), val=str(round(100_000 * panel.opacity)))
+    shape.line.fill.background()
+    shape.element.remove(shape.element.find(qn("p:style")))  # the theme's shadow
+
+
+def _write(frame: Any, text: Text, scale: float) -> None:
+    """The program wraps the copy itself, so that it flows when edited. The margins make it break where we did."""
+    widest = extent(text.lines)[0]
+    slack = next((ems for ems in (1, 0.4, 0.15) if text.copy.wrap(widest + 2 * ems) == text.lines), 0.05)
+    spare = scale * (text.box[2] - text.size * (widest + slack))
+    frame.margin_left, frame.margin_right = round(text.align * spare), round((1 - text.align) * spare)
+    frame.margin_top = frame.margin_bottom = 0
+    frame.word_wrap, frame.auto_size, frame.vertical_anchor = True, MSO_AUTO_SIZE.NONE, MSO_ANCHOR.MIDDLE
+    size = min(max(round(scale * text.size), _EMU_A_POINT), 4000 * _EMU_A_POINT)
+    for number, line in enumerate(text.copy.text.split("\n")):
+        paragraph = frame.add_paragraph() if number else frame.paragraphs[0]
+        paragraph.alignment, paragraph.line_spacing = (
+            _ALIGNMENTS[text.align],
+            Emu(min(round(LEADING * size), 1584 * _EMU_A_POINT)),
+        )
+        for face, letters in text.copy.runs(line):
+            run, family = paragraph.add_run(), _TWINS.get(face.family, face.family)
+            run.text, run.font.size, run.font.bold = letters, Emu(size), face.is_bold
+            run.font.color.rgb, run.font.name = RGBColor(*text.colour), family
+            SubElement(run.font._element, qn("a:ea"), typeface=family)
