@@ -1,13 +1,15 @@
 """The default sampler against the reference way, at the paper's size; then repair, and the metrics.
 
-python benchmarks/diffusion.py [--device cuda] [--batches 1 16]
+python benchmarks/diffusion.py [--device cuda] [--batches 1 16] [--workspace DIR]
 
-It needs only the library. The weights are random, which changes no timing.
+It needs only the library. At the paper's size the weights are random, which changes no timing.
 """
 
 import argparse
 import time
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.repair.solver import try_repair
 from layoutloop.scaffold.presets import preset_params
+from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 
 
@@ -66,17 +69,23 @@ def time_sampling(posters: list[Layout], batches: list[int], runtime: Runtime) -
         for _ in range(3 if on_gpu else size == batches[0]):  # compiling, and capturing the graph
             model.generate(briefs, default, seed=0)
             reference_way(model, briefs, paper_sampler(default).model_copy(update={"steps": 2}))
-        ours = seconds(lambda briefs=briefs: model.generate(briefs, default, seed=0))
-        theirs = seconds(lambda briefs=briefs: reference_way(model, briefs, paper_sampler(default)))
+        ours = seconds(partial(model.generate, briefs, default, seed=0))
+        theirs = seconds(partial(reference_way, model, briefs, paper_sampler(default)))
         each = f"{1000 * ours / size:.1f} against {1000 * theirs / size:.0f} ms a layout"
         print(f"batch {size}: {theirs / ours:.1f} times as fast, {each}")
 
 
-def time_repair(posters: list[Layout], rng: np.random.Generator) -> None:
-    """The layouts are real ones shaken twice, so that most need mending."""
+def time_repair(posters: list[Layout], workspace: Path | None, runtime: Runtime) -> None:
+    """Of a workspace's raw samples; without one, of the real layouts shaken twice."""
+    rng = np.random.default_rng(0)
     for share in (0.1, 0.5, 1.0):
-        cases = [(brief_for(one, "relation", rng, share), roughened(roughened(one, rng), rng)) for one in posters]
-        times = [1000 * seconds(lambda case=case: try_repair(*case)) for case in cases]
+        briefs = [brief_for(poster, "relation", rng, share) for poster in posters]
+        if workspace is None:
+            raw = [roughened(roughened(poster, rng), rng) for poster in posters]
+        else:
+            model = LayoutDiffusion.load(workspace / paths.DIFFUSION_LORA, runtime)
+            raw = model.generate(briefs, SamplerParams.load(workspace / paths.PARAMS), seed=0)
+        times = [1000 * seconds(partial(try_repair, *case)) for case in zip(briefs, raw, strict=True)]
         middle, high = np.quantile(times, (0.5, 0.95))
         print(f"repair with {share:.0%} of the relations: median {middle:.1f} ms, 95% under {high:.0f} ms")
 
@@ -93,7 +102,8 @@ def time_metrics(posters: list[Layout]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--batches", type=int, nargs="*", default=[1, 16])
+    parser.add_argument("--batches", type=int, nargs="*", help="by default 1 and 16, and on a GPU 512 too")
+    parser.add_argument("--workspace", type=Path, help="whose diffusion model's samples to repair")
     parser.add_argument("--threads", type=int, default=1)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     if options.device == "cuda" and not torch.cuda.is_available():
@@ -103,8 +113,9 @@ def main() -> None:
     print(torch.cuda.get_device_name() if options.device == "cuda" else f"CPU, {options.threads} threads")
     posters = [shuffled(draw_poster(rng), rng) for _ in range(1000)]
     time_metrics(posters)
-    time_repair(posters[:300], rng)
-    time_sampling(posters, options.batches, runtime)
+    time_repair(posters[:300], options.workspace, runtime)
+    batches = [1, 16, *[512] * (options.device == "cuda")] if options.batches is None else options.batches
+    time_sampling(posters, batches, runtime)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """UniLayDiff's Tables 4 and 5: a workspace's base model, fine-tuned in other ways and measured alike.
 
+Each trains for 400 steps, and samples without steering, so that the figures are the network's own.
+
 python benchmarks/fine_tuning.py WORKSPACE [VARIANT ...]
 """
 
@@ -22,12 +24,24 @@ from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
 from layoutloop.training.runtime import Runtime
 
-VARIANTS = ("without_relation", "without_content", "without_layout", "all_weights")
+# The losses that each switches off.
+VARIANTS = {
+    "lora": (),
+    "all_weights": (),
+    "without_shortfall": ("shortfall",),
+    "without_shortfall_and_relation": ("shortfall", "relation"),
+    "without_content": ("content",),
+}
+STEPS = 400
+# The LoRA's rate would undo what pre-training ended on.
+RATE_FOR_ALL_WEIGHTS = 0.001
 SHOWN = ("occ", "rea", "und_s", "ove", "fid", "vio", "elements", "covered_area", "with_underlay")
 
 
 def main(*variants: str) -> None:
     base, lora, evaluation = DiffusionParams.load(), LoraParams.load(), DiffusionEvaluationParams.load()
+    lora = lora.model_copy(update={"train": lora.train.model_copy(update={"steps": STEPS})})
+    sampler = SamplerParams.load().model_copy(update={"steering": 0.0})
     training = [
         one.layout
         for one in in_pictured_domains(from_sources(SAMPLES.read(paths.SAMPLES, split="train"), base.sources))
@@ -38,13 +52,14 @@ def main(*variants: str) -> None:
         model, rng = LayoutDiffusion.load(paths.DIFFUSION, runtime), np.random.default_rng(runtime.seed)
         if variant == "all_weights":
             model.network.add_relation_injection()
-            fit(model, FineTuningLoss(model, base, lora), training, lora.task_weights, lora.train, lora.relation_shares)
+            schedule = lora.train.model_copy(update={"learning_rate": RATE_FOR_ALL_WEIGHTS})
+            fit(model, FineTuningLoss(model, base, lora), training, lora.task_weights, schedule, lora.relation_shares)
         else:
-            weights = lora.loss_weights.model_copy(update={variant.removeprefix("without_"): 0.0})
+            weights = lora.loss_weights.model_copy(update=dict.fromkeys(VARIANTS[variant], 0.0))
             fine_tune(model, training, base, lora.model_copy(update={"loss_weights": weights}))
         within_reach = [sample for sample in held_out if not model.codec.objection(sample.layout)]
         real = [shuffled(sample.layout, rng) for sample in pick(within_reach, evaluation.canvases, runtime.seed)]
-        trial = Trial(real, SamplerParams.load(), evaluation.protocol, runtime.seed, FidNetwork.load(paths.FID))
+        trial = Trial(real, sampler, evaluation.protocol, runtime.seed, FidNetwork.load(paths.FID))
         for task, figures in trial.measure(
             {task: trial.draw(model, task) for task in ("unconditional", "relation")}
         ).items():

@@ -8,12 +8,14 @@ from layoutloop.designer.resizing import at_size
 from layoutloop.designer.sizing import suggest_sizes, with_sizes
 from layoutloop.designer.tidying import tidy
 from layoutloop.export.finishing import finish
+from layoutloop.export.typesetting import copy_of
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Brief, Canvas, Element
 from layoutloop.layout.samples import Fault, Reasoning
 from layoutloop.render.faults import RED, draw_faults
 from tests.builders import BLANK, canvas_with_subject, layout_of
 from tests.export.posters import FONTS
+from tests.repair.test_repair import holds
 
 
 @pytest.mark.parametrize("size", [(1080, 1080), (1200, 628), (540, 960)])
@@ -37,6 +39,34 @@ def test_at_another_size_a_lock_keeps_its_shape_and_its_corner():
     )
     logo, text = at_size(brief, (400, 200)).elements
     assert (logo.box, text.size) == ((360, 0, 40, 20), (100, 20))
+
+
+@pytest.mark.parametrize("size", [(200, 100), (100, 180)])
+def test_at_another_size_a_band_spans_the_canvas_and_holds_its_text(size):
+    band, text = at_size(layout_of(("underlay", 0, 80, 100, 20), ("text", 4, 84, 30, 6)), size).elements
+    assert band.box == (0, size[1] - 20, size[0], 20)
+    assert holds(band, text)
+
+
+def test_a_label_is_sized_for_its_locked_button_and_long_copy_widens_to_stay_legible():
+    elements = [
+        {"label": "text", "text": "Many words here. " * 19},
+        {"id": "label", "label": "text", "text": "Shop the collection"},
+        {"id": "plate", "label": "underlay", "box": (10, 200, 150, 30)},
+    ]
+    relations = [{"subject": "label", "relation": "overlaps", "object": "plate"}]
+    brief, rng = (
+        Brief(canvas={"width": 300, "height": 250}, elements=elements, relations=relations),
+        np.random.default_rng(0),
+    )
+    for sizes in (suggest_sizes(brief, FONTS, rng) for _ in range(4)):
+        assert sizes[1] == (138, 18)
+        assert copy_of(elements[0]["text"], FONTS, True).largest_size(*sizes[0]) >= 12
+
+
+def test_tidying_leaves_a_full_bleed_band_and_its_text_where_they_are():
+    layout = layout_of(("underlay", 0, 70, 100, 30), ("text", 5, 80, 30, 10))
+    assert tidy(Brief(canvas=BLANK), layout).edges == pytest.approx(layout.edges)
 
 
 @pytest.mark.parametrize("size", [(300, 250), (1200, 628), (1080, 1920)])

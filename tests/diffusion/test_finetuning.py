@@ -153,5 +153,7 @@ def test_the_paper_preset_has_the_papers_size_and_takes_a_step(posters, runtime)
     assert 54e6 < sum(parameter.numel() for parameter in model.network.parameters()) < 63e6
     assert model.network.final.weight.any()
     add_lora(model.network, params)
+    fit(model, FineTuningLoss(model, base, params), posters[:2], {"relation": 1}, step, params.relation_shares)
+    assert model.network.relation_injection.thirds.weight.isfinite().all()
     # Q, K, V and the output of both streams in 12 blocks, less the last block's output for the mask, which is unused.
     assert sum(one.numel() for name, one in model.network.named_parameters() if "lora_" in name) == 95 * 4 * (128 + 512)

@@ -11,6 +11,7 @@ from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster, Text
 from layoutloop.export.typesetting import cleaned, copy_of
+from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Canvas, Layout
 from tests.builders import layout_of
 from tests.export.posters import BUILT_IN, FONTS, noise, sale
@@ -44,6 +45,7 @@ def test_no_ink_leaves_its_box_and_no_word_is_lost(words, width, height):
     (text,) = poster.texts
     assert "".join(line.text for line in text.lines) == " ".join(words)
     rows, columns = np.nonzero(inked_pixels(poster, text)[1])
+    assert len(rows) or text.size < 8 or not any(map(str.isalnum, "".join(words)))
     overhang = 1 + 0.05 * text.size  # a j's tail reaches back past its own start
     assert (
         (columns >= 20 - overhang) & (columns <= 20 + width + overhang) & (rows >= 19) & (rows <= 20 + height)
@@ -99,16 +101,49 @@ def test_chinese_wraps_without_spaces_and_no_line_starts_with_a_stop():
         )
 
 
-@pytest.mark.parametrize(("text", "cure"), [("春", "Noto Sans CJK SC"), ("ก", "Noto Sans Thai"), ("🙂", "Symbola")])
+@pytest.mark.parametrize(("text", "cure"), [("春", "Noto Sans CJK SC"), ("ก", "Noto Sans Thai"), ("🦄", "Symbola")])
 def test_a_character_that_no_font_has_names_a_font(text, cure):
     with pytest.raises(UserError, match=f"no font has '{text}'.*install {cure}"):
         finish(sale(headline=f"Sale {text}"), BUILT_IN)
 
 
+def test_a_machine_without_fonts_sets_european_copy_with_a_bold_headline():
+    assert {face.is_bold for *_, face, _ in layer(finish(sale("Café Größe €29"), BUILT_IN), "head").runs()} == {True}
+
+
+@pytest.mark.parametrize(("domain", "label", "height"), [("poster", "text", 44), ("document", "title", 150)])
+def test_the_headline_stays_the_largest_though_a_short_text_could_outgrow_it(domain, label, height):
+    boxes = (label, 10, 10, 380, 60, "The new spring collection is finally here"), ("text", 10, 90, 200, height, "$29")
+    head, price = finish(layout_of(*boxes, canvas=CANVAS, domain=domain), FONTS).texts
+    assert head.size > price.size >= 12 and head.copy.is_bold > price.copy.is_bold
+
+
+def test_an_address_is_not_chopped_to_gain_size():
+    (text,) = finish(
+        layout_of(("text", 0, 0, 300, 200, "Visit supercalifragilisticexpial.com"), canvas=CANVAS), FONTS
+    ).texts
+    assert text.lines[-1].text == "supercalifragilisticexpial.com"
+
+
+@pytest.mark.parametrize("colour", ["white", "black"])
+@pytest.mark.parametrize("plate", [[], [{"label": "underlay", "box": (0, 0, 200, 200)}]])
+def test_a_logo_shows_against_a_ground_that_we_choose(colour, plate):
+    logo = {"label": "logo", "box": (50, 50, 99, 99), "image": encode_picture(Image.new("RGB", (9, 9), colour))}
+    picture = render(finish(Layout(canvas=CANVAS, elements=[logo, *plate]), FONTS))
+    assert contrast(picture.getpixel((99, 99)), [picture.getpixel((25, 99))]) > 4.5
+
+
+def test_a_veil_leaves_a_logo_beside_its_text_alone():
+    logo = {"label": "logo", "box": (199, 20, 100, 100), "image": encode_picture(Image.new("RGB", (9, 9), "red"))}
+    canvas = CANVAS.model_copy(update={"image": encode_picture(noise(0))})
+    layout = Layout(canvas=canvas, elements=[{"label": "text", "box": (20, 20, 180, 60), "text": "Spring sale"}, logo])
+    assert render(finish(layout, FONTS)).getpixel((225, 50)) == (255, 0, 0)
+
+
 def test_the_font_is_a_setting(tmp_path):
-    (tmp_path / "own.otf").write_bytes(BUILT_IN.runs("a", False)[0][0].source)
+    (tmp_path / "own.otf").write_bytes(BUILT_IN.runs("a", False)[0][0].path.read_bytes())
     fonts = Fonts(["No Such Family", "own.otf"], tmp_path)
-    assert fonts.runs("Sale", False)[0][0].source == tmp_path / "own.otf"
+    assert fonts.runs("Sale", False)[0][0].path == tmp_path / "own.otf"
     with pytest.raises(UserError, match="cannot read the font"):
         Fonts(["missing.ttf"], tmp_path)
 
@@ -122,6 +157,7 @@ def test_copy_as_people_paste_it_is_the_same_copy():
     [
         (sale("x " * 1001), "the limit is 2,000"),
         (sale("שלום"), "right to left"),
+        (layout_of(("text", 0, 0, 40000, 30000, "Sale")), "far past the canvas"),
         (Layout(canvas={"width": 9000, "height": 90}), "sides of 16 to 8192"),
     ],
 )

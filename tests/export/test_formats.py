@@ -80,6 +80,21 @@ def test_an_input_is_never_written_over(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_only_our_own_files_are_replaced_and_an_interrupted_run_keeps_the_listing(tmp_path):
+    def write(side):
+        with OutputFolder(tmp_path, ()) as folder:
+            folder.add(sale(), Poster((side, side), []), ["svg"])
+
+    write(16), write(17)
+    (tmp_path / "sale.svg").write_text("edited")
+    write(18)
+    assert [path.read_text() for path in tmp_path.glob("*.old*")] == ["edited"]
+    with pytest.raises(KeyboardInterrupt), OutputFolder(tmp_path, ()) as folder:
+        folder.add(renamed(sale(), "other"), None, [])
+        raise KeyboardInterrupt
+    assert [layout.id for layout in read_layouts(tmp_path / "layouts.jsonl")] == ["sale"]
+
+
 def in_chromium(poster, folder):
     from playwright.sync_api import sync_playwright
 

@@ -7,7 +7,8 @@ from layoutloop.diffusion.briefs import shuffled
 from layoutloop.layout.records import Brief, Element, Relation
 from layoutloop.layout.relations import sample_relations, violations
 from layoutloop.repair import program
-from layoutloop.repair.solver import Impossible, NoSolutionFound, repair, require_possible
+from layoutloop.repair.proofs import Impossible, require_possible
+from layoutloop.repair.solver import NoSolutionFound, repair, try_repair
 from tests.builders import BLANK, layout_of
 
 
@@ -133,7 +134,9 @@ def test_only_the_models_own_elements_are_ever_removed():
         ([{"box": [0, 80, 10, 10]}], ["a top"], ["the box of 'a'", "'a' top"]),
         ([{"size": [120, 10]}], [], ["the size of 'a'", "'a' stays on the canvas"]),
         ([{"size": [10, 10]}, {"size": [20, 20]}], ["a same_size b"], ["size of 'a'", "size of 'b'", "same_size"]),
-        ([{"size": [70, 70]}] * 2, [], ["size of 'a'", "size of 'b'", "'a' and 'b' do not overlap"]),
+        ([{"size": [70, 70]}] * 2, [], ["size of 'a'", "size of 'b'", "do not overlap"]),
+        ([{"size": [52, 21]}] * 5, [], ["size of 'a'", "size of 'e'", "do not overlap"]),
+        ([{"box": [0, -20, 10, 10]}, {}], ["b above a"], ["box of 'a'", "'b' above 'a'", "'b' stays on the canvas"]),
     ],
 )
 def test_an_impossible_brief_names_what_conflicts_and_nothing_else(elements, relations, named):
@@ -143,6 +146,32 @@ def test_an_impossible_brief_names_what_conflicts_and_nothing_else(elements, rel
         repair(brief, raw_for(brief, *[(10, 10, 10, 10)] * len(brief.elements)))
     assert all(text in str(refusal.value) for text in named)
     assert f"'{bystander}'" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("left", range(0, 40, 3))
+def test_a_ratio_on_the_boundary_is_judged_alike_wherever_the_boxes_stand(left):
+    boxes = (left + 0.1, 0, 10, 5), (left + 19, 40, 11, 5)
+    larger, same = (
+        brief_of(*({"box": box} for box in boxes), relations=[f"b {name} a"]) for name in ("larger", "same_size")
+    )
+    assert not any(violations(repair(larger, raw_for(larger, *boxes))))
+    assert try_repair(same, raw_for(same, *boxes)) is None
+
+
+def test_a_box_shrinks_to_a_strip_if_nothing_else_is_left_and_a_speck_of_the_models_goes():
+    brief = brief_of({"box": [0, 0, 100, 98]}, {})
+    assert_sound(brief, repair(brief, raw_for(brief, (0, 0, 100, 98), (10, 80, 50, 10))))
+    assert repair(Brief(canvas=BLANK), layout_of(("text", 5, 5, 50, 9), ("logo", 9, 50, 1, 1))).labels == ["text"]
+
+
+def test_the_work_on_a_hopeless_packing_is_bounded(monkeypatch):
+    solve, sizes = program.Program.solve, []
+    monkeypatch.setattr(
+        program.Program, "solve", lambda self: sizes.append(sum(one[3] for one in self.variables)) or solve(self)
+    )
+    brief = Brief(canvas=BLANK, elements=[Element(label="text", size=(34, 34))] * 8)
+    assert try_repair(brief, raw_for(brief, *((9 * row, 7 * row, 34, 34) for row in range(8)))) is None
+    assert sum(size > 40 for size in sizes) <= 2
 
 
 def test_a_search_that_gives_up_does_not_claim_a_proof(monkeypatch):

@@ -7,27 +7,26 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from layoutloop.designer.resizing import at_size
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
+from layoutloop.export.finishing import pixel_size
 from layoutloop.export.folder import OutputFolder
 from layoutloop.export.poster import Poster
 from layoutloop.export.typesetting import SMALLEST_TYPE
-from layoutloop.layout.files import file_records, pictures_named, record_as
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.files import Kind, file_records, pictures_named, record_as
+from layoutloop.layout.records import Brief, Canvas, Layout
 from layoutloop.layout.relations import violations
-from layoutloop.params.design import DesignParams
+from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.render.faults import draw_faults
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 
 if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
-
-Kind = TypeVar("Kind", Brief, Layout)
 
 
 @dataclass(frozen=True)
@@ -126,6 +125,10 @@ def generate_all(
     workspace: Path,
     font: str | None,
 ) -> None:
+    for size in sizes:
+        pixel_size(Canvas(width=size[0], height=size[1]))
+    if not keep <= (choices["candidates"] or keep) <= MOST_CANDIDATES:
+        raise UserError(f"--candidates must be at least --keep, and neither may be over {MOST_CANDIDATES}")
     needs = [paths.LAYOUT_MODELS[choices["model"] or "diffusion"], *[paths.EVALUATOR] * (not choices["raw"])]
     designer = _designer(workspace, font, needs)
     wanted: Sequence[tuple[int, int] | None] = sizes or (None,)
@@ -169,13 +172,13 @@ def score_all(records: Records, explain: bool, drawings: Path | None, workspace:
 
     def work(layout: Layout) -> None:
         score = designer().score(layout, explain=explain)
-        if folder:
-            folder.add_picture(str(layout.id), draw_faults(layout, score.faults))
         faults = [
             {**vars(fault), "ids": [layout.elements[place].id for place in fault.elements]} for fault in score.faults
         ]
         line = {"id": layout.id, "reward": score.reward, "qualified": score.qualified, "faults": faults}
         tqdm.write(json.dumps(line | ({"reasoning": score.reasoning} if explain else {})))
+        if folder:
+            folder.add_picture(str(layout.id), draw_faults(layout, score.faults))
 
     with OutputFolder(drawings, records.files(), has_listing=False) if drawings else nullcontext() as folder:
         failures = records.each(Layout, work)

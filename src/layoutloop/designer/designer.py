@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import ValidationError
 
 from layoutloop.cores import usable_cores
 from layoutloop.designer.candidates import as_answer_to, mended, resized, with_picture_shapes
@@ -16,12 +17,13 @@ from layoutloop.designer.canvases import Framer, preview
 from layoutloop.designer.ranking import distinct, rank
 from layoutloop.designer.sizing import suggest_sizes, with_sizes
 from layoutloop.diffusion.model import LayoutDiffusion
-from layoutloop.errors import UserError
+from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.finishing import finish, pixel_size
 from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.poster import Poster
 from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.layout.files import Kind
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.samples import Fault
 from layoutloop.params.canvases import CanvasParams
@@ -29,7 +31,8 @@ from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.rubric import RubricParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.repair.solver import refuse, require_possible
+from layoutloop.repair.proofs import require_possible
+from layoutloop.repair.solver import refuse
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
@@ -44,6 +47,7 @@ Model = Literal["diffusion", "generator", "aligned"]
 _PREVIEW_SIDE = 160
 _CANDIDATES_AN_OPTION = 4
 _MOST_ELEMENTS = 100
+_MOST_FAILED_REPAIRS = 6
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,13 @@ class Score:
     qualified: bool
     faults: tuple[Fault, ...]
     reasoning: dict[str, str] | None = None
+
+
+def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
+    try:
+        return kind.model_validate(dict(given))
+    except ValidationError as error:
+        raise UserError(explain(error)) from error
 
 
 class Designer:
@@ -99,7 +110,9 @@ class Designer:
         raw: bool = False,
     ) -> list[Layout]:
         """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
-        brief = Brief.model_validate(brief)
+        brief = _record(Brief, brief)
+        if seed < 0:
+            raise UserError(f"the seed is {seed}; give one from 0 up")
         count = (
             keep
             if raw
@@ -127,22 +140,24 @@ class Designer:
                 brief,
                 [resized(with_picture_shapes(one, layout), layout) for one, layout in zip(asked, drawn, strict=True)],
             )
-        sound = [layout for pair in zip(asked, drawn, strict=True) if (layout := mended(small, *pair))]
-        if not sound:
-            refuse(brief)
+        sound: list[Layout] = []
+        for tried, pair in enumerate(zip(asked, drawn, strict=True), start=1):
+            sound += filter(None, [mended(small, *pair)])
+            if not sound and tried == min(count, _MOST_FAILED_REPAIRS):
+                refuse(brief)
         ranked = rank(sound, self._evaluator.score(sound).tolist(), self.rubric, self.fonts)
         return as_answer_to(brief, distinct(ranked, keep))
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
         """Denoises, tidies and repairs. An element's `size` and the layout's relations hold; any box may move."""
-        layout = Layout.model_validate(layout)
+        layout = _record(Layout, layout)
         if len(layout.elements) > _MOST_ELEMENTS:
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         unlocked = tuple(element.model_copy(update={"box": None}) for element in layout.elements)
         brief = Brief(**{**dict(layout), "elements": unlocked, "complete": False})
         require_possible(brief)
+        brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
         if unlocked and self.model_for(layout.domain) == "diffusion":
-            brief = brief.model_copy(update={"canvas": self._framer.with_saliency(brief.canvas)})
             self._require_within_reach(brief, "diffusion")
             shaped = with_picture_shapes(self._previewed(brief, "diffusion"), layout)
             layout = self._diffusion.refine([shaped], [resized(shaped, layout)], self.sampler)[0]
@@ -151,7 +166,7 @@ class Designer:
         return as_answer_to(brief, [mended(brief, brief, resized(brief, layout)) or refuse(brief)])[0]
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
-        layout = Layout.model_validate(layout)
+        layout = _record(Layout, layout)
         require_known(self._evaluator.vlm, layout)
         layout = layout.model_copy(update={"canvas": self._framer.with_saliency(layout.canvas)})
         reward = float(self._evaluator.score([layout])[0])

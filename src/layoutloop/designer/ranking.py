@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from layoutloop.designer.sizing import copy_places
 from layoutloop.designer.tidying import MARGIN
-from layoutloop.export.colours import luminance
+from layoutloop.export.colours import luminance, tone
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import HELD_SLACK, columns
+from layoutloop.export.roles import copy_places
 from layoutloop.export.typesetting import SMALLEST_TYPE, copy_of
 from layoutloop.layout.geometry import areas, ious
 from layoutloop.layout.pictures import open_picture
@@ -29,9 +29,10 @@ _COSTS = {
     "scattered copy": 0.25,
     "tight margin": 0.4,
     "small product": 1.0,
+    "faint picture": 0.8,
 }
 _BOLD_HEADLINE, _CLEAR_HIERARCHY, _LARGE_PRODUCT = 0.11, 1.5, 0.35
-_ALIKE = 0.5
+_CLEAR_TONES, _ALIKE = 0.3, 0.5
 
 
 def rank(layouts: Sequence[Layout], rewards: Sequence[float], rubric: RubricParams, fonts: Fonts) -> list[Layout]:
@@ -40,10 +41,20 @@ def rank(layouts: Sequence[Layout], rewards: Sequence[float], rubric: RubricPara
     saliency = saliency_map(canvas)
     lightness = np.zeros((1, 1)) if canvas.image is None else np.sqrt(luminance(np.asarray(open_picture(canvas.image))))
 
+    logos = {place: tone(open_picture(one.image, "RGBA")) for place, one in enumerate(layouts[0].elements) if one.image}
+
+    def faintness(layout: Layout) -> float:
+        grounds = [np.median(lightness[pixel_window(layout.edges[place], lightness.shape)]) for place in logos]
+        return sum(
+            max(1 - abs(ground - own**0.5) / _CLEAR_TONES, 0)
+            for ground, own in zip(grounds, logos.values(), strict=True)
+        )
+
     def demerit(row: int) -> tuple[int, float]:
         layout = layouts[row]
         sizes = _type_sizes(layout, fonts)
         flaws = _flaws(layout, sizes, saliency, lightness) if layout.elements else {}
+        flaws["faint picture"] = faintness(layout) if canvas.image else 0
         faults = len(find_faults(layout, rubric)) + sum(size < SMALLEST_TYPE for size in sizes.values())
         return faults, sum(_COSTS[name] * amount for name, amount in flaws.items()) - rewards[row]
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, cleaned, copy_of, extent
+from layoutloop.export.roles import buttons, copy_places
+from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, copy_of, extent
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import UNDERLAY, Brief
-from layoutloop.layout.relations import numbered
+from layoutloop.layout.records import Brief, Element
 
 Size = tuple[float, float]
 
@@ -19,26 +19,10 @@ _HEADLINE_TYPE, _BODY_TYPE = (0.056, 0.115), (0.03, 0.046)
 _LEAST_HIERARCHY = 1.6
 _NARROWEST_MEASURE, _WIDEST_SHARE = 0.24, 0.86
 _SHORT_LINE, _MOST_TEXT_AREA, _MOST_TEXT_HEIGHT = 4.5, 0.2, 0.4
-_BUTTON_PADDING = (0.9, 0.5)
+_BUTTON_PADDING, _LOCKED_PADDING = (0.9, 0.5), 0.2
 _LOGO_AREA, _PRODUCT_AREA = (0.006, 0.015), (0.14, 0.42)
 # So that rounding in the fit cannot push a word to the next line.
 _SPARE = 1.004
-
-
-def copy_places(brief: Brief) -> list[int]:
-    """The elements that have copy. The first that is on no button is the headline."""
-    places = [place for place, element in enumerate(brief.elements) if cleaned(element.text or "")]
-    on_buttons = buttons(brief).values()
-    return sorted(places, key=lambda place: place in on_buttons)
-
-
-def buttons(brief: Brief) -> dict[int, int]:
-    """Each underlay that a relation puts under exactly one element, with that element."""
-    pairs = {
-        pair for one, name, other in numbered(brief) if name == "overlaps" for pair in ((one, other), (other, one))
-    }
-    under = [(one, other) for one, other in sorted(pairs) if brief.labels[one] == UNDERLAY != brief.labels[other]]
-    return {one: other for one, other in under if [first for first, _ in under].count(one) == 1}
 
 
 def picture_aspects(brief: Brief) -> dict[int, float]:
@@ -96,13 +80,20 @@ def suggest_sizes(brief: Brief, fonts: Fonts, rng: np.random.Generator) -> dict[
             area / max(brief.labels.count(PRODUCT) * is_product, 1), aspect, (room[0] * width, room[1] * height)
         )
     for inner, underlay in on_buttons.items():
-        element = brief.elements[inner]
-        if size_inside := element.box[2:] if element.box else element.size or sizes.get(inner):
+        if plate := _locked_size(brief.elements[underlay]):
+            inset = _LOCKED_PADDING * min(plate)
+            room, aspect = (plate[0] - 2 * inset, plate[1] - 2 * inset), picture_aspects(brief).get(inner)
+            sizes[inner] = with_aspect(math.inf, aspect, room) if aspect else room
+        elif size_inside := _locked_size(brief.elements[inner]) or sizes.get(inner):
             across, down = (
                 side + 2 * padding * body for side, padding in zip(size_inside, _BUTTON_PADDING, strict=True)
             )
             sizes[underlay] = min(across, width), min(down, height)
     return sizes
+
+
+def _locked_size(element: Element) -> Size | None:
+    return element.box[2:] if element.box else element.size
 
 
 def _is_choppy(headline: Copy, measure: float) -> bool:
@@ -117,6 +108,9 @@ def _block(copy: Copy, size: float, measure: float, brief: Brief) -> tuple[Size,
     while True:
         across, down = (_SPARE * size * length for length in extent(copy.balanced(measure / size)))
         is_modest = across * down <= _MOST_TEXT_AREA * width * height and down <= _MOST_TEXT_HEIGHT * height
-        if (is_modest and across <= _WIDEST_SHARE * width) or size <= SMALLEST_TYPE * _SPARE:
+        is_spent = size <= SMALLEST_TYPE * _SPARE and (
+            measure >= _WIDEST_SHARE * width or down <= _MOST_TEXT_HEIGHT * height
+        )
+        if (is_modest and across <= _WIDEST_SHARE * width) or is_spent:
             return (min(max(across, 1), width), min(down, height)), size
         size, measure = max(0.92 * size, SMALLEST_TYPE * _SPARE), min(1.15 * measure, _WIDEST_SHARE * width)

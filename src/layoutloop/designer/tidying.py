@@ -14,6 +14,7 @@ MARGIN = 0.05
 
 _MOSTLY_ON = 0.6
 _FARTHEST_SNAP = 0.06
+_WIDEST_BUTTON, _BLEEDING = 2.5, 0.98
 _LEAST_GAP = 0.014
 
 
@@ -29,6 +30,9 @@ def tidy(brief: Brief, layout: Layout) -> Layout:
     held = intersections(edges, edges) > _MOSTLY_ON * areas(edges)[:, None]
     held &= is_underlay[None] & (areas(edges)[:, None] < areas(edges)[None])
     carried = held.T | np.eye(len(edges), dtype=bool)
+
+    # A band or a picture that runs off both sides is meant to.
+    is_locked |= (edges[:, 2:] - edges[:, :2]).max(axis=1) > _BLEEDING
 
     def slide(members: np.ndarray, across: float, down: float) -> None:
         if not is_locked[members].any():
@@ -52,6 +56,7 @@ def tidy(brief: Brief, layout: Layout) -> Layout:
             slide(carried[place], (target - line) * (abs(target - line) < _FARTHEST_SNAP * unit[0]), crowding)
         if (grounds := np.flatnonzero(held[stack[0]])).size and held[:, grounds[0]].sum() == len(stack) == 1:
             offset = (_frame(edges[stack]) - edges[grounds[0]]).reshape(2, 2).mean(axis=0)
+            offset[0] *= np.ptp(edges[grounds[0], ::2]) < _WIDEST_BUTTON * np.ptp(edges[stack[0], ::2])
             movers, sign = (grounds[:1], 1) if is_locked[stack[0]] else (stack, -1)
             slide(movers, *(sign * offset))
     for stack in (stack for stack in stacks if not held[stack].any()):

@@ -23,7 +23,7 @@ from layoutloop.training.runtime import Runtime
 
 _BATCH_SIZES = {"cpu": 96, "cuda": 512}
 _WEIGHTS = "model.safetensors"
-# The last steps are the network's alone, so that a raw sample is its own work.
+# Below this timestep the boxes have settled, and a nudge would only spoil their alignment.
 _LAST_STEERED = 10
 
 

@@ -75,7 +75,7 @@ def fit(
         model=loss,
         args=TrainingArguments(**trainer_settings(schedule, model.runtime)),
         data_collator=collate,
-        train_dataset=draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng).tolist(),
+        train_dataset=draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng),
         optimizers=optimizers(loss, schedule, model.runtime),
     )
     run_trainer(trainer)

@@ -31,13 +31,16 @@ def contrast(ink: Colour, behind: ArrayLike) -> float:
     return float(np.maximum(ratios, 1 / ratios).min())
 
 
-def hue_and_saturation(picture: Image.Image) -> tuple[float, float]:
-    """Of the colour that stands out most: one both vivid and common."""
+def _opaque(picture: Image.Image) -> NDArray[np.uint8]:
     small = picture.copy()
     small.thumbnail((64, 64))
     pixels = np.asarray(small.convert("RGBA")).reshape(-1, 4)
-    opaque = pixels[pixels[:, 3] >= pixels[:, 3].max() // 2, :3]
-    swatches = Image.fromarray(opaque[None]).quantize(_SWATCHES, Image.Quantize.MAXCOVERAGE).convert("RGB")
+    return pixels[pixels[:, 3] >= pixels[:, 3].max() // 2, :3]
+
+
+def hue_and_saturation(picture: Image.Image) -> tuple[float, float]:
+    """Of the colour that stands out most: one both vivid and common."""
+    swatches = Image.fromarray(_opaque(picture)[None]).quantize(_SWATCHES, Image.Quantize.MAXCOVERAGE).convert("RGB")
     colours, counts = np.unique(np.asarray(swatches)[0] / 255, axis=0, return_counts=True)
     chroma = np.ptp(colours, axis=1)
     best = int((chroma**2 * counts**0.5).argmax())
@@ -51,9 +54,14 @@ def shade(accent: tuple[float, float], lightness: float, vividness: float = 1.0)
     return red, green, blue
 
 
-def underlay_colour(accent: tuple[float, float], behind: ArrayLike) -> Colour:
-    """Deep on a light ground and pale on a dark one, and always far enough from grey to carry white or dark type."""
-    is_deep = float(np.median(luminance(behind))) > 0.14
+def tone(picture: Image.Image) -> float:
+    """The median luminance of what is opaque in it."""
+    return float(np.median(luminance(_opaque(picture))))
+
+
+def underlay_colour(accent: tuple[float, float], against: float) -> Colour:
+    """Deep against a light tone and pale against a dark one, and far enough from grey to carry white or dark type."""
+    is_deep = against > 0.14
     shades = [shade(accent, lightness) for lightness in (np.linspace(0.42, 0.1, 9) if is_deep else (0.68, 0.76, 0.9))]
     ink, least = (WHITE, 5.5) if is_deep else (BLACK, 9.0)
     return next((colour for colour in shades if contrast(ink, colour) >= least), shades[-1])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from layoutloop.errors import UserError
-from layoutloop.export.colours import Colour, hue_and_saturation, ink_for, shade, underlay_colour
+from layoutloop.export.colours import Colour, hue_and_saturation, ink_for, luminance, shade, tone, underlay_colour
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import columns, set_type
 from layoutloop.export.png import draw
@@ -22,7 +22,9 @@ VEIL = "veil under"
 
 _PLAIN_ACCENT = (0.6, 0.45)
 _PLACEHOLDER_OPACITY = 0.3
-_VEIL_CELLS, _VEIL_FADE = 256, 0.2
+_VEIL_CELLS, _VEIL_FADE, _TIGHT_FADE = 256, 0.2, 0.015
+_NEARLY_WHITE, _NEARLY_BLACK = 0.7, 0.08
+_FARTHEST = 2
 
 
 def pixel_size(canvas: Canvas) -> tuple[int, int]:
@@ -44,11 +46,13 @@ class _Easel:
         self.layers.append(layer)
         draw(self.backdrop, layer)
 
-    def add_panel(self, name: str, box: Box, opacity: float) -> None:
+    def add_panel(self, name: str, box: Box, opacity: float, carried: Image.Image | None) -> None:
+        """It stands out from the picture that it carries, or else from the ground."""
+        against = tone(carried) if carried else float(np.median(luminance(_under(self.backdrop, box))))
         radius = min(0.2 * min(box[2:]), 0.015 * min(self.backdrop.size))
-        self.add(Panel(name, box, underlay_colour(self.accent, _under(self.backdrop, box)), opacity, radius))
+        self.add(Panel(name, box, underlay_colour(self.accent, against), opacity, radius))
 
-    def inked(self, stacks: list[list[Text]]) -> list[Text]:
+    def inked(self, stacks: list[list[Text]], fade: float) -> list[Text]:
         """A stack's texts share an ink, and a veil if the ground is too uneven for any ink.
 
         A veil reaches behind other stacks too, so all inks are chosen again after each. Later veils fade faster.
@@ -58,41 +62,57 @@ class _Easel:
             chosen = [(stack, *ink_for(self.accent, pixels)) for stack, pixels in zip(stacks, behind, strict=True)]
             if not (wanted := [(stack, colour, opacity) for stack, _, colour, opacity in chosen if opacity]):
                 break
-            self.add(_veil(*wanted[0], self.backdrop.size, _VEIL_FADE / 2**veils))
+            self.add(_veil(*wanted[0], self.backdrop.size, fade / 2**veils))
         return [replace(text, colour=ink) for stack, ink, *_ in chosen for text in stack]
 
 
 def finish(layout: Layout, fonts: Fonts) -> Poster:
-    size, elements = pixel_size(layout.canvas), layout.elements
+    elements, edges = layout.elements, layout.edges
     names = [one.id or f"{one.label} {place + 1}" for place, one in enumerate(elements)]
-    pictures = {place: open_picture(one.image, "RGBA") for place, one in enumerate(elements) if one.image is not None}
-    lettering, by_area = set_type(layout, fonts, names), np.argsort(-areas(layout.edges), kind="stable").tolist()
-    background = None if layout.canvas.image is None else open_picture(layout.canvas.image).resize(size)
-    coloured = background or next((pictures[place] for place in by_area if place in pictures), None)
-    easel = _Easel(Image.new("RGB", size), hue_and_saturation(coloured) if coloured else _PLAIN_ACCENT)
-    whole = (0, 0, *size)
-    easel.add(
-        Photo("background", whole, background)
-        if background
-        else Panel("background", whole, shade(easel.accent, 0.94, 0.7))
-    )
-
-    # Veils for text on the bare background lie under the other elements, and so never dim them.
+    if (is_astray := np.abs(edges - 0.5).max(axis=1) > _FARTHEST).any():
+        raise UserError(f"the box of {names[is_astray.argmax()]} reaches far past the canvas; give it in canvas pixels")
+    by_area = np.argsort(-areas(edges), kind="stable").tolist()
+    pictures = {place: open_picture(image, "RGBA") for place in by_area if (image := elements[place].image)}
+    easel, lettering = _prepared(layout, pictures), set_type(layout, fonts, names)
     shapes = [
         place for place in by_area if place in pictures or place not in lettering or elements[place].label == UNDERLAY
     ]
-    numbers, touches = columns(layout), intersections(layout.edges, layout.edges[shapes]).sum(axis=1) > 0
-    stacks = {number: [place for place in lettering if numbers[place] == number] for number in numbers[list(lettering)]}
-    easel.inked([[lettering[place] for place in stack] for stack in stacks.values() if not touches[stack].any()])
+    numbers, covered = columns(layout), intersections(edges, edges) > areas(edges)[:, None] / 2
+
+    def stacks(places: list[int]) -> list[list[Text]]:
+        return [
+            [lettering[place] for place in places if numbers[place] == number] for number in np.unique(numbers[places])
+        ]
+
+    # Wide veils lie under the other elements, and so never dim them.
+    easel.inked(stacks([place for place in lettering if not covered[place, shapes].any()]), _VEIL_FADE)
     for place in sorted(shapes, key=lambda place: elements[place].label != UNDERLAY):
         box = elements[place].box
         assert box is not None
         if place in pictures:
             easel.add(Photo(names[place], _contained(pictures[place], box), pictures[place]))
         else:
-            easel.add_panel(names[place], box, 1.0 if elements[place].label == UNDERLAY else _PLACEHOLDER_OPACITY)
-    texts = easel.inked([[lettering[place] for place in stack] for stack in stacks.values()])
-    return Poster(size, [*easel.layers, *texts])
+            carried = next((picture for other, picture in pictures.items() if covered[other, place]), None)
+            easel.add_panel(
+                names[place], box, 1.0 if elements[place].label == UNDERLAY else _PLACEHOLDER_OPACITY, carried
+            )
+    texts = easel.inked(stacks(list(lettering)), _TIGHT_FADE)
+    return Poster(easel.backdrop.size, [*easel.layers, *texts])
+
+
+def _prepared(layout: Layout, pictures: dict[int, Image.Image]) -> _Easel:
+    """With the background. A blank one is a tint of the largest picture, and is dark if a picture is nearly white."""
+    size = pixel_size(layout.canvas)
+    background = None if layout.canvas.image is None else open_picture(layout.canvas.image).resize(size)
+    coloured = background or next(iter(pictures.values()), None)
+    easel = _Easel(Image.new("RGB", size), hue_and_saturation(coloured) if coloured else _PLAIN_ACCENT)
+    if background:
+        easel.add(Photo("background", (0, 0, *size), background))
+    else:
+        tones = [tone(picture) for picture in pictures.values()] or [0.0]
+        lightness = 0.94 if max(tones) < _NEARLY_WHITE else 0.2 if min(tones) > _NEARLY_BLACK else 0.62
+        easel.add(Panel("background", (0, 0, *size), shade(easel.accent, lightness, 0.7)))
+    return easel
 
 
 def _veil(stack: list[Text], colour: Colour, opacity: float, size: tuple[int, int], fade: float) -> Photo:

@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import re
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +23,7 @@ from layoutloop.layout.records import Layout
 
 LISTING = "layouts.jsonl"
 
+_LEDGER = ".layoutloop-written"
 _WRITERS = {"png": "png", "svg": "svg", "pptx": "slides"}
 _PLAIN_NAME = re.compile(r"\w([\w .+@=,()-]*[\w)])?")
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -36,8 +39,16 @@ def file_stem(name: str) -> str:
     return f"{harmless or 'id'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
 class OutputFolder:
-    """`layouts.jsonl` appears, whole, when the block ends. If no layout was added, an earlier one stays."""
+    """`layouts.jsonl` appears, whole, when the block ends. If no layout was added, an earlier one stays.
+
+    It replaces only what it once wrote itself. A file that someone made or edited is kept under another name.
+    """
 
     def __init__(self, folder: Path, inputs: Collection[Path], *, has_listing: bool = True) -> None:
         self.folder, self._inputs, self._stems, self._added = folder, inputs, set[str](), 0
@@ -49,15 +60,18 @@ class OutputFolder:
         with self._writing():
             self.folder.mkdir(parents=True, exist_ok=True)
             self._partial.unlink(missing_ok=True)
+            ledger = self.folder / _LEDGER
+            self._ours = set(ledger.read_text("ascii", "ignore").split()) if ledger.is_file() else set()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._added:
-            self._partial.replace(self.folder / LISTING)
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._added and failure is None:
+            with self._writing():
+                self._put(self._partial, self.folder / LISTING)
             print(self.folder / LISTING)
 
     def add(self, layout: Layout, poster: Poster | None, formats: Sequence[str]) -> None:
-        stem = self._stem(str(layout.id))
+        stem = self._stem(str(layout.id)) if formats else None
         for name in formats:
             self._target(f"{stem}.{name}")
         for name in formats:  # python-pptx and the font subsetter are slow to import
@@ -119,7 +133,19 @@ class OutputFolder:
         with self._writing():
             path.parent.mkdir(exist_ok=True)
             (partial := path.with_name(f"{path.name}.partial")).write_bytes(content)
-            partial.replace(path)
+            self._put(partial, path)
+
+    def _put(self, partial: Path, path: Path) -> None:
+        digest = _digest(partial)
+        if path.is_file() and (present := _digest(path)) != digest and present not in self._ours:
+            kept = next(
+                old for number in count(1) if not (old := path.with_suffix(f".old{number}{path.suffix}")).exists()
+            )
+            path.rename(kept)
+            print(f"{path} was made or edited by someone else, and is kept as {kept.name}", file=sys.stderr)
+        with (self.folder / _LEDGER).open("a", encoding="ascii") as ledger:
+            ledger.write(f"{digest}\n" * (digest not in self._ours))
+        partial.replace(path)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -5,9 +5,9 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from io import BytesIO
+from importlib.metadata import distribution
 from itertools import count, groupby
 from pathlib import Path
 
@@ -32,17 +32,14 @@ logging.getLogger("fontTools").setLevel(logging.ERROR)
 class Face:
     family: str
     is_bold: bool
-    source: Path | bytes = field(repr=False)
+    path: Path
     index: int = 0
 
     def at(self, size: float) -> ImageFont.FreeTypeFont:
         return _sized(self, size)
 
     def tables(self) -> TTFont:
-        return TTFont(self.file(), fontNumber=self.index, lazy=True, recalcTimestamp=False)
-
-    def file(self) -> Path | BytesIO:
-        return self.source if isinstance(self.source, Path) else BytesIO(self.source)
+        return TTFont(self.path, fontNumber=self.index, lazy=True, recalcTimestamp=False)
 
     @cached_property
     def characters(self) -> frozenset[int]:
@@ -56,7 +53,7 @@ class Face:
 
 @lru_cache(maxsize=32)
 def _sized(face: Face, size: float) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(face.file(), size, face.index)
+    return ImageFont.truetype(face.path, size, face.index)
 
 
 @cache
@@ -100,11 +97,11 @@ def is_installed(name: str) -> bool:
 
 
 class Fonts:
-    """Those of `names` that exist, each a family or a file, and last the plain Latin one that Pillow carries."""
+    """Those of `names` that exist, each a family or a file, and last the DejaVu Sans that matplotlib carries."""
 
     def __init__(self, names: Sequence[str], folder: Path = Path()) -> None:
-        built_in = Face("Aileron", False, ImageFont.load_default(12).font_bytes)  # type: ignore[union-attr]
-        self._families = [*filter(None, (_family(name, folder) for name in names)), (built_in, built_in)]
+        built_in = str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"))
+        self._families = [*filter(None, (_family(name, folder) for name in (*names, built_in)))]
 
     def runs(self, text: str, is_bold: bool) -> list[tuple[Face, str]]:
         """One face for the whole text if any has it all, and otherwise the first that has each character."""
@@ -130,5 +127,5 @@ def _cure(character: str, name: str) -> str:
     elif unicodedata.category(character)[0] in "LM" and script not in ("Latin", "Greek", "Cyrillic", "Combining"):
         font = f"Noto Sans {script} (fonts-noto-core on Debian)"
     else:
-        font = "DejaVu Sans (fonts-dejavu-core on Debian)"
+        font = "Noto Sans Symbols 2 or Noto Sans (fonts-noto-core on Debian)"
     return f"install {font}, and list it under design.fonts in params.yaml if it is not there"

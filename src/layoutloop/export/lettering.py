@@ -9,21 +9,18 @@ from scipy.sparse.csgraph import connected_components
 from layoutloop.export.colours import BLACK
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.poster import Text
-from layoutloop.export.typesetting import SMALLEST_TYPE, cleaned, copy_of
+from layoutloop.export.roles import TITLE, copy_places
+from layoutloop.export.typesetting import SMALLEST_TYPE, copy_of
 from layoutloop.layout.geometry import column_lines
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import DOCUMENT, Layout
 from layoutloop.layout.structure import held_by, stacked, underlays
 
 GROUP_GAP = 0.07
 HELD_SLACK = 0.002
 
-_BELOW_HEADLINE = 0.72
+_BELOW_HEADLINE, _STILL_A_HEADLINE, _DOCUMENT_BODY = 0.72, 0.55, 0.02
 _NEARLY_THE_SAME = 1.2
 _ALIGNED = 0.004
-
-
-def has_copy(layout: Layout, place: int) -> bool:
-    return bool(cleaned(layout.elements[place].text or ""))
 
 
 def columns(layout: Layout) -> NDArray[np.int32]:
@@ -43,22 +40,27 @@ def alignment_of(edges: NDArray[np.float64]) -> float:
 
 
 def set_type(layout: Layout, fonts: Fonts, names: list[str]) -> dict[int, Text]:
-    """By the element's place. The largest text is the headline; it is bold, as is a text alone on an underlay."""
-    boxes = {place: one.box for place, one in enumerate(layout.elements) if one.box and has_copy(layout, place)}
+    """By the element's place. The headline is bold, as is a text alone on an underlay."""
+    boxes = {place: box for place in copy_places(layout) if (box := layout.elements[place].box)}
     if not boxes:
         return {}
     held, stacks = held_by(layout.edges, underlays(layout), HELD_SLACK), columns(layout)
     is_alone = held[:, held.sum(axis=0) == 1].sum(axis=1) > 0
     texts = {place: layout.elements[place].text or "" for place in boxes}
     plain = {place: copy_of(texts[place], fonts, False).largest_size(*box[2:]) for place, box in boxes.items()}
-    headline = max(plain, key=plain.__getitem__)
-    copies = {place: copy_of(texts[place], fonts, place == headline or bool(is_alone[place])) for place in boxes}
+    # In a layout that was drawn without regard to the order of its texts, the first may be small print.
+    headline, largest = next(iter(boxes)), max(plain, key=plain.__getitem__)
+    if layout.labels[headline] != TITLE and plain[headline] < _STILL_A_HEADLINE * plain[largest]:
+        headline = largest
+    is_body = {place: layout.domain == DOCUMENT and layout.labels[place] != TITLE for place in boxes}
+    is_bold = {place: not is_body[place] and (place == headline or bool(is_alone[place])) for place in boxes}
+    copies = {place: copy_of(texts[place], fonts, is_bold[place]) for place in boxes}
     sizes = _hierarchy({place: copies[place].largest_size(*box[2:]) for place, box in boxes.items()}, headline)
-    lettering = {}
+    lettering, body = {}, max(_DOCUMENT_BODY * layout.canvas.width, SMALLEST_TYPE)
     for place, box in boxes.items():
-        size = max(sizes[place], 0.01)
+        size = max(min(sizes[place], body if is_body[place] else np.inf), 0.01)
         lines = copies[place].balanced(box[2] / size + 1e-9)
-        align = 0.5 if is_alone[place] else alignment_of(layout.edges[stacks == stacks[place]])
+        align = 0 if is_body[place] else 0.5 if is_alone[place] else alignment_of(layout.edges[stacks == stacks[place]])
         lettering[place] = Text(names[place], box, copies[place], lines, size, align, BLACK)
     return lettering
 

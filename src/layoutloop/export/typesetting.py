@@ -18,7 +18,7 @@ MOST_CHARACTERS = 2000
 _UNSEEN = {"Cc", "Cf"}
 _VARIATION_SELECTORS = range(0xFE00, 0xFE10)
 # A word longer than this, such as an address, may be broken anywhere.
-_LONGEST_WORD = 24
+_LONGEST_WORD = 45
 _LONGEST_PHRASE = 6
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from layoutloop.layout.geometry import areas, to_centres
 from layoutloop.layout.records import Layout
-from layoutloop.metrics.protocols import SMALLEST_AREA
+from layoutloop.metrics.graphic import SMALLEST_AREA
 from layoutloop.store.manifest import read_manifest, write_manifest
 
 PADDING = -1

@@ -49,7 +49,7 @@ def train_fid(layouts: Sequence[Layout], params: FidParams, runtime: Runtime) ->
         model=loss,
         args=TrainingArguments(**trainer_settings(schedule, runtime)),
         data_collator=lambda rows: {"classes": classes[rows], "boxes": boxes[rows]},
-        train_dataset=draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng).tolist(),
+        train_dataset=draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng),
         optimizers=optimizers(loss, schedule, runtime),
     )
     run_trainer(trainer)

@@ -17,7 +17,7 @@ CONVERSE = {
     **{"left_of": "right_of", "right_of": "left_of", "above": "below", "below": "above", "overlaps": "overlaps"},
 }
 
-# Boxes that share an edge in pixels must still share it after their trip through fractions.
+# Edges and ratios that are equal in pixels must still be equal after their trip through fractions.
 ROUNDING = 1e-9
 
 RelationMatrix = NDArray[np.int64]
@@ -28,7 +28,7 @@ def relation_matrix(edges: Edges) -> RelationMatrix:
     left, top, right, bottom = np.moveaxis(edges, -1, 0)
     area = (right - left) * (bottom - top)
     seen_from, seen = area[..., :, None], area[..., None, :]
-    is_same = (SAME_SIZE[0] * seen_from < seen) & (seen < SAME_SIZE[1] * seen_from)
+    is_same = ((SAME_SIZE[0] + ROUNDING) * seen_from < seen) & (seen < (SAME_SIZE[1] - ROUNDING) * seen_from)
     is_above, is_left = (
         end[..., None, :] <= start[..., :, None] + ROUNDING for start, end in ((top, bottom), (left, right))
     )

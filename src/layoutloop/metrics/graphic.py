@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from layoutloop.layout.geometry import Edges, areas, intersections, ious, to_centres
 
+SMALLEST_AREA = 0.001
+
 _STRICT = 1 - 2**-23
 
 

@@ -7,8 +7,9 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from layoutloop.layout.geometry import Edges
+from layoutloop.layout.geometry import Edges, from_centres
 from layoutloop.layout.records import UNDERLAY, Brief, Element
 from layoutloop.layout.relations import ROUNDING, SAME_SIZE, SIZES, THIRDS, numbered
 
@@ -58,6 +59,7 @@ class Sizing:
 
     text: str
     subject: int
+    name: str
     other: int
     least: float
     most: float
@@ -79,6 +81,16 @@ Demand = Placing | Sizing | Lock
 
 def lines_of(edges: Edges) -> list[float]:
     return [*CANVAS_LINES, *np.column_stack([edges, (edges[:, TOP] + edges[:, BOTTOM]) / 2]).ravel().tolist()]
+
+
+def is_choice(demand: Demand) -> bool:
+    return isinstance(demand, Placing) and len(demand.options) > 1
+
+
+def newly_broken(demands: Sequence[Demand], known: Sequence[Demand], boxes: NDArray[np.float64]) -> list[Placing]:
+    """By boxes given as centres and sizes."""
+    lines, skipped = lines_of(from_centres(boxes)), set(known)
+    return [one for one in demands if isinstance(one, Placing) and one not in skipped and not one.is_met(lines)]
 
 
 def _line(element: int, line: int) -> int:
@@ -121,7 +133,7 @@ def demands_of(brief: Brief) -> list[Demand]:
     for subject, name, other in numbered(brief):
         text = f"{names[subject]} {name}" + f" {names[other]}" * (other >= 0)
         if name in SIZES:
-            demands.append(Sizing(text, subject, other, *_LOG_RATIOS[name]))
+            demands.append(Sizing(text, subject, name, other, *_LOG_RATIOS[name]))
         else:
             demands.append(Placing(text, "relation", (_position(subject, name, other),)))
     return [*demands, *_rules(brief, names)]

@@ -24,7 +24,7 @@ _STRICTLY = 2e-5
 _WISH_COST, _CLEARANCE_COST, _AREA_COST, _RESIZING_COST = 0.5, 1.0, 10.0, 0.1
 # The limit is a count and not a time, so that the result does not depend on the machine. On programs this small,
 # presolving and the feasibility jump only cost time, and presolving sometimes fails.
-_OPTIONS = {"node_limit": 300, "mip_rel_gap": 0.01, "presolve": False, "mip_heuristic_run_feasibility_jump": False}
+_OPTIONS = {"node_limit": 100, "mip_rel_gap": 0.01, "presolve": False, "mip_heuristic_run_feasibility_jump": False}
 _INFEASIBLE = 2
 
 
@@ -57,17 +57,17 @@ class Program:
 class LayoutProgram(Program):
     """Until `stay_near` and `link_areas` are called it is a relaxation: if it has no solution, no layout has."""
 
-    def __init__(self, demands: Sequence[Demand], least_sides: NDArray[np.float64]) -> None:
+    def __init__(self, demands: Sequence[Demand], least_sides: NDArray[np.float64], leeway: float = 0) -> None:
         super().__init__()
         self.count = len(least_sides)
         self.locked = locked_values(demands, self.count)
         for values, sides in zip(self.locked.tolist(), least_sides.tolist(), strict=True):
-            for value, least in zip(values, (0, 0, *sides), strict=True):
-                self.variable(*((least, 1) if math.isnan(value) else (value, value)))
+            for value, least in zip(values, (-leeway, -leeway, *sides), strict=True):
+                self.variable(*((least, 1 + leeway) if math.isnan(value) else (value, value)))
         self.is_free = np.isnan(self.locked).ravel().tolist()
         self.crowding, self.log_areas = self.variable(0, 1), dict[int, int]()
         # No two lines are further apart than this, so it switches any order off.
-        self.reach = 2 + 3 * float(np.abs(np.nan_to_num(self.locked)).max(initial=0))
+        self.reach = 2 + 3 * leeway + 3 * float(np.abs(np.nan_to_num(self.locked)).max(initial=0))
         self.wishes: list[int] = []
         for demand in demands:
             if isinstance(demand, Placing):
@@ -116,7 +116,7 @@ class LayoutProgram(Program):
 
     def _order(self, order: Order, switch: int | None, wants_room: bool) -> None:
         terms: Terms = defaultdict(float)
-        least = _STRICTLY * order.strict
+        least = 0.0
         for line, sign in ((order.high, 1), (order.low, -1)):
             element, kind = divmod(line - len(CANVAS_LINES), BOX_LINES)
             if element < 0:
@@ -124,7 +124,9 @@ class LayoutProgram(Program):
             else:
                 for number, weight in _LINES[kind].items():
                     terms[4 * element + number] += sign * weight
-        if wants_room and any(self.is_free[index] for index in terms):
+        is_free = any(self.is_free[index] for index in terms)
+        least += (_STRICTLY if is_free else _STRICTLY / 10) * order.strict
+        if wants_room and is_free:
             terms[self.crowding] = _STRICT_CLEARANCE if order.strict else _CLEARANCE
             least += terms[self.crowding]
         if switch is not None:

@@ -44,9 +44,9 @@ class Trial:
         log.info("sampling %s", task)
         return model.generate(self.briefs(task), sampler or self.sampler, self.seed)
 
-    def withheld(self, model: LayoutDiffusion, task: str) -> list[Layout]:
-        """Layouts that the model drew without seeing the relations, with the relations put back to be checked."""
-        pairs = zip(self.draw(model, "c_to_sp"), self.briefs(task), strict=True)
+    def withheld(self, drawn: Sequence[Layout], task: str) -> list[Layout]:
+        """Layouts that were drawn from the labels alone, with the task's relations put in to be checked."""
+        pairs = zip(drawn, self.briefs(task), strict=True)
         return [layout.model_copy(update={"relations": brief.relations}) for layout, brief in pairs]
 
     def repaired(self, task: str, layouts: Sequence[Layout]) -> Drawn:
@@ -67,7 +67,8 @@ class Trial:
         return {"fid": frechet_distance(real, features), **manifold_scores(real, features)}
 
     def real_against_real(self, others: Sequence[Layout]) -> Figures:
-        return self._likeness(self.fid.features(self.held_out) if self.fid else None, others)
+        real = self.fid.features(self.held_out) if self.fid else None
+        return {**self._likeness(real, others), "fid_against_training_layouts": len(others)}
 
 
 def mean_distance(layouts: Sequence[Layout], clean: Sequence[Layout]) -> float:
@@ -80,7 +81,7 @@ def annotated_report(
     trial: Trial, base: LayoutDiffusion, tuned: LayoutDiffusion, other_real: Sequence[Layout]
 ) -> tuple[dict[str, Any], dict[str, list[Layout]]]:
     """The figures, and the raw layouts by task."""
-    rng = np.random.default_rng(trial.seed)
+    rng, unsteered = np.random.default_rng(trial.seed), trial.sampler.model_copy(update={"steering": 0.0})
     rough = [roughened(layout, rng) for layout in trial.held_out]
     raw = {task: trial.draw(tuned, task) for task in (*PRETRAINED_TASKS, *RELATION_TASKS, *HYBRID_TASKS)}
     raw["refinement"] = tuned.refine(trial.briefs("refinement"), rough, trial.sampler)
@@ -89,8 +90,8 @@ def annotated_report(
         "raw": raw,
         "repaired": {task: trial.repaired(task, layouts) for task, layouts in raw.items()},
         "base": {task: trial.draw(base, task) for task in PRETRAINED_TASKS},
-        "relations_withheld": {"relation": trial.withheld(tuned, "relation")},
-        "unsteered": {"relation": trial.draw(tuned, "relation", trial.sampler.model_copy(update={"steering": 0.0}))},
+        "relations_withheld": {task: trial.withheld(raw["c_to_sp"], task) for task in RELATION_TASKS},
+        "unsteered": {task: trial.draw(tuned, task, unsteered) for task in ("relation", "relation_all")},
         "paper_sampler": {"unconditional": trial.draw(tuned, "unconditional", paper_sampler(trial.sampler))},
     }
     measured = trial.measure({f"{group}/{task}": sets[task] for group, sets in groups.items() for task in sets})
