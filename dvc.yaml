@@ -323,7 +323,7 @@ stages:
     metrics: [reports/labels.json]
 
   reasoning:
-    desc: Write templated reasoning for the training labels.
+    desc: Write the reasoning for the training labels.
     cmd: python -m layoutloop.tasks.reasoning
     deps:
       - data/accepted_labels
@@ -334,14 +334,24 @@ stages:
       - src/layoutloop/datasets/validation.py
       - src/layoutloop/errors.py
       - src/layoutloop/layout
+      - src/layoutloop/params/pinned.py
       - src/layoutloop/params/rubric.py
       - src/layoutloop/params/section.py
-      - src/layoutloop/reasoning
+      - src/layoutloop/params/sources.py
+      - src/layoutloop/params/teachers.py
+      - src/layoutloop/reasoning/client.py
+      - src/layoutloop/reasoning/prompts.py
+      - src/layoutloop/reasoning/replies.py
+      - src/layoutloop/reasoning/teachers.py
+      - src/layoutloop/reasoning/templates.py
+      - src/layoutloop/render/blocks.py
+      - src/layoutloop/render/palettes.py
       - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
-    params: [rubric]
+    params: [rubric, teachers, calls.attempts]
     outs: [data/reasoning]
+    metrics: [reports/reasoning.json]
 
   evaluator:
     desc: Train the evaluator from the generator's weights.
@@ -580,19 +590,29 @@ stages:
       - src/layoutloop/layout
       - src/layoutloop/metrics/statistics.py
       - src/layoutloop/params/generator.py
+      - src/layoutloop/params/pinned.py
+      - src/layoutloop/params/rubric.py
       - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
+      - src/layoutloop/params/teachers.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/reasoning/client.py
+      - src/layoutloop/reasoning/judging.py
+      - src/layoutloop/reasoning/prompts.py
+      - src/layoutloop/reasoning/replies.py
       - src/layoutloop/render/blocks.py
       - src/layoutloop/render/grounds.py
       - src/layoutloop/render/marks.py
       - src/layoutloop/render/palettes.py
       - src/layoutloop/render/sheets.py
       - src/layoutloop/report/evaluator.py
+      - src/layoutloop/rubric/criteria.py
+      - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training/runtime.py
       - src/layoutloop/vlm
-    params: [runtime]
+    params: [runtime, judges, calls.attempts]
     outs: [reports/sheets/evaluator.png]
     metrics: [reports/evaluator.json]
 

@@ -105,7 +105,26 @@ gate:
   label_sources: [rules] # what the evaluator learns from: rules, human or both
   minimum: 50 # training labels of each verdict in each task
 
+# Models that write the evaluator's reasoning; with null it comes from templates. Each is an OpenAI-compatible endpoint,
+# and is sent your layouts, their copy and their pictures. For example:
+#   vision: {url: "https://api.openai.com/v1", model: gpt-4o, key_variable: OPENAI_API_KEY, max_tokens: 300}
+#   text: {url: "http://127.0.0.1:11434/v1", model: deepseek-r1, key_variable: null, max_tokens: 4000}
+teachers:
+  vision: null
+  text: null
+
+judges: {} # to measure beside the evaluator, each under a name: an endpoint as above, with sees_pictures
+
+calls: # to teachers and judges; only a change to `attempts` reruns a stage
+  concurrency: 8
+  per_minute: 300
+  token_budget: 2000000 # for one run of a stage
+  timeout: 300 # seconds
+  retries: 6 # after a time-out or a passing error, with pauses that double
+  attempts: 3 # at a usable reply, before its label is set aside
+
 evaluator:
+  calibration_share: 0.1 # of the training briefs, whose labels calibrate its probability instead
   train:
     steps: 300
     batch_size: 32

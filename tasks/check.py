@@ -20,6 +20,7 @@ from layoutloop.params.rubric import RubricParams
 from layoutloop.params.sampling import EvaluationParams, SamplingParams
 from layoutloop.params.section import Section, read_params
 from layoutloop.params.sources import SourcesParams, SyntheticParams
+from layoutloop.params.teachers import CallParams, JudgesParams, TeachersParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import FORMAT_VERSION, read_json, replacing_folder, write_json
@@ -30,6 +31,7 @@ SECTIONS: tuple[type[Section], ...] = (
     *(RuntimeParams, SourcesParams, SyntheticParams, CanvasParams, LimitsParams, SplitParams),
     *(GeneratorParams, SamplingParams),
     *(ProcessorParams, RubricParams, WorkflowParams, RuleLabellerParams, PeopleParams, GateParams, EvaluatorParams),
+    *(TeachersParams, JudgesParams, CallParams),
     *(AlignmentParams, DiffusionParams, LoraParams, SamplerParams, FidParams),
     *(DiffusionEvaluationParams, EvaluationParams, DesignParams),
 )

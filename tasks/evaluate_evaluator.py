@@ -1,12 +1,17 @@
-"""Measures the evaluator on candidates from test briefs."""
+"""Measures the evaluator on candidates from test briefs, and any other judges beside it."""
+
+from functools import partial
 
 from layoutloop.datasets.selection import origins
 from layoutloop.errors import UserError
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.layout.records import TASKS
+from layoutloop.params.teachers import CallParams, JudgesParams
 from layoutloop.params.training import RuntimeParams
+from layoutloop.reasoning.client import ChatClient
+from layoutloop.reasoning.judging import judge
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.evaluator import balanced, evaluator_report, marks_alone
+from layoutloop.report.evaluator import balanced, evaluator_report, judge_report, marks_alone
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
@@ -21,9 +26,16 @@ def main() -> None:
     if not labels:
         raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
     scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
-    provenance = {"data": origins(labels), "reasoning_writer": read_manifest(paths.EVALUATOR)["reasoning_writer"]}
+    manifest = read_manifest(paths.EVALUATOR)
+    provenance = {"data": origins(labels), **{key: manifest[key] for key in ("reasoning_writer", "calibration")}}
     training = balanced(list(LABELS.read(paths.ACCEPTED_LABELS, split="train")), runtime.seed)
     report = {**provenance, **evaluator_report(labels, scores), "marks_alone": marks_alone(training, labels)}
+    if judges := JudgesParams.load().judges:
+        client, layouts = ChatClient(CallParams.load(), paths.REPLIES), [label.layout for label in labels]
+        report["judges"] = {
+            name: {"model": one.model, **judge_report(labels, list(client.map(partial(judge, client, one), layouts)))}
+            for name, one in judges.items()
+        }
     write_json(paths.REPORTS / "evaluator.json", report)
     cells = [
         (label.layout, f"{label.label_source}: {'pass' if label.qualified else 'fail'}; evaluator: {score:.2f}")

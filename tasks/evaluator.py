@@ -1,6 +1,7 @@
-"""Trains the evaluator, starting from the generator's weights."""
+"""Trains the evaluator, starting from the generator's weights, and calibrates it."""
 
 from layoutloop.datasets.selection import origins
+from layoutloop.evaluator.calibration import calibrate, is_held_out
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.layout.samples import self_checked
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
@@ -18,7 +19,12 @@ def main() -> None:
     labels = list(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
     reasoning = {entry.id: entry.text for entry in REASONING.read(paths.REASONING)}
     evaluator = new_evaluator(vlm, list(reasoning.values()), ProcessorParams.load().marks)
-    train_evaluator(evaluator, labels, reasoning, EvaluatorParams.load().train)
+    params = EvaluatorParams.load()
+    trained, held_out = (
+        [one for one in labels if is_held_out(one, params.calibration_share) == side] for side in (False, True)
+    )
+    train_evaluator(evaluator, trained, reasoning, params.train)
+    calibration = calibrate(evaluator, held_out)
     with replacing_folder(paths.EVALUATOR) as folder:
         evaluator.save(
             folder,
@@ -26,6 +32,7 @@ def main() -> None:
             label_source="+".join(sorted({label.label_source for label in labels})),
             label_credits=sorted({label.credit for label in labels if label.credit}),
             self_checked_labels=self_checked(labels),
+            calibration=calibration,
             reasoning_writer="+".join(sorted(distinct(paths.REASONING, "writer"))),
         )
 

@@ -1,19 +1,59 @@
-"""Writes the four-stage reasoning for each training label."""
+"""Writes the four-stage reasoning for each training label: by the teachers if params name any, else from templates."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from layoutloop.datasets.validation import validate_table
+from layoutloop.errors import UserError
+from layoutloop.layout.samples import Reasoning
 from layoutloop.params.rubric import RubricParams
+from layoutloop.params.teachers import CallParams, TeachersParams
+from layoutloop.reasoning.client import BadReply, ChatClient
+from layoutloop.reasoning.teachers import teach
 from layoutloop.reasoning.templates import reason
 from layoutloop.store import paths
+from layoutloop.store.atomic import write_json
 from layoutloop.store.tables import LABELS, REASONING
 from layoutloop.tasks.stage import run_stage
 
+log = logging.getLogger("layoutloop.reasoning")
+
+_TRIAL_ROWS, _LOG_EVERY = 20, 500
+
+
+def _usable(
+    results: Iterable[Reasoning | BadReply], written: Counter[str], set_aside: Counter[str]
+) -> Iterator[Reasoning]:
+    """Stops early if the teachers cannot do it at all, before they have been paid for every label."""
+    for number, result in enumerate(results, start=1):
+        if isinstance(result, BadReply):
+            set_aside[str(result)] += 1
+        else:
+            written[result.writer] += 1
+            yield result
+        if number % _LOG_EVERY == 0:
+            log.info("%d labels, of which %d are set aside", number, set_aside.total())
+        if number == _TRIAL_ROWS and not written:
+            break
+    if not written:
+        causes = ", ".join(f"{count} {cause}" for cause, count in set_aside.most_common())
+        raise UserError(f"no teacher's reply was usable ({causes}); raise their max_tokens, or name other models")
+
 
 def main() -> None:
-    rubric = RubricParams.load()
-    REASONING.write(
-        paths.REASONING, (reason(label, rubric) for label in LABELS.read(paths.ACCEPTED_LABELS, split="train"))
-    )
+    teachers, labels = TeachersParams.load(), LABELS.read(paths.ACCEPTED_LABELS, split="train")
+    written, set_aside, client = Counter[str](), Counter[str](), None
+    results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=RubricParams.load()), labels)
+    if teachers.vision and teachers.text:
+        client = ChatClient(CallParams.load(), paths.REPLIES)
+        results = client.map(partial(teach, client, teachers.vision, teachers.text), labels)
+    REASONING.write(paths.REASONING, _usable(results, written, set_aside))
     validate_table(paths.REASONING, {})
+    write_json(paths.REPORTS / "reasoning.json", {"written": written, "set_aside": dict(sorted(set_aside.items()))})
+    if client:
+        log.info("%d written and %d set aside, for %d tokens", written.total(), set_aside.total(), client.spent)
 
 
 if __name__ == "__main__":

@@ -56,12 +56,16 @@ def test_a_stage_names_the_params_that_it_loads(name):
 
 @each_stage
 def test_a_stage_names_the_artifacts_that_it_touches(name):
+    """The local state holds only caches."""
     stage = STAGES[name]
     entries = [*stage["deps"], *stage.get("outs", ()), *stage.get("metrics", ())]
-    entries.append(paths.LOCAL_STATE)  # nothing there changes a result
     named = [Path(next(iter(entry)) if isinstance(entry, dict) else entry) for entry in entries]
     touched = [getattr(paths, field) for owner, field in attributes_in(stage) if owner == "paths" and field.isupper()]
-    assert [path for path in touched if not any(entry.is_relative_to(path) for entry in named)] == []
+    assert [
+        path
+        for path in touched
+        if not any(entry.is_relative_to(path) for entry in named) and not path.is_relative_to(paths.LOCAL_STATE)
+    ] == []
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="DVC needs a git repository")

@@ -11,6 +11,7 @@ from jaxtyping import Float, Int
 from numpy.typing import NDArray
 from PIL import Image
 from safetensors.torch import load_model, save_model
+from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -46,10 +47,8 @@ class Judge(nn.Module):
             return {"logits": logits}
         reasoned = labels[:, 1:] != IGNORED
         words = self.model.get_output_embeddings()(hidden[:, :-1][reasoned]).float()
-        return {
-            "loss": cross_entropy(logits, qualified) + cross_entropy(words, labels[:, 1:][reasoned]),
-            "logits": logits,
-        }
+        on_reasoning = cross_entropy(words, labels[:, 1:][reasoned], reduction="sum") / reasoned.sum().clamp(min=1)
+        return {"loss": cross_entropy(logits, qualified) + on_reasoning, "logits": logits}
 
 
 @dataclass(frozen=True)
@@ -79,13 +78,16 @@ class LayoutEvaluator:
 
     def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
         """The probability that each is qualified: the paper's Layout Reward."""
+        return expit(self.log_odds(layouts))
+
+    def log_odds(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
         exchanges = [self.exchange(layout) for layout in layouts]
         order, scores = np.argsort([len(exchange) for exchange in exchanges]), np.empty(len(layouts))
         for start in range(0, len(order), _BATCH_SIZE):
             rows = order[start : start + _BATCH_SIZE]
             with torch.inference_mode(), self.vlm.runtime.autocast():
                 logits = self.judge(**self.batch([exchanges[row] for row in rows]))["logits"]
-            scores[rows] = logits.softmax(dim=-1)[:, 1].cpu().numpy()
+            scores[rows] = (logits[:, 1] - logits[:, 0]).cpu().numpy()
         return scores
 
     def explain(self, layout: Layout) -> dict[str, str]:

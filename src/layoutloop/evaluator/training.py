@@ -34,12 +34,12 @@ def new_evaluator(vlm: LayoutVLM, reasoning: Sequence[str], marks: Sequence[str]
 def train_evaluator(
     evaluator: LayoutEvaluator, labels: Sequence[Label], reasoning: Mapping[str, str], schedule: Schedule
 ) -> None:
-    """Every task and verdict is drawn equally often. `reasoning` is by label id."""
+    """Every task and verdict is drawn equally often. A label whose id is not in `reasoning` trains the head."""
     vlm = evaluator.vlm
     examples = [
         replace(
             evaluator.exchange(label.layout, open_picture(label.rendering) if label.rendering else None),
-            answer=[*vlm.text(reasoning[label.id]), vlm.tokenizer.eos_token_id],
+            answer=[*vlm.text(reasoning[label.id]), vlm.tokenizer.eos_token_id] if label.id in reasoning else (),
         )
         for label in labels
     ]

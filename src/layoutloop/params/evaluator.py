@@ -1,4 +1,6 @@
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from layoutloop.params.section import Section
 from layoutloop.params.training import Schedule
@@ -11,4 +13,5 @@ class ProcessorParams(Section):
 
 class EvaluatorParams(Section):
     key = "evaluator"
+    calibration_share: Annotated[float, Field(ge=0, le=0.5)]
     train: Schedule

@@ -20,6 +20,11 @@ _FINDINGS = {
 }
 
 
+def conclusion(label: Label) -> str:
+    findings = [_FINDINGS[kind] for kind in dict.fromkeys(fault.kind for fault in label.faults)]
+    return " ".join([*findings, "Pass." if label.qualified else "Fail."])
+
+
 def reason(label: Label, rubric: RubricParams) -> Reasoning:
     """The first three stages give what is measured. The last gives the label's own faults and verdict."""
     layout = label.layout
@@ -28,12 +33,11 @@ def reason(label: Label, rubric: RubricParams) -> Reasoning:
     spatial = f"Overlaps reach {measures.collisions.max():.0%} and misalignment {measures.offsets.max():.0%}"
     if layout.canvas.saliency is not None:
         spatial += f" and a box lies on the subject by up to {measures.saliency.max():.0%}"
-    findings = [_FINDINGS[kind] for kind in dict.fromkeys(fault.kind for fault in label.faults)]
     return Reasoning(
         id=label.id,
         writer=WRITER,
         glimpse=f"A {layout.domain} on {ground} with elements numbering {len(layout.elements)}.",
         spatial=f"{spatial}.",
         aesthetic=f"Boxes cover {covered:.0%} and the widest blank band takes {measures.blank_band:.0%}.",
-        holistic=" ".join([*findings, "Pass." if label.qualified else "Fail."]),
+        holistic=conclusion(label),
     )

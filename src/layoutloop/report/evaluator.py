@@ -23,6 +23,17 @@ def balanced(labels: Sequence[Label], seed: int) -> list[Label]:
     ]
 
 
+def judge_report(labels: Sequence[Label], verdicts: Sequence[bool | None]) -> dict[str, Any]:
+    """A layout that a judge gave no verdict on counts as wrong."""
+    scores = [
+        not label.qualified if verdict is None else verdict for label, verdict in zip(labels, verdicts, strict=True)
+    ]
+    return {
+        "accuracy": evaluator_report(labels, np.array(scores, dtype=float))["accuracy"],
+        "unanswered": verdicts.count(None),
+    }
+
+
 def marks_alone(training: Sequence[Label], test: Sequence[Label]) -> float | None:
     """The accuracy of one threshold on the strongest mark, set on `training`: how much the picture gives away."""
     if not all(label.rendering for label in (*training, *test)):

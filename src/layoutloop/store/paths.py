@@ -5,6 +5,7 @@ from pathlib import Path
 PARAMS = Path("params.yaml")
 LOCAL_STATE = Path(".layoutloop")
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
+REPLIES = LOCAL_STATE / "replies.sqlite"
 TASK_FILES = LOCAL_STATE / "tasks"
 
 CHECKED = Path("data/checked.json")

@@ -1,0 +1,47 @@
+"""Platt scaling on held-out labels. DMPO's margin is a difference of probabilities, so they must mean what they say."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.layout.samples import Label
+
+_FEWEST_OF_A_VERDICT = 20
+# A slope above zero keeps the order of the scores.
+_SLOPES = (0.05, 20)
+
+
+def is_held_out(label: Label, share: float) -> bool:
+    """By its brief, so that candidates for one brief stay together, and more labels move none."""
+    return int(hashlib.sha256(label.sample_id.encode()).hexdigest()[:8], 16) < share * 2**32
+
+
+def platt(log_odds: NDArray[np.float64], qualified: NDArray[np.bool_]) -> tuple[float, float]:
+    """The slope and the shift. Both verdicts weigh alike, as in training; the soft targets are Platt's own."""
+    alike = np.where(qualified, qualified.sum(), (~qualified).sum())
+    targets = np.where(qualified, alike + 1, 1) / (alike + 2)
+
+    def loss(line: NDArray[np.float64]) -> float:
+        scaled = line[0] * log_odds + line[1]
+        return float(((np.logaddexp(0, scaled) - targets * scaled) / alike).sum())
+
+    slope, shift = minimize(loss, (1.0, 0.0), bounds=(_SLOPES, (None, None))).x.tolist()
+    return slope, shift
+
+
+@torch.no_grad()
+def calibrate(evaluator: LayoutEvaluator, labels: Sequence[Label]) -> dict[str, float] | None:
+    """Folds the scaling into the head. With too few labels of either verdict it changes nothing, and returns None."""
+    qualified = np.array([label.qualified for label in labels], dtype=bool)
+    if min(qualified.sum(), (~qualified).sum()) < _FEWEST_OF_A_VERDICT:
+        return None
+    slope, shift = platt(evaluator.log_odds([label.layout for label in labels]), qualified)
+    head = evaluator.judge.head
+    head.weight.mul_(slope)
+    head.bias.mul_(slope)[1] += shift
+    return {"labels": len(labels), "slope": slope, "shift": shift}
