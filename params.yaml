@@ -179,7 +179,7 @@ diffusion_lora: # fine-tuning: relations, and the auxiliary losses
   scale: 3.0 # of the low-rank update
   task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 1, relation: 1}
   relation_shares: [0.1, 0.3, 1.0] # of a layout's relations that an example is given; each draws one
-  loss_weights: {relation: 0.2, content: 0.15, layout: 0.3, shortfall: 3.0} # 0 switches a loss off
+  loss_weights: {relation: 0.2, content: 0.07, layout: 0.1, shortfall: 2.0} # 0 switches a loss off
   low_noise_share: 0.3 # of the timesteps, at which those losses count
   size_margin: 0.1 # areas whose log ratio is within this are the same
   size_temperature: 0.6
@@ -188,7 +188,7 @@ diffusion_lora: # fine-tuning: relations, and the auxiliary losses
     steps: 200
     batch_size: 96
     optimizer: muon
-    learning_rate: 0.006
+    learning_rate: 0.003
     weight_decay: 0.0
 
 diffusion_sampler:

@@ -1,6 +1,6 @@
 """UniLayDiff's Tables 4 and 5: a workspace's base model, fine-tuned in other ways and measured alike.
 
-Each trains for 400 steps, and samples without steering, so that the figures are the network's own.
+Each trains for 300 steps, and samples without steering, so that the figures are the network's own.
 
 python benchmarks/fine_tuning.py WORKSPACE [VARIANT ...]
 """
@@ -32,9 +32,9 @@ VARIANTS = {
     "without_shortfall_and_relation": ("shortfall", "relation"),
     "without_content": ("content",),
 }
-STEPS = 400
+STEPS = 300
 # The LoRA's rate would undo what pre-training ended on.
-RATE_FOR_ALL_WEIGHTS = 0.001
+RATE_FOR_ALL_WEIGHTS = 0.0005
 SHOWN = ("occ", "rea", "und_s", "ove", "fid", "vio", "elements", "covered_area", "with_underlay")
 
 
