@@ -50,7 +50,7 @@ generator:
   open_share: 0.25 # of BFEF and BCEF examples in which the model also chooses the elements
   task_weights: {BFEF: 0.36, BCEF: 0.25, BCEC: 0.27, BFEC: 0.12}
   train:
-    steps: 900
+    steps: 850
     batch_size: 32
     optimizer: muon # or adamw
     learning_rate: 0.005
@@ -168,7 +168,7 @@ diffusion: # pre-training, on the domains that have background pictures
   low_noise_bias: 2.0 # 1 draws timesteps evenly; more favours low noise
   task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 2, mixed: 2} # mixed: any locks at once
   train:
-    steps: 1200
+    steps: 1100
     batch_size: 96
     optimizer: muon
     learning_rate: 0.005
@@ -197,7 +197,7 @@ diffusion_sampler:
   low_noise_bias: 2.5 # 1 spaces the steps evenly
   eta: 1.0 # 0 is deterministic DDIM
   temperature: 1.0 # scales the noise
-  steering: 1.0 # nudges each step's estimate towards the brief's relations; 0 leaves them to the network
+  steering: 1.0 # nudges each step's estimate towards the relations and out of overlap; 0 leaves it to the network
   refinement_noise: 0.01 # how far off refinement takes a layout's boxes to be
   compile: false # on a GPU, into CUDA graphs: slow to start, so for long runs only
 
@@ -218,7 +218,7 @@ evaluate_diffusion:
   protocol: ralf # or layoutdit
 
 evaluate: # the generator
-  briefs: 200 # test briefs for each task
+  briefs: 150 # test briefs for each task
   calibration_briefs: 50 # for each task, to find the unaligned generator's best temperature
   temperatures: [0.0, 0.3, 0.5, 0.7, 1.0]
 

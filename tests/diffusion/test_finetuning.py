@@ -10,8 +10,9 @@ from layoutloop.diffusion.finetuning import FineTuningLoss, add_lora, fine_tune,
 from layoutloop.diffusion.losses import shortfall_loss
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.relating import RelationInjection
-from layoutloop.diffusion.shortfalls import pushes, steered
+from layoutloop.diffusion.shortfalls import parted, pushes, steered
 from layoutloop.diffusion.training import fit, train_diffusion
+from layoutloop.layout.records import Brief
 from layoutloop.layout.relations import violations
 from layoutloop.params.diffusion import DiffusionParams, LoraParams, SamplerParams
 from layoutloop.report.diffusion import mean_distance
@@ -107,6 +108,15 @@ def test_steering_mends_relations_and_moves_nothing_that_is_given(model, posters
     losses = [shortfall_loss(pushes(slots, matrix), matrix).mean() for slots in (true, nudged, astray)]
     assert max(losses[:2]) < losses[2] / 2
     torch.testing.assert_close(nudged[given], values[given])
+
+
+def test_a_free_box_is_parted_from_a_locked_one_and_left_on_its_underlay(model):
+    layout = layout_of(("logo", 10, 10, 40, 20), ("text", 20, 25, 40, 20), ("underlay", 0, 0, 90, 90))
+    brief = Brief(canvas=layout.canvas, elements=[layout.elements[0], {"label": "text"}, {"label": "underlay"}])
+    _, given, matrix = (part[None] for part in model.codec.constraints(brief))
+    foreground = torch.tensor([False, *(label != "underlay" for label in model.codec.labels)])
+    nudged = model.codec.decode(brief, parted(model.codec.encode(layout)[None], given, matrix, foreground, 1.0)[0])
+    assert nudged.edges == pytest.approx(layout.edges + np.outer([0, 0.05, 0], [0, 1, 0, 1]), abs=1e-6)
 
 
 def test_the_bias_is_block_diagonal_and_unknown_relations_add_nothing():

@@ -14,9 +14,9 @@ from layoutloop.diffusion.codec import SlotCodec, encode_canvases
 from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
 from layoutloop.diffusion.noise import levels, timestep_of
 from layoutloop.diffusion.sampling import Denoiser, sample
-from layoutloop.diffusion.shortfalls import steered
+from layoutloop.diffusion.shortfalls import parted, steered
 from layoutloop.errors import UserError
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.records import UNDERLAY, Brief, Layout
 from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
@@ -25,6 +25,8 @@ _BATCH_SIZES = {"cpu": 96, "cuda": 512}
 _WEIGHTS = "model.safetensors"
 # Below this timestep the boxes have settled, and a nudge would only spoil their alignment.
 _LAST_STEERED = 10
+# Above this one, estimates overlap only because each is the mean of several places.
+_FIRST_PARTED = 150
 
 
 class LayoutDiffusion:
@@ -100,12 +102,15 @@ class LayoutDiffusion:
                 return network(noisy, timesteps, canvas, values, given, relations)
 
         def steer(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
-            estimate = denoise(noisy, timesteps)
-            return torch.where(
-                timesteps[:, None, None] > _LAST_STEERED, steered(estimate, given, matrix, sampler.steering), estimate
+            estimate, now = denoise(noisy, timesteps), timesteps[:, None, None]
+            nudged = estimate if relations is None else steered(estimate, given, matrix, sampler.steering)
+            nudged = torch.where(
+                now < _FIRST_PARTED, parted(nudged, given, matrix, foreground, sampler.steering), nudged
             )
+            return torch.where(now > _LAST_STEERED, nudged, estimate)
 
-        return steer if relations is not None and sampler.steering else denoise
+        foreground = torch.tensor([False, *(label != UNDERLAY for label in self.codec.labels)], device=given.device)
+        return steer if sampler.steering else denoise
 
     @cached_property
     def _compiled(self) -> Any:

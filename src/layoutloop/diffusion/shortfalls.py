@@ -1,4 +1,4 @@
-"""How far estimated boxes are from their relations. Ours: a loss in fine-tuning, and a nudge in sampling."""
+"""How far estimated boxes are from their relations, and from clear of each other. Ours: a loss in fine-tuning, and a nudge in sampling."""
 
 import math
 
@@ -56,3 +56,21 @@ def steered(slots: SlotBatch, given: MaskBatch, relations: RelationBatch, streng
         centres, sides = slots[..., -4:-2] + 2 * total[..., :2], (slots[..., -2:] + 1) * (total[..., 2:] / 2).exp() - 1
         slots = torch.where(given, slots, torch.cat([slots[..., :-4], centres, sides], dim=-1))
     return slots
+
+
+def parted(
+    slots: SlotBatch, given: MaskBatch, relations: RelationBatch, foreground: Tensor, strength: float
+) -> SlotBatch:
+    """Overlapping foreground boxes take the nearest way apart, unless a relation says where they stand.
+
+    `foreground` marks the classes that count.
+    """
+    start, end = slot_edges(slots).chunk(2, dim=-1)
+    forth, back = end[:, None] - start[:, :, None], end[:, :, None] - start[:, None]
+    depths = torch.minimum(forth, back).relu()
+    counts, is_locked = foreground[slots[..., :-4].argmax(dim=-1)], given[..., -4]
+    pairs = counts[:, :, None] & counts[:, None] & (relations[:, 1:, 1:, POSITION] == 0)
+    shares = pairs * (1 + is_locked[:, None]) / 2
+    moves = shares[..., None] * (back - forth).sign() * depths * (depths == depths.amin(dim=-1, keepdim=True))
+    centres = slots[..., -4:-2] + 2 * strength * moves.sum(dim=2)
+    return torch.where(given, slots, torch.cat([slots[..., :-4], centres, slots[..., -2:]], dim=-1))

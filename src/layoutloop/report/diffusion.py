@@ -91,7 +91,7 @@ def annotated_report(
         "repaired": {task: trial.repaired(task, layouts) for task, layouts in raw.items()},
         "base": {task: trial.draw(base, task) for task in PRETRAINED_TASKS},
         "relations_withheld": {task: trial.withheld(raw["c_to_sp"], task) for task in RELATION_TASKS},
-        "unsteered": {task: trial.draw(tuned, task, unsteered) for task in ("relation", "relation_all")},
+        "unsteered": {task: trial.draw(tuned, task, unsteered) for task in ("unconditional", "completion", "relation")},
         "paper_sampler": {"unconditional": trial.draw(tuned, "unconditional", paper_sampler(trial.sampler))},
     }
     measured = trial.measure({f"{group}/{task}": sets[task] for group, sets in groups.items() for task in sets})
