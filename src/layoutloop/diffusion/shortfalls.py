@@ -1,4 +1,4 @@
-"""How far estimated boxes are from their relations, and from clear of each other. Ours: a loss in fine-tuning, and a nudge in sampling."""
+"""Ours: how far estimated boxes are from their relations, for a loss in fine-tuning and for nudges in sampling."""
 
 import math
 
