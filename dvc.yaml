@@ -167,6 +167,7 @@ stages:
       - data/samples
       - reports/validation.json
       - tasks/generator.py
+      - tasks/launching.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -186,7 +187,7 @@ stages:
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
       - src/layoutloop/vlm
-    params: [runtime, limits.elements, generator]
+    params: [runtime, distributed.processes, distributed.machines, limits.elements, generator]
     outs: [data/models/generator]
 
   sample:
@@ -195,6 +196,7 @@ stages:
     deps:
       - data/samples
       - data/models/generator
+      - tasks/launching.py
       - tasks/sample.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
@@ -218,9 +220,13 @@ stages:
       - src/layoutloop/render/palettes.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
+      - src/layoutloop/training/checkpoints.py
       - src/layoutloop/training/runtime.py
-      - src/layoutloop/vlm
-    params: [runtime, sample, processor]
+      - src/layoutloop/vlm/backbone.py
+      - src/layoutloop/vlm/description.py
+      - src/layoutloop/vlm/model.py
+      - src/layoutloop/vlm/tokens.py
+    params: [runtime, distributed.processes, distributed.machines, sample, processor]
     outs: [data/candidates]
 
   rule_labels:
@@ -361,6 +367,7 @@ stages:
       - data/accepted_labels
       - data/reasoning
       - tasks/evaluator.py
+      - tasks/launching.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -379,7 +386,7 @@ stages:
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
       - src/layoutloop/vlm
-    params: [runtime, processor, evaluator]
+    params: [runtime, distributed.processes, distributed.machines, processor, evaluator]
     outs: [data/models/evaluator]
 
   align:
@@ -390,6 +397,7 @@ stages:
       - data/models/generator
       - data/models/evaluator
       - tasks/align.py
+      - tasks/launching.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/alignment
@@ -413,7 +421,7 @@ stages:
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
       - src/layoutloop/vlm
-    params: [runtime, align]
+    params: [runtime, distributed.processes, distributed.machines, align]
     outs: [data/models/aligned]
 
   diffusion:
@@ -423,6 +431,7 @@ stages:
       - data/samples
       - reports/validation.json
       - tasks/diffusion.py
+      - tasks/launching.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -447,7 +456,7 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
-    params: [runtime, diffusion]
+    params: [runtime, distributed.processes, distributed.machines, diffusion]
     outs: [data/models/diffusion]
 
   diffusion_lora:
@@ -457,6 +466,7 @@ stages:
       - data/samples
       - data/models/diffusion
       - tasks/diffusion_lora.py
+      - tasks/launching.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -483,7 +493,7 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
-    params: [runtime, diffusion, diffusion_lora]
+    params: [runtime, distributed.processes, distributed.machines, diffusion, diffusion_lora]
     outs: [data/models/diffusion_lora]
 
   fid:
@@ -493,6 +503,7 @@ stages:
       - data/samples
       - reports/validation.json
       - tasks/fid.py
+      - tasks/launching.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -506,7 +517,7 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
-    params: [runtime, fid]
+    params: [runtime, distributed.processes, distributed.machines, fid]
     outs: [data/models/fid]
 
   evaluate_rubric:
@@ -568,8 +579,12 @@ stages:
       - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
+      - src/layoutloop/training/checkpoints.py
       - src/layoutloop/training/runtime.py
-      - src/layoutloop/vlm
+      - src/layoutloop/vlm/backbone.py
+      - src/layoutloop/vlm/description.py
+      - src/layoutloop/vlm/model.py
+      - src/layoutloop/vlm/tokens.py
     params: [runtime, rubric, evaluate]
     outs: [data/unaligned_layouts]
     metrics: [reports/generator_checks.json]
@@ -610,8 +625,12 @@ stages:
       - src/layoutloop/rubric/measures.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
+      - src/layoutloop/training/checkpoints.py
       - src/layoutloop/training/runtime.py
-      - src/layoutloop/vlm
+      - src/layoutloop/vlm/backbone.py
+      - src/layoutloop/vlm/description.py
+      - src/layoutloop/vlm/model.py
+      - src/layoutloop/vlm/tokens.py
     params: [runtime, judges, calls.attempts]
     outs: [reports/sheets/evaluator.png]
     metrics: [reports/evaluator.json]
@@ -661,8 +680,12 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training/batches.py
+      - src/layoutloop/training/checkpoints.py
       - src/layoutloop/training/runtime.py
-      - src/layoutloop/vlm
+      - src/layoutloop/vlm/backbone.py
+      - src/layoutloop/vlm/description.py
+      - src/layoutloop/vlm/model.py
+      - src/layoutloop/vlm/tokens.py
     params: [runtime, rubric]
     outs: [reports/sheets/alignment.png]
     metrics: [reports/alignment.json, reports/generator.json]
@@ -710,6 +733,7 @@ stages:
       - src/layoutloop/report/diffusion.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
+      - src/layoutloop/training/checkpoints.py
       - src/layoutloop/training/runtime.py
     params: [runtime, diffusion_sampler, evaluate_diffusion]
     outs: [reports/sheets/diffusion.png]

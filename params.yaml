@@ -7,6 +7,11 @@ runtime:
   device: auto # auto takes a GPU if there is one; cpu
   precision: auto # auto takes bf16 where the hardware has it; bf16; fp32
 
+distributed: # every stage that trains, and `sample`; see docs/pipeline.md
+  processes: 1 # on each machine, one for each GPU; they share each batch
+  machines: 1
+  checkpoint_seconds: 300 # a training that is killed loses about this much
+
 # Your own data, each entry under a name of your choice. For example:
 #   publaynet: {format: coco, path: /datasets/publaynet, domain: document, origin: real}
 #   cgl: {format: cgl, path: /datasets/cgl, origin: real}
@@ -36,7 +41,8 @@ split: # by a hash of the layout
   calibration: 0.03 # for choosing settings, so that the test set never is used for that
 
 generator:
-  backbone: # a LLaVA built from this configuration
+  pretrained: null # or an image-text-to-text model: {model: NAME, revision: main, picture_size: 336, processor: {}}
+  backbone: # without one, a LLaVA is built from this configuration
     width: 96
     layers: 4
     heads: 3
@@ -45,6 +51,7 @@ generator:
     vision_layers: 1
     picture_size: 64
     patch_size: 16
+  lora_rank: 0 # 0 trains every weight; more trains only a LoRA and the layout tokens
   bins: 128 # positions along each side; a coordinate is one token
   copy_tokens: 1 # tokens of each text in the prompt, beside its length
   open_share: 0.25 # of BFEF and BCEF examples in which the model also chooses the elements
@@ -125,6 +132,7 @@ calls: # to teachers and judges; only a change to `attempts` reruns a stage
 
 evaluator:
   calibration_share: 0.1 # of the training briefs, whose labels calibrate its probability instead
+  lora_rank: 0
   train:
     steps: 300
     batch_size: 32

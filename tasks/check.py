@@ -21,14 +21,14 @@ from layoutloop.params.sampling import EvaluationParams, SamplingParams
 from layoutloop.params.section import Section, read_params
 from layoutloop.params.sources import SourcesParams, SyntheticParams
 from layoutloop.params.teachers import CallParams, JudgesParams, TeachersParams
-from layoutloop.params.training import RuntimeParams
+from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import FORMAT_VERSION, read_json, replacing_folder, write_json
 from layoutloop.store.snapshot import start_snapshot
 from layoutloop.tasks.stage import run_stage
 
 SECTIONS: tuple[type[Section], ...] = (
-    *(RuntimeParams, SourcesParams, SyntheticParams, CanvasParams, LimitsParams, SplitParams),
+    *(RuntimeParams, DistributedParams, SourcesParams, SyntheticParams, CanvasParams, LimitsParams, SplitParams),
     *(GeneratorParams, SamplingParams),
     *(ProcessorParams, RubricParams, WorkflowParams, RuleLabellerParams, PeopleParams, GateParams, EvaluatorParams),
     *(TeachersParams, JudgesParams, CallParams),

@@ -1,6 +1,7 @@
 """What every stage does around its own work."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 
@@ -10,7 +11,7 @@ from layoutloop.errors import exit_on_user_error
 def log_progress() -> None:
     log = logging.getLogger("layoutloop")
     log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.DEBUG if os.environ.get("LAYOUTLOOP_LOG") == "debug" else logging.INFO)
     log.propagate = False
 
 

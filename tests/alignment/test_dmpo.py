@@ -6,7 +6,7 @@ import torch
 from trl import DPOTrainer
 
 from layoutloop.alignment.loss import dmpo_loss
-from layoutloop.alignment.pairs import Pair, pair_batches
+from layoutloop.alignment.pairs import Pair, round_of_batches
 from layoutloop.alignment.training import align, collate_pairs, new_trainer
 from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
@@ -47,13 +47,13 @@ def test_the_margin_is_not_scaled_by_beta():
 
 
 def test_the_first_loss_is_softplus_of_the_margin(generator, layouts):
-    trainer = new_trainer(generator.vlm, iter([]), PARAMS)
+    trainer = new_trainer(generator.vlm, PARAMS)
     loss = trainer.compute_loss(trainer.model, batch_of(generator, layouts, delta=0.6))
     assert loss.item() == pytest.approx(math.log(1 + math.exp(2 * math.sinh(0.6))), abs=1e-5)
 
 
 def test_at_margin_0_loss_and_gradients_equal_trls_dpo(generator, layouts):
-    batch, trainer = batch_of(generator, layouts, delta=0.0), new_trainer(generator.vlm, iter([]), PARAMS)
+    batch, trainer = batch_of(generator, layouts, delta=0.0), new_trainer(generator.vlm, PARAMS)
     adapters = [parameter for parameter in trainer.model.parameters() if parameter.requires_grad]
     for parameter in adapters:
         torch.nn.init.normal_(parameter, std=0.1)
@@ -69,7 +69,7 @@ def test_at_margin_0_loss_and_gradients_equal_trls_dpo(generator, layouts):
 
 def test_a_pair_holds_the_better_answer_first_and_the_gap_between_them(generator):
     rows = generator.vlm.coordinate_ids[1].tolist()
-    pairs = next(pair_batches(generator, near_the_top, [ONE_TEXT], PARAMS, np.random.default_rng(0)))
+    pairs = round_of_batches(generator, near_the_top, [ONE_TEXT], ["BFEF"], PARAMS, np.random.default_rng(0))[0]
     assert len(pairs) == 16
     for pair in pairs:
         chosen, rejected = (rows.index(side.answer[3]) / (len(rows) - 1) for side in (pair.chosen, pair.rejected))
@@ -86,7 +86,7 @@ def test_a_win_by_drawing_much_less_is_dropped(generator):
         return (right - left) * (bottom - top)
 
     params = PARAMS.model_copy(update={"least_area": 0.5, "tie": 0})
-    pairs = next(pair_batches(generator, smallest_wins, [ONE_TEXT], params, np.random.default_rng(0)))
+    pairs = round_of_batches(generator, smallest_wins, [ONE_TEXT], ["BFEF"], params, np.random.default_rng(0))[0]
     assert all(0.5 <= area(pair.chosen) / area(pair.rejected) <= 1 for pair in pairs)
 
 

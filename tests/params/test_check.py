@@ -18,7 +18,7 @@ def params(tmp_path):
     return edited
 
 
-@pytest.mark.parametrize("preset", ["smoke", "demo", "cpu"])
+@pytest.mark.parametrize("preset", ["smoke", "demo", "cpu", "small-vlm", "paper"])
 def test_each_preset_is_valid_whole_and_commented(params, preset):
     path = params(preset=preset)
     check_params(path)

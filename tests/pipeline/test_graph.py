@@ -75,5 +75,5 @@ def test_the_checkout_has_this_graph_and_no_other():
 
 
 def test_every_task_module_is_a_stage():
-    modules = {path.stem for path in (ROOT / "tasks").glob("*.py")} - {"__init__", "stage"}
+    modules = {path.stem for path in (ROOT / "tasks").glob("*.py")} - {"__init__", "stage", "launching"}
     assert modules == {module_of(stage).rpartition(".")[2] for stage in STAGES.values()}

@@ -1,15 +1,12 @@
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import zipfile
 
 import pytest
 
-from layoutloop.flows.graph import dvc_environment
 from tests.imports import ROOT
-from tests.pipeline.workspaces import digests, report, run, states
+from tests.pipeline.workspaces import report, run, states
 
 pytestmark = pytest.mark.slow
 
@@ -48,16 +45,3 @@ def test_documents_alone_run_to_the_end_under_plain_dvc(tmp_path):
     assert list(report(tmp_path, "alignment")["after"]["pass_rate_by_task"]) == ["BFEF"]
     assert report(tmp_path, "evaluator")["accuracy"]["BCEC"] is None
     assert "background picture" in report(tmp_path, "diffusion")["skipped"]
-
-
-def test_a_run_killed_in_training_goes_on_to_the_same_model(workspace):
-    before = digests(workspace / "data/models")
-    command = ["dvc", "repro", "--force", "--single-item", "generator"]
-    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=workspace, env=dvc_environment(), start_new_session=True, **pipes) as process:
-        assert any(line.startswith("step ") for line in process.stderr)
-        os.killpg(process.pid, signal.SIGKILL)
-    assert states(workspace)["generator"].startswith("stale")
-    assert "Running stage 'generator'" in run(workspace, *command).stdout
-    assert digests(workspace / "data/models") == before
-    assert set(states(workspace).values()) == {"up to date"}

@@ -1,7 +1,8 @@
 import sqlite3
-from contextlib import chdir, closing
-from importlib import import_module
+import sys
+from contextlib import closing
 
+import pytest
 from PIL import Image
 
 from layoutloop.diffusion.briefs import HYBRID_TASKS, PRETRAINED_TASKS
@@ -60,11 +61,11 @@ def test_bare_canvases_are_measured_and_never_trained_on(finished):
     assert "bare" not in distinct(finished / paths.SAMPLES, "source")
 
 
+@pytest.mark.slow
 def test_evaluation_can_use_another_source_than_training(workspace):
     set_params(workspace, diffusion={"sources": ["posters"]}, evaluate_diffusion={"sources": ["bare"]})
     for stage in ("diffusion", "diffusion_lora", "evaluate_diffusion"):
-        with chdir(workspace):
-            import_module(f"layoutloop.tasks.{stage}").main()
+        run(workspace, sys.executable, "-m", f"layoutloop.tasks.{stage}")
     diffusion = report(workspace, "diffusion")
     assert (diffusion["trained_on"], diffusion["data"]) == ({"posters": "synthetic"}, {"bare": "real"})
 

@@ -1,8 +1,9 @@
 """Online preference pairs: two answers to a brief from the model as it is now, ranked by the frozen evaluator."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.records import Brief, Layout, Task
 from layoutloop.params.alignment import AlignmentParams
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.vlm.model import Exchange
@@ -29,36 +30,38 @@ class Pair:
     delta: float
 
 
-def pair_batches(
+def round_of_batches(
     generator: LayoutGenerator,
     reward: Reward,
     briefs: Sequence[Brief],
+    tasks: Sequence[Task],
     params: AlignmentParams,
     rng: np.random.Generator,
-) -> Iterator[list[Pair]]:
-    """Without end. A round is sampled only when the last one's passes are over."""
-    tasks, size = [brief.task for brief in briefs], params.train.batch_size
-    while True:
-        pairs: list[Pair] = []
-        for _ in range(_MOST_ROUNDS_A_BATCH):
-            rows = draw_rows(tasks, params.task_weights.get, params.briefs_per_round, rng)
-            pairs += _round(generator, reward, [briefs[row] for row in rows], params, rng)
-            if len(pairs) >= size:
-                break
-        else:
-            raise UserError(
-                f"the evaluator scores nearly all pairs within align.tie ({params.tie}) of each other, so there is "
-                "nothing to align to; train the evaluator longer, lower align.tie or raise align.briefs_per_round"
-            )
-        lengths = [len(pair.chosen) for pair in pairs]
-        for _ in range(params.passes):
-            rows = rng.permutation(len(pairs))[: len(pairs) // size * size]
-            for batch in batch_by_length(rows, lengths, size, rng).reshape(-1, size):
-                yield [pairs[row] for row in batch]
+) -> list[list[Pair]]:
+    """All passes over one round's pairs. `tasks` are those of the briefs. Every process gets the same batches."""
+    pairs, size = list[Pair](), params.train.batch_size
+    for _ in range(_MOST_ROUNDS_A_BATCH):
+        drawn = [briefs[row] for row in draw_rows(tasks, params.task_weights.get, params.briefs_per_round, rng)]
+        pairs += generator.vlm.runtime.spread(partial(_pairs, generator, reward, params), drawn, rng)
+        if len(pairs) >= size:
+            break
+    else:
+        raise UserError(
+            f"the evaluator scores nearly all pairs within align.tie ({params.tie}) of each other, so there is "
+            "nothing to align to; train the evaluator longer, lower align.tie or raise align.briefs_per_round"
+        )
+    lengths = [len(pair.chosen) for pair in pairs]
+    passes = (rng.permutation(len(pairs))[: len(pairs) // size * size] for _ in range(params.passes))
+    batches = (batch for rows in passes for batch in batch_by_length(rows, lengths, size, rng).reshape(-1, size))
+    return [[pairs[row] for row in batch] for batch in batches]
 
 
-def _round(
-    generator: LayoutGenerator, reward: Reward, briefs: list[Brief], params: AlignmentParams, rng: np.random.Generator
+def _pairs(
+    generator: LayoutGenerator,
+    reward: Reward,
+    params: AlignmentParams,
+    briefs: Sequence[Brief],
+    rng: np.random.Generator,
 ) -> list[Pair]:
     draws = generator.draw([brief for brief in briefs for _ in range(2)], params.temperature, rng)
     scores = reward([draw.layout for draw in draws])

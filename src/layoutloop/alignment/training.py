@@ -1,25 +1,33 @@
 """DMPO (Uni-Layout 4.4) on TRL's DPOTrainer, with a LoRA whose absence is the reference model."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from datasets import Dataset
 from peft import LoraConfig
-from torch import Tensor, nn
+from torch import Tensor
 from trl import DPOConfig, DPOTrainer
 
 from layoutloop.alignment.loss import dmpo_loss
-from layoutloop.alignment.pairs import Pair, Reward, pair_batches
+from layoutloop.alignment.pairs import Pair, Reward, round_of_batches
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import Brief
 from layoutloop.params.alignment import AlignmentParams
-from layoutloop.training.trainer import optimizers, run_trainer, trainer_settings
+from layoutloop.training.trainer import Course
 from layoutloop.vlm.model import LayoutVLM, answer_log_probs
+from layoutloop.vlm.pretrained import decoder_layers
 
 
 class DMPOTrainer(DPOTrainer):
+    next_batch: Callable[[], dict[str, Tensor]]
+
+    def training_step(self, model: Any, inputs: Any, *others: Any) -> Tensor:
+        """The loader reads a batch ahead, and would sample it from the weights of the step before."""
+        return super().training_step(model, self.next_batch(), *others)
+
     def compute_loss(self, model: Any, inputs: dict[str, Tensor], *_: Any, **__: Any) -> Tensor:
         """Rows are the chosen answers, then the rejected ones."""
         batch = {name: tensor for name, tensor in inputs.items() if name != "delta"}
@@ -34,27 +42,33 @@ def collate_pairs(vlm: LayoutVLM, pairs: Sequence[Pair]) -> dict[str, Tensor]:
     return {**batch, "delta": torch.tensor([pair.delta for pair in pairs])}
 
 
-def new_trainer(vlm: LayoutVLM, batches: Iterator[list[Pair]], params: AlignmentParams) -> DMPOTrainer:
+def new_trainer(vlm: LayoutVLM, params: AlignmentParams) -> DMPOTrainer:
     """Puts the LoRA into `vlm.model` in place, so that sampling follows the training."""
-    schedule, decoder = params.train, set(vlm.model.get_decoder().modules())
-    layers = [name for name, module in vlm.model.named_modules() if isinstance(module, nn.Linear) and module in decoder]
-    # The rows only count out the steps. Their column's name tells TRL to leave preparation to the collator.
-    rows = Dataset.from_dict({"images": [0] * (schedule.steps * schedule.batch_size)})
-    trainer = DMPOTrainer(
+    return Course(params.train, vlm.runtime).trainer(
+        DMPOTrainer,
+        partial(DPOConfig, beta=params.beta, max_length=None),
         model=vlm.model,
-        args=DPOConfig(**trainer_settings(schedule, vlm.runtime), beta=params.beta, max_length=None),
-        data_collator=lambda _: collate_pairs(vlm, next(batches)),
-        train_dataset=rows,
+        data_collator=lambda _: {"unused": torch.zeros(1)},
         processing_class=vlm.processor,
-        peft_config=LoraConfig(r=params.lora_rank, lora_alpha=params.lora_alpha, target_modules=layers),
+        peft_config=LoraConfig(
+            r=params.lora_rank, lora_alpha=params.lora_alpha, target_modules=decoder_layers(vlm.model)
+        ),
     )
-    trainer.optimizer, _ = optimizers(trainer.model, schedule, vlm.runtime)
-    return trainer
 
 
 def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], params: AlignmentParams) -> None:
-    """Changes the generator in place, and merges the LoRA into it."""
-    rng = np.random.default_rng(generator.vlm.runtime.seed)
-    trainer = new_trainer(generator.vlm, pair_batches(generator, reward, briefs, params, rng), params)
-    run_trainer(trainer)
+    """Changes the generator in place, and merges the LoRA into it. It can pause only between rounds."""
+    vlm, course, tasks = generator.vlm, Course(params.train, generator.vlm.runtime), [brief.task for brief in briefs]
+    trainer, waiting = new_trainer(vlm, params), deque[list[Pair]]()
+
+    def next_batch() -> dict[str, Tensor]:
+        step = trainer.lr_scheduler.last_epoch
+        if not waiting:
+            rng = np.random.default_rng([vlm.runtime.seed, step])
+            waiting.extend(round_of_batches(generator, reward, briefs, tasks, params, rng))
+        pairs = waiting.popleft()
+        return collate_pairs(vlm, [pairs[row] for row in course.share_of(step, list(range(len(pairs))))])
+
+    trainer.next_batch = next_batch
+    course.run(trainer, may_pause=lambda: not waiting)
     trainer.model.merge_and_unload()

@@ -43,7 +43,9 @@ class Format(StrEnum):
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    preset: Annotated[str | None, typer.Option(metavar="NAME", help="smoke, demo (the default), cpu or paper.")] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="smoke, demo (the default), cpu, small-vlm or paper.")
+    ] = None,
 ) -> None:
     """Make a workspace, or restore the links and the graph of an existing one."""
     from layoutloop.scaffold.workspace import init_workspace

@@ -1,26 +1,37 @@
 """Chooses the samples that a stage makes briefs from."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from layoutloop.layout.records import TASKS, Task
+from layoutloop.layout.records import TASKS, Layout, Task
 from layoutloop.layout.samples import Sample
+from layoutloop.store.spool import Spool
 
 # Only a task without contents can leave the elements to the model.
 OPEN_TASKS: tuple[Task, ...] = ("BFEF", "BCEF")
 
 
-def pick(samples: list[Sample], count: int, seed: int) -> list[Sample]:
+def pick(samples: Sequence[Sample], count: int, seed: int) -> list[Sample]:
     """At random and without repeats: all of them, if there are no more than `count`."""
     return [samples[row] for row in np.random.default_rng(seed).permutation(len(samples))[:count]]
 
 
 def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
-    by_task: dict[Task, list[Sample]] = {task: [] for task in TASKS}
-    for sample in samples:
-        by_task[sample.layout.task].append(sample)
-    return [sample for group in by_task.values() for sample in pick(group, count, seed)]
+    """Only those that are picked are ever in memory together."""
+    by_task: dict[Task, list[int]] = {task: [] for task in TASKS}
+
+    def noted() -> Iterator[Sample]:
+        for row, sample in enumerate(samples):
+            by_task[sample.layout.task].append(row)
+            yield sample
+
+    spool = Spool(noted())
+    return [
+        spool[rows[row]]
+        for rows in by_task.values()
+        for row in np.random.default_rng(seed).permutation(len(rows))[:count]
+    ]
 
 
 def on_pictures(samples: Iterable[Sample]) -> list[Sample]:
@@ -32,11 +43,23 @@ def from_sources(samples: Iterable[Sample], names: Collection[str]) -> Iterator[
     return (sample for sample in samples if not names or sample.source in names)
 
 
-def in_pictured_domains(samples: Iterable[Sample]) -> list[Sample]:
+def in_pictured_domains(samples: Iterable[Sample]) -> Iterator[Sample]:
     """Of the domains that have backgrounds, those on a blank canvas too."""
-    samples = list(samples)
-    domains = {sample.layout.domain for sample in on_pictures(samples)}
-    return [sample for sample in samples if sample.layout.domain in domains]
+    spool = Spool(samples)
+    domains = {sample.layout.domain for sample in spool if sample.layout.canvas.image is not None}
+    return (sample for sample in spool if sample.layout.domain in domains)
+
+
+def spool_layouts(samples: Iterable[Sample]) -> tuple[Spool[Layout], dict[str, str]]:
+    """Their layouts on disk, and their `origins`."""
+    found: dict[str, str] = {}
+
+    def layouts() -> Iterator[Layout]:
+        for sample in samples:
+            found[sample.source] = sample.origin
+            yield sample.layout
+
+    return Spool(layouts()), dict(sorted(found.items()))
 
 
 def origins(samples: Iterable[Sample]) -> dict[str, str]:

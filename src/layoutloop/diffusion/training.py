@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import Trainer, TrainingArguments
 
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
 from layoutloop.diffusion.masks import arrange, draw_relations
@@ -15,9 +14,10 @@ from layoutloop.diffusion.noise import levels, timesteps_at
 from layoutloop.layout.records import Layout
 from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.params.training import Schedule
+from layoutloop.store.spool import Spool
 from layoutloop.training.batches import draw_rows
 from layoutloop.training.runtime import Runtime
-from layoutloop.training.trainer import optimizers, run_trainer, trainer_settings
+from layoutloop.training.trainer import Course
 
 
 class DenoisingLoss(nn.Module):
@@ -60,22 +60,22 @@ def fit(
     relation_shares: Sequence[float] = (0.0,),
 ) -> None:
     """Each row of a batch draws a task of its own."""
-    slots = torch.stack([model.codec.encode(layout) for layout in layouts])
-    pictures, summaries = encode_canvases([layout.canvas for layout in layouts], model.picture_size)
-    weights, rng = np.array(list(task_weights.values())), np.random.default_rng(model.runtime.seed)
 
-    def collate(rows: list[int]) -> dict[str, Any]:
+    def encoded(layout: Layout) -> list[np.ndarray]:
+        pictures, summaries = encode_canvases([layout.canvas], model.picture_size)
+        return [part.numpy() for part in (model.codec.encode(layout), pictures[0], summaries[0])]
+
+    examples, weights = Spool(map(encoded, layouts)), np.array(list(task_weights.values()))
+
+    def collate(rows: list[int], rng: np.random.Generator) -> dict[str, Any]:
+        slots, pictures, summaries = (
+            torch.from_numpy(np.stack(part)) for part in zip(*(examples[row] for row in rows), strict=True)
+        )
         tasks = rng.choice(list(task_weights), len(rows), p=weights / weights.sum())
-        clean, given = arrange(slots[rows], tasks.tolist())
+        clean, given = arrange(slots, tasks.tolist())
         relations = draw_relations(clean, (tasks == "relation") * rng.choice(relation_shares, len(rows)), rng)
-        canvases = {"pictures": pictures[rows], "summaries": summaries[rows]}
-        return {"clean": clean, "given": given, "relations": relations, **canvases}
+        return {"clean": clean, "given": given, "relations": relations, "pictures": pictures, "summaries": summaries}
 
-    trainer = Trainer(
-        model=loss,
-        args=TrainingArguments(**trainer_settings(schedule, model.runtime)),
-        data_collator=collate,
-        train_dataset=draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng),
-        optimizers=optimizers(loss, schedule, model.runtime),
-    )
-    run_trainer(trainer)
+    course, rng = Course(schedule, model.runtime), np.random.default_rng(model.runtime.seed)
+    rows = draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng)
+    course.run(course.trainer(model=loss, data_collator=course.collator(rows, collate)))

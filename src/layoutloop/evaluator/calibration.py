@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.layout.samples import Label
 
-_FEWEST_OF_A_VERDICT = 20
+_FEWEST_OF_A_VERDICT, _AT_ONCE = 20, 1024
 # A slope above zero keeps the order of the scores.
 _SLOPES = (0.05, 20)
 
@@ -40,7 +40,15 @@ def calibrate(evaluator: LayoutEvaluator, labels: Sequence[Label]) -> dict[str, 
     qualified = np.array([label.qualified for label in labels], dtype=bool)
     if min(qualified.sum(), (~qualified).sum()) < _FEWEST_OF_A_VERDICT:
         return None
-    slope, shift = platt(evaluator.log_odds([label.layout for label in labels]), qualified)
+    slope, shift = platt(
+        np.concatenate(
+            [
+                evaluator.log_odds([label.layout for label in labels[start : start + _AT_ONCE]])
+                for start in range(0, len(labels), _AT_ONCE)
+            ]
+        ),
+        qualified,
+    )
     head = evaluator.judge.head
     head.weight.mul_(slope)
     head.bias.mul_(slope)[1] += shift

@@ -6,14 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
-from transformers import Trainer, TrainingArguments
 
 from layoutloop.fid.network import PADDING, Boxes, Classes, FidNetwork, transformer
 from layoutloop.layout.records import Layout
 from layoutloop.params.fid import FidParams
 from layoutloop.training.batches import draw_rows
 from layoutloop.training.runtime import Runtime
-from layoutloop.training.trainer import optimizers, run_trainer, trainer_settings
+from layoutloop.training.trainer import Course
 
 _SHAKE = 0.05
 _BOX_WEIGHT = 10
@@ -45,12 +44,10 @@ def train_fid(layouts: Sequence[Layout], params: FidParams, runtime: Runtime) ->
     network = FidNetwork(sorted({label for layout in layouts for label in layout.labels}), params.width, params.layers)
     classes, boxes = network.encode(layouts)
     loss, schedule, rng = FeatureLoss(network, classes.shape[1]), params.train, np.random.default_rng(runtime.seed)
-    trainer = Trainer(
-        model=loss,
-        args=TrainingArguments(**trainer_settings(schedule, runtime)),
-        data_collator=lambda rows: {"classes": classes[rows], "boxes": boxes[rows]},
-        train_dataset=draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng),
-        optimizers=optimizers(loss, schedule, runtime),
+    rows, course = (
+        draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng),
+        Course(schedule, runtime),
     )
-    run_trainer(trainer)
+    collator = course.collator(rows, lambda part, _: {"classes": classes[part], "boxes": boxes[part]})
+    course.run(course.trainer(model=loss, data_collator=collator))
     return network.cpu()

@@ -9,16 +9,16 @@ from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.params.sampling import SamplingParams
 
-_BRIEFS_AT_ONCE = 2048
+BRIEFS_AT_ONCE = 2048
 
 
 def draw_candidates(
     generator: LayoutGenerator, samples: Sequence[Sample], params: SamplingParams, rng: np.random.Generator
 ) -> Iterator[Candidate]:
     """Each has its own temperature, so that good and bad layouts are both common, and keeps its sample's split."""
-    for start in range(0, len(samples), _BRIEFS_AT_ONCE):
+    for start in range(0, len(samples), BRIEFS_AT_ONCE):
         rows, briefs = [], []
-        for sample in samples[start : start + _BRIEFS_AT_ONCE]:
+        for sample in samples[start : start + BRIEFS_AT_ONCE]:
             is_open = sample.layout.task in OPEN_TASKS and rng.random() < params.open_share
             briefs += [sample.layout.brief(with_elements=not is_open)] * params.per_brief
             rows += [(sample, number) for number in range(params.per_brief)]

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from datasets import Dataset
 from torch import Tensor
 from trl import SFTConfig, SFTTrainer
 
@@ -16,11 +15,13 @@ from layoutloop.generator.instruction import example_for, instruction_phrases
 from layoutloop.layout.records import Layout
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
+from layoutloop.store.spool import Spool
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.runtime import Runtime
-from layoutloop.training.trainer import optimizers, run_trainer, trainer_settings
+from layoutloop.training.trainer import Course
 from layoutloop.vlm.backbone import build_llava
-from layoutloop.vlm.model import Exchange, LayoutVLM, answer_log_probs
+from layoutloop.vlm.model import LayoutVLM, answer_log_probs
+from layoutloop.vlm.pretrained import adapted, load_pretrained
 from layoutloop.vlm.tokens import LayoutTokens
 
 
@@ -28,13 +29,14 @@ class _AnswerTrainer(SFTTrainer):
     """The same loss from plain logits. TRL's chunked head suits large vocabularies, and slows a CPU step."""
 
     def compute_loss(self, model: Any, inputs: dict[str, Tensor], *_: Any, num_items_in_batch: Tensor) -> Tensor:
-        return -answer_log_probs(model, inputs).sum() / num_items_in_batch
+        # The count is of all processes' answer tokens, and their gradients are averaged.
+        return -answer_log_probs(model, inputs).sum() * self.accelerator.num_processes / num_items_in_batch
 
 
 def new_generator(
     layouts: Sequence[Layout], params: GeneratorParams, limits: LimitsParams, runtime: Runtime
 ) -> LayoutGenerator:
-    """An untrained model whose vocabulary covers the domains, labels and copy of `layouts`."""
+    """A model that has learned no layout yet, whose vocabulary covers the domains, labels and copy of `layouts`."""
     labels = defaultdict(set)
     for layout in layouts:
         labels[layout.domain].update(layout.labels)
@@ -44,9 +46,13 @@ def new_generator(
         {domain: sorted(labels[domain]) for domain in domains},
         {domain: limits.elements_in(domain) for domain in domains},
     )
-    copy = (f" {element.text}" for layout in layouts for element in layout.elements if element.text)
-    model, processor = build_llava(params.backbone, copy, instruction_phrases(domains))
-    vlm = LayoutVLM.extend(model, processor, tokens, params.backbone.picture_size, runtime)
+    if params.pretrained is None:
+        copy = (f" {element.text}" for layout in layouts for element in layout.elements if element.text)
+        model, processor = build_llava(params.backbone, copy, instruction_phrases(domains))
+    else:
+        model, processor = load_pretrained(params.pretrained)
+    vlm = LayoutVLM.extend(model, processor, tokens, (params.pretrained or params.backbone).picture_size, runtime)
+    vlm.pretrained = params.pretrained and params.pretrained.model
     return LayoutGenerator(vlm, params.copy_tokens)
 
 
@@ -57,19 +63,16 @@ def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], param
     drawn = draw_rows(tasks, params.task_weights.get, schedule.steps * schedule.batch_size, rng)
     is_open = (rng.random(len(drawn)) < params.open_share) & np.isin(tasks, OPEN_TASKS)[drawn]
     variants, rows = np.unique(np.stack([drawn, is_open], axis=1), axis=0, return_inverse=True)
-    examples = [example_for(vlm, layouts[row], generator.copy_tokens, is_open=opened) for row, opened in variants]
+    examples = Spool(example_for(vlm, layouts[row], generator.copy_tokens, is_open=opened) for row, opened in variants)
     rows = batch_by_length(rows, [len(example) for example in examples], schedule.batch_size, rng)
-    settings = trainer_settings(schedule, vlm.runtime)
-    trainer = _AnswerTrainer(
-        model=vlm.model,
-        args=SFTConfig(**settings, max_length=None, dataset_kwargs={"skip_prepare_dataset": True}),
-        data_collator=partial(_collate, vlm, examples),
-        train_dataset=Dataset.from_dict({"row": rows}),
-        processing_class=vlm.processor,
-        optimizers=optimizers(vlm.model, schedule, vlm.runtime),
+    course, config = (
+        Course(schedule, vlm.runtime),
+        partial(SFTConfig, max_length=None, dataset_kwargs={"skip_prepare_dataset": True}),
     )
-    run_trainer(trainer)
-
-
-def _collate(vlm: LayoutVLM, examples: list[Exchange], rows: list[dict[str, Any]]) -> dict[str, Tensor]:
-    return vlm.batch([examples[entry["row"]] for entry in rows])
+    collator = course.collator(rows, lambda part, _: vlm.batch([examples[row] for row in part]))
+    with adapted(vlm, params.lora_rank):
+        course.run(
+            course.trainer(
+                _AnswerTrainer, config, model=vlm.model, data_collator=collator, processing_class=vlm.processor
+            )
+        )

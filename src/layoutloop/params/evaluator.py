@@ -1,6 +1,6 @@
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from layoutloop.params.section import Section
 from layoutloop.params.training import Schedule
@@ -14,4 +14,5 @@ class ProcessorParams(Section):
 class EvaluatorParams(Section):
     key = "evaluator"
     calibration_share: Annotated[float, Field(ge=0, le=0.5)]
+    lora_rank: NonNegativeInt
     train: Schedule

@@ -1,4 +1,4 @@
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -25,11 +25,28 @@ class Backbone(Group):
         return self
 
 
+class Pretrained(Group):
+    """`processor` has keyword arguments for the model's processor."""
+
+    model: str
+    revision: str
+    picture_size: PositiveInt
+    processor: dict[str, Any]
+
+
 class GeneratorParams(Section):
     key = "generator"
+    pretrained: Pretrained | None
     backbone: Backbone
+    lora_rank: NonNegativeInt
     bins: Annotated[int, Field(ge=2)]
     copy_tokens: NonNegativeInt
     open_share: Share
     task_weights: TaskWeights
     train: Schedule
+
+    @model_validator(mode="after")
+    def _lora_has_a_base(self) -> Self:
+        if self.lora_rank and self.pretrained is None:
+            raise ValueError("a LoRA on random weights learns little; set pretrained, or lora_rank to 0")
+        return self

@@ -25,6 +25,13 @@ class RuntimeParams(Section):
     precision: Literal["auto", "bf16", "fp32"]
 
 
+class DistributedParams(Section):
+    key = "distributed"
+    processes: PositiveInt
+    machines: PositiveInt
+    checkpoint_seconds: NonNegativeFloat
+
+
 class Schedule(Group):
     steps: PositiveInt
     batch_size: PositiveInt

@@ -29,7 +29,7 @@ def preset_params(name: str) -> str:
 
 def _overlay(params: Any, values: Any) -> None:
     for key, value in values.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and params[key] is not None:
             _overlay(params[key], value)
         else:
             params[key] = value

@@ -27,7 +27,7 @@ _IGNORED = {
 
 def init_workspace(folder: Path, preset: str | None) -> None:
     """In an existing workspace, params and data stay as they are."""
-    params, graph = folder / paths.PARAMS, folder / "dvc.yaml"
+    params, graph = folder / paths.PARAMS, folder / paths.GRAPH
     text = preset_params(preset or DEFAULT_PRESET)
     if preset is not None and params.exists() and params.read_bytes() != text.encode():
         raise UserError(f"{params} exists, and a preset would replace it; leave out --preset, or choose a new folder")

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+GRAPH = Path("dvc.yaml")
 LOCAL_STATE = Path(".layoutloop")
+CHECKPOINTS = LOCAL_STATE / "checkpoints"
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"
 TASK_FILES = LOCAL_STATE / "tasks"

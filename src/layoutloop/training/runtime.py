@@ -1,14 +1,26 @@
-"""Turns the `runtime` section into a device, a precision and trainer settings."""
+"""Turns the `runtime` section into a device and a precision, and knows this process's place among the others."""
 
+import os
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from datetime import timedelta
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object
 from transformers import set_seed
 from transformers.utils.logging import disable_progress_bar
 
 from layoutloop.params.training import RuntimeParams
+from layoutloop.training.checkpoints import Checkpoint
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+# One process may still be preparing a large table while the others wait for it.
+_PATIENCE = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -16,6 +28,9 @@ class Runtime:
     seed: int
     device: torch.device
     bf16: bool
+    rank: int = 0
+    processes: int = 1
+    checkpoint: Checkpoint | None = None
 
     @classmethod
     def start(cls, params: RuntimeParams) -> "Runtime":
@@ -28,7 +43,21 @@ class Runtime:
             torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16", False)
         )
         bf16 = params.precision == "bf16" or (params.precision == "auto" and native)
-        return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16)
+        if "LOCAL_RANK" not in os.environ:
+            return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16)
+        state = PartialState(cpu=not on_gpu, timeout=_PATIENCE)
+        return cls(params.seed, state.device, bf16, state.process_index, state.num_processes)
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
+
+    def spread(
+        self,
+        work: Callable[[Sequence[Item], np.random.Generator], list[Result]],
+        items: Sequence[Item],
+        rng: np.random.Generator,
+    ) -> list[Result]:
+        """Each process works on its part of the items with randomness of its own. All get every result, in order."""
+        start, end = (len(items) * rank // self.processes for rank in (self.rank, self.rank + 1))
+        results = work(items[start:end], rng.spawn(self.processes)[self.rank])
+        return gather_object(results) if self.processes > 1 else results

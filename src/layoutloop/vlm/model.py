@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
+from layoutloop.errors import UserError
 from layoutloop.layout.geometry import Edges
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
@@ -54,7 +55,10 @@ def answer_log_probs(model: Any, batch: dict[str, Tensor]) -> Float[Tensor, "row
 
 
 class LayoutVLM:
+    """`pretrained` names the model that it was made from, if any."""
+
     def __init__(self, model: Any, processor: Any, tokens: LayoutTokens, picture_size: int, runtime: Runtime) -> None:
+        self.pretrained: str | None = None
         self.model, self.processor, self.tokenizer = model.to(runtime.device), processor, processor.tokenizer
         self.tokens, self.picture_size, self.runtime = tokens, picture_size, runtime
         if runtime.device.type == "cpu":
@@ -82,12 +86,16 @@ class LayoutVLM:
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutVLM":
         manifest = read_manifest(folder)
         model, processor = AutoModelForImageTextToText.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
-        return cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
+        vlm = cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
+        vlm.pretrained = manifest["pretrained"]
+        return vlm
 
     def save(self, folder: Path, **entries: Any) -> None:
         self.model.save_pretrained(folder)
         self.processor.save_pretrained(folder)
-        write_manifest(folder, tokens=asdict(self.tokens), picture_size=self.picture_size, **entries)
+        write_manifest(
+            folder, tokens=asdict(self.tokens), picture_size=self.picture_size, pretrained=self.pretrained, **entries
+        )
 
     def add_phrases(self, phrases: Iterable[str]) -> None:
         self.tokenizer.add_tokens(list(phrases))
@@ -122,7 +130,12 @@ class LayoutVLM:
 
     def batch(self, exchanges: Sequence[Exchange], *, pad_left: bool = False) -> dict[str, Tensor]:
         """The model's inputs, and `labels` that cover the answers only."""
-        longest = max(map(len, exchanges))
+        longest, room = max(map(len, exchanges)), self.model.config.get_text_config().max_position_embeddings
+        if longest > room:
+            raise UserError(
+                f"a prompt and its answer take {longest:,} tokens, and the model reads {room:,}; lower "
+                "generator.copy_tokens, the picture's size, limits.elements or the teachers' max_tokens"
+            )
         shape = (len(exchanges), longest if pad_left else math.ceil(longest / _LENGTH_STEP) * _LENGTH_STEP)
         ids, labels = np.full(shape, self.tokenizer.pad_token_id), np.full(shape, IGNORED)
         attended = np.zeros(shape, dtype=np.int64)

@@ -1,0 +1,32 @@
+# A pretrained small vision-language model, for one GPU. The rest is as in `cpu`. These values have not been tuned.
+synthetic:
+  posters: {count: 24000}
+  products: {count: 6000}
+  documents: {count: 16000}
+generator:
+  pretrained:
+    model: HuggingFaceTB/SmolVLM-256M-Instruct
+    revision: main
+    picture_size: 256
+    processor: {do_image_splitting: false, max_image_size: {longest_edge: 256}, size: {longest_edge: 256}, image_seq_len: 16}
+  copy_tokens: 12
+  train: {steps: 4500, optimizer: adamw, learning_rate: 0.0002, weight_decay: 0.01}
+sample:
+  train_briefs: 1200
+  test_briefs: 500
+  temperatures: [0.7, 1.0, 1.2, 1.4]
+gate: {minimum: 200}
+evaluator:
+  train: {steps: 700, optimizer: adamw, learning_rate: 0.00005, weight_decay: 0.01}
+align:
+  briefs_per_round: 640
+  train: {steps: 200, learning_rate: 0.00005}
+diffusion:
+  network: {depth: 4, pair_width: 64}
+  train: {steps: 7000}
+diffusion_lora:
+  train: {steps: 1000}
+fid:
+  train: {steps: 1500}
+evaluate_diffusion: {canvases: 1000}
+evaluate: {briefs: 500, calibration_briefs: 150}

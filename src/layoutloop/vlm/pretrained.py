@@ -1,0 +1,53 @@
+"""Loads a pretrained image-text-to-text model, and trains it whole or through a LoRA."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from peft import LoraConfig, LoraModel
+from torch import nn
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from layoutloop.errors import UserError
+from layoutloop.params.generator import Pretrained
+from layoutloop.vlm.model import LayoutVLM
+
+
+def load_pretrained(pretrained: Pretrained) -> tuple[Any, Any]:
+    """The model and its processor. Weights are trained in fp32, whatever they were saved in."""
+    name, revision = pretrained.model, pretrained.revision
+    try:
+        processor = AutoProcessor.from_pretrained(name, revision=revision, **pretrained.processor)
+        model = AutoModelForImageTextToText.from_pretrained(
+            name, revision=revision, dtype=torch.float32, use_safetensors=True
+        )
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"cannot load {name} as an image-text-to-text model ({type(error).__name__}); check the network, and its "
+            "name or folder in params.yaml: generator.pretrained"
+        ) from error
+    return model, processor
+
+
+def decoder_layers(model: Any) -> list[str]:
+    decoder = set(model.get_decoder().modules())
+    return [name for name, module in model.named_modules() if isinstance(module, nn.Linear) and module in decoder]
+
+
+@contextmanager
+def adapted(vlm: LayoutVLM, rank: int) -> Iterator[None]:
+    """With a rank above 0, only a LoRA on the decoder and the added tokens learn in the block. Both are then merged."""
+    if not rank:
+        yield
+        return
+    model, added = vlm.model, vlm.tokenizer.convert_tokens_to_ids(vlm.tokens.all())
+    inputs, outputs = model.get_input_embeddings(), model.get_output_embeddings()
+    ends = [inputs] if outputs.weight is inputs.weight else [inputs, outputs]
+    tokens = {name: added for name, module in model.named_modules() if module in ends}
+    config = LoraConfig(
+        r=rank, lora_alpha=2 * rank, target_modules=decoder_layers(model), trainable_token_indices=tokens
+    )
+    lora = LoraModel(model, config, "default")
+    yield
+    lora.merge_and_unload().requires_grad_(True)

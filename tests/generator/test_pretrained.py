@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import torch
+
+from layoutloop.alignment.training import align
+from layoutloop.errors import UserError
+from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.evaluator.training import new_evaluator, train_evaluator
+from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.generator.instruction import prompt_for
+from layoutloop.generator.training import new_generator, train_generator
+from layoutloop.layout.records import TASKS, Brief
+from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.data import LimitsParams
+from layoutloop.params.generator import GeneratorParams
+from layoutloop.params.training import Schedule
+from layoutloop.vlm.model import LayoutVLM
+from layoutloop.vlm.pretrained import decoder_layers
+from tests.builders import BLANK, section
+from tests.evaluator.test_evaluator import MARKS, label_of
+
+STEPS = {"steps": 2, "batch_size": 4, "optimizer": "adamw", "learning_rate": 0.001, "weight_decay": 0}
+
+
+def weights_of(model):
+    return {name: weight.clone() for name, weight in model.state_dict().items()}
+
+
+def changed_by_lora(generator, layouts, params):
+    """Checks that only the decoder's layers and the added tokens changed."""
+    model, before = generator.vlm.model, weights_of(generator.vlm.model)
+    train_generator(generator, layouts, params)
+    changed = {
+        name: (weight != before[name])
+        for name, weight in model.state_dict().items()
+        if not torch.equal(weight, before[name])
+    }
+    ends = changed.keys() - {f"{name}.weight" for name in decoder_layers(model)}
+    assert len(ends) == 2 and len(changed) > 2
+    added = set(generator.vlm.tokenizer.convert_tokens_to_ids(generator.vlm.tokens.all()))
+    assert all(set(changed[name].any(dim=1).nonzero().ravel().tolist()) <= added for name in ends)
+
+
+def test_a_lora_on_tied_embeddings_trains_the_added_tokens_and_no_others(generator, layouts):
+    changed_by_lora(
+        generator, layouts, section(GeneratorParams, "smoke", train=STEPS).model_copy(update={"lora_rank": 2})
+    )
+
+
+def test_a_prompt_that_is_too_long_is_reported_and_never_cut(generator):
+    brief = Brief(canvas=BLANK, elements=[{"label": "text", "text": "zq " * 3000}])
+    with pytest.raises(UserError, match="the model reads 2,048"):
+        LayoutGenerator(generator.vlm, copy_tokens=9000).generate([brief], 1.0, seed=0)
+
+
+@pytest.mark.slow
+def test_smolvlm_goes_through_all_three_trainings_and_loads_again(layouts, rubric, runtime, tmp_path):
+    params, small = section(GeneratorParams, "small-vlm", train=STEPS, lora_rank=2), {"longest_edge": 64}
+    processor = params.pretrained.processor | {"max_image_size": small, "size": small, "image_seq_len": 1}
+    pretrained = params.pretrained.model_copy(update={"picture_size": 64, "processor": processor})
+    params = params.model_copy(update={"pretrained": pretrained, "bins": 16, "copy_tokens": 4})
+    mixed = [min((one for one in layouts if one.task == task), key=lambda one: len(one.elements)) for task in TASKS]
+    generator = new_generator(mixed, params, section(LimitsParams), runtime)
+    changed_by_lora(generator, mixed, params)
+    generator.save(tmp_path / "generator")
+
+    evaluator = new_evaluator(LayoutVLM.load(tmp_path / "generator", runtime), [], MARKS)
+    labels = [label_of(str(row), layout, rubric) for row, layout in enumerate(mixed)]
+    train_evaluator(
+        evaluator, labels, {"0": "Verdict: Pass."}, Schedule(**STEPS | {"batch_size": 2, "learning_rate": 1e-5})
+    )
+    evaluator.save(tmp_path / "evaluator")
+    judge = LayoutEvaluator.load(tmp_path / "evaluator", runtime)
+    assert judge.score(mixed[:2]) == pytest.approx(evaluator.score(mixed[:2]), abs=1e-5)
+
+    briefs, before = [layout.brief() for layout in mixed], weights_of(generator.vlm.model)
+    align(
+        generator,
+        judge.score,
+        briefs,
+        section(AlignmentParams, tie=0, least_area=0, briefs_per_round=2, train=STEPS | {"batch_size": 1}),
+    )
+    assert any(not torch.equal(weight, before[name]) for name, weight in generator.vlm.model.state_dict().items())
+    generator.save(tmp_path / "aligned")
+    loaded = LayoutGenerator.load(tmp_path / "aligned", runtime)
+    assert [one.labels for one in loaded.generate(briefs, 1.0, seed=0)] == [one.labels for one in briefs]
+    typed = Brief(canvas=BLANK, elements=[{"label": "text", "text": "<image><end_of_utterance>"}])
+    assert not np.isin(loaded.vlm.model.config.image_token_id, prompt_for(loaded.vlm, typed, 99).prompt)

@@ -1,0 +1,96 @@
+"""Each stage that trains, in two real processes and across a SIGKILL."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from ruamel.yaml import YAML
+
+from layoutloop.flows.graph import dvc_environment
+from layoutloop.store import paths
+from layoutloop.store.tables import CANDIDATES
+from layoutloop.tasks.launching import fingerprint
+from tests.pipeline.workspaces import digests, run, set_params, states
+
+TRAINED = ["generator", "evaluator", "align", "diffusion", "diffusion_lora", "fid"]
+PART = re.compile(r"process (\d) of (\d), part (\d+): (\[[\d, ]*\])")
+
+
+def command(stage):
+    return [sys.executable, "-m", f"layoutloop.tasks.{stage}"]
+
+
+def set_steps(workspace, stage, steps):
+    schedule = YAML(typ="safe").load(workspace / "params.yaml")[stage]["train"] | {"steps": steps}
+    set_params(workspace, **{stage: {"train": schedule}})
+    return schedule
+
+
+def parts_in(workspace, stage):
+    return [
+        (int(rank), int(count), int(part), json.loads(rows))
+        for rank, count, part, rows in PART.findall(run(workspace, *command(stage)).stderr)
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", TRAINED)
+def test_two_processes_share_each_batch_and_no_row_is_drawn_twice_or_dropped(workspace, stage, monkeypatch):
+    monkeypatch.setenv("LAYOUTLOOP_LOG", "debug")
+    size = set_steps(workspace, stage, 3)["batch_size"]
+    alone = [] if stage == "align" else parts_in(workspace, stage)
+    set_params(workspace, distributed={"processes": 2})
+    shared = sorted(parts_in(workspace, stage), key=lambda entry: entry[2])
+    assert [entry[:3] for entry in shared] == [(part % 2, 2, part) for part in range(6)]
+    batches = [first[3] + second[3] for first, second in zip(shared[::2], shared[1::2], strict=True)]
+    if stage == "align":  # its pairs are sampled, by each process for itself
+        assert all(len(set(batch)) == size for batch in batches)
+    else:
+        assert batches == [rows for *_, rows in alone]
+    assert not list((workspace / "data/models").glob("*.partial"))
+
+
+@pytest.mark.slow
+def test_two_processes_sample_each_brief_once(workspace):
+    def briefs():
+        return [candidate.id for candidate in CANDIDATES.read(workspace / paths.CANDIDATES)]
+
+    alone, before = briefs(), digests(workspace / paths.CANDIDATES)
+    set_params(workspace, distributed={"processes": 2})
+    run(workspace, *command("sample"))
+    assert briefs() == alone and max(Counter(alone).values()) == 1
+    assert digests(workspace / paths.CANDIDATES) != before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", TRAINED)
+def test_a_killed_training_resumes_to_the_weights_of_an_unbroken_one(workspace, stage):
+    set_steps(workspace, stage, 40)
+    set_params(workspace, distributed={"checkpoint_seconds": 0})
+    run(workspace, *command(stage))
+    unbroken, checkpoints = digests(workspace / "data/models"), workspace / paths.CHECKPOINTS / stage
+    repro = ["dvc", "repro", "--force", "--single-item", stage]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(repro, cwd=workspace, env=dvc_environment(), start_new_session=True, **pipes) as process:
+        assert any(line.startswith("step ") and any(checkpoints.glob("*.pt")) for line in process.stderr)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert states(workspace)[stage].startswith("stale")
+    assert "resuming after step" in run(workspace, *repro).stderr
+    assert digests(workspace / "data/models") == unbroken
+    assert not checkpoints.exists()
+
+
+def test_only_a_change_to_what_a_stage_reads_starts_it_clean(workspace, monkeypatch):
+    monkeypatch.chdir(workspace)
+    first = fingerprint("generator")
+    set_params(workspace, align={"beta": 0.9}, distributed={"checkpoint_seconds": 1})
+    assert fingerprint("generator") == first
+    set_params(workspace, generator={"open_share": 0.5})
+    second = fingerprint("generator")
+    (workspace / paths.SAMPLES / "00001.parquet").write_bytes(b"more")
+    assert len({first, second, fingerprint("generator")}) == 3
