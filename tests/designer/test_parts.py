@@ -31,6 +31,7 @@ def test_a_crop_keeps_the_subject_whole_and_round(centre, size):
     assert picture.any(axis=0).sum() == pytest.approx(picture.any(axis=1).sum(), rel=0.02)
     assert picture.sum() == pytest.approx(np.pi * (50 * max(size[0] / 600, size[1] / 400)) ** 2, rel=0.05)
     assert (picture == saliency).mean() > 0.99
+    assert not picture[[0, -1]].any() and not picture[:, [0, -1]].any()
 
 
 def test_at_another_size_a_lock_keeps_its_shape_and_its_corner():

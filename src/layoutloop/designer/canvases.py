@@ -16,6 +16,8 @@ _SAME_SHAPE = 0.005
 _PREVIEW_SIDE = 160
 _PLACES = 41
 _ROOM_FOR_COPY = 0.3
+# A subject that just touches the frame looks cut off.
+_AIR = 0.06
 _QUALITY = 95
 
 
@@ -34,7 +36,8 @@ def crop_window(saliency: Image.Image, picture_size: tuple[int, int], aspect: fl
         return np.interp(start + span, places, cumulative) - np.interp(start, places, cumulative)
 
     starts, band = np.linspace(0, 1 - length, _PLACES), _ROOM_FOR_COPY * length
-    shown, first, last = salient(starts, length), salient(starts, band), salient(starts + length - band, band)
+    shown = salient(starts + _AIR * length, (1 - 2 * _AIR) * length)
+    first, last = salient(starts, band), salient(starts + length - band, band)
     crowding = np.minimum(first, last + 0.1 * band * axis) / band
     off_centre = np.abs(starts + length / 2 - 0.5)
     start = float(starts[(shown / shown.max() - 1.2 * crowding - 0.02 * off_centre).argmax()])
