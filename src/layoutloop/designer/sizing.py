@@ -82,8 +82,8 @@ def suggest_sizes(brief: Brief, fonts: Fonts, rng: np.random.Generator) -> dict[
     for inner, underlay in on_buttons.items():
         if plate := _locked_size(brief.elements[underlay]):
             inset = _LOCKED_PADDING * min(plate)
-            room, aspect = (plate[0] - 2 * inset, plate[1] - 2 * inset), picture_aspects(brief).get(inner)
-            sizes[inner] = with_aspect(math.inf, aspect, room) if aspect else room
+            room, shape = (plate[0] - 2 * inset, plate[1] - 2 * inset), picture_aspects(brief).get(inner)
+            sizes[inner] = with_aspect(math.inf, shape, room) if shape else room
         elif size_inside := _locked_size(brief.elements[inner]) or sizes.get(inner):
             across, down = (
                 side + 2 * padding * body for side, padding in zip(size_inside, _BUTTON_PADDING, strict=True)

@@ -52,7 +52,7 @@ def new_generator(
     else:
         model, processor = load_pretrained(params.pretrained)
     vlm = LayoutVLM.extend(model, processor, tokens, (params.pretrained or params.backbone).picture_size, runtime)
-    vlm.pretrained = params.pretrained and params.pretrained.model
+    vlm.pretrained = params.pretrained.model if params.pretrained else None
     return LayoutGenerator(vlm, params.copy_tokens)
 
 

@@ -20,7 +20,8 @@ from layoutloop.errors import UserError
 from layoutloop.params.teachers import CallParams, Endpoint
 from layoutloop.reasoning.replies import Reply, ReplyCache
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Content = list[dict[str, Any]]
 
 FIRST_PAUSE = 1.0

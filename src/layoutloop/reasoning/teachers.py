@@ -46,7 +46,9 @@ def teach(client: ChatClient, vision: Endpoint, text: Endpoint, label: Label) ->
             "verdict": "qualified" if label.qualified else "unqualified",
             "faults": sorted({fault.kind for fault in label.faults}),
         }
-        stages = client.ask(text, [words(_ANALYSE.format(as_data(facts)))], partial(_analysis, label.qualified))
+        spatial, aesthetic = client.ask(
+            text, [words(_ANALYSE.format(as_data(facts)))], partial(_analysis, label.qualified)
+        )
     except BadReply as fault:
         return fault
-    return Reasoning(label.id, f"{vision.model} and {text.model}", caption, *stages, conclusion(label))
+    return Reasoning(label.id, f"{vision.model} and {text.model}", caption, spatial, aesthetic, conclusion(label))

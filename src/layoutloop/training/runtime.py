@@ -17,7 +17,8 @@ from transformers.utils.logging import disable_progress_bar
 from layoutloop.params.training import RuntimeParams
 from layoutloop.training.checkpoints import Checkpoint
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # One process may still be preparing a large table while the others wait for it.
 _PATIENCE = timedelta(hours=6)
