@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 _SPLITS: tuple[Purpose, ...] = ("test", "train")
-_GENERATORS = {"generator": paths.GENERATOR, "aligned": paths.ALIGNED}
 _COMPARED_TEMPERATURE = 1.0
 
 log = logging.getLogger("layoutloop.labels")
@@ -129,8 +128,8 @@ def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], brief
 
         if name == "diffusion":
             return diffusion.generate(asked, SamplerParams.load(models.params), models.seed)
-        if name in _GENERATORS:
-            generator = LayoutGenerator.load(workspace / _GENERATORS[name], models.runtime)
+        if name in paths.LAYOUT_MODELS:
+            generator = LayoutGenerator.load(workspace / paths.LAYOUT_MODELS[name], models.runtime)
             return generator.generate(asked, _COMPARED_TEMPERATURE, models.seed)
         return [sample.layout for sample in samples]
 
