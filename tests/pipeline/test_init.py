@@ -46,6 +46,9 @@ def test_another_pipelines_folder_is_refused(tmp_path):
 
 
 def test_an_unknown_preset_or_stage_is_named_with_the_choices(fresh):
-    assert "cpu, demo, paper, small-vlm, smoke" in run(fresh, "layoutloop", "init", "new", "--preset", "huge", expect=2).stderr
+    assert (
+        "cpu, demo, paper, small-vlm, smoke"
+        in run(fresh, "layoutloop", "init", "new", "--preset", "huge", expect=2).stderr
+    )
     assert not (fresh / "new").exists()
     assert "no stage 'train'; use one of check" in run(fresh, "layoutloop", "run", "train", expect=2).stderr
