@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 READY := $(VENV)/.ready
+WORKERS := --numprocesses 2 --dist loadgroup
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
 .PHONY: setup run test test-slow test-all lint
@@ -22,10 +23,10 @@ run: setup
 	$(VENV)/bin/layoutloop run
 
 test: setup
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest $(WORKERS)
 
 test-slow: setup
-	$(VENV)/bin/pytest -m slow
+	$(VENV)/bin/pytest $(WORKERS) -m slow
 
 test-all: test test-slow
 

@@ -1,4 +1,5 @@
 # The only graph. Each stage names its data, its code and its params, so exactly what changed runs again.
+# `meta.runs` tells `layoutloop run` that a stage takes a GPU for its `model`, or one for each `distributed` process.
 stages:
   check:
     desc: Check all of params.yaml before any output is cleared.
@@ -162,13 +163,16 @@ stages:
 
   generator:
     desc: Train the generator on all four tasks.
+    meta: {runs: distributed}
     cmd: python -m layoutloop.tasks.generator
     deps:
       - data/samples
       - reports/validation.json
+      - tasks/fingerprint.py
       - tasks/generator.py
       - tasks/launching.py
       - tasks/stage.py
+      - tasks/training.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/errors.py
@@ -187,11 +191,12 @@ stages:
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
       - src/layoutloop/vlm
-    params: [runtime, distributed.processes, distributed.machines, limits.elements, generator]
-    outs: [data/models/generator]
+    params: [runtime, distributed.processes, distributed.machines, distributed.strategy, limits.elements, generator]
+    outs: [data/models/generator, reports/curves/generator]
 
   sample:
     desc: Draw and render candidates for labelling.
+    meta: {runs: distributed}
     cmd: python -m layoutloop.tasks.sample
     deps:
       - data/samples
@@ -361,14 +366,17 @@ stages:
 
   evaluator:
     desc: Train the evaluator from the generator's weights.
+    meta: {runs: distributed}
     cmd: python -m layoutloop.tasks.evaluator
     deps:
       - data/models/generator
       - data/accepted_labels
       - data/reasoning
       - tasks/evaluator.py
+      - tasks/fingerprint.py
       - tasks/launching.py
       - tasks/stage.py
+      - tasks/training.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/errors.py
@@ -386,19 +394,22 @@ stages:
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
       - src/layoutloop/vlm
-    params: [runtime, distributed.processes, distributed.machines, processor, evaluator]
-    outs: [data/models/evaluator]
+    params: [runtime, distributed.processes, distributed.machines, distributed.strategy, processor, evaluator]
+    outs: [data/models/evaluator, reports/curves/evaluator]
 
   align:
     desc: Align the generator to the evaluator with DMPO.
+    meta: {runs: distributed}
     cmd: python -m layoutloop.tasks.align
     deps:
       - data/samples
       - data/models/generator
       - data/models/evaluator
       - tasks/align.py
+      - tasks/fingerprint.py
       - tasks/launching.py
       - tasks/stage.py
+      - tasks/training.py
       - src/layoutloop/__init__.py
       - src/layoutloop/alignment
       - src/layoutloop/errors.py
@@ -422,17 +433,20 @@ stages:
       - src/layoutloop/training
       - src/layoutloop/vlm
     params: [runtime, distributed.processes, distributed.machines, align]
-    outs: [data/models/aligned]
+    outs: [data/models/aligned, reports/curves/align]
 
   diffusion:
     desc: Pre-train the diffusion model.
+    meta: {runs: distributed}
     cmd: python -m layoutloop.tasks.diffusion
     deps:
       - data/samples
       - reports/validation.json
       - tasks/diffusion.py
+      - tasks/fingerprint.py
       - tasks/launching.py
       - tasks/stage.py
+      - tasks/training.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/diffusion/blocks.py
@@ -456,18 +470,21 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
-    params: [runtime, distributed.processes, distributed.machines, diffusion]
-    outs: [data/models/diffusion]
+    params: [runtime, distributed.processes, distributed.machines, distributed.strategy, diffusion]
+    outs: [data/models/diffusion, reports/curves/diffusion]
 
   diffusion_lora:
     desc: Fine-tune the diffusion model for relations.
+    meta: {runs: distributed}
     cmd: python -m layoutloop.tasks.diffusion_lora
     deps:
       - data/samples
       - data/models/diffusion
       - tasks/diffusion_lora.py
+      - tasks/fingerprint.py
       - tasks/launching.py
       - tasks/stage.py
+      - tasks/training.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/diffusion/blocks.py
@@ -493,18 +510,21 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
-    params: [runtime, distributed.processes, distributed.machines, diffusion, diffusion_lora]
-    outs: [data/models/diffusion_lora]
+    params: [runtime, distributed.processes, distributed.machines, distributed.strategy, diffusion, diffusion_lora]
+    outs: [data/models/diffusion_lora, reports/curves/diffusion_lora]
 
   fid:
     desc: Train the feature network of layout FID.
+    meta: {runs: distributed}
     cmd: python -m layoutloop.tasks.fid
     deps:
       - data/samples
       - reports/validation.json
       - tasks/fid.py
+      - tasks/fingerprint.py
       - tasks/launching.py
       - tasks/stage.py
+      - tasks/training.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
       - src/layoutloop/errors.py
@@ -517,8 +537,8 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
-    params: [runtime, distributed.processes, distributed.machines, fid]
-    outs: [data/models/fid]
+    params: [runtime, distributed.processes, distributed.machines, distributed.strategy, fid]
+    outs: [data/models/fid, reports/curves/fid]
 
   evaluate_rubric:
     desc: Measure the rubric on held-out layouts and on planted faults.
@@ -548,6 +568,7 @@ stages:
 
   evaluate_generator:
     desc: Check the unaligned generator on held-out briefs.
+    meta: {runs: model}
     cmd: python -m layoutloop.tasks.evaluate_generator
     deps:
       - data/samples
@@ -591,6 +612,7 @@ stages:
 
   evaluate_evaluator:
     desc: Measure the evaluator on a balanced test set.
+    meta: {runs: model}
     cmd: python -m layoutloop.tasks.evaluate_evaluator
     deps:
       - data/accepted_labels
@@ -632,11 +654,12 @@ stages:
       - src/layoutloop/vlm/model.py
       - src/layoutloop/vlm/tokens.py
     params: [runtime, judges, calls.attempts]
-    outs: [reports/sheets/evaluator.png]
+    outs: [reports/sheets/evaluator.png, reports/sheets/mistakes.png]
     metrics: [reports/evaluator.json]
 
   evaluate_alignment:
     desc: Compare the generator before and after alignment.
+    meta: {runs: model}
     cmd: python -m layoutloop.tasks.evaluate_alignment
     deps:
       - data/unaligned_layouts
@@ -692,6 +715,7 @@ stages:
 
   evaluate_diffusion:
     desc: Measure the diffusion model's raw and repaired samples.
+    meta: {runs: model}
     cmd: python -m layoutloop.tasks.evaluate_diffusion
     deps:
       - data/samples
@@ -738,6 +762,60 @@ stages:
     params: [runtime, diffusion_sampler, evaluate_diffusion]
     outs: [reports/sheets/diffusion.png]
     metrics: [reports/diffusion.json]
+
+  report:
+    desc: Write the run's page and each model's card.
+    cmd: python -m layoutloop.tasks.report
+    deps:
+      - data/models/generator
+      - data/models/evaluator
+      - data/models/aligned
+      - data/models/diffusion
+      - data/models/diffusion_lora
+      - data/models/fid
+      - reports/data.json
+      - reports/rubric.json
+      - reports/audit.json
+      - reports/annotation.json
+      - reports/labels.json
+      - reports/evaluator.json
+      - reports/alignment.json
+      - reports/generator.json
+      - reports/diffusion.json
+      - reports/sheets/data.png
+      - reports/sheets/mistakes.png
+      - reports/sheets/alignment.png
+      - reports/sheets/diffusion.png
+      - tasks/fingerprint.py
+      - tasks/report.py
+      - tasks/stage.py
+      - src/layoutloop/__init__.py
+      - src/layoutloop/errors.py
+      - src/layoutloop/layout
+      - src/layoutloop/params/pinned.py
+      - src/layoutloop/params/section.py
+      - src/layoutloop/params/sources.py
+      - src/layoutloop/report/cards.py
+      - src/layoutloop/report/figures.py
+      - src/layoutloop/report/markdown.py
+      - src/layoutloop/report/pages.py
+      - src/layoutloop/report/run_page.py
+      - src/layoutloop/store
+      - src/layoutloop/telemetry.py
+    params:
+      [runtime, licences, synthetic, generator, processor, sample, gate, evaluator, align, diffusion, diffusion_lora, fid]
+    outs:
+      - reports/index.html
+      - reports/cards:
+          persist: true # so that DVC never skips the stage for its run cache: it also links the cards
+
+plots:
+  - reports/curves/generator/plots/metrics/loss.tsv: {x: step, y: loss, title: generator}
+  - reports/curves/evaluator/plots/metrics/loss.tsv: {x: step, y: loss, title: evaluator}
+  - reports/curves/align/plots/metrics/loss.tsv: {x: step, y: loss, title: align}
+  - reports/curves/diffusion/plots/metrics/loss.tsv: {x: step, y: loss, title: diffusion}
+  - reports/curves/diffusion_lora/plots/metrics/loss.tsv: {x: step, y: loss, title: diffusion_lora}
+  - reports/curves/fid/plots/metrics/loss.tsv: {x: step, y: loss, title: fid}
 
 artifacts:
   generator: {path: data/models/generator, type: model}

@@ -10,6 +10,7 @@ runtime:
 distributed: # every stage that trains, and `sample`; see docs/pipeline.md
   processes: 1 # on each machine, one for each GPU; they share each batch
   machines: 1
+  strategy: ddp # or fsdp, which gives each process only its part of the weights and of the optimiser
   checkpoint_seconds: 300 # a training that is killed loses about this much
 
 # Your own data, each entry under a name of your choice. For example:
@@ -17,6 +18,8 @@ distributed: # every stage that trains, and `sample`; see docs/pipeline.md
 #   cgl: {format: cgl, path: /datasets/cgl, origin: real}
 # The formats are coco, cgl, cgl-v2, pku, ralf, layoutdit, uni-layout, parquet, jsonl and canvases; see docs/data.md.
 sources: {}
+
+licences: {} # each source's terms, for the model cards and the report: {publaynet: CDLA-Permissive-1.0}
 
 # Procedural layouts. Remove an entry once a source of yours takes its place; `synthetic: {}` means none.
 synthetic:
@@ -61,6 +64,7 @@ generator:
     batch_size: 32
     optimizer: muon # or adamw
     learning_rate: 0.005
+    decay: linear # or cosine; to 0, after a warm-up of 2% of the steps
     weight_decay: 0.05
 
 sample: # candidates for labelling
@@ -138,10 +142,12 @@ evaluator:
     batch_size: 32
     optimizer: muon
     learning_rate: 0.002
+    decay: linear
     weight_decay: 0.05
 
 align:
   beta: 0.5
+  margin: dynamic # DMPO's, from the gap between a pair's scores; or a number, of which 0 is plain DPO
   temperature: 1.0
   tie: 0.1 # a pair whose scores are at most this far apart is dropped
   least_area: 0.5 # so is one whose winner covers less than this share of the loser's area
@@ -155,6 +161,7 @@ align:
     batch_size: 32 # pairs
     optimizer: adamw
     learning_rate: 0.0007
+    decay: linear
     weight_decay: 0.0
 
 diffusion: # pre-training, on the domains that have background pictures
@@ -180,6 +187,7 @@ diffusion: # pre-training, on the domains that have background pictures
     batch_size: 96
     optimizer: muon
     learning_rate: 0.005
+    decay: linear
     weight_decay: 0.02
 
 diffusion_lora: # fine-tuning: relations, and the auxiliary losses
@@ -197,6 +205,7 @@ diffusion_lora: # fine-tuning: relations, and the auxiliary losses
     batch_size: 96
     optimizer: muon
     learning_rate: 0.003
+    decay: linear
     weight_decay: 0.0
 
 diffusion_sampler:
@@ -217,6 +226,7 @@ fid: # the network whose features layout FID compares
     batch_size: 64
     optimizer: muon
     learning_rate: 0.005
+    decay: linear
     weight_decay: 0.01
 
 evaluate_diffusion:
@@ -229,6 +239,12 @@ evaluate: # the generator
   briefs: 150 # test briefs for each task
   calibration_briefs: 50 # for each task, to find the unaligned generator's best temperature
   temperatures: [0.0, 0.3, 0.5, 0.7, 1.0]
+
+experiments: # `layoutloop experiment`; no stage reads it
+  seeds: [0, 1, 2]
+  evaluator_steps: 300 # for each variant, in place of evaluator.train.steps
+  align_steps: 50
+  best_of: 4
 
 design: # `layoutloop generate` and `refine`; no stage reads it
   candidates: 24 # drawn for each brief, repaired and ranked

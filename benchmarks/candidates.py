@@ -33,7 +33,7 @@ def main() -> None:
         LayoutGenerator.load(paths.GENERATOR, runtime),
         LayoutEvaluator.load(paths.EVALUATOR, runtime),
     )
-    samples = pick_per_task(SAMPLES.read(paths.SAMPLES, split="calibration"), BRIEFS_A_TASK, runtime.seed)
+    samples = list(pick_per_task(SAMPLES.read(paths.SAMPLES, split="calibration"), BRIEFS_A_TASK, runtime.seed))
     briefs = [sample.layout.brief() for sample in samples]
     layouts, sampling = timed(lambda: generator.generate(briefs, 1.0, runtime.seed))
     _, drawing = timed(lambda: [evaluator.exchange(layout) for layout in layouts])

@@ -32,7 +32,7 @@ def curves(seed: int) -> dict[str, list[float]]:
     schedule = EvaluatorParams.load().train.model_copy(update={"steps": STEPS, "batch_size": BATCH_SIZE})
     people, labels = PeopleParams.load(), list(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
     reasoning = {entry.id: entry.text for entry in REASONING.read(paths.REASONING)}
-    test = balanced(list(LABELS.read(paths.ACCEPTED_LABELS, split="test")), 0)
+    test = list(balanced(LABELS.read(paths.ACCEPTED_LABELS, split="test"), 0))
     pairs = np.random.default_rng(0).permutation(len(test) // 2)[: TEST_LAYOUTS // 2]
     test = [test[2 * pair + side] for pair in pairs for side in (0, 1)]
 

@@ -46,7 +46,7 @@ def main(*variants: str) -> None:
         one.layout
         for one in in_pictured_domains(from_sources(SAMPLES.read(paths.SAMPLES, split="train"), base.sources))
     ]
-    held_out = on_pictures(from_sources(SAMPLES.read(paths.SAMPLES, split=evaluation.split), evaluation.sources))
+    held_out = list(on_pictures(from_sources(SAMPLES.read(paths.SAMPLES, split=evaluation.split), evaluation.sources)))
     for variant in variants or VARIANTS:
         runtime = Runtime.start(RuntimeParams.load())
         model, rng = LayoutDiffusion.load(paths.DIFFUSION, runtime), np.random.default_rng(runtime.seed)

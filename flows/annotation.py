@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_run_logger
-from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, Failed, State
 
 from layoutloop.errors import UserError
+from layoutloop.flows.artifacts import publish_text
 from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.pipeline import WAITING, as_code_block
+from layoutloop.flows.stages import WAITING
+from layoutloop.report.markdown import as_code_block
 
 
 @flow(name="layoutloop-annotation")
@@ -20,5 +21,5 @@ def annotation(workspace: Path) -> State[Any]:
         return Failed(message=str(error))
     status = "\n".join([*synced.status, f"{synced.labels} human labels"])
     get_run_logger().info("%s", status)
-    create_markdown_artifact(as_code_block(status), key="layoutloop-batches")
+    publish_text(workspace, "batches", as_code_block(status))
     return Completed(name=WAITING if synced.waiting else "Completed", message=f"{synced.labels} human labels")

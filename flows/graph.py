@@ -5,11 +5,19 @@ import os
 import re
 import subprocess
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+from ruamel.yaml import YAML
+
 from layoutloop.errors import UserError
+from layoutloop.store import paths
+from layoutloop.store.manifest import require_known_workspace
 
 # Each stage, with the stages whose outputs it reads.
 Graph = dict[str, set[str]]
@@ -23,6 +31,30 @@ def dvc_environment() -> dict[str, str]:
 def require_workspace(workspace: Path) -> None:
     if not (workspace / "dvc.yaml").is_file() or not (workspace / "src/layoutloop").is_dir():
         raise UserError(f"{workspace} is not a workspace, or lacks its links; run `layoutloop init {workspace}`")
+    require_known_workspace(workspace)
+
+
+@contextmanager
+def only_run_in(workspace: Path) -> Iterator[None]:
+    """The system frees this lock when its process ends, however that happens. A process may take it twice."""
+    require_workspace(workspace)
+    try:
+        held = FileLock(workspace / paths.RUN_LOCK, is_singleton=True).acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"another run is under way in {workspace}; wait for it to end, or stop it") from None
+    with held:
+        yield
+
+
+def stage_entry(workspace: Path, stage: str) -> dict[str, Any]:
+    """What dvc.yaml says of it. A file that DVC only tracks is a stage too, of which it says nothing."""
+    entry = _stages((workspace / paths.GRAPH).read_bytes()).get(stage.partition("@")[0], {})
+    return entry.get("do", entry)
+
+
+@cache
+def _stages(graph: bytes) -> dict[str, Any]:
+    return YAML(typ="safe").load(graph)["stages"]
 
 
 def ask_dvc(workspace: Path, *arguments: str) -> str:

@@ -1,94 +1,133 @@
-"""The Prefect flow: DVC's stages as tasks, side by side where the graph allows."""
+"""The Prefect flow: DVC's stages as tasks, side by side where the graph and the machine allow."""
 
-import subprocess
 from collections import Counter
-from graphlib import TopologicalSorter
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_run_logger, task
-from prefect.artifacts import create_markdown_artifact
-from prefect.cache_policies import NO_CACHE
-from prefect.futures import PrefectFuture, as_completed
-from prefect.states import Completed, Failed, State
+from prefect import flow, get_client, get_run_logger
+from prefect.futures import PrefectFuture, wait
+from prefect.runtime import flow_run
+from prefect.states import Cancelled, Completed, Failed, State
 
-from layoutloop.errors import MESSAGE_PREFIX, WAITING_PREFIX
-from layoutloop.flows.graph import Graph, ancestors, changes, dvc_environment
+from layoutloop.cores import usable_cores
+from layoutloop.errors import MESSAGE_PREFIX, UserError
+from layoutloop.flows.artifacts import publish_text
+from layoutloop.flows.board import Board
+from layoutloop.flows.closing import closing_lines
+from layoutloop.flows.graph import Graph, ancestors, changes, in_order, only_run_in, read_graph, stage_entry
+from layoutloop.flows.slots import Claim, Slots, visible_gpus
+from layoutloop.flows.stages import NOT_REACHED, RAN, UP_TO_DATE, WAITING, Crew, pass_over, reproduce
+from layoutloop.params.training import DistributedParams, RuntimeParams
+from layoutloop.report.markdown import as_code_block
 from layoutloop.store import paths
+from layoutloop.tasks.check import check_params
 
-WAITING = "WaitingForLabels"
-
-_DVC_ADVICE = (
-    "To track the changes",
-    "git add",
-    "To enable auto staging",
-    "dvc config core.autostage",
-    "Use `dvc push`",
-)
+_POLL_SECONDS, _POLLS_A_CHECK = 0.25, 12
+_WORDS = {RAN: "ran", UP_TO_DATE: "up to date", WAITING: "waits for labels", NOT_REACHED: "not reached"}
 
 
-def as_code_block(text: str) -> str:
-    """Indented, since the text could close a fence."""
-    return "".join(f"    {line}" for line in text.splitlines(keepends=True))
+class _Run:
+    """After a failure no stage starts, and those under way finish. While one waits for people, the others go on."""
 
-
-@task(task_run_name="{stage}", cache_policy=NO_CACHE)
-def reproduce(workspace: Path, stage: str) -> State[Any]:
-    """Fails with the stage's own message, if it stopped on a user's mistake."""
-    log, failure = get_run_logger(), f"the stage {stage} failed; its output is above"
-    waiting: list[str] = []
-    command = ["dvc", "--wait-for-lock", "repro", "--single-item", stage]
-    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
-    with subprocess.Popen(command, cwd=workspace, env=dvc_environment(), **pipes) as process:
-        for line in filter(None, map(str.rstrip, process.stdout or ())):
-            if line.startswith(MESSAGE_PREFIX):
-                failure = line
-            elif line.startswith(WAITING_PREFIX):
-                waiting.append(line)
-            elif not waiting and not line.lstrip().startswith(_DVC_ADVICE):
-                log.info("%s", line)
-    if waiting:
-        return Completed(name=WAITING, message="\n".join(waiting))
-    return Failed(message=failure) if process.returncode else Completed()
-
-
-@flow(name="layoutloop", validate_parameters=False)
-def pipeline(workspace: Path, graph: Graph, workers: int) -> State[Any]:
-    """After a failure no stage starts, and those under way finish, so that their work is kept.
-
-    While a stage waits for people, all that does not need it runs.
-    """
-    changed, needs = changes(workspace).keys(), ancestors(graph)
-    due = {stage for stage in graph if changed & {stage, *needs[stage]}}
-    dependants = Counter(ancestor for stage in due for ancestor in needs[stage])
-    order = TopologicalSorter({stage: graph[stage] & due for stage in due})
-    order.prepare()
-    ready: list[str] = []
-    running: dict[PrefectFuture[Any], str] = {}
-    failures: list[str] = []
-    waiting: list[str] = []
-    while True:
+    def __init__(self, crew: Crew, graph: Graph) -> None:
+        self.crew, self.graph, self.changed = crew, graph, changes(crew.workspace).keys()
+        needs, runtime = ancestors(graph), RuntimeParams.load()
+        dependants = Counter(ancestor for stage in graph for ancestor in needs[stage])
         # The stage that most others wait for goes first; among equals, the one nearest the start.
-        ready = sorted([*ready, *order.get_ready()], key=lambda stage: (dependants[stage], -len(needs[stage]), stage))
-        while ready and len(running) < workers and not failures:
-            stage = ready.pop()
-            running[reproduce.submit(workspace, stage)] = stage
-        if not running:
-            break
-        finished = next(as_completed(list(running)))
-        finished.wait()
-        stage = running.pop(finished)
-        if finished.state.name == WAITING:
-            waiting.append(str(finished.state.message))
-        elif finished.state.is_completed():
-            order.done(stage)
+        self.pending = sorted(graph, key=lambda stage: (-dependants[stage], len(needs[stage]), stage))
+        self.runs = {stage: stage_entry(crew.workspace, stage).get("meta", {}).get("runs") for stage in graph}
+        gpus = visible_gpus() if runtime.device == "auto" else []
+        self.slots = Slots(usable_cores(), gpus, runtime.threads, DistributedParams.load().processes)
+        self.futures: dict[str, PrefectFuture[Any]] = {}
+        self.claims: dict[str, Claim] = {}
+        self.states: dict[str, State[Any]] = {}
+
+    @property
+    def failures(self) -> list[str]:
+        return [stage for stage, state in self.states.items() if state.is_failed() or state.is_crashed()]
+
+    def to_the_end(self) -> None:
+        polls = 0
+        while len(self.states) < len(self.graph):
+            for stage in [stage for stage in self.pending if self.graph[stage] <= self.states.keys()]:
+                self._start(stage)
+            running = {stage: future for stage, future in self.futures.items() if stage not in self.states}
+            done = wait(list(running.values()), _POLL_SECONDS).done
+            for stage in (stage for stage, future in running.items() if future in done):
+                self._finish(stage)
+            if (polls := polls + 1) % _POLLS_A_CHECK == 0 and _is_cancelled():
+                self.crew.stop()
+
+    def _start(self, stage: str) -> None:
+        before = {self.states[parent].name for parent in self.graph[stage]}
+        parents = [self.futures[parent] for parent in self.graph[stage] if self.states[parent].is_completed()]
+        if WAITING in before:
+            reason = WAITING
+        elif before <= {UP_TO_DATE} and stage not in self.changed:
+            reason = UP_TO_DATE
+        elif self.failures or self.crew.stopped:
+            reason = NOT_REACHED
+        elif claim := self.slots.claim(self.runs[stage]):
+            self.claims[stage], reason = claim, None
         else:
-            failures.append(str(finished.state.message))
-            get_run_logger().error("%s", failures[-1])
-    if failures:
-        return Failed(message=failures[0])
-    for report in sorted((workspace / paths.REPORTS).glob("*.json")):
-        create_markdown_artifact(as_code_block(report.read_text(encoding="utf-8")), description=report.name)
-    if waiting:
-        return Completed(name=WAITING, message="\n".join(waiting))
-    return Completed(message=f"{len(due)} of {len(graph)} stages were due")
+            return
+        self.pending.remove(stage)
+        if reason:
+            self.futures[stage] = pass_over.submit(self.crew.workspace, stage, reason, wait_for=parents)
+        else:
+            self.futures[stage] = reproduce.submit(self.crew, stage, self.claims[stage].gpus, wait_for=parents)
+
+    def _finish(self, stage: str) -> None:
+        self.futures[stage].wait()
+        self.states[stage] = state = self.futures[stage].state
+        if stage in self.claims:
+            self.slots.release(self.claims.pop(stage))
+        outcome = _WORDS.get(str(state.name), "stopped" if state.is_cancelled() else "failed")
+        self.crew.board.finish(stage, outcome, ran=state.name == RAN)
+
+    def outcome(self, target: str | None) -> State[Any]:
+        if self.crew.stopped:
+            return Cancelled(message="cancelled; run again to go on from here")
+        if self.failures:
+            message = str(self.states[self.failures[0]].message)
+            crash = f"the stage {self.failures[0]} failed; its output is above"
+            return Failed(message=message if message.startswith(MESSAGE_PREFIX) else crash)
+        if waiting := [state.message for state in self.states.values() if state.name == WAITING and state.message]:
+            return Completed(name=WAITING, message="\n".join(waiting))
+        ran = sum(state.name == RAN for state in self.states.values())
+        lines = [f"{ran} of {len(self.graph)} stages ran", *closing_lines(self.crew.workspace, self.graph, target)]
+        publish_text(self.crew.workspace, "summary", as_code_block("\n".join(lines)))
+        return Completed(message="\n".join(lines))
+
+
+def _is_cancelled() -> bool:
+    """A run that no worker started has nobody else to hear of a cancel. A server that is away stops no training."""
+    try:
+        with get_client(sync_client=True) as client:
+            state = client.read_flow_run(flow_run.id).state
+    except Exception as error:
+        get_run_logger().warning("cannot ask the server whether the run is cancelled: %s", type(error).__name__)
+        return False
+    return state is not None and (state.is_cancelling() or state.is_cancelled())
+
+
+@flow(name="layoutloop")
+def pipeline(workspace: Path, target: str | None = None) -> State[Any]:
+    """Runs what is stale in the workspace: all of it, or the `target` stage and what it needs."""
+    try:
+        with only_run_in(workspace), chdir(workspace):
+            check_params()
+            graph = read_graph(workspace, target)
+            with Board(in_order(graph), workspace / paths.TIMINGS) as board:
+                run = _Run(Crew(workspace, board), graph)
+                try:
+                    run.to_the_end()
+                except KeyboardInterrupt:
+                    run.crew.stop()
+                except BaseException:
+                    run.crew.stop()
+                    raise
+            return run.outcome(target)
+    except UserError as error:
+        return Failed(message=f"{MESSAGE_PREFIX}{error}")

@@ -9,7 +9,7 @@ from layoutloop.params.people import PeopleParams
 from layoutloop.report.annotation import annotation_report, audit_rows, common_faults, confusions
 from layoutloop.report.annotation_page import annotation_page
 from layoutloop.store import paths
-from layoutloop.store.atomic import read_json, write_json
+from layoutloop.store.atomic import read_json, write_json, write_text
 from layoutloop.tasks.stage import run_stage
 
 
@@ -25,7 +25,7 @@ def _report(ledger: Ledger) -> None:
 
     galleries = {"Commonest faults": common_faults(batches), "Commonest confusions": confusions(batches)}
     text = annotation_page(report, audits, galleries, lambda example: items_of(example.batch)[example.item].layout)
-    (paths.REPORTS / "annotation.html").write_text(text, encoding="utf-8")
+    write_text(paths.REPORTS / "annotation.html", text)
 
 
 def main() -> None:

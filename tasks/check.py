@@ -6,38 +6,21 @@ from layoutloop.datasets.locations import check_source
 from layoutloop.datasets.synthetic.source import DOMAINS
 from layoutloop.errors import UserError
 from layoutloop.layout.records import DOCUMENT, POSTER
-from layoutloop.params.alignment import AlignmentParams
 from layoutloop.params.canvases import CanvasParams
-from layoutloop.params.data import LimitsParams, SplitParams
-from layoutloop.params.design import DesignParams
-from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams, LoraParams, SamplerParams
-from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
-from layoutloop.params.fid import FidParams
-from layoutloop.params.generator import GeneratorParams
-from layoutloop.params.labels import GateParams, RuleLabellerParams, WorkflowParams
-from layoutloop.params.people import PeopleParams
-from layoutloop.params.rubric import RubricParams
-from layoutloop.params.sampling import EvaluationParams, SamplingParams
-from layoutloop.params.section import Section, read_params
-from layoutloop.params.sources import SourcesParams, SyntheticParams
-from layoutloop.params.teachers import CallParams, JudgesParams, TeachersParams
-from layoutloop.params.training import DistributedParams, RuntimeParams
+from layoutloop.params.data import LimitsParams
+from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
+from layoutloop.params.section import read_params
+from layoutloop.params.sections import SECTIONS
+from layoutloop.params.sources import LicencesParams, SourcesParams, SyntheticParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import FORMAT_VERSION, read_json, replacing_folder, write_json
+from layoutloop.store.manifest import require_known_workspace
 from layoutloop.store.snapshot import start_snapshot
 from layoutloop.tasks.stage import run_stage
 
-SECTIONS: tuple[type[Section], ...] = (
-    *(RuntimeParams, DistributedParams, SourcesParams, SyntheticParams, CanvasParams, LimitsParams, SplitParams),
-    *(GeneratorParams, SamplingParams),
-    *(ProcessorParams, RubricParams, WorkflowParams, RuleLabellerParams, PeopleParams, GateParams, EvaluatorParams),
-    *(TeachersParams, JudgesParams, CallParams),
-    *(AlignmentParams, DiffusionParams, LoraParams, SamplerParams, FidParams),
-    *(DiffusionEvaluationParams, EvaluationParams, DesignParams),
-)
-
 
 def check_params(path: Path = paths.PARAMS) -> None:
+    require_known_workspace(path.parent)
     known = [section.key for section in SECTIONS]
     if unknown := [key for key in read_params(path) if key not in known]:
         raise UserError(f"{path}: {unknown[0]}: unknown key; the sections are {', '.join(known)}")
@@ -51,6 +34,8 @@ def check_params(path: Path = paths.PARAMS) -> None:
     for chosen in (DiffusionParams.load(path), DiffusionEvaluationParams.load(path)):
         if strange := sorted(set(chosen.sources) - sources.keys() - synthetic.keys()):
             raise UserError(f"{path}: {chosen.key}.sources names '{strange[0]}', which is no source; correct it")
+    if strange := sorted(LicencesParams.load(path).licences.keys() - sources.keys() - synthetic.keys()):
+        raise UserError(f"{path}: licences names '{strange[0]}', which is no source; correct or remove it")
     for name, source in sources.items():
         check_source(name, source)
     CanvasParams.load(path).verify()

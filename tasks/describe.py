@@ -9,7 +9,7 @@ from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.report.data import distributions
 from layoutloop.report.data_page import data_page
 from layoutloop.store import paths
-from layoutloop.store.atomic import read_json, write_json
+from layoutloop.store.atomic import read_json, write_json, write_text
 from layoutloop.store.tables import INGESTED, SAMPLES
 from layoutloop.tasks.stage import run_stage
 
@@ -42,7 +42,7 @@ def main() -> None:
     write_json(paths.REPORTS / "data.json", report)
     write_sheet(paths.SHEETS / "data.png", rows)
     page = data_page(report, (paths.SHEETS / "data.png").read_bytes())
-    (paths.REPORTS / "data.html").write_text(page, encoding="utf-8")
+    write_text(paths.REPORTS / "data.html", page)
 
 
 if __name__ == "__main__":

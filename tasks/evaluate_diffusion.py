@@ -1,6 +1,8 @@
 """Measures the diffusion model on held-out canvases, task by task."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from layoutloop.report.diffusion import Trial, annotated_report, unannotated_rep
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
+from layoutloop.store.spool import Spool
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import run_stage
 from layoutloop.training.runtime import Runtime
@@ -29,13 +32,14 @@ def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
     base, tuned = (LayoutDiffusion.load(folder, runtime) for folder in (paths.DIFFUSION, paths.DIFFUSION_LORA))
     fid, rng = FidNetwork.load(paths.FID), np.random.default_rng(runtime.seed)
 
-    def read(split: str) -> list[Sample]:
+    def read(split: str) -> Iterator[Sample]:
         return on_pictures(from_sources(SAMPLES.read(paths.SAMPLES, split=split), params.sources))
 
-    def within_reach(samples: list[Sample]) -> list[Sample]:
-        return [sample for sample in samples if not tuned.codec.objection(sample.layout)]
+    def within_reach(samples: Iterable[Sample]) -> Iterator[Sample]:
+        return (sample for sample in samples if not tuned.codec.objection(sample.layout))
 
-    held_out, bare = read(params.split), within_reach(list(from_sources(SAMPLES.read(paths.CANVASES), params.sources)))
+    held_out = Spool(read(params.split))
+    bare = Spool(within_reach(from_sources(SAMPLES.read(paths.CANVASES), params.sources)))
     samples = pick(within_reach(held_out), params.canvases, runtime.seed)
     if not samples and not bare:
         raise UserError(
@@ -43,12 +47,12 @@ def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
             f"split.{params.split}, or correct evaluate_diffusion.sources"
         )
     report: dict[str, Any] = {
-        "data": origins([*samples, *bare]),
+        "data": origins(chain(samples, bare)),
         "trained_on": read_manifest(paths.DIFFUSION_LORA)["data"],
         "split": params.split,
         "protocol": params.protocol,
         "canvases": len(samples),
-        "beyond_the_model": len(held_out) - len(within_reach(held_out)),
+        "beyond_the_model": len(held_out) - sum(1 for _ in within_reach(held_out)),
         "raw": {},
         "repaired": {},
     }
@@ -59,7 +63,7 @@ def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
         figures, drawn = annotated_report(trial, base, tuned, others)
         report, rows = report | figures, rows | drawn
     for source in origins(bare):
-        canvases = [one.layout for one in pick(list(from_sources(bare, [source])), params.canvases, runtime.seed)]
+        canvases = [one.layout for one in pick(from_sources(bare, [source]), params.canvases, runtime.seed)]
         figures, rows[source] = unannotated_report(replace(trial, held_out=canvases, fid=None), tuned)
         report.setdefault("unannotated", {})[source] = figures
     return report, rows

@@ -11,7 +11,7 @@ from layoutloop.params.training import RuntimeParams
 from layoutloop.reasoning.client import ChatClient
 from layoutloop.reasoning.judging import judge
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.evaluator import balanced, evaluator_report, judge_report, marks_alone
+from layoutloop.report.evaluator import balanced, evaluator_report, judge_report, marks_alone, worst_mistakes
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
@@ -22,13 +22,13 @@ from layoutloop.training.runtime import Runtime
 
 def main() -> None:
     runtime = Runtime.start(RuntimeParams.load())
-    labels = balanced(list(LABELS.read(paths.ACCEPTED_LABELS, split="test")), runtime.seed)
+    labels = list(balanced(LABELS.read(paths.ACCEPTED_LABELS, split="test"), runtime.seed))
     if not labels:
         raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
     scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
     manifest = read_manifest(paths.EVALUATOR)
     provenance = {"data": origins(labels), **{key: manifest[key] for key in ("reasoning_writer", "calibration")}}
-    training = balanced(list(LABELS.read(paths.ACCEPTED_LABELS, split="train")), runtime.seed)
+    training = balanced(LABELS.read(paths.ACCEPTED_LABELS, split="train"), runtime.seed)
     report = {**provenance, **evaluator_report(labels, scores), "marks_alone": marks_alone(training, labels)}
     if judges := JudgesParams.load().judges:
         client, layouts = ChatClient(CallParams.load(), paths.REPLIES), [label.layout for label in labels]
@@ -43,6 +43,9 @@ def main() -> None:
     ]
     rows = [(task, [cell for cell in cells if cell[0].task == task][:COLUMNS]) for task in TASKS]
     write_sheet(paths.SHEETS / "evaluator.png", rows)
+    titles = {False: "labelled unqualified, scored high", True: "labelled qualified, scored low"}
+    mistakes = worst_mistakes(labels, scores, COLUMNS).items()
+    write_sheet(paths.SHEETS / "mistakes.png", [(titles[one], [cells[row] for row in rows]) for one, rows in mistakes])
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def main() -> None:
     calibration = pick_per_task(SAMPLES.read(paths.SAMPLES, split="calibration"), params.calibration_briefs, seed)
     rates = pass_rates_by_temperature(generator, layouts_of(calibration), params.temperatures, rubric, seed)
     best = max(rates, key=rates.__getitem__)
-    held_out = pick_per_task(SAMPLES.read(paths.SAMPLES, split="test"), params.briefs, seed)
+    held_out = list(pick_per_task(SAMPLES.read(paths.SAMPLES, split="test"), params.briefs, seed))
     with replacing_folder(paths.UNALIGNED_LAYOUTS) as folder:
         SAMPLES.write(folder / "held_out", held_out)
         answer(generator, held_out, 1.0, seed).write(folder / "temperature_1")

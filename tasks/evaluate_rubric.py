@@ -7,18 +7,20 @@ from layoutloop.report.rubric import rubric_report
 from layoutloop.rubric.captions import captioned
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
-from layoutloop.store.tables import SAMPLES
+from layoutloop.store.spool import Spool
+from layoutloop.store.tables import SAMPLES, distinct
 from layoutloop.tasks.stage import run_stage
 
 
 def main() -> None:
-    samples, rubric = list(SAMPLES.read(paths.SAMPLES, split="test")), RubricParams.load()
-    report = rubric_report(samples, rubric, RuntimeParams.load().seed)
+    rubric, seed, report, rows = RubricParams.load(), RuntimeParams.load().seed, {}, []
+    for source in sorted(distinct(paths.SAMPLES, "source")):
+        if samples := Spool(SAMPLES.read(paths.SAMPLES, split="test", source=source)):
+            report[source] = rubric_report(samples, rubric, seed)
+            rows.append(
+                (f"{source} ({samples[0].origin})", [captioned(one.layout, rubric) for one in samples[:COLUMNS]])
+            )
     write_json(paths.REPORTS / "rubric.json", report)
-    rows = []
-    for source, entry in report.items():
-        shown = [sample.layout for sample in samples if sample.source == source][:COLUMNS]
-        rows.append((f"{source} ({entry['origin']})", [captioned(layout, rubric) for layout in shown]))
     write_sheet(paths.SHEETS / "sources.png", rows)
 
 

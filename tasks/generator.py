@@ -1,24 +1,23 @@
 """Trains the generator on all four tasks."""
 
+from functools import partial
+
 from layoutloop.datasets.selection import spool_layouts
 from layoutloop.generator.training import new_generator, train_generator
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.store import paths
-from layoutloop.store.atomic import replacing_folder
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.launching import launch
+from layoutloop.tasks.training import Save, launch_training
 from layoutloop.training.runtime import Runtime
 
 
-def main(runtime: Runtime) -> None:
+def main(runtime: Runtime) -> Save:
     params, (layouts, data) = GeneratorParams.load(), spool_layouts(SAMPLES.read(paths.SAMPLES, split="train"))
     generator = new_generator(layouts, params, LimitsParams.load(), runtime)
     train_generator(generator, layouts, params)
-    if runtime.rank == 0:
-        with replacing_folder(paths.GENERATOR) as folder:
-            generator.save(folder, data=data)
+    return partial(generator.save, data=data)
 
 
 if __name__ == "__main__":
-    launch("generator", main)
+    launch_training("generator", paths.GENERATOR, main)

@@ -1,8 +1,11 @@
 """Draws and renders the candidates for labelling, from training briefs and from test briefs."""
 
+import logging
+import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -19,18 +22,17 @@ from layoutloop.store.tables import CANDIDATES, SAMPLES
 from layoutloop.tasks.launching import launch
 from layoutloop.training.runtime import Runtime
 
+log = logging.getLogger("layoutloop.sample")
+
 
 def main(runtime: Runtime) -> None:
     params, generator = SamplingParams.load(), LayoutGenerator.load(paths.GENERATOR, runtime)
-    samples = [
-        *pick_per_task(SAMPLES.read(paths.SAMPLES, split="train"), params.train_briefs, runtime.seed),
-        *pick_per_task(SAMPLES.read(paths.SAMPLES, split="test"), params.test_briefs, runtime.seed),
+    marks, rng = ProcessorParams.load().marks, np.random.default_rng(runtime.seed)
+    picked = [
+        pick_per_task(SAMPLES.read(paths.SAMPLES, split=split), count, runtime.seed)
+        for split, count in (("train", params.train_briefs), ("test", params.test_briefs))
     ]
-    marks, rng, at_once = (
-        ProcessorParams.load().marks,
-        np.random.default_rng(runtime.seed),
-        BRIEFS_AT_ONCE * runtime.processes,
-    )
+    samples, total, done, started = chain(*picked), sum(map(len, picked)), 0, time.monotonic()
 
     def rendered(part: Sequence[Sample], rng: np.random.Generator) -> list[Candidate]:
         return [
@@ -42,9 +44,12 @@ def main(runtime: Runtime) -> None:
         ]
 
     with CANDIDATES.writer(paths.CANDIDATES) if runtime.rank == 0 else nullcontext(lambda _: None) as add:
-        for start in range(0, len(samples), at_once):
-            for candidate in runtime.spread(rendered, samples[start : start + at_once], rng):
+        while briefs := list(islice(samples, BRIEFS_AT_ONCE * runtime.processes)):
+            for candidate in runtime.spread(rendered, briefs, rng):
                 add(candidate)
+            done += len(briefs)
+            if runtime.rank == 0:
+                log.info("brief %d of %d, %.0f s left", done, total, (time.monotonic() - started) * (total / done - 1))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,11 @@ def section(kind, preset="demo", **changes):
     return kind.from_content({**YAML(typ="safe").load(preset_params(preset))[kind.key], **changes})
 
 
+def schedule(steps, batch_size, optimizer, learning_rate):
+    fixed = {"decay": "linear", "weight_decay": 0}
+    return {"steps": steps, "batch_size": batch_size, "optimizer": optimizer, "learning_rate": learning_rate, **fixed}
+
+
 def canvas_with_subject(box=(0, 60, 100, 100)):
     """100 x 100, with a saliency map that is white inside the corners `box`."""
     saliency = Image.new("L", (100, 100))

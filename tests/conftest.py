@@ -52,3 +52,13 @@ def generator(layouts, runtime):
     from layoutloop.generator.training import new_generator
 
     return new_generator(layouts, section(GeneratorParams, "smoke"), section(LimitsParams), runtime)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a server or a module's fixtures stay on one worker. The others go to whichever is free."""
+    for item in items:
+        if item.path.parent.name == "studio":
+            item.add_marker(pytest.mark.xdist_group("studio"))
+        elif item.path.name in ("test_operating.py", "test_design.py"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))

@@ -1,5 +1,7 @@
 """Mistakes that a user can mend, as opposed to faults of the program."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +34,18 @@ def exit_on_user_error() -> Iterator[None]:
     except Waiting as waiting:
         print(*(f"{WAITING_PREFIX}{line}" for line in str(waiting).splitlines()), sep="\n", file=sys.stderr)
         raise SystemExit(WAITING_STATUS) from None
+    except Exception as error:
+        if not _is_lack_of_room(error):
+            raise
+        cure = "free some, and run again: what was finished is kept"
+        print(f"{MESSAGE_PREFIX}there is no room left on the disk; {cure}", file=sys.stderr)
+        raise SystemExit(USER_ERROR_STATUS) from None
+
+
+def _is_lack_of_room(error: BaseException | None) -> bool:
+    """By its words, since safetensors, torch and SQLite raise errors of their own."""
+    signs = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
+    return error is not None and (any(sign in str(error) for sign in signs) or _is_lack_of_room(error.__context__))
 
 
 def explain(error: "ValidationError", prefix: tuple[str, ...] = ()) -> str:

@@ -14,7 +14,7 @@ from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief
 from layoutloop.params.alignment import AlignmentParams
 from layoutloop.vlm.model import IGNORED
-from tests.builders import BLANK, section
+from tests.builders import BLANK, schedule, section
 
 ONE_TEXT = Brief(canvas=BLANK, elements=[{"label": "text"}])
 PARAMS = section(
@@ -23,7 +23,7 @@ PARAMS = section(
     tie=0.1,
     least_area=0,
     briefs_per_round=32,
-    train={"steps": 40, "batch_size": 16, "optimizer": "adamw", "learning_rate": 0.01, "weight_decay": 0},
+    train=schedule(40, 16, "adamw", 0.01),
 )
 
 
@@ -44,6 +44,13 @@ def batch_of(generator, layouts, delta):
 def test_the_margin_is_not_scaled_by_beta():
     loss = dmpo_loss(torch.tensor([3.0]), torch.tensor([1.0]), beta=0.1)
     assert loss.item() == pytest.approx(math.log(1 + math.exp(math.e - 1 / math.e - 0.3)))
+
+
+@pytest.mark.parametrize("margin", [0, 1.5])
+def test_a_fixed_margin_takes_no_notice_of_the_scores(generator, layouts, margin):
+    trainer = new_trainer(generator.vlm, PARAMS.model_copy(update={"margin": margin}))
+    loss = trainer.compute_loss(trainer.model, batch_of(generator, layouts, delta=0.9))
+    assert loss.item() == pytest.approx(math.log(1 + math.exp(margin)), abs=1e-4)
 
 
 def test_the_first_loss_is_softplus_of_the_margin(generator, layouts):

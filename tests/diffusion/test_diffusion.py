@@ -14,6 +14,7 @@ from layoutloop.errors import UserError
 from layoutloop.layout.records import Brief
 from layoutloop.metrics.protocols import occlusion
 from layoutloop.params.diffusion import DiffusionParams, SamplerParams
+from tests import builders
 from tests.builders import BLANK, canvas_with_subject, layout_of, section
 
 CODEC = SlotCodec(["poster"], ["embellishment", "logo", "text", "underlay"], slots=10)
@@ -167,8 +168,9 @@ def test_it_learns_to_avoid_the_subject_and_the_saved_model_draws_the_same(runti
         layout_of(("text", 10, 10, 80, 20), canvas=canvas_with_subject((0, 50, 100, 100))),
         layout_of(("text", 10, 70, 80, 20), canvas=canvas_with_subject((0, 0, 100, 50))),
     ] * 20
-    schedule = {"steps": 200, "batch_size": 16, "optimizer": "muon", "learning_rate": 0.02, "weight_decay": 0}
-    model = train_diffusion(posters, section(DiffusionParams, "smoke", train=schedule), runtime)
+    model = train_diffusion(
+        posters, section(DiffusionParams, "smoke", train=builders.schedule(200, 16, "muon", 0.02)), runtime
+    )
     briefs = [Brief(canvas=poster.canvas) for poster in posters]
     drawn = model.generate(briefs, SAMPLER, seed=0)
     assert occlusion(drawn) < 0.1 < 0.9 < occlusion(drawn, shuffled=True)

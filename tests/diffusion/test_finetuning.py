@@ -16,10 +16,10 @@ from layoutloop.layout.records import Brief
 from layoutloop.layout.relations import violations
 from layoutloop.params.diffusion import DiffusionParams, LoraParams, SamplerParams
 from layoutloop.report.diffusion import mean_distance
-from tests.builders import layout_of, section
+from tests.builders import layout_of, schedule, section
 
 BASE, SAMPLER = section(DiffusionParams, "smoke"), section(SamplerParams, steps=6, steering=0)
-SCHEDULE = {"steps": 200, "batch_size": 32, "optimizer": "muon", "learning_rate": 0.02, "weight_decay": 0}
+SCHEDULE = schedule(200, 32, "muon", 0.02)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from layoutloop.reasoning.templates import reason
 from layoutloop.report.evaluator import balanced, evaluator_report, marks_alone
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.planting import PLANTERS
-from tests.builders import candidate_of, canvas_with_subject, layout_of
+from tests.builders import candidate_of, canvas_with_subject, layout_of, schedule
 
 MARKS = ["intersections", "subjects", "guides"]
 
@@ -75,8 +75,8 @@ def test_a_score_depends_on_neither_the_batch_nor_the_order_of_elements(evaluato
 def test_training_learns_and_the_saved_model_scores_the_same(generator, labels, rubric, runtime, tmp_path):
     reasoning = {label.id: reason(label, rubric).text for label in labels}
     evaluator = new_evaluator(generator.vlm, list(reasoning.values()), MARKS)
-    schedule = Schedule(steps=150, batch_size=16, optimizer="muon", learning_rate=0.01, weight_decay=0)
-    train_evaluator(evaluator, labels, reasoning, schedule)
+    course = Schedule(**schedule(150, 16, "muon", 0.01))
+    train_evaluator(evaluator, labels, reasoning, course)
     layouts = [label.layout for label in labels]
     scores = evaluator.score(layouts)
     assert evaluator_report(labels, scores)["accuracy"]["overall"] > 0.85

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from transformers import LlavaConfig, LlavaForConditionalGeneration
 
 from layoutloop.alignment.training import align
 from layoutloop.errors import UserError
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
-from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.generator.instruction import prompt_for
+from layoutloop.generator.decoding import LayoutGenerator, rows_at_once
+from layoutloop.generator.instruction import example_for, prompt_for
 from layoutloop.generator.training import new_generator, train_generator
 from layoutloop.layout.records import TASKS, Brief
 from layoutloop.params.alignment import AlignmentParams
@@ -16,10 +17,10 @@ from layoutloop.params.generator import GeneratorParams
 from layoutloop.params.training import Schedule
 from layoutloop.vlm.model import LayoutVLM
 from layoutloop.vlm.pretrained import decoder_layers
-from tests.builders import BLANK, section
+from tests.builders import BLANK, schedule, section
 from tests.evaluator.test_evaluator import MARKS, label_of
 
-STEPS = {"steps": 2, "batch_size": 4, "optimizer": "adamw", "learning_rate": 0.001, "weight_decay": 0}
+STEPS = schedule(2, 4, "adamw", 0.001)
 
 
 def weights_of(model):
@@ -51,6 +52,19 @@ def test_a_prompt_that_is_too_long_is_reported_and_never_cut(generator):
     brief = Brief(canvas=BLANK, elements=[{"label": "text", "text": "zq " * 3000}])
     with pytest.raises(UserError, match="the model reads 2,048"):
         LayoutGenerator(generator.vlm, copy_tokens=9000).generate([brief], 1.0, seed=0)
+
+
+def test_the_paper_preset_fits_the_shape_of_its_llava(generator, layouts):
+    """transformers' default LLaVA has the shape of LLaVA-1.5-7B. It is built without weights."""
+    params = section(GeneratorParams, "paper")
+    with torch.device("meta"):
+        model = LlavaForConditionalGeneration(LlavaConfig())
+    assert model.num_parameters() == pytest.approx(7.06e9, rel=0.002)
+    assert model.config.vision_config.image_size == params.pretrained.picture_size
+    assert len(decoder_layers(model)) == 32 * 7
+    words = max(len(example_for(generator.vlm, one, params.copy_tokens, is_open=False)) for one in layouts)
+    assert rows_at_once(model.config, 576 + words) in range(8, 16)
+    assert rows_at_once(generator.vlm.model.config, 576 + words) == 160
 
 
 @pytest.mark.slow

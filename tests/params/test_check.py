@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.params.section import read_params
+from layoutloop.params.sections import SECTIONS
 from layoutloop.scaffold.presets import preset_params
-from layoutloop.tasks.check import SECTIONS, check_params
+from layoutloop.tasks.check import check_params
 from tests.imports import ROOT
 
 
@@ -21,6 +24,8 @@ def params(tmp_path):
 @pytest.mark.parametrize("preset", ["smoke", "demo", "cpu", "small-vlm", "paper"])
 def test_each_preset_is_valid_whole_and_commented(params, preset):
     path = params(preset=preset)
+    for source in read_params(path)["sources"].values():
+        Path(source["path"]).mkdir(parents=True)
     check_params(path)
     assert set(read_params(path)) == {section.key for section in SECTIONS}
     assert "# a batch below this is returned" in path.read_text()

@@ -7,8 +7,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from layoutloop.flows.graph import read_graph
+from layoutloop.params.sections import SECTIONS
 from layoutloop.store import paths
-from layoutloop.tasks.check import SECTIONS
 from tests.imports import ROOT, code_of, file_of
 
 STAGES = {name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()}
@@ -75,5 +75,11 @@ def test_the_checkout_has_this_graph_and_no_other():
 
 
 def test_every_task_module_is_a_stage():
-    modules = {path.stem for path in (ROOT / "tasks").glob("*.py")} - {"__init__", "stage", "launching"}
+    modules = {path.stem for path in (ROOT / "tasks").glob("*.py")} - {
+        "__init__",
+        "stage",
+        "launching",
+        "training",
+        "fingerprint",
+    }
     assert modules == {module_of(stage).rpartition(".")[2] for stage in STAGES.values()}

@@ -1,7 +1,9 @@
 import pytest
 
 from layoutloop.errors import UserError
+from layoutloop.flows.history import save_experiment
 from layoutloop.scaffold.workspace import init_workspace
+from layoutloop.tasks.check import check_params
 from tests.imports import ROOT
 from tests.pipeline.workspaces import run, set_params, states
 
@@ -52,3 +54,26 @@ def test_an_unknown_preset_or_stage_is_named_with_the_choices(fresh):
     )
     assert not (fresh / "new").exists()
     assert "no stage 'train'; use one of check" in run(fresh, "layoutloop", "run", "train", expect=2).stderr
+
+
+def test_an_upgrade_adds_only_the_keys_that_are_needed_and_keeps_values_and_comments(fresh):
+    lines = (fresh / "params.yaml").read_text().replace("beta: 0.5", "beta: 0.9 # ours").splitlines(keepends=True)
+    gone = ("licences:", "  margin:", "  products:", "  strategy:")
+    (fresh / "params.yaml").write_text("".join(line for line in lines if not line.startswith(gone)))
+    assert init_workspace(fresh, None) == ["distributed.strategy", "licences", "align.margin"]
+    check_params(fresh / "params.yaml")
+    assert "beta: 0.9 # ours" in (text := (fresh / "params.yaml").read_text()) and "  products:" not in text
+    assert init_workspace(fresh, None) == [] and (fresh / "params.yaml").read_text() == text
+
+
+def test_saving_an_experiment_touches_neither_files_nor_index_nor_branch(fresh):
+    def seen():
+        return [run(fresh, "git", *words.split()).stdout for words in ("status --porcelain", "log", "diff --cached")]
+
+    set_params(fresh, runtime={"seed": 7})
+    (fresh / "secret.txt").write_text("not for git")
+    (fresh / ".layoutloop").mkdir()
+    before, name = seen(), save_experiment(fresh)
+    assert seen() == before and save_experiment(fresh) == name
+    commit = run(fresh, "dvc", "exp", "list", "--sha-only").stdout.strip()
+    assert run(fresh, "git", "diff", "--name-only", "HEAD", commit).stdout == "params.yaml\n"

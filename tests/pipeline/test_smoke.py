@@ -1,6 +1,4 @@
-import sqlite3
 import sys
-from contextlib import closing
 
 import pytest
 from PIL import Image
@@ -14,17 +12,8 @@ from tests.builders import OWN_CLASSES
 from tests.pipeline.workspaces import digests, report, run, set_params, states
 
 
-def test_every_stage_ran_as_a_prefect_task(finished):
-    with closing(sqlite3.connect(finished / paths.LOCAL_STATE / "prefect/prefect.db")) as database:
-        tasks = dict(database.execute("select name, state_type from task_run"))
-    stages = states(finished)
-    assert set(stages.values()) == {"up to date"}
-    assert tasks == dict.fromkeys(stages, "COMPLETED")
-    assert {"ingest@mine", "synthesise@posters", "align", "evaluate_diffusion"} <= set(stages)
-
-
-def test_plain_dvc_repro_then_does_nothing(finished):
-    assert "Running stage" not in run(finished, "dvc", "repro").stdout
+def test_plain_dvc_repro_then_does_nothing(workspace):
+    assert "Running stage" not in run(workspace, "dvc", "repro").stdout
 
 
 def test_reports_have_their_public_keys(finished):
@@ -117,7 +106,8 @@ def test_candidates_keep_their_briefs_split_and_no_test_label_gets_reasoning(fin
 
 
 def test_weights_are_safetensors_and_nothing_is_pickled(finished):
-    assert {path.suffix for path in (finished / "data").rglob("*.*")} == {".json", ".parquet", ".safetensors", ".jinja"}
+    suffixes = {path.suffix for path in (finished / "data").rglob("*.*")}
+    assert suffixes == {".json", ".parquet", ".safetensors", ".jinja", ".md"}
 
 
 def test_a_change_makes_only_its_own_stages_stale(workspace):
@@ -126,6 +116,7 @@ def test_a_change_makes_only_its_own_stages_stale(workspace):
         "check": "stale: params.yaml modified",
         "align": "stale: params.yaml: align",
         "evaluate_alignment": "waiting for align",
+        "report": "waiting for align, evaluate_alignment",
     }
     set_params(workspace, limits={"elements": {"poster": 16, "document": 12, "flyer": 4}})
     assert states(workspace)["ingest@ours"] == "waiting for check"

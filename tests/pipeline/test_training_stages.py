@@ -1,28 +1,40 @@
 """Each stage that trains, in two real processes and across a SIGKILL."""
 
 import json
-import os
 import re
-import signal
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import psutil
 import pytest
 from ruamel.yaml import YAML
+from safetensors.numpy import load_file
 
 from layoutloop.flows.graph import dvc_environment
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES
-from layoutloop.tasks.launching import fingerprint
+from layoutloop.tasks.fingerprint import fingerprint
 from tests.pipeline.workspaces import digests, run, set_params, states
+from tests.studio.servers import free_port
 
 TRAINED = ["generator", "evaluator", "align", "diffusion", "diffusion_lora", "fid"]
+FSDP = {"processes": 2, "strategy": "fsdp"}
 PART = re.compile(r"process (\d) of (\d), part (\d+): (\[[\d, ]*\])")
 
 
 def command(stage):
     return [sys.executable, "-m", f"layoutloop.tasks.{stage}"]
+
+
+def outputs(workspace):
+    return digests(workspace / "data/models"), digests(workspace / paths.CURVES)
+
+
+def weights_in(folder):
+    return {name: weight for path in folder.glob("*.safetensors") for name, weight in load_file(path).items()}
 
 
 def set_steps(workspace, stage, steps):
@@ -40,7 +52,9 @@ def parts_in(workspace, stage):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("stage", TRAINED)
-def test_two_processes_share_each_batch_and_no_row_is_drawn_twice_or_dropped(workspace, stage, monkeypatch):
+def test_by_ddp_or_fsdp_two_processes_share_each_batch_and_no_row_is_drawn_twice_or_dropped(
+    workspace, stage, monkeypatch
+):
     monkeypatch.setenv("LAYOUTLOOP_LOG", "debug")
     size = set_steps(workspace, stage, 3)["batch_size"]
     alone = [] if stage == "align" else parts_in(workspace, stage)
@@ -53,6 +67,28 @@ def test_two_processes_share_each_batch_and_no_row_is_drawn_twice_or_dropped(wor
     else:
         assert batches == [rows for *_, rows in alone]
     assert not list((workspace / "data/models").glob("*.partial"))
+
+    if stage != "align":  # which is never sharded
+        by_ddp = weights_in(workspace / "data/models" / stage)
+        set_params(workspace, distributed=FSDP)
+        assert sorted(parts_in(workspace, stage), key=lambda entry: entry[2]) == shared
+        by_fsdp = weights_in(workspace / "data/models" / stage)
+        assert by_fsdp.keys() == by_ddp.keys()
+        assert np.mean(np.concatenate([abs(by_fsdp[name] - by_ddp[name]).ravel() for name in by_ddp]) < 1e-4) > 0.99
+
+
+@pytest.mark.slow
+def test_two_machines_share_a_training(workspace):
+    """Both are this one, on loopback."""
+    set_params(workspace, distributed={"machines": 2, "strategy": "fsdp"})
+    meeting = {"PET_MASTER_ADDR": "127.0.0.1", "PET_MASTER_PORT": free_port(), "GLOO_SOCKET_IFNAME": "lo"}
+
+    def machine(rank):
+        return run(workspace, *command("fid"), PET_NODE_RANK=rank, LAYOUTLOOP_LOG="debug", **meeting).stderr
+
+    with ThreadPoolExecutor() as pool:
+        parts = [{part for *_, part, _ in PART.findall(output)} for output in pool.map(machine, range(2))]
+    assert parts == [set("0246"), set("1357")]
 
 
 @pytest.mark.slow
@@ -68,20 +104,21 @@ def test_two_processes_sample_each_brief_once(workspace):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stage", TRAINED)
-def test_a_killed_training_resumes_to_the_weights_of_an_unbroken_one(workspace, stage):
+@pytest.mark.parametrize(("stage", "shared"), [*((stage, {}) for stage in TRAINED), ("generator", FSDP)], ids=str)
+def test_a_killed_training_resumes_to_the_weights_and_the_curve_of_an_unbroken_one(workspace, stage, shared):
     set_steps(workspace, stage, 40)
-    set_params(workspace, distributed={"checkpoint_seconds": 0})
+    set_params(workspace, distributed={"checkpoint_seconds": 0, **shared})
     run(workspace, *command(stage))
-    unbroken, checkpoints = digests(workspace / "data/models"), workspace / paths.CHECKPOINTS / stage
+    unbroken, checkpoints = outputs(workspace), workspace / paths.CHECKPOINTS / stage
     repro = ["dvc", "repro", "--force", "--single-item", stage]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(repro, cwd=workspace, env=dvc_environment(), start_new_session=True, **pipes) as process:
+    with psutil.Popen(repro, cwd=workspace, env=dvc_environment(), **pipes) as process:
         assert any(line.startswith("step ") and any(checkpoints.glob("*.pt")) for line in process.stderr)
-        os.killpg(process.pid, signal.SIGKILL)
+        for one in (process, *process.children(recursive=True)):
+            one.kill()
     assert states(workspace)[stage].startswith("stale")
     assert "resuming after step" in run(workspace, *repro).stderr
-    assert digests(workspace / "data/models") == unbroken
+    assert outputs(workspace) == unbroken
     assert not checkpoints.exists()
 
 

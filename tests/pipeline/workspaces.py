@@ -3,14 +3,26 @@
 import hashlib
 import json
 import subprocess
+from pathlib import Path
 
+from PIL import Image
 from ruamel.yaml import YAML
 
 from layoutloop.flows.graph import dvc_environment
+from tests.builders import coco, own_posters, write_json
+
+PROBE = Path(__file__).parent / "probe"
+LICENCE = "ours <script>alert(1)</script> | [only](https://example.invalid)"
+IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "Test"), ("EMAIL", "test@example.invalid"))
+}
 
 
-def run(folder, *command, expect=0):
-    done = subprocess.run(command, cwd=folder, env=dvc_environment(), capture_output=True, text=True)
+def run(folder, *command, expect=0, **variables):
+    environment = dvc_environment() | {name: str(value) for name, value in variables.items()}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == expect, done.stdout + done.stderr
     return done
 
@@ -23,12 +35,31 @@ def set_params(folder, **sections):
     yaml.dump(params, folder / "params.yaml")
 
 
+def smoke_workspace(folder, layoutloop="layoutloop"):
+    """With COCO sources and bare canvases beside the synthetic ones."""
+    run(folder.parent, layoutloop, "init", folder, "--preset", "smoke")
+    write_json(folder / "my pages.json", coco(30))
+    own_posters(folder / "our posters", 60)
+    own_posters(folder / "canvases", 3)
+    for path in (folder / "canvases/images").iterdir():
+        Image.open(path).rotate(180).save(path)
+    sources = {
+        "bare": {"format": "canvases", "path": "canvases", "origin": "real"},
+        "mine": {"format": "coco", "path": "my pages.json", "domain": "document", "origin": "real"},
+        "ours": {"format": "coco", "path": "our posters", "domain": "flyer", "origin": "real"},
+    }
+    limits = {"elements": {"poster": 16, "document": 12, "flyer": 5}}
+    set_params(folder, sources=sources, licences={"ours": LICENCE}, limits=limits)
+
+
 def report(folder, name):
     return json.loads((folder / "reports" / f"{name}.json").read_text())
 
 
 def digests(folder):
-    return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.rglob("*") if path.is_file()}
+    """Without the cards' links, which come and go with the `report` stage."""
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
 def states(folder):

@@ -9,14 +9,14 @@ from layoutloop.flows.snapshot import journal_of
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES
+from tests.browser import FLAGS, needs_chromium
 from tests.builders import candidate_of, layout_of
 from tests.labeling.team import TEAM
 from tests.studio.servers import PASSWORD
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")]
+pytestmark = [pytest.mark.slow, needs_chromium]
 
 MARKUP = "<img src=x onerror=alert(1)>"
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
 def sign_in(page, url, email):

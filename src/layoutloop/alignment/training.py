@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from layoutloop.vlm.pretrained import decoder_layers
 
 
 class DMPOTrainer(DPOTrainer):
+    margin: float | str
     next_batch: Callable[[], dict[str, Tensor]]
 
     def training_step(self, model: Any, inputs: Any, *others: Any) -> Tensor:
@@ -34,7 +36,7 @@ class DMPOTrainer(DPOTrainer):
         with torch.no_grad(), self.accelerator.unwrap_model(model).disable_adapter():
             reference = answer_log_probs(model, batch).sum(dim=1)
         chosen, rejected = (answer_log_probs(model, batch).sum(dim=1) - reference).chunk(2)
-        return dmpo_loss(chosen - rejected, inputs["delta"], self.beta).mean()
+        return dmpo_loss(chosen - rejected, inputs["delta"], self.beta, self.margin).mean()
 
 
 def collate_pairs(vlm: LayoutVLM, pairs: Sequence[Pair]) -> dict[str, Tensor]:
@@ -44,7 +46,7 @@ def collate_pairs(vlm: LayoutVLM, pairs: Sequence[Pair]) -> dict[str, Tensor]:
 
 def new_trainer(vlm: LayoutVLM, params: AlignmentParams) -> DMPOTrainer:
     """Puts the LoRA into `vlm.model` in place, so that sampling follows the training."""
-    return Course(params.train, vlm.runtime).trainer(
+    trainer = Course(params.train, vlm.runtime).trainer(
         DMPOTrainer,
         partial(DPOConfig, beta=params.beta, max_length=None),
         model=vlm.model,
@@ -54,11 +56,17 @@ def new_trainer(vlm: LayoutVLM, params: AlignmentParams) -> DMPOTrainer:
             r=params.lora_rank, lora_alpha=params.lora_alpha, target_modules=decoder_layers(vlm.model)
         ),
     )
+    trainer.margin = params.margin
+    return trainer
 
 
 def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], params: AlignmentParams) -> None:
-    """Changes the generator in place, and merges the LoRA into it. It can pause only between rounds."""
-    vlm, course, tasks = generator.vlm, Course(params.train, generator.vlm.runtime), [brief.task for brief in briefs]
+    """Changes the generator in place, and merges the LoRA into it. It can pause only between rounds.
+
+    It is never sharded: each process samples for itself from the whole model, of which only the LoRA learns.
+    """
+    vlm, tasks = generator.vlm, [brief.task for brief in briefs]
+    course = Course(params.train, replace(vlm.runtime, sharded=False))
     trainer, waiting = new_trainer(vlm, params), deque[list[Pair]]()
 
     def next_batch() -> dict[str, Tensor]:

@@ -1,17 +1,15 @@
 """The `layoutloop labels` commands."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from layoutloop.errors import UserError
-
 app = typer.Typer(help="Have people label layouts in Label Studio.", no_args_is_help=True, rich_markup_mode=None)
 
 Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
+Every = Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Repeat it, as a Prefect flow.")]
 
 
 class Compared(StrEnum):
@@ -35,32 +33,22 @@ def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 8080, workspace
 @app.command()
 def sync(
     export: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A project's JSON export.")] = None,
-    every: Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Go on, as a Prefect flow.")] = None,
+    every: Every = None,
     workspace: Workspace = Path(),
 ) -> None:
     """Do whatever is due: collect answers, open inspection, draw the audit, accept or return, publish."""
     from layoutloop.flows.labels import sync_labels
     from layoutloop.tasks.stage import log_progress
 
-    if every is not None and not os.environ.get("PREFECT_API_URL"):
-        raise UserError("--every needs a Prefect server for its schedule; start one and set PREFECT_API_URL")
     log_progress()
     synced = sync_labels(workspace.resolve(), export or ())
     print(*synced.status, f"{synced.labels} human labels, of which {synced.imported} were imported now", sep="\n")
     if synced.labels:
         print("to share them, commit data/labels.dvc and run `dvc push`", flush=True)
     if every is not None:
-        from prefect.types.entrypoint import EntrypointType
+        from layoutloop.cli.run import serve_annotation
 
-        from layoutloop.flows.annotation import annotation
-
-        annotation.serve(
-            name=workspace.resolve().name,
-            interval=60 * every,
-            parameters={"workspace": str(workspace.resolve())},
-            limit=1,
-            entrypoint_type=EntrypointType.MODULE_PATH,
-        )
+        serve_annotation(workspace.resolve(), every)
 
 
 @app.command()

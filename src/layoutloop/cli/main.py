@@ -1,5 +1,6 @@
 """The `layoutloop` command. Each subcommand imports what it needs itself, which keeps start-up short."""
 
+from contextlib import chdir
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from layoutloop.cli import design, labels
-from layoutloop.cli.labels import Workspace
+from layoutloop.cli.labels import Every, Workspace
 from layoutloop.errors import exit_on_user_error
 
 app = typer.Typer(
@@ -25,6 +26,11 @@ class Protocol(StrEnum):
     RALF = "ralf"
     LAYOUTDIT = "layoutdit"
     UNI_LAYOUT = "uni-layout"
+
+
+class Experiment(StrEnum):
+    EVALUATOR = "evaluator"
+    ALIGNMENT = "alignment"
 
 
 class Format(StrEnum):
@@ -47,22 +53,49 @@ def init(
         str | None, typer.Option(metavar="NAME", help="smoke, demo (the default), cpu, small-vlm or paper.")
     ] = None,
 ) -> None:
-    """Make a workspace, or restore the links and the graph of an existing one."""
+    """Make a workspace, or bring a cloned or older one up to date and say what would run again."""
+    from layoutloop.cli.status import describe_reruns
     from layoutloop.scaffold.workspace import init_workspace
 
-    init_workspace(folder, preset)
-    print(f"{folder} is ready: edit its params.yaml, then run `layoutloop run` in it")
+    if added := init_workspace(folder, preset):
+        print(f"params.yaml has new keys, with the demo's values: {', '.join(added)}")
+    print("\n".join(describe_reruns(folder)))
 
 
 @app.command()
 def run(
     stage: Annotated[str | None, typer.Argument(help="Run only this stage and what it needs.")] = None,
+    every: Every = None,
     workspace: Workspace = Path(),
 ) -> None:
     """Run the stages that are stale, under Prefect."""
-    from layoutloop.cli.run import run_pipeline
+    from layoutloop.cli.run import run_pipeline, serve_pipeline
 
-    run_pipeline(workspace.resolve(), stage)
+    if every is None:
+        run_pipeline(workspace.resolve(), stage)
+    else:
+        serve_pipeline(workspace.resolve(), stage, every)
+
+
+@app.command()
+def monitor(port: Annotated[int, typer.Option(min=1, max=65535)] = 4200, workspace: Workspace = Path()) -> None:
+    """Show the workspace's runs, past and present, in Prefect's pages on this machine's loopback."""
+    from layoutloop.cli.run import show_runs
+
+    show_runs(workspace.resolve(), port)
+
+
+@app.command()
+def deploy(
+    pool: Annotated[str, typer.Option(metavar="NAME", help="A process work pool on the server at PREFECT_API_URL.")],
+    every: Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Schedule the pipeline.")] = None,
+    labels_every: Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Schedule the sync.")] = None,
+    workspace: Workspace = Path(),
+) -> None:
+    """Hand the pipeline and the labels' sync to a Prefect work pool, and print the deployments' names."""
+    from layoutloop.cli.run import deploy_flows
+
+    print("\n".join(deploy_flows(workspace.resolve(), pool, every, labels_every)))
 
 
 @app.command()
@@ -71,6 +104,19 @@ def status(workspace: Workspace = Path()) -> None:
     from layoutloop.cli.status import describe_stages
 
     print("\n".join(describe_stages(workspace.resolve())))
+
+
+@app.command()
+def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
+    """Run one of Uni-Layout's ablations on the workspace's models. Finished variants are kept, so it resumes."""
+    from layoutloop.flows.graph import only_run_in
+    from layoutloop.tasks.stage import log_progress
+
+    log_progress()
+    with only_run_in(workspace.resolve()), chdir(workspace):
+        from layoutloop.flows.experiments import run_experiment
+
+        print(run_experiment(name.value), end="")
 
 
 @app.command()

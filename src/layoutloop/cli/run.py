@@ -1,36 +1,89 @@
+"""The commands that need Prefect. Each imports it only once its server is chosen."""
+
 import os
+import signal
+import sys
+from contextlib import suppress
 from pathlib import Path
 
-from layoutloop.cores import usable_cores
 from layoutloop.errors import MESSAGE_PREFIX, UserError
-from layoutloop.flows.graph import read_graph
-from layoutloop.params.training import RuntimeParams
-from layoutloop.store import paths
+from layoutloop.flows.graph import only_run_in, read_graph, require_workspace
+from layoutloop.flows.server import loopback_server, prefect_server, teams_server
 from layoutloop.tasks.check import check_params
+
+_INTERRUPTED = 130
+
+
+def _enter(workspace: Path, target: str | None) -> None:
+    """Finds mistakes before any server is started."""
+    require_workspace(workspace)
+    os.chdir(workspace)
+    check_params()
+    if target:
+        read_graph(workspace, target)
 
 
 def run_pipeline(workspace: Path, target: str | None) -> None:
-    """Runs are recorded in the workspace by a temporary server on loopback, unless PREFECT_API_URL names another."""
-    if not workspace.is_dir():
-        raise UserError(f"{workspace} does not exist; make it with `layoutloop init {workspace}`")
-    os.chdir(workspace)
-    check_params()
-    graph = read_graph(workspace, target)
-    home = workspace / paths.LOCAL_STATE / "prefect"
-    home.mkdir(parents=True, exist_ok=True)
-    os.environ.setdefault("PREFECT_HOME", str(home))
-    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "true")
-    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+    _enter(workspace, target)
+    is_ours = not teams_server()
+    # The board shows the run here; Prefect's own lines go to its server.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with only_run_in(workspace), prefect_server(workspace):
+        from prefect.settings import get_current_settings
 
-    from layoutloop.flows.pipeline import WAITING, pipeline  # Prefect reads its settings on import
+        from layoutloop.flows.pipeline import pipeline
+        from layoutloop.flows.records import await_tasks, mark_dead_runs
 
-    state = pipeline(workspace, graph, max(usable_cores() // RuntimeParams.load().threads, 1), return_state=True)
+        if is_ours:
+            mark_dead_runs(pipeline.name)
+        print(f"watch it at {get_current_settings().ui_url}/runs", file=sys.stderr)
+        state = pipeline(workspace, target, return_state=True)
+        if is_ours and state.state_details.flow_run_id:
+            await_tasks(state.state_details.flow_run_id)
     message = str(state.message)
-    if state.name == WAITING:
+    if state.is_completed():
         print(message)
-    elif state.is_completed():
-        print(f"up to date: {message}; reports are in {workspace / paths.REPORTS}")
+    elif state.is_cancelled():
+        print(message, file=sys.stderr)
+        raise SystemExit(_INTERRUPTED)
     elif message.startswith(MESSAGE_PREFIX):
         raise UserError(message.removeprefix(MESSAGE_PREFIX))
     else:
         raise SystemExit(message)
+
+
+def serve_pipeline(workspace: Path, target: str | None, minutes: float) -> None:
+    _enter(workspace, target)
+    with prefect_server(workspace):
+        from layoutloop.flows.deployments import serve
+        from layoutloop.flows.pipeline import pipeline
+
+        serve(pipeline, workspace, minutes, target=target)
+
+
+def serve_annotation(workspace: Path, minutes: float) -> None:
+    with prefect_server(workspace):
+        from layoutloop.flows.annotation import annotation
+        from layoutloop.flows.deployments import serve
+
+        serve(annotation, workspace, minutes)
+
+
+def deploy_flows(workspace: Path, pool: str, minutes: float | None, label_minutes: float | None) -> list[str]:
+    _enter(workspace, None)
+    if not teams_server():
+        raise UserError("a work pool lives on your team's Prefect server; set PREFECT_API_URL")
+    with prefect_server(workspace):
+        from layoutloop.flows.annotation import annotation
+        from layoutloop.flows.deployments import deploy
+        from layoutloop.flows.pipeline import pipeline
+
+        return [deploy(pipeline, workspace, pool, minutes), deploy(annotation, workspace, pool, label_minutes)]
+
+
+def show_runs(workspace: Path, port: int) -> None:
+    require_workspace(workspace)
+    with loopback_server(workspace, port) as address, suppress(KeyboardInterrupt):
+        print(f"the workspace's runs are at {address}/runs until Ctrl-C", flush=True)
+        while True:
+            signal.pause()

@@ -198,6 +198,6 @@ class _Progress:
         )
         if time.monotonic() - self.shown >= _SECONDS_BETWEEN_NEWS:
             pace = (time.monotonic() - self.started) / (self.new or self.done)
-            left = (self.total() - self.done) * pace / 60
-            log.info("pictures: %d of %d layouts, about %.0f min left", self.done, self.total(), left)
+            left = (self.total() - self.done) * pace
+            log.info("layout %d of %d, pictures prepared, %.0f s left", self.done, self.total(), left)
             self.shown = time.monotonic()

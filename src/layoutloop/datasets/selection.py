@@ -1,6 +1,6 @@
 """Chooses the samples that a stage makes briefs from."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -12,13 +12,17 @@ from layoutloop.store.spool import Spool
 OPEN_TASKS: tuple[Task, ...] = ("BFEF", "BCEF")
 
 
-def pick(samples: Sequence[Sample], count: int, seed: int) -> list[Sample]:
+def _drawn(total: int, count: int, seed: int) -> list[int]:
+    return np.random.default_rng(seed).permutation(total)[:count].tolist()
+
+
+def pick(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
     """At random and without repeats: all of them, if there are no more than `count`."""
-    return [samples[row] for row in np.random.default_rng(seed).permutation(len(samples))[:count]]
+    spool = Spool(samples)
+    return [spool[row] for row in _drawn(len(spool), count, seed)]
 
 
-def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
-    """Only those that are picked are ever in memory together."""
+def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> Spool[Sample]:
     by_task: dict[Task, list[int]] = {task: [] for task in TASKS}
 
     def noted() -> Iterator[Sample]:
@@ -27,15 +31,11 @@ def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> list[Samp
             yield sample
 
     spool = Spool(noted())
-    return [
-        spool[rows[row]]
-        for rows in by_task.values()
-        for row in np.random.default_rng(seed).permutation(len(rows))[:count]
-    ]
+    return Spool(spool[rows[row]] for rows in by_task.values() for row in _drawn(len(rows), count, seed))
 
 
-def on_pictures(samples: Iterable[Sample]) -> list[Sample]:
-    return [sample for sample in samples if sample.layout.canvas.image is not None]
+def on_pictures(samples: Iterable[Sample]) -> Iterator[Sample]:
+    return (sample for sample in samples if sample.layout.canvas.image is not None)
 
 
 def from_sources(samples: Iterable[Sample], names: Collection[str]) -> Iterator[Sample]:

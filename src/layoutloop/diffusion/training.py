@@ -78,4 +78,4 @@ def fit(
 
     course, rng = Course(schedule, model.runtime), np.random.default_rng(model.runtime.seed)
     rows = draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng)
-    course.run(course.trainer(model=loss, data_collator=course.collator(rows, collate)))
+    course.fit(loss, data_collator=course.collator(rows, collate))

@@ -28,6 +28,8 @@ _LONGEST_REASONING = 512
 
 
 class Judge(nn.Module):
+    accepts_loss_kwargs = False  # tells Trainer that the loss is already a mean
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model

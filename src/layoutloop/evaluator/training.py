@@ -42,6 +42,8 @@ def train_evaluator(
 ) -> None:
     """Every task and verdict is drawn equally often. A label whose id is not in `reasoning` trains the head."""
     vlm = evaluator.vlm
+    groups = [(label.layout.task, label.qualified) for label in labels]
+    verdicts = torch.tensor([int(qualified) for _, qualified in groups])
     examples = Spool(
         replace(
             evaluator.exchange(label.layout, open_picture(label.rendering) if label.rendering else None),
@@ -49,18 +51,13 @@ def train_evaluator(
         )
         for label in labels
     )
-    verdicts = torch.tensor([int(label.qualified) for label in labels])
 
     def collate(rows: list[int], _: np.random.Generator) -> dict[str, Tensor]:
         return {**evaluator.batch([examples[row] for row in rows]), "qualified": verdicts[rows]}
 
-    rng, groups = np.random.default_rng(vlm.runtime.seed), [(label.layout.task, label.qualified) for label in labels]
+    rng = np.random.default_rng(vlm.runtime.seed)
     rows = draw_rows(groups, lambda _: 1, schedule.steps * schedule.batch_size, rng)
-    rows, course = (
-        batch_by_length(rows, list(map(len, examples)), schedule.batch_size, rng),
-        Course(schedule, vlm.runtime),
-    )
+    rows = batch_by_length(rows, list(map(len, examples)), schedule.batch_size, rng)
+    course = Course(schedule, vlm.runtime)
     with adapted(vlm, lora_rank):
-        trainer = course.trainer(model=evaluator.judge, data_collator=course.collator(rows, collate))
-        trainer.model_accepts_loss_kwargs = False
-        course.run(trainer)
+        course.fit(evaluator.judge, data_collator=course.collator(rows, collate))

@@ -49,5 +49,5 @@ def train_fid(layouts: Sequence[Layout], params: FidParams, runtime: Runtime) ->
         Course(schedule, runtime),
     )
     collator = course.collator(rows, lambda part, _: {"classes": classes[part], "boxes": boxes[part]})
-    course.run(course.trainer(model=loss, data_collator=collator))
+    course.fit(loss, data_collator=collator)
     return network.cpu()

@@ -21,6 +21,8 @@ from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.model import Exchange, LayoutVLM
 
 _BATCH_SIZE = 160
+# A 7B model's cache takes a gigabyte for each row.
+_CACHE_BYTES = 8 * 2**30
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,12 @@ class _Sampler(LogitsProcessor):
         return forced
 
 
+def rows_at_once(config: Any, tokens: int) -> int:
+    text = config.get_text_config()
+    keys_and_values = 2 * text.num_hidden_layers * text.hidden_size * tokens * torch.float32.itemsize
+    return min(max(_CACHE_BYTES // keys_and_values, 1), _BATCH_SIZE)
+
+
 @dataclass(frozen=True)
 class LayoutGenerator:
     vlm: LayoutVLM
@@ -95,9 +103,11 @@ class LayoutGenerator:
             return prompts[row].picture is None, briefs[row].is_open, len(briefs[row].elements), len(prompts[row])
 
         order = sorted(range(len(briefs)), key=likeness)
-        for start in range(0, len(order), _BATCH_SIZE):
-            batch = order[start : start + _BATCH_SIZE]
-            steps = max(longest_answer(vlm, briefs[row]) for row in batch)
+        lengths = [longest_answer(vlm, brief) for brief in briefs]
+        size = rows_at_once(vlm.model.config, max(map(len, prompts), default=1) + max(lengths, default=0))
+        for start in range(0, len(order), size):
+            batch = order[start : start + size]
+            steps = max(lengths[row] for row in batch)
             self._decode([prompts[row] for row in batch], [answers[row] for row in batch], steps)
         draws = []
         for prompt, answer in zip(prompts, answers, strict=True):

@@ -71,8 +71,4 @@ def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], param
     )
     collator = course.collator(rows, lambda part, _: vlm.batch([examples[row] for row in part]))
     with adapted(vlm, params.lora_rank):
-        course.run(
-            course.trainer(
-                _AnswerTrainer, config, model=vlm.model, data_collator=collator, processing_class=vlm.processor
-            )
-        )
+        course.fit(vlm.model, _AnswerTrainer, config, data_collator=collator, processing_class=vlm.processor)

@@ -38,3 +38,10 @@ def max_iou(generated: Sequence[Layout], real: Sequence[Layout]) -> tuple[float 
         ]
         matched += _best_matching(np.array(scores)).tolist()
     return (float(np.mean(matched)) if matched else None), len(matched) / max(len(generated), 1)
+
+
+def diversity(first: Sequence[Layout], second: Sequence[Layout]) -> float | None:
+    """One less the Max IoU of two answers to each brief: 0 if a model always gives the same answer."""
+    likeness = [max_iou([one], [other])[0] for one, other in zip(first, second, strict=True)]
+    defined = [value for value in likeness if value is not None]
+    return 1 - float(np.mean(defined)) if defined else None

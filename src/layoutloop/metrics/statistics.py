@@ -2,17 +2,15 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
-
-_Z_95 = 1.959964
+from scipy.stats import binomtest, t
 
 
 def mean_interval(values: ArrayLike) -> dict[str, float | None]:
-    """The mean with its 95% interval, by the normal approximation. For paired runs, pass their differences."""
+    """The mean with its 95% interval, by Student's t. For paired runs, pass their differences."""
     sample = np.asarray(values, dtype=np.float64)
     if len(sample) < 2:
         return {"mean": float(sample[0]) if len(sample) else None, "low": None, "high": None}
-    mean, reach = float(sample.mean()), _Z_95 * float(sample.std(ddof=1)) / len(sample) ** 0.5
+    mean, reach = float(sample.mean()), float(t.ppf(0.975, len(sample) - 1) * sample.std(ddof=1)) / len(sample) ** 0.5
     return {"mean": mean, "low": mean - reach, "high": mean + reach}
 
 
@@ -34,9 +32,18 @@ def cohens_kappa(pairs: ArrayLike) -> float | None:
     return float(1 - (verdicts[:, 0] != verdicts[:, 1]).mean() / (first * (1 - second) + second * (1 - first)))
 
 
-def calibration_error(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> float:
-    """ECE of the probability of `qualified`, over bins of equal width."""
-    predicted = np.asarray(probabilities, dtype=np.float64)
-    residuals = predicted - np.asarray(outcomes, dtype=np.float64)
-    per_bin = np.bincount(np.minimum((predicted * bins).astype(int), bins - 1), residuals)
-    return float(np.abs(per_bin).sum() / len(predicted))
+def reliability(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> list[dict[str, float]]:
+    """For each bin of equal width that holds any: the mean probability of `qualified`, and the share that are."""
+    predicted, qualified = np.asarray(probabilities, dtype=np.float64), np.asarray(outcomes, dtype=np.float64)
+    numbers = np.minimum((predicted * bins).astype(int), bins - 1)
+    return [
+        {"score": float(predicted[rows].mean()), "qualified": float(qualified[rows].mean()), "layouts": int(rows.sum())}
+        for rows in (numbers == number for number in np.unique(numbers))
+    ]
+
+
+def calibration_error(probabilities: ArrayLike, outcomes: ArrayLike) -> float:
+    """ECE: the mean distance of the reliability curve from the diagonal."""
+    curve = reliability(probabilities, outcomes)
+    gaps = [abs(point["score"] - point["qualified"]) for point in curve]
+    return float(np.average(gaps, weights=[point["layouts"] for point in curve]))

@@ -1,4 +1,6 @@
-from pydantic import PositiveFloat, PositiveInt
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from layoutloop.params.section import Section, Share
 from layoutloop.params.training import Schedule, TaskWeights
@@ -7,6 +9,7 @@ from layoutloop.params.training import Schedule, TaskWeights
 class AlignmentParams(Section):
     key = "align"
     beta: PositiveFloat
+    margin: Literal["dynamic"] | NonNegativeFloat
     temperature: PositiveFloat
     tie: Share
     least_area: Share

@@ -24,7 +24,7 @@ class Section(Group):
     def load(cls, path: Path = Path("params.yaml")) -> Self:
         content = read_params(path)
         if cls.key not in content:
-            raise UserError(f"{path}: the section '{cls.key}' is missing; copy it from a new workspace")
+            raise UserError(f"{path}: the section '{cls.key}' is missing; `layoutloop init .` adds it")
         try:
             return cls.from_content(content[cls.key])
         except ValidationError as error:

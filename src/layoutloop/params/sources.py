@@ -42,6 +42,13 @@ class SourcesParams(NamedEntries):
     sources: dict[SourceName, FileSource]
 
 
+class LicencesParams(NamedEntries):
+    """Apart from the sources, so that a change of wording reads none of them again."""
+
+    key = "licences"
+    licences: dict[SourceName, str]
+
+
 class SyntheticSource(Group):
     kind: Literal["posters", "products", "documents"]
     count: PositiveInt

@@ -15,11 +15,12 @@ def _for_every_task(weights: dict[Task, float]) -> dict[Task, float]:
 
 
 TaskWeights = Annotated[dict[Task, PositiveFloat], AfterValidator(_for_every_task)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class RuntimeParams(Section):
     key = "runtime"
-    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    seed: Seed
     threads: PositiveInt
     device: Literal["auto", "cpu"]
     precision: Literal["auto", "bf16", "fp32"]
@@ -29,6 +30,7 @@ class DistributedParams(Section):
     key = "distributed"
     processes: PositiveInt
     machines: PositiveInt
+    strategy: Literal["ddp", "fsdp"]
     checkpoint_seconds: NonNegativeFloat
 
 
@@ -37,4 +39,5 @@ class Schedule(Group):
     batch_size: PositiveInt
     optimizer: Literal["muon", "adamw"]
     learning_rate: PositiveFloat
+    decay: Literal["linear", "cosine"]
     weight_decay: NonNegativeFloat

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
+from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout
 from layoutloop.render.blocks import draw_blocks
+from layoutloop.store.atomic import write_bytes
 
 COLUMNS = 8
 _CELL, _PAD, _CAPTION = 200, 10, 18
@@ -30,5 +32,4 @@ def write_sheet(path: Path, rows: Sequence[tuple[str, Sequence[tuple[Layout, str
             sheet.paste(picture, (left + (_CELL - size[0]) // 2, top + _CAPTION + (_CELL - size[1]) // 2))
             below = (left + _CELL / 2, top + _CAPTION + _CELL + 3)
             draw.text(below, caption, fill="#333333", font=ImageFont.load_default(11), anchor="ma")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    sheet.save(path)
+    write_bytes(path, encode_picture(sheet))

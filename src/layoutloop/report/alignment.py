@@ -11,11 +11,12 @@ from layoutloop.alignment.pairs import Reward
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Sample
+from layoutloop.metrics.max_iou import diversity
 from layoutloop.metrics.protocols import measure_set
 from layoutloop.metrics.statistics import mean_interval
 from layoutloop.params.rubric import RubricParams
 from layoutloop.repair.solver import try_repair
-from layoutloop.report.answers import Answers, layouts_of, passes
+from layoutloop.report.answers import ASKED_TWICE, Answers, layouts_of, passes
 from layoutloop.rubric.criteria import find_faults
 
 
@@ -38,6 +39,7 @@ def summarise(answers: Answers, held_out: Sequence[Sample], reward: Reward, rubr
         "pass_rate": float(passed.mean()),
         "layout_reward": float(reward(layouts).mean()),
         **_amounts(layouts),
+        "diversity": diversity(layouts[ASKED_TWICE], layouts_of(answers.again)),
         "pass_rate_by_task": {task: float(passed[tasks == task].mean()) for task in TASKS if task in tasks},
         "covered_area_by_task": {
             task: _area([layout for layout in layouts if layout.task == task]) for task in TASKS if task in tasks
@@ -55,7 +57,8 @@ def repaired(answers: Answers) -> Answers:
         brief = sample.layout.brief(with_elements=with_elements)
         return replace(sample, layout=try_repair(brief, sample.layout) or sample.layout)
 
-    return Answers([mended(one, True) for one in answers.listed], [mended(one, False) for one in answers.open])
+    listed, again = ([mended(one, True) for one in samples] for samples in (answers.listed, answers.again))
+    return Answers(listed, again, [mended(one, False) for one in answers.open])
 
 
 def pass_rate_changes(before: Answers, after: Answers, rubric: RubricParams) -> dict[str, Any]:

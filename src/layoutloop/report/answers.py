@@ -1,7 +1,7 @@
 """One generator's answers to the held-out briefs, kept as tables so that models can be compared brief by brief."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +14,25 @@ from layoutloop.params.rubric import RubricParams
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.store.tables import SAMPLES
 
+# The briefs that are answered a second time, to measure diversity.
+ASKED_TWICE = slice(None, None, 4)
+
 
 @dataclass(frozen=True)
 class Answers:
-    """To briefs that list a sample's elements, and to briefs that leave the elements open."""
+    """To briefs that list a sample's elements, to some of those again, and to briefs that leave the elements open."""
 
     listed: list[Sample]
+    again: list[Sample]
     open: list[Sample]
 
     @classmethod
     def read(cls, folder: Path) -> "Answers":
-        return cls(list(SAMPLES.read(folder / "listed")), list(SAMPLES.read(folder / "open")))
+        return cls(*(list(SAMPLES.read(folder / field.name)) for field in fields(cls)))
 
     def write(self, folder: Path) -> None:
-        SAMPLES.write(folder / "listed", self.listed)
-        SAMPLES.write(folder / "open", self.open)
+        for name, samples in vars(self).items():
+            SAMPLES.write(folder / name, samples)
 
 
 def answer(generator: LayoutGenerator, samples: Sequence[Sample], temperature: float, seed: int) -> Answers:
@@ -37,7 +41,9 @@ def answer(generator: LayoutGenerator, samples: Sequence[Sample], temperature: f
         layouts = generator.generate(briefs, temperature, seed)
         return [replace(sample, layout=layout) for sample, layout in zip(chosen, layouts, strict=True)]
 
-    return Answers(answered(samples, True), answered([s for s in samples if s.layout.task in OPEN_TASKS], False))
+    listed = answered([*samples, *samples[ASKED_TWICE]], True)
+    opened = answered([sample for sample in samples if sample.layout.task in OPEN_TASKS], False)
+    return Answers(listed[: len(samples)], listed[len(samples) :], opened)
 
 
 def layouts_of(samples: Sequence[Sample]) -> list[Layout]:

@@ -1,11 +1,10 @@
 """The data report for people: one HTML file that needs no network."""
 
-from base64 import b64encode
 from collections.abc import Mapping
 from html import escape
 from typing import Any
 
-from layoutloop.report.pages import page
+from layoutloop.report.pages import page, picture
 
 _FLOW = ("read", "rejected", "duplicates", "leaked", "kept", "train", "calibration", "test")
 
@@ -26,8 +25,7 @@ def data_page(sources: Mapping[str, Mapping[str, Any]], sheet: bytes) -> str:
         "Data",
         f"<table><thead><tr><th></th>{''.join(f'<th>{key}</th>' for key in _FLOW)}</tr></thead>{rows}</table>"
         "<p>In layouts, read = rejected + duplicates + leaked + kept. The charts count those that were kept.</p>"
-        f"{sections}<h2>Samples</h2>"
-        f'<img alt="Training layouts of each source" src="data:image/png;base64,{b64encode(sheet).decode()}">',
+        f"{sections}<h2>Samples</h2>{picture(sheet, 'Training layouts of each source')}",
     )
 
 

@@ -1,7 +1,8 @@
 """The evaluator's accuracy on a test set with as many qualified as unqualified layouts in each task."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,25 @@ from numpy.typing import NDArray
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label
-from layoutloop.metrics.statistics import calibration_error, share_interval
+from layoutloop.metrics.statistics import calibration_error, reliability, share_interval
+from layoutloop.store.spool import Spool
 
 
-def balanced(labels: Sequence[Label], seed: int) -> list[Label]:
+def balanced(labels: Iterable[Label], seed: int) -> Spool[Label]:
     """In each task, all of the rarer verdict and as many of the other, drawn at random."""
-    groups = defaultdict(list)
-    for row in np.random.default_rng(seed).permutation(len(labels)):
-        groups[labels[row].layout.task, labels[row].qualified].append(labels[row])
-    return [
-        label for task in TASKS for pair in zip(groups[task, True], groups[task, False], strict=False) for label in pair
-    ]
+    spool, groups = Spool(labels), defaultdict(list)
+    for row in np.random.default_rng(seed).permutation(len(spool)):
+        label = spool[row]
+        groups[label.layout.task, label.qualified].append(row)
+    pairs = (pair for task in TASKS for pair in zip(groups[task, True], groups[task, False], strict=False))
+    return Spool(spool[row] for pair in pairs for row in pair)
+
+
+def worst_mistakes(labels: Sequence[Label], scores: NDArray[np.float64], count: int) -> dict[bool, list[int]]:
+    """By the label's verdict, the rows that the evaluator got wrong, the surest first."""
+    verdicts = np.array([label.qualified for label in labels])
+    wrong = [int(row) for row in np.argsort(-np.abs(scores - verdicts)) if (scores[row] > 0.5) != verdicts[row]]
+    return {verdict: [row for row in wrong if verdicts[row] == verdict][:count] for verdict in (False, True)}
 
 
 def judge_report(labels: Sequence[Label], verdicts: Sequence[bool | None]) -> dict[str, Any]:
@@ -36,7 +45,7 @@ def judge_report(labels: Sequence[Label], verdicts: Sequence[bool | None]) -> di
 
 def marks_alone(training: Sequence[Label], test: Sequence[Label]) -> float | None:
     """The accuracy of one threshold on the strongest mark, set on `training`: how much the picture gives away."""
-    if not all(label.rendering for label in (*training, *test)):
+    if not all(label.rendering for label in chain(training, test)):
         return None
 
     def accuracies(labels: Sequence[Label]) -> NDArray[np.float64]:
@@ -54,6 +63,7 @@ def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> di
     return {
         "label_source": "+".join(sorted({label.label_source for label in labels})),
         "ece": calibration_error(scores, verdicts),
+        "reliability": reliability(scores, verdicts),
         "accuracy": {name: share_interval(group)["mean"] for name, group in groups.items()},
         "interval": {name: share_interval(group) for name, group in groups.items()},
         "layouts": {name: len(group) for name, group in groups.items()},

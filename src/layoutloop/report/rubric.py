@@ -16,15 +16,9 @@ _MOST_PLANTED = 2000
 
 
 def rubric_report(samples: Sequence[Sample], params: RubricParams, seed: int) -> dict[str, Any]:
-    by_source = defaultdict(list)
-    for sample in samples:
-        by_source[sample.source].append(sample)
-    return {source: _for_source(group, params, seed) for source, group in by_source.items()}
-
-
-def _for_source(samples: list[Sample], params: RubricParams, seed: int) -> dict[str, Any]:
+    """Of one source's layouts."""
     kinds = [{fault.kind for fault in find_faults(sample.layout, params)} for sample in samples]
-    sound = [sample for sample, found in zip(samples, kinds, strict=True) if not found]
+    sound = (sample for sample, found in zip(samples, kinds, strict=True) if not found)
     rng, caught, tried = np.random.default_rng(seed), defaultdict(list), Counter[str]()
     for sample in pick(sound, _MOST_PLANTED, seed):
         for kind in CRITERIA[sample.layout.task]:
@@ -35,7 +29,7 @@ def _for_source(samples: list[Sample], params: RubricParams, seed: int) -> dict[
     return {
         "origin": samples[0].origin,
         "layouts": len(samples),
-        "pass_rate": len(sound) / len(samples),
+        "pass_rate": kinds.count(set()) / len(samples),
         "failing": {kind: count / len(samples) for kind, count in sorted(failures.items())},
         "planted": {
             kind: {"count": len(hits), "no_room": tried[kind] - len(hits), "caught": float(np.mean(hits))}

@@ -14,12 +14,19 @@ DEFAULT_PRESET = "demo"
 _OVERLAYS = Path(__file__).parent / "overlays"
 
 
+def editor() -> YAML:
+    """Keeps comments, quotes and order."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 120, True
+    yaml.representer.add_representer(type(None), lambda one, _: one.represent_scalar("tag:yaml.org,2002:null", "null"))
+    return yaml
+
+
 def preset_params(name: str) -> str:
     overlays = {path.stem: path for path in _OVERLAYS.glob("*.yaml")}
     if name != DEFAULT_PRESET and name not in overlays:
         raise UserError(f"there is no preset '{name}'; use one of {', '.join(sorted([DEFAULT_PRESET, *overlays]))}")
-    yaml, text = YAML(), StringIO()
-    yaml.width = 120
+    yaml, text = editor(), StringIO()
     params = yaml.load(TEMPLATE / "params.yaml")
     if name in overlays:
         _overlay(params, yaml.load(overlays[name]))
@@ -29,7 +36,7 @@ def preset_params(name: str) -> str:
 
 def _overlay(params: Any, values: Any) -> None:
     for key, value in values.items():
-        if isinstance(value, dict) and params[key] is not None:
+        if isinstance(value, dict) and value and params[key]:
             _overlay(params[key], value)
         else:
             params[key] = value

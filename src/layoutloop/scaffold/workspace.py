@@ -6,8 +6,12 @@ from itertools import count
 from pathlib import Path
 
 from layoutloop.errors import UserError
+from layoutloop.scaffold.git import committed_head
 from layoutloop.scaffold.presets import DEFAULT_PRESET, TEMPLATE, preset_params
+from layoutloop.scaffold.upgrade import add_missing_params
 from layoutloop.store import paths
+from layoutloop.store.cards import CARD, link_cards
+from layoutloop.store.manifest import require_known_workspace, write_manifest
 from layoutloop.store.snapshot import start_snapshot
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -21,12 +25,13 @@ _IGNORED = {
         "/reports/",
         f"/{paths.LOCAL_STATE}/",
     ],
-    ".dvcignore": ["__pycache__", "*.partial", f"/{paths.LOCAL_STATE}"],
+    ".dvcignore": ["__pycache__", "*.partial", f"/{paths.LOCAL_STATE}", f"/{paths.GENERATOR.parent}/*/{CARD}"],
 }
 
 
-def init_workspace(folder: Path, preset: str | None) -> None:
-    """In an existing workspace, params and data stay as they are."""
+def init_workspace(folder: Path, preset: str | None) -> list[str]:
+    """In an existing workspace, data and the params' values stay as they are. Returns the keys that it added."""
+    require_known_workspace(folder)
     params, graph = folder / paths.PARAMS, folder / paths.GRAPH
     text = preset_params(preset or DEFAULT_PRESET)
     if preset is not None and params.exists() and params.read_bytes() != text.encode():
@@ -50,7 +55,13 @@ def init_workspace(folder: Path, preset: str | None) -> None:
     start_snapshot(folder)
     if not params.exists():
         params.write_bytes(text.encode())
+    added = add_missing_params(params)
     _update_graph(graph)
+    write_manifest(folder)
+    if (folder / paths.LOCK).exists():
+        link_cards(folder)
+    committed_head(folder)
+    return added
 
 
 def _start_repositories(folder: Path) -> None:

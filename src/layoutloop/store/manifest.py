@@ -1,4 +1,4 @@
-"""The file in each model folder that says how to load the model and what it learned from."""
+"""The file that gives a workspace's or a model's format, and how to load the model and what it learned from."""
 
 from pathlib import Path
 from typing import Any
@@ -6,16 +6,21 @@ from typing import Any
 from layoutloop.errors import UserError
 from layoutloop.store.atomic import FORMAT_VERSION, read_json, require_known_format, write_json
 
-_NAME = "layoutloop.json"
+MANIFEST = "layoutloop.json"
 
 
 def write_manifest(folder: Path, **entries: Any) -> None:
-    write_json(folder / _NAME, {"format": FORMAT_VERSION, **entries})
+    write_json(folder / MANIFEST, {"format": FORMAT_VERSION, **entries})
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    if not (folder / _NAME).is_file():
+    if not (folder / MANIFEST).is_file():
         raise UserError(f"{folder} holds no model; make it with `layoutloop run`, or fetch it with `dvc pull`")
-    manifest = read_json(folder / _NAME)
+    manifest = read_json(folder / MANIFEST)
     require_known_format(manifest["format"], folder)
     return manifest
+
+
+def require_known_workspace(folder: Path) -> None:
+    if (folder / MANIFEST).is_file():
+        require_known_format(read_json(folder / MANIFEST)["format"], folder.resolve())

@@ -4,10 +4,15 @@ from pathlib import Path
 
 PARAMS = Path("params.yaml")
 GRAPH = Path("dvc.yaml")
+LOCK = Path("dvc.lock")
 LOCAL_STATE = Path(".layoutloop")
 CHECKPOINTS = LOCAL_STATE / "checkpoints"
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"
+PREFECT_HOME = LOCAL_STATE / "prefect"
+RUN_LOCK = LOCAL_STATE / "run.lock"
+TIMINGS = LOCAL_STATE / "timings.json"
+KEPT_VARIANTS = LOCAL_STATE / "experiments"
 TASK_FILES = LOCAL_STATE / "tasks"
 
 CHECKED = Path("data/checked.json")
@@ -32,10 +37,14 @@ ALIGNED = Path("data/models/aligned")
 DIFFUSION = Path("data/models/diffusion")
 DIFFUSION_LORA = Path("data/models/diffusion_lora")
 FID = Path("data/models/fid")
+MODELS = (GENERATOR, EVALUATOR, ALIGNED, DIFFUSION, DIFFUSION_LORA, FID)
 LAYOUT_MODELS = {"diffusion": DIFFUSION_LORA, "generator": GENERATOR, "aligned": ALIGNED}
 
 REPORTS = Path("reports")
 SHEETS = REPORTS / "sheets"
+CURVES = REPORTS / "curves"
+CARDS = REPORTS / "cards"
+EXPERIMENT_REPORTS = REPORTS / "experiments"
 
 
 def source_samples(name: str) -> Path:

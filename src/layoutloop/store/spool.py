@@ -1,9 +1,9 @@
-"""A list that lives on disk, so that memory does not grow with a table."""
+"""Collections that live on disk, so that memory does not grow with a table."""
 
 import pickle
 import tempfile
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from layoutloop.store.paths import LOCAL_STATE
@@ -33,3 +33,20 @@ class Spool(Sequence[Item]):
 
     def __del__(self) -> None:
         self._file.close()
+
+
+class SpooledMapping(Mapping[str, Item]):
+    """Only its keys are in memory."""
+
+    def __init__(self, entries: Iterable[tuple[str, Item]]) -> None:
+        self._entries = Spool(entries)
+        self._rows = {key: row for row, (key, _) in enumerate(self._entries)}
+
+    def __getitem__(self, key: str) -> Item:
+        return self._entries[self._rows[key]][1]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)

@@ -22,7 +22,7 @@ class Checkpoint:
         return time.monotonic() - self._written_at >= self.seconds_apart
 
     def read(self) -> dict[str, Any] | None:
-        return torch.load(self.path, map_location="cpu", weights_only=True) if self.path.exists() else None
+        return torch.load(self.path, map_location="cpu", weights_only=True, mmap=True) if self.path.exists() else None
 
     def write(self, state: dict[str, Any]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -31,7 +31,14 @@ class Runtime:
     bf16: bool
     rank: int = 0
     processes: int = 1
+    sharded: bool = False
     checkpoint: Checkpoint | None = None
+    record_loss: Callable[[int, float], None] | None = None
+
+    @classmethod
+    def for_inference(cls) -> "Runtime":
+        """For a model folder outside any workspace: a GPU if there is one, in full precision."""
+        return cls(0, torch.device("cuda" if torch.cuda.is_available() else "cpu"), bf16=False)
 
     @classmethod
     def start(cls, params: RuntimeParams) -> "Runtime":
@@ -52,6 +59,12 @@ class Runtime:
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
+    def seed_for(self, *keys: int) -> int:
+        return int(np.random.SeedSequence([self.seed, *keys]).generate_state(1)[0])
+
+    def part_of(self, items: Sequence[Item]) -> Sequence[Item]:
+        return items[len(items) * self.rank // self.processes : len(items) * (self.rank + 1) // self.processes]
+
     def spread(
         self,
         work: Callable[[Sequence[Item], np.random.Generator], list[Result]],
@@ -59,6 +72,5 @@ class Runtime:
         rng: np.random.Generator,
     ) -> list[Result]:
         """Each process works on its part of the items with randomness of its own. All get every result, in order."""
-        start, end = (len(items) * rank // self.processes for rank in (self.rank, self.rank + 1))
-        results = work(items[start:end], rng.spawn(self.processes)[self.rank])
+        results = work(self.part_of(items), rng.spawn(self.processes)[self.rank])
         return gather_object(results) if self.processes > 1 else results

@@ -1,7 +1,41 @@
-# The papers' models and settings, for GPUs. Epochs are given as steps over CGL's 48,544 training posters.
+# The papers' models and settings, for GPUs. Epochs are given as steps: UniLayDiff's over CGL's 48,544 training
+# posters, and Uni-Layout's over its 561,487 layouts and 96,000 labels. Its batch sizes are ours, since it states none.
 runtime: {seed: 1, threads: 8}
+distributed: {processes: 8, strategy: fsdp, checkpoint_seconds: 7200}
+sources:
+  publaynet: {format: coco, path: raw/publaynet, domain: document, origin: real}
+  cgl: {format: cgl, path: raw/cgl, origin: real}
+  cgl-v2: {format: cgl-v2, path: raw/cgl-v2, origin: real}
+  ep-layout: {format: uni-layout, path: raw/ep-layout, boxes: xyxy, origin: real}
+  layout-hf100k: {format: uni-layout, path: raw/layout-hf100k, boxes: xyxy, origin: real}
+licences:
+  publaynet: CDLA-Permissive-1.0 (IBM)
+  cgl: CC BY-NC-SA 4.0, by its Hub copy's card
+  cgl-v2: none stated
+  ep-layout: academic research only; passing it on needs JD's written permission
+  layout-hf100k: academic research only; passing it on needs JD's written permission
+synthetic: {}
 canvases: {long_side: 750}
+generator:
+  pretrained: {model: llava-hf/llava-1.5-7b-hf, revision: main, picture_size: 336, processor: {}}
+  copy_tokens: 48
+  task_weights: {BFEF: 0.606, BCEF: 0.108, BCEC: 0.108, BFEC: 0.178}
+  train: {steps: 175465, batch_size: 32, optimizer: adamw, learning_rate: 0.000002, decay: cosine, weight_decay: 0.0}
+processor: {marks: []}
+gate: {label_sources: [human], minimum: 500}
+teachers:
+  vision: {url: "https://api.openai.com/v1", model: gpt-4o, key_variable: OPENAI_API_KEY, max_tokens: 300}
+  text: {url: "https://api.deepseek.com/v1", model: deepseek-reasoner, key_variable: DEEPSEEK_API_KEY, max_tokens: 4000}
+evaluator:
+  train: {steps: 30000, batch_size: 32, optimizer: adamw, learning_rate: 0.000002, decay: cosine, weight_decay: 0.0}
+align:
+  tie: 0.0
+  least_area: 0.0
+  passes: 1
+  train: {steps: 36000, batch_size: 8, learning_rate: 0.00002, decay: cosine}
+evaluate: {briefs: 1000}
 diffusion:
+  sources: [cgl]
   network:
     depth: 12
     heads: 8
@@ -29,4 +63,4 @@ fid:
   width: 256
   layers: 4
   train: {steps: 1213600, batch_size: 64, optimizer: adamw, learning_rate: 0.0003, weight_decay: 0.001}
-evaluate_diffusion: {canvases: 6002, protocol: layoutdit}
+evaluate_diffusion: {sources: [cgl], canvases: 6002, protocol: layoutdit}

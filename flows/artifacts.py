@@ -1,0 +1,37 @@
+"""A stage's tables and picture sheets as Prefect artifacts."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from prefect.artifacts import create_image_artifact, create_markdown_artifact
+
+from layoutloop.flows.graph import stage_entry
+from layoutloop.report.figures import TABLES, provenance
+from layoutloop.report.markdown import as_table, as_text
+from layoutloop.report.pages import picture_uri
+from layoutloop.store import paths
+from layoutloop.store.atomic import read_json
+
+
+def name_of(workspace: Path) -> str:
+    """For deployments and artifacts, which several workspaces may have on one server."""
+    words = re.findall("[a-z0-9]+", workspace.name.lower())
+    return "-".join([*words, hashlib.sha256(bytes(workspace)).hexdigest()[:6]])
+
+
+def publish_text(workspace: Path, name: str, markdown: str) -> None:
+    create_markdown_artifact(markdown, key=f"{name}-{name_of(workspace)}", description=name)
+
+
+def publish_outputs(workspace: Path, stage: str, *, with_sheets: bool) -> None:
+    entry = stage_entry(workspace, stage)
+    for path in (Path(out) for out in (*entry.get("metrics", ()), *entry.get("outs", ())) if isinstance(out, str)):
+        if path.parent == paths.SHEETS and with_sheets:
+            key, uri = f"{path.stem}-sheet-{name_of(workspace)}", picture_uri((workspace / path).read_bytes())
+            create_image_artifact(uri, key=key, description=f"{path.stem} sheet")
+        elif path.parent == paths.REPORTS and path.suffix == ".json" and path.stem in TABLES:
+            report = read_json(workspace / path)
+            if rows := TABLES[path.stem](report):
+                origin = "" if path.stem in ("data", "rubric") else provenance(report)
+                publish_text(workspace, path.stem, f"{as_table(rows)}\n{as_text(origin)}")

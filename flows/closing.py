@@ -1,0 +1,31 @@
+"""What follows a run in which every stage succeeded: the experiment, the headline figures and what to do next."""
+
+from pathlib import Path
+
+from layoutloop.flows.graph import Graph, changes
+from layoutloop.flows.history import save_experiment
+from layoutloop.params.sources import SourcesParams
+from layoutloop.report.figures import headlines, read_reports, warnings
+from layoutloop.store import paths
+from layoutloop.store.cards import link_cards
+
+
+def closing_lines(workspace: Path, graph: Graph, target: str | None) -> list[str]:
+    """While any stage is stale, the reports are not those of the params, and nothing is saved or quoted."""
+    if stale := changes(workspace):
+        cause = "" if target else " since the run began"
+        return [f"next: `layoutloop run`, for what is stale{cause}: {', '.join(stale)}"]
+    link_cards(workspace)
+    reports = read_reports(workspace / paths.REPORTS)
+    lines = [*headlines(reports), *(f"warning: {line}" for line in warnings(reports))]
+    lines += [
+        f"saved as the experiment {save_experiment(workspace)}; `dvc exp list` shows all",
+        f"next: open {workspace / paths.REPORTS / 'index.html'}, or make a poster with `layoutloop generate`",
+    ]
+    if reports.get("labels", {}).get("label_source") == "rules":
+        lines.append("next: for people's labels in place of the rules', see `layoutloop labels --help`")
+    for name, source in SourcesParams.load(workspace / paths.PARAMS).sources.items():
+        parents = graph.get(f"ingest@{name}", {".dvc"})
+        if source.revision is None and not any(parent.endswith(".dvc") for parent in parents):
+            lines.append(f"next: to share the run, move the source {name} into the workspace and `dvc add` it")
+    return lines

@@ -1,0 +1,94 @@
+"""Runs an experiment outside the graph: each variant with each seed, keeping what is finished."""
+
+import logging
+import os
+import threading
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from multiprocessing import get_context, parent_process
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from layoutloop.cores import usable_cores
+from layoutloop.errors import UserError
+from layoutloop.experiments import alignment, evaluator
+from layoutloop.experiments.summary import as_markdown, plot, summarise
+from layoutloop.params.experiments import ExperimentParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.store import paths
+from layoutloop.store.atomic import read_json, write_json, write_text
+from layoutloop.store.manifest import read_manifest
+from layoutloop.store.tables import distinct
+from layoutloop.tasks.fingerprint import fingerprint
+from layoutloop.training.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+_EXPERIMENTS: dict[str, Any] = {"evaluator": evaluator, "alignment": alignment}
+# Each reads what this stage reads, and these besides.
+_READS = {
+    "evaluator": ("evaluator", ["experiments.evaluator_steps"], [paths.ACCEPTED_LABELS, paths.REASONING]),
+    "alignment": (
+        "align",
+        ["experiments.align_steps", "experiments.best_of", "rubric"],
+        [paths.EVALUATOR, paths.UNALIGNED_LAYOUTS, paths.REPORTS / "generator_checks.json"],
+    ),
+}
+_CODE = [Path("src/layoutloop", package) for package in ("experiments", "metrics", "report", "rubric")]
+
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _measure(name: str, variant: str, seed: int, kept: Path) -> None:
+    runtime = Runtime.start(RuntimeParams.load().model_copy(update={"seed": seed}))
+    write_json(kept, _EXPERIMENTS[name].measure(variant, runtime))
+
+
+def run_experiment(name: str) -> str:
+    """In the current workspace. Returns the table, which it also writes, with a plot and every seed's figures."""
+    (stage, params, artifacts), runtime, seeds = _READS[name], RuntimeParams.load(), ExperimentParams.load().seeds
+    if missing := [path for path in artifacts if not path.exists()]:
+        raise UserError(f"{missing[0]} is missing; make it with `layoutloop run`, or fetch it with `dvc pull`")
+    folder = paths.KEPT_VARIANTS / name / fingerprint(stage, params=params, deps=[*artifacts, *_CODE])
+    variants = list(_EXPERIMENTS[name].VARIANTS)
+    kept = {(variant, seed): folder / f"{variant}, seed {seed}.json" for seed in seeds for variant in variants}
+    due = [run for run, path in kept.items() if not path.exists()]
+    log.info("%d of %d runs are kept from before", len(kept) - len(due), len(kept))
+    on_gpu = runtime.device == "auto" and torch.cuda.is_available()
+    workers = 1 if on_gpu else max(usable_cores() // runtime.threads, 1)
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _end_with_parent)
+    try:
+        futures = {pool.submit(_measure, name, *run, kept[run]): run for run in due}
+        for count, future in enumerate(as_completed(futures), start=1):
+            future.result()
+            log.info("%d of %d: %s, seed %d", count, len(due), *futures[future])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+    runs = {variant: [read_json(kept[variant, seed]) for seed in seeds] for variant in variants}
+    summary, report = summarise(runs), paths.EXPERIMENT_REPORTS / name
+    data, label_source = read_manifest(paths.GENERATOR)["data"], _label_source(name)
+    title = (
+        f"Means of {len(seeds)} seeds with 95% intervals. Data: {' and '.join(sorted(set(data.values())))}. "
+        f"Labels: {label_source}."
+    )
+    table = f"{as_markdown(summary)}\n{title}\n"
+    content = {"data": data, "label_source": label_source, "seeds": seeds, "summary": summary, "runs": runs}
+    write_json(report.with_suffix(".json"), content)
+    write_text(report.with_suffix(".md"), table)
+    plot(summary, title, report.with_suffix(".png"))
+    return table
+
+
+def _label_source(name: str) -> str:
+    if name == "alignment":
+        return read_manifest(paths.EVALUATOR)["label_source"]
+    return "+".join(sorted(distinct(paths.ACCEPTED_LABELS, "label_source")))

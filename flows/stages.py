@@ -1,0 +1,104 @@
+"""One DVC stage as a Prefect task."""
+
+import subprocess
+import threading
+from pathlib import Path
+from typing import Any
+
+from prefect import get_run_logger, task
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.runtime import task_run
+from prefect.states import Cancelled, Completed, Failed, State
+
+from layoutloop.errors import MESSAGE_PREFIX
+from layoutloop.flows import tether
+from layoutloop.flows.artifacts import publish_outputs
+from layoutloop.flows.board import Board
+from layoutloop.flows.graph import dvc_environment
+from layoutloop.flows.output import Output, progress_in
+
+RAN, UP_TO_DATE, WAITING, NOT_REACHED = "Ran", "UpToDate", "WaitingForLabels", "NotReached"
+
+_RETRY_SECONDS = [2.0, 10.0]
+
+
+class StageCrashed(Exception):
+    """It failed with no word of a user's mistake, as when it is killed or loses its GPU."""
+
+
+class Crew:
+    """The stages that are running, so that all can be stopped. A plain class, which Prefect does not copy."""
+
+    def __init__(self, workspace: Path, board: Board) -> None:
+        self.workspace, self.board, self.stopped = workspace, board, False
+        self._processes: list[subprocess.Popen[str]] = []
+        self._lock = threading.Lock()
+
+    def start(self, stage: str, gpus: tuple[str, ...]) -> "subprocess.Popen[str] | None":
+        environment = dvc_environment() | {"PYTHONUNBUFFERED": "1"}
+        environment |= {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
+        command = ["dvc", "--wait-for-lock", "repro", "--single-item", stage]
+        with self._lock:
+            if self.stopped:
+                return None
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+            self._processes.append(process := tether.start(command, cwd=self.workspace, env=environment, **pipes))
+        return process
+
+    def stop(self) -> None:
+        with self._lock:
+            self.stopped = True
+        for process in self._processes:
+            tether.release(process)
+        for process in self._processes:
+            process.wait()
+
+
+@task(
+    name="stage",
+    task_run_name="{stage}",
+    cache_policy=NO_CACHE,
+    retries=len(_RETRY_SECONDS),
+    retry_delay_seconds=_RETRY_SECONDS,
+    retry_condition_fn=lambda _task, _run, state: isinstance(state.data, StageCrashed),
+)
+def reproduce(crew: Crew, stage: str, gpus: tuple[str, ...]) -> State[Any]:
+    """A crash is retried, from the checkpoint if there is one. A user's mistake is not, and is the state's message."""
+    if (process := crew.start(stage, gpus)) is None:
+        return Cancelled()
+    crew.board.start(stage)
+    log, output, bar = get_run_logger(), Output(), None
+    with process:
+        for line in filter(None, map(str.rstrip, process.stdout or ())):
+            if crew.stopped or not output.take(line):
+                continue
+            log.info("%s", line)
+            if progress := progress_in(line):
+                crew.board.advance(stage, *progress)
+                bar = bar or create_progress_artifact(0, description=stage)
+                update_progress_artifact(bar, 100 * progress[0])
+            else:
+                crew.board.say(stage, line)
+        process.wait()
+    if crew.stopped and process.returncode:
+        return Cancelled()
+    if output.waiting:
+        log.info("%s", message := "\n".join(output.waiting))
+        return Completed(name=WAITING, message=message)
+    if process.returncode and output.mistake:
+        log.error("%s", output.mistake)
+        return Failed(message=MESSAGE_PREFIX + output.mistake)
+    if process.returncode:
+        crew.board.say(stage, f"crashed in try {task_run.run_count} of {len(_RETRY_SECONDS) + 1}")
+        raise StageCrashed(stage)
+    publish_outputs(crew.workspace, stage, with_sheets=not output.unchanged)
+    return Completed(name=UP_TO_DATE if output.unchanged else RAN)
+
+
+@task(name="stage", task_run_name="{stage}", cache_policy=NO_CACHE)
+def pass_over(workspace: Path, stage: str, reason: str) -> State[Any]:
+    """Shows a stage that is not started."""
+    if reason == UP_TO_DATE:
+        publish_outputs(workspace, stage, with_sheets=False)
+    return Cancelled(name=reason) if reason == NOT_REACHED else Completed(name=reason)

@@ -1,0 +1,97 @@
+"""Uni-Layout's Table 2, each row adding a part to the one before, and then our marks taken away again."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from transformers import set_seed
+
+from layoutloop.evaluator.model import Judge, LayoutEvaluator
+from layoutloop.evaluator.processor import geometry_prompt
+from layoutloop.evaluator.training import new_evaluator, train_evaluator
+from layoutloop.layout.records import TASKS, Layout
+from layoutloop.layout.samples import Label
+from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
+from layoutloop.params.experiments import ExperimentParams
+from layoutloop.report.evaluator import balanced, evaluator_report
+from layoutloop.store import paths
+from layoutloop.store.spool import Spool, SpooledMapping
+from layoutloop.store.tables import LABELS, REASONING
+from layoutloop.training.runtime import Runtime
+from layoutloop.vlm.model import Exchange, LayoutVLM
+
+
+@dataclass(frozen=True)
+class Recipe:
+    joint: bool = True
+    picture: bool = True
+    head: bool = True
+    reasoning: bool = True
+    unpainted: tuple[str, ...] = ()
+
+
+VARIANTS = {
+    "separate": Recipe(joint=False, picture=False, head=False, reasoning=False),
+    "joint": Recipe(picture=False, head=False, reasoning=False),
+    "with the picture": Recipe(head=False, reasoning=False),
+    "with the head": Recipe(reasoning=False),
+    "with reasoning (whole)": Recipe(),
+    "whole, no intersections": Recipe(unpainted=("intersections",)),
+    "whole, no marks": Recipe(unpainted=("intersections", "subjects", "guides")),
+}
+PLOTTED = ("overall", *TASKS)
+
+
+class WordJudge(Judge):
+    """Has no head: the language model learns to answer in a word, and the likelier of the two is its verdict."""
+
+    def __init__(self, vlm: LayoutVLM) -> None:
+        super().__init__(vlm.model)
+        del self.head
+        self.words = torch.tensor([vlm.text(word)[0] for word in ("No", "Yes")], device=vlm.model.device)
+
+    def forward(self, prompt_ends: Tensor, labels: Tensor, qualified: Tensor | None = None, **inputs: Any) -> Any:
+        hidden = self.model.base_model(**inputs, use_cache=False).last_hidden_state
+        logits = self.model.get_output_embeddings()(hidden[torch.arange(len(hidden)), prompt_ends]).float()
+        loss = {} if qualified is None else {"loss": cross_entropy(logits, self.words[qualified])}
+        return {**loss, "logits": logits[:, self.words]}
+
+
+class BlindEvaluator(LayoutEvaluator):
+    def exchange(self, layout: Layout, rendering: Image.Image | None = None) -> Exchange:
+        return self.vlm.exchange(geometry_prompt(self.vlm, layout), None)
+
+
+def build(recipe: Recipe, vlm: LayoutVLM, reasoning: Iterable[str], marks: Sequence[str]) -> LayoutEvaluator:
+    whole = new_evaluator(vlm, reasoning, [mark for mark in marks if mark not in recipe.unpainted])
+    kind = LayoutEvaluator if recipe.picture else BlindEvaluator
+    return kind(vlm, whole.judge if recipe.head else WordJudge(vlm), whole.marks)
+
+
+def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
+    """Accuracy, uncalibrated, on one balanced test set. Separate models share the steps, so all see as many labels."""
+    recipe, params, marks = VARIANTS[variant], EvaluatorParams.load(), ProcessorParams.load().marks
+    reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING) if recipe.reasoning)
+    test = list(balanced(LABELS.read(paths.ACCEPTED_LABELS, split="test"), seed=0))
+    tasks = [task for task in TASKS if any(label.layout.task == task for label in test)]
+    groups = [tasks] if recipe.joint else [[task] for task in tasks]
+    schedule = params.train.model_copy(update={"steps": max(ExperimentParams.load().evaluator_steps // len(groups), 1)})
+    scores = np.empty(len(test))
+    for group in groups:
+        set_seed(runtime.seed)
+        evaluator = build(recipe, LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values(), marks)
+        labels: Iterable[Label] = (
+            replace(label, rendering=None) if recipe.unpainted else label
+            for task in group
+            for label in LABELS.read(paths.ACCEPTED_LABELS, split="train", task=task)
+        )
+        train_evaluator(evaluator, Spool(labels), reasoning, schedule, params.lora_rank)
+        rows = [row for row, label in enumerate(test) if label.layout.task in group]
+        scores[rows] = evaluator.score([test[row].layout for row in rows])
+    accuracy = evaluator_report(test, scores)["accuracy"]
+    return {name: accuracy[name] for name in PLOTTED}

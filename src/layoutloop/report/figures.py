@@ -1,0 +1,141 @@
+"""The figures that the terminal, Prefect, the run's page and the model cards all show, picked from the reports."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from layoutloop.store.atomic import read_json
+
+Report = Mapping[str, Any]
+Rows = list[dict[str, Any]]
+
+_DIFFUSION_MEASURES = ("occ", "rea", "ove", "und_l", "und_s", "vio", "fid", "covered_area")
+_ALIGNMENT_MEASURES = ("pass_rate", "layout_reward", "diversity", "covered_area", "elements")
+_SPLIT_COUNTS = ("origin", "read", "rejected", "duplicates", "leaked", "train", "calibration", "test")
+
+
+def read_reports(folder: Path) -> dict[str, Report]:
+    return {path.stem: read_json(path) for path in sorted(folder.glob("*.json"))}
+
+
+def _rows(heading: str, entries: Report, columns: Sequence[str]) -> Rows:
+    return [{heading: name, **{key: entry.get(key) for key in columns}} for name, entry in entries.items()]
+
+
+def _data(report: Report) -> Rows:
+    return _rows("source", report, _SPLIT_COUNTS)
+
+
+def _audits(report: Report) -> Rows:
+    return list(report["batches"])
+
+
+def _labels(report: Report) -> Rows:
+    return [
+        {"split": split, "task": task, **counts}
+        for split in ("train", "test")
+        for task, counts in report[split].items()
+    ]
+
+
+def _rubric(report: Report) -> Rows:
+    return _rows("source", report, ("origin", "layouts", "pass_rate"))
+
+
+def _evaluator(report: Report) -> Rows:
+    return [
+        {
+            "task": task,
+            "layouts": report["layouts"][task],
+            "accuracy": one["mean"],
+            "from": one["low"],
+            "to": one["high"],
+        }
+        for task, one in report["interval"].items()
+    ]
+
+
+def _alignment(report: Report) -> Rows:
+    names = ("before", "before_at_best_temperature", "after", "after_repaired")
+    return _rows("generator", {name.replace("_", " "): report[name] for name in names}, _ALIGNMENT_MEASURES)
+
+
+def _generator(report: Report) -> Rows:
+    by_task = {task: entry for task, entry in report.items() if isinstance(entry, dict) and "held_out" in entry}
+    return [
+        {"task": task, **row}
+        for task, one in by_task.items()
+        for row in _rows("layouts", one, ("ove", "ali", "max_iou"))
+    ]
+
+
+def _diffusion(report: Report) -> Rows:
+    held_out = {"held-out layouts": {"": report["held_out"]}} if "held_out" in report else {}
+    by_task = {
+        task: {state: report[state][task] for state in ("base", "raw", "repaired") if task in report.get(state, ())}
+        for task in report["raw"]
+    }
+    bare = {
+        f"{source} (bare canvases)": {state: entry[state] for state in ("raw", "repaired")}
+        for source, entry in report.get("unannotated", {}).items()
+    }
+    entries = (held_out | by_task | bare).items()
+    return [{"task": task, **row} for task, states in entries for row in _rows("state", states, _DIFFUSION_MEASURES)]
+
+
+TABLES = {
+    "data": _data,
+    "audit": _audits,
+    "labels": _labels,
+    "rubric": _rubric,
+    "evaluator": _evaluator,
+    "alignment": _alignment,
+    "generator": _generator,
+    "diffusion": _diffusion,
+}
+
+
+def provenance(report: Report) -> str:
+    """Where a report's data, labels and reasoning came from."""
+    parts = {
+        "Data": ", ".join(f"{source} ({origin})" for source, origin in report.get("data", {}).items()),
+        "Labels": report.get("label_source"),
+        "Reasoning": report.get("reasoning_writer"),
+    }
+    return " ".join(f"{name}: {value}." for name, value in parts.items() if value)
+
+
+def headlines(reports: Mapping[str, Report]) -> list[str]:
+    lines = []
+    if judged := reports.get("evaluator"):
+        lines.append(
+            f"evaluator: {judged['accuracy']['overall']:.1%} right on a balanced set, ECE {judged['ece']:.3f} "
+            f"(labels: {judged['label_source']})"
+        )
+    if aligned := reports.get("alignment"):
+        before, after = aligned["before"], aligned["after"]
+        lines.append(
+            f"alignment: {before['pass_rate']:.1%} pass the rubric before and {after['pass_rate']:.1%} after; "
+            f"Layout Reward {before['layout_reward']:.3f} and {after['layout_reward']:.3f}"
+        )
+    if raw := reports.get("diffusion", {}).get("raw"):
+        occlusion, broken = raw["unconditional"]["occ"], raw["relation"]["vio"]
+        parts = [] if occlusion is None else [f"Occ {occlusion:.3f} with nothing given"]
+        parts += [] if broken is None else [f"{broken:.1%} of the relations broken"]
+        lines.append(f"diffusion, before repair: {', '.join(parts)}")
+    return lines
+
+
+def warnings(reports: Mapping[str, Report]) -> list[str]:
+    """The reward is what alignment optimised, so a rise that other measures do not share may be a flaw of the judge."""
+    if not (report := reports.get("alignment")):
+        return []
+    before, after = report["before"], report["after"]
+    if after["layout_reward"] <= before["layout_reward"]:
+        return []
+    return [
+        f"the reward rose from {before['layout_reward']:.3f} to {after['layout_reward']:.3f} while {name} fell from "
+        f"{before[key]:.3f} to {after[key]:.3f}; look at the layouts before and after alignment"
+        for key, name in (("pass_rate", "the rubric's pass rate"), ("diversity", "diversity"))
+        if before.get(key) is not None and after[key] < before[key]
+    ]

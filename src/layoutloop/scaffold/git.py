@@ -1,0 +1,44 @@
+"""The little that a workspace asks of git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from layoutloop.errors import UserError
+from layoutloop.store import paths
+from layoutloop.store.manifest import MANIFEST
+
+_FILES = (paths.PARAMS, paths.GRAPH, paths.LOCK, MANIFEST, ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
+# For a machine on which git has been told no name.
+_STAND_IN = {"user.name": "layoutloop", "user.email": "layoutloop@localhost"}
+
+
+def _call(workspace: Path, *arguments: str, **variables: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(
+        ["git", *arguments], cwd=workspace, env=os.environ | variables, capture_output=True, text=True, check=False
+    )
+
+
+def git(workspace: Path, *arguments: str, **variables: str) -> str:
+    unset = [
+        key for key in _STAND_IN if arguments[0].startswith("commit") and _call(workspace, "config", key).returncode
+    ]
+    done = _call(
+        workspace, *(word for key in unset for word in ("-c", f"{key}={_STAND_IN[key]}")), *arguments, **variables
+    )
+    if done.returncode:
+        raise UserError(f"`git {arguments[0]}` failed in {workspace}: {' '.join(done.stderr.split())}")
+    return done.stdout.strip()
+
+
+def workspace_files(workspace: Path) -> list[str]:
+    return [str(name) for name in _FILES if (workspace / name).exists()]
+
+
+def committed_head(workspace: Path) -> str:
+    """DVC's experiments stand on a commit, so a repository without any gets one of the workspace's own files."""
+    if _call(workspace, "rev-parse", "--verify", "HEAD").returncode:
+        files = workspace_files(workspace)
+        git(workspace, "add", "--force", "--", *files)
+        git(workspace, "commit", "--no-gpg-sign", "--no-verify", "-m", "Start a layoutloop workspace", "--", *files)
+    return git(workspace, "rev-parse", "HEAD")

@@ -1,0 +1,24 @@
+"""Puts each model's card into its folder.
+
+A card has figures that are measured after the training, so it cannot be part of that stage's output. The folder gets a
+link to it instead, which DVC ignores, and which therefore shows the right card after any checkout.
+"""
+
+import os
+from pathlib import Path
+
+from layoutloop.store import paths
+
+CARD = "README.md"
+
+
+def card_of(model: Path) -> Path:
+    return paths.CARDS / f"{model.name}.md"
+
+
+def link_cards(workspace: Path) -> None:
+    for model in paths.MODELS:
+        link = workspace / model / CARD
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(os.path.relpath(card_of(model), model))

@@ -1,0 +1,92 @@
+"""What happens around each step of a training: its seed, the loss curve, the progress and the checkpoint."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate.utils import broadcast_object_list
+from torch import Tensor
+from transformers import TrainerCallback
+
+from layoutloop.training.runtime import Runtime
+from layoutloop.training.sharding import cut_like, whole
+
+log = logging.getLogger(__name__)
+
+_CURVE_POINTS = 50
+
+
+class Steps(TrainerCallback):
+    """Made before the training starts, it restores the checkpoint. The scheduler counts the steps that are done."""
+
+    def __init__(self, trainer: Any, total: int, runtime: Runtime, may_pause: Callable[[], bool]) -> None:
+        self.total, self.runtime, self.may_pause = total, runtime, may_pause
+        self.optimizer, self.scheduler = trainer.optimizer, trainer.lr_scheduler
+        self.weights = {name: one for name, one in trainer.model.named_parameters() if one.requires_grad}
+        self.losses: list[float] = []
+        self.curve: list[tuple[int, float]] = []
+        if runtime.checkpoint and (saved := runtime.checkpoint.read()):
+            self._restore(saved)
+        self.started = time.monotonic()
+
+    @property
+    def done(self) -> int:
+        return self.scheduler.last_epoch
+
+    def on_step_begin(self, *_: Any, **__: Any) -> None:
+        torch.manual_seed(self.runtime.seed_for(2, self.done, self.runtime.rank))
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+        """After every step. Trainer's own means would depend on where the training was resumed."""
+        state.log_history.clear()
+        if "loss" not in logs:
+            return
+        self.losses.append(logs["loss"])
+        if self.done % max(self.total // _CURVE_POINTS, 1) == 0 or self.done == self.total:
+            self._add_point(self.done, float(np.mean(self.losses)))
+            self.losses.clear()
+            if self.runtime.rank == 0:
+                left = (time.monotonic() - self.started) * (state.max_steps / state.global_step - 1)
+                log.info("step %d of %d, loss %.4f, %.0f s left", self.done, self.total, self.curve[-1][1], left)
+        if (checkpoint := self.runtime.checkpoint) and self.done < self.total and self.may_pause():
+            # The first process's clock decides, since all must help to gather sharded weights.
+            is_due = broadcast_object_list([checkpoint.is_due])[0] if self.runtime.sharded else checkpoint.is_due
+            if is_due and (self.runtime.sharded or self.runtime.rank == 0):
+                state = self._state()
+                if self.runtime.rank == 0:
+                    checkpoint.write(state)
+
+    def _add_point(self, step: int, loss: float) -> None:
+        self.curve.append((step, loss))
+        if self.runtime.record_loss:
+            self.runtime.record_loss(step, loss)
+
+    @torch.no_grad()
+    def _state(self) -> dict[str, Any]:
+        def kept(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: kept(entry) for key, entry in value.items()}
+            if isinstance(value, Tensor):
+                gathered = whole(value.detach())
+                return gathered.cpu() if self.runtime.rank == 0 else None
+            return value
+
+        states = {"optimizer": self.optimizer.state_dict(), "scheduler": self.scheduler.state_dict()}
+        return kept({"weights": self.weights, **states, "losses": self.losses, "curve": self.curve})
+
+    @torch.no_grad()
+    def _restore(self, saved: dict[str, Any]) -> None:
+        for name, weight in self.weights.items():
+            weight.copy_(cut_like(saved["weights"][name], weight))
+        optimised = [weight for group in self.optimizer.param_groups for weight in group["params"]]
+        for number, state in saved["optimizer"]["state"].items():
+            state |= {key: cut_like(one, optimised[number]) for key, one in state.items() if isinstance(one, Tensor)}
+        self.optimizer.load_state_dict(saved["optimizer"])
+        self.scheduler.load_state_dict(saved["scheduler"])
+        self.losses = saved["losses"]
+        for step, loss in saved["curve"]:
+            self._add_point(step, loss)
+        log.info("resuming after step %d", self.done)

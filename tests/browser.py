@@ -1,0 +1,29 @@
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+
+
+@contextmanager
+def browser_page(*reachable):
+    """Yields a page that reaches only addresses with these beginnings, and a list of the others that it asks for."""
+    refused = []
+
+    def route(call):
+        if call.request.url.startswith(reachable):
+            call.continue_()
+        else:
+            refused.append(call.request.url)
+            call.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page.route("**/*", route)
+        page.set_default_timeout(120_000)
+        yield page, refused

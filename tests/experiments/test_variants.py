@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from layoutloop.evaluator.training import train_evaluator
+from layoutloop.experiments.alignment import best_of
+from layoutloop.experiments.evaluator import VARIANTS, build
+from layoutloop.experiments.summary import as_markdown, summarise
+from layoutloop.metrics.max_iou import diversity
+from layoutloop.params.training import Schedule
+from tests.builders import layout_of, schedule
+from tests.evaluator.test_evaluator import MARKS, label_of
+
+APART = layout_of(("text", 10, 10, 80, 30), ("text", 10, 55, 80, 30))
+COLLIDING = layout_of(("text", 10, 10, 80, 30), ("text", 10, 25, 80, 60))
+
+
+def picture_under(variant, generator):
+    return build(VARIANTS[variant], generator.vlm, [], MARKS).exchange(COLLIDING).picture
+
+
+def test_each_variant_sees_only_what_its_name_says(generator):
+    assert picture_under("joint", generator) is None
+    assert picture_under("with the picture", generator)[..., 0].any()
+    assert not picture_under("whole, no intersections", generator)[..., 0].any()
+
+
+def test_without_a_head_the_verdict_is_learned_as_a_word(generator, rubric):
+    evaluator = build(VARIANTS["joint"], generator.vlm, [], MARKS)
+    labels = [label_of("a", APART, rubric), label_of("b", COLLIDING, rubric)]
+    train_evaluator(evaluator, labels, {}, Schedule(**schedule(60, 4, "muon", 0.02)))
+    assert not hasattr(evaluator.judge, "head")
+    assert evaluator.score([APART, COLLIDING]).round().tolist() == [1, 0]
+
+
+def test_best_of_n_picks_within_each_brief():
+    assert best_of(3, lambda briefs: [4, 9, 1, 2, 0, 3][: len(briefs)], np.array, ["a", "b"]) == [9, 3]
+
+
+def test_diversity_ignores_which_of_two_like_elements_is_where():
+    swapped = APART.model_copy(update={"elements": APART.elements[::-1]})
+    assert diversity([APART], [swapped]) == pytest.approx(0)
+    assert diversity([APART], [COLLIDING]) == pytest.approx(0.25)
+
+
+def test_three_seeds_get_students_interval_and_one_gets_none():
+    summary = summarise({"DPO": [{"pass_rate": value, "other": None} for value in (0.7, 0.8, 0.9)]})
+    assert as_markdown(summary).splitlines() == ["| variant | pass rate |", "| --- | --- |", "| DPO | 0.800 ± 0.248 |"]
+    assert as_markdown(summarise({"DPO": [{"pass_rate": 0.7}]})).endswith("| DPO | 0.700 |\n")

@@ -1,0 +1,176 @@
+"""The pipeline's flow on a team's real Prefect server. The graph is of shell scripts, so that each case is quick."""
+
+import json
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import psutil
+import pytest
+from ruamel.yaml import YAML
+
+from layoutloop.flows.graph import dvc_environment
+from layoutloop.scaffold.workspace import init_workspace
+from tests.pipeline.workspaces import run
+from tests.studio.servers import free_port
+
+pytestmark = pytest.mark.slow
+
+UNTIL_ALLOWED = "touch started; until test -e allowed; do sleep 0.2; done"
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        with suppress(httpx.TransportError):
+            if found := condition():
+                return found
+        time.sleep(0.25)
+    raise AssertionError("it never happened")
+
+
+@contextmanager
+def background(folder, *command, **options):
+    with subprocess.Popen(command, cwd=folder, env=dvc_environment(), text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    home, port = tmp_path_factory.mktemp("prefect"), free_port()
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=60) as client,
+    ):
+        patch.setenv("PREFECT_HOME", str(home))
+        patch.setenv("PREFECT_API_URL", str(client.base_url).rstrip("/"))
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        with background(home, "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"):
+            wait_for(lambda: client.get("/health").is_success)
+            yield client
+
+
+@pytest.fixture
+def chain(tmp_path, api):
+    """Makes a workspace whose stages run these scripts, each needing the one before."""
+
+    def make(**scripts):
+        init_workspace(folder := tmp_path / "work space", "smoke")
+        stages, deps = {}, []
+        for name, script in scripts.items():
+            stages[name] = {"cmd": f"{script}; echo done > {name}.txt", "deps": deps, "outs": [f"{name}.txt"]}
+            deps = [f"{name}.txt"]
+        YAML().dump({"stages": stages}, folder / "dvc.yaml")
+        return folder
+
+    return make
+
+
+def runs_in(api, folder):
+    runs = api.post("/flow_runs/filter", json={"sort": "START_TIME_ASC"}).json()
+    return [one for one in runs if one["parameters"]["workspace"] == str(folder) and one["start_time"]]
+
+
+def tasks_of(api, flow_run):
+    tasks = api.post("/task_runs/filter", json={"flow_runs": {"id": {"any_": [flow_run["id"]]}}}).json()
+    return {task["name"]: task["state_name"] for task in tasks}
+
+
+def assert_nothing_is_left(folder):
+    def remaining():
+        return [one for one in psutil.process_iter(["cwd"]) if one.info["cwd"] == str(folder)]
+
+    wait_for(lambda: not remaining())
+    assert not any(json.loads((folder / ".dvc/tmp/rwlock").read_text()).values())
+    assert not (folder / "first.txt").exists()
+    (folder / "allowed").touch()
+    assert "2 of 2 stages ran" in run(folder, "layoutloop", "run").stdout
+
+
+def test_each_stage_shows_whether_it_ran_was_up_to_date_or_waits(api, chain):
+    folder = chain(first="true", gate="echo 'waiting: for people'; exit 75", last="true")
+    for first in ("Ran", "UpToDate"):
+        assert run(folder, "layoutloop", "run").stdout == "waiting: for people\n"
+        expected = {"first": first, "gate": "WaitingForLabels", "last": "WaitingForLabels"}
+        wait_for(lambda expected=expected: tasks_of(api, runs_in(api, folder)[-1]) == expected)
+    assert not (folder / ".layoutloop/prefect").exists()
+
+
+def test_a_passing_fault_is_retried_and_bad_input_is_not(api, chain):
+    passing = "echo try >> passing; test $(wc -l < passing) = 2 || kill -9 $$"
+    folder = chain(first=passing, second="echo try >> bad; echo 'error: a bad file'; exit 2", last="true")
+    assert run(folder, "layoutloop", "run", expect=2).stderr.endswith("error: a bad file\n")
+    assert [(folder / name).read_text().count("try") for name in ("passing", "bad")] == [2, 1]
+    expected = {"first": "Ran", "second": "Failed", "last": "NotReached"}
+    wait_for(lambda: tasks_of(api, runs_in(api, folder)[0]) == expected)
+
+
+@pytest.mark.parametrize("how", ["Ctrl-C", "cancel", "SIGTERM", "SIGKILL"])
+def test_a_stopped_run_leaves_no_process_and_no_lock(api, chain, how):
+    folder = chain(first=UNTIL_ALLOWED, last="true")
+    with background(folder, "layoutloop", "run", stderr=subprocess.PIPE) as process:
+        wait_for((folder / "started").exists)
+        assert "another run is under way" in run(folder, "layoutloop", "run", expect=2).stderr
+        if how == "cancel":
+            api.post(f"/flow_runs/{runs_in(api, folder)[0]['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+        else:
+            process.send_signal(signal.SIGINT if how == "Ctrl-C" else signal.Signals[how])
+        output = process.communicate(timeout=300)[1]
+    if how in ("Ctrl-C", "cancel"):
+        assert process.returncode == 130 and "Traceback" not in output
+        assert runs_in(api, folder)[0]["state_name"] == "Cancelled"
+    assert_nothing_is_left(folder)
+
+
+def test_plain_dvc_beside_a_run_is_refused_and_harms_nothing(chain):
+    folder = chain(first=UNTIL_ALLOWED)
+    with background(folder, "layoutloop", "run") as process:
+        wait_for((folder / "started").exists)
+        assert "is busy" in run(folder, "dvc", "repro", expect=255).stderr
+        (folder / "allowed").touch()
+        assert process.wait(300) == 0
+
+
+def test_a_process_worker_runs_both_deployments_and_a_cancel_stops_its_stage(api, chain, tmp_path):
+    folder = chain(first=UNTIL_ALLOWED, last="true")
+    assert "no work pool 'ours'" in run(folder, "layoutloop", "deploy", "--pool", "ours", expect=2).stderr
+    run(tmp_path, "prefect", "work-pool", "create", "ours", "--type", "process")
+    run(folder, "layoutloop", "deploy", "--pool", "ours", "--every", "60")
+    names = run(folder, "layoutloop", "deploy", "--pool", "ours").stdout.split()
+    pipeline, annotation = (api.get(f"/deployments/name/{name}").json() for name in names)
+    assert pipeline["schedules"] == []
+
+    def state_of(flow_run):
+        return api.get(f"/flow_runs/{flow_run['id']}").json()["state_name"]
+
+    def start(deployment):
+        return api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
+
+    with background(tmp_path, "prefect", "worker", "start", "--pool", "ours", "--install-policy", "never"):
+        cancelled, synced = start(pipeline), start(annotation)
+        wait_for((folder / "started").exists)
+        wait_for(lambda: state_of(synced) == "Completed")
+        api.post(f"/flow_runs/{cancelled['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+        wait_for(lambda: state_of(cancelled) == "Cancelled")
+        assert_nothing_is_left(folder)
+        (folder / "last.txt").unlink()
+        whole = start(pipeline)
+        wait_for(lambda: state_of(whole) == "Completed")
+    assert (folder / "last.txt").exists()
+
+
+def test_the_pipeline_is_served_on_a_schedule(api, chain):
+    folder = chain(first="true")
+    with background(folder, "layoutloop", "run", "--every", "0.2"):
+        wait_for(lambda: "Completed" in {one["state_name"] for one in runs_in(api, folder)})
+    assert (folder / "first.txt").exists()
+
+
+def test_a_teams_server_that_is_away_is_named(chain):
+    address = f"http://127.0.0.1:{free_port()}/api"
+    message = run(chain(first="true"), "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
+    assert message.startswith(f"error: cannot reach the Prefect server at {address}")

@@ -1,0 +1,79 @@
+import subprocess
+import sys
+from io import StringIO
+
+import psutil
+import pytest
+from rich.console import Console
+
+from layoutloop.flows import tether
+from layoutloop.flows.board import Board
+from layoutloop.flows.output import Output, progress_in
+from layoutloop.flows.slots import Claim, Slots, visible_gpus
+
+
+def test_no_two_stages_share_a_gpu_and_those_that_need_none_go_on():
+    slots = Slots(cores=8, gpus=["0", "1", "2"], threads=2, processes=2)
+    training = slots.claim("distributed")
+    assert training == Claim(4, ("0", "1"))
+    assert slots.claim("distributed") is None
+    assert slots.claim("model") == Claim(2, ("2",))
+    assert slots.claim("model") is None
+    assert slots.claim(None) == Claim(2, ())
+    assert slots.claim(None) is None
+    slots.release(training)
+    assert slots.claim("distributed") == training
+
+
+def test_a_stage_larger_than_the_machine_runs_alone():
+    slots = Slots(cores=2, gpus=[], threads=8, processes=8)
+    assert (slots.claim("distributed"), slots.claim(None)) == (Claim(2, ()), None)
+
+
+@pytest.mark.parametrize(("named", "gpus"), [("3, 5", ["3", "5"]), ("", []), ("-1", [])])
+def test_the_users_choice_of_gpus_holds(named, gpus, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", named)
+    assert visible_gpus() == gpus
+
+
+@pytest.mark.parametrize(
+    ("lines", "mistake"),
+    [
+        (["error: x is bad", "ERROR: failed to reproduce 'a': failed to run: python -m a, exited with 2"], "x is bad"),
+        (["Killed", "ERROR: failed to reproduce 'a': failed to run: python -m a, exited with 137"], None),
+        (["ERROR: [Errno 28] No space left on device"], "DVC: [Errno 28] No space left on device"),
+    ],
+)
+def test_only_a_failure_without_a_named_cause_may_pass(lines, mistake):
+    output = Output()
+    for line in lines:
+        output.take(line)
+    assert output.mistake == mistake
+
+
+def test_the_board_shows_progress_and_expects_a_stage_to_take_as_long_as_before(tmp_path):
+    (tmp_path / "timings.json").write_text('{"split": 600}')
+    console = Console(file=StringIO(), force_terminal=True, color_system=None)
+    with Board(["split", "generator"], tmp_path / "timings.json", console) as board:
+        board.start("split")
+        board.start("generator")
+        board.advance("generator", *progress_in("step 30 of 120, loss 2.5000, 7200 s left"))
+        board.say("split", "[red]typed[/red]")
+        board.live.refresh()
+    shown = console.file.getvalue()
+    assert all(words in shown for words in ("25%  2.0 h left", "0%  10 min left", "[red]typed[/red]"))
+
+
+def test_a_tethered_command_and_its_children_end_when_their_owner_is_killed():
+    command = ["sh", "-c", "sleep 600 & echo started; wait"]
+    script = f"from layoutloop.flows import tether; tether.start({command}).wait()"
+    with psutil.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as owner:
+        assert owner.stdout.readline() == b"started\n"
+        assert len(owner.children(recursive=True)) == 3
+        owner.kill()
+        assert owner.stdout.read() == b""  # ends once the last of them has let go of the pipe
+
+
+def test_a_tethered_command_gives_its_own_status():
+    with tether.start(["sh", "-c", "exit 7"]) as process:
+        assert process.wait() == 7

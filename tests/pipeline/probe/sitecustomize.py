@@ -1,0 +1,37 @@
+"""With this folder on PYTHONPATH, every Python process of a run is watched, through the interpreter's audit events."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+CONNECTIONS, KILLS = os.environ.get("PROBE_CONNECTIONS"), os.environ.get("PROBE_KILLS")
+
+
+def note_connection(event, arguments):
+    """Writes down each host that is looked up or sent to, and lets none but loopback be reached."""
+    if event in ("socket.connect", "socket.sendto", "socket.sendmsg") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname") and arguments[0]:
+        host = arguments[0]
+    else:
+        return
+    with Path(CONNECTIONS).open("a") as log:
+        print(host := os.fsdecode(host), file=log)
+    if host not in ("127.0.0.1", "::1", "localhost"):
+        raise PermissionError(f"{host} is beyond loopback")
+
+
+def kill_once(event, arguments):
+    """At the worst moment: an output is written, and not yet in its place."""
+    if event == "os.rename" and str(arguments[0]).startswith(("data/", "reports/")):
+        marker = Path(KILLS, "@".join(sys.orig_argv[2:]).removeprefix("layoutloop.tasks."))
+        if not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+if CONNECTIONS:
+    sys.addaudithook(note_connection)
+if KILLS and "layoutloop.tasks." in "".join(sys.orig_argv[2:3]):
+    sys.addaudithook(kill_once)

@@ -1,0 +1,17 @@
+import pytest
+
+from tests.pipeline.workspaces import report, run
+
+pytestmark = pytest.mark.slow
+
+
+def test_documents_alone_run_to_the_end_under_plain_dvc(tmp_path):
+    run(tmp_path, "layoutloop", "init", ".", "--preset", "smoke")
+    lines = (tmp_path / "params.yaml").read_text().splitlines(keepends=True)
+    (tmp_path / "params.yaml").write_text("".join(line for line in lines if "{kind: p" not in line))
+    run(tmp_path, "dvc", "repro")
+    assert list(report(tmp_path, "alignment")["after"]["pass_rate_by_task"]) == ["BFEF"]
+    assert report(tmp_path, "evaluator")["accuracy"]["BCEC"] is None
+    assert "background picture" in report(tmp_path, "diffusion")["skipped"]
+    assert "Skipped, since" in (tmp_path / "reports/index.html").read_text("utf-8")
+    assert "There is no model here" in (tmp_path / "data/models/diffusion_lora/README.md").read_text("utf-8")

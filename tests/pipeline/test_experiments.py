@@ -1,0 +1,25 @@
+import pytest
+from PIL import Image
+
+from layoutloop.experiments import alignment, evaluator
+from layoutloop.store import paths
+from tests.pipeline.workspaces import digests, report, run, set_params
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "experiment"), [("evaluator", evaluator), ("alignment", alignment)])
+def test_an_experiment_writes_its_table_and_plot_and_goes_on_from_what_is_kept(workspace, name, experiment):
+    before = digests(workspace / "data")
+    table = run(workspace, "layoutloop", "experiment", name).stdout
+    summary = report(workspace, f"experiments/{name}")["summary"]
+    assert list(summary) == list(experiment.VARIANTS) and "Labels: rules" in table
+    assert all(one["low"] <= one["mean"] <= one["high"] for row in summary.values() for one in row.values())
+    assert Image.open(workspace / paths.EXPERIMENT_REPORTS / f"{name}.png").getcolors(50) is None
+    assert digests(workspace / "data") == before
+
+    kept = sorted((workspace / paths.KEPT_VARIANTS).rglob("*.json"))
+    kept[0].unlink()
+    set_params(workspace, design={"candidates": 3})
+    again = run(workspace, "layoutloop", "experiment", name)
+    assert f"{len(kept) - 1} of {len(kept)} runs are kept" in again.stderr
+    assert again.stdout == table

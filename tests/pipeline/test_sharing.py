@@ -1,0 +1,91 @@
+import json
+import shutil
+import textwrap
+
+import pytest
+from huggingface_hub import ModelCard
+
+from layoutloop.store import paths
+from tests.builders import write_json
+from tests.pipeline.workspaces import IDENTITY, digests, report, run, set_params, states
+
+
+@pytest.mark.parametrize("model", paths.MODELS, ids=lambda path: path.name)
+def test_a_model_folder_loads_on_its_own_as_its_card_says(finished, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(finished / model, tmp_path / "alone"))
+    parts = ModelCard.load("README.md").text.split("\n## ")[1:]
+    sections, names = dict(part.split("\n", 1) for part in parts), {}
+    exec(textwrap.dedent(sections["Loading"]), names)
+    assert type(names["model"]).__module__.startswith("layoutloop.")
+    assert r"| ours | real | ours \<script\>" in sections["Data"] and "| posters | synthetic |" in sections["Data"]
+    assert ("Labels: rules" in sections["Labels"]) == (model in (paths.EVALUATOR, paths.ALIGNED))
+    assert "On held-out data" in sections["Figures"] and "synthetic sources" in sections["Limits"]
+    assert "learning_rate" in sections["Params"] and "layoutloop 0." in sections["Code"]
+
+
+def test_a_card_has_its_own_models_figures(finished):
+    figures = report(finished, "alignment")
+    for model, when in ((paths.GENERATOR, "before"), (paths.ALIGNED, "after")):
+        assert f"| {when} | {figures[when]['pass_rate']:.3f} |" in (finished / model / "README.md").read_text()
+    assert "| after |" not in (finished / paths.GENERATOR / "README.md").read_text()
+
+
+@pytest.mark.slow
+def test_after_a_push_a_fresh_clone_has_nothing_to_rerun_and_generates_the_same(workspace, tmp_path):
+    run(workspace, "dvc", "add", "my pages.json", "our posters", "canvases")
+    run(workspace, "dvc", "remote", "add", "--default", "team", tmp_path / "remote")
+    run(workspace, "git", "add", "--all")
+    run(workspace, "git", "commit", "-m", "A run", **IDENTITY)
+    run(workspace, "dvc", "push")
+    run(tmp_path, "git", "clone", workspace, clone := tmp_path / "clone")
+    assert "dvc pull" in run(clone, "layoutloop", "init", ".").stdout
+    run(clone, "dvc", "pull")
+    assert set(states(clone).values()) == {"up to date"}
+    assert run(clone, "git", "status", "--porcelain").stdout == ""
+    assert (clone / paths.ALIGNED / "README.md").read_text() == (workspace / paths.CARDS / "aligned.md").read_text()
+
+    brief = {"id": "one", "canvas": {"width": 300, "height": 400}, "elements": [{"label": "text"}, {"label": "logo"}]}
+    briefs = write_json(tmp_path / "briefs.json", brief)
+    for model in ("aligned", "diffusion"):
+        drawn = []
+        for folder in (workspace, clone):
+            run(folder, "layoutloop", "generate", briefs, "--model", model, "--raw", "--out", model)
+            drawn.append(json.loads((folder / model / "layouts.jsonl").read_text())["elements"])
+        assert drawn[0] == drawn[1]
+
+
+def test_init_in_an_older_workspace_adds_new_keys_lists_what_would_rerun_and_runs_nothing(workspace):
+    before, params, lock = digests(workspace / "data"), workspace / "params.yaml", workspace / "dvc.lock"
+    assert "nothing would run again" in run(workspace, "layoutloop", "init", ".").stdout
+    # As an earlier release would have left them: a key less, and another hash for the code of one stage.
+    params.write_text("".join(line for line in params.read_text().splitlines(True) if "best_of:" not in line))
+    lock.write_text(
+        lock.read_text().replace(
+            "tasks/fid.py\n      hash: md5\n      md5: ", "tasks/fid.py\n      hash: md5\n      md5: f"
+        )
+    )
+    added, _, *due = run(workspace, "layoutloop", "init", ".").stdout.splitlines()
+    assert added.endswith("experiments.best_of")
+    assert dict(line.split(maxsplit=1) for line in due) == {
+        "check": "stale: params.yaml modified",
+        "fid": "stale: tasks/fid.py modified",
+        "evaluate_diffusion": "waiting for fid",
+        "report": "waiting for evaluate_diffusion, fid",
+    }
+    assert digests(workspace / "data") == before
+
+
+def test_a_newer_workspace_or_model_is_refused_by_name_and_left_alone(workspace):
+    manifest = workspace / paths.EVALUATOR / "layoutloop.json"
+    write_json(manifest, json.loads(manifest.read_text()) | {"format": 99})
+    layout = {"canvas": {"width": 9, "height": 9}, "elements": [{"label": "text", "box": [1, 1, 4, 4]}]}
+    message = run(workspace, "layoutloop", "score", write_json(workspace / "one.json", layout), expect=2).stderr
+    assert "data/models/evaluator has format 99" in message
+
+    write_json(workspace / "layoutloop.json", {"format": 99})
+    (workspace / "dvc.yaml").write_text(graph := (workspace / "dvc.yaml").read_text() + "# newer\n")
+    set_params(workspace, runtime={"newer": True})
+    for command in (["init", "."], ["run"], ["status"], ["labels", "sync"]):
+        assert f"{workspace} has format 99" in run(workspace, "layoutloop", *command, expect=2).stderr
+    assert f"{workspace} has format 99" in run(workspace, "dvc", "repro", expect=255).stderr
+    assert (workspace / "dvc.yaml").read_text() == graph

@@ -1,0 +1,81 @@
+"""What a lead sees of a finished run: in the terminal, in Prefect and on its page."""
+
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from layoutloop.flows.graph import dvc_environment
+from layoutloop.store import paths
+from tests.browser import browser_page, needs_chromium
+from tests.pipeline.workspaces import LICENCE, report, states
+from tests.studio.servers import free_port
+
+
+def history(workspace, query):
+    with closing(sqlite3.connect(workspace / paths.PREFECT_HOME / "prefect.db")) as database:
+        return database.execute(query).fetchall()
+
+
+def test_every_stage_ran_as_a_prefect_task_with_its_log_and_progress(finished):
+    stages = states(finished)
+    assert set(stages.values()) == {"up to date"}
+    assert {"ingest@mine", "synthesise@posters", "align", "evaluate_diffusion", "report"} <= set(stages)
+    assert dict(history(finished, "select name, state_name from task_run")) == dict.fromkeys(stages, "Ran")
+    lines = history(finished, "select message from log join task_run t on task_run_id = t.id where t.name = 'fid'")
+    assert any(line.startswith("step 4 of 4, loss") for (line,) in lines)
+    assert dict(history(finished, "select description, data from artifact where type = 'progress'"))["align"] == 100
+
+
+def test_tables_audits_and_sheets_are_artifacts(finished):
+    artifacts = dict(history(finished, "select description, data from artifact"))
+    assert f"{report(finished, 'evaluator')['accuracy']['overall']:.3f}" in artifacts["evaluator"]
+    assert "| audited |" in artifacts["audit"]
+    assert all("data:image/webp" in artifacts[f"{name} sheet"] for name in ("data", "alignment", "diffusion"))
+
+
+def test_the_terminal_has_a_line_for_each_stage_and_ends_with_figures_and_the_next_step(finished):
+    text = (finished.parent / "run.log").read_text()
+    assert {"check", "generator", "ingest@ours", "report"} <= set(re.findall(r"(?m)^(\S+) +ran in \d+ ", text))
+    assert f"{report(finished, 'alignment')['after']['pass_rate']:.1%} after" in text
+    assert f"next: open {finished / 'reports/index.html'}" in text
+    assert "git add" not in text
+
+
+@pytest.mark.slow
+@needs_chromium
+def test_monitor_shows_the_past_run_in_a_browser(workspace):
+    ((run_id,),), port = history(workspace, "select id from flow_run"), free_port()
+    command = ["layoutloop", "monitor", "--port", str(port)]
+    with subprocess.Popen(command, cwd=workspace, env=dvc_environment(), stdout=subprocess.PIPE) as monitor:
+        try:
+            address = re.search(r"http://127.0.0.1:\d+", monitor.stdout.readline().decode())[0]
+            with browser_page(address) as (page, _):
+                page.goto(f"{address}/runs/flow-run/{run_id}")
+                page.get_by_text("stages ran").first.wait_for()
+                page.get_by_role("tab", name="Task Runs").click()
+                page.get_by_text("evaluate_alignment").first.wait_for()
+        finally:
+            monitor.terminate()
+    assert monitor.returncode == -signal.SIGTERM
+
+
+@pytest.mark.slow
+@needs_chromium
+def test_the_runs_page_stands_alone_and_shows_users_text_as_text(finished, tmp_path):
+    alone = shutil.copy(finished / "reports/index.html", tmp_path / "alone.html").as_uri()
+    with browser_page(alone) as (page, refused):
+        page.goto(alone)
+        assert refused == []
+        assert page.locator("h2").all_inner_texts() == ["Data", "Annotation", "Evaluator", "Alignment", "Diffusion"]
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 400)") == [True] * 4
+        assert page.locator("#evaluator circle").count() == len(report(finished, "evaluator")["reliability"])
+        assert page.locator("script, #data a, #data b").count() == 0
+        assert LICENCE in page.inner_text("#data") and "<b>&badge" in page.inner_text("#data")
+        assert all(task in page.inner_text("#diffusion") for task in report(finished, "diffusion")["raw"])
+        for name in ("annotation", "evaluator", "alignment"):
+            assert re.search(r"posters \(synthetic\).*Labels: rules", page.inner_text(f"#{name} .origin"))
