@@ -7,7 +7,7 @@ runtime:
   device: auto # auto takes a GPU if there is one; cpu
   precision: auto # auto takes bf16 where the hardware has it; bf16; fp32
 
-distributed: # every stage that trains, and `sample`; see docs/pipeline.md
+distributed: # every stage that trains, and `sample`; see docs/scaling.md
   processes: 1 # on each machine, one for each GPU; they share each batch
   machines: 1
   strategy: ddp # or fsdp, which gives each process only its part of the weights and of the optimiser

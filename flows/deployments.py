@@ -1,7 +1,8 @@
 """Serves the flows on a schedule, or hands them to a work pool. Either way they run in the workspace where it is."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
 import prefect
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
@@ -38,7 +39,7 @@ def deploy(flow: Any, workspace: Path, pool: str, minutes: float | None) -> str:
                 f"the Prefect server has no work pool '{pool}'; make it with `prefect work-pool create --type process`"
             ) from None
         deployment = _deployment(flow, workspace, minutes)
-        identifier = deployment.apply(work_pool_name=pool)
+        identifier = cast(UUID, deployment.apply(work_pool_name=pool))
         for schedule in [] if minutes else client.read_deployment_schedules(identifier):
             client.delete_deployment_schedule(identifier, schedule.id)
     return deployment.full_name

@@ -73,10 +73,11 @@ class _Run:
         else:
             return
         self.pending.remove(stage)
+        after: dict[str, Any] = {"wait_for": parents}  # draws the edges in Prefect's graph
         if reason:
-            self.futures[stage] = pass_over.submit(self.crew.workspace, stage, reason, wait_for=parents)
+            self.futures[stage] = pass_over.submit(self.crew.workspace, stage, reason, **after)
         else:
-            self.futures[stage] = reproduce.submit(self.crew, stage, self.claims[stage].gpus, wait_for=parents)
+            self.futures[stage] = reproduce.submit(self.crew, stage, self.claims[stage].gpus, **after)
 
     def _finish(self, stage: str) -> None:
         self.futures[stage].wait()

@@ -14,7 +14,7 @@ _PATIENCE = 30  # seconds
 
 def await_tasks(flow_run: UUID) -> None:
     """Tasks report through events, which the server stores a moment later."""
-    APILogHandler.flush()
+    APILogHandler().flush()
     EventsWorker.drain_all(timeout=_PATIENCE)
     deadline, ours, seen = time.monotonic() + _PATIENCE, FlowRunFilter(id={"any_": [flow_run]}), -1
     with get_client(sync_client=True) as client:

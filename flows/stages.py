@@ -3,7 +3,8 @@
 import subprocess
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
 from prefect import get_run_logger, task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
@@ -76,7 +77,7 @@ def reproduce(crew: Crew, stage: str, gpus: tuple[str, ...]) -> State[Any]:
             log.info("%s", line)
             if progress := progress_in(line):
                 crew.board.advance(stage, *progress)
-                bar = bar or create_progress_artifact(0, description=stage)
+                bar = bar or cast(UUID, create_progress_artifact(0, description=stage))
                 update_progress_artifact(bar, 100 * progress[0])
             else:
                 crew.board.say(stage, line)

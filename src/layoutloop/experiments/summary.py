@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from layoutloop.metrics.statistics import mean_interval
@@ -16,7 +17,9 @@ def summarise(runs: Mapping[str, Sequence[Figures]]) -> Summary:
     """By variant and measure, the mean over the seeds with its interval. An undefined measure is left out."""
     return {
         variant: {
-            name: mean_interval([seed[name] for seed in seeds]) for name in seeds[0] if seeds[0][name] is not None
+            name: mean_interval(np.array([seed[name] for seed in seeds]))
+            for name in seeds[0]
+            if seeds[0][name] is not None
         }
         for variant, seeds in runs.items()
     }
