@@ -1,5 +1,6 @@
 # The only graph. Each stage names its data, its code and its params, so exactly what changed runs again.
-# `meta.runs` tells `layoutloop run` that a stage takes a GPU for its `model`, or one for each `distributed` process.
+# `meta.runs` tells `layoutloop run` that a stage takes a GPU for its `model`, one for each `distributed` process, or
+# all cores for a `pool`.
 stages:
   check:
     desc: Check all of params.yaml before any output is cleared.
@@ -7,6 +8,7 @@ stages:
     deps:
       - params.yaml
       - tasks/check.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/locations.py
@@ -31,6 +33,7 @@ stages:
       deps:
         - data/checked.json
         - data/element_limits/${key}.json
+        - tasks/fingerprint.py
         - tasks/stage.py
         - tasks/synthesise.py
         - src/layoutloop/__init__.py
@@ -52,15 +55,16 @@ stages:
     foreach: ${sources}
     do:
       desc: Read a source into a table, and prepare its pictures.
+      meta: {runs: pool}
       cmd: python -m layoutloop.tasks.ingest ${key}
       deps:
         - data/checked.json
         - data/element_limits/${key}.json
         - ${item.path}
+        - tasks/fingerprint.py
         - tasks/ingest.py
         - tasks/stage.py
         - src/layoutloop/__init__.py
-        - src/layoutloop/cores.py
         - src/layoutloop/datasets/cleaning.py
         - src/layoutloop/datasets/locations.py
         - src/layoutloop/datasets/preparation.py
@@ -74,6 +78,7 @@ stages:
         - src/layoutloop/params/pinned.py
         - src/layoutloop/params/section.py
         - src/layoutloop/params/sources.py
+        - src/layoutloop/processes.py
         - src/layoutloop/store
         - src/layoutloop/telemetry.py
         - src/layoutloop/vision
@@ -90,6 +95,7 @@ stages:
     cmd: python -m layoutloop.tasks.split
     deps:
       - data/sources
+      - tasks/fingerprint.py
       - tasks/split.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
@@ -115,6 +121,7 @@ stages:
       - data/imported_labels
       - data/canvases
       - reports/split.json
+      - tasks/fingerprint.py
       - tasks/stage.py
       - tasks/validate.py
       - src/layoutloop/__init__.py
@@ -142,6 +149,7 @@ stages:
       - data/canvases
       - reports/split.json
       - tasks/describe.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/errors.py
@@ -186,6 +194,7 @@ stages:
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/processes.py
       - src/layoutloop/render/grounds.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
@@ -201,6 +210,7 @@ stages:
     deps:
       - data/samples
       - data/models/generator
+      - tasks/fingerprint.py
       - tasks/launching.py
       - tasks/sample.py
       - tasks/stage.py
@@ -219,6 +229,7 @@ stages:
       - src/layoutloop/params/sampling.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/processes.py
       - src/layoutloop/render/blocks.py
       - src/layoutloop/render/grounds.py
       - src/layoutloop/render/marks.py
@@ -239,6 +250,7 @@ stages:
     cmd: python -m layoutloop.tasks.rule_labels
     deps:
       - data/candidates
+      - tasks/fingerprint.py
       - tasks/rule_labels.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
@@ -264,6 +276,7 @@ stages:
       - data/rule_audits.json
       - data/labels
       - tasks/audit.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/errors.py
@@ -303,6 +316,7 @@ stages:
       - data/imported_labels
       - data/labels
       - reports/audit.json
+      - tasks/fingerprint.py
       - tasks/labels.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
@@ -338,6 +352,7 @@ stages:
     cmd: python -m layoutloop.tasks.reasoning
     deps:
       - data/accepted_labels
+      - tasks/fingerprint.py
       - tasks/reasoning.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
@@ -386,6 +401,7 @@ stages:
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/processes.py
       - src/layoutloop/render/blocks.py
       - src/layoutloop/render/grounds.py
       - src/layoutloop/render/marks.py
@@ -424,6 +440,7 @@ stages:
       - src/layoutloop/params/generator.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/processes.py
       - src/layoutloop/render/blocks.py
       - src/layoutloop/render/grounds.py
       - src/layoutloop/render/marks.py
@@ -467,6 +484,7 @@ stages:
       - src/layoutloop/params/section.py
       - src/layoutloop/params/sources.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/processes.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
@@ -507,6 +525,7 @@ stages:
       - src/layoutloop/params/section.py
       - src/layoutloop/params/sources.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/processes.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
@@ -534,6 +553,7 @@ stages:
       - src/layoutloop/params/fid.py
       - src/layoutloop/params/section.py
       - src/layoutloop/params/training.py
+      - src/layoutloop/processes.py
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
       - src/layoutloop/training
@@ -547,6 +567,7 @@ stages:
       - data/samples
       - reports/validation.json
       - tasks/evaluate_rubric.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -574,6 +595,7 @@ stages:
       - data/samples
       - data/models/generator
       - tasks/evaluate_generator.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -618,6 +640,7 @@ stages:
       - data/accepted_labels
       - data/models/evaluator
       - tasks/evaluate_evaluator.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -667,6 +690,7 @@ stages:
       - data/models/evaluator
       - data/models/aligned
       - tasks/evaluate_alignment.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/alignment/pairs.py
@@ -724,6 +748,7 @@ stages:
       - data/models/diffusion_lora
       - data/models/fid
       - tasks/evaluate_diffusion.py
+      - tasks/fingerprint.py
       - tasks/stage.py
       - src/layoutloop/__init__.py
       - src/layoutloop/datasets/selection.py
@@ -803,7 +828,8 @@ stages:
       - src/layoutloop/store
       - src/layoutloop/telemetry.py
     params:
-      [runtime, licences, synthetic, generator, processor, sample, gate, evaluator, align, diffusion, diffusion_lora, fid]
+      [runtime, licences, synthetic, generator, processor, sample, rubric, workflow, rule_labellers, gate, evaluator,
+       align, diffusion, diffusion_lora, fid]
     outs:
       - reports/index.html
       - reports/cards:

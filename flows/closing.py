@@ -10,11 +10,12 @@ from layoutloop.store import paths
 from layoutloop.store.cards import link_cards
 
 
-def closing_lines(workspace: Path, graph: Graph, target: str | None) -> list[str]:
-    """While any stage is stale, the reports are not those of the params, and nothing is saved or quoted."""
-    if stale := changes(workspace):
-        cause = "" if target else " since the run began"
-        return [f"next: `layoutloop run`, for what is stale{cause}: {', '.join(stale)}"]
+def closing_lines(workspace: Path, graph: Graph) -> list[str]:
+    """A run is finished if it reached the last stage under the params as they are, even if more labels have come."""
+    stale = changes(workspace)
+    still_due = [f"next: `layoutloop run`, for what is stale: {', '.join(stale)}"] * bool(stale)
+    if stale and ("report" not in graph or "check" in stale):
+        return still_due
     link_cards(workspace)
     reports = read_reports(workspace / paths.REPORTS)
     lines = [*headlines(reports), *(f"warning: {line}" for line in warnings(reports))]
@@ -28,4 +29,4 @@ def closing_lines(workspace: Path, graph: Graph, target: str | None) -> list[str
         parents = graph.get(f"ingest@{name}", {".dvc"})
         if source.revision is None and not any(parent.endswith(".dvc") for parent in parents):
             lines.append(f"next: to share the run, move the source {name} into the workspace and `dvc add` it")
-    return lines
+    return lines + still_due

@@ -5,7 +5,6 @@ from typing import Any, cast
 from uuid import UUID
 
 import prefect
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
 from prefect.types.entrypoint import EntrypointType
@@ -15,12 +14,11 @@ from layoutloop.flows.artifacts import name_of
 
 
 def _deployment(flow: Any, workspace: Path, minutes: float | None, **parameters: Any) -> RunnerDeployment:
-    """A run that falls due while another is under way is dropped, so that none pile up behind a long training."""
+    """With no limit on the server, whose slot a killed run would keep. The workspace's own lock does that job."""
     return flow.to_deployment(
         name=name_of(workspace),
         interval=minutes and 60 * minutes,
         parameters={"workspace": str(workspace), **parameters},
-        concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
 

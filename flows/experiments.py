@@ -1,21 +1,20 @@
 """Runs an experiment outside the graph: each variant with each seed, keeping what is finished."""
 
 import logging
-import os
-import threading
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from multiprocessing import get_context, parent_process
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from layoutloop.cores import usable_cores
 from layoutloop.errors import UserError
 from layoutloop.experiments import alignment, evaluator
 from layoutloop.experiments.summary import as_markdown, plot, summarise
+from layoutloop.flows.graph import changes, read_graph
 from layoutloop.params.experiments import ExperimentParams
 from layoutloop.params.training import RuntimeParams
+from layoutloop.processes import end_with_parent, usable_cores
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
 from layoutloop.store.manifest import read_manifest
@@ -38,33 +37,38 @@ _READS = {
 _CODE = [Path("src/layoutloop", package) for package in ("experiments", "metrics", "report", "rubric")]
 
 
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _kept_in(name: str) -> Path:
+    stage, params, artifacts = _READS[name]
+    return paths.KEPT_VARIANTS / name / fingerprint(stage, params=params, deps=[*artifacts, *_CODE])
 
 
 def _measure(name: str, variant: str, seed: int, kept: Path) -> None:
     runtime = Runtime.start(RuntimeParams.load().model_copy(update={"seed": seed}))
-    write_json(kept, _EXPERIMENTS[name].measure(variant, runtime))
+    figures = _EXPERIMENTS[name].measure(variant, runtime)
+    if _kept_in(name) != kept.parent:
+        raise UserError("the experiment's params, data or code changed while it ran; start it again")
+    write_json(kept, figures)
+
+
+def require_inputs(workspace: Path, name: str) -> None:
+    needed = read_graph(workspace, "reasoning").keys()
+    if name == "alignment":
+        needed = read_graph(workspace, "evaluator").keys() | read_graph(workspace, "evaluate_generator").keys()
+    if stale := sorted(changes(workspace).keys() & needed - {"check"}):
+        raise UserError(f"the experiment needs {stale[0]}, which is stale; run `layoutloop run` first")
 
 
 def run_experiment(name: str) -> str:
     """In the current workspace. Returns the table, which it also writes, with a plot and every seed's figures."""
-    (stage, params, artifacts), runtime, seeds = _READS[name], RuntimeParams.load(), ExperimentParams.load().seeds
-    if missing := [path for path in artifacts if not path.exists()]:
-        raise UserError(f"{missing[0]} is missing; make it with `layoutloop run`, or fetch it with `dvc pull`")
-    folder = paths.KEPT_VARIANTS / name / fingerprint(stage, params=params, deps=[*artifacts, *_CODE])
+    runtime, seeds, folder = RuntimeParams.load(), ExperimentParams.load().seeds, _kept_in(name)
     variants = list(_EXPERIMENTS[name].VARIANTS)
     kept = {(variant, seed): folder / f"{variant}, seed {seed}.json" for seed in seeds for variant in variants}
     due = [run for run, path in kept.items() if not path.exists()]
     log.info("%d of %d runs are kept from before", len(kept) - len(due), len(kept))
     on_gpu = runtime.device == "auto" and torch.cuda.is_available()
     workers = 1 if on_gpu else max(usable_cores() // runtime.threads, 1)
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _end_with_parent)
+    # Only a process's end surely frees its GPU's memory.
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), end_with_parent, max_tasks_per_child=on_gpu or None)
     try:
         futures = {pool.submit(_measure, name, *run, kept[run]): run for run in due}
         for count, future in enumerate(as_completed(futures), start=1):
@@ -77,7 +81,7 @@ def run_experiment(name: str) -> str:
     summary, report = summarise(runs), paths.EXPERIMENT_REPORTS / name
     data, label_source = read_manifest(paths.GENERATOR)["data"], _label_source(name)
     title = (
-        f"Means of {len(seeds)} seeds with 95% intervals. Data: {' and '.join(sorted(set(data.values())))}. "
+        f"Means of {len(seeds)} seeds with 95% intervals, on one test set. Data: {' and '.join(sorted(set(data.values())))}. "
         f"Labels: {label_source}."
     )
     table = f"{as_markdown(summary)}\n{title}\n"

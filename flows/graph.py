@@ -23,6 +23,10 @@ from layoutloop.store.manifest import require_known_workspace
 Graph = dict[str, set[str]]
 
 
+class Busy(UserError):
+    """Another run holds the workspace."""
+
+
 def dvc_environment() -> dict[str, str]:
     """Stages run `python`, which must be this one even if its environment is not activated."""
     return {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
@@ -41,7 +45,7 @@ def only_run_in(workspace: Path) -> Iterator[None]:
     try:
         held = FileLock(workspace / paths.RUN_LOCK, is_singleton=True).acquire(blocking=False)
     except Timeout:
-        raise UserError(f"another run is under way in {workspace}; wait for it to end, or stop it") from None
+        raise Busy(f"another run is under way in {workspace}; wait for it to end, or stop it") from None
     with held:
         yield
 
@@ -61,8 +65,16 @@ def ask_dvc(workspace: Path, *arguments: str) -> str:
     require_workspace(workspace)
     command = ["dvc", "--wait-for-lock", *arguments]
     done = subprocess.run(command, cwd=workspace, env=dvc_environment(), capture_output=True, text=True, check=False)
+    if done.returncode and "is busy" in done.stderr:
+        raise Busy(f"a stage is running in {workspace}; try again when it has ended")
     if done.returncode:
-        raise UserError(f"`dvc {' '.join(arguments)}` failed in {workspace}: {done.stderr.strip()}")
+        # DVC rewrites these two in place, so a full disk or a kill can cut them short.
+        cures = {
+            "RWLock-file": "delete .dvc/tmp/rwlock",
+            "dvc.lock'": "delete dvc.lock; DVC's cache restores most stages",
+        }
+        cure = "".join(f"; {words}" for sign, words in cures.items() if sign in done.stderr)
+        raise UserError(f"`dvc {' '.join(arguments)}` failed in {workspace}: {done.stderr.strip()}{cure}")
     return done.stdout
 
 

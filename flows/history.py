@@ -12,7 +12,7 @@ from layoutloop.store import paths
 
 
 def save_experiment(workspace: Path) -> str:
-    """Returns its name. The same files on the same commit are the same experiment."""
+    """Returns its name. The same files are the same experiment, on whichever commit they were first saved."""
     head = committed_head(workspace)
     with tempfile.TemporaryDirectory(dir=workspace / paths.LOCAL_STATE) as folder:
         index = {"GIT_INDEX_FILE": f"{folder}/index"}
@@ -25,6 +25,6 @@ def save_experiment(workspace: Path) -> str:
         tree = git(workspace, "write-tree", **index)
     name = f"run-{tree[:8]}"
     reference = f"refs/exps/{head[:2]}/{head[2:]}/{name}"
-    if not git(workspace, "for-each-ref", reference):
+    if not git(workspace, "for-each-ref", f"refs/exps/*/*/{name}"):
         git(workspace, "update-ref", reference, git(workspace, "commit-tree", tree, "-p", head, "-m", "layoutloop run"))
     return name

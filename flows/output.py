@@ -1,6 +1,7 @@
 """Reads what `dvc repro` and the stage under it print."""
 
 import re
+from collections import deque
 from dataclasses import dataclass, field
 
 from layoutloop.errors import MESSAGE_PREFIX, WAITING_PREFIX
@@ -21,9 +22,10 @@ class Output:
     unchanged: bool = False
     mistake: str | None = None
     waiting: list[str] = field(default_factory=list)
+    last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=60))
 
     def take(self, line: str) -> bool:
-        """Whether the line is news for the user, as opposed to DVC's routine or a message that is shown at the end."""
+        """Whether the line belongs in the log, as opposed to DVC's routine or a message that is shown at the end."""
         if _DVC_CHATTER.match(line):
             self.unchanged |= "didn't change" in line
         elif line.startswith(MESSAGE_PREFIX):
@@ -31,6 +33,7 @@ class Output:
         elif line.startswith(WAITING_PREFIX):
             self.waiting.append(line)
         elif not line.startswith(_DVC_ERROR):
+            self.last_lines.append(line)
             return True
         elif _STAGE_FAILED not in line:
             self.mistake = self.mistake or f"DVC: {line.removeprefix(_DVC_ERROR)}"

@@ -10,15 +10,16 @@ from prefect.futures import PrefectFuture, wait
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 
-from layoutloop.cores import usable_cores
 from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.artifacts import publish_text
 from layoutloop.flows.board import Board
 from layoutloop.flows.closing import closing_lines
-from layoutloop.flows.graph import Graph, ancestors, changes, in_order, only_run_in, read_graph, stage_entry
+from layoutloop.flows.graph import Busy, Graph, ancestors, changes, in_order, only_run_in, read_graph, stage_entry
 from layoutloop.flows.slots import Claim, Slots, visible_gpus
+from layoutloop.flows.snapshot import merged_journal
 from layoutloop.flows.stages import NOT_REACHED, RAN, UP_TO_DATE, WAITING, Crew, pass_over, reproduce
 from layoutloop.params.training import DistributedParams, RuntimeParams
+from layoutloop.processes import usable_cores
 from layoutloop.report.markdown import as_code_block
 from layoutloop.store import paths
 from layoutloop.tasks.check import check_params
@@ -31,7 +32,7 @@ class _Run:
     """After a failure no stage starts, and those under way finish. While one waits for people, the others go on."""
 
     def __init__(self, crew: Crew, graph: Graph) -> None:
-        self.crew, self.graph, self.changed = crew, graph, changes(crew.workspace).keys()
+        self.crew, self.graph, self.changed = crew, graph, _changes_to_run_on(crew.workspace).keys()
         needs, runtime = ancestors(graph), RuntimeParams.load()
         dependants = Counter(ancestor for stage in graph for ancestor in needs[stage])
         # The stage that most others wait for goes first; among equals, the one nearest the start.
@@ -87,19 +88,31 @@ class _Run:
         outcome = _WORDS.get(str(state.name), "stopped" if state.is_cancelled() else "failed")
         self.crew.board.finish(stage, outcome, ran=state.name == RAN)
 
-    def outcome(self, target: str | None) -> State[Any]:
+    def outcome(self) -> State[Any]:
         if self.crew.stopped:
             return Cancelled(message="cancelled; run again to go on from here")
         if self.failures:
             message = str(self.states[self.failures[0]].message)
-            crash = f"the stage {self.failures[0]} failed; its output is above"
+            crash = f"the stage {self.failures[0]} failed: {message}"
             return Failed(message=message if message.startswith(MESSAGE_PREFIX) else crash)
         if waiting := [state.message for state in self.states.values() if state.name == WAITING and state.message]:
             return Completed(name=WAITING, message="\n".join(waiting))
         ran = sum(state.name == RAN for state in self.states.values())
-        lines = [f"{ran} of {len(self.graph)} stages ran", *closing_lines(self.crew.workspace, self.graph, target)]
+        lines = [f"{ran} of {len(self.graph)} stages ran", *closing_lines(self.crew.workspace, self.graph)]
         publish_text(self.crew.workspace, "summary", as_code_block("\n".join(lines)))
         return Completed(message="\n".join(lines))
+
+
+def _changes_to_run_on(workspace: Path) -> dict[str, list[str]]:
+    """After `git pull` a pointer may name newer data than is here, and DVC would point it back at the old."""
+    if str(paths.LABEL_POINTER) in (found := changes(workspace)):
+        with merged_journal(workspace):
+            pass
+        found = changes(workspace)
+    for stage, causes in found.items():
+        if stage.endswith(".dvc") and any(cause.endswith("not in cache") for cause in causes):
+            raise UserError(f"{stage} names data that is not here; run `dvc pull`, or `dvc add` what is here")
+    return found
 
 
 def _is_cancelled() -> bool:
@@ -129,6 +142,8 @@ def pipeline(workspace: Path, target: str | None = None) -> State[Any]:
                 except BaseException:
                     run.crew.stop()
                     raise
-            return run.outcome(target)
+            return run.outcome()
+    except Busy as error:
+        return Cancelled(message=str(error))
     except UserError as error:
         return Failed(message=f"{MESSAGE_PREFIX}{error}")

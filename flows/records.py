@@ -6,7 +6,7 @@ from uuid import UUID
 from prefect import get_client
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
 from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogHandler
+from prefect.logging.handlers import APILogWorker
 from prefect.states import Crashed
 
 _PATIENCE = 30  # seconds
@@ -14,7 +14,7 @@ _PATIENCE = 30  # seconds
 
 def await_tasks(flow_run: UUID) -> None:
     """Tasks report through events, which the server stores a moment later."""
-    APILogHandler().flush()
+    APILogWorker.drain_all(timeout=_PATIENCE)
     EventsWorker.drain_all(timeout=_PATIENCE)
     deadline, ours, seen = time.monotonic() + _PATIENCE, FlowRunFilter(id={"any_": [flow_run]}), -1
     with get_client(sync_client=True) as client:

@@ -31,8 +31,8 @@ class Slots:
     def claim(self, runs: str | None) -> Claim | None:
         """For a stage whose `meta.runs` is this, if there is room. One that needs more than there is takes it all."""
         processes = self.processes if runs == "distributed" else 1
-        cores = min(processes * self.threads, self.size.cores)
-        gpus = min(processes, len(self.size.gpus)) if runs else 0
+        cores = self.size.cores if runs == "pool" else min(processes * self.threads, self.size.cores)
+        gpus = min(processes, len(self.size.gpus)) if runs in ("model", "distributed") else 0
         if cores > self.cores or gpus > len(self.gpus):
             return None
         claim = Claim(cores, tuple(self.gpus[:gpus]))

@@ -3,18 +3,16 @@
 import subprocess
 import threading
 from pathlib import Path
-from typing import Any, cast
-from uuid import UUID
+from typing import Any
 
 from prefect import get_run_logger, task
-from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import MESSAGE_PREFIX
 from layoutloop.flows import tether
-from layoutloop.flows.artifacts import publish_outputs
+from layoutloop.flows.artifacts import ProgressBar, publish_outputs
 from layoutloop.flows.board import Board
 from layoutloop.flows.graph import dvc_environment
 from layoutloop.flows.output import Output, progress_in
@@ -69,7 +67,7 @@ def reproduce(crew: Crew, stage: str, gpus: tuple[str, ...]) -> State[Any]:
     if (process := crew.start(stage, gpus)) is None:
         return Cancelled()
     crew.board.start(stage)
-    log, output, bar = get_run_logger(), Output(), None
+    log, output, bar = get_run_logger(), Output(), ProgressBar(stage)
     with process:
         for line in filter(None, map(str.rstrip, process.stdout or ())):
             if crew.stopped or not output.take(line):
@@ -77,9 +75,8 @@ def reproduce(crew: Crew, stage: str, gpus: tuple[str, ...]) -> State[Any]:
             log.info("%s", line)
             if progress := progress_in(line):
                 crew.board.advance(stage, *progress)
-                bar = bar or cast(UUID, create_progress_artifact(0, description=stage))
-                update_progress_artifact(bar, 100 * progress[0])
-            else:
+                bar.show(progress[0])
+            elif line.startswith("warning: "):
                 crew.board.say(stage, line)
         process.wait()
     if crew.stopped and process.returncode:
@@ -91,6 +88,8 @@ def reproduce(crew: Crew, stage: str, gpus: tuple[str, ...]) -> State[Any]:
         log.error("%s", output.mistake)
         return Failed(message=MESSAGE_PREFIX + output.mistake)
     if process.returncode:
+        for line in output.last_lines:
+            crew.board.say(stage, line)
         crew.board.say(stage, f"crashed in try {task_run.run_count} of {len(_RETRY_SECONDS) + 1}")
         raise StageCrashed(stage)
     publish_outputs(crew.workspace, stage, with_sheets=not output.unchanged)

@@ -11,7 +11,7 @@ from layoutloop.params.data import LimitsParams
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
 from layoutloop.params.section import read_params
 from layoutloop.params.sections import SECTIONS
-from layoutloop.params.sources import LicencesParams, SourcesParams, SyntheticParams
+from layoutloop.params.sources import SourcesParams, SyntheticParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import FORMAT_VERSION, read_json, replacing_folder, write_json
 from layoutloop.store.manifest import require_known_workspace
@@ -34,8 +34,6 @@ def check_params(path: Path = paths.PARAMS) -> None:
     for chosen in (DiffusionParams.load(path), DiffusionEvaluationParams.load(path)):
         if strange := sorted(set(chosen.sources) - sources.keys() - synthetic.keys()):
             raise UserError(f"{path}: {chosen.key}.sources names '{strange[0]}', which is no source; correct it")
-    if strange := sorted(LicencesParams.load(path).licences.keys() - sources.keys() - synthetic.keys()):
-        raise UserError(f"{path}: licences names '{strange[0]}', which is no source; correct or remove it")
     for name, source in sources.items():
         check_source(name, source)
     CanvasParams.load(path).verify()

@@ -4,24 +4,39 @@ import hashlib
 import json
 from collections.abc import Iterable
 from functools import reduce
-from operator import getitem
 from pathlib import Path
+from typing import Any
 
 from layoutloop.params.section import read_params
 from layoutloop.store import paths
 from layoutloop.store.cards import CARD
 
 
+def _entry(stage: str) -> dict[str, Any]:
+    entry = read_params(paths.GRAPH)["stages"][stage]
+    return entry.get("do", entry)
+
+
+def _values(keys: Iterable[str]) -> str:
+    content = read_params(paths.PARAMS)
+    return json.dumps(
+        [reduce(lambda part, name: (part or {}).get(name), key.split("."), content) for key in keys], default=str
+    )
+
+
 def fingerprint(stage: str, params: Iterable[str] = (), deps: Iterable[Path] = ()) -> str:
     """Of the params, the data and the code that dvc.yaml gives for the stage, and of any others named."""
-    entry, content = read_params(paths.GRAPH)["stages"][stage], read_params(paths.PARAMS)
-    values = [reduce(getitem, key.split("."), content) for key in (*params, *entry["params"])]
-    return _digest([*deps, *map(Path, entry["deps"])], json.dumps(values))
+    entry = _entry(stage)
+    return _digest([*deps, *map(Path, entry["deps"])], _values([*params, *entry["params"]]))
 
 
 def code_fingerprint(stage: str) -> str:
-    deps = read_params(paths.GRAPH)["stages"][stage]["deps"]
-    return _digest(Path(name) for name in deps if name.startswith(("src/", "tasks/")))
+    return _digest(Path(name) for name in _entry(stage)["deps"] if name.startswith(("src/", "tasks/")))
+
+
+def settings_of(stage: str, source: str = "") -> tuple[str, str]:
+    """Its params and its code."""
+    return _values(key.replace("${key}", source) for key in _entry(stage).get("params", ())), code_fingerprint(stage)
 
 
 def _digest(named: Iterable[Path], opening: str = "") -> str:

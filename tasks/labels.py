@@ -72,7 +72,7 @@ def _gather() -> None:
     validate_table(paths.CANDIDATES, limits)
     sources = sorted(set(gate.label_sources))
     if "human" not in sources and distinct(paths.IMPORTED_LABELS, "source"):
-        log.info("imported verdicts are not used: gate.label_sources does not name human")
+        log.warning("warning: imported verdicts are not used: gate.label_sources does not name human")
     groups = [_human_labels(left_out) if source == "human" else _rule_labels() for source in sources]
     LABELS.write(paths.ACCEPTED_LABELS, (label for group in groups for label in group))
     shards = read_shards(paths.ACCEPTED_LABELS, ["split", "task", "qualified"])
@@ -80,7 +80,9 @@ def _gather() -> None:
     present = distinct(paths.CANDIDATES, "task")
     counts = count_labels(rows, [task for task in TASKS if task in present])
     if left_out:
-        log.info("human labels left out: %s", ", ".join(f"{count} {why}" for why, count in left_out.most_common()))
+        log.warning(
+            "warning: human labels left out: %s", ", ".join(f"{count} {why}" for why, count in left_out.most_common())
+        )
     if short := shortfall(counts, gate.minimum):
         if "rules" not in sources or ("human" in sources and PeopleParams.load().annotators):
             _stop_for_people(short[0])

@@ -10,6 +10,7 @@ from typing import NoReturn
 import torch.distributed
 
 from layoutloop.params.training import DistributedParams, RuntimeParams
+from layoutloop.processes import end_with_parent
 from layoutloop.store import paths
 from layoutloop.tasks.stage import run_stage
 from layoutloop.training.runtime import Runtime
@@ -34,6 +35,8 @@ def launch(stage: str, work: Callable[[Runtime], None]) -> None:
         params = DistributedParams.load()
         if params.processes * params.machines > 1 and "LOCAL_RANK" not in os.environ:
             _relaunch(stage, params)
+        if "LOCAL_RANK" in os.environ:
+            end_with_parent()
         paths.LOCAL_STATE.mkdir(exist_ok=True)
         runtime = Runtime.start(RuntimeParams.load())
         work(replace(runtime, sharded=params.strategy == "fsdp" and runtime.processes > 1))

@@ -29,7 +29,7 @@ def main() -> None:
     reports, stated, synthetic = read_reports(paths.REPORTS), LicencesParams.load(), SyntheticParams.load().synthetic
     licences = {
         name: stated.licences.get(name, "none needed: drawn by layoutloop" if name in synthetic else "not stated")
-        for name in reports["data"]
+        for name in {*reports["data"], *read_manifest(paths.ALIGNED)["data"]}  # labels may outlive their source
     }
     sheets = {path.stem: path.read_bytes() for path in paths.SHEETS.glob("*.png")}
     write_text(paths.REPORTS / "index.html", run_page(reports, sheets, licences))

@@ -8,24 +8,25 @@ from layoutloop.experiments.summary import as_markdown, summarise
 from layoutloop.metrics.max_iou import diversity
 from layoutloop.params.training import Schedule
 from tests.builders import layout_of, schedule
-from tests.evaluator.test_evaluator import MARKS, label_of
+from tests.evaluator.test_evaluator import label_of
 
 APART = layout_of(("text", 10, 10, 80, 30), ("text", 10, 55, 80, 30))
 COLLIDING = layout_of(("text", 10, 10, 80, 30), ("text", 10, 25, 80, 60))
 
 
 def picture_under(variant, generator):
-    return build(VARIANTS[variant], generator.vlm, [], MARKS).exchange(COLLIDING).picture
+    return build(VARIANTS[variant], generator.vlm, []).exchange(COLLIDING).picture
 
 
 def test_each_variant_sees_only_what_its_name_says(generator):
     assert picture_under("joint", generator) is None
-    assert picture_under("with the picture", generator)[..., 0].any()
-    assert not picture_under("whole, no intersections", generator)[..., 0].any()
+    assert picture_under("+ picture", generator).any()
+    painted = [name for name in list(VARIANTS)[2:] if picture_under(name, generator)[..., 0].any()]
+    assert painted == ["+ intersections"]
 
 
 def test_without_a_head_the_verdict_is_learned_as_a_word(generator, rubric):
-    evaluator = build(VARIANTS["joint"], generator.vlm, [], MARKS)
+    evaluator = build(VARIANTS["joint"], generator.vlm, [])
     labels = [label_of("a", APART, rubric), label_of("b", COLLIDING, rubric)]
     train_evaluator(evaluator, labels, {}, Schedule(**schedule(60, 4, "muon", 0.02)))
     assert not hasattr(evaluator.judge, "head")

@@ -1,6 +1,7 @@
 """The pipeline's flow on a team's real Prefect server. The graph is of shell scripts, so that each case is quick."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -131,8 +132,19 @@ def test_plain_dvc_beside_a_run_is_refused_and_harms_nothing(chain):
     with background(folder, "layoutloop", "run") as process:
         wait_for((folder / "started").exists)
         assert "is busy" in run(folder, "dvc", "repro", expect=255).stderr
+        assert "a stage is running" in run(folder, "layoutloop", "status", expect=2).stderr
         (folder / "allowed").touch()
         assert process.wait(300) == 0
+
+
+def test_a_pointer_to_data_that_was_not_pulled_is_never_pointed_back(chain):
+    folder = chain(first="true")
+    (folder / "raw.txt").write_text("older")
+    run(folder, "dvc", "add", "raw.txt")
+    pointer = folder / "raw.txt.dvc"
+    pointer.write_text(newer := re.sub("md5: [0-9a-f]{32}", f"md5: {'a' * 32}", pointer.read_text()))
+    assert "run `dvc pull`" in run(folder, "layoutloop", "run", expect=2).stderr
+    assert pointer.read_text() == newer
 
 
 def test_a_process_worker_runs_both_deployments_and_a_cancel_stops_its_stage(api, chain, tmp_path):

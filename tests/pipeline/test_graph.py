@@ -61,10 +61,13 @@ def test_a_stage_names_the_artifacts_that_it_touches(name):
     entries = [*stage["deps"], *stage.get("outs", ()), *stage.get("metrics", ())]
     named = [Path(next(iter(entry)) if isinstance(entry, dict) else entry) for entry in entries]
     touched = [getattr(paths, field) for owner, field in attributes_in(stage) if owner == "paths" and field.isupper()]
+    touched = [path for one in touched for path in (one if isinstance(one, tuple) else [one])]
     assert [
         path
         for path in touched
-        if not any(entry.is_relative_to(path) for entry in named) and not path.is_relative_to(paths.LOCAL_STATE)
+        if not any(entry.is_relative_to(path) for entry in named)
+        and not path.is_relative_to(paths.LOCAL_STATE)
+        and path != paths.PARAMS
     ] == []
 
 

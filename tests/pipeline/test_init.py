@@ -1,9 +1,12 @@
+from contextlib import suppress
+
 import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.flows.history import save_experiment
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.tasks.check import check_params
+from layoutloop.tasks.stage import run_stage
 from tests.imports import ROOT
 from tests.pipeline.workspaces import run, set_params, states
 
@@ -77,3 +80,18 @@ def test_saving_an_experiment_touches_neither_files_nor_index_nor_branch(fresh):
     assert seen() == before and save_experiment(fresh) == name
     commit = run(fresh, "dvc", "exp", "list", "--sha-only").stdout.strip()
     assert run(fresh, "git", "diff", "--name-only", "HEAD", commit).stdout == "params.yaml\n"
+
+
+def test_a_mistake_in_the_params_is_left_for_the_check_to_name(fresh):
+    set_params(fresh, canvases={"saliency": {"dinov2": "a/model"}, "inpainting": {"file": "lama.onnx"}})
+    assert init_workspace(fresh, None) == []
+
+
+@pytest.mark.parametrize(("changes", "fails"), [({"align": {"beta": 0.9}}, False), ({"fid": {"layers": 3}}, True)])
+def test_a_stage_whose_own_params_change_while_it_runs_is_not_recorded(fresh, changes, fails, monkeypatch, capsys):
+    monkeypatch.chdir(fresh)
+    monkeypatch.setattr("sys.argv", ["tasks/fid.py"])
+    monkeypatch.setattr("layoutloop.tasks.stage.log_progress", lambda: None)
+    with suppress(SystemExit):
+        run_stage(lambda: set_params(fresh, **changes))
+    assert ("of fid changed while it ran" in capsys.readouterr().err) == fails

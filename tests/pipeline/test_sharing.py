@@ -89,3 +89,10 @@ def test_a_newer_workspace_or_model_is_refused_by_name_and_left_alone(workspace)
         assert f"{workspace} has format 99" in run(workspace, "layoutloop", *command, expect=2).stderr
     assert f"{workspace} has format 99" in run(workspace, "dvc", "repro", expect=255).stderr
     assert (workspace / "dvc.yaml").read_text() == graph
+
+
+def test_a_card_names_a_source_that_only_its_labels_remember(workspace):
+    manifest = workspace / paths.ALIGNED / "layoutloop.json"
+    write_json(manifest, json.loads(manifest.read_text()) | {"data": {"gone": "real"}})
+    run(workspace, "python", "-m", "layoutloop.tasks.report")
+    assert "| gone | real | not stated |" in (workspace / paths.ALIGNED / "README.md").read_text()

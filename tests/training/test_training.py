@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from layoutloop.errors import UserError
+from layoutloop.params.training import Schedule
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.muon import Muon, orthogonalise
+from layoutloop.training.trainer import Course
+from tests.builders import schedule
 
 
 def test_groups_are_drawn_by_weight_and_their_rows_evenly():
@@ -38,3 +42,15 @@ def test_embeddings_take_adams_step():
             (model.weight - 0.3).square().sum().backward()
             optimizer.step()
     torch.testing.assert_close(ours.weight, theirs.weight)
+
+
+class Diverging(torch.nn.Linear):
+    def forward(self, inputs):
+        return {"loss": super().forward(inputs).sum() * torch.nan}
+
+
+def test_a_diverged_training_stops_with_its_cure(runtime):
+    course = Course(Schedule(**schedule(3, 1, "adamw", 0.1)), runtime)
+    collator = course.collator(np.arange(3), lambda *_: {"inputs": torch.ones(1)})
+    with pytest.raises(UserError, match="diverged at step 1; lower its learning_rate"):
+        course.fit(Diverging(1, 1), data_collator=collator)

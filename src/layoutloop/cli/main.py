@@ -1,6 +1,6 @@
 """The `layoutloop` command. Each subcommand imports what it needs itself, which keeps start-up short."""
 
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -55,9 +55,16 @@ def init(
 ) -> None:
     """Make a workspace, or bring a cloned or older one up to date and say what would run again."""
     from layoutloop.cli.status import describe_reruns
+    from layoutloop.flows.graph import only_run_in
     from layoutloop.scaffold.workspace import init_workspace
 
-    if added := init_workspace(folder, preset):
+    with (
+        only_run_in(folder)
+        if (folder / "src/layoutloop").is_dir() and (folder / "dvc.yaml").is_file()
+        else nullcontext()
+    ):
+        added = init_workspace(folder, preset)
+    if added:
         print(f"params.yaml has new keys, with the demo's values: {', '.join(added)}")
     print("\n".join(describe_reruns(folder)))
 
@@ -114,8 +121,9 @@ def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
 
     log_progress()
     with only_run_in(workspace.resolve()), chdir(workspace):
-        from layoutloop.flows.experiments import run_experiment
+        from layoutloop.flows.experiments import require_inputs, run_experiment
 
+        require_inputs(Path.cwd(), name.value)
         print(run_experiment(name.value), end="")
 
 

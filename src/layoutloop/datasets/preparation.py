@@ -4,7 +4,6 @@ import hashlib
 import logging
 import multiprocessing
 import os
-import threading
 import time
 import zlib
 from collections import deque
@@ -18,13 +17,13 @@ from typing import Any, Protocol
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from layoutloop.cores import usable_cores
 from layoutloop.datasets.cleaning import Cleaned
 from layoutloop.datasets.readers.raw import BAD_PICTURE, Unusable
 from layoutloop.errors import UserError
 from layoutloop.layout.pictures import Picture, UnreadablePicture, picture_bytes, picture_size
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Reject
+from layoutloop.processes import end_with_parent, usable_cores
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +76,7 @@ def prepared(results: Iterable[Result], studio: Studio, folder: Path, total: Cal
             rows = iter(file.read(use_threads=False).to_pylist())
         return (_with_pictures(one, next(rows)) if _is_job(one) else one for one in shard)  # type: ignore[arg-type]
 
-    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _end_with_the_parent)
+    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), end_with_parent)
     try:
         for shard in _shards(results):
             jobs = [one for one in shard if isinstance(one, Cleaned) and _is_job(one)]
@@ -116,14 +115,6 @@ def _shards(results: Iterable[Result]) -> Iterator[list[Result]]:
             yield shard
             shard = []
     yield shard
-
-
-def _end_with_the_parent() -> None:
-    def watch() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _digest(picture: Picture) -> str:

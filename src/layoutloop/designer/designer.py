@@ -11,7 +11,6 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ValidationError
 
-from layoutloop.cores import usable_cores
 from layoutloop.designer.candidates import as_answer_to, mended, resized, with_picture_shapes
 from layoutloop.designer.canvases import Framer, preview
 from layoutloop.designer.ranking import distinct, rank
@@ -31,6 +30,7 @@ from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.rubric import RubricParams
 from layoutloop.params.training import RuntimeParams
+from layoutloop.processes import usable_cores
 from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
 from layoutloop.rubric.criteria import find_faults

@@ -28,7 +28,6 @@ _MARGINS: dict[str, float | str] = {
     "DMPO": "dynamic",
 }
 VARIANTS = ("unaligned", "best temperature", "best of N", *_MARGINS)
-PLOTTED = ("pass_rate", "layout_reward", "diversity", "covered_area")
 
 
 def best_of(

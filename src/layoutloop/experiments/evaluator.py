@@ -1,6 +1,6 @@
-"""Uni-Layout's Table 2, each row adding a part to the one before, and then our marks taken away again."""
+"""Uni-Layout's Table 2, each row adding a part to the one before, and then our marks in the picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,13 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import set_seed
 
+from layoutloop.errors import UserError
 from layoutloop.evaluator.model import Judge, LayoutEvaluator
 from layoutloop.evaluator.processor import geometry_prompt
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Label
-from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
+from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.experiments import ExperimentParams
 from layoutloop.report.evaluator import balanced, evaluator_report
 from layoutloop.store import paths
@@ -32,19 +33,18 @@ class Recipe:
     picture: bool = True
     head: bool = True
     reasoning: bool = True
-    unpainted: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()
 
 
 VARIANTS = {
     "separate": Recipe(joint=False, picture=False, head=False, reasoning=False),
     "joint": Recipe(picture=False, head=False, reasoning=False),
-    "with the picture": Recipe(head=False, reasoning=False),
-    "with the head": Recipe(reasoning=False),
-    "with reasoning (whole)": Recipe(),
-    "whole, no intersections": Recipe(unpainted=("intersections",)),
-    "whole, no marks": Recipe(unpainted=("intersections", "subjects", "guides")),
+    "+ picture": Recipe(head=False, reasoning=False),
+    "+ head": Recipe(reasoning=False),
+    "+ reasoning": Recipe(),
+    "+ subjects and guides": Recipe(marks=("subjects", "guides")),
+    "+ intersections": Recipe(marks=("intersections", "subjects", "guides")),
 }
-PLOTTED = ("overall", *TASKS)
 
 
 class WordJudge(Judge):
@@ -67,26 +67,28 @@ class BlindEvaluator(LayoutEvaluator):
         return self.vlm.exchange(geometry_prompt(self.vlm, layout), None)
 
 
-def build(recipe: Recipe, vlm: LayoutVLM, reasoning: Iterable[str], marks: Sequence[str]) -> LayoutEvaluator:
-    whole = new_evaluator(vlm, reasoning, [mark for mark in marks if mark not in recipe.unpainted])
+def build(recipe: Recipe, vlm: LayoutVLM, reasoning: Iterable[str]) -> LayoutEvaluator:
+    whole = new_evaluator(vlm, reasoning, recipe.marks)
     kind = LayoutEvaluator if recipe.picture else BlindEvaluator
     return kind(vlm, whole.judge if recipe.head else WordJudge(vlm), whole.marks)
 
 
 def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     """Accuracy, uncalibrated, on one balanced test set. Separate models share the steps, so all see as many labels."""
-    recipe, params, marks = VARIANTS[variant], EvaluatorParams.load(), ProcessorParams.load().marks
+    recipe, params = VARIANTS[variant], EvaluatorParams.load()
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING) if recipe.reasoning)
     test = list(balanced(LABELS.read(paths.ACCEPTED_LABELS, split="test"), seed=0))
+    if not test:
+        raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
     tasks = [task for task in TASKS if any(label.layout.task == task for label in test)]
     groups = [tasks] if recipe.joint else [[task] for task in tasks]
     schedule = params.train.model_copy(update={"steps": max(ExperimentParams.load().evaluator_steps // len(groups), 1)})
     scores = np.empty(len(test))
     for group in groups:
         set_seed(runtime.seed)
-        evaluator = build(recipe, LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values(), marks)
+        evaluator = build(recipe, LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values())
         labels: Iterable[Label] = (
-            replace(label, rendering=None) if recipe.unpainted else label
+            replace(label, rendering=None)
             for task in group
             for label in LABELS.read(paths.ACCEPTED_LABELS, split="train", task=task)
         )
@@ -94,4 +96,4 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
         rows = [row for row, label in enumerate(test) if label.layout.task in group]
         scores[rows] = evaluator.score([test[row].layout for row in rows])
     accuracy = evaluator_report(test, scores)["accuracy"]
-    return {name: accuracy[name] for name in PLOTTED}
+    return {name: accuracy[name] for name in ("overall", *TASKS)}

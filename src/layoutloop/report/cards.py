@@ -17,7 +17,7 @@ class Kind:
 
 
 _GENERATOR, _DIFFUSION = "generator.decoding.LayoutGenerator", "diffusion.model.LayoutDiffusion"
-_JUDGE = ("processor", "sample", "gate", "evaluator")
+_JUDGE = ("processor", "sample", "rubric", "workflow", "rule_labellers", "gate", "evaluator")
 KINDS = {
     "generator": Kind("generator", "Uni-Layout's generator of layouts, before alignment.", _GENERATOR, ("generator",)),
     "evaluator": Kind(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from layoutloop.layout.records import TASKS
 from layoutloop.store.atomic import read_json
 
 Report = Mapping[str, Any]
@@ -61,7 +62,7 @@ def _alignment(report: Report) -> Rows:
 
 
 def _generator(report: Report) -> Rows:
-    by_task = {task: entry for task, entry in report.items() if isinstance(entry, dict) and "held_out" in entry}
+    by_task = {task: report[task] for task in TASKS if task in report}
     return [
         {"task": task, **row}
         for task, one in by_task.items()

@@ -23,7 +23,7 @@ def run_page(reports: Mapping[str, Report], sheets: Mapping[str, bytes], licence
         f"<nav>{' '.join(f'<a href=#{name.lower()}>{name}</a>' for name in sections)}</nav>",
         *(f"<p class=warning role=alert><b>Warning:</b> {escape(line)}.</p>" for line in warnings(reports)),
         _list(headlines(reports)),
-        _note("Every figure is from held-out data. Shares are 0..1, and an empty cell is undefined."),
+        _note("The models are measured on held-out data. Shares are 0..1, and an empty cell is undefined."),
     ]
     parts = (f"<section id={name.lower()}><h2>{name}</h2>{''.join(body)}</section>" for name, body in sections.items())
     return page("The run", "".join([*top, *parts]))

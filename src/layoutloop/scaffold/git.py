@@ -38,7 +38,8 @@ def workspace_files(workspace: Path) -> list[str]:
 def committed_head(workspace: Path) -> str:
     """DVC's experiments stand on a commit, so a repository without any gets one of the workspace's own files."""
     if _call(workspace, "rev-parse", "--verify", "HEAD").returncode:
-        files = workspace_files(workspace)
-        git(workspace, "add", "--force", "--", *files)
+        # An unpacked archive has the code too, whose links `dvc exp apply` would spoil if git did not know them.
+        files = workspace_files(workspace) if (workspace / "src/layoutloop").is_symlink() else ["."]
+        git(workspace, "add", "--", *files)
         git(workspace, "commit", "--no-gpg-sign", "--no-verify", "-m", "Start a layoutloop workspace", "--", *files)
     return git(workspace, "rev-parse", "HEAD")

@@ -34,8 +34,8 @@ def add_missing_params(path: Path) -> list[str]:
     for *parents, key in missing:
         ours, theirs = template, params
         for parent in parents:
-            ours, theirs = ours.get(parent) or {}, theirs[parent]
-        if key in ours and parents[:1] != ["synthetic"]:
+            ours, theirs = (part.get(parent) if isinstance(part, dict) else None for part in (ours, theirs))
+        if isinstance(ours, dict) and isinstance(theirs, dict) and key in ours and parents[:1] != ["synthetic"]:
             theirs.insert(min(list(ours).index(key), len(theirs)), key, ours[key])
             added.append(".".join([*parents, key]))
     if added:

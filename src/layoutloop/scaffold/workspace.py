@@ -58,8 +58,8 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
     added = add_missing_params(params)
     _update_graph(graph)
     write_manifest(folder)
-    if (folder / paths.LOCK).exists():
-        link_cards(folder)
+    if (folder / paths.LOCK).exists():  # a clone, whose models and cards `dvc pull` will bring
+        link_cards(folder, [model for model in paths.MODELS if not (folder / model).exists()])
     committed_head(folder)
     return added
 

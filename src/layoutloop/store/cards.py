@@ -5,6 +5,7 @@ link to it instead, which DVC ignores, and which therefore shows the right card 
 """
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from layoutloop.store import paths
@@ -16,8 +17,8 @@ def card_of(model: Path) -> Path:
     return paths.CARDS / f"{model.name}.md"
 
 
-def link_cards(workspace: Path) -> None:
-    for model in paths.MODELS:
+def link_cards(workspace: Path, models: Iterable[Path] = paths.MODELS) -> None:
+    for model in models:
         link = workspace / model / CARD
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)

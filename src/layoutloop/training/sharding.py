@@ -35,8 +35,6 @@ def sharded(model: nn.Module, device: torch.device) -> Iterator[nn.Module]:
     for unit in [*(one for one in copy.modules() if type(one).__name__.endswith("DecoderLayer")), copy]:
         fully_shard(unit, mesh=mesh)
     copy.set_reduce_scatter_unused_params(True)
-    # Trainer then leaves the gradients to FSDP, and does not wrap the model for DDP.
-    copy.is_distributed_loading_by_transformers = True
     yield copy
     with torch.no_grad():
         for weight, trained in zip(model.parameters(), copy.parameters(), strict=True):

@@ -11,6 +11,7 @@ from accelerate.utils import broadcast_object_list
 from torch import Tensor
 from transformers import TrainerCallback
 
+from layoutloop.errors import UserError
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.sharding import cut_like, whole
 
@@ -44,6 +45,8 @@ class Steps(TrainerCallback):
         state.log_history.clear()
         if "loss" not in logs:
             return
+        if not np.isfinite(logs["loss"]):
+            raise UserError(f"the training diverged at step {self.done}; lower its learning_rate in params.yaml")
         self.losses.append(logs["loss"])
         if self.done % max(self.total // _CURVE_POINTS, 1) == 0 or self.done == self.total:
             self._add_point(self.done, float(np.mean(self.losses)))

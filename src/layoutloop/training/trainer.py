@@ -55,7 +55,7 @@ class Course:
         """`rows` plans the whole training. What `collate` draws at random depends on the part alone."""
 
         def part_of(numbers: list[dict[str, int]]) -> Batch:
-            part, size = numbers[0][_COLUMN], self.schedule.batch_size
+            (part,), size = (number[_COLUMN] for number in numbers), self.schedule.batch_size
             step = part // self.runtime.processes
             chosen = self.share_of(step, rows[step * size : (step + 1) * size].tolist())
             with torch.random.fork_rng(devices=[]):
@@ -69,7 +69,10 @@ class Course:
     ) -> None:
         """Trains `model` in place, by DDP or FSDP."""
         with sharded(model, self.runtime.device) if self.runtime.sharded else nullcontext(model) as trained:
-            self.run(self.trainer(kind, config, model=trained, **arguments))
+            trainer = self.trainer(kind, config, model=trained, **arguments)
+            # It then leaves the gradients to FSDP, and does not wrap the model for DDP.
+            trainer.is_distributed_loading_by_transformers = self.runtime.sharded
+            self.run(trainer)
 
     def trainer(self, kind: Any = Trainer, config: Any = TrainingArguments, **arguments: Any) -> Any:
         schedule, runtime = self.schedule, self.runtime
@@ -89,10 +92,13 @@ class Course:
             activation_checkpointing=False,
             remove_unused_columns=False,
             logging_steps=1,
+            logging_nan_inf_filter=False,
             disable_tqdm=True,
             save_strategy="no",
             report_to="none",
         )
+        # A process that sees several GPUs would spread each step over them all, and take several parts for one.
+        settings._n_gpu = min(settings.n_gpu, 1)
         parts = Dataset.from_dict({_COLUMN: np.arange(schedule.steps * runtime.processes)})
         return kind(args=settings, train_dataset=parts, **arguments)
 
