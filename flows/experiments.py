@@ -80,10 +80,8 @@ def run_experiment(name: str) -> str:
     runs = {variant: [read_json(kept[variant, seed]) for seed in seeds] for variant in variants}
     summary, report = summarise(runs), paths.EXPERIMENT_REPORTS / name
     data, label_source = read_manifest(paths.GENERATOR)["data"], _label_source(name)
-    title = (
-        f"Means of {len(seeds)} seeds with 95% intervals, on one test set. Data: {' and '.join(sorted(set(data.values())))}. "
-        f"Labels: {label_source}."
-    )
+    origins = " and ".join(sorted(set(data.values())))
+    title = f"Means of {len(seeds)} seeds with 95% intervals, on one test set. Data: {origins}. Labels: {label_source}."
     table = f"{as_markdown(summary)}\n{title}\n"
     content = {"data": data, "label_source": label_source, "seeds": seeds, "summary": summary, "runs": runs}
     write_json(report.with_suffix(".json"), content)

@@ -33,11 +33,16 @@ def wait_for(condition):
 
 @contextmanager
 def background(folder, *command, **options):
+    """It hears Ctrl-C even if pytest was started by a script, which would have it ignored."""
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, cwd=folder, env=dvc_environment(), text=True, **options) as process:
         try:
             yield process
         finally:
             process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(60)
+            process.kill()
 
 
 @pytest.fixture(scope="module")
