@@ -56,9 +56,8 @@ def test_monitor_shows_the_past_run_in_a_browser(workspace):
             address = re.search(r"http://127.0.0.1:\d+", monitor.stdout.readline().decode())[0]
             with browser_page(address) as (page, _):
                 page.goto(f"{address}/runs/flow-run/{run_id}")
-                page.get_by_text("stages ran").first.wait_for()
-                page.get_by_role("tab", name="Task Runs").click()
-                page.get_by_text("evaluate_alignment").first.wait_for()
+                page.get_by_text(f"{len(states(workspace))} Task runs").first.wait_for()
+                page.get_by_text("bare: 3 of 3 layouts are usable").first.wait_for()
         finally:
             monitor.terminate()
     assert monitor.returncode == -signal.SIGTERM

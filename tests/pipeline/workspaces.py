@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -63,4 +64,5 @@ def digests(folder):
 
 
 def states(folder):
-    return dict(line.split(maxsplit=1) for line in run(folder, "layoutloop", "status").stdout.splitlines())
+    lines = run(folder, "layoutloop", "status").stdout.splitlines()
+    return dict(re.split("  +", line, maxsplit=1) for line in lines)

@@ -36,7 +36,7 @@ def run_pipeline(workspace: Path, target: str | None) -> None:
 
         if is_ours:
             mark_dead_runs(pipeline.name)
-        print(f"watch it at {get_current_settings().ui_url}/runs", file=sys.stderr)
+        print(f"watch it at {get_current_settings().ui_url}", file=sys.stderr)
         state = pipeline(workspace, target, return_state=True)
         if is_ours and state.state_details.flow_run_id:
             await_tasks(state.state_details.flow_run_id)
@@ -84,6 +84,6 @@ def deploy_flows(workspace: Path, pool: str, minutes: float | None, label_minute
 def show_runs(workspace: Path, port: int) -> None:
     require_workspace(workspace)
     with loopback_server(workspace, port) as address, suppress(KeyboardInterrupt):
-        print(f"the workspace's runs are at {address}/runs until Ctrl-C", flush=True)
+        print(f"the workspace's runs are at {address} until Ctrl-C", flush=True)
         while True:
             signal.pause()
