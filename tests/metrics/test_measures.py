@@ -1,5 +1,10 @@
+import numpy as np
 import pytest
+from PIL import Image
+from scipy.ndimage import sobel
 
+from layoutloop.layout.pictures import encode_picture
+from layoutloop.metrics.content import text_complexities
 from layoutloop.metrics.max_iou import max_iou
 from layoutloop.metrics.protocols import occlusion
 from layoutloop.metrics.statistics import calibration_error, mean_interval, share_interval
@@ -31,3 +36,10 @@ def test_a_shares_interval_stays_inside_0_to_1():
 def test_calibration_errors_of_opposite_sign_do_not_cancel():
     assert calibration_error([0.75] * 4, [1, 1, 1, 0]) == 0
     assert calibration_error([0.25, 0.75], [1, 0]) == 0.75
+
+
+def test_edge_strength_is_exact_and_so_repeats_bit_for_bit():
+    grey = np.random.default_rng(0).integers(0, 256, (40, 50), dtype=np.uint8)
+    across, down = (sobel(grey.astype(np.float32), axis) for axis in (0, 1))
+    expected = np.sqrt(across**2 + down**2)[1:-1, 1:-1].mean(dtype=np.float64)
+    assert text_complexities(encode_picture(Image.fromarray(grey)), np.array([[0, 0, 1, 1]])) == [expected]

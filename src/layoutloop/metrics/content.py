@@ -78,7 +78,9 @@ class Ground:
 
 
 def _sobel(grey: np.ndarray) -> Plane:
-    return np.asarray(cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)), np.float32)
+    """Not by cv2.magnitude, whose last bits depend on where the arrays lie in memory."""
+    across, down = (np.asarray(cv2.Sobel(grey, cv2.CV_32F, *order), np.float32) for order in ((1, 0), (0, 1)))
+    return np.sqrt(np.square(across, out=across) + np.square(down, out=down))
 
 
 def text_complexities(picture: Picture, texts: Edges) -> list[float]:
