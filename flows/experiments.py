@@ -51,7 +51,7 @@ def _measure(name: str, variant: str, seed: int, kept: Path) -> None:
 
 
 def require_inputs(workspace: Path, name: str) -> None:
-    needed = read_graph(workspace, "reasoning").keys()
+    needed = set(read_graph(workspace, "reasoning"))
     if name == "alignment":
         needed = read_graph(workspace, "evaluator").keys() | read_graph(workspace, "evaluate_generator").keys()
     if stale := sorted(changes(workspace).keys() & needed - {"check"}):

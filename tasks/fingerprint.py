@@ -18,7 +18,7 @@ def _entry(stage: str) -> dict[str, Any]:
 
 
 def _values(keys: Iterable[str]) -> str:
-    content = read_params(paths.PARAMS)
+    content: Any = read_params(paths.PARAMS)
     return json.dumps(
         [reduce(lambda part, name: (part or {}).get(name), key.split("."), content) for key in keys], default=str
     )

@@ -24,7 +24,7 @@ def test_max_iou_is_undefined_without_a_layout_of_the_same_labels():
 
 
 def test_interval():
-    reach = 1.96 * 0.5 / 99**0.5
+    reach = 1.9842 * 0.5 / 99**0.5  # Student's t with 99 degrees of freedom
     assert mean_interval([0, 1] * 50) == pytest.approx({"mean": 0.5, "low": 0.5 - reach, "high": 0.5 + reach}, abs=1e-5)
     assert mean_interval([]) == {"mean": None, "low": None, "high": None}
 

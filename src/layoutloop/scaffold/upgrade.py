@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from ruamel.yaml import CommentedMap
 
 from layoutloop.params.section import read_params
 from layoutloop.params.sections import SECTIONS
@@ -35,7 +36,7 @@ def add_missing_params(path: Path) -> list[str]:
         ours, theirs = template, params
         for parent in parents:
             ours, theirs = (part.get(parent) if isinstance(part, dict) else None for part in (ours, theirs))
-        if isinstance(ours, dict) and isinstance(theirs, dict) and key in ours and parents[:1] != ["synthetic"]:
+        if isinstance(ours, dict) and isinstance(theirs, CommentedMap) and key in ours and parents[:1] != ["synthetic"]:
             theirs.insert(min(list(ours).index(key), len(theirs)), key, ours[key])
             added.append(".".join([*parents, key]))
     if added:
