@@ -1,3 +1,5 @@
+from itertools import groupby
+
 import numpy as np
 import pytest
 
@@ -66,6 +68,7 @@ def test_emptiness_and_disorder_count_on_blank_canvases(faults):
 
 
 def test_every_kind_of_planted_fault_is_caught(samples, rubric):
-    planted = [item for entry in rubric_report(samples, rubric, seed=0).values() for item in entry["planted"].items()]
+    sources = [list(rows) for _, rows in groupby(samples, key=lambda sample: sample.source)]
+    planted = [item for rows in sources for item in rubric_report(rows, rubric, seed=0)["planted"].items()]
     assert {kind for kind, _ in planted} == set(PLANTERS) == set(np.concatenate(list(CRITERIA.values())))
     assert min(result["caught"] for _, result in planted) >= 0.9
