@@ -11,6 +11,7 @@ distributed: # every stage that trains, and `sample`; see docs/scaling.md
   processes: 1 # on each machine, one for each GPU; they share each batch
   machines: 1
   strategy: ddp # or fsdp, which gives each process only its part of the weights and of the optimiser
+  recompute: false # true works out the vision-language model's activations twice, to save memory
   checkpoint_seconds: 300 # a training that is killed loses about this much
 
 # Your own data, each entry under a name of your choice. For example:

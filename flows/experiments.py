@@ -2,6 +2,7 @@
 
 import logging
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ import torch
 from layoutloop.errors import UserError
 from layoutloop.experiments import alignment, evaluator
 from layoutloop.experiments.summary import as_markdown, plot, summarise
-from layoutloop.flows.graph import changes, read_graph
+from layoutloop.flows.graph import ancestors, changes, read_graph
 from layoutloop.params.experiments import ExperimentParams
-from layoutloop.params.training import RuntimeParams
+from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import end_with_parent, usable_cores
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
@@ -34,6 +35,7 @@ _READS = {
         [paths.EVALUATOR, paths.UNALIGNED_LAYOUTS, paths.REPORTS / "generator_checks.json"],
     ),
 }
+_FOLLOWS = {"evaluator": ["reasoning"], "alignment": ["evaluator", "evaluate_generator"]}
 _CODE = [Path("src/layoutloop", package) for package in ("experiments", "metrics", "report", "rubric")]
 
 
@@ -44,16 +46,15 @@ def _kept_in(name: str) -> Path:
 
 def _measure(name: str, variant: str, seed: int, kept: Path) -> None:
     runtime = Runtime.start(RuntimeParams.load().model_copy(update={"seed": seed}))
-    figures = _EXPERIMENTS[name].measure(variant, runtime)
+    figures = _EXPERIMENTS[name].measure(variant, replace(runtime, recompute=DistributedParams.load().recompute))
     if _kept_in(name) != kept.parent:
         raise UserError("the experiment's params, data or code changed while it ran; start it again")
     write_json(kept, figures)
 
 
 def require_inputs(workspace: Path, name: str) -> None:
-    needed = set(read_graph(workspace, "reasoning"))
-    if name == "alignment":
-        needed = read_graph(workspace, "evaluator").keys() | read_graph(workspace, "evaluate_generator").keys()
+    needs = ancestors(read_graph(workspace))
+    needed = {one for stage in _FOLLOWS[name] for one in (stage, *needs[stage])}
     if stale := sorted(changes(workspace).keys() & needed - {"check"}):
         raise UserError(f"the experiment needs {stale[0]}, which is stale; run `layoutloop run` first")
 

@@ -39,7 +39,8 @@ def launch(stage: str, work: Callable[[Runtime], None]) -> None:
             end_with_parent()
         paths.LOCAL_STATE.mkdir(exist_ok=True)
         runtime = Runtime.start(RuntimeParams.load())
-        work(replace(runtime, sharded=params.strategy == "fsdp" and runtime.processes > 1))
+        sharded = params.strategy == "fsdp" and runtime.processes > 1
+        work(replace(runtime, sharded=sharded, recompute=params.recompute))
         if runtime.processes > 1:
             torch.distributed.barrier()
             torch.distributed.destroy_process_group()

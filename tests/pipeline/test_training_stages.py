@@ -21,7 +21,7 @@ from tests.pipeline.workspaces import digests, run, set_params, states
 from tests.studio.servers import free_port
 
 TRAINED = ["generator", "evaluator", "align", "diffusion", "diffusion_lora", "fid"]
-FSDP = {"processes": 2, "strategy": "fsdp"}
+FSDP = {"processes": 2, "strategy": "fsdp", "recompute": True}
 PART = re.compile(r"process (\d) of (\d), part (\d+): (\[[\d, ]*\])")
 
 
@@ -58,7 +58,7 @@ def test_by_ddp_or_fsdp_two_processes_share_each_batch_and_no_row_is_drawn_twice
     monkeypatch.setenv("LAYOUTLOOP_LOG", "debug")
     size = set_steps(workspace, stage, 3)["batch_size"]
     alone = [] if stage == "align" else parts_in(workspace, stage)
-    set_params(workspace, distributed={"processes": 2})
+    set_params(workspace, distributed={"processes": 2, "recompute": stage == "align"})
     shared = sorted(parts_in(workspace, stage), key=lambda entry: entry[2])
     assert [entry[:3] for entry in shared] == [(part % 2, 2, part) for part in range(6)]
     batches = [first[3] + second[3] for first, second in zip(shared[::2], shared[1::2], strict=True)]

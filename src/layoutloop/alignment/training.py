@@ -72,6 +72,7 @@ def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], p
     def next_batch() -> dict[str, Tensor]:
         step = trainer.lr_scheduler.last_epoch
         if not waiting:
+            vlm.model.eval()  # while it trains, it would sample with dropout, and with no cache if it recomputes
             rng = np.random.default_rng([vlm.runtime.seed, step])
             waiting.extend(round_of_batches(generator, reward, briefs, tasks, params, rng))
         pairs = waiting.popleft()

@@ -31,6 +31,7 @@ class DistributedParams(Section):
     processes: PositiveInt
     machines: PositiveInt
     strategy: Literal["ddp", "fsdp"]
+    recompute: bool
     checkpoint_seconds: NonNegativeFloat
 
 

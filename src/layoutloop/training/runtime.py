@@ -32,6 +32,7 @@ class Runtime:
     rank: int = 0
     processes: int = 1
     sharded: bool = False
+    recompute: bool = False
     checkpoint: Checkpoint | None = None
     record_loss: Callable[[int, float], None] | None = None
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
-from transformers import PrinterCallback, Trainer, TrainingArguments, get_scheduler
+from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainingArguments, get_scheduler
 
 from layoutloop.errors import UserError
 from layoutloop.params.training import Schedule
@@ -26,6 +26,12 @@ Batch = dict[str, Any]
 
 # TRL leaves the preparation of a column with this name to the collator.
 _COLUMN = "images"
+
+
+def _recompute_activations(model: torch.nn.Module) -> None:
+    """Of the transformers model inside it, if there is one. Trainer's own switch does not look inside."""
+    if backbone := next((one for one in model.modules() if isinstance(one, PreTrainedModel)), None):
+        backbone.activation_checkpointing_enable()
 
 
 @dataclass(frozen=True)
@@ -105,6 +111,8 @@ class Course:
     def run(self, trainer: Any, may_pause: Callable[[], bool] = lambda: True) -> None:
         """From the checkpoint, if there is one. One is written only after a step at which `may_pause` is true."""
         schedule, runtime = self.schedule, self.runtime
+        if runtime.recompute:
+            _recompute_activations(trainer.model)
         if schedule.optimizer == "muon":
             dtype = torch.bfloat16 if runtime.bf16 else torch.float32
             trainer.optimizer = Muon(trainer.model, schedule.learning_rate, schedule.weight_decay, dtype)
