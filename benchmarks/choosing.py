@@ -13,7 +13,7 @@ import numpy as np
 
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
-from layoutloop.labeling.choosing import choose
+from layoutloop.labeling.choosing import choose, choose_at_random
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
 from layoutloop.params.people import PeopleParams
 from layoutloop.params.training import RuntimeParams
@@ -39,7 +39,7 @@ def curves(seed: int) -> dict[str, list[float]]:
     def more(known: list[int], count: int, evaluator: LayoutEvaluator | None) -> list[int]:
         rng, rest = np.random.default_rng([seed, len(known)]), sorted(set(range(len(labels))) - set(known))
         tasks = [labels[row].layout.task for row in rest]
-        pool = [rest[row] for row in choose(tasks, np.zeros(len(rest)), count * people.pool, 0, rng)]
+        pool = [rest[row] for row in choose_at_random(tasks, count * people.pool, rng)]
         layouts, unsure = [labels[row].layout for row in pool], round(people.unsure_share * count) if evaluator else 0
         scores = evaluator.score(layouts) if evaluator else np.zeros(len(pool))
         return known + [pool[row] for row in choose([one.task for one in layouts], scores, count, unsure, rng)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from layoutloop.datasets.selection import on_pictures, pick_per_task
 from layoutloop.errors import UserError
-from layoutloop.labeling.choosing import as_item, choose, open_batch, sizes_due
+from layoutloop.labeling.choosing import as_item, choose, choose_at_random, open_batch, sizes_due
 from layoutloop.labeling.entries import Purpose
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.records import Layout
@@ -99,9 +99,7 @@ def _pool(
         model, drawn = "generator", list(CANDIDATES.read(models.workspace / paths.CANDIDATES, split=split))
     asked = {item for opening in ledger.openings.values() if opening.purpose == split for item in opening.items}
     fresh = list({item.id: item for item in map(as_item, drawn) if item.id not in asked}.values())
-    return model, [
-        fresh[row] for row in choose([one.layout.task for one in fresh], np.zeros(len(fresh)), count, 0, rng)
-    ]
+    return model, [fresh[row] for row in choose_at_random([one.layout.task for one in fresh], count, rng)]
 
 
 def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], briefs: int) -> str:
@@ -118,9 +116,7 @@ def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], brief
     if not samples:
         raise UserError("no test brief suits all of these models; add data, or leave out --model diffusion")
     rng = np.random.default_rng(models.seed)
-    samples = [
-        samples[row] for row in choose([one.layout.task for one in samples], np.zeros(len(samples)), briefs, 0, rng)
-    ]
+    samples = [samples[row] for row in choose_at_random([one.layout.task for one in samples], briefs, rng)]
     asked = [sample.layout.brief() for sample in samples]
 
     def layouts(name: str) -> list[Layout]:

@@ -51,6 +51,11 @@ def choose(
     return [*doubtful, *_by_turns(others, tasks)][:count]
 
 
+def choose_at_random(tasks: Sequence[str], count: int, rng: np.random.Generator) -> list[int]:
+    """`count` rows, evenly over the tasks."""
+    return _by_turns(rng.permutation(len(tasks)).tolist(), tasks)[:count]
+
+
 def _by_turns(rows: Sequence[int], tasks: Sequence[str]) -> list[int]:
     queues = defaultdict(list)
     for row in rows:
