@@ -12,6 +12,7 @@ import psutil
 from ruamel.yaml import YAML
 
 from layoutloop.scaffold.presets import preset_params
+from layoutloop.scaffold.workspace import init_workspace
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ def measure(folder: Path, *arguments: str) -> Usage:
 
 def ingest(folder: Path, **source: Any) -> Usage:
     """The whole `ingest` stage on one source, under the demo's params."""
+    init_workspace(folder, None)
     yaml = YAML(typ="safe")
     params = yaml.load(preset_params("demo")) | {"sources": {"it": {"origin": "synthetic", **source}}}
     yaml.dump(params, folder / "params.yaml")

@@ -2,14 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 from uuid import UUID
 
-import httpx
-from prefect import get_run_logger
 from prefect.artifacts import (
     create_image_artifact,
     create_markdown_artifact,
@@ -17,12 +13,13 @@ from prefect.artifacts import (
     update_progress_artifact,
 )
 
-from layoutloop.flows.graph import stage_entry
+from layoutloop.flows.outage import if_the_server_answers
 from layoutloop.report.figures import TABLES, provenance
 from layoutloop.report.markdown import as_table, as_text
 from layoutloop.report.pages import picture_uri
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
+from layoutloop.store.stages import stage_entry
 
 
 def name_of(workspace: Path) -> str:
@@ -31,32 +28,23 @@ def name_of(workspace: Path) -> str:
     return "-".join([*words, hashlib.sha256(bytes(workspace)).hexdigest()[:6]])
 
 
-@contextmanager
-def _if_the_server_answers() -> Iterator[None]:
-    """A server that is away stops no training."""
-    try:
-        yield
-    except httpx.HTTPError as error:
-        get_run_logger().warning("an artifact was not stored: %s", type(error).__name__)
-
-
 class ProgressBar:
     def __init__(self, stage: str) -> None:
         self.stage = stage
         self.artifact: UUID | None = None
 
-    @_if_the_server_answers()
+    @if_the_server_answers
     def show(self, share: float) -> None:
         self.artifact = self.artifact or cast(UUID, create_progress_artifact(0, description=self.stage))
         update_progress_artifact(self.artifact, 100 * share)
 
 
-@_if_the_server_answers()
+@if_the_server_answers
 def publish_text(workspace: Path, name: str, markdown: str) -> None:
     create_markdown_artifact(markdown, key=f"{name}-{name_of(workspace)}", description=name)
 
 
-@_if_the_server_answers()
+@if_the_server_answers
 def publish_outputs(workspace: Path, stage: str, *, with_sheets: bool) -> None:
     entry = stage_entry(workspace, stage)
     for path in (Path(out) for out in (*entry.get("metrics", ()), *entry.get("outs", ())) if isinstance(out, str)):

@@ -7,13 +7,11 @@ import subprocess
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from ruamel.yaml import YAML
 
 from layoutloop.errors import UserError
 from layoutloop.store import paths
@@ -32,8 +30,12 @@ def dvc_environment() -> dict[str, str]:
     return {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
 
 
+def is_workspace(folder: Path) -> bool:
+    return (folder / paths.GRAPH).is_file() and (folder / "src/layoutloop").is_dir()
+
+
 def require_workspace(workspace: Path) -> None:
-    if not (workspace / "dvc.yaml").is_file() or not (workspace / "src/layoutloop").is_dir():
+    if not is_workspace(workspace):
         raise UserError(f"{workspace} is not a workspace, or lacks its links; run `layoutloop init {workspace}`")
     require_known_workspace(workspace)
 
@@ -48,17 +50,6 @@ def only_run_in(workspace: Path) -> Iterator[None]:
         raise Busy(f"another run is under way in {workspace}; wait for it to end, or stop it") from None
     with held:
         yield
-
-
-def stage_entry(workspace: Path, stage: str) -> dict[str, Any]:
-    """What dvc.yaml says of it. A file that DVC only tracks is a stage too, of which it says nothing."""
-    entry = _stages((workspace / paths.GRAPH).read_bytes()).get(stage.partition("@")[0], {})
-    return entry.get("do", entry)
-
-
-@cache
-def _stages(graph: bytes) -> dict[str, Any]:
-    return YAML(typ="safe").load(graph)["stages"]
 
 
 def ask_dvc(workspace: Path, *arguments: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_client, get_run_logger
+from prefect import flow, get_client
 from prefect.futures import PrefectFuture, wait
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
@@ -14,7 +14,8 @@ from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.artifacts import publish_text
 from layoutloop.flows.board import Board
 from layoutloop.flows.closing import closing_lines
-from layoutloop.flows.graph import Busy, Graph, ancestors, changes, in_order, only_run_in, read_graph, stage_entry
+from layoutloop.flows.graph import Busy, Graph, ancestors, changes, in_order, only_run_in, read_graph
+from layoutloop.flows.outage import if_the_server_answers
 from layoutloop.flows.slots import Claim, Slots, visible_gpus
 from layoutloop.flows.snapshot import merged_journal
 from layoutloop.flows.stages import NOT_REACHED, RAN, UP_TO_DATE, WAITING, Crew, pass_over, reproduce
@@ -22,6 +23,7 @@ from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import usable_cores
 from layoutloop.report.markdown import as_code_block
 from layoutloop.store import paths
+from layoutloop.store.stages import stage_entry
 from layoutloop.tasks.check import check_params
 
 _POLL_SECONDS, _POLLS_A_CHECK = 0.25, 12
@@ -115,14 +117,11 @@ def _changes_to_run_on(workspace: Path) -> dict[str, list[str]]:
     return found
 
 
+@if_the_server_answers
 def _is_cancelled() -> bool:
-    """A run that no worker started has nobody else to hear of a cancel. A server that is away stops no training."""
-    try:
-        with get_client(sync_client=True) as client:
-            state = client.read_flow_run(flow_run.id).state
-    except Exception as error:
-        get_run_logger().warning("cannot ask the server whether the run is cancelled: %s", type(error).__name__)
-        return False
+    """A run that no worker started has nobody else to hear of a cancel."""
+    with get_client(sync_client=True) as client:
+        state = client.read_flow_run(flow_run.id).state
     return state is not None and (state.is_cancelling() or state.is_cancelled())
 
 

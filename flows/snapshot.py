@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,17 +11,14 @@ from filelock import FileLock
 from layoutloop.errors import UserError
 from layoutloop.flows.graph import ask_dvc, require_workspace
 from layoutloop.labeling.journal import Journal
+from layoutloop.scaffold.git import git
 from layoutloop.store import paths
 
 
 def vault_of(workspace: Path) -> Path:
     """Inside git's own folder, where no checkout, `git clean` or `dvc gc` reaches, and which all worktrees share."""
     require_workspace(workspace)
-    command = ["git", "rev-parse", "--git-common-dir"]
-    done = subprocess.run(command, cwd=workspace, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise UserError(f"{workspace} is not in a git repository; run `layoutloop init {workspace}`")
-    return workspace / done.stdout.strip() / "layoutloop"
+    return workspace / git(workspace, "rev-parse", "--git-common-dir") / "layoutloop"
 
 
 def journal_of(workspace: Path) -> Journal:

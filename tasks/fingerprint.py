@@ -10,11 +10,7 @@ from typing import Any
 from layoutloop.params.section import read_params
 from layoutloop.store import paths
 from layoutloop.store.cards import CARD
-
-
-def _entry(stage: str) -> dict[str, Any]:
-    entry = read_params(paths.GRAPH)["stages"][stage]
-    return entry.get("do", entry)
+from layoutloop.store.stages import stage_entry
 
 
 def _values(keys: Iterable[str]) -> str:
@@ -26,17 +22,18 @@ def _values(keys: Iterable[str]) -> str:
 
 def fingerprint(stage: str, params: Iterable[str] = (), deps: Iterable[Path] = ()) -> str:
     """Of the params, the data and the code that dvc.yaml gives for the stage, and of any others named."""
-    entry = _entry(stage)
+    entry = stage_entry(Path(), stage)
     return _digest([*deps, *map(Path, entry["deps"])], _values([*params, *entry["params"]]))
 
 
 def code_fingerprint(stage: str) -> str:
-    return _digest(Path(name) for name in _entry(stage)["deps"] if name.startswith(("src/", "tasks/")))
+    return _digest(Path(name) for name in stage_entry(Path(), stage)["deps"] if name.startswith(("src/", "tasks/")))
 
 
 def settings_of(stage: str, source: str = "") -> tuple[str, str]:
     """Its params and its code."""
-    return _values(key.replace("${key}", source) for key in _entry(stage).get("params", ())), code_fingerprint(stage)
+    keys = stage_entry(Path(), stage).get("params", ())
+    return _values(key.replace("${key}", source) for key in keys), code_fingerprint(stage)
 
 
 def _digest(named: Iterable[Path], opening: str = "") -> str:

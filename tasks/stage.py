@@ -23,7 +23,7 @@ def run_stage(work: Callable[..., None]) -> None:
     log_progress()
     with exit_on_user_error():
         if not paths.GRAPH.exists():
-            return work(*sys.argv[1:])
+            raise UserError(f"{Path.cwd()} is not a workspace; run the stage in one, or `layoutloop init DIR` first")
         stage = (Path(sys.argv[0]).stem, *sys.argv[1:])
         before = settings_of(*stage)
         work(*sys.argv[1:])

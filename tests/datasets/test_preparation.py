@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 from layoutloop.errors import UserError
 from layoutloop.layout.pictures import picture_size
 from layoutloop.scaffold.presets import preset_params
+from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.tables import INGESTED, REJECTS
@@ -90,6 +91,7 @@ def test_pictures_that_dvc_would_not_watch_are_refused(tmp_path):
 
 @pytest.mark.slow
 def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(tmp_path):
+    init_workspace(tmp_path, "smoke")
     workspace(tmp_path, 1500)
     with subprocess.Popen([sys.executable, "-m", "layoutloop.tasks.ingest", "mine"]) as process:
         while len(list(SHARDS.glob("*.parquet"))) < 3:

@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import psutil
@@ -45,9 +45,9 @@ def background(folder, *command, **options):
             process.kill()
 
 
-@pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    home, port = tmp_path_factory.mktemp("prefect"), free_port()
+@contextmanager
+def teams_server(home):
+    port = free_port()
     with (
         pytest.MonkeyPatch.context() as patch,
         httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=60) as client,
@@ -58,6 +58,12 @@ def api(tmp_path_factory):
         with background(home, "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"):
             wait_for(lambda: client.get("/health").is_success)
             yield client
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    with teams_server(tmp_path_factory.mktemp("prefect")) as client:
+        yield client
 
 
 @pytest.fixture
@@ -191,3 +197,18 @@ def test_a_teams_server_that_is_away_is_named(chain):
     address = f"http://127.0.0.1:{free_port()}/api"
     message = run(chain(first="true"), "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
     assert message.startswith(f"error: cannot reach the Prefect server at {address}")
+
+
+def test_a_server_that_is_lost_stops_no_stage_and_is_named_at_the_end(chain, tmp_path, monkeypatch):
+    folder = chain(first=UNTIL_ALLOWED, last="true")
+    monkeypatch.setenv("PREFECT_CLIENT_MAX_RETRIES", "1")
+    with ExitStack() as server:
+        server.enter_context(teams_server(tmp_path))
+        with background(folder, "layoutloop", "run", stderr=subprocess.PIPE) as process:
+            wait_for((folder / "started").exists)
+            server.close()
+            (folder / "allowed").touch()
+            output = process.communicate(timeout=300)[1]
+    assert process.returncode == 2 and "Traceback" not in output
+    assert output.splitlines()[-1].startswith("error: lost the Prefect server")
+    assert (folder / "last.txt").exists() and run(folder, "dvc", "status", "--json").stdout.strip() == "{}"

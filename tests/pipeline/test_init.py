@@ -59,6 +59,17 @@ def test_an_unknown_preset_or_stage_is_named_with_the_choices(fresh):
     assert "no stage 'train'; use one of check" in run(fresh, "layoutloop", "run", "train", expect=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("file", "cut"), [("dvc.lock", "schema: '2.0'\nstages:\n  check:\n    cm"), (".dvc/tmp/rwlock", '{"read": {"')]
+)
+def test_a_lock_file_that_was_cut_short_is_named_with_a_cure_that_works(fresh, file, cut):
+    (fresh / file).parent.mkdir(exist_ok=True)
+    (fresh / file).write_text(cut)
+    assert f"; delete {file}" in run(fresh, "layoutloop", "status", expect=2).stderr
+    (fresh / file).unlink()
+    assert "split" in states(fresh)
+
+
 def test_an_upgrade_adds_only_the_keys_that_are_needed_and_keeps_values_and_comments(fresh):
     lines = (fresh / "params.yaml").read_text().replace("beta: 0.5", "beta: 0.9 # ours").splitlines(keepends=True)
     gone = ("licences:", "  margin:", "  products:", "  strategy:")

@@ -55,14 +55,10 @@ def init(
 ) -> None:
     """Make a workspace, or bring a cloned or older one up to date and say what would run again."""
     from layoutloop.cli.status import describe_reruns
-    from layoutloop.flows.graph import only_run_in
+    from layoutloop.flows.graph import is_workspace, only_run_in
     from layoutloop.scaffold.workspace import init_workspace
 
-    with (
-        only_run_in(folder)
-        if (folder / "src/layoutloop").is_dir() and (folder / "dvc.yaml").is_file()
-        else nullcontext()
-    ):
+    with only_run_in(folder) if is_workspace(folder) else nullcontext():
         added = init_workspace(folder, preset)
     if added:
         print(f"params.yaml has new keys, with the demo's values: {', '.join(added)}")

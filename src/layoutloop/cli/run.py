@@ -3,10 +3,13 @@
 import os
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from layoutloop.errors import MESSAGE_PREFIX, UserError
+import httpx
+
+from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.flows.graph import only_run_in, read_graph, require_workspace
 from layoutloop.flows.server import loopback_server, prefect_server, teams_server
 from layoutloop.tasks.check import check_params
@@ -23,12 +26,23 @@ def _enter(workspace: Path, target: str | None) -> None:
         read_graph(workspace, target)
 
 
+@contextmanager
+def _exit_if_the_server_is_lost() -> Iterator[None]:
+    try:
+        yield
+    except httpx.HTTPError as error:
+        kept = "Finished stages are kept; `layoutloop status` says whether any are left"
+        print(f"{MESSAGE_PREFIX}lost the Prefect server ({type(error).__name__}). {kept}", file=sys.stderr, flush=True)
+        # At an ordinary exit Prefect tries to deliver each event that it still holds, for seconds each.
+        os._exit(USER_ERROR_STATUS)
+
+
 def run_pipeline(workspace: Path, target: str | None) -> None:
     _enter(workspace, target)
     is_ours = not teams_server()
     # The board shows the run here; Prefect's own lines go to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with only_run_in(workspace), prefect_server(workspace):
+    with _exit_if_the_server_is_lost(), only_run_in(workspace), prefect_server(workspace):
         from prefect.settings import get_current_settings
 
         from layoutloop.flows.pipeline import pipeline

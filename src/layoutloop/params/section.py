@@ -1,5 +1,7 @@
 """Reads one section of params.yaml into its frozen model."""
 
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -53,9 +55,15 @@ class NamedEntries(Section):
         return ()
 
 
+@lru_cache(maxsize=1)
+def _parsed(text: bytes) -> Any:
+    """Every section reads the whole file, and parsing it is slow."""
+    return YAML(typ="safe").load(text)
+
+
 def read_params(path: Path) -> dict[str, Any]:
     try:
-        content = YAML(typ="safe").load(path.read_bytes())
+        content = deepcopy(_parsed(path.read_bytes()))
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}; make a workspace with `layoutloop init DIR`") from error
     except YAMLError as error:

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from layoutloop.errors import UserError
-from layoutloop.scaffold.git import committed_head
+from layoutloop.scaffold.git import committed_head, git
 from layoutloop.scaffold.presets import DEFAULT_PRESET, TEMPLATE, preset_params
 from layoutloop.scaffold.upgrade import add_missing_params
 from layoutloop.store import paths
@@ -65,15 +65,12 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
 
 
 def _start_repositories(folder: Path) -> None:
-    dvc = [sys.executable, "-m", "dvc", "--quiet"]
-    commands = [] if (folder / ".git").exists() else [["git", "init", "--quiet"]]
+    if not (folder / ".git").exists():
+        git(folder, "init")
     if not (folder / ".dvc").exists():
-        commands += [
-            [*dvc, "init"],
-            *([*dvc, "config", f"core.{key}", "false"] for key in ("analytics", "check_update")),
-        ]
-    for command in commands:
-        subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        for arguments in (["init"], *(["config", f"core.{key}", "false"] for key in ("analytics", "check_update"))):
+            command = [sys.executable, "-m", "dvc", "--quiet", *arguments]
+            subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
 
 
 def _add_lines(path: Path, wanted: list[str]) -> None:
