@@ -130,7 +130,7 @@ judges: {} # to measure beside the evaluator, each under a name: an endpoint as 
 calls: # to teachers and judges; only a change to `attempts` reruns a stage
   concurrency: 8
   per_minute: 300
-  token_budget: 2000000 # for one run of a stage
+  token_budget: 2000000 # for all runs in the workspace together
   timeout: 300 # seconds
   retries: 6 # after a time-out or a passing error, with pauses that double
   attempts: 3 # at a usable reply, before its label is set aside

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_run_logger
-from prefect.states import Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import UserError
 from layoutloop.flows.artifacts import publish_text
+from layoutloop.flows.graph import Busy
 from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.stages import WAITING
 from layoutloop.report.markdown import as_code_block
@@ -17,6 +18,8 @@ from layoutloop.report.markdown import as_code_block
 def annotation(workspace: Path) -> State[Any]:
     try:
         synced = sync_labels(workspace)
+    except Busy as error:  # the answers are in the journal, and the next run does the rest
+        return Cancelled(message=str(error))
     except UserError as error:
         return Failed(message=str(error))
     status = "\n".join([*synced.status, f"{synced.labels} human labels"])

@@ -29,6 +29,9 @@ from layoutloop.tasks.check import check_params
 _POLL_SECONDS, _POLLS_A_CHECK = 0.25, 12
 _WORDS = {RAN: "ran", UP_TO_DATE: "up to date", WAITING: "waits for labels", NOT_REACHED: "not reached"}
 
+# Of this process's runs. Prefect hands one back only if its server is there to take it.
+outcomes: list[State[Any]] = []
+
 
 class _Run:
     """After a failure no stage starts, and those under way finish. While one waits for people, the others go on."""
@@ -128,6 +131,11 @@ def _is_cancelled() -> bool:
 @flow(name="layoutloop")
 def pipeline(workspace: Path, target: str | None = None) -> State[Any]:
     """Runs what is stale in the workspace: all of it, or the `target` stage and what it needs."""
+    outcomes.append(state := _run(workspace, target))
+    return state
+
+
+def _run(workspace: Path, target: str | None) -> State[Any]:
     try:
         with only_run_in(workspace), chdir(workspace):
             check_params()
@@ -143,6 +151,6 @@ def pipeline(workspace: Path, target: str | None = None) -> State[Any]:
                     raise
             return run.outcome()
     except Busy as error:
-        return Cancelled(message=str(error))
+        return Cancelled(message=f"{MESSAGE_PREFIX}{error}")
     except UserError as error:
         return Failed(message=f"{MESSAGE_PREFIX}{error}")

@@ -1,6 +1,7 @@
 """The Prefect server of a command: the team's, or one on loopback whose history stays in the workspace."""
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import httpx
 from filelock import FileLock
@@ -25,22 +27,39 @@ def teams_server() -> str | None:
 
 
 @contextmanager
-def prefect_server(workspace: Path) -> Iterator[None]:
-    """Enter it before Prefect is imported, which reads its settings then."""
-    if not (url := teams_server()):
-        with loopback_server(workspace, port=0):
-            yield
-        return
+def prefect_server(workspace: Path, *, takes_orders: bool = False) -> Iterator[None]:
+    """Enter it before Prefect is imported, which reads its settings then.
 
+    A command that `takes_orders` runs whatever the server's records say, so from then on ours asks for a password.
+    """
+    if url := teams_server():
+        _require_answer(url)
+        yield
+        return
+    if takes_orders and not (password := workspace / paths.PREFECT_PASSWORD).exists():
+        password.parent.mkdir(exist_ok=True)
+        with NamedTemporaryFile("w", dir=password.parent, delete=False) as file:  # which only its owner can read
+            file.write(f"layoutloop:{secrets.token_urlsafe()}")
+        Path(file.name).replace(password)
+    with loopback_server(workspace, port=0):
+        yield
+
+
+def _require_answer(url: str) -> None:
+    """Prefect's own check of health passes without the password, and on any web page."""
     from prefect import get_client
 
-    with get_client(sync_client=True) as client:
-        if fault := client.api_healthcheck():
-            raise UserError(
-                f"cannot reach the Prefect server at {httpx.URL(url).copy_with(userinfo=b'')} "
-                f"({type(fault).__name__}); start it, or unset PREFECT_API_URL to use the workspace's own"
-            )
-    yield
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, ValueError) as error:
+        server = f"the Prefect server at {httpx.URL(url).copy_with(userinfo=b'')}"
+        if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
+            raise UserError(f"{server} refuses us; check PREFECT_API_AUTH_STRING or PREFECT_API_KEY") from None
+        raise UserError(
+            f"cannot reach {server} ({type(error).__name__}); start it, see that PREFECT_API_URL ends in /api, "
+            "or unset that to use the workspace's own"
+        ) from None
 
 
 @contextmanager
@@ -55,6 +74,10 @@ def loopback_server(workspace: Path, port: int) -> Iterator[str]:
         raise UserError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from error
     address, log = f"http://{_HOST}:{port}", home / "server.log"
     os.environ |= _settings(home, address)
+    if (password := workspace / paths.PREFECT_PASSWORD).exists():
+        names = ("PREFECT_SERVER_API_AUTH_STRING", "PREFECT_API_AUTH_STRING")
+        os.environ |= dict.fromkeys(names, password.read_text(encoding="utf-8").strip())
+        print(f"Prefect's pages ask for the password in {password}", file=sys.stderr)
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", _HOST, "--port", str(port)]
     process = None
     try:
@@ -77,7 +100,7 @@ def _settings(home: Path, address: str) -> dict[str, str]:
         "PREFECT_HOME": str(home),
         "PREFECT_API_URL": f"{address}/api",
         "PREFECT_SERVER_UI_API_URL": "/api",
-        # It has no password, so no other site's page may call it.
+        # It may have no password, so no other site's page may call it.
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
         "no_proxy": unproxied,
         "NO_PROXY": unproxied,

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from layoutloop.errors import UserError
-from layoutloop.flows.graph import ask_dvc, require_workspace
+from layoutloop.flows.graph import Busy, ask_dvc, require_workspace
 from layoutloop.labeling.journal import Journal
 from layoutloop.scaffold.git import git
 from layoutloop.store import paths
@@ -57,6 +57,8 @@ def _merge_versioned(workspace: Path, journal: Journal, snapshot: Journal) -> No
         ask_dvc(workspace, "checkout", "--force", str(paths.LABEL_POINTER))
     except UserError as error:
         snapshot.take_from(journal)
+        if isinstance(error, Busy):
+            raise
         raise UserError(
             f"{paths.LABEL_POINTER} names labels that are not in DVC's cache; run `dvc pull`. "
             "If they were never pushed, delete that file: the journal has all that this clone ever held"

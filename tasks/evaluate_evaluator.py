@@ -3,7 +3,6 @@
 from functools import partial
 
 from layoutloop.datasets.selection import origins
-from layoutloop.errors import UserError
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.layout.records import TASKS
 from layoutloop.params.teachers import CallParams, JudgesParams
@@ -11,7 +10,14 @@ from layoutloop.params.training import RuntimeParams
 from layoutloop.reasoning.client import ChatClient
 from layoutloop.reasoning.judging import judge
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.evaluator import balanced, evaluator_report, judge_report, marks_alone, worst_mistakes
+from layoutloop.report.evaluator import (
+    balanced,
+    balanced_test_set,
+    evaluator_report,
+    judge_report,
+    marks_alone,
+    worst_mistakes,
+)
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
@@ -22,9 +28,7 @@ from layoutloop.training.runtime import Runtime
 
 def main() -> None:
     runtime = Runtime.start(RuntimeParams.load())
-    labels = list(balanced(LABELS.read(paths.ACCEPTED_LABELS, split="test"), runtime.seed))
-    if not labels:
-        raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
+    labels = balanced_test_set(paths.ACCEPTED_LABELS, runtime.seed)
     scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
     manifest = read_manifest(paths.EVALUATOR)
     provenance = {"data": origins(labels), **{key: manifest[key] for key in ("reasoning_writer", "calibration")}}

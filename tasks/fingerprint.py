@@ -1,6 +1,5 @@
 """Names all that a stage reads, so that work kept outside DVC is never taken up after a change."""
 
-import hashlib
 import json
 from collections.abc import Iterable
 from functools import reduce
@@ -9,7 +8,7 @@ from typing import Any
 
 from layoutloop.params.section import read_params
 from layoutloop.store import paths
-from layoutloop.store.cards import CARD
+from layoutloop.store.digests import digest_of
 from layoutloop.store.stages import stage_entry
 
 
@@ -23,24 +22,14 @@ def _values(keys: Iterable[str]) -> str:
 def fingerprint(stage: str, params: Iterable[str] = (), deps: Iterable[Path] = ()) -> str:
     """Of the params, the data and the code that dvc.yaml gives for the stage, and of any others named."""
     entry = stage_entry(Path(), stage)
-    return _digest([*deps, *map(Path, entry["deps"])], _values([*params, *entry["params"]]))
+    return digest_of([*deps, *map(Path, entry["deps"])], _values([*params, *entry["params"]]))
 
 
 def code_fingerprint(stage: str) -> str:
-    return _digest(Path(name) for name in stage_entry(Path(), stage)["deps"] if name.startswith(("src/", "tasks/")))
+    return digest_of(Path(name) for name in stage_entry(Path(), stage)["deps"] if name.startswith(("src/", "tasks/")))
 
 
 def settings_of(stage: str, source: str = "") -> tuple[str, str]:
     """Its params and its code."""
     keys = stage_entry(Path(), stage).get("params", ())
     return _values(key.replace("${key}", source) for key in keys), code_fingerprint(stage)
-
-
-def _digest(named: Iterable[Path], opening: str = "") -> str:
-    digest = hashlib.sha256(opening.encode())
-    for root in dict.fromkeys(named):
-        for path in [root] if root.is_file() else sorted(root.rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts and path.name != CARD:
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:24]

@@ -53,7 +53,7 @@ def main() -> None:
     validate_table(paths.REASONING, {})
     write_json(paths.REPORTS / "reasoning.json", {"written": written, "set_aside": dict(sorted(set_aside.items()))})
     if client:
-        log.info("%d written and %d set aside, for %d tokens", written.total(), set_aside.total(), client.spent)
+        log.info("%d written and %d set aside; %d tokens in all", written.total(), set_aside.total(), client.spent)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from layoutloop.report.run_page import run_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_text
 from layoutloop.store.cards import card_of, link_cards
+from layoutloop.store.digests import digest_of
 from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.fingerprint import code_fingerprint
 from layoutloop.tasks.stage import run_stage
@@ -37,7 +38,8 @@ def main() -> None:
         for model in paths.MODELS:
             kind = KINDS[model.name]
             code = (
-                f"layoutloop {version('layoutloop')}. Its stage's code has the digest {code_fingerprint(kind.stage)}."
+                f"layoutloop {version('layoutloop')}. Its stage's code has the digest {code_fingerprint(kind.stage)}, "
+                f"and the files in this folder {digest_of([model])}."
             )
             text = card(model.name, read_manifest(model), reports, licences, _yaml_of(kind.sections), code)
             write_text(folder / card_of(model).name, text)

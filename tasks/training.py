@@ -11,6 +11,7 @@ from dvclive import Live
 from layoutloop.params.training import DistributedParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder
+from layoutloop.store.cards import link_cards
 from layoutloop.store.manifest import write_manifest
 from layoutloop.tasks.fingerprint import fingerprint
 from layoutloop.tasks.launching import launch
@@ -43,6 +44,7 @@ def launch_training(stage: str, destination: Path, train: Callable[[Runtime], Sa
         live.end()
         with replacing_folder(destination) as partial_folder:
             save(partial_folder)
+        link_cards(Path(), [destination])  # DVC skips the last stage if the model comes out the same
         shutil.rmtree(folder, ignore_errors=True)
 
     launch(stage, work)

@@ -4,60 +4,23 @@ import json
 import re
 import signal
 import subprocess
-import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 
 import httpx
 import psutil
 import pytest
 from ruamel.yaml import YAML
 
-from layoutloop.flows.graph import dvc_environment
+from layoutloop.processes import usable_cores
 from layoutloop.scaffold.workspace import init_workspace
+from layoutloop.store import paths
+from tests.flows.servers import background, teams_server, wait_for
 from tests.pipeline.workspaces import run
 from tests.studio.servers import free_port
 
 pytestmark = pytest.mark.slow
 
 UNTIL_ALLOWED = "touch started; until test -e allowed; do sleep 0.2; done"
-
-
-def wait_for(condition):
-    for _ in range(1200):
-        with suppress(httpx.TransportError):
-            if found := condition():
-                return found
-        time.sleep(0.25)
-    raise AssertionError("it never happened")
-
-
-@contextmanager
-def background(folder, *command, **options):
-    """It hears Ctrl-C even if pytest was started by a script, which would have it ignored."""
-    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, cwd=folder, env=dvc_environment(), text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(60)
-            process.kill()
-
-
-@contextmanager
-def teams_server(home):
-    port = free_port()
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=60) as client,
-    ):
-        patch.setenv("PREFECT_HOME", str(home))
-        patch.setenv("PREFECT_API_URL", str(client.base_url).rstrip("/"))
-        patch.setenv("NO_PROXY", "127.0.0.1")
-        with background(home, "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"):
-            wait_for(lambda: client.get("/health").is_success)
-            yield client
 
 
 @pytest.fixture(scope="module")
@@ -148,6 +111,15 @@ def test_plain_dvc_beside_a_run_is_refused_and_harms_nothing(chain):
         assert process.wait(300) == 0
 
 
+def test_a_run_beside_plain_dvc_is_refused_as_a_mistake(chain):
+    folder = chain(first=UNTIL_ALLOWED)
+    with background(folder, "dvc", "repro") as process:
+        wait_for((folder / "started").exists)
+        assert "\nerror: a stage is running" in run(folder, "layoutloop", "run", expect=2).stderr
+        (folder / "allowed").touch()
+        assert process.wait(300) == 0
+
+
 def test_a_pointer_to_data_that_was_not_pulled_is_never_pointed_back(chain):
     folder = chain(first="true")
     (folder / "raw.txt").write_text("older")
@@ -193,14 +165,29 @@ def test_the_pipeline_is_served_on_a_schedule(api, chain):
     assert (folder / "first.txt").exists()
 
 
-def test_a_teams_server_that_is_away_is_named(chain):
-    address = f"http://127.0.0.1:{free_port()}/api"
-    message = run(chain(first="true"), "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
-    assert message.startswith(f"error: cannot reach the Prefect server at {address}")
+def test_a_teams_server_that_is_away_or_misnamed_is_named(api, chain):
+    folder = chain(first="true")
+    for address in (f"http://127.0.0.1:{free_port()}/api", str(api.base_url).removesuffix("/api/")):
+        message = run(folder, "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
+        assert message.startswith(f"error: cannot reach the Prefect server at {address}")
 
 
-def test_a_server_that_is_lost_stops_no_stage_and_is_named_at_the_end(chain, tmp_path, monkeypatch):
-    folder = chain(first=UNTIL_ALLOWED, last="true")
+def test_the_workspaces_own_server_takes_orders_only_with_its_password(chain, monkeypatch):
+    folder = chain(first="true")
+    monkeypatch.delenv("PREFECT_API_URL")
+    with background(folder, "layoutloop", "run", "--every", "0.2"):
+        wait_for((folder / "first.txt").exists)
+    password = folder / paths.PREFECT_PASSWORD
+    assert password.stat().st_mode & 0o777 == 0o600
+    with background(folder, "layoutloop", "monitor", "--port", str(free_port()), stdout=subprocess.PIPE) as monitor:
+        address = re.search(r"http://\S+", monitor.stdout.readline())[0] + "/api"
+        assert "refuses us" in run(folder, "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
+        answer = httpx.post(f"{address}/deployments/count", auth=tuple(password.read_text().split(":")))
+        assert answer.json() == 1
+
+
+def test_a_server_that_is_lost_stops_no_stage_and_hides_no_outcome(chain, tmp_path, monkeypatch):
+    folder = chain(first=UNTIL_ALLOWED, second="true", last="echo 'error: a bad file'; exit 2")
     monkeypatch.setenv("PREFECT_CLIENT_MAX_RETRIES", "1")
     with ExitStack() as server:
         server.enter_context(teams_server(tmp_path))
@@ -209,6 +196,17 @@ def test_a_server_that_is_lost_stops_no_stage_and_is_named_at_the_end(chain, tmp
             server.close()
             (folder / "allowed").touch()
             output = process.communicate(timeout=300)[1]
-    assert process.returncode == 2 and "Traceback" not in output
-    assert output.splitlines()[-1].startswith("error: lost the Prefect server")
-    assert (folder / "last.txt").exists() and run(folder, "dvc", "status", "--json").stdout.strip() == "{}"
+    assert process.returncode == 2 and (folder / "second.txt").exists()
+    assert re.search("warning: lost the Prefect server.*\nerror: a bad file\n$", output) and "Traceback" not in output
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="each stage takes a core")
+def test_independent_stages_run_side_by_side_each_on_a_gpu_of_its_own(chain):
+    """Neither can end until the other has begun. The GPUs are only named."""
+    folder, stages = chain(), {}
+    for name, other in ("ab", "ba"):
+        script = f"echo $CUDA_VISIBLE_DEVICES > {name}; timeout 120 sh -c 'until test -e {other}; do sleep 0.2; done'"
+        stages[name] = {"cmd": script, "outs": [name], "meta": {"runs": "model"}}
+    YAML().dump({"stages": stages}, folder / "dvc.yaml")
+    assert "crashed" not in run(folder, "layoutloop", "run", CUDA_VISIBLE_DEVICES="3,5").stderr
+    assert {(folder / name).read_text() for name in stages} == {"3\n", "5\n"}

@@ -1,13 +1,17 @@
+import json
 import subprocess
 import sys
 from io import StringIO
 
 import psutil
 import pytest
+from prefect.logging import disable_run_logger
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES
 from rich.console import Console
 
 from layoutloop.flows import tether
 from layoutloop.flows.board import Board
+from layoutloop.flows.outage import Outage
 from layoutloop.flows.output import Output, progress_in
 from layoutloop.flows.slots import Claim, Slots, visible_gpus
 
@@ -77,3 +81,21 @@ def test_a_tethered_command_and_its_children_end_when_their_owner_is_killed():
 def test_a_tethered_command_gives_its_own_status():
     with tether.start(["sh", "-c", "exit 7"]) as process:
         assert process.wait() == 7
+
+
+def test_a_server_that_keeps_failing_is_asked_ever_more_rarely_until_it_is_back(monkeypatch):
+    now, asked = 0, []
+    monkeypatch.setattr("layoutloop.flows.outage.monotonic", lambda: now)
+
+    @Outage().guard
+    def ask():
+        nonlocal now
+        asked.append((now := now + 1, PREFECT_CLIENT_MAX_RETRIES.value()))
+        return json.loads("<p>Back soon</p>" if now < 20 else "true")
+
+    with disable_run_logger():
+        while now < 30:
+            before = now
+            ask()
+            now += now == before
+    assert asked == [(second, 1) for second in (1, 2, 4, 8, 18, 28, 29, 30)]

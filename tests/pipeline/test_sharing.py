@@ -5,6 +5,7 @@ import textwrap
 import pytest
 from huggingface_hub import ModelCard
 
+from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from tests.builders import write_json
 from tests.pipeline.workspaces import IDENTITY, digests, report, run, set_params, states
@@ -96,3 +97,16 @@ def test_a_card_names_a_source_that_only_its_labels_remember(workspace):
     write_json(manifest, json.loads(manifest.read_text()) | {"data": {"gone": "real"}})
     run(workspace, "python", "-m", "layoutloop.tasks.report")
     assert "| gone | real | not stated |" in (workspace / paths.ALIGNED / "README.md").read_text()
+
+
+def test_a_folder_gets_its_card_back_only_if_the_card_is_of_its_weights(workspace):
+    card = workspace / paths.FID / "README.md"
+    run(workspace, "python", "-m", "layoutloop.tasks.fid")
+    assert card.exists()
+    card.unlink()
+    init_workspace(workspace, None)
+    assert card.exists()
+    set_params(workspace, runtime={"seed": 7})
+    run(workspace, "python", "-m", "layoutloop.tasks.fid")
+    init_workspace(workspace, None)
+    assert not card.exists()

@@ -78,6 +78,18 @@ def test_by_ddp_or_fsdp_two_processes_share_each_batch_and_no_row_is_drawn_twice
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("stage", "shared"), [*((stage, {}) for stage in TRAINED), ("evaluator", FSDP)], ids=str)
+def test_in_bf16_a_training_keeps_its_weights_in_fp32_and_ends_near_the_exact_ones(workspace, stage, shared):
+    folder = paths.ALIGNED if stage == "align" else paths.GENERATOR.with_name(stage)
+    exact = weights_in(workspace / folder)
+    set_params(workspace, runtime={"precision": "bf16"}, distributed=shared)
+    run(workspace, *command(stage))
+    mixed = weights_in(workspace / folder)
+    assert {name: one.dtype for name, one in mixed.items()} == {name: one.dtype for name, one in exact.items()}
+    assert 0 < np.mean(np.concatenate([abs(mixed[name] - exact[name]).ravel() for name in exact])) < 0.01
+
+
+@pytest.mark.slow
 def test_two_machines_share_a_training(workspace):
     """Both are this one, on loopback."""
     set_params(workspace, distributed={"machines": 2, "strategy": "fsdp"})

@@ -9,10 +9,12 @@ from contextlib import closing
 
 import pytest
 
+from layoutloop.flows.closing import closing_lines
 from layoutloop.flows.graph import dvc_environment
 from layoutloop.store import paths
 from tests.browser import browser_page, needs_chromium
-from tests.pipeline.workspaces import LICENCE, report, states
+from tests.builders import write_json
+from tests.pipeline.workspaces import LICENCE, report, run, states
 from tests.studio.servers import free_port
 
 
@@ -44,6 +46,18 @@ def test_the_terminal_has_a_line_for_each_stage_and_ends_with_figures_and_the_ne
     assert f"{report(finished, 'alignment')['after']['pass_rate']:.1%} after" in text
     assert f"next: open {finished / 'reports/index.html'}" in text
     assert "git add" not in text
+
+
+def test_the_page_and_the_terminal_warn_of_a_reward_that_rose_alone(workspace, monkeypatch):
+    figures = report(workspace, "alignment")
+    figures["before"] |= {"layout_reward": 0.4, "pass_rate": 0.6}
+    figures["after"] |= {"layout_reward": 0.5, "pass_rate": 0.3}
+    write_json(workspace / "reports/alignment.json", figures)
+    run(workspace, "python", "-m", "layoutloop.tasks.report")
+    fall = "[^<\n]*pass rate fell from 0.600 to 0.300"
+    assert re.search(f"role=alert><b>Warning:</b>{fall}", (workspace / "reports/index.html").read_text())
+    monkeypatch.setattr("layoutloop.flows.closing.changes", lambda _: {})
+    assert re.search(f"\nwarning:{fall}", "\n".join(closing_lines(workspace, {})))
 
 
 @pytest.mark.slow

@@ -50,7 +50,7 @@ def smoke_workspace(folder, layoutloop="layoutloop"):
         "ours": {"format": "coco", "path": "our posters", "domain": "flyer", "origin": "real"},
     }
     limits = {"elements": {"poster": 16, "document": 12, "flyer": 5}}
-    set_params(folder, sources=sources, licences={"ours": LICENCE}, limits=limits)
+    set_params(folder, sources=sources, licences={"ours": LICENCE}, limits=limits, runtime={"precision": "fp32"})
 
 
 def report(folder, name):

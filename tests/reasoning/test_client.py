@@ -1,4 +1,6 @@
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -62,13 +64,22 @@ def test_a_key_comes_only_from_the_named_variable_and_a_bad_one_is_neither_retri
     assert "secret" not in str(refusal.value)
 
 
-def test_the_budget_is_never_passed_and_a_second_run_goes_on_from_there(server):
+def test_no_number_of_runs_passes_the_budget_and_a_larger_one_goes_on_from_there(server):
     server.answer = echo
-    with pytest.raises(UserError, match="token_budget"):
-        ask_all(server, "abcdef", {"max_tokens": 100}, token_budget=450)
-    assert len(server.requests) == 4
-    assert ask_all(server, "abcdef", {"max_tokens": 100}, token_budget=450) == list("abcdef")
+    for _ in range(2):
+        with pytest.raises(UserError, match="token_budget"):
+            ask_all(server, "abcdef", {"max_tokens": 100}, token_budget=450)
+        assert len(server.requests) == 4
+    assert ask_all(server, "abcdef", {"max_tokens": 100}, token_budget=900) == list("abcdef")
     assert len(server.requests) == 6
+
+
+def test_a_file_of_replies_with_no_record_of_spending_opens_whole(server):
+    ask_all(server, "a")
+    with closing(sqlite3.connect("replies.sqlite")) as database:
+        database.execute("drop table spending")
+    ask_all(server, "a")
+    assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize(

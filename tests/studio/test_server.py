@@ -6,7 +6,6 @@ import subprocess
 import time
 from itertools import count
 
-import httpx
 import jwt
 import psutil
 import pytest
@@ -16,9 +15,10 @@ from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.store import paths
 from tests.builders import write_json
+from tests.flows.servers import background, teams_server, wait_for
 from tests.labeling.team import TEAM, question_of, result
 from tests.pipeline.workspaces import run, set_params
-from tests.studio.servers import free_port, gateway
+from tests.studio.servers import gateway
 
 pytestmark = pytest.mark.slow
 
@@ -173,32 +173,9 @@ def test_a_team_without_the_api_carries_files_to_and_fro(studio, bare, answer):
     assert (len(exports), verdicts(bare)) == (3, RIGHT)
 
 
-def test_a_prefect_schedule_runs_the_sync(studio, bare, answer, tmp_path, monkeypatch):
-    port = free_port()
-    api = httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
-    monkeypatch.setenv("PREFECT_API_URL", str(api.base_url).rstrip("/"))
-
-    def wait_for(condition):
-        for _ in range(300):
-            try:
-                if condition():
-                    return
-            except httpx.TransportError:
-                pass
-            time.sleep(1)
-        raise AssertionError("it never happened")
-
-    processes = [start(bare, "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui")]
-    try:
-        wait_for(lambda: api.get("/health").is_success)
-        processes.append(start(bare, *SYNC, "--every", "0.25"))
+def test_a_prefect_schedule_runs_the_sync(studio, bare, answer, tmp_path_factory):
+    with teams_server(tmp_path_factory.mktemp("prefect")) as api, background(bare, *SYNC, "--every", "0.25"):
         wait_for(studio.open_tasks)
         answer(bare)
         wait_for(lambda: "WaitingForLabels" in {one["state_name"] for one in api.post("/flow_runs/filter").json()})
         wait_for(lambda: {question_of(task).step.stage for task in studio.open_tasks()} == {"inspect"})
-    finally:
-        for process in processes:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()

@@ -3,11 +3,8 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-
-import httpx
 
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.flows.graph import only_run_in, read_graph, require_workspace
@@ -26,49 +23,41 @@ def _enter(workspace: Path, target: str | None) -> None:
         read_graph(workspace, target)
 
 
-@contextmanager
-def _exit_if_the_server_is_lost() -> Iterator[None]:
-    try:
-        yield
-    except httpx.HTTPError as error:
-        kept = "Finished stages are kept; `layoutloop status` says whether any are left"
-        print(f"{MESSAGE_PREFIX}lost the Prefect server ({type(error).__name__}). {kept}", file=sys.stderr, flush=True)
-        # At an ordinary exit Prefect tries to deliver each event that it still holds, for seconds each.
-        os._exit(USER_ERROR_STATUS)
-
-
 def run_pipeline(workspace: Path, target: str | None) -> None:
     _enter(workspace, target)
-    is_ours = not teams_server()
+    is_ours, is_recorded = not teams_server(), True
     # The board shows the run here; Prefect's own lines go to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with _exit_if_the_server_is_lost(), only_run_in(workspace), prefect_server(workspace):
+    with only_run_in(workspace), prefect_server(workspace):
         from prefect.settings import get_current_settings
 
-        from layoutloop.flows.pipeline import pipeline
+        from layoutloop.flows.pipeline import outcomes, pipeline
         from layoutloop.flows.records import await_tasks, mark_dead_runs
 
         if is_ours:
             mark_dead_runs(pipeline.name)
         print(f"watch it at {get_current_settings().ui_url}", file=sys.stderr)
-        state = pipeline(workspace, target, return_state=True)
-        if is_ours and state.state_details.flow_run_id:
-            await_tasks(state.state_details.flow_run_id)
+        try:
+            state = pipeline(workspace, target, return_state=True)
+            if is_ours and state.state_details.flow_run_id:
+                await_tasks(state.state_details.flow_run_id)
+        except Exception as error:
+            if not outcomes:
+                raise
+            state, is_recorded = outcomes[-1], False
+            lost = f"lost the Prefect server ({type(error).__name__}), so its record of this run is incomplete"
+            print(f"warning: {lost}", file=sys.stderr)
     message = str(state.message)
-    if state.is_completed():
-        print(message)
-    elif state.is_cancelled():
-        print(message, file=sys.stderr)
-        raise SystemExit(_INTERRUPTED)
-    elif message.startswith(MESSAGE_PREFIX):
-        raise UserError(message.removeprefix(MESSAGE_PREFIX))
-    else:
-        raise SystemExit(message)
+    status = 0 if state.is_completed() else _INTERRUPTED if state.is_cancelled() else 1
+    status = USER_ERROR_STATUS if message.startswith(MESSAGE_PREFIX) else status
+    print(message, file=sys.stderr if status else sys.stdout, flush=True)
+    # At an ordinary exit Prefect tries to deliver each event that it still holds, for seconds each.
+    (sys.exit if is_recorded else os._exit)(status)
 
 
 def serve_pipeline(workspace: Path, target: str | None, minutes: float) -> None:
     _enter(workspace, target)
-    with prefect_server(workspace):
+    with prefect_server(workspace, takes_orders=True):
         from layoutloop.flows.deployments import serve
         from layoutloop.flows.pipeline import pipeline
 
@@ -76,7 +65,7 @@ def serve_pipeline(workspace: Path, target: str | None, minutes: float) -> None:
 
 
 def serve_annotation(workspace: Path, minutes: float) -> None:
-    with prefect_server(workspace):
+    with prefect_server(workspace, takes_orders=True):
         from layoutloop.flows.annotation import annotation
         from layoutloop.flows.deployments import serve
 

@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import set_seed
 
-from layoutloop.errors import UserError
 from layoutloop.evaluator.model import Judge, LayoutEvaluator
 from layoutloop.evaluator.processor import geometry_prompt
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
@@ -19,7 +18,7 @@ from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Label
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.experiments import ExperimentParams
-from layoutloop.report.evaluator import balanced, evaluator_report
+from layoutloop.report.evaluator import balanced_test_set, evaluator_report
 from layoutloop.store import paths
 from layoutloop.store.spool import Spool, SpooledMapping
 from layoutloop.store.tables import LABELS, REASONING
@@ -77,9 +76,7 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     """Accuracy, uncalibrated, on one balanced test set. Separate models share the steps, so all see as many labels."""
     recipe, params = VARIANTS[variant], EvaluatorParams.load()
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING) if recipe.reasoning)
-    test = list(balanced(LABELS.read(paths.ACCEPTED_LABELS, split="test"), seed=0))
-    if not test:
-        raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
+    test = balanced_test_set(paths.ACCEPTED_LABELS, seed=0)
     tasks = [task for task in TASKS if any(label.layout.task == task for label in test)]
     groups = [tasks] if recipe.joint else [[task] for task in tasks]
     schedule = params.train.model_copy(update={"steps": max(ExperimentParams.load().evaluator_steps // len(groups), 1)})

@@ -40,7 +40,9 @@ class BadReply(Exception):
 
 class ChatClient:
     def __init__(self, params: CallParams, cache: Path) -> None:
-        self.params, self.spent, self._cache = params, 0, ReplyCache(cache)
+        self.params, self._cache = params, ReplyCache(cache)
+        # Over all runs, since a schedule or a retry would otherwise renew the budget with nobody watching.
+        self.spent = self._cache.spent()
         self._http = httpx.Client(timeout=params.timeout, limits=httpx.Limits(max_connections=params.concurrency))
         self._state, self._stopped = threading.Condition(), threading.Event()
         self._held_back, self._next_start = 0, 0.0
@@ -102,8 +104,8 @@ class ChatClient:
             )
             if self.spent + most > self.params.token_budget:
                 raise UserError(
-                    f"this run has spent {self.spent:,} tokens, and the next call could pass calls.token_budget; the "
-                    "replies so far are kept, so run it again to spend as much once more, or raise the budget"
+                    f"this workspace has spent {self.spent:,} tokens, and the next call could pass calls.token_budget; "
+                    "the replies so far are kept, so raise the budget and run it again"
                 )
             self._held_back += most
         used = 0
@@ -122,6 +124,7 @@ class ChatClient:
             with self._state:
                 self.spent, self._held_back = self.spent + used, self._held_back - most
                 self._state.notify_all()
+            self._cache.spend(used)
 
     def _post(self, endpoint: Endpoint, body: dict[str, Any]) -> httpx.Response:
         headers, pause = _credentials(endpoint), 0.0

@@ -1,9 +1,9 @@
-"""Every reply that was paid for, by the content of its request."""
+"""Every reply that was paid for, by the content of its request, and what they all cost."""
 
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Reply(NamedTuple):
@@ -18,6 +18,7 @@ class ReplyCache:
         self.path = path
         path.parent.mkdir(parents=True, exist_ok=True)
         self._run("create table if not exists replies (request text primary key, text text, is_cut_off integer)")
+        self._run("create table if not exists spending (tokens integer)")
 
     def get(self, request: str) -> Reply | None:
         rows = self._run("select text, is_cut_off from replies where request = ?", request)
@@ -26,6 +27,12 @@ class ReplyCache:
     def put(self, request: str, reply: Reply) -> None:
         self._run("insert or ignore into replies values (?, ?, ?)", request, *reply)
 
-    def _run(self, statement: str, *values: object) -> list[tuple[str, int]]:
+    def spent(self) -> int:
+        return self._run("select coalesce(sum(tokens), 0) from spending")[0][0]
+
+    def spend(self, tokens: int) -> None:
+        self._run("insert into spending values (?)", tokens)
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
         with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
             return database.execute(statement, values).fetchall()

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.errors import UserError
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label
 from layoutloop.metrics.statistics import calibration_error, reliability, share_interval
 from layoutloop.store.spool import Spool
+from layoutloop.store.tables import LABELS
 
 
 def balanced(labels: Iterable[Label], seed: int) -> Spool[Label]:
@@ -23,6 +26,12 @@ def balanced(labels: Iterable[Label], seed: int) -> Spool[Label]:
         groups[label.layout.task, label.qualified].append(row)
     pairs = (pair for task in TASKS for pair in zip(groups[task, True], groups[task, False], strict=False))
     return Spool(spool[row] for pair in pairs for row in pair)
+
+
+def balanced_test_set(table: Path, seed: int) -> list[Label]:
+    if labels := list(balanced(LABELS.read(table, split="test"), seed)):
+        return labels
+    raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
 
 
 def worst_mistakes(labels: Sequence[Label], scores: NDArray[np.float64], count: int) -> dict[bool, list[int]]:

@@ -10,7 +10,7 @@ from layoutloop.scaffold.git import committed_head, git
 from layoutloop.scaffold.presets import DEFAULT_PRESET, TEMPLATE, preset_params
 from layoutloop.scaffold.upgrade import add_missing_params
 from layoutloop.store import paths
-from layoutloop.store.cards import CARD, link_cards
+from layoutloop.store.cards import link_cards
 from layoutloop.store.manifest import require_known_workspace, write_manifest
 from layoutloop.store.snapshot import start_snapshot
 
@@ -25,7 +25,7 @@ _IGNORED = {
         "/reports/",
         f"/{paths.LOCAL_STATE}/",
     ],
-    ".dvcignore": ["__pycache__", "*.partial", f"/{paths.LOCAL_STATE}", f"/{paths.GENERATOR.parent}/*/{CARD}"],
+    ".dvcignore": ["__pycache__", "*.partial", f"/{paths.LOCAL_STATE}", f"/{paths.GENERATOR.parent}/*/{paths.CARD}"],
 }
 
 
@@ -58,8 +58,8 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
     added = add_missing_params(params)
     _update_graph(graph)
     write_manifest(folder)
-    if (folder / paths.LOCK).exists():  # a clone, whose models and cards `dvc pull` will bring
-        link_cards(folder, [model for model in paths.MODELS if not (folder / model).exists()])
+    if (folder / paths.LOCK).exists():
+        link_cards(folder)
     committed_head(folder)
     return added
 

@@ -9,8 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from layoutloop.store import paths
-
-CARD = "README.md"
+from layoutloop.store.digests import digest_of
 
 
 def card_of(model: Path) -> Path:
@@ -18,8 +17,12 @@ def card_of(model: Path) -> Path:
 
 
 def link_cards(workspace: Path, models: Iterable[Path] = paths.MODELS) -> None:
+    """Only where the card is of these very files, or where `dvc pull` has yet to bring both."""
     for model in models:
-        link = workspace / model / CARD
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink(missing_ok=True)
-        link.symlink_to(os.path.relpath(card_of(model), model))
+        folder, card = workspace / model, workspace / card_of(model)
+        if (link := folder / paths.CARD).is_symlink():
+            continue
+        if not folder.exists() or (card.exists() and digest_of([folder]) in card.read_text(encoding="utf-8")):
+            folder.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(os.path.relpath(card_of(model), model))

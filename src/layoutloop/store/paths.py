@@ -10,6 +10,7 @@ CHECKPOINTS = LOCAL_STATE / "checkpoints"
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"
 PREFECT_HOME = LOCAL_STATE / "prefect"
+PREFECT_PASSWORD = LOCAL_STATE / "prefect-password"
 RUN_LOCK = LOCAL_STATE / "run.lock"
 TIMINGS = LOCAL_STATE / "timings.json"
 KEPT_VARIANTS = LOCAL_STATE / "experiments"
@@ -38,6 +39,7 @@ DIFFUSION = Path("data/models/diffusion")
 DIFFUSION_LORA = Path("data/models/diffusion_lora")
 FID = Path("data/models/fid")
 MODELS = (GENERATOR, EVALUATOR, ALIGNED, DIFFUSION, DIFFUSION_LORA, FID)
+CARD = "README.md"  # in each model's folder
 LAYOUT_MODELS = {"diffusion": DIFFUSION_LORA, "generator": GENERATOR, "aligned": ALIGNED}
 
 REPORTS = Path("reports")

@@ -1,0 +1,50 @@
+"""A team's real Prefect server, and the commands that run beside it."""
+
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import pytest
+
+from layoutloop.flows.graph import dvc_environment
+from tests.studio.servers import free_port
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        with suppress(httpx.TransportError):
+            if found := condition():
+                return found
+        time.sleep(0.25)
+    raise AssertionError("it never happened")
+
+
+@contextmanager
+def background(folder, *command, **options):
+    """It hears Ctrl-C even if pytest was started by a script, which would have it ignored."""
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=folder, env=dvc_environment(), text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(60)
+            process.kill()
+
+
+@contextmanager
+def teams_server(home):
+    port = free_port()
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=60) as client,
+    ):
+        patch.setenv("PREFECT_HOME", str(home))
+        patch.setenv("PREFECT_API_URL", str(client.base_url).rstrip("/"))
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        with background(home, "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port), "--no-ui"):
+            wait_for(lambda: client.get("/health").is_success)
+            yield client
