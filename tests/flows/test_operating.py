@@ -4,13 +4,15 @@ import json
 import re
 import signal
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import psutil
 import pytest
 from ruamel.yaml import YAML
 
+from layoutloop.flows.snapshot import journal_of
+from layoutloop.labeling.journal import Journal
 from layoutloop.processes import usable_cores
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
@@ -120,6 +122,27 @@ def test_a_run_beside_plain_dvc_is_refused_as_a_mistake(chain):
         assert process.wait(300) == 0
 
 
+def outcome_of(flow, folder):
+    """The flow is called as a schedule calls it, without the command's own checks."""
+    script = f"from layoutloop.flows.{flow} import {flow}; print({flow}({str(folder)!r}, return_state=True).name)"
+    return run(folder, "python", "-c", script).stdout.strip()
+
+
+def test_scheduled_runs_are_dropped_while_a_stage_reads_the_labels(chain):
+    folder = chain()
+    stage = {"cmd": UNTIL_ALLOWED, "deps": [str(paths.LABEL_SNAPSHOT)], "outs": ["started"]}
+    YAML().dump({"stages": {"first": stage}}, folder / "dvc.yaml")
+    journal, snapshot = journal_of(folder), Journal(folder / paths.LABEL_SNAPSHOT)
+    journal.record_items([])
+    snapshot.take_from(journal)
+    with background(folder, "layoutloop", "run") as process:
+        wait_for((folder / "started").exists)
+        assert [outcome_of(flow, folder) for flow in ("pipeline", "annotation")] == ["Cancelled"] * 2
+        (folder / "allowed").touch()
+        assert process.wait(300) == 0
+    assert outcome_of("annotation", folder) == "Completed"
+
+
 def test_a_pointer_to_data_that_was_not_pulled_is_never_pointed_back(chain):
     folder = chain(first="true")
     (folder / "raw.txt").write_text("older")
@@ -172,6 +195,23 @@ def test_a_teams_server_that_is_away_or_misnamed_is_named(api, chain):
         assert message.startswith(f"error: cannot reach the Prefect server at {address}")
 
 
+@contextmanager
+def monitored(folder):
+    with background(folder, "layoutloop", "monitor", "--port", str(free_port()), stdout=subprocess.PIPE) as monitor:
+        yield re.search(r"http://\S+", monitor.stdout.readline())[0] + "/api"
+
+
+def test_a_killed_run_shows_as_crashed_after_the_next(chain, monkeypatch):
+    folder = chain(first=UNTIL_ALLOWED, last="true")
+    monkeypatch.delenv("PREFECT_API_URL")
+    with background(folder, "layoutloop", "run") as process:
+        wait_for((folder / "started").exists)
+        process.kill()
+    assert_nothing_is_left(folder)
+    with monitored(folder) as address, httpx.Client(base_url=address, trust_env=False) as own:
+        assert [one["state_name"] for one in runs_in(own, folder)] == ["Crashed", "Completed"]
+
+
 def test_the_workspaces_own_server_takes_orders_only_with_its_password(chain, monkeypatch):
     folder = chain(first="true")
     monkeypatch.delenv("PREFECT_API_URL")
@@ -179,10 +219,11 @@ def test_the_workspaces_own_server_takes_orders_only_with_its_password(chain, mo
         wait_for((folder / "first.txt").exists)
     password = folder / paths.PREFECT_PASSWORD
     assert password.stat().st_mode & 0o777 == 0o600
-    with background(folder, "layoutloop", "monitor", "--port", str(free_port()), stdout=subprocess.PIPE) as monitor:
-        address = re.search(r"http://\S+", monitor.stdout.readline())[0] + "/api"
+    with monitored(folder) as address:
         assert "refuses us" in run(folder, "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
-        answer = httpx.post(f"{address}/deployments/count", auth=tuple(password.read_text().split(":")))
+        answer = httpx.post(
+            f"{address}/deployments/count", auth=tuple(password.read_text().split(":")), trust_env=False
+        )
         assert answer.json() == 1
 
 
