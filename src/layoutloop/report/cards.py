@@ -44,7 +44,7 @@ def card(
     kind = KINDS[model]
     opening = f"---\nlibrary_name: layoutloop\ntags: [layout-generation]\n---\n# {model}\n\n{kind.purpose}\n"
     if "skipped" in manifest:
-        return f"{opening}\nThere is no model here, since {manifest['skipped']}.\n"
+        return f"{opening}\nThere is no model here, since {manifest['skipped']}.\n\n## Code\n\n{code}\n"
     sources = [{"source": name, "origin": one, "licence": licences[name]} for name, one in manifest["data"].items()]
     measured, figures = _figures(model, reports)
     sections = {
