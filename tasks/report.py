@@ -13,7 +13,7 @@ from layoutloop.report.figures import read_reports
 from layoutloop.report.run_page import run_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_text
-from layoutloop.store.cards import card_of, link_cards
+from layoutloop.store.cards import card_of, link_card
 from layoutloop.store.digests import digest_of
 from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.fingerprint import code_fingerprint
@@ -43,7 +43,8 @@ def main() -> None:
             )
             text = card(model.name, read_manifest(model), reports, licences, _yaml_of(kind.sections), code)
             write_text(folder / card_of(model).name, text)
-    link_cards(Path())
+    for model in paths.MODELS:
+        link_card(Path(), model)
 
 
 if __name__ == "__main__":

@@ -48,11 +48,16 @@ def run_pipeline(workspace: Path, target: str | None) -> None:
             lost = f"lost the Prefect server ({type(error).__name__}), so its record of this run is incomplete"
             print(f"warning: {lost}", file=sys.stderr)
     message = str(state.message)
-    status = 0 if state.is_completed() else _INTERRUPTED if state.is_cancelled() else 1
-    status = USER_ERROR_STATUS if message.startswith(MESSAGE_PREFIX) else status
+    if message.startswith(MESSAGE_PREFIX):
+        status = USER_ERROR_STATUS
+    elif state.is_cancelled():
+        status = _INTERRUPTED
+    else:
+        status = 0 if state.is_completed() else 1
     print(message, file=sys.stderr if status else sys.stdout, flush=True)
-    # At an ordinary exit Prefect tries to deliver each event that it still holds, for seconds each.
-    (sys.exit if is_recorded else os._exit)(status)
+    if not is_recorded:
+        os._exit(status)  # at an ordinary exit Prefect tries to deliver each event that it holds, for seconds each
+    sys.exit(status)
 
 
 def serve_pipeline(workspace: Path, target: str | None, minutes: float) -> None:

@@ -16,13 +16,19 @@ def card_of(model: Path) -> Path:
     return paths.CARDS / f"{model.name}.md"
 
 
+def link_card(workspace: Path, model: Path) -> None:
+    link = workspace / model / paths.CARD
+    if not link.is_symlink():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(os.path.relpath(card_of(model), model))
+
+
 def link_cards(workspace: Path, models: Iterable[Path] = paths.MODELS) -> None:
     """Only where the card is of these very files, or where `dvc pull` has yet to bring both."""
     for model in models:
         folder, card = workspace / model, workspace / card_of(model)
-        if (link := folder / paths.CARD).is_symlink():
+        if (folder / paths.CARD).is_symlink():  # so that its weights need not be read
             continue
         if not folder.exists() or (card.exists() and digest_of([folder]) in card.read_text(encoding="utf-8")):
-            folder.mkdir(parents=True, exist_ok=True)
-            link.unlink(missing_ok=True)
-            link.symlink_to(os.path.relpath(card_of(model), model))
+            link_card(workspace, model)
