@@ -472,10 +472,10 @@ stages:
       - src/layoutloop/diffusion/model.py
       - src/layoutloop/diffusion/network.py
       - src/layoutloop/diffusion/noise.py
-      - src/layoutloop/diffusion/relating.py
+      - src/layoutloop/diffusion/relation_injection.py
       - src/layoutloop/diffusion/sampling.py
-      - src/layoutloop/diffusion/sensing.py
-      - src/layoutloop/diffusion/shortfalls.py
+      - src/layoutloop/diffusion/features.py
+      - src/layoutloop/diffusion/guidance.py
       - src/layoutloop/diffusion/training.py
       - src/layoutloop/errors.py
       - src/layoutloop/layout
@@ -513,10 +513,10 @@ stages:
       - src/layoutloop/diffusion/model.py
       - src/layoutloop/diffusion/network.py
       - src/layoutloop/diffusion/noise.py
-      - src/layoutloop/diffusion/relating.py
+      - src/layoutloop/diffusion/relation_injection.py
       - src/layoutloop/diffusion/sampling.py
-      - src/layoutloop/diffusion/sensing.py
-      - src/layoutloop/diffusion/shortfalls.py
+      - src/layoutloop/diffusion/features.py
+      - src/layoutloop/diffusion/guidance.py
       - src/layoutloop/diffusion/training.py
       - src/layoutloop/errors.py
       - src/layoutloop/layout
@@ -758,10 +758,10 @@ stages:
       - src/layoutloop/diffusion/model.py
       - src/layoutloop/diffusion/network.py
       - src/layoutloop/diffusion/noise.py
-      - src/layoutloop/diffusion/relating.py
+      - src/layoutloop/diffusion/relation_injection.py
       - src/layoutloop/diffusion/sampling.py
-      - src/layoutloop/diffusion/sensing.py
-      - src/layoutloop/diffusion/shortfalls.py
+      - src/layoutloop/diffusion/features.py
+      - src/layoutloop/diffusion/guidance.py
       - src/layoutloop/errors.py
       - src/layoutloop/fid/network.py
       - src/layoutloop/layout

@@ -36,7 +36,7 @@ def main() -> None:
     samples = list(pick_per_task(SAMPLES.read(paths.SAMPLES, split="calibration"), BRIEFS_A_TASK, runtime.seed))
     briefs = [sample.layout.brief() for sample in samples]
     layouts, sampling = timed(lambda: generator.generate(briefs, 1.0, runtime.seed))
-    _, drawing = timed(lambda: [evaluator.exchange(layout) for layout in layouts])
+    _, drawing = timed(lambda: [evaluator.tokenize(layout) for layout in layouts])
     _, judging = timed(lambda: evaluator.score(layouts))
     few = briefs[:: max(len(briefs) // ONE_BY_ONE, 1)]
     _, theirs = timed(lambda: [evaluator.explain(generator.generate([brief], 1.0, runtime.seed)[0]) for brief in few])

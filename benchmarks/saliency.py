@@ -15,7 +15,7 @@ from PIL import Image
 from layoutloop.datasets.synthetic.scenes import draw_ground
 from layoutloop.layout.pictures import open_picture
 from layoutloop.params.canvases import CanvasParams
-from layoutloop.vision.studio import CanvasStudio
+from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 PARAMS = Path(__file__).resolve().parents[1] / "params.yaml"
 SIZES = [(350, 512), (512, 512), (512, 340)]
@@ -51,8 +51,8 @@ def iou(found: Image.Image, known: Image.Image) -> float:
 
 
 def main(cutouts: Path, photos: Path, sheet: Path | None = None) -> None:
-    studio, paths, grounds = (
-        CanvasStudio(CanvasParams.load(PARAMS)),
+    preprocessor, paths, grounds = (
+        CanvasPreprocessor(CanvasParams.load(PARAMS)),
         sorted(cutouts.glob("*.png")),
         photos.glob("*.jpg"),
     )
@@ -61,7 +61,7 @@ def main(cutouts: Path, photos: Path, sheet: Path | None = None) -> None:
     for row, path in enumerate(paths):
         scores.append([])
         for column, (picture, mask) in enumerate(scenes(open_picture(path, "RGBA"), photographs, row)):
-            found = studio.saliency(picture)[0].resize(picture.size, Image.Resampling.BILINEAR)
+            found = preprocessor.saliency(picture)[0].resize(picture.size, Image.Resampling.BILINEAR)
             scores[-1].append(iou(found, mask))
             page.paste(picture.resize((100, 100)), (200 * column, 100 * row))
             page.paste(found.resize((100, 100)), (200 * column + 100, 100 * row))

@@ -9,12 +9,12 @@ from pathlib import Path
 from layoutloop.errors import UserError
 from layoutloop.flows.rounds import open_due_batches
 from layoutloop.flows.snapshot import merged_journal
-from layoutloop.labeling.advancing import Clerk, journal_responses, record_labels
+from layoutloop.labeling.batch_sync import BatchSync, journal_responses, record_labels
 from layoutloop.labeling.journal import imported_label
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_batches
-from layoutloop.labeling.studio.client import Access, PassingFault, ServerDesk
-from layoutloop.labeling.studio.desk import Desk, FileDesk
+from layoutloop.labeling.studio.backend import FileBackend, LabelingBackend
+from layoutloop.labeling.studio.client import Access, PassingFault, ServerBackend
 from layoutloop.labeling.studio.responses import read_export
 from layoutloop.params.people import PeopleParams
 from layoutloop.store import paths
@@ -42,7 +42,7 @@ def sync_labels(workspace: Path, exports: Sequence[Path] = ()) -> Synced:
             imported = journal.record(journal.lacking(map(imported_label, rows)))
         ledger = Ledger(journal)
         for export in exports:
-            _bring(export, ledger, _desk(workspace, people), people)
+            _bring(export, ledger, _backend(workspace, people), people)
         # Without a roster no answer could count, so open batches rest.
         _advance(workspace, ledger, list(ledger.openings) if people.annotators else [], people)
         if people.annotators:
@@ -52,12 +52,12 @@ def sync_labels(workspace: Path, exports: Sequence[Path] = ()) -> Synced:
         return Synced(imported, ledger.label_count(), describe_batches(batches, people), waiting)
 
 
-def _desk(workspace: Path, people: PeopleParams) -> Desk:
-    return ServerDesk(Access.find(workspace)) if people.via == "server" else FileDesk(workspace)
+def _backend(workspace: Path, people: PeopleParams) -> LabelingBackend:
+    return ServerBackend(Access.find(workspace)) if people.via == "server" else FileBackend(workspace)
 
 
-def _bring(export: Path, ledger: Ledger, desk: Desk, people: PeopleParams) -> None:
-    tasks = read_export(export, desk.people() | people.numbers)
+def _bring(export: Path, ledger: Ledger, backend: LabelingBackend, people: PeopleParams) -> None:
+    tasks = read_export(export, backend.people() | people.numbers)
     if strange := {task.question.step.batch for task in tasks} - ledger.openings.keys():
         raise UserError(
             f"{export} is of the batch {min(strange)}, which is unknown here; run `git pull` and `dvc pull`"
@@ -72,7 +72,7 @@ def _advance(workspace: Path, ledger: Ledger, batches: Sequence[str], people: Pe
     for batch in batches:
         if ledger.progress(batch, people.separate_roles).step:
             try:
-                _retrying(Clerk(ledger, batch, people).advance, lambda: _desk(workspace, people))
+                _retrying(BatchSync(ledger, batch, people).advance, lambda: _backend(workspace, people))
             except UserError as failure:
                 failures.append(failure)
     record_labels(ledger)
@@ -80,7 +80,7 @@ def _advance(workspace: Path, ledger: Ledger, batches: Sequence[str], people: Pe
         raise failures[0]
 
 
-def _retrying(work: Callable[[Desk], None], connect: Callable[[], Desk]) -> None:
+def _retrying(work: Callable[[LabelingBackend], None], connect: Callable[[], LabelingBackend]) -> None:
     """Each try signs in anew, and first looks at what the last one left on the server."""
     for pause in _PAUSES:
         try:

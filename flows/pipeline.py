@@ -12,13 +12,13 @@ from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.artifacts import publish_text
-from layoutloop.flows.board import Board
-from layoutloop.flows.closing import closing_lines
 from layoutloop.flows.graph import Busy, Graph, ancestors, changes, in_order, only_run_in, read_graph
 from layoutloop.flows.outage import if_the_server_answers
-from layoutloop.flows.slots import Claim, Slots, visible_gpus
+from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.flows.resources import Claim, Resources, visible_gpus
 from layoutloop.flows.snapshot import merged_journal
-from layoutloop.flows.stages import NOT_REACHED, RAN, UP_TO_DATE, WAITING, Crew, pass_over, reproduce
+from layoutloop.flows.stages import NOT_REACHED, RAN, UP_TO_DATE, WAITING, RunningStages, pass_over, reproduce
+from layoutloop.flows.summary import closing_lines
 from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import usable_cores
 from layoutloop.report.markdown import as_code_block
@@ -36,15 +36,15 @@ outcomes: list[State[Any]] = []
 class _Run:
     """After a failure no stage starts, and those under way finish. While one waits for people, the others go on."""
 
-    def __init__(self, crew: Crew, graph: Graph) -> None:
-        self.crew, self.graph, self.changed = crew, graph, _changes_to_run_on(crew.workspace).keys()
+    def __init__(self, stages: RunningStages, graph: Graph) -> None:
+        self.stages, self.graph, self.changed = stages, graph, _changes_to_run_on(stages.workspace).keys()
         needs, runtime = ancestors(graph), RuntimeParams.load()
         dependants = Counter(ancestor for stage in graph for ancestor in needs[stage])
         # The stage that most others wait for goes first; among equals, the one nearest the start.
         self.pending = sorted(graph, key=lambda stage: (-dependants[stage], len(needs[stage]), stage))
-        self.runs = {stage: stage_entry(crew.workspace, stage).get("meta", {}).get("runs") for stage in graph}
+        self.runs = {stage: stage_entry(stages.workspace, stage).get("meta", {}).get("runs") for stage in graph}
         gpus = visible_gpus() if runtime.device == "auto" else []
-        self.slots = Slots(usable_cores(), gpus, runtime.threads, DistributedParams.load().processes)
+        self.resources = Resources(usable_cores(), gpus, runtime.threads, DistributedParams.load().processes)
         self.futures: dict[str, PrefectFuture[Any]] = {}
         self.claims: dict[str, Claim] = {}
         self.states: dict[str, State[Any]] = {}
@@ -63,7 +63,7 @@ class _Run:
             for stage in (stage for stage, future in running.items() if future in done):
                 self._finish(stage)
             if (polls := polls + 1) % _POLLS_A_CHECK == 0 and _is_cancelled():
-                self.crew.stop()
+                self.stages.stop()
 
     def _start(self, stage: str) -> None:
         before = {self.states[parent].name for parent in self.graph[stage]}
@@ -72,29 +72,29 @@ class _Run:
             reason = WAITING
         elif before <= {UP_TO_DATE} and stage not in self.changed:
             reason = UP_TO_DATE
-        elif self.failures or self.crew.stopped:
+        elif self.failures or self.stages.stopped:
             reason = NOT_REACHED
-        elif claim := self.slots.claim(self.runs[stage]):
+        elif claim := self.resources.claim(self.runs[stage]):
             self.claims[stage], reason = claim, None
         else:
             return
         self.pending.remove(stage)
         after: dict[str, Any] = {"wait_for": parents}  # draws the edges in Prefect's graph
         if reason:
-            self.futures[stage] = pass_over.submit(self.crew.workspace, stage, reason, **after)
+            self.futures[stage] = pass_over.submit(self.stages.workspace, stage, reason, **after)
         else:
-            self.futures[stage] = reproduce.submit(self.crew, stage, self.claims[stage].gpus, **after)
+            self.futures[stage] = reproduce.submit(self.stages, stage, self.claims[stage].gpus, **after)
 
     def _finish(self, stage: str) -> None:
         self.futures[stage].wait()
         self.states[stage] = state = self.futures[stage].state
         if stage in self.claims:
-            self.slots.release(self.claims.pop(stage))
+            self.resources.release(self.claims.pop(stage))
         outcome = _WORDS.get(str(state.name), "stopped" if state.is_cancelled() else "failed")
-        self.crew.board.finish(stage, outcome, ran=state.name == RAN)
+        self.stages.display.finish(stage, outcome, ran=state.name == RAN)
 
     def outcome(self) -> State[Any]:
-        if self.crew.stopped:
+        if self.stages.stopped:
             return Cancelled(message="cancelled; run again to go on from here")
         if self.failures:
             message = str(self.states[self.failures[0]].message)
@@ -103,8 +103,8 @@ class _Run:
         if waiting := [state.message for state in self.states.values() if state.name == WAITING and state.message]:
             return Completed(name=WAITING, message="\n".join(waiting))
         ran = sum(state.name == RAN for state in self.states.values())
-        lines = [f"{ran} of {len(self.graph)} stages ran", *closing_lines(self.crew.workspace, self.graph)]
-        publish_text(self.crew.workspace, "summary", as_code_block("\n".join(lines)))
+        lines = [f"{ran} of {len(self.graph)} stages ran", *closing_lines(self.stages.workspace, self.graph)]
+        publish_text(self.stages.workspace, "summary", as_code_block("\n".join(lines)))
         return Completed(message="\n".join(lines))
 
 
@@ -140,14 +140,14 @@ def _run(workspace: Path, target: str | None) -> State[Any]:
         with only_run_in(workspace), chdir(workspace):
             check_params()
             graph = read_graph(workspace, target)
-            with Board(in_order(graph), workspace / paths.TIMINGS) as board:
-                run = _Run(Crew(workspace, board), graph)
+            with ProgressDisplay(in_order(graph), workspace / paths.TIMINGS) as display:
+                run = _Run(RunningStages(workspace, display), graph)
                 try:
                     run.to_the_end()
                 except KeyboardInterrupt:
-                    run.crew.stop()
+                    run.stages.stop()
                 except BaseException:
-                    run.crew.stop()
+                    run.stages.stop()
                     raise
             return run.outcome()
     except Busy as error:

@@ -15,7 +15,7 @@ import httpx
 from filelock import FileLock
 
 from layoutloop.errors import UserError
-from layoutloop.flows import tether
+from layoutloop.flows import supervisor
 from layoutloop.store import paths
 
 _HOST = "127.0.0.1"
@@ -83,14 +83,14 @@ def loopback_server(workspace: Path, port: int) -> Iterator[str]:
     try:
         # Two first starts at once would both create the tables.
         with FileLock(home / "starting.lock"), log.open("w") as output:
-            process = tether.start(command, cwd=home, stdout=output, stderr=subprocess.STDOUT)
+            process = supervisor.start(command, cwd=home, stdout=output, stderr=subprocess.STDOUT)
             import prefect.flow_engine  # noqa: F401  (takes seconds, which pass while the server starts)
 
             _await(process, address, log)
         yield address
     finally:
         if process:
-            tether.release(process)
+            supervisor.release(process)
             process.wait()
 
 

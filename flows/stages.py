@@ -11,11 +11,11 @@ from prefect.runtime import task_run
 from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import MESSAGE_PREFIX
-from layoutloop.flows import tether
+from layoutloop.flows import supervisor
 from layoutloop.flows.artifacts import ProgressBar, publish_outputs
-from layoutloop.flows.board import Board
 from layoutloop.flows.graph import dvc_environment
 from layoutloop.flows.output import Output, progress_in
+from layoutloop.flows.progress import ProgressDisplay
 
 RAN, UP_TO_DATE, WAITING, NOT_REACHED = "Ran", "UpToDate", "WaitingForLabels", "NotReached"
 
@@ -26,11 +26,11 @@ class StageCrashed(Exception):
     """It failed with no word of a user's mistake, as when it is killed or loses its GPU."""
 
 
-class Crew:
+class RunningStages:
     """The stages that are running, so that all can be stopped. A plain class, which Prefect does not copy."""
 
-    def __init__(self, workspace: Path, board: Board) -> None:
-        self.workspace, self.board, self.stopped = workspace, board, False
+    def __init__(self, workspace: Path, display: ProgressDisplay) -> None:
+        self.workspace, self.display, self.stopped = workspace, display, False
         self._processes: list[subprocess.Popen[str]] = []
         self._lock = threading.Lock()
 
@@ -42,14 +42,14 @@ class Crew:
             if self.stopped:
                 return None
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            self._processes.append(process := tether.start(command, cwd=self.workspace, env=environment, **pipes))
+            self._processes.append(process := supervisor.start(command, cwd=self.workspace, env=environment, **pipes))
         return process
 
     def stop(self) -> None:
         with self._lock:
             self.stopped = True
         for process in self._processes:
-            tether.release(process)
+            supervisor.release(process)
         for process in self._processes:
             process.wait()
 
@@ -62,24 +62,24 @@ class Crew:
     retry_delay_seconds=_RETRY_SECONDS,
     retry_condition_fn=lambda _task, _run, state: isinstance(state.data, StageCrashed),
 )
-def reproduce(crew: Crew, stage: str, gpus: tuple[str, ...]) -> State[Any]:
+def reproduce(stages: RunningStages, stage: str, gpus: tuple[str, ...]) -> State[Any]:
     """A crash is retried, from the checkpoint if there is one. A user's mistake is not, and is the state's message."""
-    if (process := crew.start(stage, gpus)) is None:
+    if (process := stages.start(stage, gpus)) is None:
         return Cancelled()
-    crew.board.start(stage)
+    stages.display.start(stage)
     log, output, bar = get_run_logger(), Output(), ProgressBar(stage)
     with process:
         for line in filter(None, map(str.rstrip, process.stdout or ())):
-            if crew.stopped or not output.take(line):
+            if stages.stopped or not output.take(line):
                 continue
             log.info("%s", line)
             if progress := progress_in(line):
-                crew.board.advance(stage, *progress)
+                stages.display.advance(stage, *progress)
                 bar.show(progress[0])
             elif line.startswith("warning: "):
-                crew.board.say(stage, line)
+                stages.display.say(stage, line)
         process.wait()
-    if crew.stopped and process.returncode:
+    if stages.stopped and process.returncode:
         return Cancelled()
     if output.waiting:
         log.info("%s", message := "\n".join(output.waiting))
@@ -89,10 +89,10 @@ def reproduce(crew: Crew, stage: str, gpus: tuple[str, ...]) -> State[Any]:
         return Failed(message=MESSAGE_PREFIX + output.mistake)
     if process.returncode:
         for line in output.last_lines:
-            crew.board.say(stage, line)
-        crew.board.say(stage, f"crashed in try {task_run.run_count} of {len(_RETRY_SECONDS) + 1}")
+            stages.display.say(stage, line)
+        stages.display.say(stage, f"crashed in try {task_run.run_count} of {len(_RETRY_SECONDS) + 1}")
         raise StageCrashed(stage)
-    publish_outputs(crew.workspace, stage, with_sheets=not output.unchanged)
+    publish_outputs(stages.workspace, stage, with_sheets=not output.unchanged)
     return Completed(name=UP_TO_DATE if output.unchanged else RAN)
 
 

@@ -18,7 +18,7 @@ from layoutloop.params.sources import FileSource, SourcesParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.tasks.stage import run_stage
-from layoutloop.vision.studio import CanvasStudio
+from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 
 def _watched(results: Iterable[Result], name: str, location: Path) -> Iterator[Result]:
@@ -48,7 +48,7 @@ def main(name: str) -> None:
     reading, limits = Reading(source, locate(source)), read_json(paths.ELEMENT_LIMITS / f"{name}.json")
     results = prepared(
         _watched(cleaned(reading, limits), name, reading.location),
-        CanvasStudio(canvases),
+        CanvasPreprocessor(canvases),
         paths.LOCAL_STATE / "pictures" / name,
         total=lambda: sum(1 for _ in READERS[source.format].read(Reading(source, reading.location))),
     )

@@ -45,7 +45,7 @@ def main(runtime: Runtime) -> None:
 
     with CANDIDATES.writer(paths.CANDIDATES) if runtime.rank == 0 else nullcontext(lambda _: None) as add:
         while briefs := list(islice(samples, BRIEFS_AT_ONCE * runtime.processes)):
-            for candidate in runtime.spread(rendered, briefs, rng):
+            for candidate in runtime.map_across_ranks(rendered, briefs, rng):
                 add(candidate)
             done += len(briefs)
             if runtime.rank == 0:

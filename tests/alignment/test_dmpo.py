@@ -35,9 +35,7 @@ def batch_of(generator, layouts, delta):
     draws = generator.draw(
         [layout.brief() for layout in layouts[::12] for _ in range(2)], 1.0, np.random.default_rng(0)
     )
-    pairs = [
-        Pair(first.exchange, second.exchange, delta) for first, second in zip(draws[::2], draws[1::2], strict=True)
-    ]
+    pairs = [Pair(first.example, second.example, delta) for first, second in zip(draws[::2], draws[1::2], strict=True)]
     return collate_pairs(generator.vlm, pairs)
 
 
@@ -88,8 +86,8 @@ def test_a_win_by_drawing_much_less_is_dropped(generator):
     def smallest_wins(layouts):
         return np.array([1 - covered_area(layout.edges) for layout in layouts])
 
-    def area(exchange):
-        left, top, right, bottom = exchange.answer[2:6]
+    def area(example):
+        left, top, right, bottom = example.answer[2:6]
         return (right - left) * (bottom - top)
 
     params = PARAMS.model_copy(update={"least_area": 0.5, "tie": 0})

@@ -24,7 +24,7 @@ def test_a_crop_keeps_the_subject_whole_and_round(centre, size):
     mask = Image.new("L", (600, 400))
     ImageDraw.Draw(mask).circle(centre, 50, fill=255)
     canvas = Canvas(width=size[0], height=size[1], image=encode_picture(mask), saliency=encode_picture(mask))
-    framed = Framer(studio=None).framed(canvas)
+    framed = Framer(preprocessor=None).framed(canvas)
     picture, saliency = (
         np.asarray(open_picture(one, "L").resize(size)) > 127 for one in (framed.image, framed.saliency)
     )

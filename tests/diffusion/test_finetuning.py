@@ -7,10 +7,10 @@ import torch
 from layoutloop.diffusion.briefs import HYBRID_TASKS, PRETRAINED_TASKS, brief_for, roughened, shuffled
 from layoutloop.diffusion.codec import SlotCodec
 from layoutloop.diffusion.finetuning import FineTuningLoss, add_lora, fine_tune, merge_lora
+from layoutloop.diffusion.guidance import apply_guidance, pushes, resolve_overlaps
 from layoutloop.diffusion.losses import shortfall_loss
 from layoutloop.diffusion.model import LayoutDiffusion
-from layoutloop.diffusion.relating import RelationInjection
-from layoutloop.diffusion.shortfalls import parted, pushes, steered
+from layoutloop.diffusion.relation_injection import RelationInjection
 from layoutloop.diffusion.training import fit, train_diffusion
 from layoutloop.layout.records import Brief
 from layoutloop.layout.relations import violations
@@ -104,7 +104,7 @@ def test_steering_mends_relations_and_moves_nothing_that_is_given(model, posters
         [model.codec.encode(one, model.codec.slot_order(brief)) for one, brief in zip(posters, briefs, strict=True)]
     )
     astray = true + ~given * torch.tensor([0.6, 0.6, 0.03, 0.03]).repeat(3)[-true.shape[-1] :] * torch.randn(true.shape)
-    nudged = steered(astray, given, matrix, 1.0)
+    nudged = apply_guidance(astray, given, matrix, 1.0)
     losses = [shortfall_loss(pushes(slots, matrix), matrix).mean() for slots in (true, nudged, astray)]
     assert max(losses[:2]) < losses[2] / 2
     torch.testing.assert_close(nudged[given], values[given])
@@ -115,7 +115,9 @@ def test_a_free_box_is_parted_from_a_locked_one_and_left_on_its_underlay(model):
     brief = Brief(canvas=layout.canvas, elements=[layout.elements[0], {"label": "text"}, {"label": "underlay"}])
     _, given, matrix = (part[None] for part in model.codec.constraints(brief))
     foreground = torch.tensor([False, *(label != "underlay" for label in model.codec.labels)])
-    nudged = model.codec.decode(brief, parted(model.codec.encode(layout)[None], given, matrix, foreground, 1.0)[0])
+    nudged = model.codec.decode(
+        brief, resolve_overlaps(model.codec.encode(layout)[None], given, matrix, foreground, 1.0)[0]
+    )
     assert nudged.edges == pytest.approx(layout.edges + np.outer([0, 0.05, 0], [0, 1, 0, 1]), abs=1e-6)
 
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 from layoutloop.evaluator.calibration import calibrate, is_held_out, platt
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.metrics.statistics import calibration_error
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from tests.builders import schedule
 from tests.evaluator.test_evaluator import MARKS, label_of
 
@@ -26,7 +26,7 @@ def test_an_overconfident_score_is_calibrated_on_other_rows():
 def test_the_scaling_goes_into_the_head_and_labels_without_reasoning_train_it(generator, layouts, rubric):
     evaluator = new_evaluator(generator.vlm, [], MARKS)
     labels = [replace(label_of(str(row), layout, rubric), qualified=row % 2 == 0) for row, layout in enumerate(layouts)]
-    train_evaluator(evaluator, labels, {}, Schedule(**schedule(2, 4, "adamw", 0.01)))
+    train_evaluator(evaluator, labels, {}, TrainParams(**schedule(2, 4, "adamw", 0.01)))
     before = evaluator.log_odds(layouts)
     assert calibrate(evaluator, labels[:10]) is None
     line = calibrate(evaluator, labels)

@@ -9,7 +9,7 @@ from layoutloop.evaluator.processor import visualise
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Label
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from layoutloop.reasoning.templates import reason
 from layoutloop.report.evaluator import balanced, evaluator_report, marks_alone
 from layoutloop.rubric.criteria import find_faults
@@ -39,16 +39,16 @@ def evaluator(generator):
 
 def test_it_starts_from_the_generators_weights(generator):
     before = {name: weight.clone() for name, weight in generator.vlm.model.state_dict().items()}
-    after = new_evaluator(generator.vlm, [], MARKS).judge.model.state_dict()
+    after = new_evaluator(generator.vlm, [], MARKS).network.model.state_dict()
     assert all(torch.equal(after[name][: len(weight)], weight) for name, weight in before.items())
 
 
 def test_changing_the_reasoning_cannot_change_the_heads_output(evaluator, layouts):
     def outputs(reasoning):
-        exchanges = [
-            replace(evaluator.exchange(layout), answer=evaluator.vlm.text(reasoning)) for layout in layouts[::9]
+        examples = [
+            replace(evaluator.tokenize(layout), answer=evaluator.vlm.text(reasoning)) for layout in layouts[::9]
         ]
-        return evaluator.judge(**evaluator.batch(exchanges), qualified=torch.ones(len(exchanges), dtype=torch.long))
+        return evaluator.network(**evaluator.batch(examples), qualified=torch.ones(len(examples), dtype=torch.long))
 
     passing, failing = outputs("Verdict: Pass."), outputs("Elements overlap, and much else is wrong. Verdict: Fail.")
     torch.testing.assert_close(passing["logits"], failing["logits"])
@@ -57,10 +57,10 @@ def test_changing_the_reasoning_cannot_change_the_heads_output(evaluator, layout
 
 
 def test_the_loss_is_the_heads_plus_the_reasonings(evaluator, layouts):
-    exchanges = [replace(evaluator.exchange(layout), answer=evaluator.vlm.text("Fine.")) for layout in layouts[:2]]
+    examples = [replace(evaluator.tokenize(layout), answer=evaluator.vlm.text("Fine.")) for layout in layouts[:2]]
     verdicts = torch.tensor([0, 1])
-    outputs = evaluator.judge(**evaluator.batch(exchanges), qualified=verdicts)
-    on_reasoning = evaluator.vlm.model(**evaluator.vlm.batch(exchanges)).loss
+    outputs = evaluator.network(**evaluator.batch(examples), qualified=verdicts)
+    on_reasoning = evaluator.vlm.model(**evaluator.vlm.batch(examples)).loss
     torch.testing.assert_close(
         outputs["loss"], torch.nn.functional.cross_entropy(outputs["logits"], verdicts) + on_reasoning
     )
@@ -75,8 +75,8 @@ def test_a_score_depends_on_neither_the_batch_nor_the_order_of_elements(evaluato
 def test_training_learns_and_the_saved_model_scores_the_same(generator, labels, rubric, runtime, tmp_path):
     reasoning = {label.id: reason(label, rubric).text for label in labels}
     evaluator = new_evaluator(generator.vlm, list(reasoning.values()), MARKS)
-    course = Schedule(**schedule(150, 16, "muon", 0.01))
-    train_evaluator(evaluator, labels, reasoning, course)
+    training = TrainParams(**schedule(150, 16, "muon", 0.01))
+    train_evaluator(evaluator, labels, reasoning, training)
     layouts = [label.layout for label in labels]
     scores = evaluator.score(layouts)
     assert evaluator_report(labels, scores)["accuracy"]["overall"] > 0.85

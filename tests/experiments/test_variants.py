@@ -6,7 +6,7 @@ from layoutloop.experiments.alignment import best_of
 from layoutloop.experiments.evaluator import VARIANTS, build
 from layoutloop.experiments.summary import as_markdown, summarise
 from layoutloop.metrics.max_iou import diversity
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from tests.builders import layout_of, schedule
 from tests.evaluator.test_evaluator import label_of
 
@@ -15,7 +15,7 @@ COLLIDING = layout_of(("text", 10, 10, 80, 30), ("text", 10, 25, 80, 60))
 
 
 def picture_under(variant, generator):
-    return build(VARIANTS[variant], generator.vlm, []).exchange(COLLIDING).picture
+    return build(VARIANTS[variant], generator.vlm, []).example(COLLIDING).picture
 
 
 def test_each_variant_sees_only_what_its_name_says(generator):
@@ -28,8 +28,8 @@ def test_each_variant_sees_only_what_its_name_says(generator):
 def test_without_a_head_the_verdict_is_learned_as_a_word(generator, rubric):
     evaluator = build(VARIANTS["joint"], generator.vlm, [])
     labels = [label_of("a", APART, rubric), label_of("b", COLLIDING, rubric)]
-    train_evaluator(evaluator, labels, {}, Schedule(**schedule(60, 4, "muon", 0.02)))
-    assert not hasattr(evaluator.judge, "head")
+    train_evaluator(evaluator, labels, {}, TrainParams(**schedule(60, 4, "muon", 0.02)))
+    assert not hasattr(evaluator.network, "head")
     assert evaluator.score([APART, COLLIDING]).round().tolist() == [1, 0]
 
 

@@ -9,29 +9,29 @@ from prefect.logging import disable_run_logger
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES
 from rich.console import Console
 
-from layoutloop.flows import tether
-from layoutloop.flows.board import Board
+from layoutloop.flows import supervisor
 from layoutloop.flows.outage import Outage
 from layoutloop.flows.output import Output, progress_in
-from layoutloop.flows.slots import Claim, Slots, visible_gpus
+from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.flows.resources import Claim, Resources, visible_gpus
 
 
 def test_no_two_stages_share_a_gpu_and_those_that_need_none_go_on():
-    slots = Slots(cores=8, gpus=["0", "1", "2"], threads=2, processes=2)
-    training = slots.claim("distributed")
+    resources = Resources(cores=8, gpus=["0", "1", "2"], threads=2, processes=2)
+    training = resources.claim("distributed")
     assert training == Claim(4, ("0", "1"))
-    assert slots.claim("distributed") is None
-    assert slots.claim("model") == Claim(2, ("2",))
-    assert slots.claim("model") is None
-    assert slots.claim(None) == Claim(2, ())
-    assert slots.claim(None) is None
-    slots.release(training)
-    assert slots.claim("distributed") == training
+    assert resources.claim("distributed") is None
+    assert resources.claim("model") == Claim(2, ("2",))
+    assert resources.claim("model") is None
+    assert resources.claim(None) == Claim(2, ())
+    assert resources.claim(None) is None
+    resources.release(training)
+    assert resources.claim("distributed") == training
 
 
 def test_a_stage_larger_than_the_machine_runs_alone():
-    slots = Slots(cores=2, gpus=[], threads=8, processes=8)
-    assert (slots.claim("distributed"), slots.claim(None)) == (Claim(2, ()), None)
+    resources = Resources(cores=2, gpus=[], threads=8, processes=8)
+    assert (resources.claim("distributed"), resources.claim(None)) == (Claim(2, ()), None)
 
 
 @pytest.mark.parametrize(("named", "gpus"), [("3, 5", ["3", "5"]), ("", []), ("-1", [])])
@@ -55,22 +55,22 @@ def test_only_a_failure_without_a_named_cause_may_pass(lines, mistake):
     assert output.mistake == mistake
 
 
-def test_the_board_shows_progress_and_expects_a_stage_to_take_as_long_as_before(tmp_path):
+def test_the_display_shows_progress_and_expects_a_stage_to_take_as_long_as_before(tmp_path):
     (tmp_path / "timings.json").write_text('{"split": 600}')
     console = Console(file=StringIO(), force_terminal=True, color_system=None)
-    with Board(["split", "generator"], tmp_path / "timings.json", console) as board:
-        board.start("split")
-        board.start("generator")
-        board.advance("generator", *progress_in("step 30 of 120, loss 2.5000, 7200 s left"))
-        board.say("split", "[red]typed[/red]")
-        board.live.refresh()
+    with ProgressDisplay(["split", "generator"], tmp_path / "timings.json", console) as display:
+        display.start("split")
+        display.start("generator")
+        display.advance("generator", *progress_in("step 30 of 120, loss 2.5000, 7200 s left"))
+        display.say("split", "[red]typed[/red]")
+        display.live.refresh()
     shown = console.file.getvalue()
     assert all(words in shown for words in ("25%  2.0 h left", "0%  10 min left", "[red]typed[/red]"))
 
 
-def test_a_tethered_command_and_its_children_end_when_their_owner_is_killed():
+def test_a_supervised_command_and_its_children_end_when_their_owner_is_killed():
     command = ["sh", "-c", "sleep 600 & echo started; wait"]
-    script = f"from layoutloop.flows import tether; tether.start({command}).wait()"
+    script = f"from layoutloop.flows import supervisor; supervisor.start({command}).wait()"
     with psutil.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as owner:
         assert owner.stdout.readline() == b"started\n"
         assert len(owner.children(recursive=True)) == 3
@@ -78,8 +78,8 @@ def test_a_tethered_command_and_its_children_end_when_their_owner_is_killed():
         assert owner.stdout.read() == b""  # ends once the last of them has let go of the pipe
 
 
-def test_a_tethered_command_gives_its_own_status():
-    with tether.start(["sh", "-c", "exit 7"]) as process:
+def test_a_supervised_command_gives_its_own_status():
+    with supervisor.start(["sh", "-c", "exit 7"]) as process:
         assert process.wait() == 7
 
 

@@ -73,9 +73,9 @@ def test_cached_batched_decoding_takes_the_tokens_that_a_plain_pass_prefers(gene
     for parameter in vlm.model.get_decoder().parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     for brief, draw in zip(briefs, generator.draw(briefs, 0.0, np.random.default_rng(0)), strict=True):
-        logits = vlm.model(**vlm.batch([draw.exchange])).logits[0, len(draw.exchange.prompt) - 1 :].detach().numpy()
+        logits = vlm.model(**vlm.batch([draw.example])).logits[0, len(draw.example.prompt) - 1 :].detach().numpy()
         grammar, choice = answer_grammar(vlm, brief), None
-        for step, token in zip(logits, draw.exchange.answer, strict=False):
+        for step, token in zip(logits, draw.example.answer, strict=False):
             choices = list(grammar.send(choice))
             choice = choices.index(token)
             assert step[token] == pytest.approx(step[choices].max(), abs=1e-4)
@@ -107,8 +107,8 @@ def test_the_model_writes_a_locked_box_itself_and_keeps_a_size_on_the_canvas(gen
     for draw in generator.draw([Brief(canvas=BLANK, elements=[locked, sized])] * 8, 5.0, np.random.default_rng(0)):
         logo, text = draw.layout.elements
         assert (logo.box, text.box[2:]) == (locked.box, sized.size) and text.box[0] < 12
-        start = draw.exchange.answer.index(generator.vlm.element_ids["logo"][0]) + 1
-        assert draw.exchange.answer[start : start + 4] == generator.vlm.box(draw.layout.edges[0])
+        start = draw.example.answer.index(generator.vlm.element_ids["logo"][0]) + 1
+        assert draw.example.answer[start : start + 4] == generator.vlm.box(draw.layout.edges[0])
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from layoutloop.layout.records import TASKS, Brief
 from layoutloop.params.alignment import AlignmentParams
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from layoutloop.vlm.model import LayoutVLM
 from layoutloop.vlm.pretrained import decoder_layers
 from tests.builders import BLANK, schedule, section
@@ -81,7 +81,7 @@ def test_smolvlm_goes_through_all_three_trainings_and_loads_again(layouts, rubri
     evaluator = new_evaluator(LayoutVLM.load(tmp_path / "generator", runtime), [], MARKS)
     labels = [label_of(str(row), layout, rubric) for row, layout in enumerate(mixed)]
     train_evaluator(
-        evaluator, labels, {"0": "Verdict: Pass."}, Schedule(**STEPS | {"batch_size": 2, "learning_rate": 1e-5})
+        evaluator, labels, {"0": "Verdict: Pass."}, TrainParams(**STEPS | {"batch_size": 2, "learning_rate": 1e-5})
     )
     evaluator.save(tmp_path / "evaluator")
     judge = LayoutEvaluator.load(tmp_path / "evaluator", runtime)

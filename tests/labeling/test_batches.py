@@ -1,4 +1,4 @@
-"""People's batches, at a desk in memory. tests/studio has the real server."""
+"""People's batches, on a backend in memory. tests/studio has the real server."""
 
 import json
 from base64 import b64decode
@@ -10,12 +10,12 @@ import pytest
 from pydantic import ValidationError
 
 from layoutloop.errors import UserError
-from layoutloop.labeling.advancing import Clerk, record_labels
+from layoutloop.labeling.batch_sync import BatchSync, record_labels
 from layoutloop.labeling.choosing import as_item, choose, open_batch, sizes_due
 from layoutloop.labeling.journal import Journal
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_batches
-from layoutloop.labeling.studio.desk import Board
+from layoutloop.labeling.studio.backend import StepTasks
 from layoutloop.labeling.studio.responses import read_export, read_task
 from layoutloop.layout.samples import self_checked
 from layoutloop.metrics.statistics import cohens_kappa
@@ -32,7 +32,7 @@ RULES = section(WorkflowParams, audit_minimum=4)
 
 
 class Office:
-    """A desk, its journal, and the people around it."""
+    """A backend, its journal, and the people around it."""
 
     def __init__(self, folder, rubric, drawn=None, purpose="train"):
         self.journal, self.tasks, self.ids = Journal(folder / "journal"), [], count(1)
@@ -46,7 +46,7 @@ class Office:
         return ACCOUNTS
 
     def read(self, step, people):
-        return Board("there", [read_task(task, people) for task in self.tasks if question_of(task).step == step])
+        return StepTasks("there", [read_task(task, people) for task in self.tasks if question_of(task).step == step])
 
     def post(self, step, tasks):
         self.tasks += [{**task, "id": next(self.ids), "annotations": []} for task in tasks]
@@ -57,7 +57,7 @@ class Office:
         self.tasks = [task for task in self.tasks if task["id"] not in gone]
 
     def sync(self):
-        Clerk(ledger := Ledger(self.journal), self.batch, self.team).advance(self)
+        BatchSync(ledger := Ledger(self.journal), self.batch, self.team).advance(self)
         record_labels(ledger)
         return Ledger(self.journal).progress(self.batch, self.team.separate_roles)
 
@@ -251,7 +251,7 @@ def test_a_careless_batch_returns_whole_and_the_report_shows_why(office):
     assert "round 1 was returned" in office.status()
     progress = office.finish()
     assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
-    report, wrong = annotation_report([progress]), round(4 * (1 - progress.standing.audits[0].accuracy))
+    report, wrong = annotation_report([progress]), round(4 * (1 - progress.state.audits[0].accuracy))
     assert (report["faults"], report["confusions"]) == ({"empty": 4}, {"qualified, then empty": 4 + wrong})
     people = {row["stage"]: row for row in report["people"]}
     assert (people["annotate"]["kappa"], people["annotate"]["median_seconds"]) == (0.5, 2.5)
@@ -272,7 +272,7 @@ def test_answers_outlive_a_deleted_project_and_the_rest_is_asked_again(office):
     office.sync()
     office.tasks = []
     assert "asked again: 5 lost" in office.status()
-    assert (len(office.open()), office.sync().lost, len(office.finish().standing.verdicts)) == (5, 5, 8)
+    assert (len(office.open()), office.sync().lost, len(office.finish().state.verdicts)) == (5, 5, 8)
 
 
 def test_an_import_that_landed_twice_is_asked_and_counted_once(office):
@@ -322,7 +322,7 @@ def test_two_journals_that_followed_one_batch_merge_into_the_same_labels(tmp_pat
     theirs.finish()
     assert len(theirs.tasks) == 20
     ours.journal.take_from(theirs.journal)
-    assert (len(list(ours.journal.labels())), len(ours.sync().answers), len(ours.sync().standing.audits)) == (8, 20, 1)
+    assert (len(list(ours.journal.labels())), len(ours.sync().answers), len(ours.sync().state.audits)) == (8, 20, 1)
 
 
 def test_a_clone_that_saw_an_audit_edited_later_does_not_get_a_returned_batch_into_training(tmp_path, rubric):
@@ -330,11 +330,11 @@ def test_a_clone_that_saw_an_audit_edited_later_does_not_get_a_returned_batch_in
     for careless in (True, True, False):
         ours.sync()
         ours.answer(careless=careless)
-    assert not ours.sync().standing.audits[0].accepted
+    assert not ours.sync().state.audits[0].accepted
     theirs.tasks = deepcopy(ours.tasks)
     for task in theirs.tasks[16:20]:
         task["annotations"][0].update(result=result("qualified"), updated_at="2026-01-02T00:00:00Z")
-    assert theirs.sync().standing.verdicts
+    assert theirs.sync().state.verdicts
     ours.journal.take_from(theirs.journal)
     assert (list(Ledger(ours.journal).labels()), Ledger(ours.journal).label_count()) == ([], 0)
     ours.finish()

@@ -3,7 +3,7 @@ import pytest
 
 from layoutloop.labeling.gate import count_labels, shortfall
 from layoutloop.labeling.rules import label_by_rules
-from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, Batch, audit_sample, standing
+from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, Batch, audit_sample, batch_state
 from layoutloop.layout.samples import Answer
 from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
 from tests.builders import candidate_of, layout_of, section
@@ -38,10 +38,10 @@ def test_inspection_mends_an_annotators_slips(rubric):
 
 
 def test_each_stage_waits_for_all_of_the_one_before():
-    assert standing(BATCH, answers(ANNOTATE)[1:], PARAMS).waiting.items == ("0",)
-    inspection = standing(BATCH, answers(ANNOTATE), PARAMS).waiting
+    assert batch_state(BATCH, answers(ANNOTATE)[1:], PARAMS).waiting.items == ("0",)
+    inspection = batch_state(BATCH, answers(ANNOTATE), PARAMS).waiting
     assert (inspection.stage, inspection.items, len(inspection.earlier)) == (INSPECT, BATCH.items, 1000)
-    audit = standing(BATCH, answers(ANNOTATE) + answers(INSPECT), PARAMS).waiting
+    audit = batch_state(BATCH, answers(ANNOTATE) + answers(INSPECT), PARAMS).waiting
     assert (audit.stage, len(audit.items), audit.earlier) == (AUDIT, 100, {})
 
 
@@ -49,7 +49,7 @@ def test_each_stage_waits_for_all_of_the_one_before():
 def test_98_percent_is_the_least_that_passes(wrong, accepted):
     sample = audit_sample(BATCH, 1, PARAMS)
     audit = answers(AUDIT, sample[:wrong], qualified=False) + answers(AUDIT, sample[wrong:])
-    state = standing(BATCH, answers(ANNOTATE) + answers(INSPECT) + audit, PARAMS)
+    state = batch_state(BATCH, answers(ANNOTATE) + answers(INSPECT) + audit, PARAMS)
     assert state.audits[0].accepted == accepted
     if accepted:
         assert [item for item in sample if not state.verdicts[item].qualified] == list(sample[:wrong])
@@ -59,7 +59,7 @@ def test_98_percent_is_the_least_that_passes(wrong, accepted):
 
 def test_nobody_checks_their_own_answer():
     own = answers(ANNOTATE, person="same") + answers(INSPECT, person="same")
-    assert standing(BATCH, own, PARAMS).waiting.stage == INSPECT
+    assert batch_state(BATCH, own, PARAMS).waiting.stage == INSPECT
 
 
 def test_a_role_in_an_earlier_revision_bars_another_but_not_itself():
@@ -67,7 +67,7 @@ def test_a_role_in_an_earlier_revision_bars_another_but_not_itself():
 
     def stage_after(person):
         again = [Answer(item, person, ANNOTATE, 2, True) for item in BATCH.items]
-        return standing(BATCH, first + again, PARAMS).waiting.stage
+        return batch_state(BATCH, first + again, PARAMS).waiting.stage
 
     assert (stage_after(ANNOTATE), stage_after(INSPECT)) == (INSPECT, ANNOTATE)
 
@@ -75,7 +75,7 @@ def test_a_role_in_an_earlier_revision_bars_another_but_not_itself():
 @pytest.mark.parametrize(("size", "bound"), [(1000, 0.05 ** (1 / 100)), (50, 1)])
 def test_a_flawless_audit_has_its_confidence_bound(size, bound):
     given = answers(ANNOTATE) + answers(INSPECT) + answers(AUDIT)
-    (audit,) = standing(Batch("batch", BATCH.items[:size]), given, PARAMS).audits
+    (audit,) = batch_state(Batch("batch", BATCH.items[:size]), given, PARAMS).audits
     assert audit.lower_bound == pytest.approx(bound)
 
 

@@ -9,8 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from layoutloop.flows.closing import closing_lines
 from layoutloop.flows.graph import dvc_environment
+from layoutloop.flows.summary import closing_lines
 from layoutloop.store import paths
 from tests.browser import browser_page, needs_chromium
 from tests.builders import write_json
@@ -56,7 +56,7 @@ def test_the_page_and_the_terminal_warn_of_a_reward_that_rose_alone(workspace, m
     run(workspace, "python", "-m", "layoutloop.tasks.report")
     fall = "[^<\n]*pass rate fell from 0.600 to 0.300"
     assert re.search(f"role=alert><b>Warning:</b>{fall}", (workspace / "reports/index.html").read_text())
-    monkeypatch.setattr("layoutloop.flows.closing.changes", lambda _: {})
+    monkeypatch.setattr("layoutloop.flows.summary.changes", lambda _: {})
     assert re.search(f"\nwarning:{fall}", "\n".join(closing_lines(workspace, {})))
 
 

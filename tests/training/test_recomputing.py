@@ -13,7 +13,7 @@ from layoutloop.layout.samples import Label
 from layoutloop.params.alignment import AlignmentParams
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from tests.builders import candidate_of, schedule, section
 
 STEPS = schedule(3, 4, "adamw", 0.01)
@@ -34,7 +34,7 @@ def evaluator(generator, layouts):
     labels = [
         Label(**vars(candidate_of("a", one)) | verdict, qualified=row % 2 == 0) for row, one in enumerate(layouts)
     ]
-    train_evaluator(new_evaluator(generator.vlm, [], []), labels, {}, Schedule(**STEPS))
+    train_evaluator(new_evaluator(generator.vlm, [], []), labels, {}, TrainParams(**STEPS))
 
 
 def alignment(generator, layouts):

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from layoutloop.errors import UserError
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.muon import Muon, orthogonalise
-from layoutloop.training.trainer import Course
+from layoutloop.training.trainer import TrainingRun
 from tests.builders import schedule
 
 
@@ -50,7 +50,7 @@ class Diverging(torch.nn.Linear):
 
 
 def test_a_diverged_training_stops_with_its_cure(runtime):
-    course = Course(Schedule(**schedule(3, 1, "adamw", 0.1)), runtime)
-    collator = course.collator(np.arange(3), lambda *_: {"inputs": torch.ones(1)})
+    training = TrainingRun(TrainParams(**schedule(3, 1, "adamw", 0.1)), runtime)
+    collator = training.collator(np.arange(3), lambda *_: {"inputs": torch.ones(1)})
     with pytest.raises(UserError, match="diverged at step 1; lower its learning_rate"):
-        course.fit(Diverging(1, 1), data_collator=collator)
+        training.fit(Diverging(1, 1), data_collator=collator)

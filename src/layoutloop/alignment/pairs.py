@@ -14,7 +14,7 @@ from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief, Layout, Task
 from layoutloop.params.alignment import AlignmentParams
 from layoutloop.training.batches import batch_by_length, draw_rows
-from layoutloop.vlm.model import Exchange
+from layoutloop.vlm.model import TokenizedExample
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +25,8 @@ _MOST_ROUNDS_A_BATCH = 20
 
 @dataclass(frozen=True)
 class Pair:
-    chosen: Exchange
-    rejected: Exchange
+    chosen: TokenizedExample
+    rejected: TokenizedExample
     delta: float
 
 
@@ -42,7 +42,7 @@ def round_of_batches(
     pairs, size = list[Pair](), params.train.batch_size
     for _ in range(_MOST_ROUNDS_A_BATCH):
         drawn = [briefs[row] for row in draw_rows(tasks, params.task_weights.get, params.briefs_per_round, rng)]
-        pairs += generator.vlm.runtime.spread(partial(_pairs, generator, reward, params), drawn, rng)
+        pairs += generator.vlm.runtime.map_across_ranks(partial(_pairs, generator, reward, params), drawn, rng)
         if len(pairs) >= size:
             break
     else:
@@ -71,6 +71,6 @@ def _pairs(
         # Small boxes break fewer rules, so such wins would teach the model to draw less.
         by_shrinking = covered_area(chosen.layout.edges) < params.least_area * covered_area(rejected.layout.edges)
         if abs(gap) > params.tie and not by_shrinking:
-            pairs.append(Pair(chosen.exchange, rejected.exchange, abs(float(gap))))
+            pairs.append(Pair(chosen.example, rejected.example, abs(float(gap))))
     log.info("mean reward %.3f, %d pairs from %d briefs", scores.mean(), len(pairs), len(briefs))
     return pairs

@@ -17,7 +17,7 @@ from layoutloop.alignment.pairs import Pair, Reward, round_of_batches
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import Brief
 from layoutloop.params.alignment import AlignmentParams
-from layoutloop.training.trainer import Course
+from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.model import LayoutVLM, answer_log_probs
 from layoutloop.vlm.pretrained import decoder_layers
 
@@ -46,7 +46,7 @@ def collate_pairs(vlm: LayoutVLM, pairs: Sequence[Pair]) -> dict[str, Tensor]:
 
 def new_trainer(vlm: LayoutVLM, params: AlignmentParams) -> DMPOTrainer:
     """Puts the LoRA into `vlm.model` in place, so that sampling follows the training."""
-    trainer = Course(params.train, vlm.runtime).trainer(
+    trainer = TrainingRun(params.train, vlm.runtime).trainer(
         DMPOTrainer,
         partial(DPOConfig, beta=params.beta, max_length=None),
         model=vlm.model,
@@ -66,7 +66,7 @@ def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], p
     It is never sharded: each process samples for itself from the whole model, of which only the LoRA learns.
     """
     vlm, tasks = generator.vlm, [brief.task for brief in briefs]
-    course = Course(params.train, replace(vlm.runtime, sharded=False))
+    training = TrainingRun(params.train, replace(vlm.runtime, sharded=False))
     trainer, waiting = new_trainer(vlm, params), deque[list[Pair]]()
 
     def next_batch() -> dict[str, Tensor]:
@@ -76,8 +76,8 @@ def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], p
             rng = np.random.default_rng([vlm.runtime.seed, step])
             waiting.extend(round_of_batches(generator, reward, briefs, tasks, params, rng))
         pairs = waiting.popleft()
-        return collate_pairs(vlm, [pairs[row] for row in course.share_of(step, list(range(len(pairs))))])
+        return collate_pairs(vlm, [pairs[row] for row in training.share_of(step, list(range(len(pairs))))])
 
     trainer.next_batch = next_batch
-    course.run(trainer, may_pause=lambda: not waiting)
+    training.run(trainer, may_pause=lambda: not waiting)
     trainer.model.merge_and_unload()

@@ -26,7 +26,7 @@ def _enter(workspace: Path, target: str | None) -> None:
 def run_pipeline(workspace: Path, target: str | None) -> None:
     _enter(workspace, target)
     is_ours, is_recorded = not teams_server(), True
-    # The board shows the run here; Prefect's own lines go to its server.
+    # The terminal has a progress display; Prefect's own lines go to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with only_run_in(workspace), prefect_server(workspace):
         from prefect.settings import get_current_settings

@@ -37,7 +37,7 @@ _SHARD = pa.schema(
 Result = Cleaned | Reject
 
 
-class Studio(Protocol):
+class Preprocessor(Protocol):
     """Does the work on pictures. It is sent to other processes, and `version` changes whenever its results may."""
 
     @property
@@ -57,7 +57,9 @@ def pictures_of(result: Result) -> list[Picture]:
     return [picture for picture in given if picture is not None]
 
 
-def prepared(results: Iterable[Result], studio: Studio, folder: Path, total: Callable[[], int]) -> Iterator[Result]:
+def prepared(
+    results: Iterable[Result], preprocessor: Preprocessor, folder: Path, total: Callable[[], int]
+) -> Iterator[Result]:
     """`results` in order, with their pictures in their layouts. `total` is asked only if progress is shown."""
     folder.mkdir(parents=True, exist_ok=True)
     cores = usable_cores()
@@ -80,7 +82,7 @@ def prepared(results: Iterable[Result], studio: Studio, folder: Path, total: Cal
     try:
         for shard in _shards(results):
             jobs = [one for one in shard if isinstance(one, Cleaned) and _is_job(one)]
-            waiting.append((shard, pool.submit(_prepare_shard, jobs, studio, folder) if jobs else None))
+            waiting.append((shard, pool.submit(_prepare_shard, jobs, preprocessor, folder) if jobs else None))
             if len(waiting) > 3 * cores:
                 yield from finish_first()
         while waiting:
@@ -124,7 +126,7 @@ def _digest(picture: Picture) -> str:
         return f"unreadable {picture!r}"
 
 
-def _prepare_shard(jobs: list[Cleaned], studio: Studio, folder: Path) -> tuple[Path, bool]:
+def _prepare_shard(jobs: list[Cleaned], preprocessor: Preprocessor, folder: Path) -> tuple[Path, bool]:
     """The shard's file, named by all that it depends on, and whether it had to be made."""
     digests = [[_digest(picture) for picture in pictures_of(job)] for job in jobs]
     facts = [
@@ -132,25 +134,25 @@ def _prepare_shard(jobs: list[Cleaned], studio: Studio, folder: Path) -> tuple[P
         for job in jobs
     ]
     boxes = [[(item.box, item.image is None) for item in job.layout.elements] for job in jobs]
-    inputs = repr((studio.version, digests, facts, boxes))
+    inputs = repr((preprocessor.version, digests, facts, boxes))
     path = folder / f"{hashlib.sha256(inputs.encode()).hexdigest()}.parquet"
     if path.exists():
         return path, False
-    rows = [_prepare(job, studio, first) for job, (first, *_) in zip(jobs, digests, strict=True)]
+    rows = [_prepare(job, preprocessor, first) for job, (first, *_) in zip(jobs, digests, strict=True)]
     partial = path.with_suffix(f".{os.getpid()}.partial")
     pq.write_table(pa.Table.from_pylist(rows, _SHARD), partial, compression="none")
     partial.replace(path)
     return path, True
 
 
-def _prepare(job: Cleaned, studio: Studio, digest: str) -> dict[str, Any]:
+def _prepare(job: Cleaned, preprocessor: Preprocessor, digest: str) -> dict[str, Any]:
     layout, pictures = job.layout, job.pictures
     try:
         if pictures.image is not None and _is_turned(layout, *picture_size(pictures.image)):
             return {"reason": "a picture that is turned against its canvas", "detail": "check its EXIF orientation"}
         return {
-            **studio.canvas(layout, pictures.image, pictures.shows_elements, pictures.maps),
-            "contents": [None if item.image is None else studio.content(item.image) for item in layout.elements],
+            **preprocessor.canvas(layout, pictures.image, pictures.shows_elements, pictures.maps),
+            "contents": [None if item.image is None else preprocessor.content(item.image) for item in layout.elements],
             "key": None if pictures.image is None else digest,
         }
     except UnreadablePicture as error:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from layoutloop.layout.pictures import encode_picture, open_picture, picture_bytes
 from layoutloop.layout.records import Canvas
-from layoutloop.vision.studio import CanvasStudio
+from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 Window = tuple[float, float, float, float]
 
@@ -58,7 +58,7 @@ def _scaled(canvas: Canvas, long_side: float) -> tuple[int, int]:
 class Framer:
     """It remembers the last picture's subject, since one brief often comes at several sizes."""
 
-    studio: CanvasStudio
+    preprocessor: CanvasPreprocessor
     _last: dict[bytes, tuple[bytes, str]] = field(default_factory=dict)
 
     def with_saliency(self, canvas: Canvas) -> Canvas:
@@ -66,7 +66,7 @@ class Framer:
             return canvas
         key = hashlib.sha256(picture_bytes(canvas.image)).digest()
         if key not in self._last:
-            saliency, method = self.studio.saliency(self.studio.open(canvas.image, "RGB"))
+            saliency, method = self.preprocessor.saliency(self.preprocessor.open(canvas.image, "RGB"))
             self._last = {key: (encode_picture(saliency), method)}
         return canvas.model_copy(update=dict(zip(("saliency", "saliency_method"), self._last[key], strict=True)))
 

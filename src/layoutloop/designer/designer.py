@@ -37,7 +37,7 @@ from layoutloop.rubric.criteria import find_faults
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
-from layoutloop.vision.studio import CanvasStudio
+from layoutloop.vision.preprocessing import CanvasPreprocessor
 from layoutloop.vlm.description import require_known
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ class Designer:
         chosen = [] if font is None else [str(Path(font).absolute()) if Path(font).is_file() else font]
         self.fonts = Fonts([*chosen, *self.params.fonts], workspace)
         self.runtime = Runtime.start(RuntimeParams.load(params))
-        self._framer = Framer(CanvasStudio(canvases, threads=usable_cores()))
+        self._framer = Framer(CanvasPreprocessor(canvases, threads=usable_cores()))
         self._generators: dict[str, LayoutGenerator] = {}
 
     @classmethod

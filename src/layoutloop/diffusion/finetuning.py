@@ -9,11 +9,11 @@ from torch import Tensor, nn
 
 from layoutloop.diffusion.blocks import Stream
 from layoutloop.diffusion.codec import EMPTY, slot_edges
+from layoutloop.diffusion.guidance import pushes
 from layoutloop.diffusion.losses import content_loss, layout_loss, relation_loss, shortfall_loss
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.network import DualPathDiT
 from layoutloop.diffusion.noise import TIMESTEPS
-from layoutloop.diffusion.shortfalls import pushes
 from layoutloop.diffusion.training import DenoisingLoss, fit
 from layoutloop.layout.records import UNDERLAY, Layout
 from layoutloop.layout.relations import SIZE

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from layoutloop.diffusion.codec import EMPTY, slot_edges
 from layoutloop.diffusion.network import MaskBatch, SlotBatch
-from layoutloop.diffusion.relating import RelationBatch
+from layoutloop.diffusion.relation_injection import RelationBatch
 from layoutloop.layout.relations import CONVERSE, POSITIONS, SIZES, relation_matrix, sample_candidates
 
 _OPEN_SHARE_OF_MIXED = 0.25

@@ -11,10 +11,10 @@ import torch
 from safetensors.torch import load_model, save_model
 
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
+from layoutloop.diffusion.guidance import apply_guidance, resolve_overlaps
 from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
 from layoutloop.diffusion.noise import levels, timestep_of
 from layoutloop.diffusion.sampling import Denoiser, sample
-from layoutloop.diffusion.shortfalls import parted, steered
 from layoutloop.errors import UserError
 from layoutloop.layout.records import UNDERLAY, Brief, Layout
 from layoutloop.params.diffusion import Network, SamplerParams
@@ -103,9 +103,9 @@ class LayoutDiffusion:
 
         def steer(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
             estimate, now = denoise(noisy, timesteps), timesteps[:, None, None]
-            nudged = estimate if relations is None else steered(estimate, given, matrix, sampler.steering)
+            nudged = estimate if relations is None else apply_guidance(estimate, given, matrix, sampler.steering)
             nudged = torch.where(
-                now < _FIRST_PARTED, parted(nudged, given, matrix, foreground, sampler.steering), nudged
+                now < _FIRST_PARTED, resolve_overlaps(nudged, given, matrix, foreground, sampler.steering), nudged
             )
             return torch.where(now > _LAST_STEERED, nudged, estimate)
 

@@ -19,9 +19,16 @@ from layoutloop.diffusion.blocks import (
     modulated,
 )
 from layoutloop.diffusion.codec import EMPTY
+from layoutloop.diffusion.features import (
+    FOURIER_FEATURES,
+    SALIENCY_SAMPLES,
+    PairwiseMessages,
+    fourier_features,
+    offsets,
+    sample_saliency,
+)
 from layoutloop.diffusion.noise import alpha_bars, levels
-from layoutloop.diffusion.relating import EncodedRelations, RelationInjection, compare
-from layoutloop.diffusion.sensing import PROBES, WAVES, Neighbours, offsets, probe, waves
+from layoutloop.diffusion.relation_injection import EncodedRelations, RelationInjection, compare
 from layoutloop.params.diffusion import Network
 
 SlotBatch = Float[Tensor, "batch slots channels"]
@@ -84,14 +91,14 @@ class DualPathDiT(nn.Module):
         super().__init__()
         width = self.width = config.layout_width
         self.image_encoder = ImageEncoder(config)
-        self.layout_class, self.layout_geometry = nn.Linear(classes, width), nn.Linear(WAVES, width)
-        self.layout_probes, self.layout_locks = nn.Linear(PROBES, width), nn.Linear(4, width, bias=False)
+        self.layout_class, self.layout_geometry = nn.Linear(classes, width), nn.Linear(FOURIER_FEATURES, width)
+        self.layout_probes, self.layout_locks = nn.Linear(SALIENCY_SAMPLES, width), nn.Linear(4, width, bias=False)
         # The mask branch gets the given values as well as M_P: a 0/1 mask alone could not tell it a size.
         self.mask_entries = nn.Linear(2 * (classes + 4), width)
         # Shared by both, so that attention can pair a slot with its constraints.
         self.slot = nn.Parameter(0.5 * torch.randn(slots, width))
         self.time = feed_forward(width, width)
-        self.neighbours = nn.ModuleList(Neighbours(width, config.pair_width) for _ in range(config.depth))
+        self.neighbours = nn.ModuleList(PairwiseMessages(width, config.pair_width) for _ in range(config.depth))
         self.image_branch, self.mask_branch = _branch(config, config.image_width), _branch(config, width)
         self.final_modulation = Modulation(width, width, 2)
         self.final = nn.Linear(width, classes + 4)
@@ -119,9 +126,11 @@ class DualPathDiT(nn.Module):
         evidence = torch.where(given, 100 * values, signal * noisy / noise**2)[..., :-4]
         classes, geometry = evidence.softmax(dim=-1), torch.where(given, values, noisy)[..., -4:]
         condition = canvas.condition + self.time(get_timestep_embedding(timesteps, self.width))
-        layout = self.layout_class(3 * classes) + self.layout_geometry(waves(geometry)) + self.slot
+        layout = self.layout_class(3 * classes) + self.layout_geometry(fourier_features(geometry)) + self.slot
         layout = (
-            layout + self.layout_probes(probe(canvas.saliency, geometry)) + self.layout_locks(2.0 * given[..., -4:])
+            layout
+            + self.layout_probes(sample_saliency(canvas.saliency, geometry))
+            + self.layout_locks(2.0 * given[..., -4:])
         )
         image, mask = canvas.tokens, self.mask_entries(torch.cat([values * given, given], dim=-1)) + self.slot
         pair_offsets = offsets(geometry, noise)

@@ -13,11 +13,11 @@ from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.noise import levels, timesteps_at
 from layoutloop.layout.records import Layout
 from layoutloop.params.diffusion import DiffusionParams
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from layoutloop.store.spool import Spool
 from layoutloop.training.batches import draw_rows
 from layoutloop.training.runtime import Runtime
-from layoutloop.training.trainer import Course
+from layoutloop.training.trainer import TrainingRun
 
 
 class DenoisingLoss(nn.Module):
@@ -56,7 +56,7 @@ def fit(
     loss: DenoisingLoss,
     layouts: Sequence[Layout],
     task_weights: Mapping[Any, float],
-    schedule: Schedule,
+    schedule: TrainParams,
     relation_shares: Sequence[float] = (0.0,),
 ) -> None:
     """Each row of a batch draws a task of its own."""
@@ -76,6 +76,6 @@ def fit(
         relations = draw_relations(clean, (tasks == "relation") * rng.choice(relation_shares, len(rows)), rng)
         return {"clean": clean, "given": given, "relations": relations, "pictures": pictures, "summaries": summaries}
 
-    course, rng = Course(schedule, model.runtime), np.random.default_rng(model.runtime.seed)
+    training, rng = TrainingRun(schedule, model.runtime), np.random.default_rng(model.runtime.seed)
     rows = draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng)
-    course.fit(loss, data_collator=course.collator(rows, collate))
+    training.fit(loss, data_collator=training.collator(rows, collate))

@@ -49,7 +49,7 @@ def calibrate(evaluator: LayoutEvaluator, labels: Sequence[Label]) -> dict[str, 
         ),
         qualified,
     )
-    head = evaluator.judge.head
+    head = evaluator.network.head
     head.weight.mul_(slope)
     head.bias.mul_(slope)[1] += shift
     return {"labels": len(labels), "slope": slope, "shift": shift}

@@ -20,14 +20,14 @@ from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Reasoning
 from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
-from layoutloop.vlm.model import IGNORED, Exchange, LayoutVLM
+from layoutloop.vlm.model import IGNORED, LayoutVLM, TokenizedExample
 
 _HEAD = "head.safetensors"
 _BATCH_SIZE = 48
 _LONGEST_REASONING = 512
 
 
-class Judge(nn.Module):
+class EvaluatorNetwork(nn.Module):
     accepts_loss_kwargs = False  # tells Trainer that the loss is already a mean
 
     def __init__(self, model: Any) -> None:
@@ -56,45 +56,45 @@ class Judge(nn.Module):
 @dataclass(frozen=True)
 class LayoutEvaluator:
     vlm: LayoutVLM
-    judge: Judge
+    network: EvaluatorNetwork
     marks: Sequence[str]
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutEvaluator":
         vlm = LayoutVLM.load(folder, runtime)
-        judge = Judge(vlm.model)
-        load_model(judge.head, folder / _HEAD)
-        return cls(vlm, judge.eval(), read_manifest(folder)["marks"])
+        network = EvaluatorNetwork(vlm.model)
+        load_model(network.head, folder / _HEAD)
+        return cls(vlm, network.eval(), read_manifest(folder)["marks"])
 
     def save(self, folder: Path, **entries: Any) -> None:
         self.vlm.save(folder, marks=list(self.marks), **entries)
-        save_model(self.judge.head, str(folder / _HEAD))
+        save_model(self.network.head, str(folder / _HEAD))
 
-    def exchange(self, layout: Layout, rendering: Image.Image | None = None) -> Exchange:
+    def tokenize(self, layout: Layout, rendering: Image.Image | None = None) -> TokenizedExample:
         picture = rendering or visualise(layout, self.vlm.picture_size, self.marks)
-        return self.vlm.exchange(geometry_prompt(self.vlm, layout), picture)
+        return self.vlm.tokenize(geometry_prompt(self.vlm, layout), picture)
 
-    def batch(self, exchanges: Sequence[Exchange]) -> dict[str, Tensor]:
-        ends = torch.tensor([len(exchange.prompt) - 1 for exchange in exchanges], device=self.vlm.runtime.device)
-        return {**self.vlm.batch(exchanges), "prompt_ends": ends}
+    def batch(self, examples: Sequence[TokenizedExample]) -> dict[str, Tensor]:
+        ends = torch.tensor([len(example.prompt) - 1 for example in examples], device=self.vlm.runtime.device)
+        return {**self.vlm.batch(examples), "prompt_ends": ends}
 
     def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
         """The probability that each is qualified: the paper's Layout Reward."""
         return expit(self.log_odds(layouts))
 
     def log_odds(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
-        exchanges = [self.exchange(layout) for layout in layouts]
-        order, scores = np.argsort([len(exchange) for exchange in exchanges]), np.empty(len(layouts))
+        examples = [self.tokenize(layout) for layout in layouts]
+        order, scores = np.argsort([len(example) for example in examples]), np.empty(len(layouts))
         for start in range(0, len(order), _BATCH_SIZE):
             rows = order[start : start + _BATCH_SIZE]
             with torch.inference_mode(), self.vlm.runtime.autocast():
-                logits = self.judge(**self.batch([exchanges[row] for row in rows]))["logits"]
+                logits = self.network(**self.batch([examples[row] for row in rows]))["logits"]
             scores[rows] = (logits[:, 1] - logits[:, 0]).cpu().numpy()
         return scores
 
     def explain(self, layout: Layout) -> dict[str, str]:
         """The four stages of reasoning, as the language head writes them. The head's score does not depend on them."""
-        tokenizer, inputs = self.vlm.tokenizer, self.vlm.batch([self.exchange(layout)], pad_left=True)
+        tokenizer, inputs = self.vlm.tokenizer, self.vlm.batch([self.tokenize(layout)], pad_left=True)
         del inputs["labels"]
         ends = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
         with torch.inference_mode():

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layoutloop.evaluator.model import Judge, LayoutEvaluator
+from layoutloop.evaluator.model import EvaluatorNetwork, LayoutEvaluator
 from layoutloop.evaluator.processor import prompt_phrases
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.samples import Label
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from layoutloop.store.spool import Spool
 from layoutloop.training.batches import batch_by_length, draw_rows
-from layoutloop.training.trainer import Course
+from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.model import LayoutVLM
 from layoutloop.vlm.pretrained import adapted
 
@@ -30,14 +30,14 @@ def new_evaluator(vlm: LayoutVLM, reasoning: Iterable[str], marks: Sequence[str]
         counts = Counter(phrase for text in reasoning for phrase in _BETWEEN_PHRASES.split(text) if len(phrase) > 3)
         recurring = [phrase for phrase, count in counts.most_common(_MOST_PHRASES) if count > 1]
         vlm.add_phrases([*prompt_phrases(vlm.tokens.labels, vlm.element_ids), *recurring])
-    return LayoutEvaluator(vlm, Judge(vlm.model), marks)
+    return LayoutEvaluator(vlm, EvaluatorNetwork(vlm.model), marks)
 
 
 def train_evaluator(
     evaluator: LayoutEvaluator,
     labels: Sequence[Label],
     reasoning: Mapping[str, str],
-    schedule: Schedule,
+    schedule: TrainParams,
     lora_rank: int = 0,
 ) -> None:
     """Every task and verdict is drawn equally often. A label whose id is not in `reasoning` trains the head."""
@@ -46,7 +46,7 @@ def train_evaluator(
     verdicts = torch.tensor([int(qualified) for _, qualified in groups])
     examples = Spool(
         replace(
-            evaluator.exchange(label.layout, open_picture(label.rendering) if label.rendering else None),
+            evaluator.tokenize(label.layout, open_picture(label.rendering) if label.rendering else None),
             answer=[*vlm.text(reasoning[label.id]), vlm.tokenizer.eos_token_id] if label.id in reasoning else (),
         )
         for label in labels
@@ -58,6 +58,6 @@ def train_evaluator(
     rng = np.random.default_rng(vlm.runtime.seed)
     rows = draw_rows(groups, lambda _: 1, schedule.steps * schedule.batch_size, rng)
     rows = batch_by_length(rows, list(map(len, examples)), schedule.batch_size, rng)
-    course = Course(schedule, vlm.runtime)
+    training = TrainingRun(schedule, vlm.runtime)
     with adapted(vlm, lora_rank):
-        course.fit(evaluator.judge, data_collator=course.collator(rows, collate))
+        training.fit(evaluator.network, data_collator=training.collator(rows, collate))

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import set_seed
 
-from layoutloop.evaluator.model import Judge, LayoutEvaluator
+from layoutloop.evaluator.model import EvaluatorNetwork, LayoutEvaluator
 from layoutloop.evaluator.processor import geometry_prompt
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.layout.records import TASKS, Layout
@@ -23,7 +23,7 @@ from layoutloop.store import paths
 from layoutloop.store.spool import Spool, SpooledMapping
 from layoutloop.store.tables import LABELS, REASONING
 from layoutloop.training.runtime import Runtime
-from layoutloop.vlm.model import Exchange, LayoutVLM
+from layoutloop.vlm.model import LayoutVLM, TokenizedExample
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ VARIANTS = {
 }
 
 
-class WordJudge(Judge):
+class WordClassifier(EvaluatorNetwork):
     """Has no head: the language model learns to answer in a word, and the likelier of the two is its verdict."""
 
     def __init__(self, vlm: LayoutVLM) -> None:
@@ -62,14 +62,14 @@ class WordJudge(Judge):
 
 
 class BlindEvaluator(LayoutEvaluator):
-    def exchange(self, layout: Layout, rendering: Image.Image | None = None) -> Exchange:
-        return self.vlm.exchange(geometry_prompt(self.vlm, layout), None)
+    def tokenize(self, layout: Layout, rendering: Image.Image | None = None) -> TokenizedExample:
+        return self.vlm.tokenize(geometry_prompt(self.vlm, layout), None)
 
 
 def build(recipe: Recipe, vlm: LayoutVLM, reasoning: Iterable[str]) -> LayoutEvaluator:
     whole = new_evaluator(vlm, reasoning, recipe.marks)
     kind = LayoutEvaluator if recipe.picture else BlindEvaluator
-    return kind(vlm, whole.judge if recipe.head else WordJudge(vlm), whole.marks)
+    return kind(vlm, whole.network if recipe.head else WordClassifier(vlm), whole.marks)
 
 
 def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:

@@ -12,7 +12,7 @@ from layoutloop.layout.records import Layout
 from layoutloop.params.fid import FidParams
 from layoutloop.training.batches import draw_rows
 from layoutloop.training.runtime import Runtime
-from layoutloop.training.trainer import Course
+from layoutloop.training.trainer import TrainingRun
 
 _SHAKE = 0.05
 _BOX_WEIGHT = 10
@@ -44,10 +44,10 @@ def train_fid(layouts: Sequence[Layout], params: FidParams, runtime: Runtime) ->
     network = FidNetwork(sorted({label for layout in layouts for label in layout.labels}), params.width, params.layers)
     classes, boxes = network.encode(layouts)
     loss, schedule, rng = FeatureLoss(network, classes.shape[1]), params.train, np.random.default_rng(runtime.seed)
-    rows, course = (
+    rows, training = (
         draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng),
-        Course(schedule, runtime),
+        TrainingRun(schedule, runtime),
     )
-    collator = course.collator(rows, lambda part, _: {"classes": classes[part], "boxes": boxes[part]})
-    course.fit(loss, data_collator=collator)
+    collator = training.collator(rows, lambda part, _: {"classes": classes[part], "boxes": boxes[part]})
+    training.fit(loss, data_collator=collator)
     return network.cpu()

@@ -18,7 +18,7 @@ from layoutloop.generator.instruction import prompt_for
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
-from layoutloop.vlm.model import Exchange, LayoutVLM
+from layoutloop.vlm.model import LayoutVLM, TokenizedExample
 
 _BATCH_SIZE = 160
 # A 7B model's cache takes a gigabyte for each row.
@@ -26,11 +26,11 @@ _CACHE_BYTES = 8 * 2**30
 
 
 @dataclass(frozen=True)
-class Draw:
+class Completion:
     """A sampled layout, with the very tokens that were sampled."""
 
     layout: Layout
-    exchange: Exchange
+    example: TokenizedExample
 
 
 class _Answer:
@@ -91,7 +91,7 @@ class LayoutGenerator:
 
     def draw(
         self, briefs: Sequence[Brief], temperature: float | Sequence[float], rng: np.random.Generator
-    ) -> list[Draw]:
+    ) -> list[Completion]:
         vlm = self.vlm
         distinct = {id(brief): brief for brief in briefs}
         prompt_of = {key: prompt_for(vlm, brief, self.copy_tokens) for key, brief in distinct.items()}
@@ -112,10 +112,10 @@ class LayoutGenerator:
         draws = []
         for prompt, answer in zip(prompts, answers, strict=True):
             assert answer.layout is not None
-            draws.append(Draw(answer.layout, replace(prompt, answer=answer.tokens)))
+            draws.append(Completion(answer.layout, replace(prompt, answer=answer.tokens)))
         return draws
 
-    def _decode(self, prompts: list[Exchange], answers: list[_Answer], steps: int) -> None:
+    def _decode(self, prompts: list[TokenizedExample], answers: list[_Answer], steps: int) -> None:
         inputs = self.vlm.batch(prompts, pad_left=True)
         del inputs["labels"]
         runtime = self.vlm.runtime

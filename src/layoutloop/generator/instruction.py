@@ -8,7 +8,7 @@ from layoutloop.layout.records import Brief, Layout, Task
 from layoutloop.render.grounds import spotlit
 from layoutloop.vlm import description
 from layoutloop.vlm.description import describe_boxes, describe_canvas, element_tokens, number
-from layoutloop.vlm.model import Exchange, LayoutVLM
+from layoutloop.vlm.model import LayoutVLM, TokenizedExample
 
 _TASKS: dict[Task, str] = {
     "BFEF": "Lay out a {} on a blank canvas.",
@@ -27,7 +27,7 @@ def instruction_phrases(domains: Iterable[str]) -> list[str]:
     return [*tasks, _CONTENTS, _ELEMENTS, _PLACE, _CHOOSE, *description.PHRASES]
 
 
-def prompt_for(vlm: LayoutVLM, brief: Brief, copy_tokens: int) -> Exchange:
+def prompt_for(vlm: LayoutVLM, brief: Brief, copy_tokens: int) -> TokenizedExample:
     """Task, background attributes, element contents, element attributes and output format; the picture goes beside."""
     ids = [*vlm.text(_TASKS[brief.task].format(brief.domain)), *describe_canvas(vlm, brief)]
     listed = sorted(zip(element_tokens(vlm, brief), brief.elements, strict=True), key=lambda pair: pair[0])
@@ -44,12 +44,12 @@ def prompt_for(vlm: LayoutVLM, brief: Brief, copy_tokens: int) -> Exchange:
     ids += vlm.text(_CHOOSE if brief.is_open else _PLACE)
 
     if brief.canvas.image is not None:
-        return vlm.exchange(ids, spotlit(brief.canvas, (vlm.picture_size, vlm.picture_size)))
+        return vlm.tokenize(ids, spotlit(brief.canvas, (vlm.picture_size, vlm.picture_size)))
     product = next((element.image for _, element in reversed(contents) if element.image is not None), None)
-    return vlm.exchange(ids, None if product is None else open_picture(product))
+    return vlm.tokenize(ids, None if product is None else open_picture(product))
 
 
-def example_for(vlm: LayoutVLM, layout: Layout, copy_tokens: int, *, is_open: bool) -> Exchange:
+def example_for(vlm: LayoutVLM, layout: Layout, copy_tokens: int, *, is_open: bool) -> TokenizedExample:
     """The layout as the answer to its own brief. An open brief lists no elements, so the answer begins with them."""
     plan = _last_of_each_kind(vlm, layout) if is_open else []
     answer = [*plan, vlm.answer_start, *describe_boxes(vlm, layout), vlm.tokenizer.eos_token_id]

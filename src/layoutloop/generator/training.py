@@ -18,7 +18,7 @@ from layoutloop.params.generator import GeneratorParams
 from layoutloop.store.spool import Spool
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.runtime import Runtime
-from layoutloop.training.trainer import Course
+from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.backbone import build_llava
 from layoutloop.vlm.model import LayoutVLM, answer_log_probs
 from layoutloop.vlm.pretrained import adapted, load_pretrained
@@ -65,10 +65,10 @@ def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], param
     variants, rows = np.unique(np.stack([drawn, is_open], axis=1), axis=0, return_inverse=True)
     examples = Spool(example_for(vlm, layouts[row], generator.copy_tokens, is_open=opened) for row, opened in variants)
     rows = batch_by_length(rows, [len(example) for example in examples], schedule.batch_size, rng)
-    course, config = (
-        Course(schedule, vlm.runtime),
+    training, config = (
+        TrainingRun(schedule, vlm.runtime),
         partial(SFTConfig, max_length=None, dataset_kwargs={"skip_prepare_dataset": True}),
     )
-    collator = course.collator(rows, lambda part, _: vlm.batch([examples[row] for row in part]))
+    collator = training.collator(rows, lambda part, _: vlm.batch([examples[row] for row in part]))
     with adapted(vlm, params.lora_rank):
-        course.fit(vlm.model, _AnswerTrainer, config, data_collator=collator, processing_class=vlm.processor)
+        training.fit(vlm.model, _AnswerTrainer, config, data_collator=collator, processing_class=vlm.processor)

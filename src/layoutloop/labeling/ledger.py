@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from layoutloop.labeling.entries import Closing, Log, Opening, Posting, Refusal, Response, Step
 from layoutloop.labeling.journal import IMPORTED, Journal
 from layoutloop.labeling.vetting import Vetted, vet
-from layoutloop.labeling.workflow import Batch, Standing, standing
+from layoutloop.labeling.workflow import Batch, BatchState, batch_state
 from layoutloop.layout.samples import Answer, Label
 from layoutloop.store.atomic import read_json, require_known_format
 
@@ -17,7 +17,7 @@ class Progress:
     """`answers` are those of closed steps. `step` is the open one, if any, and `vetted` is about that alone."""
 
     opening: Opening
-    standing: Standing
+    state: BatchState
     answers: list[Answer]
     step: Step | None
     vetted: Vetted
@@ -58,7 +58,7 @@ class Ledger:
             (item, name, answer.qualified)
             for name, opening in self.openings.items()
             if opening.purpose != "comparison"
-            for item, answer in self._standing(name)[0].verdicts.items()
+            for item, answer in self._state(name)[0].verdicts.items()
         }
 
     def add(self, log: Log) -> None:
@@ -74,7 +74,7 @@ class Ledger:
 
     def progress(self, batch: str, separate_roles: bool) -> Progress:
         opening, closings, postings = self.openings[batch], self.closings[batch], self.postings[batch]
-        state, answers = self._standing(batch)
+        state, answers = self._state(batch)
         step, vetted = None, Vetted({}, {}, (), ())
         if state.waiting:
             step = Step(batch, state.waiting.revision, state.waiting.stage)
@@ -89,11 +89,11 @@ class Ledger:
     def batches(self, separate_roles: bool) -> list[Progress]:
         return [self.progress(batch, separate_roles) for batch in self.openings]
 
-    def _standing(self, batch: str) -> tuple[Standing, list[Answer]]:
+    def _state(self, batch: str) -> tuple[BatchState, list[Answer]]:
         opening, closings = self.openings[batch], sorted(self.closings[batch], key=lambda closing: closing.time)
         answers = list(dict.fromkeys(answer for closing in closings for answer in closing.answers))
         parts = [part for closing in closings for part in closing.parts]
-        return standing(Batch(batch, opening.items), reversed(answers), opening.rules, parts), answers
+        return batch_state(Batch(batch, opening.items), reversed(answers), opening.rules, parts), answers
 
     def _apply(self, log: Log) -> None:
         for opening in log.openings:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, accepted_labels, standing
+from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, accepted_labels, batch_state
 from layoutloop.layout.samples import Answer, Candidate, Fault, Label
 from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
 from layoutloop.params.rubric import RubricParams
@@ -22,7 +22,7 @@ def label_by_rules(
     """Takes one batch through the workflow. It yields no labels unless an audit accepts it."""
     faults = {candidate.id: find_faults(candidate.layout, rubric) for candidate in candidates}
     batch, answers = Batch(name, tuple(faults)), list[Answer]()
-    while (state := standing(batch, answers, workflow)).waiting is not None:
+    while (state := batch_state(batch, answers, workflow)).waiting is not None:
         answers += _answer(state.waiting, faults, slips, rng)
     return list(accepted_labels(name, candidates, state, answers, "rules")), state.audits
 

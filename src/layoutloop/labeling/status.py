@@ -15,7 +15,7 @@ def pass_rates(batch: Progress) -> dict[str, dict[str, Any]]:
     verdicts = defaultdict(list)
     for item, models in zip(batch.opening.items, batch.opening.drawn_by, strict=True):
         for model in models:
-            verdicts[model].append(batch.standing.verdicts[item].qualified)
+            verdicts[model].append(batch.state.verdicts[item].qualified)
     return {model: {"layouts": len(passed), **share_interval(passed)} for model, passed in sorted(verdicts.items())}
 
 
@@ -25,23 +25,23 @@ def describe_batches(batches: Sequence[Progress], people: PeopleParams) -> list[
 
 def _describe(batch: Progress, people: PeopleParams) -> Iterator[str]:
     yield f"{batch.opening.batch}, {len(batch.opening.items)} items: {_state(batch, people)}"
-    yield from (f"  {_audit(audit)}" for audit in batch.standing.audits)
+    yield from (f"  {_audit(audit)}" for audit in batch.state.audits)
     for (reason, person), count in Counter((one.reason, one.person) for one in batch.refusals).most_common():
         yield f"  not counted: {count} from {person} ({reason})"
     if batch.lost:
         yield f"  asked again: {batch.lost} lost with a deleted project or task"
     if batch.self_checked:
         yield f"  on {batch.self_checked} items one person had several roles"
-    if batch.standing.verdicts and batch.opening.purpose == "comparison":
+    if batch.state.verdicts and batch.opening.purpose == "comparison":
         for model, rate in pass_rates(batch).items():
             interval = f"95% interval {rate['low']:.1%} to {rate['high']:.1%}"
             yield f"  Human Pass Rate of {model}: {rate['mean']:.1%} of {rate['layouts']} ({interval})"
 
 
 def _state(batch: Progress, people: PeopleParams) -> str:
-    waiting, due = batch.standing.waiting, batch.vetted.due
+    waiting, due = batch.state.waiting, batch.vetted.due
     if waiting is None:
-        return "accepted" if batch.standing.verdicts else "given up, since no round passed its audit"
+        return "accepted" if batch.state.verdicts else "given up, since no round passed its audit"
     state = f"round {waiting.revision}, {waiting.stage}, {len(batch.vetted.counted)} of {len(waiting.items)} answered"
     if not people.annotators:
         return f"{state}; resting until params.yaml names a team under people"

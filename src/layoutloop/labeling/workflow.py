@@ -62,7 +62,7 @@ class Audit:
 
 
 @dataclass(frozen=True)
-class Standing:
+class BatchState:
     """An accepted batch has `verdicts`, and an open one is `waiting`. One with neither has run out of revisions."""
 
     audits: tuple[Audit, ...]
@@ -78,7 +78,9 @@ def audit_sample(batch: Batch, revision: int, params: WorkflowParams) -> tuple[s
     return tuple(lots[:count])
 
 
-def standing(batch: Batch, answers: Iterable[Answer], params: WorkflowParams, parts: Sequence[Part] = ()) -> Standing:
+def batch_state(
+    batch: Batch, answers: Iterable[Answer], params: WorkflowParams, parts: Sequence[Part] = ()
+) -> BatchState:
     """Of several answers to one question the last counts. A second role on an item counts only if it says so."""
     by_step = defaultdict(list)
     for answer in answers:
@@ -95,7 +97,7 @@ def standing(batch: Batch, answers: Iterable[Answer], params: WorkflowParams, pa
             counted = {a.item: a for a in answered if a.self_checked or (a.item, a.person) not in involved}
             if missing := tuple(item for item in items if item not in counted):
                 earlier = given[ANNOTATE] if stage == INSPECT else {}
-                return Standing(tuple(audits), Assignment(stage, revision, missing, earlier, involved))
+                return BatchState(tuple(audits), Assignment(stage, revision, missing, earlier, involved))
             given[stage] = {item: counted[item] for item in items}
             roles |= {((item, answer.person), stage) for item, answer in given[stage].items()}
             roles |= {
@@ -105,8 +107,8 @@ def standing(batch: Batch, answers: Iterable[Answer], params: WorkflowParams, pa
         accuracy, bound = right / len(sample), _lower_bound(right, len(sample), len(batch.items))
         audits.append(Audit(revision, len(batch.items), len(sample), accuracy, bound, accuracy >= params.accuracy))
         if audits[-1].accepted:
-            return Standing(tuple(audits), verdicts=given[INSPECT] | given[AUDIT])
-    return Standing(tuple(audits))
+            return BatchState(tuple(audits), verdicts=given[INSPECT] | given[AUDIT])
+    return BatchState(tuple(audits))
 
 
 def _lower_bound(right: int, audited: int, size: int) -> float:
@@ -116,7 +118,7 @@ def _lower_bound(right: int, audited: int, size: int) -> float:
 
 
 def accepted_labels(
-    batch: str, items: Iterable[Candidate], state: Standing, answers: Iterable[Answer], source: LabelSource
+    batch: str, items: Iterable[Candidate], state: BatchState, answers: Iterable[Answer], source: LabelSource
 ) -> Iterator[Label]:
     """None, unless an audit accepted the batch."""
     history = defaultdict(list)

@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from layoutloop.params.section import Section, Share
-from layoutloop.params.training import Schedule, TaskWeights
+from layoutloop.params.training import TaskWeights, TrainParams
 
 
 class AlignmentParams(Section):
@@ -18,4 +18,4 @@ class AlignmentParams(Section):
     lora_rank: PositiveInt
     lora_alpha: PositiveFloat
     task_weights: TaskWeights
-    train: Schedule
+    train: TrainParams

@@ -4,7 +4,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, Pos
 
 from layoutloop.params.section import Group, Section, Share
 from layoutloop.params.sources import SourceName
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 
 PretrainingTask = Literal["unconditional", "c_to_sp", "cs_to_p", "completion", "mixed"]
 Target = Literal["epsilon", "v_prediction"]
@@ -46,7 +46,7 @@ class DiffusionParams(Section):
     target: Target
     low_noise_bias: PositiveFloat
     task_weights: Annotated[dict[PretrainingTask, NonNegativeFloat], AfterValidator(_with_a_task)]
-    train: Schedule
+    train: TrainParams
 
 
 class LossWeights(Group):
@@ -67,7 +67,7 @@ class LoraParams(Section):
     size_margin: PositiveFloat
     size_temperature: PositiveFloat
     mask_sharpness: PositiveFloat
-    train: Schedule
+    train: TrainParams
 
 
 class SamplerParams(Section):

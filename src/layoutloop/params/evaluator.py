@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt
 
 from layoutloop.params.section import Section
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 
 
 class ProcessorParams(Section):
@@ -15,4 +15,4 @@ class EvaluatorParams(Section):
     key = "evaluator"
     calibration_share: Annotated[float, Field(ge=0, le=0.5)]
     lora_rank: NonNegativeInt
-    train: Schedule
+    train: TrainParams

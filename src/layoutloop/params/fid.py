@@ -3,11 +3,11 @@ from typing import Annotated
 from pydantic import Field, PositiveInt
 
 from layoutloop.params.section import Section
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 
 
 class FidParams(Section):
     key = "fid"
     width: Annotated[int, Field(gt=0, multiple_of=4)]
     layers: PositiveInt
-    train: Schedule
+    train: TrainParams

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from layoutloop.params.section import Group, Section, Share
-from layoutloop.params.training import Schedule, TaskWeights
+from layoutloop.params.training import TaskWeights, TrainParams
 
 
 class Backbone(Group):
@@ -43,7 +43,7 @@ class GeneratorParams(Section):
     copy_tokens: NonNegativeInt
     open_share: Share
     task_weights: TaskWeights
-    train: Schedule
+    train: TrainParams
 
     @model_validator(mode="after")
     def _lora_has_a_base(self) -> Self:

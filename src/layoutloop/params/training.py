@@ -35,7 +35,7 @@ class DistributedParams(Section):
     checkpoint_seconds: NonNegativeFloat
 
 
-class Schedule(Group):
+class TrainParams(Group):
     steps: PositiveInt
     batch_size: PositiveInt
     optimizer: Literal["muon", "adamw"]

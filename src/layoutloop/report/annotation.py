@@ -27,7 +27,7 @@ def audit_rows(batches: Sequence[Progress]) -> list[dict[str, Any]]:
     return [
         {"batch": batch.opening.batch, **asdict(audit), "label_source": "human", "self_checked": batch.self_checked}
         for batch in batches
-        for audit in batch.standing.audits
+        for audit in batch.state.audits
     ]
 
 
@@ -35,7 +35,7 @@ def common_faults(batches: Sequence[Progress]) -> dict[str, list[Example]]:
     """The layouts whose accepted verdict names each fault, commonest first."""
     found = defaultdict(list)
     for batch in batches:
-        for item, verdict in batch.standing.verdicts.items():
+        for item, verdict in batch.state.verdicts.items():
             for fault in verdict.faults:
                 found[fault.kind].append(Example(batch.opening.batch, item, frozenset(fault.elements)))
     return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
@@ -72,7 +72,7 @@ def annotation_report(batches: Sequence[Progress]) -> dict[str, Any]:
         "human_pass_rate": {
             batch.opening.batch: pass_rates(batch)
             for batch in batches
-            if batch.opening.purpose == "comparison" and batch.standing.verdicts
+            if batch.opening.purpose == "comparison" and batch.state.verdicts
         },
     }
 
@@ -82,7 +82,7 @@ def _checked(batch: Progress) -> Iterator[tuple[Answer, Answer | None]]:
     for (item, revision, stage), answer in answers.items():
         check = answers.get((item, revision, _CHECKED_BY[stage]))
         if stage == ANNOTATE:  # a careless inspector agrees with a careless annotator
-            check = batch.standing.verdicts.get(item, check)
+            check = batch.state.verdicts.get(item, check)
         yield answer, check if check and check.person != answer.person else None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from layoutloop.generator.decoding import Draw, LayoutGenerator
+from layoutloop.generator.decoding import Completion, LayoutGenerator
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.metrics.protocols import occlusion
@@ -65,10 +65,10 @@ def pass_rates_by_temperature(
     return {value: float(passes(generator.generate(briefs, value, seed), rubric).mean()) for value in temperatures}
 
 
-def _parses(generator: LayoutGenerator, draw: Draw, brief: Brief) -> bool:
+def _parses(generator: LayoutGenerator, draw: Completion, brief: Brief) -> bool:
     """Reads the answer as text, without the grammar that wrote it."""
     tokenizer = generator.vlm.tokenizer
-    text = "".join(tokenizer.convert_ids_to_tokens(list(draw.exchange.answer)))
+    text = "".join(tokenizer.convert_ids_to_tokens(list(draw.example.answer)))
     body = text.removeprefix(ANSWER_START)
     boxes = [(label, *map(int, edges)) for label, *edges in _BOX.findall(body)]
     return (

@@ -10,7 +10,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from layoutloop.training.sharding import cut_like, whole
+from layoutloop.training.sharding import gather_full, shard_like
 
 _MOMENTUM = 0.95
 _NARROWEST_HIDDEN = 16
@@ -62,10 +62,10 @@ class Muon(torch.optim.Optimizer):
             momentum = state["momentum"].lerp_(parameter.grad, 1 - _MOMENTUM)
             by_shape[parameter.shape].append((parameter, parameter.grad.lerp(momentum, _MOMENTUM)))
         for shape, pairs in by_shape.items():
-            updates = orthogonalise(torch.stack([whole(direction) for _, direction in pairs]).to(self.dtype))
+            updates = orthogonalise(torch.stack([gather_full(direction) for _, direction in pairs]).to(self.dtype))
             for (parameter, _), update in zip(pairs, updates, strict=True):
                 parameter.mul_(1 - rate * weight_decay).add_(
-                    cut_like(update, parameter), alpha=-rate * 0.2 * max(shape) ** 0.5
+                    shard_like(update, parameter), alpha=-rate * 0.2 * max(shape) ** 0.5
                 )
 
     def _adam_step(self, parameters: list[Any], rate: float) -> None:

@@ -66,7 +66,7 @@ class Runtime:
     def part_of(self, items: Sequence[Item]) -> Sequence[Item]:
         return items[len(items) * self.rank // self.processes : len(items) * (self.rank + 1) // self.processes]
 
-    def spread(
+    def map_across_ranks(
         self,
         work: Callable[[Sequence[Item], np.random.Generator], list[Result]],
         items: Sequence[Item],

@@ -13,12 +13,12 @@ from torch.distributed.fsdp import fully_shard
 from torch.distributed.tensor import DTensor, distribute_tensor
 
 
-def whole(tensor: Tensor) -> Tensor:
+def gather_full(tensor: Tensor) -> Tensor:
     """Every process must call it."""
     return tensor.full_tensor() if isinstance(tensor, DTensor) else tensor
 
 
-def cut_like(tensor: Tensor, weight: Tensor) -> Tensor:
+def shard_like(tensor: Tensor, weight: Tensor) -> Tensor:
     """This process's part of a tensor that all of them have whole."""
     if isinstance(weight, DTensor) and tensor.shape == weight.shape:
         return distribute_tensor(tensor, weight.device_mesh, weight.placements, src_data_rank=None)
@@ -38,6 +38,6 @@ def sharded(model: nn.Module, device: torch.device) -> Iterator[nn.Module]:
     yield copy
     with torch.no_grad():
         for weight, trained in zip(model.parameters(), copy.parameters(), strict=True):
-            weight.copy_(whole(trained))
+            weight.copy_(gather_full(trained))
     copy.to_empty(device="meta")
     model.to(device).eval()

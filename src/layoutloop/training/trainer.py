@@ -12,13 +12,13 @@ from datasets import Dataset
 from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainingArguments, get_scheduler
 
 from layoutloop.errors import UserError
-from layoutloop.params.training import Schedule
+from layoutloop.params.training import TrainParams
 from layoutloop.store.paths import LOCAL_STATE
 from layoutloop.training.batches import Rows
+from layoutloop.training.callbacks import CheckpointCallback
 from layoutloop.training.muon import Muon
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.sharding import sharded
-from layoutloop.training.steps import Steps
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +35,10 @@ def _recompute_activations(model: torch.nn.Module) -> None:
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingRun:
     """One training. A trainer's data set only counts out parts: a part is one process's share of one step's batch."""
 
-    schedule: Schedule
+    schedule: TrainParams
     runtime: Runtime
 
     def __post_init__(self) -> None:
@@ -118,7 +118,7 @@ class Course:
             trainer.optimizer = Muon(trainer.model, schedule.learning_rate, schedule.weight_decay, dtype)
         trainer.create_optimizer()
         trainer.lr_scheduler = get_scheduler(schedule.decay, trainer.optimizer, schedule.steps // 50, schedule.steps)
-        steps = Steps(trainer, schedule.steps, runtime, may_pause)
+        steps = CheckpointCallback(trainer, schedule.steps, runtime, may_pause)
         trainer.args.max_steps = schedule.steps - steps.done
         trainer.train_dataset = trainer.train_dataset.skip(steps.done * runtime.processes)
         trainer.remove_callback(PrinterCallback)

@@ -10,7 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
-from layoutloop.vision.erasing import Mask, Pixels
+from layoutloop.vision.inpainting import Mask, Pixels
 
 # For a file that takes any size.
 _LAMA_SIDE, _ISNET_SIDE = 512, 1024

@@ -33,7 +33,7 @@ Pixels = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
-class Exchange:
+class TokenizedExample:
     """A prompt, the picture that its image tokens stand for, and what follows it."""
 
     prompt: list[int]
@@ -113,11 +113,11 @@ class LayoutVLM:
         left, top = min(left, last - 1), min(top, last - 1)
         return self.coordinate_ids[[0, 1, 0, 1], [left, top, max(right, left + 1), max(bottom, top + 1)]].tolist()
 
-    def exchange(self, instruction: list[int], picture: Image.Image | None) -> Exchange:
+    def tokenize(self, instruction: list[int], picture: Image.Image | None) -> TokenizedExample:
         """Puts the instruction into the model's chat template."""
         before, after = self._frames[picture is not None]
         pixels = None if picture is None else np.asarray(picture.resize((self.picture_size, self.picture_size)))
-        return Exchange([*before, *instruction, *after], pixels)
+        return TokenizedExample([*before, *instruction, *after], pixels)
 
     def _frame(self, with_picture: bool) -> tuple[list[int], list[int]]:
         """The ids before and after an instruction. All pictures have one size, and so the same image tokens."""
@@ -128,27 +128,27 @@ class LayoutVLM:
         opening = self.processor(text=[before], images=images, add_special_tokens=False)["input_ids"][0]
         return list(opening), self.tokenizer(after, add_special_tokens=False)["input_ids"]
 
-    def batch(self, exchanges: Sequence[Exchange], *, pad_left: bool = False) -> dict[str, Tensor]:
+    def batch(self, examples: Sequence[TokenizedExample], *, pad_left: bool = False) -> dict[str, Tensor]:
         """The model's inputs, and `labels` that cover the answers only."""
-        longest, room = max(map(len, exchanges)), self.model.config.get_text_config().max_position_embeddings
+        longest, room = max(map(len, examples)), self.model.config.get_text_config().max_position_embeddings
         if longest > room:
             raise UserError(
                 f"a prompt and its answer take {longest:,} tokens, and the model reads {room:,}; lower "
                 "generator.copy_tokens, the picture's size, limits.elements or the teachers' max_tokens"
             )
-        shape = (len(exchanges), longest if pad_left else math.ceil(longest / _LENGTH_STEP) * _LENGTH_STEP)
+        shape = (len(examples), longest if pad_left else math.ceil(longest / _LENGTH_STEP) * _LENGTH_STEP)
         ids, labels = np.full(shape, self.tokenizer.pad_token_id), np.full(shape, IGNORED)
         attended = np.zeros(shape, dtype=np.int64)
-        for row, exchange in enumerate(exchanges):
-            start = shape[1] - len(exchange) if pad_left else 0
-            end = start + len(exchange)
-            ids[row, start:end], attended[row, start:end] = [*exchange.prompt, *exchange.answer], 1
-            labels[row, end - len(exchange.answer) : end] = exchange.answer
+        for row, example in enumerate(examples):
+            start = shape[1] - len(example) if pad_left else 0
+            end = start + len(example)
+            ids[row, start:end], attended[row, start:end] = [*example.prompt, *example.answer], 1
+            labels[row, end - len(example.answer) : end] = example.answer
         batch = {
             "input_ids": torch.tensor(ids),
             "attention_mask": torch.tensor(attended),
             "labels": torch.tensor(labels),
         }
-        if pictures := [exchange.picture for exchange in exchanges if exchange.picture is not None]:
+        if pictures := [example.picture for example in examples if example.picture is not None]:
             batch |= self.processor.image_processor(pictures, do_resize=False, return_tensors="pt")
         return {name: tensor.to(self.runtime.device) for name, tensor in batch.items()}

@@ -1,4 +1,4 @@
-"""A Label Studio server as a desk. Pictures travel inside the tasks, so it need share no disk with the pipeline."""
+"""A Label Studio server as a labelling backend. Pictures travel inside the tasks, so it need share no disk with the pipeline."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +16,7 @@ from label_studio_sdk.core.api_error import ApiError
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import Step
-from layoutloop.labeling.studio.desk import Board
+from layoutloop.labeling.studio.backend import StepTasks
 from layoutloop.labeling.studio.forms import FORM
 from layoutloop.labeling.studio.responses import FIELDS, read_task
 from layoutloop.store import paths
@@ -58,7 +58,7 @@ class Access:
         return cls(url.rstrip("/"), token)
 
 
-class ServerDesk:
+class ServerBackend:
     def __init__(self, access: Access) -> None:
         self.url = access.url
         with self._calling():
@@ -77,7 +77,7 @@ class ServerDesk:
     def people(self) -> dict[int, str]:
         return self._accounts
 
-    def read(self, step: Step, people: Mapping[int, str]) -> Board:
+    def read(self, step: Step, people: Mapping[int, str]) -> StepTasks:
         projects, tasks = self._projects(step), []
         for project in projects:
             with self._calling():
@@ -87,7 +87,7 @@ class ServerDesk:
                     read_task(row.model_dump(warnings=False), people) for row in islice(rows, rows.response.total)
                 ]
         ours = [task for task in tasks if task and task.question.step == step]
-        return Board(self._link(projects[0]) if projects else None, sorted(ours, key=lambda task: task.id))
+        return StepTasks(self._link(projects[0]) if projects else None, sorted(ours, key=lambda task: task.id))
 
     def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
         project, waiting = next(iter(self._projects(step)), None) or self._new_project(step), iter(tasks)

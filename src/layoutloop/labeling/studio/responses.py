@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, BaseModel, FiniteFloat, ValidationError
 
 from layoutloop.errors import UserError, explain
 from layoutloop.labeling.entries import Question, Response
-from layoutloop.labeling.studio.desk import Task
+from layoutloop.labeling.studio.backend import Task
 from layoutloop.labeling.studio.forms import QUESTION_FIELD
 from layoutloop.layout.text_files import json_items
 

@@ -15,9 +15,9 @@ Geometry = Float[Tensor, "batch slots 4"]
 Offsets = Float[Tensor, "batch slots slots offsets"]
 
 _OCTAVES = 4
-_PROBES_ACROSS = 4
-WAVES = 8 * (1 + 2 * _OCTAVES)
-PROBES = _PROBES_ACROSS**2
+_SAMPLES_ACROSS = 4
+FOURIER_FEATURES = 8 * (1 + 2 * _OCTAVES)
+SALIENCY_SAMPLES = _SAMPLES_ACROSS**2
 _OFFSETS = 20
 
 
@@ -26,7 +26,7 @@ def _lines(geometry: Geometry) -> tuple[Tensor, Tensor, Tensor]:
     return centre - half, centre, centre + half
 
 
-def waves(geometry: Geometry) -> Float[Tensor, "batch slots waves"]:
+def fourier_features(geometry: Geometry) -> Float[Tensor, "batch slots waves"]:
     """Centres, sizes and edges, each with sines and cosines: a gap of 1% of the canvas is then a large difference."""
     start, _, end = _lines(geometry)
     lines = torch.cat([geometry, start, end], dim=-1)
@@ -34,9 +34,11 @@ def waves(geometry: Geometry) -> Float[Tensor, "batch slots waves"]:
     return torch.cat([3 * lines, angles.sin() / 2, angles.cos() / 2], dim=-1)
 
 
-def probe(saliency: Float[Tensor, "batch 1 height width"], geometry: Geometry) -> Float[Tensor, "batch slots probes"]:
+def sample_saliency(
+    saliency: Float[Tensor, "batch 1 height width"], geometry: Geometry
+) -> Float[Tensor, "batch slots probes"]:
     """The map on a grid over each box and a margin around it. Off the canvas it reads 0, and on free ground -1."""
-    steps = torch.linspace(-1, 1, _PROBES_ACROSS, device=geometry.device)
+    steps = torch.linspace(-1, 1, _SAMPLES_ACROSS, device=geometry.device)
     reach = (geometry[..., None, 2:] + 1).clamp(min=0) / 2 + 0.1
     return grid_sample(
         saliency, geometry[..., None, :2] + reach * torch.cartesian_prod(steps, steps), align_corners=False
@@ -54,7 +56,7 @@ def offsets(geometry: Geometry, noise_level: Float[Tensor, "batch 1 1"]) -> Offs
     return torch.cat([distances / (3 * noise_level[..., None] + 0.01), distances / 0.25], dim=-1).tanh()
 
 
-class Neighbours(nn.Module):
+class PairwiseMessages(nn.Module):
     """Each slot sums a message from every other real one, made from both slots and their offsets."""
 
     def __init__(self, width: int, pair_width: int) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from layoutloop.diffusion.codec import slot_edges
 from layoutloop.diffusion.network import MaskBatch, SlotBatch
-from layoutloop.diffusion.relating import RelationBatch
+from layoutloop.diffusion.relation_injection import RelationBatch
 from layoutloop.layout.relations import POSITION, SAME_SIZE, SIZE
 
 Pushes = Float[Tensor, "batch slots slots 3"]
@@ -48,7 +48,7 @@ def pushes(slots: SlotBatch, relations: RelationBatch) -> Pushes:
     return torch.stack([moves[..., 0], moves[..., 1] - astray.diag_embed(), growth], dim=-1)
 
 
-def steered(slots: SlotBatch, given: MaskBatch, relations: RelationBatch, strength: float) -> SlotBatch:
+def apply_guidance(slots: SlotBatch, given: MaskBatch, relations: RelationBatch, strength: float) -> SlotBatch:
     """The true layout meets its relations, so an estimate that is nudged towards them comes nearer to it."""
     for _ in range(_PASSES):
         each = pushes(slots, relations)
@@ -58,7 +58,7 @@ def steered(slots: SlotBatch, given: MaskBatch, relations: RelationBatch, streng
     return slots
 
 
-def parted(
+def resolve_overlaps(
     slots: SlotBatch, given: MaskBatch, relations: RelationBatch, foreground: Tensor, strength: float
 ) -> SlotBatch:
     """Overlapping foreground boxes take the nearest way apart, unless a relation says where they stand.

@@ -9,16 +9,16 @@ from layoutloop.errors import UserError
 from layoutloop.layout import pictures
 from layoutloop.layout.pictures import UnreadablePicture, encode_picture, open_picture
 from layoutloop.params.canvases import CanvasParams
-from layoutloop.vision.erasing import element_mask, with_decoys
-from layoutloop.vision.studio import CanvasStudio
+from layoutloop.vision.inpainting import element_mask, with_decoys
+from layoutloop.vision.preprocessing import CanvasPreprocessor
 from tests.builders import layout_of, section
 
 LAYOUT = layout_of(("text", 10, 10, 40, 10), ("logo", 70, 5, 20, 8))
 MASK = encode_picture(Image.new("L", (10, 10)))
 
 
-def studio(**changes):
-    return CanvasStudio(section(CanvasParams, **changes))
+def preprocessor(**changes):
+    return CanvasPreprocessor(section(CanvasParams, **changes))
 
 
 def levels(picture, mode="RGB"):
@@ -34,13 +34,13 @@ def finished_poster():
 
 
 def test_erasing_leaves_nothing_of_the_elements():
-    made = studio().canvas(LAYOUT, finished_poster(), True, (MASK,))
+    made = preprocessor().canvas(LAYOUT, finished_poster(), True, (MASK,))
     assert np.abs(levels(made["image"]) - (60, 120, 60)).max() < 16
     assert (made["image_method"], made["saliency_method"]) == ("erased, telea", "own")
 
 
 def test_a_box_over_the_whole_picture_leaves_nothing_either():
-    made = studio().canvas(layout_of(("text", 0, 0, 100, 100)), finished_poster(), True, (MASK,))
+    made = preprocessor().canvas(layout_of(("text", 0, 0, 100, 100)), finished_poster(), True, (MASK,))
     assert np.ptp(levels(made["image"])) < 4
 
 
@@ -64,7 +64,7 @@ def test_decoys_are_as_large_as_the_elements_and_spare_the_subject(is_smooth):
 def test_own_maps_are_merged_by_their_maximum_and_a_large_picture_is_scaled_down():
     halves = [np.repeat([[200, 0], [200, 0]], 10, axis=1), np.repeat([[50, 90], [50, 90]], 40, axis=1)]
     maps = tuple(encode_picture(Image.fromarray(half.astype(np.uint8))) for half in halves)
-    made = studio(long_side=64).canvas(LAYOUT, finished_poster(), False, maps)
+    made = preprocessor(long_side=64).canvas(LAYOUT, finished_poster(), False, maps)
     saliency = levels(made["saliency"], "L")
     assert (saliency.shape, saliency[0, 0], saliency[0, -1]) == ((64, 64), 200, 90)
     assert (made["image_method"], made["saliency_method"]) == ("own", "own, the maximum of 2")
@@ -98,7 +98,7 @@ def _with_alpha(upright):
 def test_pictures_as_people_have_them(saved):
     upright = Image.new("RGB", (64, 96), "#e0e0e0")
     upright.paste("#404040", (0, 0, 32, 32))
-    made = studio().canvas(LAYOUT, saved(upright), False, (MASK,))
+    made = preprocessor().canvas(LAYOUT, saved(upright), False, (MASK,))
     assert np.abs(levels(made["image"]) - np.asarray(upright)).mean() < 2
 
 
@@ -124,7 +124,7 @@ def test_a_lama_file_fills_the_holes_whatever_its_size_and_range(tmp_path, scale
         helper.make_node("Constant", [], ["scale"], value_float=scale),
         helper.make_node("Mul", ["filled", "scale"], ["out"]),
     )
-    made = studio(inpainting=white_in_holes, decoys=0).canvas(LAYOUT, finished_poster(), True, (MASK,))
+    made = preprocessor(inpainting=white_in_holes, decoys=0).canvas(LAYOUT, finished_poster(), True, (MASK,))
     assert levels(made["image"])[30, 60].min() > 245
     assert np.abs(levels(made["image"])[150, 100] - (60, 120, 60)).max() < 4
     assert made["image_method"] == "erased, onnx 0123456789ab"
@@ -133,11 +133,11 @@ def test_a_lama_file_fills_the_holes_whatever_its_size_and_range(tmp_path, scale
 def test_an_isnet_file_gives_the_map_and_is_no_inpainter(tmp_path):
     brightest = helper.make_node("ReduceMax", ["x"], ["out"], axes=[1])
     model = onnx_file(tmp_path / "isnet.onnx", {"x": [1, 3, 100, 100]}, brightest)
-    made = studio(saliency=model).canvas(LAYOUT, finished_poster(), False, ())
+    made = preprocessor(saliency=model).canvas(LAYOUT, finished_poster(), False, ())
     assert levels(made["saliency"], "L")[[30, 150], [60, 100]].tolist() == pytest.approx([255, 0], abs=16)
     assert made["saliency_method"] == "onnx 0123456789ab"
     with pytest.raises(UserError, match="takes inputs of"):
-        studio(inpainting=model).canvas(LAYOUT, finished_poster(), True, (MASK,))
+        preprocessor(inpainting=model).canvas(LAYOUT, finished_poster(), True, (MASK,))
 
 
 @pytest.mark.slow
@@ -147,10 +147,10 @@ def test_dinov2_finds_a_subject_anywhere_and_none_on_a_bare_ground():
         picture, mask, cutout = draw_ground(rng, (320, 400)), Image.new("L", (320, 400)), draw_cutout(rng, (130, 170))
         picture.paste(cutout, corner, cutout)
         mask.paste(255, corner, cutout)
-        made = studio().canvas(LAYOUT, encode_picture(picture), False, ())
+        made = preprocessor().canvas(LAYOUT, encode_picture(picture), False, ())
         found, known = np.asarray(open_picture(made["saliency"], "L").resize(mask.size)) > 127, np.asarray(mask) > 0
         scores.append((found & known).sum() / (found | known).sum())
     assert np.mean(scores) > 0.7
     assert scores[-1] > 0.3, "the subject that lies along the border was missed"
     assert made["saliency_method"].startswith("dinov2 ")
-    assert np.mean(studio().saliency(Image.new("RGB", (300, 300), "beige"))[0]) < 13
+    assert np.mean(preprocessor().saliency(Image.new("RGB", (300, 300), "beige"))[0]) < 13

@@ -10,7 +10,7 @@ import numpy as np
 
 from layoutloop.labeling.entries import Closing, Log, Posting, Response, Step
 from layoutloop.labeling.ledger import Ledger, Progress
-from layoutloop.labeling.studio.desk import Board, Desk
+from layoutloop.labeling.studio.backend import LabelingBackend, StepTasks
 from layoutloop.labeling.studio.forms import task_for
 from layoutloop.labeling.vetting import QUALIFIED
 from layoutloop.labeling.workflow import accepted_labels
@@ -33,10 +33,10 @@ def record_labels(ledger: Ledger) -> None:
     for batch, names in sorted(missing.items()):
         progress = ledger.progress(batch, separate_roles=True)
         items = [item for item in ledger.journal.items(progress.opening.files).values() if item.id in names]
-        ledger.journal.record(accepted_labels(batch, items, progress.standing, progress.answers, "human"))
+        ledger.journal.record(accepted_labels(batch, items, progress.state, progress.answers, "human"))
 
 
-class Clerk:
+class BatchSync:
     """Looks after one batch."""
 
     def __init__(self, ledger: Ledger, batch: str, people: PeopleParams) -> None:
@@ -46,25 +46,25 @@ class Clerk:
     def items(self) -> dict[str, Candidate]:
         return self.ledger.journal.items(self.ledger.openings[self.batch].files)
 
-    def _collect(self, desk: Desk, step: Step) -> Board:
+    def _collect(self, backend: LabelingBackend, step: Step) -> StepTasks:
         """Journals what the step's project holds now. The roster may have grown since a response was first seen."""
-        board = desk.read(step, desk.people() | self.people.numbers)
-        seen = [one for task in board.tasks for one in task.responses]
-        tasks, present = {(task.id, task.question) for task in board.tasks}, {one.id for one in seen}
+        published = backend.read(step, backend.people() | self.people.numbers)
+        seen = [one for task in published.tasks for one in task.responses]
+        tasks, present = {(task.id, task.question) for task in published.tasks}, {one.id for one in seen}
         # An answer outlives its task or project. Removed from a task that is still there, it is taken back.
         earlier = [
             replace(one, deleted=one.deleted or ((one.task, one.question) in tasks and one.id not in present))
             for one in self.ledger.responses[step]
         ]
         journal_responses(self.ledger, [*seen, *earlier], self.people)
-        return board
+        return published
 
-    def advance(self, desk: Desk) -> None:
+    def advance(self, backend: LabelingBackend) -> None:
         progress = self._progress()
         while step := progress.step:
-            board = self._collect(desk, step)
+            published = self._collect(backend, step)
             progress = self._progress()
-            self._publish(desk, step, progress, board)
+            self._publish(backend, step, progress, published)
             if (vetted := progress.vetted).due:
                 return
             closing = Closing(step, datetime.now(UTC), tuple(self._answers(progress)), vetted.refusals, vetted.parts)
@@ -74,16 +74,16 @@ class Clerk:
     def _progress(self) -> Progress:
         return self.ledger.progress(self.batch, self.people.separate_roles)
 
-    def _publish(self, desk: Desk, step: Step, progress: Progress, board: Board) -> None:
+    def _publish(self, backend: LabelingBackend, step: Step, progress: Progress, published: StepTasks) -> None:
         """Leaves one unanswered task for each question that is due, and no other. An import may have landed twice."""
-        assignment, due = progress.standing.waiting, {one.key: item for item, one in progress.vetted.due.items()}
+        assignment, due = progress.state.waiting, {one.key: item for item, one in progress.vetted.due.items()}
         assert assignment is not None
         shown: dict[str, int] = {}
-        for task in board.tasks:
+        for task in published.tasks:
             if task.question.key in due:
                 shown.setdefault(task.question.key, task.id)
         kept = set(shown.values())
-        desk.withdraw(task.id for task in board.tasks if not task.responses and task.id not in kept)
+        backend.withdraw(task.id for task in published.tasks if not task.responses and task.id not in kept)
 
         posted: dict[str, set[str]] = defaultdict(set)
         for posting in self.ledger.postings[self.batch]:
@@ -93,18 +93,18 @@ class Clerk:
         for earlier, keys in posted.items():
             if lost := keys.intersection(missing):
                 self.ledger.add(Log(postings=[Posting(step, earlier, tuple(sorted(lost)), lost=True)]))
-        place = board.place
+        place = published.place
         if missing:
             roster = self.people.roster(step.stage) if self.people.separate_roles else []
             tasks = (
                 task_for(progress.vetted.due[due[key]], self.items[due[key]], assignment, roster) for key in missing
             )
-            place = desk.post(step, tasks)
+            place = backend.post(step, tasks)
         if place and (new := due.keys() - posted[place]):
             self.ledger.add(Log(postings=[Posting(step, place, tuple(sorted(new)))]))
 
     def _answers(self, progress: Progress) -> Iterator[Answer]:
-        assignment = progress.standing.waiting
+        assignment = progress.state.waiting
         assert assignment is not None
         for item, response in progress.vetted.counted.items():
             marked = intersections(self.items[item].layout.edges, np.reshape(response.boxes, (-1, 4))).any(axis=1)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, one_hot, silu
 
 from layoutloop.diffusion.blocks import Tokens
-from layoutloop.diffusion.sensing import Geometry
+from layoutloop.diffusion.features import Geometry
 from layoutloop.layout.relations import POSITION, POSITIONS, SIZE, SIZES, THIRDS
 
 RelationBatch = Int[Tensor, "batch slots+1 slots+1 2"]

@@ -21,15 +21,15 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Board:
+class StepTasks:
     """A step's tasks, oldest first. `place` is where people find them, or None if there is no such place yet."""
 
     place: str | None
     tasks: list[Task]
 
 
-class Desk(Protocol):
-    def read(self, step: Step, people: Mapping[int, str]) -> Board: ...
+class LabelingBackend(Protocol):
+    def read(self, step: Step, people: Mapping[int, str]) -> StepTasks: ...
 
     def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
         """Returns the place."""
@@ -41,16 +41,16 @@ class Desk(Protocol):
 
 
 @dataclass(frozen=True)
-class FileDesk:
+class FileBackend:
     """A folder for each step, with the form and numbered files of tasks to import. Responses come as exports."""
 
     workspace: Path
 
-    def read(self, step: Step, people: Mapping[int, str]) -> Board:
+    def read(self, step: Step, people: Mapping[int, str]) -> StepTasks:
         metas = (task["meta"] for path in self._files(step) for task in read_json(path))
         questions = filter(None, (Question.parse(meta[QUESTION_FIELD]) for meta in metas))
         found = [Task(_NO_ID, question, ()) for question in questions]
-        return Board(self._place(step) if found else None, found)
+        return StepTasks(self._place(step) if found else None, found)
 
     def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
         folder = self.workspace / self._place(step)

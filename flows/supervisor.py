@@ -18,9 +18,9 @@ _PATIENCE = 20  # seconds
 
 def start(command: Sequence[str], **options: Any) -> "subprocess.Popen[str]":
     """Stop it with `release`."""
-    tethered = [sys.executable, "-I", "-S", __file__, *command]
+    supervised = [sys.executable, "-I", "-S", __file__, *command]
     return subprocess.Popen(
-        tethered, stdin=subprocess.PIPE, start_new_session=True, text=True, errors="replace", **options
+        supervised, stdin=subprocess.PIPE, start_new_session=True, text=True, errors="replace", **options
     )
 
 

@@ -16,7 +16,7 @@ from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.params.canvases import CanvasParams
 from layoutloop.params.pinned import Pinned
-from layoutloop.vision.erasing import Mask, element_mask, inpaint_telea, with_decoys
+from layoutloop.vision.inpainting import Mask, element_mask, inpaint_telea, with_decoys
 from layoutloop.vision.onnx_models import inpaint_lama, isnet_saliency
 
 _QUALITY = 90
@@ -29,7 +29,7 @@ def _code_digest() -> str:
 
 
 @dataclass(frozen=True)
-class CanvasStudio:
+class CanvasPreprocessor:
     """By default it works on one core, since ingestion runs a process on each."""
 
     params: CanvasParams
@@ -69,7 +69,7 @@ class CanvasStudio:
         if isinstance(model, Pinned):
             levels, method = isnet_saliency(model.path, np.asarray(picture)), f"onnx {str(model.sha256)[:12]}"
         else:
-            from layoutloop.vision.subjects import dinov2_saliency  # torch takes seconds to load
+            from layoutloop.vision.saliency import dinov2_saliency  # torch takes seconds to load
 
             levels, method = dinov2_saliency(model, picture, self.threads), f"dinov2 {model.revision[:12]}"
         return Image.fromarray((255 * levels).round().astype(np.uint8)), method

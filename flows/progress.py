@@ -33,7 +33,7 @@ class _Progress:
     ends: float | None = None
 
 
-class Board:
+class ProgressDisplay:
     """A stage that reports no progress is expected to take as long as the last time, which `timings` keeps."""
 
     def __init__(self, stages: list[str], timings: Path, console: Console | None = None) -> None:

@@ -23,7 +23,7 @@ def visible_gpus() -> list[str]:
     return [] if done.returncode else done.stdout.split()
 
 
-class Slots:
+class Resources:
     def __init__(self, cores: int, gpus: list[str], threads: int, processes: int) -> None:
         self.threads, self.processes, self.size = threads, processes, Claim(cores, tuple(gpus))
         self.cores, self.gpus = cores, list(gpus)

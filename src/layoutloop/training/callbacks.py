@@ -13,14 +13,14 @@ from transformers import TrainerCallback
 
 from layoutloop.errors import UserError
 from layoutloop.training.runtime import Runtime
-from layoutloop.training.sharding import cut_like, whole
+from layoutloop.training.sharding import gather_full, shard_like
 
 log = logging.getLogger(__name__)
 
 _CURVE_POINTS = 50
 
 
-class Steps(TrainerCallback):
+class CheckpointCallback(TrainerCallback):
     """Made before the training starts, it restores the checkpoint. The scheduler counts the steps that are done."""
 
     def __init__(self, trainer: Any, total: int, runtime: Runtime, may_pause: Callable[[], bool]) -> None:
@@ -73,7 +73,7 @@ class Steps(TrainerCallback):
             if isinstance(value, dict):
                 return {key: kept(entry) for key, entry in value.items()}
             if isinstance(value, Tensor):
-                gathered = whole(value.detach())
+                gathered = gather_full(value.detach())
                 return gathered.cpu() if self.runtime.rank == 0 else None
             return value
 
@@ -83,10 +83,10 @@ class Steps(TrainerCallback):
     @torch.no_grad()
     def _restore(self, saved: dict[str, Any]) -> None:
         for name, weight in self.weights.items():
-            weight.copy_(cut_like(saved["weights"][name], weight))
+            weight.copy_(shard_like(saved["weights"][name], weight))
         optimised = [weight for group in self.optimizer.param_groups for weight in group["params"]]
         for number, state in saved["optimizer"]["state"].items():
-            state |= {key: cut_like(one, optimised[number]) for key, one in state.items() if isinstance(one, Tensor)}
+            state |= {key: shard_like(one, optimised[number]) for key, one in state.items() if isinstance(one, Tensor)}
         self.optimizer.load_state_dict(saved["optimizer"])
         self.scheduler.load_state_dict(saved["scheduler"])
         self.losses = saved["losses"]
