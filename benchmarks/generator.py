@@ -13,9 +13,8 @@ from unittest.mock import patch
 
 from layoutloop.datasets.synthetic.source import synthesise
 from layoutloop.generator import decoding, training
-from layoutloop.params.data import LimitsParams
+from layoutloop.params.data import LimitsParams, SyntheticParams
 from layoutloop.params.generator import GeneratorParams
-from layoutloop.params.sources import SyntheticParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.training.runtime import Runtime
 

@@ -28,8 +28,8 @@ from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.studio import forms
 from layoutloop.labeling.studio.client import Access
 from layoutloop.layout.samples import Candidate
+from layoutloop.params.data import SyntheticSource
 from layoutloop.params.labels import WorkflowParams
-from layoutloop.params.sources import SyntheticSource
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json

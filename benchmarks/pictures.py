@@ -14,7 +14,7 @@ from measuring import ingest
 
 from layoutloop.datasets.synthetic.source import synthesise
 from layoutloop.layout.pictures import encode_picture
-from layoutloop.params.sources import SyntheticSource
+from layoutloop.params.data import SyntheticSource
 from layoutloop.render.blocks import draw_blocks
 
 COUNTS, DESIGNS = (1_000, 10_000), 100

@@ -14,7 +14,7 @@ from PIL import Image
 
 from layoutloop.datasets.synthetic.scenes import draw_ground
 from layoutloop.layout.pictures import open_picture
-from layoutloop.params.canvases import CanvasParams
+from layoutloop.params.data import CanvasParams
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 PARAMS = Path(__file__).resolve().parents[1] / "params.yaml"

@@ -13,7 +13,7 @@ from prefect.artifacts import (
     update_progress_artifact,
 )
 
-from layoutloop.flows.outage import if_the_server_answers
+from layoutloop.flows.records import if_the_server_answers
 from layoutloop.report.figures import TABLES, provenance
 from layoutloop.report.markdown import as_table, as_text
 from layoutloop.report.pages import picture_uri

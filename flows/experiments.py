@@ -13,8 +13,7 @@ from layoutloop.errors import UserError
 from layoutloop.experiments import alignment, evaluator
 from layoutloop.experiments.summary import as_markdown, plot, summarise
 from layoutloop.flows.graph import ancestors, changes, read_graph
-from layoutloop.params.experiments import ExperimentParams
-from layoutloop.params.training import DistributedParams, RuntimeParams
+from layoutloop.params.training import DistributedParams, ExperimentParams, RuntimeParams
 from layoutloop.processes import end_with_parent, usable_cores
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text

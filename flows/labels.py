@@ -16,7 +16,7 @@ from layoutloop.labeling.status import describe_batches
 from layoutloop.labeling.studio.backend import FileBackend, LabelingBackend
 from layoutloop.labeling.studio.client import Access, PassingFault, ServerBackend
 from layoutloop.labeling.studio.responses import read_export
-from layoutloop.params.people import PeopleParams
+from layoutloop.params.labels import PeopleParams
 from layoutloop.store import paths
 from layoutloop.store.tables import INGESTED
 

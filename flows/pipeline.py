@@ -13,8 +13,8 @@ from prefect.states import Cancelled, Completed, Failed, State
 from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.artifacts import publish_text
 from layoutloop.flows.graph import Busy, Graph, ancestors, changes, in_order, only_run_in, read_graph
-from layoutloop.flows.outage import if_the_server_answers
 from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.flows.records import if_the_server_answers
 from layoutloop.flows.resources import Claim, Resources, visible_gpus
 from layoutloop.flows.snapshot import merged_journal
 from layoutloop.flows.stages import NOT_REACHED, RAN, UP_TO_DATE, WAITING, RunningStages, pass_over, reproduce

@@ -18,9 +18,8 @@ from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.params.diffusion import SamplerParams
-from layoutloop.params.labels import WorkflowParams
-from layoutloop.params.people import PeopleParams
-from layoutloop.params.sampling import SamplingParams
+from layoutloop.params.generator import SamplingParams
+from layoutloop.params.labels import PeopleParams, WorkflowParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES, SAMPLES

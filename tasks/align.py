@@ -5,7 +5,7 @@ from functools import partial
 from layoutloop.alignment.training import align
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.generator import AlignmentParams
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool

@@ -6,12 +6,10 @@ from layoutloop.datasets.locations import check_source
 from layoutloop.datasets.synthetic.source import DOMAINS
 from layoutloop.errors import UserError
 from layoutloop.layout.records import DOCUMENT, POSTER
-from layoutloop.params.canvases import CanvasParams
-from layoutloop.params.data import LimitsParams
+from layoutloop.params.data import CanvasParams, LimitsParams, SourcesParams, SyntheticParams
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
 from layoutloop.params.section import read_params
 from layoutloop.params.sections import SECTIONS
-from layoutloop.params.sources import SourcesParams, SyntheticParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import FORMAT_VERSION, read_json, replacing_folder, write_json
 from layoutloop.store.manifest import require_known_workspace

@@ -4,7 +4,7 @@ from itertools import chain, islice
 
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
-from layoutloop.params.sources import SourcesParams
+from layoutloop.params.data import SourcesParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.report.data import distributions
 from layoutloop.report.data_page import data_page

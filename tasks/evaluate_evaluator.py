@@ -5,10 +5,10 @@ from functools import partial
 from layoutloop.datasets.selection import origins
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.layout.records import TASKS
-from layoutloop.params.teachers import CallParams, JudgesParams
+from layoutloop.params.evaluator import CallParams, JudgesParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.reasoning.client import ChatClient
-from layoutloop.reasoning.judging import judge
+from layoutloop.reasoning.teachers import judge
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.report.evaluator import (
     balanced,

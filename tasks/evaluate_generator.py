@@ -2,8 +2,8 @@
 
 from layoutloop.datasets.selection import origins, pick_per_task
 from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.params.rubric import RubricParams
-from layoutloop.params.sampling import EvaluationParams
+from layoutloop.params.generator import EvaluationParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.report.answers import answer, layouts_of
 from layoutloop.report.generator import check_generator, pass_rates_by_temperature

@@ -4,7 +4,7 @@ from functools import partial
 
 from layoutloop.datasets.selection import in_pictured_domains, spool_layouts
 from layoutloop.fid.training import train_fid
-from layoutloop.params.fid import FidParams
+from layoutloop.params.diffusion import FidParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.training import NO_PICTURES, Save, launch_training

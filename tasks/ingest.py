@@ -12,9 +12,7 @@ from layoutloop.datasets.readers.raw import Reading
 from layoutloop.datasets.source_tables import write_source
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Ingested, Reject
-from layoutloop.params.canvases import CanvasParams
-from layoutloop.params.data import LimitsParams
-from layoutloop.params.sources import FileSource, SourcesParams
+from layoutloop.params.data import CanvasParams, FileSource, LimitsParams, SourcesParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.tasks.stage import run_stage

@@ -7,17 +7,15 @@ from typing import NoReturn
 
 from layoutloop.datasets.validation import validate_table
 from layoutloop.errors import UserError, Waiting
-from layoutloop.labeling.admission import admitted
 from layoutloop.labeling.choosing import sizes_due
-from layoutloop.labeling.gate import count_labels, shortfall
+from layoutloop.labeling.gate import admitted, count_labels, shortfall
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_batches
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label, self_checked
 from layoutloop.params.data import LimitsParams
-from layoutloop.params.labels import GateParams
-from layoutloop.params.people import PeopleParams
+from layoutloop.params.labels import GateParams, PeopleParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest

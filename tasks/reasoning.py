@@ -8,8 +8,8 @@ from functools import partial
 from layoutloop.datasets.validation import validate_table
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Reasoning
-from layoutloop.params.rubric import RubricParams
-from layoutloop.params.teachers import CallParams, TeachersParams
+from layoutloop.params.evaluator import CallParams, TeachersParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.reasoning.client import BadReply, ChatClient
 from layoutloop.reasoning.teachers import teach
 from layoutloop.reasoning.templates import reason

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from layoutloop.params.data import LicencesParams, SyntheticParams
 from layoutloop.params.section import read_params
-from layoutloop.params.sources import LicencesParams, SyntheticParams
 from layoutloop.report.cards import KINDS, card
 from layoutloop.report.figures import read_reports
 from layoutloop.report.run_page import run_page

@@ -8,8 +8,7 @@ import numpy as np
 
 from layoutloop.labeling.rules import label_by_rules
 from layoutloop.layout.samples import Label
-from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams, RuleLabellerParams, WorkflowParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json

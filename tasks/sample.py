@@ -16,7 +16,7 @@ from layoutloop.generator.sampling import BRIEFS_AT_ONCE, draw_candidates
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.params.evaluator import ProcessorParams
-from layoutloop.params.sampling import SamplingParams
+from layoutloop.params.generator import SamplingParams
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES, SAMPLES
 from layoutloop.tasks.launching import launch

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from layoutloop.datasets.splitting import split_samples
 from layoutloop.layout.samples import Ingested
-from layoutloop.params.data import SplitParams
-from layoutloop.params.sources import source_names
+from layoutloop.params.data import SplitParams, source_names
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.tables import INGESTED, SAMPLES

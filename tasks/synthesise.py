@@ -5,7 +5,7 @@ from collections import Counter
 from layoutloop.datasets.source_tables import write_source
 from layoutloop.datasets.synthetic.source import DOMAINS, synthesise
 from layoutloop.layout.samples import Reject
-from layoutloop.params.sources import SyntheticParams
+from layoutloop.params.data import SyntheticParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.tasks.stage import run_stage

@@ -2,12 +2,15 @@
 
 from typing import get_args
 
-from layoutloop.datasets.soundness import require_all_accounted_for, require_class_balance, require_no_leak
-from layoutloop.datasets.validation import validate_table
+from layoutloop.datasets.validation import (
+    require_all_accounted_for,
+    require_class_balance,
+    require_no_leak,
+    validate_table,
+)
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Split
-from layoutloop.params.data import LimitsParams
-from layoutloop.params.sources import SourcesParams, source_names
+from layoutloop.params.data import LimitsParams, SourcesParams, source_names
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.tables import distinct

@@ -2,10 +2,9 @@ import pytest
 from hypothesis import settings
 
 from layoutloop.datasets.synthetic.source import synthesise
-from layoutloop.params.data import LimitsParams
+from layoutloop.params.data import LimitsParams, SyntheticSource
 from layoutloop.params.generator import GeneratorParams
-from layoutloop.params.rubric import RubricParams
-from layoutloop.params.sources import SyntheticSource
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from tests.builders import section
 

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Canvas, Element, Layout
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.render.vector import layout_svg
 from layoutloop.rubric.criteria import find_faults
 

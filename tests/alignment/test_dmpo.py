@@ -5,14 +5,13 @@ import pytest
 import torch
 from trl import DPOTrainer
 
-from layoutloop.alignment.loss import dmpo_loss
 from layoutloop.alignment.pairs import Pair, round_of_batches
-from layoutloop.alignment.training import align, collate_pairs, new_trainer
+from layoutloop.alignment.training import align, collate_pairs, dmpo_loss, new_trainer
 from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief
-from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.generator import AlignmentParams
 from layoutloop.vlm.model import IGNORED
 from tests.builders import BLANK, schedule, section
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from layoutloop.datasets.soundness import require_all_accounted_for, require_class_balance, require_no_leak
+from layoutloop.datasets.validation import require_all_accounted_for, require_class_balance, require_no_leak
 from layoutloop.errors import UserError
 from layoutloop.store.tables import SAMPLES
 from tests.builders import layout_of, sample_of

@@ -6,7 +6,7 @@ from layoutloop.datasets.synthetic.source import synthesise
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.records import TASKS
 from layoutloop.metrics.protocols import measure_set, occlusion
-from layoutloop.params.sources import SyntheticSource
+from layoutloop.params.data import SyntheticSource
 from layoutloop.rubric.criteria import find_faults
 
 

@@ -5,7 +5,7 @@ from layoutloop.evaluator.training import train_evaluator
 from layoutloop.experiments.alignment import best_of
 from layoutloop.experiments.evaluator import VARIANTS, build
 from layoutloop.experiments.summary import as_markdown, summarise
-from layoutloop.metrics.max_iou import diversity
+from layoutloop.metrics.graphic import diversity
 from layoutloop.params.training import TrainParams
 from tests.builders import layout_of, schedule
 from tests.evaluator.test_evaluator import label_of
@@ -15,7 +15,7 @@ COLLIDING = layout_of(("text", 10, 10, 80, 30), ("text", 10, 25, 80, 60))
 
 
 def picture_under(variant, generator):
-    return build(VARIANTS[variant], generator.vlm, []).example(COLLIDING).picture
+    return build(VARIANTS[variant], generator.vlm, []).tokenize(COLLIDING).picture
 
 
 def test_each_variant_sees_only_what_its_name_says(generator):

@@ -6,7 +6,7 @@ from layoutloop.fid.network import FidNetwork
 from layoutloop.fid.training import train_fid
 from layoutloop.layout.records import Layout
 from layoutloop.metrics.frechet import frechet_distance
-from layoutloop.params.fid import FidParams
+from layoutloop.params.diffusion import FidParams
 from tests.builders import BLANK, section
 
 

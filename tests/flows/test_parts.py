@@ -10,10 +10,10 @@ from prefect.settings import PREFECT_CLIENT_MAX_RETRIES
 from rich.console import Console
 
 from layoutloop.flows import supervisor
-from layoutloop.flows.outage import Outage
-from layoutloop.flows.output import Output, progress_in
 from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.flows.records import Outage
 from layoutloop.flows.resources import Claim, Resources, visible_gpus
+from layoutloop.flows.stages import Output, progress_in
 
 
 def test_no_two_stages_share_a_gpu_and_those_that_need_none_go_on():
@@ -85,7 +85,7 @@ def test_a_supervised_command_gives_its_own_status():
 
 def test_a_server_that_keeps_failing_is_asked_ever_more_rarely_until_it_is_back(monkeypatch):
     now, asked = 0, []
-    monkeypatch.setattr("layoutloop.flows.outage.monotonic", lambda: now)
+    monkeypatch.setattr("layoutloop.flows.records.monotonic", lambda: now)
 
     @Outage().guard
     def ask():

@@ -11,9 +11,8 @@ from layoutloop.generator.decoding import LayoutGenerator, rows_at_once
 from layoutloop.generator.instruction import example_for, prompt_for
 from layoutloop.generator.training import new_generator, train_generator
 from layoutloop.layout.records import TASKS, Brief
-from layoutloop.params.alignment import AlignmentParams
 from layoutloop.params.data import LimitsParams
-from layoutloop.params.generator import GeneratorParams
+from layoutloop.params.generator import AlignmentParams, GeneratorParams
 from layoutloop.params.training import TrainParams
 from layoutloop.vlm.model import LayoutVLM
 from layoutloop.vlm.pretrained import decoder_layers

@@ -19,8 +19,7 @@ from layoutloop.labeling.studio.backend import StepTasks
 from layoutloop.labeling.studio.responses import read_export, read_task
 from layoutloop.layout.samples import self_checked
 from layoutloop.metrics.statistics import cohens_kappa
-from layoutloop.params.labels import WorkflowParams
-from layoutloop.params.people import PeopleParams
+from layoutloop.params.labels import PeopleParams, WorkflowParams
 from layoutloop.report.annotation import annotation_report, common_faults
 from layoutloop.report.annotation_page import annotation_page
 from tests.builders import candidate_of, layout_of, section, write_json

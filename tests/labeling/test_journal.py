@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.labeling.admission import admitted
+from layoutloop.labeling.gate import admitted
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.layout.samples import Verdict
 from tests.builders import canvas_with_subject, ingested_of, layout_of

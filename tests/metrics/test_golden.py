@@ -11,7 +11,7 @@ from layoutloop.layout.records import Brief, Canvas, Element, Relation
 from layoutloop.layout.relations import sample_relations, violations
 from layoutloop.metrics import graphic
 from layoutloop.metrics.frechet import frechet_distance, manifold_scores
-from layoutloop.metrics.max_iou import max_iou
+from layoutloop.metrics.graphic import max_iou
 from layoutloop.metrics.protocols import PROTOCOLS, figures, measure_set, measure_sets
 
 GOLDEN = Path(__file__).parent / "golden"

@@ -5,7 +5,7 @@ from scipy.ndimage import sobel
 
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.metrics.content import text_complexities
-from layoutloop.metrics.max_iou import max_iou
+from layoutloop.metrics.graphic import max_iou
 from layoutloop.metrics.protocols import occlusion
 from layoutloop.metrics.statistics import calibration_error, mean_interval, share_interval
 from tests.builders import canvas_with_subject, layout_of

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.generator import AlignmentParams
 from layoutloop.store import paths
 from tests.pipeline.workspaces import IDENTITY, digests, report, run, states
 

@@ -3,7 +3,7 @@ from contextlib import suppress
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.flows.history import save_experiment
+from layoutloop.flows.summary import save_experiment
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.tasks.check import check_params
 from layoutloop.tasks.stage import run_stage

@@ -6,7 +6,7 @@ from PIL import Image
 
 from layoutloop.datasets.cleaning import Cleaned, cleaned
 from layoutloop.datasets.readers.raw import Reading
-from layoutloop.params.sources import FileSource
+from layoutloop.params.data import FileSource
 
 
 class Read:

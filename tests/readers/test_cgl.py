@@ -3,7 +3,7 @@ import json
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.params.pinned import Pinned
+from layoutloop.params.data import Pinned
 from tests.builders import write_json
 from tests.readers.reading import Read, picture
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.params.teachers import CallParams, Endpoint
+from layoutloop.params.evaluator import CallParams, Endpoint
 from layoutloop.reasoning.client import BadReply, ChatClient
-from layoutloop.reasoning.prompts import words
+from layoutloop.reasoning.teachers import words
 from tests.builders import section
 from tests.reasoning.conftest import said
 

@@ -11,10 +11,9 @@ import httpx
 import pytest
 
 from layoutloop.layout.samples import Reasoning
-from layoutloop.params.teachers import Endpoint
+from layoutloop.params.evaluator import Endpoint
 from layoutloop.reasoning.client import BadReply
-from layoutloop.reasoning.prompts import picture, words
-from layoutloop.reasoning.teachers import teach
+from layoutloop.reasoning.teachers import picture, teach, words
 from tests.reasoning.test_client import new_client
 from tests.reasoning.test_teachers import overlapping
 

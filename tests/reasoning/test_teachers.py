@@ -4,9 +4,8 @@ from pathlib import Path
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.params.teachers import Endpoint, Judge
-from layoutloop.reasoning.judging import judge
-from layoutloop.reasoning.teachers import teach
+from layoutloop.params.evaluator import Endpoint, Judge
+from layoutloop.reasoning.teachers import judge, teach
 from layoutloop.report.evaluator import judge_report
 from layoutloop.scaffold.presets import preset_params
 from layoutloop.store import paths

@@ -8,7 +8,7 @@ import pytest
 from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest

@@ -10,9 +10,8 @@ from layoutloop.alignment.training import align
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.generator.training import new_generator, train_generator
 from layoutloop.layout.samples import Label
-from layoutloop.params.alignment import AlignmentParams
 from layoutloop.params.data import LimitsParams
-from layoutloop.params.generator import GeneratorParams
+from layoutloop.params.generator import AlignmentParams, GeneratorParams
 from layoutloop.params.training import TrainParams
 from tests.builders import candidate_of, schedule, section
 

@@ -8,7 +8,7 @@ from layoutloop.datasets.synthetic.scenes import draw_cutout, draw_ground
 from layoutloop.errors import UserError
 from layoutloop.layout import pictures
 from layoutloop.layout.pictures import UnreadablePicture, encode_picture, open_picture
-from layoutloop.params.canvases import CanvasParams
+from layoutloop.params.data import CanvasParams
 from layoutloop.vision.inpainting import element_mask, with_decoys
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 from tests.builders import layout_of, section

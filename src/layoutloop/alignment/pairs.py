@@ -12,7 +12,7 @@ from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief, Layout, Task
-from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.generator import AlignmentParams
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.vlm.model import TokenizedExample
 

@@ -8,18 +8,26 @@ from typing import Any
 
 import numpy as np
 import torch
+from jaxtyping import Float
 from peft import LoraConfig
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 from trl import DPOConfig, DPOTrainer
 
-from layoutloop.alignment.loss import dmpo_loss
 from layoutloop.alignment.pairs import Pair, Reward, round_of_batches
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import Brief
-from layoutloop.params.alignment import AlignmentParams
+from layoutloop.params.generator import AlignmentParams
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.model import LayoutVLM, answer_log_probs
 from layoutloop.vlm.pretrained import decoder_layers
+
+Pairs = Float[Tensor, "pairs"]
+
+
+def dmpo_loss(log_ratio_gap: Pairs, delta: Pairs, beta: float, margin: float | str = "dynamic") -> Pairs:
+    """Uni-Layout Eq. 7. `delta` is the gap between the evaluator's probabilities; `beta` does not scale the margin."""
+    return -logsigmoid(beta * log_ratio_gap - (2 * torch.sinh(delta) if isinstance(margin, str) else margin))
 
 
 class DMPOTrainer(DPOTrainer):

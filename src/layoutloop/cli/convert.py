@@ -26,7 +26,7 @@ from layoutloop.layout.pictures import (
 )
 from layoutloop.layout.records import FINISHED
 from layoutloop.layout.samples import Reject
-from layoutloop.params.sources import FileSource
+from layoutloop.params.data import FileSource
 
 _MOST_ELEMENTS = 1000
 

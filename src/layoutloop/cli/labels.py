@@ -58,7 +58,7 @@ def status(workspace: Workspace = Path()) -> None:
     from layoutloop.labeling.journal import Journal
     from layoutloop.labeling.ledger import Ledger
     from layoutloop.labeling.status import describe_batches
-    from layoutloop.params.people import PeopleParams
+    from layoutloop.params.labels import PeopleParams
     from layoutloop.store import paths
 
     journal, people = journal_of(workspace.resolve()), PeopleParams.load(workspace / paths.PARAMS)

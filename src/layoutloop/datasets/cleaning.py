@@ -9,15 +9,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from layoutloop.datasets.locations import read_split_lists
 from layoutloop.datasets.readers.classes import class_map
 from layoutloop.datasets.readers.formats import READERS
 from layoutloop.datasets.readers.raw import BAD_PICTURE, Pictures, RawLayout, Reading, Unusable
-from layoutloop.datasets.split_lists import read_split_lists
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.pictures import UnreadablePicture, picture_size
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Reject, Split, Verdict
-from layoutloop.params.pinned import Pinned
+from layoutloop.params.data import Pinned
 
 # A box may overshoot its canvas by this share of the canvas, and is then cut to it.
 _OVERSHOOT = 0.02

@@ -4,11 +4,23 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from layoutloop.datasets.split_lists import LISTS
 from layoutloop.errors import UserError
-from layoutloop.params.pinned import Pinned
-from layoutloop.params.sources import FileSource
+from layoutloop.layout.samples import Split
+from layoutloop.layout.text_files import numbered_lines
+from layoutloop.params.data import FileSource, Pinned
 from layoutloop.store import paths
+
+LISTS: dict[str, Split] = {"train.txt": "train", "val.txt": "calibration", "test.txt": "test"}
+
+
+def read_split_lists(folder: Path) -> dict[str, Split]:
+    """RALF's: a folder of train.txt, val.txt and test.txt, with a poster's name on each line."""
+    splits: dict[str, Split] = {}
+    for name, split in LISTS.items():
+        for number, line in numbered_lines(folder / name):
+            if splits.setdefault(line.strip(), split) != split:
+                raise UserError(f"{folder / name}, line {number}: {line.strip()} is in another list too; remove one")
+    return splits
 
 
 def check_source(name: str, source: FileSource) -> None:

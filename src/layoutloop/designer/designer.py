@@ -25,10 +25,10 @@ from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.files import Kind
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.samples import Fault
-from layoutloop.params.canvases import CanvasParams
+from layoutloop.params.data import CanvasParams
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.params.diffusion import SamplerParams
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.processes import usable_cores
 from layoutloop.repair.proofs import require_possible

@@ -16,7 +16,7 @@ from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import pixel_window, saliency_map, saliency_under
 from layoutloop.layout.structure import held_by, underlays
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
 
 # What each flaw costs, where the evaluator's whole range is 1.

@@ -5,10 +5,8 @@ from collections.abc import Collection, Iterable
 from PIL import Image
 
 from layoutloop.layout.records import Layout, Task
-from layoutloop.render.blocks import draw_blocks
-from layoutloop.render.grounds import spotlit
+from layoutloop.render.blocks import WITHOUT_RED, colour_of, draw_blocks, spotlit
 from layoutloop.render.marks import mark_plane
-from layoutloop.render.palettes import WITHOUT_RED, colour_of
 from layoutloop.vlm.description import describe_boxes, describe_canvas
 from layoutloop.vlm.model import LayoutVLM
 

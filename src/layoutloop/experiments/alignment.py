@@ -11,10 +11,10 @@ from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief, Layout
-from layoutloop.metrics.max_iou import diversity
-from layoutloop.params.alignment import AlignmentParams
-from layoutloop.params.experiments import ExperimentParams
-from layoutloop.params.rubric import RubricParams
+from layoutloop.metrics.graphic import diversity
+from layoutloop.params.generator import AlignmentParams
+from layoutloop.params.labels import RubricParams
+from layoutloop.params.training import ExperimentParams
 from layoutloop.report.answers import ASKED_TWICE, passes
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json

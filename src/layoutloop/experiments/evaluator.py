@@ -17,7 +17,7 @@ from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Label
 from layoutloop.params.evaluator import EvaluatorParams
-from layoutloop.params.experiments import ExperimentParams
+from layoutloop.params.training import ExperimentParams
 from layoutloop.report.evaluator import balanced_test_set, evaluator_report
 from layoutloop.store import paths
 from layoutloop.store.spool import Spool, SpooledMapping

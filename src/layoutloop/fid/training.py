@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from layoutloop.fid.network import PADDING, Boxes, Classes, FidNetwork, transformer
 from layoutloop.layout.records import Layout
-from layoutloop.params.fid import FidParams
+from layoutloop.params.diffusion import FidParams
 from layoutloop.training.batches import draw_rows
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from layoutloop.layout.pictures import open_picture, picture_size
 from layoutloop.layout.records import Brief, Layout, Task
-from layoutloop.render.grounds import spotlit
+from layoutloop.render.blocks import spotlit
 from layoutloop.vlm import description
 from layoutloop.vlm.description import describe_boxes, describe_canvas, element_tokens, number
 from layoutloop.vlm.model import LayoutVLM, TokenizedExample

@@ -7,7 +7,7 @@ import numpy as np
 from layoutloop.datasets.selection import OPEN_TASKS
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.samples import Candidate, Sample
-from layoutloop.params.sampling import SamplingParams
+from layoutloop.params.generator import SamplingParams
 
 BRIEFS_AT_ONCE = 2048
 

@@ -20,9 +20,8 @@ from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.backbone import build_llava
-from layoutloop.vlm.model import LayoutVLM, answer_log_probs
+from layoutloop.vlm.model import LayoutTokens, LayoutVLM, answer_log_probs
 from layoutloop.vlm.pretrained import adapted, load_pretrained
-from layoutloop.vlm.tokens import LayoutTokens
 
 
 class _AnswerTrainer(SFTTrainer):

@@ -16,7 +16,7 @@ from layoutloop.labeling.vetting import QUALIFIED
 from layoutloop.labeling.workflow import accepted_labels
 from layoutloop.layout.geometry import intersections
 from layoutloop.layout.samples import Answer, Candidate, Fault
-from layoutloop.params.people import PeopleParams
+from layoutloop.params.labels import PeopleParams
 
 
 def journal_responses(ledger: Ledger, responses: Iterable[Response], people: PeopleParams) -> int:

@@ -13,8 +13,7 @@ from layoutloop.labeling.entries import Log, Opening, Purpose
 from layoutloop.labeling.ledger import Ledger, Progress
 from layoutloop.layout.pictures import picture_bytes
 from layoutloop.layout.samples import Candidate
-from layoutloop.params.labels import WorkflowParams
-from layoutloop.params.people import PeopleParams
+from layoutloop.params.labels import PeopleParams, WorkflowParams
 
 
 def as_item(candidate: Candidate) -> Candidate:

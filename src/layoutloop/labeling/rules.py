@@ -6,8 +6,7 @@ import numpy as np
 
 from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, accepted_labels, batch_state
 from layoutloop.layout.samples import Answer, Candidate, Fault, Label
-from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams, RuleLabellerParams, WorkflowParams
 from layoutloop.rubric.criteria import find_faults
 
 

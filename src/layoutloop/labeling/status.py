@@ -7,7 +7,7 @@ from typing import Any
 from layoutloop.labeling.ledger import Progress
 from layoutloop.labeling.workflow import Audit
 from layoutloop.metrics.statistics import share_interval
-from layoutloop.params.people import PeopleParams
+from layoutloop.params.labels import PeopleParams
 
 
 def pass_rates(batch: Progress) -> dict[str, dict[str, Any]]:

@@ -11,8 +11,7 @@ from layoutloop.layout.records import TEXT, UNDERLAY, Layout
 from layoutloop.layout.relations import violations
 from layoutloop.metrics import graphic
 from layoutloop.metrics.content import Ground, Size, text_complexities
-from layoutloop.metrics.graphic import SMALLEST_AREA
-from layoutloop.metrics.max_iou import max_iou
+from layoutloop.metrics.graphic import SMALLEST_AREA, max_iou
 
 # What a layout adds to each metric's mean: nothing where it is skipped, a term a box where boxes are pooled.
 Terms = dict[str, list[float]]

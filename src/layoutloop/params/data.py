@@ -1,10 +1,118 @@
-from typing import Self
+"""The data's params: sources, their pictures, limits and splits."""
 
-from pydantic import PositiveInt, model_validator
+import hashlib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from layoutloop.errors import UserError
 from layoutloop.layout.records import Name
-from layoutloop.params.section import Section, Share
+from layoutloop.params.section import Group, NamedEntries, Section, Share
+
+
+class Pinned(Group):
+    """A file that DVC does not watch, which params.yaml therefore names by its content too."""
+
+    path: Path
+    sha256: str | None = None
+
+    def verify(self, key: str, names: tuple[str, ...] = ()) -> None:
+        """`key` is its place in params.yaml. A folder stands for the files `names` in it, one after another."""
+        digest = hashlib.sha256()
+        for file in [self.path / name for name in names] or [self.path]:
+            if not file.is_file():
+                raise UserError(f"params.yaml: {key}.path: there is no file {file}; correct the path")
+            digest.update(file.read_bytes())
+        if digest.hexdigest() != self.sha256:
+            cause = "is missing" if self.sha256 is None else f"is not that of {self.path}"
+            raise UserError(f"params.yaml: {key}.sha256 {cause}; to use it as it is, write {digest.hexdigest()}")
+
+
+# A name becomes a folder, a stage's name and a word of its command.
+SourceName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+Format = Literal["coco", "cgl", "cgl-v2", "pku", "ralf", "layoutdit", "uni-layout", "parquet", "jsonl", "canvases"]
+
+
+class FileSource(Group):
+    """A key that is left out means: as the format has it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    format: Format
+    path: Path
+    origin: Literal["real", "synthetic"]
+    domain: Name | None = None
+    revision: Annotated[str, Field(pattern="^[0-9a-f]{40}$")] | None = None
+    files: str | None = None
+    pictures: Literal["erase", "clean", "ignore"] | None = None
+    boxes: Literal["xyxy", "xywh"] | None = None
+    classes: dict[Name, Name | None] = Field(default_factory=dict)
+    splits: Literal["own", "hash"] | Pinned = "own"
+
+    @model_validator(mode="after")
+    def _boxes_fit_the_format(self) -> Self:
+        if self.format == "uni-layout" and self.boxes is None:
+            raise ValueError("boxes is missing; set it to xyxy (two corners) or xywh (a corner and a size)")
+        if self.format != "uni-layout" and self.boxes is not None:
+            raise ValueError(f"the format {self.format} has only one way to write boxes; remove boxes")
+        return self
+
+
+class SourcesParams(NamedEntries):
+    key = "sources"
+    sources: dict[SourceName, FileSource]
+
+
+class LicencesParams(NamedEntries):
+    """Apart from the sources, so that a change of wording reads none of them again."""
+
+    key = "licences"
+    licences: dict[SourceName, str]
+
+
+class SyntheticSource(Group):
+    kind: Literal["posters", "products", "documents"]
+    count: PositiveInt
+    seed: NonNegativeInt
+
+
+class SyntheticParams(NamedEntries):
+    key = "synthetic"
+    synthetic: dict[SourceName, SyntheticSource]
+
+
+def source_names() -> list[str]:
+    """Real sources first: of two equal layouts, the earlier is kept."""
+    return [*SourcesParams.load().sources, *SyntheticParams.load().synthetic]
+
+
+class Dinov2(Group):
+    dinov2: str
+    revision: str
+
+
+class CanvasParams(Section):
+    key = "canvases"
+    long_side: Annotated[int, Field(ge=32, le=4096)]
+    inpainting: Literal["telea"] | Pinned
+    decoys: NonNegativeInt
+    saliency: Dinov2 | Pinned
+
+    def seen_from(self, workspace: Path) -> "CanvasParams":
+        """For use outside the workspace, to which the saliency model's path is relative."""
+        model = self.saliency
+        if isinstance(model, Pinned):
+            model = model.model_copy(update={"path": workspace / model.path})
+            model.verify("canvases.saliency")
+        elif (workspace / model.dinov2).is_dir():
+            model = model.model_copy(update={"dinov2": str(workspace / model.dinov2)})
+        return self.model_copy(update={"saliency": model})
+
+    def verify(self) -> None:
+        for key, method in (("inpainting", self.inpainting), ("saliency", self.saliency)):
+            if isinstance(method, Pinned):
+                method.verify(f"canvases.{key}")
 
 
 class LimitsParams(Section):

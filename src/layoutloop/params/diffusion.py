@@ -1,9 +1,11 @@
+"""The diffusion model's params, and those of the FID network that measures it."""
+
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from layoutloop.params.data import SourceName
 from layoutloop.params.section import Group, Section, Share
-from layoutloop.params.sources import SourceName
 from layoutloop.params.training import TrainParams
 
 PretrainingTask = Literal["unconditional", "c_to_sp", "cs_to_p", "completion", "mixed"]
@@ -88,3 +90,10 @@ class DiffusionEvaluationParams(Section):
     split: Literal["test", "calibration"]
     canvases: PositiveInt
     protocol: Literal["ralf", "layoutdit"]
+
+
+class FidParams(Section):
+    key = "fid"
+    width: Annotated[int, Field(gt=0, multiple_of=4)]
+    layers: PositiveInt
+    train: TrainParams

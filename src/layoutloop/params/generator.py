@@ -1,6 +1,8 @@
-from typing import Annotated, Any, Self
+"""The generator's params: its backbone, its training, sampling from it and its alignment."""
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from layoutloop.params.section import Group, Section, Share
 from layoutloop.params.training import TaskWeights, TrainParams
@@ -50,3 +52,37 @@ class GeneratorParams(Section):
         if self.lora_rank and self.pretrained is None:
             raise ValueError("a LoRA on random weights learns little; set pretrained, or lora_rank to 0")
         return self
+
+
+Temperatures = Annotated[list[NonNegativeFloat], Field(min_length=1)]
+
+
+class SamplingParams(Section):
+    key = "sample"
+    train_briefs: PositiveInt
+    test_briefs: PositiveInt
+    per_brief: PositiveInt
+    open_share: Share
+    temperatures: Temperatures
+
+
+class EvaluationParams(Section):
+    key = "evaluate"
+    briefs: PositiveInt
+    calibration_briefs: PositiveInt
+    temperatures: Temperatures
+
+
+class AlignmentParams(Section):
+    key = "align"
+    beta: PositiveFloat
+    margin: Literal["dynamic"] | NonNegativeFloat
+    temperature: PositiveFloat
+    tie: Share
+    least_area: Share
+    briefs_per_round: PositiveInt
+    passes: PositiveInt
+    lora_rank: PositiveInt
+    lora_alpha: PositiveFloat
+    task_weights: TaskWeights
+    train: TrainParams

@@ -1,22 +1,20 @@
 """Every section of params.yaml."""
 
-from layoutloop.params.alignment import AlignmentParams
-from layoutloop.params.canvases import CanvasParams
-from layoutloop.params.data import LimitsParams, SplitParams
+from layoutloop.params.data import (
+    CanvasParams,
+    LicencesParams,
+    LimitsParams,
+    SourcesParams,
+    SplitParams,
+    SyntheticParams,
+)
 from layoutloop.params.design import DesignParams
-from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams, LoraParams, SamplerParams
-from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
-from layoutloop.params.experiments import ExperimentParams
-from layoutloop.params.fid import FidParams
-from layoutloop.params.generator import GeneratorParams
-from layoutloop.params.labels import GateParams, RuleLabellerParams, WorkflowParams
-from layoutloop.params.people import PeopleParams
-from layoutloop.params.rubric import RubricParams
-from layoutloop.params.sampling import EvaluationParams, SamplingParams
+from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams, FidParams, LoraParams, SamplerParams
+from layoutloop.params.evaluator import CallParams, EvaluatorParams, JudgesParams, ProcessorParams, TeachersParams
+from layoutloop.params.generator import AlignmentParams, EvaluationParams, GeneratorParams, SamplingParams
+from layoutloop.params.labels import GateParams, PeopleParams, RubricParams, RuleLabellerParams, WorkflowParams
 from layoutloop.params.section import Section
-from layoutloop.params.sources import LicencesParams, SourcesParams, SyntheticParams
-from layoutloop.params.teachers import CallParams, JudgesParams, TeachersParams
-from layoutloop.params.training import DistributedParams, RuntimeParams
+from layoutloop.params.training import DistributedParams, ExperimentParams, RuntimeParams
 
 SECTIONS: tuple[type[Section], ...] = (
     *(RuntimeParams, DistributedParams, SourcesParams, LicencesParams, SyntheticParams),

@@ -1,3 +1,5 @@
+"""What every training's params share, where trainings run, and the experiments' settings."""
+
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -42,3 +44,17 @@ class TrainParams(Group):
     learning_rate: PositiveFloat
     decay: Literal["linear", "cosine"]
     weight_decay: NonNegativeFloat
+
+
+def _distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("a seed is listed twice, which would narrow the intervals; remove one")
+    return seeds
+
+
+class ExperimentParams(Section):
+    key = "experiments"
+    seeds: Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct)]
+    evaluator_steps: PositiveInt
+    align_steps: PositiveInt
+    best_of: Annotated[int, Field(ge=2)]

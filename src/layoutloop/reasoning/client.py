@@ -5,20 +5,54 @@ import json
 import os
 import random
 import re
+import sqlite3
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 import httpx
 
 from layoutloop.errors import UserError
-from layoutloop.params.teachers import CallParams, Endpoint
-from layoutloop.reasoning.replies import Reply, ReplyCache
+from layoutloop.params.evaluator import CallParams, Endpoint
+
+
+class Reply(NamedTuple):
+    text: str
+    is_cut_off: bool
+
+
+class ReplyCache:
+    """Every reply that was paid for, by its request. Each is on disk before it is used, so a crash loses few."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._run("create table if not exists replies (request text primary key, text text, is_cut_off integer)")
+        self._run("create table if not exists spending (tokens integer)")
+
+    def get(self, request: str) -> Reply | None:
+        rows = self._run("select text, is_cut_off from replies where request = ?", request)
+        return Reply(rows[0][0], bool(rows[0][1])) if rows else None
+
+    def put(self, request: str, reply: Reply) -> None:
+        self._run("insert or ignore into replies values (?, ?, ?)", request, *reply)
+
+    def spent(self) -> int:
+        return self._run("select coalesce(sum(tokens), 0) from spending")[0][0]
+
+    def spend(self, tokens: int) -> None:
+        self._run("insert into spending values (?)", tokens)
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
+            return database.execute(statement, values).fetchall()
+
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -2,7 +2,7 @@
 
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.samples import Label, Reasoning
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.measures import measure
 
 WRITER = "template"

@@ -1,13 +1,65 @@
-"""Draws a layout as coloured blocks on its background, each with its content (Uni-Layout 4.3.1)."""
+"""A layout as coloured blocks on its background, with a colour for each label."""
 
 import textwrap
+import zlib
 from functools import cache
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.records import UNDERLAY, Layout
-from layoutloop.render.palettes import BRIGHT, Palette, colour_of
+from layoutloop.layout.records import UNDERLAY, Canvas, Layout
+from layoutloop.layout.saliency import saliency_map
+
+Palette = dict[str, tuple[int, int, int]]
+
+_LABELS = ("text", "underlay", "logo", "embellishment", "product", "title", "list", "table", "figure")
+
+BRIGHT: Palette = {
+    "yellow": (250, 205, 30),
+    "cyan": (30, 200, 215),
+    "pink": (250, 130, 190),
+    "blue": (60, 110, 240),
+    "grey": (130, 130, 130),
+    "orange": (245, 140, 40),
+    "purple": (150, 100, 220),
+    "teal": (20, 140, 130),
+    "green": (70, 180, 90),
+}
+# For the evaluator's pictures, in which red is kept for marks.
+WITHOUT_RED: Palette = {
+    "green": (0, 255, 0),
+    "blue": (0, 0, 255),
+    "cyan": (0, 255, 255),
+    "azure": (0, 128, 255),
+    "teal": (0, 128, 128),
+    "mint": (0, 255, 128),
+    "dark green": (0, 128, 0),
+    "navy": (0, 0, 128),
+    "turquoise": (0, 192, 192),
+}
+
+
+def colour_of(label: str, palette: Palette) -> str:
+    place = _LABELS.index(label) if label in _LABELS else zlib.crc32(label.encode())
+    return list(palette)[place % len(palette)]
+
+
+_GROUND_BRIGHTNESS = 0.3
+
+
+def spotlit(canvas: Canvas, size: tuple[int, int]) -> Image.Image:
+    """The picture dimmed, with its subjects lit: a small model learns from this what carries over to photographs."""
+    if canvas.image is None:
+        return Image.new("RGB", size)
+    picture = open_picture(canvas.image).resize(size, Image.Resampling.BILINEAR)
+    if canvas.saliency is None:
+        return picture
+    light = 255 * saliency_map(canvas, size)[..., None]
+    return Image.fromarray(
+        (_GROUND_BRIGHTNESS * np.asarray(picture) + (1 - _GROUND_BRIGHTNESS) * light).astype(np.uint8)
+    )
+
 
 _SMALLEST_TYPE = 7
 

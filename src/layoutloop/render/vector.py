@@ -11,7 +11,7 @@ from PIL import ImageFont
 
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import UNDERLAY, Layout
-from layoutloop.render.palettes import BRIGHT, colour_of
+from layoutloop.render.blocks import BRIGHT, colour_of
 
 _LONG_SIDE, _LEADING, _NAME_SIZE = 1000, 1.15, 20
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")

@@ -11,10 +11,10 @@ from layoutloop.alignment.pairs import Reward
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Sample
-from layoutloop.metrics.max_iou import diversity
+from layoutloop.metrics.graphic import diversity
 from layoutloop.metrics.protocols import measure_set
 from layoutloop.metrics.statistics import mean_interval
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.repair.solver import try_repair
 from layoutloop.report.answers import ASKED_TWICE, Answers, layouts_of, passes
 from layoutloop.rubric.criteria import find_faults

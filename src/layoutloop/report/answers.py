@@ -10,7 +10,7 @@ from layoutloop.datasets.selection import OPEN_TASKS
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.store.tables import SAMPLES
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from layoutloop.datasets.selection import pick
 from layoutloop.layout.samples import Sample
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import CRITERIA, find_faults
 from layoutloop.rubric.planting import PLANTERS
 

@@ -7,7 +7,7 @@ import numpy as np
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.records import Layout, Task
 from layoutloop.layout.samples import Fault
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.measures import measure
 
 FAULT_KINDS = ("overlap", "misaligned", "empty", "disorder", "occlusion", "invalid_underlay", "too_large", "too_small")
@@ -51,3 +51,9 @@ def _all_faults(layout: Layout, params: RubricParams) -> Iterator[Fault]:
         yield Fault("too_large", (index,), f"{labels[index]} covers {sizes[index]:.0%} of the canvas")
     for index in where((sizes < params.smallest_area) & (heights < params.smallest_height)):
         yield Fault("too_small", (index,), f"{labels[index]} is too small to read")
+
+
+def captioned(layout: Layout, params: RubricParams) -> tuple[Layout, str]:
+    """A cell of a sheet: the layout, and the rubric's verdict in a few words."""
+    kinds = dict.fromkeys(fault.kind.replace("_", " ") for fault in find_faults(layout, params))
+    return layout, ", ".join(kinds) or "passes"

@@ -9,7 +9,7 @@ from layoutloop.layout.geometry import collision_depths, column_lines, shared_sp
 from layoutloop.layout.records import DOCUMENT, TEXT, Layout
 from layoutloop.layout.saliency import saliency_map, saliency_under
 from layoutloop.layout.structure import held_by, stacked, underlays
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 
 _FEWEST_TO_SCATTER = 3
 _WIDEST_INDENT = 0.1

@@ -12,7 +12,7 @@ from layoutloop.layout.geometry import Edges, column_lines, from_centres, inters
 from layoutloop.layout.records import DOCUMENT, TEXT, UNDERLAY, Element, Layout
 from layoutloop.layout.saliency import pixel_window, saliency_map
 from layoutloop.layout.structure import underlays
-from layoutloop.params.rubric import RubricParams
+from layoutloop.params.labels import RubricParams
 
 Planter = Callable[[Layout, RubricParams, Generator], Layout | None]
 _TRIES = 200

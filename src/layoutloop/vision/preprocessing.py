@@ -14,8 +14,7 @@ from PIL import Image, ImageChops
 from layoutloop.layout import pictures
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import Layout
-from layoutloop.params.canvases import CanvasParams
-from layoutloop.params.pinned import Pinned
+from layoutloop.params.data import CanvasParams, Pinned
 from layoutloop.vision.inpainting import Mask, element_mask, inpaint_telea, with_decoys
 from layoutloop.vision.onnx_models import inpaint_lama, isnet_saliency
 

@@ -13,7 +13,7 @@ from transformers import Dinov2Model
 from transformers.utils.logging import disable_progress_bar
 
 from layoutloop.errors import UserError
-from layoutloop.params.canvases import Dinov2
+from layoutloop.params.data import Dinov2
 
 _PATCHES = 400
 _MAP_SIDE = 160

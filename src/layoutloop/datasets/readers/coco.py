@@ -13,7 +13,7 @@ from layoutloop.datasets.readers.raw import Pictures, RawLayout, Read, Reading, 
 from layoutloop.errors import UserError
 from layoutloop.layout.records import DOCUMENT
 from layoutloop.layout.samples import Split
-from layoutloop.params.pinned import Pinned
+from layoutloop.params.data import Pinned
 
 log = logging.getLogger(__name__)
 

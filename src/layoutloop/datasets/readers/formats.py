@@ -13,7 +13,7 @@ from layoutloop.datasets.readers.poster_csv import read_poster_csv
 from layoutloop.datasets.readers.ralf import read_ralf
 from layoutloop.datasets.readers.raw import Read, Reading
 from layoutloop.datasets.readers.uni_layout import read_uni_layout
-from layoutloop.params.sources import Format
+from layoutloop.params.data import Format
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from layoutloop.layout.pictures import Picture
 from layoutloop.layout.records import POSTER
 from layoutloop.layout.samples import Reject, Split, Verdict
-from layoutloop.params.sources import FileSource
+from layoutloop.params.data import FileSource
 
 BAD_PICTURE = "a missing or unreadable picture"
 

@@ -6,7 +6,7 @@ from layoutloop.datasets.synthetic.documents import draw_document
 from layoutloop.datasets.synthetic.posters import draw_poster, draw_product_poster
 from layoutloop.layout.records import DOCUMENT, POSTER
 from layoutloop.layout.samples import Ingested
-from layoutloop.params.sources import SyntheticSource
+from layoutloop.params.data import SyntheticSource
 
 DOMAINS = {"posters": POSTER, "products": POSTER, "documents": DOCUMENT}
 _DRAWERS = {"posters": draw_poster, "products": draw_product_poster, "documents": draw_document}

@@ -1,4 +1,4 @@
-"""A Label Studio server as a labelling backend. Pictures travel inside the tasks, so it need share no disk with the pipeline."""
+"""A Label Studio server as a backend. Pictures travel inside the tasks, so it shares no disk with the pipeline."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from layoutloop.labeling.entries import Question
 from layoutloop.labeling.workflow import Assignment
 from layoutloop.layout.samples import Candidate
-from layoutloop.render.palettes import BRIGHT, colour_of
+from layoutloop.render.blocks import BRIGHT, colour_of
 from layoutloop.render.vector import layout_uri
 from layoutloop.rubric.criteria import CRITERIA, FAULT_KINDS
 
