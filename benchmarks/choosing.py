@@ -11,13 +11,13 @@ from os import chdir
 
 import numpy as np
 
+from layoutloop.evaluation.evaluator import balanced
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.labeling.choosing import choose, choose_at_random
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
 from layoutloop.params.labels import PeopleParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.report.evaluator import balanced
 from layoutloop.store import paths
 from layoutloop.store.tables import LABELS, REASONING
 from layoutloop.training.runtime import Runtime

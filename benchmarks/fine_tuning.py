@@ -16,10 +16,10 @@ from layoutloop.diffusion.briefs import shuffled
 from layoutloop.diffusion.finetuning import FineTuningLoss, fine_tune
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.training import fit
+from layoutloop.evaluation.diffusion import Trial
 from layoutloop.fid.network import FidNetwork
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams, LoraParams, SamplerParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.report.diffusion import Trial
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
 from layoutloop.training.runtime import Runtime

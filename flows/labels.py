@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from layoutloop.errors import UserError
-from layoutloop.flows.rounds import open_due_batches
 from layoutloop.flows.snapshot import merged_journal
+from layoutloop.label_sampling import open_due_batches
 from layoutloop.labeling.batch_sync import BatchSync, journal_responses, record_labels
 from layoutloop.labeling.journal import imported_label
 from layoutloop.labeling.ledger import Ledger

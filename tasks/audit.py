@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
+from layoutloop.evaluation.annotation import annotation_report, audit_rows, common_faults, confusions
 from layoutloop.labeling.journal import Journal
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.samples import Candidate
 from layoutloop.params.labels import PeopleParams
-from layoutloop.report.annotation import annotation_report, audit_rows, common_faults, confusions
 from layoutloop.report.annotation_page import annotation_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text

@@ -2,11 +2,11 @@
 
 from itertools import chain, islice
 
+from layoutloop.evaluation.data import distributions
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
 from layoutloop.params.data import SourcesParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.data import distributions
 from layoutloop.report.data_page import data_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text

@@ -1,14 +1,14 @@
 """Compares the aligned generator with the unaligned one."""
 
 from layoutloop.datasets.selection import origins
+from layoutloop.evaluation.alignment import metrics_by_task, pass_rate_changes, repaired, summarise
+from layoutloop.evaluation.answers import Answers, answer
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import TASKS
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.alignment import metrics_by_task, pass_rate_changes, repaired, summarise
-from layoutloop.report.answers import Answers, answer
 from layoutloop.rubric.criteria import captioned
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json

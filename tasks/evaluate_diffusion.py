@@ -11,13 +11,13 @@ from layoutloop.datasets.selection import from_sources, on_pictures, origins, pi
 from layoutloop.diffusion.briefs import shuffled
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.errors import UserError
+from layoutloop.evaluation.diffusion import Trial, annotated_report, unannotated_report
 from layoutloop.fid.network import FidNetwork
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
 from layoutloop.params.diffusion import DiffusionEvaluationParams, SamplerParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.diffusion import Trial, annotated_report, unannotated_report
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest

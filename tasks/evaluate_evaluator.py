@@ -3,14 +3,7 @@
 from functools import partial
 
 from layoutloop.datasets.selection import origins
-from layoutloop.evaluator.model import LayoutEvaluator
-from layoutloop.layout.records import TASKS
-from layoutloop.params.evaluator import CallParams, JudgesParams
-from layoutloop.params.training import RuntimeParams
-from layoutloop.reasoning.client import ChatClient
-from layoutloop.reasoning.teachers import judge
-from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.evaluator import (
+from layoutloop.evaluation.evaluator import (
     balanced,
     balanced_test_set,
     evaluator_report,
@@ -18,6 +11,13 @@ from layoutloop.report.evaluator import (
     marks_alone,
     worst_mistakes,
 )
+from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.layout.records import TASKS
+from layoutloop.params.evaluator import CallParams, JudgesParams
+from layoutloop.params.training import RuntimeParams
+from layoutloop.reasoning.client import ChatClient
+from layoutloop.reasoning.teachers import judge
+from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest

@@ -1,12 +1,12 @@
 """Checks the unaligned generator, and keeps its answers at temperature 1 and at its best one."""
 
 from layoutloop.datasets.selection import origins, pick_per_task
+from layoutloop.evaluation.answers import answer, layouts_of
+from layoutloop.evaluation.generator import check_generator, pass_rates_by_temperature
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.params.generator import EvaluationParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.report.answers import answer, layouts_of
-from layoutloop.report.generator import check_generator, pass_rates_by_temperature
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_json
 from layoutloop.store.tables import SAMPLES

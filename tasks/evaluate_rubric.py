@@ -1,9 +1,9 @@
 """Measures the rubric on the held-out layouts, and draws a sheet of each source."""
 
+from layoutloop.evaluation.rubric import rubric_report
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.rubric import rubric_report
 from layoutloop.rubric.criteria import captioned
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json

@@ -12,10 +12,10 @@ from layoutloop.diffusion.losses import shortfall_loss
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.relation_injection import RelationInjection
 from layoutloop.diffusion.training import fit, train_diffusion
+from layoutloop.evaluation.diffusion import mean_distance
 from layoutloop.layout.records import Brief
 from layoutloop.layout.relations import violations
 from layoutloop.params.diffusion import DiffusionParams, LoraParams, SamplerParams
-from layoutloop.report.diffusion import mean_distance
 from tests.builders import layout_of, schedule, section
 
 BASE, SAMPLER = section(DiffusionParams, "smoke"), section(SamplerParams, steps=6, steering=0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from layoutloop.evaluation.evaluator import balanced, evaluator_report, marks_alone
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.evaluator.processor import visualise
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
@@ -11,7 +12,6 @@ from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Label
 from layoutloop.params.training import TrainParams
 from layoutloop.reasoning.templates import reason
-from layoutloop.report.evaluator import balanced, evaluator_report, marks_alone
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.planting import PLANTERS
 from tests.builders import candidate_of, canvas_with_subject, layout_of, schedule

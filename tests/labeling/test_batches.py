@@ -10,6 +10,7 @@ import pytest
 from pydantic import ValidationError
 
 from layoutloop.errors import UserError
+from layoutloop.evaluation.annotation import annotation_report, common_faults
 from layoutloop.labeling.batch_sync import BatchSync, record_labels
 from layoutloop.labeling.choosing import as_item, choose, open_batch, sizes_due
 from layoutloop.labeling.journal import Journal
@@ -20,7 +21,6 @@ from layoutloop.labeling.studio.responses import read_export, read_task
 from layoutloop.layout.samples import self_checked
 from layoutloop.metrics.statistics import cohens_kappa
 from layoutloop.params.labels import PeopleParams, WorkflowParams
-from layoutloop.report.annotation import annotation_report, common_faults
 from layoutloop.report.annotation_page import annotation_page
 from tests.builders import candidate_of, layout_of, section, write_json
 from tests.labeling.team import ROSTER, TEAM, Judge, annotation, candidates, question_of, result

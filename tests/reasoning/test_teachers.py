@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from layoutloop.errors import UserError
+from layoutloop.evaluation.evaluator import judge_report
 from layoutloop.params.evaluator import Endpoint, Judge
 from layoutloop.reasoning.teachers import judge, teach
-from layoutloop.report.evaluator import judge_report
 from layoutloop.scaffold.presets import preset_params
 from layoutloop.store import paths
 from layoutloop.store.tables import LABELS, REASONING

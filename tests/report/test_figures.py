@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+from layoutloop.evaluation.evaluator import worst_mistakes
 from layoutloop.metrics.statistics import reliability
-from layoutloop.report.evaluator import worst_mistakes
 from layoutloop.report.figures import warnings
 from layoutloop.report.markdown import as_table
 from tests.evaluator.test_evaluator import label_of

@@ -3,7 +3,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from layoutloop.report.rubric import rubric_report
+from layoutloop.evaluation.rubric import rubric_report
 from layoutloop.rubric.criteria import CRITERIA, find_faults
 from layoutloop.rubric.planting import PLANTERS
 from tests.builders import canvas_with_subject, layout_of

@@ -81,8 +81,8 @@ def compare(
     workspace: Workspace = Path(),
 ) -> None:
     """Open a blind batch of several models' layouts, for their Human Pass Rates."""
-    from layoutloop.flows.rounds import open_comparison
     from layoutloop.flows.snapshot import merged_journal
+    from layoutloop.label_sampling import open_comparison
     from layoutloop.labeling.ledger import Ledger
 
     names = [one.value for one in model or (Compared.GENERATOR, Compared.ALIGNED)]

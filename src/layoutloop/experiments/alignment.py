@@ -7,6 +7,7 @@ import numpy as np
 
 from layoutloop.alignment.pairs import Reward
 from layoutloop.alignment.training import align
+from layoutloop.evaluation.answers import ASKED_TWICE, passes
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
@@ -15,7 +16,6 @@ from layoutloop.metrics.graphic import diversity
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import ExperimentParams
-from layoutloop.report.answers import ASKED_TWICE, passes
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.spool import Spool

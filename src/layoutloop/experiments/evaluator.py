@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import set_seed
 
+from layoutloop.evaluation.evaluator import balanced_test_set, evaluator_report
 from layoutloop.evaluator.model import EvaluatorNetwork, LayoutEvaluator
 from layoutloop.evaluator.processor import geometry_prompt
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
@@ -18,7 +19,6 @@ from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Label
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.training import ExperimentParams
-from layoutloop.report.evaluator import balanced_test_set, evaluator_report
 from layoutloop.store import paths
 from layoutloop.store.spool import Spool, SpooledMapping
 from layoutloop.store.tables import LABELS, REASONING

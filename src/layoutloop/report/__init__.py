@@ -1,1 +1,1 @@
-"""Measures trained models on held-out data."""
+"""Shows the figures to people: the HTML pages, the model cards and the tables in Prefect."""

@@ -5,9 +5,9 @@ from html import escape
 from itertools import islice
 from typing import Any
 
+from layoutloop.evaluation.annotation import Example
 from layoutloop.layout.records import Layout
 from layoutloop.render.vector import layout_uri
-from layoutloop.report.annotation import Example
 from layoutloop.report.pages import page, table
 
 _GROUPS, _PICTURES = 9, 6

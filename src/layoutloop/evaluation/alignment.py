@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from layoutloop.alignment.pairs import Reward
+from layoutloop.evaluation.answers import ASKED_TWICE, Answers, layouts_of, passes
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Sample
@@ -16,7 +17,6 @@ from layoutloop.metrics.protocols import measure_set
 from layoutloop.metrics.statistics import mean_interval
 from layoutloop.params.labels import RubricParams
 from layoutloop.repair.solver import try_repair
-from layoutloop.report.answers import ASKED_TWICE, Answers, layouts_of, passes
 from layoutloop.rubric.criteria import find_faults
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from layoutloop.evaluation.answers import passes
 from layoutloop.generator.decoding import Completion, LayoutGenerator
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.metrics.protocols import occlusion
 from layoutloop.metrics.statistics import mean_interval
 from layoutloop.params.labels import RubricParams
-from layoutloop.report.answers import passes
 from layoutloop.vlm.model import ANSWER_START
 
 _BOX = re.compile(r"<(.+?)#\d+><x(\d+)><y(\d+)><x(\d+)><y(\d+)>", re.DOTALL)
