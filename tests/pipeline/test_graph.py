@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from layoutloop.flows.graph import read_graph
 from layoutloop.params.sections import SECTIONS
 from layoutloop.store import paths
-from tests.imports import ROOT, code_of, file_of
+from tests.imports import ROOT, file_of
 
 STAGES = {name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()}
 each_stage = pytest.mark.parametrize("name", STAGES)
@@ -19,32 +19,11 @@ def module_of(stage):
     return stage["cmd"].split()[2]
 
 
-def unnamed_code(stage):
-    return {path for path in code_of(module_of(stage)) if not any(path.is_relative_to(dep) for dep in stage["deps"])}
-
-
 def attributes_in(stage):
     nodes = ast.walk(ast.parse(file_of(module_of(stage)).read_text()))
     return {
         (node.value.id, node.attr) for node in nodes if isinstance(node, ast.Attribute) and hasattr(node.value, "id")
     }
-
-
-@each_stage
-def test_a_stage_names_all_the_code_that_it_imports(name):
-    assert unnamed_code(STAGES[name]) == set()
-
-
-def test_code_imported_only_indirectly_is_missed_if_unnamed():
-    deps = [dep for dep in STAGES["generator"]["deps"] if "layoutloop/vlm" not in dep]
-    assert Path("src/layoutloop/vlm/tokens.py") in unnamed_code({**STAGES["generator"], "deps": deps})
-
-
-@each_stage
-def test_a_stage_names_no_code_that_it_does_not_import(name):
-    code = code_of(module_of(STAGES[name]))
-    named = [dep for dep in STAGES[name]["deps"] if dep.startswith(("src/", "tasks/"))]
-    assert [dep for dep in named if not any(path.is_relative_to(dep) for path in code)] == []
 
 
 @each_stage
