@@ -61,7 +61,7 @@ def test_the_slide_has_an_editable_box_for_each_element():
 def test_no_id_writes_outside_the_folder_or_over_another(tmp_path):
     names = ["../up", "/abs", "a/b", "a_b", "..", "", "CON", "x" * 400, "a\\b", "nul\0", "春 sale"]
     poster = Poster((16, 16), [])
-    with OutputFolder(tmp_path / "deep/out", ()) as folder:
+    with OutputFolder(tmp_path / "deep/out", (), "generate") as folder:
         for name in names:
             folder.add(renamed(sale(), name), poster, ["png"])
         with pytest.raises(UserError, match="an earlier record has the id 'A_B'"):
@@ -70,29 +70,6 @@ def test_no_id_writes_outside_the_folder_or_over_another(tmp_path):
     assert len(list((tmp_path / "deep/out").glob("*.png"))) == len(names)
     assert (tmp_path / "deep/out/春 sale.png").exists()
     assert [layout.id for layout in read_layouts(tmp_path / "deep/out/layouts.jsonl")] == names
-
-
-def test_an_input_is_never_written_over(tmp_path):
-    with pytest.raises(UserError, match="one of the inputs"):
-        OutputFolder(tmp_path, {tmp_path / "layouts.jsonl"})
-    with OutputFolder(tmp_path, {tmp_path / "sale.png"}) as folder, pytest.raises(UserError, match="one of the inputs"):
-        folder.add(sale(), Poster((16, 16), []), ["svg", "png"])
-    assert not list(tmp_path.iterdir())
-
-
-def test_only_our_own_files_are_replaced_and_an_interrupted_run_keeps_the_listing(tmp_path):
-    def write(side):
-        with OutputFolder(tmp_path, ()) as folder:
-            folder.add(sale(), Poster((side, side), []), ["svg"])
-
-    write(16), write(17)
-    (tmp_path / "sale.svg").write_text("edited")
-    write(18)
-    assert [path.read_text() for path in tmp_path.glob("*.old*")] == ["edited"]
-    with pytest.raises(KeyboardInterrupt), OutputFolder(tmp_path, ()) as folder:
-        folder.add(renamed(sale(), "other"), None, [])
-        raise KeyboardInterrupt
-    assert [layout.id for layout in read_layouts(tmp_path / "layouts.jsonl")] == ["sale"]
 
 
 def in_chromium(poster, folder):

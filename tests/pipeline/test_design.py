@@ -173,6 +173,9 @@ def test_a_bad_brief_is_reported_and_the_rest_go_on_to_refine_and_score(finished
     assert spring["qualified"] == (spring["reward"] >= 0.5)
     assert list(spring["reasoning"]) == ["glimpse", "spatial", "aesthetic", "holistic"]
     assert (tmp_path / "faults/spring.png").exists()
+    run(tmp_path, "layoutloop", "score", "out/layouts.jsonl", "--draw", "out", *workspace)
+    assert digests(tmp_path / "out")["spring.png"] == before["spring.png"]
+    assert (tmp_path / "out/spring.faults.png").exists()
 
 
 def test_a_workspace_that_has_not_run_says_so(finished, tmp_path):

@@ -150,7 +150,7 @@ def generate_all(
             if keep > 1:
                 folder.add_sheet(f"{name}-options", [poster for poster in posters if poster])
 
-    with OutputFolder(out, records.files()) as folder:
+    with OutputFolder(out, records.files(), "generate") as folder:
         failures = records.each(Brief, work)
     records.conclude(failures)
 
@@ -162,7 +162,7 @@ def refine_all(records: Records, out: Path, formats: Sequence[str], workspace: P
         refined = designer().refine(layout)
         folder.add(refined, _finished(designer(), refined, formats), formats)
 
-    with OutputFolder(out, records.files()) as folder:
+    with OutputFolder(out, records.files(), "refine") as folder:
         failures = records.each(Layout, work)
     records.conclude(failures)
 
@@ -178,8 +178,8 @@ def score_all(records: Records, explain: bool, drawings: Path | None, workspace:
         line = {"id": layout.id, "reward": score.reward, "qualified": score.qualified, "faults": faults}
         tqdm.write(json.dumps(line | ({"reasoning": score.reasoning} if explain else {})))
         if folder:
-            folder.add_picture(str(layout.id), draw_faults(layout, score.faults))
+            folder.add_drawing(str(layout.id), draw_faults(layout, score.faults))
 
-    with OutputFolder(drawings, records.files(), has_listing=False) if drawings else nullcontext() as folder:
+    with OutputFolder(drawings, records.files(), "score") if drawings else nullcontext() as folder:
         failures = records.each(Layout, work)
     records.conclude(failures)

@@ -1,4 +1,4 @@
-"""The folder that a command writes to. Nothing lands outside it, and nothing replaces a file that was read."""
+"""The folder that a command writes to. Nothing lands outside it, and a command replaces only its own files."""
 
 import hashlib
 import json
@@ -6,24 +6,34 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from io import BytesIO
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+from filelock import FileLock, Timeout
 from PIL import Image, ImageDraw, ImageFont
 
 from layoutloop.errors import UserError
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster
-from layoutloop.layout.pictures import Picture, encode_picture
+from layoutloop.layout.pictures import Picture, encode_picture, picture_size
 from layoutloop.layout.records import Layout
 
 LISTING = "layouts.jsonl"
 
+Command = Literal["generate", "refine", "score"]
+# Posters, the listing and drawings are known by the command that wrote them.
+FileKind = Command | Literal["sheet", "picture"]
+
 _LEDGER = ".layoutloop-written"
+_LOCK = ".layoutloop-lock"
+_PARTIAL_FILE = ".layoutloop-file.partial"
+_PARTIAL_LISTING = ".layoutloop-listing.partial"
+_DRAWING_SUFFIX = ".faults"
+_UNNAMED_DRAWING_SIDE = 1000
 _WRITERS = {"png": "png", "svg": "svg", "pptx": "slides"}
 _PLAIN_NAME = re.compile(r"\w([\w .+@=,()-]*[\w)])?")
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -44,45 +54,126 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
+def _set_aside(path: Path) -> None:
+    names = (path.with_suffix(f".old{number}{path.suffix}") for number in count(1))
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    print(f"{path} was made or edited by someone else or another command, and is kept as {kept.name}", file=sys.stderr)
+
+
+class _Ledger:
+    """What was written to a folder: a line of digest, kind and name for each file.
+
+    An unnamed entry is a digest alone, as the first release wrote it. Its kind has to be inferred.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._path = folder / _LEDGER
+        self._has_listing = any(folder.glob(f"{LISTING}*"))
+        self._entries: set[tuple[str, ...]] = set()
+        self._last_kinds: dict[str, str] = {}
+        for line in self._path.read_text("utf-8", "ignore").splitlines() if self._path.is_file() else ():
+            self._remember(tuple(line.split(" ", 2)))
+
+    def record(self, digest: str, kind: FileKind, name: str) -> None:
+        if (digest, kind, name) not in self._entries or self._last_kinds[name] != kind:
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(f"{digest} {kind} {name}\n")
+            self._remember((digest, kind, name))
+
+    def may_replace(self, name: str, digest: str, kind: FileKind) -> bool:
+        """Only a file of the same kind, written under that name and unchanged since."""
+        if name in self._last_kinds:
+            return (digest, kind, name) in self._entries
+        return kind != "score" and (digest,) in self._entries and not self._may_be_drawing(name)
+
+    def is_poster(self, name: str) -> bool:
+        """Edited or not. A contact sheet counts, and so does an unknown file beside a listing."""
+        path = self._folder / name
+        if not path.is_file():
+            return False
+        if name in self._last_kinds:
+            return self._last_kinds[name] != "score"
+        return self._has_listing or ((_digest(path),) in self._entries and not self._may_be_drawing(name))
+
+    def _may_be_drawing(self, name: str) -> bool:
+        """For an unnamed entry."""
+        if self._has_listing or not name.endswith(".png"):
+            return False
+        return max(picture_size(self._folder / name)) == _UNNAMED_DRAWING_SIDE
+
+    def _remember(self, entry: tuple[str, ...]) -> None:
+        self._entries.add(entry)
+        match entry:
+            case (_, kind, name):
+                self._last_kinds[name] = kind
+
+
 class OutputFolder:
     """`layouts.jsonl` appears, whole, when the block ends. If no layout was added, an earlier one stays.
 
-    It replaces only what it once wrote itself. A file that someone made or edited is kept under another name.
+    One command writes to it at a time, and replaces only what the same command once wrote. Any other file that is in
+    the way is kept under another name, except that a drawing gives way to a poster.
     """
 
-    def __init__(self, folder: Path, inputs: Collection[Path], *, has_listing: bool = True) -> None:
-        self.folder, self._inputs, self._stems, self._added = folder, inputs, set[str](), 0
-        self._partial = folder / f"{LISTING}.partial"
-        if has_listing:
+    def __init__(self, folder: Path, inputs: Collection[Path], command: Command) -> None:
+        self.folder = folder
+        self._inputs = inputs
+        self._command: Command = command
+        self._stems: set[str] = set()
+        self._drawings: set[str] = set()
+        self._added = 0
+        self._has_renamed_drawings = False
+        self._partial = folder / _PARTIAL_LISTING
+        if command != "score":
             self._target(LISTING)
 
     def __enter__(self) -> Self:
-        with self._writing():
+        with self._writing(), ExitStack() as stack:
             self.folder.mkdir(parents=True, exist_ok=True)
+            try:  # the system frees the lock when its process ends, however that happens
+                stack.enter_context(FileLock(self.folder / _LOCK, blocking=False))
+            except Timeout:
+                raise UserError(
+                    f"another layoutloop command is writing to {self.folder}; wait for it to end, or choose another "
+                    "folder"
+                ) from None
             self._partial.unlink(missing_ok=True)
-            ledger = self.folder / _LEDGER
-            self._ours = set(ledger.read_text("ascii", "ignore").split()) if ledger.is_file() else set()
+            self._ledger = _Ledger(self.folder)
+            self._lock = stack.pop_all()
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if self._added and failure is None:
-            with self._writing():
-                self._put(self._partial, self.folder / LISTING)
-            print(self.folder / LISTING)
+        with self._lock:
+            if self._added and failure is None:
+                with self._writing():
+                    self._put(self._partial, LISTING, self._command)
+                print(self.folder / LISTING)
 
     def add(self, layout: Layout, poster: Poster | None, formats: Sequence[str]) -> None:
         stem = self._stem(str(layout.id)) if formats else None
         for name in formats:
             self._target(f"{stem}.{name}")
         for name in formats:  # python-pptx and the font subsetter are slow to import
-            self._write(f"{stem}.{name}", getattr(import_module(f"layoutloop.export.{_WRITERS[name]}"), name)(poster))
+            export = getattr(import_module(f"layoutloop.export.{_WRITERS[name]}"), name)
+            self._write(f"{stem}.{name}", export(poster), self._command)
         line = json.dumps(self._record(layout), ensure_ascii=False)
         with self._writing(), self._partial.open("a", encoding="utf-8") as listing:
             listing.write(f"{line}\n")
         self._added += 1
 
-    def add_picture(self, name: str, picture: Image.Image) -> None:
-        self._write(f"{self._stem(name)}.png", encode_picture(picture, compress_level=1))
+    def add_drawing(self, name: str, picture: Image.Image) -> None:
+        """As `ID.png`, or as `ID.faults.png` where a poster has that name."""
+        plain = self._stem(name)
+        stem = plain
+        with self._writing():
+            while self._ledger.is_poster(f"{stem}.png") or stem.casefold() in self._drawings:
+                stem += _DRAWING_SUFFIX
+        self._write(f"{stem}.png", encode_picture(picture, compress_level=1), "score")
+        self._drawings.add(stem.casefold())
+        if stem != plain and not self._has_renamed_drawings:
+            print(f"the posters in {self.folder} are kept; drawings of them are named like {stem}.png", file=sys.stderr)
+            self._has_renamed_drawings = True
 
     def add_sheet(self, name: str, posters: Sequence[Poster]) -> None:
         pictures = [render(poster) for poster in posters]
@@ -96,7 +187,7 @@ class OutputFolder:
             sheet.paste(picture, (left, top))
             caption = (left, top + picture.height + 6)
             ImageDraw.Draw(sheet).text(caption, f"option {number + 1}", "#333333", ImageFont.load_default(16))
-        self.add_picture(name, sheet)
+        self._write(f"{self._stem(name)}.png", encode_picture(sheet, compress_level=1), "sheet")
 
     def _stem(self, name: str) -> str:
         """Some systems do not tell capitals apart."""
@@ -119,8 +210,10 @@ class OutputFolder:
         if isinstance(picture, Path):
             return Path(os.path.relpath(picture.resolve(), self.folder.resolve())).as_posix()
         name = f"pictures/{hashlib.sha256(picture).hexdigest()[:16]}.{str(Image.open(BytesIO(picture)).format).lower()}"
-        if not (self.folder / name).is_file():
-            self._write(name, picture)
+        with self._writing():
+            is_present = (self.folder / name).is_file() and (self.folder / name).read_bytes() == picture
+        if not is_present:
+            self._write(name, picture, "picture")
         return name
 
     def _target(self, name: str) -> Path:
@@ -128,23 +221,23 @@ class OutputFolder:
             raise UserError(f"{self.folder / name} is one of the inputs, and would be lost; choose another folder")
         return self.folder / name
 
-    def _write(self, name: str, content: bytes) -> None:
-        path = self._target(name)
+    def _write(self, name: str, content: bytes, kind: FileKind) -> None:
+        partial = self._target(name).with_name(_PARTIAL_FILE)
         with self._writing():
-            path.parent.mkdir(exist_ok=True)
-            (partial := path.with_name(f"{path.name}.partial")).write_bytes(content)
-            self._put(partial, path)
+            partial.parent.mkdir(exist_ok=True)
+            partial.write_bytes(content)
+            self._put(partial, name, kind)
 
-    def _put(self, partial: Path, path: Path) -> None:
+    def _put(self, partial: Path, name: str, kind: FileKind) -> None:
+        path = self.folder / name
         digest = _digest(partial)
-        if path.is_file() and (present := _digest(path)) != digest and present not in self._ours:
-            kept = next(
-                old for number in count(1) if not (old := path.with_suffix(f".old{number}{path.suffix}")).exists()
-            )
-            path.rename(kept)
-            print(f"{path} was made or edited by someone else, and is kept as {kept.name}", file=sys.stderr)
-        with (self.folder / _LEDGER).open("a", encoding="ascii") as ledger:
-            ledger.write(f"{digest}\n" * (digest not in self._ours))
+        if path.is_symlink():
+            _set_aside(path)
+        elif path.is_file():
+            present = _digest(path)
+            if present != digest and not self._ledger.may_replace(name, present, kind):
+                _set_aside(path)
+        self._ledger.record(digest, kind, name)
         partial.replace(path)
 
     @contextmanager
