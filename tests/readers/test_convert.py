@@ -9,7 +9,7 @@ from PIL import Image
 from layoutloop.cli.main import Format, main
 from layoutloop.datasets.readers.formats import READERS
 from layoutloop.layout.files import read_layouts
-from layoutloop.params import sources
+from layoutloop.params import data
 from tests.builders import coco, conversation, write_json
 from tests.readers.reading import Read, picture
 from tests.readers.test_poster_csv import BOXES, CSV
@@ -28,7 +28,7 @@ def convert(monkeypatch, capsys):
 
 
 def test_the_command_and_params_know_every_reader():
-    assert set(Format) == set(READERS) == set(get_args(sources.Format))
+    assert set(Format) == set(READERS) == set(get_args(data.Format))
 
 
 def test_layouts_go_to_one_stream_and_rejects_to_the_other(convert, tmp_path):

@@ -1,9 +1,14 @@
+"""`layoutloop convert`: prints a source as layouts, and saves the pictures that have no path."""
+
 import hashlib
 import json
+import os
+import re
 import sys
 from collections import Counter, defaultdict
-from functools import reduce
+from functools import partial, reduce
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +34,9 @@ from layoutloop.layout.samples import Reject
 from layoutloop.params.data import FileSource
 
 _MOST_ELEMENTS = 1000
+_STDOUT, _STDERR = 1, 2
+_DIGEST_LENGTH = 24
+_SAVED_NAME = re.compile(rf"([0-9a-f]{{{_DIGEST_LENGTH}}})(-\d+)?\.\w+")
 
 
 def print_layouts(settings: dict[str, Any], renamings: list[str], picture_folder: Path | None) -> None:
@@ -40,7 +48,9 @@ def print_layouts(settings: dict[str, Any], renamings: list[str], picture_folder
         source = FileSource(**settings, classes=classes, origin="real")
     except ValidationError as error:
         raise UserError(explain(error).replace("boxes is", "--boxes is").replace("remove ", "remove --")) from error
-    reading, printed = Reading(source, locate(source)), 0
+    is_output = partial(_is_output, [os.fstat(_STDOUT), os.fstat(_STDERR)], picture_folder)
+    reading = Reading(source, locate(source), is_output=is_output)
+    printed = 0
     for result in cleaned(reading, defaultdict(lambda: _MOST_ELEMENTS)):
         if isinstance(result, Cleaned):
             try:
@@ -54,8 +64,22 @@ def print_layouts(settings: dict[str, Any], renamings: list[str], picture_folder
         print(f"rejected for {result.reason}: {describe(result)}", file=sys.stderr)
     if not printed:
         raise UserError(f"{source.path} holds no usable layout in the format {source.format}")
-    counts = ", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in (+reading.counts).items())
+    counts = ", ".join(f"{name.replace('_', ' ')}: {number}" for name, number in (+reading.counts).items())
     print(f"printed: {printed}, {counts}", file=sys.stderr)
+
+
+def _is_output(streams: list[os.stat_result], picture_folder: Path | None, path: Path) -> bool:
+    """A file that one of `streams` goes to, or a picture that `_save` put in the folder, in this run or another."""
+    try:
+        status = path.stat()
+        if any(os.path.samestat(status, stream) for stream in streams):
+            return True
+        saved = _SAVED_NAME.fullmatch(path.name)
+        if picture_folder is None or saved is None:
+            return False
+        return path.parent.samefile(picture_folder) and saved[1] == _digest(path.read_bytes())
+    except OSError:  # the reader reports a file that cannot be read
+        return False
 
 
 def _record(result: Cleaned, folder: Path | None, counts: Counter[str]) -> dict[str, Any]:
@@ -95,10 +119,30 @@ def _named(pictures: list[Picture], folder: Path | None, counts: Counter[str]) -
         content = encode_picture(reduce(ImageChops.lighter, (open_picture(one, "L").resize(size) for one in pictures)))
     else:
         content = picture_bytes(pictures[0])
-    path = folder / f"{hashlib.sha256(content).hexdigest()[:24]}.{str(Image.open(BytesIO(content)).format).lower()}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        return str(_save(content, folder).absolute())
     except OSError as error:
         raise UserError(f"cannot write to {folder}: {error.strerror}; choose another folder") from error
-    return str(path.absolute())
+
+
+def _save(content: bytes, folder: Path) -> Path:
+    """Named by its digest, with a number added if a different file has that name."""
+    digest = _digest(content)
+    suffix = str(Image.open(BytesIO(content)).format).lower()
+    path = folder / f"{digest}.{suffix}"
+    numbers = count(2)
+    while os.path.lexists(path):
+        if path.is_file() and path.read_bytes() == content:
+            return path
+        path = folder / f"{digest}-{next(numbers)}.{suffix}"
+    folder.mkdir(parents=True, exist_ok=True)
+    unfinished = folder / f".layoutloop-{os.getpid()}.partial"
+    try:
+        unfinished.write_bytes(content)
+        return unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]

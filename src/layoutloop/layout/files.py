@@ -56,16 +56,16 @@ def pictures_named(record: Any, folder: Path) -> Iterator[Path]:
             yield from pictures_named(value, folder)
 
 
-def file_records(path: Path) -> Iterator[tuple[str, Any]]:
+def file_records(path: Path, size: int | None = None) -> Iterator[tuple[str, Any]]:
     """Each record with its place. A line that is no JSON gives its error instead, so that a caller may go on."""
     suffix = path.suffix.lower()
     if suffix not in (".json", ".jsonl"):
         raise UserError(f"{path}: layouts are read from .json and .jsonl files; give one of those")
     if suffix == ".jsonl":
-        for number, line in numbered_lines(path):
+        for number, line in numbered_lines(path, size):
             yield f"line {number}", _parse(line.rstrip(), path, number, "write one JSON record a line")
         return
-    with open_text(path) as file:
+    with open_text(path, size) as file:
         parsed = _parse(file.read(), path, 1, "write one JSON record or a list of them, or name the file .jsonl")
     if isinstance(parsed, UserError):
         raise parsed

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader, RawIOBase, TextIOWrapper
 from itertools import repeat
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from layoutloop.errors import UserError
 
@@ -16,20 +17,46 @@ _SPACE, _COMMA = re.compile(r"\s*"), re.compile(r"\s*,\s*")
 _decode = json.JSONDecoder().raw_decode
 
 
+class _Prefix(RawIOBase):
+    """The first `size` bytes of a file."""
+
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        self._file = file
+        self._left = size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._file.read(min(len(buffer), self._left))
+        buffer[: len(content)] = content
+        self._left -= len(content)
+        return len(content)
+
+
+def size_now(path: Path) -> int | None:
+    """None for a named pipe, and for whatever else is no regular file."""
+    return path.stat().st_size if path.is_file() else None
+
+
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, size: int | None = None) -> Iterator[TextIO]:
+    """Stops after `size` bytes, by default those that it holds now: a command's own output may be added to it."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
+        size = size_now(path) if size is None else size
+        with path.open("rb") as file:
+            content = file if size is None else BufferedReader(_Prefix(file, size))
+            with TextIOWrapper(content, "utf-8-sig") as text:
+                yield text
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path, size: int | None = None) -> Iterator[tuple[int, str]]:
     """The lines that are not blank."""
-    with open_text(path) as file:
+    with open_text(path, size) as file:
         for number, line in enumerate(iter(lambda: file.readline(LONGEST_RECORD + 1), ""), start=1):
             if len(line) > LONGEST_RECORD:
                 raise UserError(f"{path}, line {number}: over {LONGEST_RECORD:,} characters; write one record a line")

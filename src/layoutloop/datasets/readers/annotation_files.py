@@ -24,21 +24,26 @@ _DECORATION = re.compile(r"[\d_ -]")
 _WORKING_FOLDERS = {"dev", "eval"}
 
 
-def files_under(folder: Path) -> Iterator[str]:
+def files_under(reading: Reading, folder: Path, suffixes: tuple[str, ...]) -> Iterator[str]:
     """Paths from `folder`, in a fixed order, without hidden files and what archives and editors leave behind."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        yield from (prefix + name for name in sorted(names) if not name.startswith((".", "~$")))
+        for name in sorted(names):
+            is_wanted = name.lower().endswith(suffixes) and not name.startswith((".", "~$"))
+            if is_wanted and not reading.is_output(Path(parent, name)):
+                yield prefix + name
 
 
 def annotation_files(reading: Reading, *suffixes: str) -> list[Path]:
     location, pattern = reading.location, reading.source.files
     if location.is_file():
+        if reading.is_output(location):
+            raise UserError(f"{location} is both the source and the output; send the output to another file")
         return [location]
     if not location.is_dir():
         raise UserError(f"{location} does not exist; correct the path")
-    names = [name for name in files_under(location) if name.lower().endswith(suffixes)]
+    names = list(files_under(reading, location, suffixes))
     if not names:
         raise UserError(f"{location} holds no {' or '.join(suffixes)} file; correct the path or the format")
     if chosen := [location / name for name in names if pattern is None or fnmatch(name, pattern)]:

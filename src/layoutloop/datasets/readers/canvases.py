@@ -12,7 +12,7 @@ from layoutloop.layout.records import POSTER
 def read_canvases(reading: Reading) -> Iterator[Read]:
     if not reading.location.is_dir():
         raise UserError(f"{reading.location} is a file; the format canvases reads a folder of pictures")
-    folders, source = PictureFolders(reading.location, PUBLISHED_FOLDERS), reading.source
+    folders, source = PictureFolders(reading, reading.location, PUBLISHED_FOLDERS), reading.source
     for name in folders.pictures():
         if source.files is None or Path(name).match(source.files):
             try:

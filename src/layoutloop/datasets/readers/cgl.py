@@ -24,13 +24,13 @@ from layoutloop.errors import UserError
 
 
 def read_cgl(reading: Reading) -> Iterator[Read]:
-    folders = PictureFolders(reading.root, PUBLISHED_FOLDERS)
+    folders = PictureFolders(reading, reading.root, PUBLISHED_FOLDERS)
     for content in coco_files(reading):
         content.categories = content.categories or numbered(CGL)
         file, split, stem = reading.name_of(content.path), named_split(reading, content.path), content.path.stem
         texts: dict[int, list[Text]] = {}
         if reading.source.format == "cgl-v2" and split in ("train", None):
-            texts = read_texts(_texts_of(content.path), len(content.images))
+            texts = read_texts(_texts_of(reading, content.path), len(content.images))
             split = None  # its one annotated file holds CGL's training and test posters alike
         for position, (image, boxes) in enumerate(content.pages()):
             try:
@@ -46,16 +46,17 @@ def read_cgl(reading: Reading) -> Iterator[Read]:
                 yield fault.of(file, f"{stem}/{image.id}")
         if reading.counts["texts_without_a_box"] > max(reading.counts["texts_tied"], 10):
             raise UserError(
-                f"most texts in {_texts_of(content.path)} lie on no text box of their poster. They name posters by "
-                f"position, so {content.path} must list its images as it was released; download it again"
+                f"most texts in {_texts_of(reading, content.path)} lie on no text box of their poster. They name "
+                f"posters by position, so {content.path} must list its images as it was released; download it again"
             )
 
 
-def _texts_of(annotations: Path) -> Path:
+def _texts_of(reading: Reading, annotations: Path) -> Path:
     folder, name = annotations.absolute().parent, f"{annotations.stem}.txt"
     places = [folder.parent / "texts", folder.parent / "text_content", folder / "texts", folder]
-    if found := [place / name for place in places if (place / name).is_file()]:
-        return found[0]
+    for place in places:
+        if (place / name).is_file() and not reading.is_output(place / name):
+            return place / name
     raise UserError(f"{places[0] / name} does not exist; add it, or use the format cgl to read the boxes alone")
 
 

@@ -32,7 +32,8 @@ def coco_files(reading: Reading) -> Iterator[CocoFile]:
 
 
 def read_coco(reading: Reading) -> Iterator[Read]:
-    folders, is_listed = PictureFolders(reading.root, OWN_FOLDERS), isinstance(reading.source.splits, Pinned)
+    folders = PictureFolders(reading, reading.root, OWN_FOLDERS)
+    is_listed = isinstance(reading.source.splits, Pinned)
     for content in coco_files(reading):
         if not content.categories:
             raise UserError(f"{content.path} has no 'categories'; list each class with its id and name")

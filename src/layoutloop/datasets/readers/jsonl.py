@@ -12,14 +12,17 @@ from layoutloop.errors import UserError, explain
 from layoutloop.layout.files import VERDICT_KEY, file_records
 from layoutloop.layout.pictures import UnreadablePicture
 from layoutloop.layout.records import FINISHED, POSTER, Brief
+from layoutloop.layout.text_files import size_now
 
 
 def read_jsonl(reading: Reading) -> Iterator[Read]:
     paths = annotation_files(reading, ".jsonl", ".json")
-    for path in paths:
+    # Taken before any record is given, since a pipe may lead the records back into one of these files.
+    sizes = {path: size_now(path) for path in paths}
+    for path, size in sizes.items():
         file, split = reading.name_of(path), named_split(reading, path)
         prefix = f"{Path(file).with_suffix('').as_posix()}/" if len(paths) > 1 else ""
-        for number, (place, record) in enumerate(file_records(path), start=1):
+        for number, (place, record) in enumerate(file_records(path, size), start=1):
             try:
                 raw = _layout(record, reading, path, RawLayout(file, str(number), split, None, []))
             except Unusable as fault:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from layoutloop.datasets.readers.annotation_files import files_under
-from layoutloop.datasets.readers.raw import Pictures, Unusable, picture_path
+from layoutloop.datasets.readers.raw import Pictures, Reading, Unusable, picture_path
 
 Role = Literal["finished", "clean", "map"]
 
@@ -30,19 +30,20 @@ Folders = list[str]
 
 
 class PictureFolders:
-    def __init__(self, root: Path, roles: Mapping[str, Role]) -> None:
-        self.root, self.roles = root, roles
+    def __init__(self, reading: Reading, root: Path, roles: Mapping[str, Role]) -> None:
+        self.reading = reading
+        self.root = root
+        self.roles = roles
 
     @cached_property
     def _index(self) -> dict[tuple[str, str], list[str]]:
         """Paths by their stem, and by their stem with each of their folders."""
         index = defaultdict(list)
-        for name in files_under(self.root):
-            if name.lower().endswith(_SUFFIXES):
-                stem = Path(name).stem.lower()
-                stem = stem if self._role(name) == "finished" else _DERIVED.sub("", stem, count=1)
-                for folder in {"", *_folders(name)}:
-                    index[stem, folder].append(name)
+        for name in files_under(self.reading, self.root, _SUFFIXES):
+            stem = Path(name).stem.lower()
+            stem = stem if self._role(name) == "finished" else _DERIVED.sub("", stem, count=1)
+            for folder in {"", *_folders(name)}:
+                index[stem, folder].append(name)
         return index
 
     @cached_property

@@ -51,7 +51,8 @@ def read_poster_csv(reading: Reading) -> Iterator[Read]:
 
 def _posters(reading: Reading, path: Path, posters: dict[str, list[Row]]) -> Iterator[Read]:
     file, split = reading.name_of(path), named_split(reading, path)
-    folders = PictureFolders(path.parent.parent if path.parent.name == "csv" else reading.root, PUBLISHED_FOLDERS)
+    root = path.parent.parent if path.parent.name == "csv" else reading.root
+    folders = PictureFolders(reading, root, PUBLISHED_FOLDERS)
     for poster, rows in posters.items():
         given = picture_path(poster)
         # Training and test pictures are both numbered from 0, so a poster's id and its pictures need its split.

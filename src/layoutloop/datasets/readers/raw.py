@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -82,11 +83,15 @@ Read = RawLayout | Reject
 
 @dataclass(frozen=True)
 class Reading:
-    """A source being read. `location` is its folder or its one file, and `counts` gets what is passed over."""
+    """A source being read. `location` is its folder or its one file, and `counts` gets what is passed over.
+
+    `is_output` tells the files that the command itself writes, which are no part of the source.
+    """
 
     source: FileSource
     location: Path
     counts: Counter[str] = field(default_factory=Counter)
+    is_output: Callable[[Path], bool] = lambda _: False
 
     @property
     def root(self) -> Path:

@@ -49,7 +49,7 @@ class _Conversation:
 
 
 def read_uni_layout(reading: Reading) -> Iterator[Read]:
-    folders = PictureFolders(reading.root, OWN_FOLDERS)
+    folders = PictureFolders(reading, reading.root, OWN_FOLDERS)
     for path in annotation_files(reading, ".json"):
         _require_convention(path, str(reading.source.boxes), folders)
         file, split = reading.name_of(path), named_split(reading, path)
