@@ -7,7 +7,7 @@ from layoutloop.labeling.journal import Journal
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.samples import Candidate
 from layoutloop.params.labels import PeopleParams
-from layoutloop.report.annotation_page import annotation_page
+from layoutloop.report.pages import annotation_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
 from layoutloop.tasks.stage import run_stage

@@ -7,7 +7,7 @@ from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
 from layoutloop.params.data import SourcesParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
-from layoutloop.report.data_page import data_page
+from layoutloop.report.pages import data_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
 from layoutloop.store.tables import INGESTED, SAMPLES

@@ -10,7 +10,7 @@ from layoutloop.params.data import LicencesParams, SyntheticParams
 from layoutloop.params.section import read_params
 from layoutloop.report.cards import KINDS, card
 from layoutloop.report.figures import read_reports
-from layoutloop.report.run_page import run_page
+from layoutloop.report.pages import run_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_text
 from layoutloop.store.cards import card_of, link_card

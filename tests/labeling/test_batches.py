@@ -21,7 +21,7 @@ from layoutloop.labeling.studio.responses import read_export, read_task
 from layoutloop.layout.samples import self_checked
 from layoutloop.metrics.statistics import cohens_kappa
 from layoutloop.params.labels import PeopleParams, WorkflowParams
-from layoutloop.report.annotation_page import annotation_page
+from layoutloop.report.pages import annotation_page
 from tests.builders import candidate_of, layout_of, section, write_json
 from tests.labeling.team import ROSTER, TEAM, Judge, annotation, candidates, question_of, result
 

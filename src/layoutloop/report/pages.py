@@ -1,43 +1,68 @@
-"""What the HTML reports have in common."""
+"""The three HTML reports, from the Jinja2 templates beside this file. Each is one file that needs no network."""
 
+import re
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
-from html import escape
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
 
 from layoutloop.layout.pictures import encode_picture, open_picture
+from layoutloop.layout.records import Layout
+from layoutloop.render.vector import layout_uri
+from layoutloop.report import figures
+from layoutloop.report.figures import TABLES, Report
 
-_STYLE = """
-body { font: 15px/1.4 system-ui, sans-serif; margin: 2em auto; max-width: 1240px; padding: 0 1em; color: #1c1c22 }
-table { border-collapse: collapse } th { text-align: left; font-weight: 600 } td, th { padding: 2px 10px 2px 0 }
-td { text-align: right; font-variant-numeric: tabular-nums } thead th { text-align: right; padding-left: 1em }
-.charts { display: flex; flex-wrap: wrap; gap: 1em 2.5em; align-items: start } .charts th { font-weight: 400 }
-caption { text-align: left; font-weight: 600; white-space: nowrap } img { max-width: 100% }
-.bar { height: 11px; background: #3c6ef0 } small { color: #666; font-weight: 400 }
-.gallery { display: flex; flex-wrap: wrap; gap: 10px } .gallery img { height: 230px }
-.text, thead th.text { text-align: left; padding-left: 0 } tr:nth-child(even) { background: #f5f5f8 }
-nav a { margin-right: 1em } h2 { border-top: 1px solid #ddd; padding-top: .8em }
-summary { cursor: pointer; margin: .8em 0 }
-.origin { color: #555 } .warning { background: #fff3d6; border-left: 4px solid #d98e00; padding: .6em 1em }
-"""
+if TYPE_CHECKING:
+    from layoutloop.evaluation.annotation import Example
+
+_BREAK = re.compile(r"\n\s*")
+_BREAK_BESIDE_A_TAG = re.compile(r"(?<=[>}])\n\s*|\n\s*(?=[<{])")
 
 
-def page(title: str, body: str) -> str:
-    head = f"<!doctype html><html lang=en><meta charset=utf-8><title>{title}</title><style>{_STYLE}</style>"
-    return f"{head}<h1>{title}</h1>{body}</html>\n"
+def data_page(sources: Mapping[str, Report], sheet: bytes) -> str:
+    """`sources` is the content of reports/data.json."""
+    return _render("data.html", sources=sources, sheet=sheet)
 
 
-def table(rows: Sequence[Mapping[str, object]]) -> str:
-    """The first row's keys are the columns."""
-    if not rows:
-        return ""
+def annotation_page(
+    report: Report,
+    audits: Sequence[Report],
+    galleries: Mapping[str, Mapping[str, list["Example"]]],
+    layout_of: Callable[["Example"], Layout],
+) -> str:
+    """`report` is the content of reports/annotation.json, and `galleries` has groups of examples under headings."""
+    return _render(
+        "annotation.html",
+        people=report["people"],
+        audits=audits,
+        pass_rates=[
+            {"batch": batch, "model": model, **rate}
+            for batch, models in report["human_pass_rate"].items()
+            for model, rate in models.items()
+        ],
+        not_counted=[{"reason": reason, "answers": count} for reason, count in report["not_counted"].items()],
+        galleries=galleries,
+        layout_of=layout_of,
+    )
 
-    def cell(tag: str, key: str, text: str) -> str:
-        is_text = any(isinstance(row.get(key), str) for row in rows)
-        return f"<{tag}{' class=text' * is_text}>{escape(text)}</{tag}>"
 
-    head = "".join(cell("th", key, key.replace("_", " ")) for key in rows[0])
-    body = "".join(f"<tr>{''.join(cell('td', key, cell_text(row.get(key))) for key in rows[0])}</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead>{body}</table>"
+def run_page(reports: Mapping[str, Report], sheets: Mapping[str, bytes], licences: Mapping[str, str]) -> str:
+    """`reports` and `sheets` are the contents of reports/ by name, and `licences` the sources'."""
+    rates = {name: entry["pass_rate"] for name, entry in reports["rubric"].items()}
+    return _render(
+        "run.html",
+        reports=reports,
+        sheets=sheets,
+        rows_of=lambda name: TABLES[name](reports[name]),
+        sources=[
+            {**row, "pass_the_rubric": rates.get(row["source"]), "licence": licences[row["source"]]}
+            for row in TABLES["data"](reports["data"])
+        ],
+        origins={name: entry["origin"] for name, entry in reports["data"].items()},
+        judges=[{"judge": name, **one["accuracy"]} for name, one in reports["evaluator"].get("judges", {}).items()],
+    )
 
 
 def cell_text(value: object) -> str:
@@ -53,5 +78,31 @@ def picture_uri(content: bytes) -> str:
     return f"data:image/webp;base64,{b64encode(encode_picture(open_picture(content), 'WEBP', quality=85)).decode()}"
 
 
-def picture(content: bytes, description: str) -> str:
-    return f'<p><img alt="{escape(description)}" src="{picture_uri(content)}"></p>'
+def _text_columns(rows: Sequence[Mapping[str, object]]) -> set[str]:
+    return {key for row in rows for key, value in row.items() if isinstance(value, str)}
+
+
+class _JoinLines(Extension):
+    """Indenting an HTML template changes no page: a line break beside a tag is dropped, and any other is a space."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        if name and name.endswith(".html"):
+            return _BREAK.sub(" ", _BREAK_BESIDE_A_TAG.sub("", source))
+        return source
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("layoutloop.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
+        extensions=[_JoinLines],
+    )
+    environment.filters.update(
+        cell_text=cell_text, layout_uri=layout_uri, picture_uri=picture_uri, thousands="{:,}".format
+    )
+    environment.globals.update(figures=figures, text_columns=_text_columns)
+    page = environment.get_template(template).render(values)
+    # Pages are stages' outputs, whose bytes are fixed, and they spell quotes as `html.escape` does.
+    return page.replace("&#34;", "&quot;").replace("&#39;", "&#x27;")
