@@ -60,8 +60,6 @@ def main() -> None:
         return cpu_seconds(lambda: generator.generate(briefs, 1.0, seed=0))
 
     ours = decoding_time()
-    with patch.object(decoding, "roomy_cache", lambda *_: None):
-        print(f"decoding with transformers' own cache: {decoding_time() / ours:.2f} times as long")
     with patch.object(decoding, "_BATCH_SIZE", 1):
         print(f"decoding one brief at a time: {decoding_time() / ours:.2f} times as long")
 

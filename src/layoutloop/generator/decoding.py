@@ -12,7 +12,6 @@ from jaxtyping import Float
 from torch import Tensor
 from transformers import LogitsProcessor
 
-from layoutloop.generator.cache import roomy_cache
 from layoutloop.generator.grammar import answer_grammar, longest_answer
 from layoutloop.generator.instruction import prompt_for
 from layoutloop.layout.records import Brief, Layout
@@ -126,7 +125,6 @@ class LayoutGenerator:
                 max_new_tokens=steps,
                 do_sample=False,
                 use_cache=True,
-                cache=roomy_cache(self.vlm.model, inputs["input_ids"].shape[1] + steps),
                 logits_processor=[_Sampler(answers)],
                 pad_token_id=self.vlm.tokenizer.pad_token_id,
                 eos_token_id=self.vlm.tokenizer.eos_token_id,
