@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import torch
 from diffusers import DDIMScheduler, DPMSolverMultistepScheduler
+from diffusers.models.embeddings import get_timestep_embedding
 
 from layoutloop.diffusion.briefs import brief_for, shuffled
 from layoutloop.diffusion.codec import EMPTY, SlotCodec
 from layoutloop.diffusion.masks import arrange, draw_relations
 from layoutloop.diffusion.model import LayoutDiffusion
-from layoutloop.diffusion.noise import alpha_bars, ddim_step, levels, timestep_of
+from layoutloop.diffusion.network import timestep_embedding
+from layoutloop.diffusion.noise import TIMESTEPS, alpha_bars, ddim_step, levels, timestep_of
 from layoutloop.diffusion.sampling import paper_sampler, sample, schedule
 from layoutloop.diffusion.training import train_diffusion
 from layoutloop.errors import UserError
@@ -35,6 +37,16 @@ def untrained(runtime):
 def test_the_schedule_is_layoutdits_cosine():
     expected = {0: 0.999958694, 10: 0.999278843, 300: 0.785632432, 700: 0.201868892, 990: 0.00019671733}
     assert alpha_bars()[list(expected)].tolist() == pytest.approx(list(expected.values()), rel=1e-4)
+
+
+def test_the_schedule_equals_diffusers_bit_for_bit():
+    assert torch.equal(alpha_bars(), DDIMScheduler(TIMESTEPS, beta_schedule="squaredcos_cap_v2").alphas_cumprod)
+
+
+@pytest.mark.parametrize("width", [16, 33, 96, 512])
+def test_the_timestep_embedding_equals_diffusers_bit_for_bit(width):
+    timesteps = torch.arange(TIMESTEPS)
+    assert torch.equal(timestep_embedding(timesteps, width), get_timestep_embedding(timesteps, width))
 
 
 @pytest.mark.parametrize("eta", [0.0, 1.0])

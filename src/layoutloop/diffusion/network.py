@@ -1,9 +1,9 @@
 """The dual-path MM-DiT of UniLayDiff 3.3: one branch joins layout and picture, the other layout and constraints."""
 
+import math
 from typing import NamedTuple
 
 import torch
-from diffusers.models.embeddings import get_timestep_embedding
 from einops import rearrange
 from jaxtyping import Bool, Float, Int, UInt8
 from torch import Tensor, nn
@@ -33,6 +33,17 @@ from layoutloop.params.diffusion import Network
 
 SlotBatch = Float[Tensor, "batch slots channels"]
 MaskBatch = Bool[Tensor, "batch slots channels"]
+
+_MAX_PERIOD = 10_000
+
+
+def timestep_embedding(timesteps: Int[Tensor, "batch"], width: int) -> Float[Tensor, "batch width"]:
+    """Sines, then cosines, at frequencies that fall geometrically from 1. An odd width ends in a zero."""
+    count = width // 2
+    ranks = torch.arange(count, dtype=torch.float32, device=timesteps.device)
+    frequencies = (-math.log(_MAX_PERIOD) * ranks / (count - 1)).exp()
+    angles = timesteps[:, None].float() * frequencies
+    return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], dim=-1), (0, width % 2))
 
 
 class EncodedCanvas(NamedTuple):
@@ -125,7 +136,7 @@ class DualPathDiT(nn.Module):
         # The log-likelihood of each class, given only its own noisy channel.
         evidence = torch.where(given, 100 * values, signal * noisy / noise**2)[..., :-4]
         classes, geometry = evidence.softmax(dim=-1), torch.where(given, values, noisy)[..., -4:]
-        condition = canvas.condition + self.time(get_timestep_embedding(timesteps, self.width))
+        condition = canvas.condition + self.time(timestep_embedding(timesteps, self.width))
         layout = self.layout_class(3 * classes) + self.layout_geometry(fourier_features(geometry)) + self.slot
         layout = (
             layout

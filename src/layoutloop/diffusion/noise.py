@@ -1,20 +1,28 @@
 """The noise schedule, for training and sampling alike, and the sampler's step."""
 
+import math
 from functools import cache
+from itertools import pairwise
 
 import torch
-from diffusers import DDIMScheduler
 from jaxtyping import Float, Int
 from torch import Tensor
 
 TIMESTEPS = 1000
+
+_COSINE_OFFSET = 0.008
+_LARGEST_BETA = 0.999
 
 Level = Float[Tensor, "batch 1 1"]
 
 
 @cache
 def alpha_bars() -> Float[Tensor, "timesteps"]:
-    return DDIMScheduler(TIMESTEPS, beta_schedule="squaredcos_cap_v2").alphas_cumprod
+    """The cosine schedule of Nichol and Dhariwal 2021, Eq. 17. Trained weights depend on its rounding."""
+    angles = ((step / TIMESTEPS + _COSINE_OFFSET) / (1 + _COSINE_OFFSET) * math.pi / 2 for step in range(TIMESTEPS + 1))
+    curve = [math.cos(angle) ** 2 for angle in angles]
+    betas = torch.tensor([1 - after / before for before, after in pairwise(curve)], dtype=torch.float32)
+    return (1 - betas.clamp(max=_LARGEST_BETA)).cumprod(dim=0)
 
 
 def levels(timesteps: Int[Tensor, "batch"], schedule: Tensor | None = None) -> tuple[Level, Level]:
@@ -39,7 +47,7 @@ def _levels_at(timestep: int) -> tuple[float, float]:
 
 
 def ddim_step(noisy: Tensor, clean: Tensor, now: int, then: int, eta: float, fresh_noise: Tensor) -> Tensor:
-    """Song et al. 2021, Eq. 12. diffusers' own step takes evenly spaced timesteps only."""
+    """Song et al. 2021, Eq. 12. The timesteps may be unevenly spaced."""
     (signal, noise), (next_signal, next_noise) = _levels_at(now), _levels_at(then)
     fresh = eta * next_noise / noise * (1 - (signal / next_signal) ** 2) ** 0.5
     kept = max(next_noise**2 - fresh**2, 0) ** 0.5
