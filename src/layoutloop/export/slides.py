@@ -3,7 +3,6 @@
 from io import BytesIO
 from typing import Any
 
-from lxml.etree import SubElement
 from pptx import Presentation
 from pptx.dml.color import RGBColor
 from pptx.enum.shapes import MSO_SHAPE
@@ -42,11 +41,15 @@ def pptx(poster: Poster) -> bytes:
     return file.getvalue()
 
 
+def _add_child(parent: Any, tag: str, **attributes: str) -> None:
+    parent.append(parent.makeelement(qn(tag), attributes))
+
+
 def _fill(shape: Any, panel: Panel) -> None:
     shape.adjustments[0] = panel.radius / max(min(panel.box[2:]), 1)
     shape.fill.solid()
     shape.fill.fore_color.rgb = RGBColor(*panel.colour)
-    SubElement(shape.element.spPr.find(f".//{qn('a:srgbClr')}"), qn("a:alpha"), val=str(round(100_000 * panel.opacity)))
+    _add_child(shape.element.spPr.find(f".//{qn('a:srgbClr')}"), "a:alpha", val=str(round(100_000 * panel.opacity)))
     shape.line.fill.background()
     shape.element.remove(shape.element.find(qn("p:style")))  # the theme's shadow
 
@@ -70,4 +73,5 @@ def _write(frame: Any, text: Text, scale: float) -> None:
             run, family = paragraph.add_run(), _TWINS.get(face.family, face.family)
             run.text, run.font.size, run.font.bold = letters, Emu(size), face.is_bold
             run.font.color.rgb, run.font.name = RGBColor(*text.colour), family
-            SubElement(run.font._element, qn("a:ea"), typeface=family)
+            # python-pptx has no setter for the typeface of East Asian letters.
+            _add_child(run.font._element, "a:ea", typeface=family)
