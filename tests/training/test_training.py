@@ -1,12 +1,15 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from transformers import TrainingArguments
 
 from layoutloop.errors import UserError
 from layoutloop.params.training import TrainParams
 from layoutloop.training.batches import batch_by_length, draw_rows
+from layoutloop.training.checkpoints import Checkpoint
 from layoutloop.training.muon import Muon, orthogonalise
 from layoutloop.training.trainer import TrainingRun
 from tests.builders import schedule
@@ -54,3 +57,32 @@ def test_a_diverged_training_stops_with_its_cure(runtime):
     collator = training.collator(np.arange(3), lambda *_: {"inputs": torch.ones(1)})
     with pytest.raises(UserError, match="diverged at step 1; lower its learning_rate"):
         training.fit(Diverging(1, 1), data_collator=collator)
+
+
+class Regression(torch.nn.Linear):
+    def forward(self, inputs):
+        return {"loss": (super().forward(inputs) - inputs).square().mean()}
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_a_resumed_training_ends_at_the_step_and_the_weights_of_an_unbroken_one(optimizer, runtime, tmp_path):
+    def trained(may_pause):
+        curve, checkpoint = [], Checkpoint(tmp_path / "checkpoint.pt", 0)
+        recording = replace(runtime, checkpoint=checkpoint, record_loss=lambda *point: curve.append(point))
+        training = TrainingRun(TrainParams(**schedule(7, 1, optimizer, 0.1)), recording)
+        collator = training.collator(np.arange(7), lambda *_: {"inputs": torch.randn(4, 16)})
+        model = Regression(16, 16)
+        training.fit(model, data_collator=collator, may_pause=lambda: may_pause(len(curve)))
+        return model.state_dict(), curve
+
+    weights, curve = trained(may_pause=lambda step: step == 4)
+    resumed_weights, resumed_curve = trained(may_pause=lambda _: False)
+    assert [step for step, _ in curve] == list(range(1, 8))
+    assert resumed_curve == curve
+    torch.testing.assert_close(resumed_weights, weights, rtol=0, atol=0)
+
+
+def test_a_process_that_sees_several_gpus_takes_one_part_a_step(runtime, monkeypatch):
+    monkeypatch.setattr(TrainingArguments, "n_gpu", 4)
+    trainer = TrainingRun(TrainParams(**schedule(3, 1, "adamw", 0.1)), runtime).trainer(model=Regression(1, 1))
+    assert trainer.get_train_dataloader().total_batch_size == 1

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,11 +51,18 @@ def collate_pairs(vlm: LayoutVLM, pairs: Sequence[Pair]) -> dict[str, Tensor]:
     return {**batch, "delta": torch.tensor([pair.delta for pair in pairs])}
 
 
-def new_trainer(vlm: LayoutVLM, params: AlignmentParams) -> DMPOTrainer:
+def _training_run(vlm: LayoutVLM, params: AlignmentParams) -> TrainingRun:
+    """Never sharded: each process samples for itself from the whole model, of which only the LoRA learns."""
+    return TrainingRun(params.train, replace(vlm.runtime, sharded=False))
+
+
+def new_trainer(vlm: LayoutVLM, params: AlignmentParams, may_pause: Callable[[], bool] = lambda: True) -> DMPOTrainer:
     """Puts the LoRA into `vlm.model` in place, so that sampling follows the training."""
-    trainer = TrainingRun(params.train, vlm.runtime).trainer(
-        DMPOTrainer,
-        partial(DPOConfig, beta=params.beta, max_length=None),
+    trainer = _training_run(vlm, params).trainer(
+        kind=DMPOTrainer,
+        config=DPOConfig,
+        settings={"beta": params.beta, "max_length": None},
+        may_pause=may_pause,
         model=vlm.model,
         data_collator=lambda _: {"unused": torch.zeros(1)},
         processing_class=vlm.processor,
@@ -69,13 +75,11 @@ def new_trainer(vlm: LayoutVLM, params: AlignmentParams) -> DMPOTrainer:
 
 
 def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], params: AlignmentParams) -> None:
-    """Changes the generator in place, and merges the LoRA into it. It can pause only between rounds.
-
-    It is never sharded: each process samples for itself from the whole model, of which only the LoRA learns.
-    """
+    """Changes the generator in place, and merges the LoRA into it. It can pause only between rounds."""
     vlm, tasks = generator.vlm, [brief.task for brief in briefs]
-    training = TrainingRun(params.train, replace(vlm.runtime, sharded=False))
-    trainer, waiting = new_trainer(vlm, params), deque[list[Pair]]()
+    training = _training_run(vlm, params)
+    waiting = deque[list[Pair]]()
+    trainer = new_trainer(vlm, params, may_pause=lambda: not waiting)
 
     def next_batch() -> dict[str, Tensor]:
         step = trainer.lr_scheduler.last_epoch
@@ -87,5 +91,5 @@ def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], p
         return collate_pairs(vlm, [pairs[row] for row in training.share_of(step, list(range(len(pairs))))])
 
     trainer.next_batch = next_batch
-    training.run(trainer, may_pause=lambda: not waiting)
+    training.run(trainer)
     trainer.model.merge_and_unload()

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -64,10 +63,14 @@ def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], param
     variants, rows = np.unique(np.stack([drawn, is_open], axis=1), axis=0, return_inverse=True)
     examples = Spool(example_for(vlm, layouts[row], generator.copy_tokens, is_open=opened) for row, opened in variants)
     rows = batch_by_length(rows, [len(example) for example in examples], schedule.batch_size, rng)
-    training, config = (
-        TrainingRun(schedule, vlm.runtime),
-        partial(SFTConfig, max_length=None, dataset_kwargs={"skip_prepare_dataset": True}),
-    )
+    training = TrainingRun(schedule, vlm.runtime)
     collator = training.collator(rows, lambda part, _: vlm.batch([examples[row] for row in part]))
     with adapted(vlm, params.lora_rank):
-        training.fit(vlm.model, _AnswerTrainer, config, data_collator=collator, processing_class=vlm.processor)
+        training.fit(
+            vlm.model,
+            kind=_AnswerTrainer,
+            config=SFTConfig,
+            settings={"max_length": None, "dataset_kwargs": {"skip_prepare_dataset": True}},
+            data_collator=collator,
+            processing_class=vlm.processor,
+        )

@@ -21,16 +21,22 @@ _CURVE_POINTS = 50
 
 
 class CheckpointCallback(TrainerCallback):
-    """Made before the training starts, it restores the checkpoint. The scheduler counts the steps that are done."""
+    """Restores and writes the checkpoint. Trainer counts from 0 in every run, so the scheduler counts the steps."""
 
-    def __init__(self, trainer: Any, total: int, runtime: Runtime, may_pause: Callable[[], bool]) -> None:
+    def __init__(self, total: int, runtime: Runtime, may_pause: Callable[[], bool]) -> None:
         self.total, self.runtime, self.may_pause = total, runtime, may_pause
-        self.optimizer, self.scheduler = trainer.optimizer, trainer.lr_scheduler
-        self.weights = {name: one for name, one in trainer.model.named_parameters() if one.requires_grad}
         self.losses: list[float] = []
         self.curve: list[tuple[int, float]] = []
-        if runtime.checkpoint and (saved := runtime.checkpoint.read()):
-            self._restore(saved)
+        self.saved = runtime.checkpoint.read() if runtime.checkpoint else None
+        self.first_step: int = self.saved["scheduler"]["last_epoch"] if self.saved else 0
+
+    def on_train_begin(self, *_: Any, model: Any, optimizer: Any, lr_scheduler: Any, **__: Any) -> None:
+        self.optimizer = optimizer
+        self.scheduler = lr_scheduler
+        self.weights = {name: one for name, one in model.named_parameters() if one.requires_grad}
+        if self.saved:
+            self._restore(self.saved)
+            self.saved = None  # it is several times as large as the model
         self.started = time.monotonic()
 
     @property
@@ -47,12 +53,14 @@ class CheckpointCallback(TrainerCallback):
             return
         if not np.isfinite(logs["loss"]):
             raise UserError(f"the training diverged at step {self.done}; lower its learning_rate in params.yaml")
+        if self.done == self.total:
+            control.should_training_stop = True
         self.losses.append(logs["loss"])
         if self.done % max(self.total // _CURVE_POINTS, 1) == 0 or self.done == self.total:
             self._add_point(self.done, float(np.mean(self.losses)))
             self.losses.clear()
             if self.runtime.rank == 0:
-                left = (time.monotonic() - self.started) * (state.max_steps / state.global_step - 1)
+                left = (time.monotonic() - self.started) * (self.total - self.done) / (self.done - self.first_step)
                 log.info("step %d of %d, loss %.4f, %.0f s left", self.done, self.total, self.curve[-1][1], left)
         if (checkpoint := self.runtime.checkpoint) and self.done < self.total and self.may_pause():
             # The first process's clock decides, since all must help to gather sharded weights.

@@ -1,7 +1,7 @@
 """Runs transformers' Trainer, or one of TRL's, so that it can be shared among processes and resumed exactly."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
-from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainingArguments, get_scheduler
+from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainingArguments
 
 from layoutloop.errors import UserError
 from layoutloop.params.training import TrainParams
@@ -24,8 +24,20 @@ log = logging.getLogger(__name__)
 
 Batch = dict[str, Any]
 
-# TRL leaves the preparation of a column with this name to the collator.
+# TRL leaves a vision data set, which it knows by this column, to the collator. DPOTrainer has no other such switch.
 _COLUMN = "images"
+_STEPS_A_WARMUP_STEP = 50
+
+
+def _on_one_device(config: Any) -> Any:
+    """A process that sees several GPUs would spread each step over them all, and take several parts for one."""
+
+    class OneDeviceArguments(config):
+        @property
+        def n_gpu(self) -> int:
+            return min(super().n_gpu, 1)
+
+    return OneDeviceArguments
 
 
 def _recompute_activations(model: torch.nn.Module) -> None:
@@ -70,24 +82,32 @@ class TrainingRun:
 
         return part_of
 
-    def fit(
-        self, model: torch.nn.Module, kind: Any = Trainer, config: Any = TrainingArguments, **arguments: Any
-    ) -> None:
-        """Trains `model` in place, by DDP or FSDP."""
+    def fit(self, model: torch.nn.Module, **arguments: Any) -> None:
+        """Trains `model` in place, by DDP or FSDP. The arguments are those of `trainer`."""
         with sharded(model, self.runtime.device) if self.runtime.sharded else nullcontext(model) as trained:
-            trainer = self.trainer(kind, config, model=trained, **arguments)
-            # It then leaves the gradients to FSDP, and does not wrap the model for DDP.
-            trainer.is_distributed_loading_by_transformers = self.runtime.sharded
-            self.run(trainer)
+            self.run(self.trainer(model=trained, **arguments))
 
-    def trainer(self, kind: Any = Trainer, config: Any = TrainingArguments, **arguments: Any) -> Any:
+    def trainer(
+        self,
+        kind: Any = Trainer,
+        config: Any = TrainingArguments,
+        settings: Mapping[str, Any] | None = None,
+        may_pause: Callable[[], bool] = lambda: True,
+        **arguments: Any,
+    ) -> Any:
+        """`settings` go to the class `config`, and `arguments` to the class `kind`.
+
+        It resumes from the checkpoint, if there is one. One is written only after a step at which `may_pause` is true.
+        """
         schedule, runtime = self.schedule, self.runtime
-        settings = config(
+        args = _on_one_device(config)(
             output_dir=str(LOCAL_STATE / "trainer"),
             max_steps=schedule.steps,
             per_device_train_batch_size=1,
             train_sampling_strategy="sequential",
             learning_rate=schedule.learning_rate,
+            lr_scheduler_type=schedule.decay,
+            warmup_steps=schedule.steps // _STEPS_A_WARMUP_STEP,
             weight_decay=schedule.weight_decay,
             seed=runtime.seed,
             use_cpu=runtime.device.type == "cpu",
@@ -102,26 +122,22 @@ class TrainingRun:
             disable_tqdm=True,
             save_strategy="no",
             report_to="none",
+            **(settings or {}),
         )
-        # A process that sees several GPUs would spread each step over them all, and take several parts for one.
-        settings._n_gpu = min(settings.n_gpu, 1)
-        parts = Dataset.from_dict({_COLUMN: np.arange(schedule.steps * runtime.processes)})
-        return kind(args=settings, train_dataset=parts, **arguments)
-
-    def run(self, trainer: Any, may_pause: Callable[[], bool] = lambda: True) -> None:
-        """From the checkpoint, if there is one. One is written only after a step at which `may_pause` is true."""
-        schedule, runtime = self.schedule, self.runtime
-        if runtime.recompute:
-            _recompute_activations(trainer.model)
+        callback = CheckpointCallback(schedule.steps, runtime, may_pause)
+        parts = np.arange(callback.first_step * runtime.processes, schedule.steps * runtime.processes)
+        trainer = kind(args=args, train_dataset=Dataset.from_dict({_COLUMN: parts}), callbacks=[callback], **arguments)
+        trainer.remove_callback(PrinterCallback)
+        # Trainer has no argument for a model that is sharded already. With this it does not wrap it for DDP.
+        trainer.is_distributed_loading_by_transformers = runtime.sharded
         if schedule.optimizer == "muon":
+            # `optimizers=` would come too early, since TRL adds a LoRA's weights in the constructor.
             dtype = torch.bfloat16 if runtime.bf16 else torch.float32
             trainer.optimizer = Muon(trainer.model, schedule.learning_rate, schedule.weight_decay, dtype)
-        trainer.create_optimizer()
-        trainer.lr_scheduler = get_scheduler(schedule.decay, trainer.optimizer, schedule.steps // 50, schedule.steps)
-        steps = CheckpointCallback(trainer, schedule.steps, runtime, may_pause)
-        trainer.args.max_steps = schedule.steps - steps.done
-        trainer.train_dataset = trainer.train_dataset.skip(steps.done * runtime.processes)
-        trainer.remove_callback(PrinterCallback)
-        trainer.add_callback(steps)
+        return trainer
+
+    def run(self, trainer: Any) -> None:
+        if self.runtime.recompute:
+            _recompute_activations(trainer.model)
         trainer.train()
         trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False).eval()
