@@ -6,8 +6,8 @@ from pathlib import Path
 
 from measuring import measure
 
-from layoutloop.flows.graph import dvc_environment
 from layoutloop.scaffold.workspace import init_workspace
+from layoutloop.store.graph import dvc_environment
 
 COMMANDS = {
     "dvc repro": ("-m", "dvc", "repro"),

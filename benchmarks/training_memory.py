@@ -10,9 +10,9 @@ from typing import Any
 
 from measuring import measure
 
-from layoutloop.flows.graph import dvc_environment
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
+from layoutloop.store.graph import dvc_environment
 from layoutloop.store.tables import LABELS, REASONING, SAMPLES
 
 SIZES = (4_000, 40_000, 160_000)

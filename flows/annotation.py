@@ -8,10 +8,10 @@ from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import UserError
 from layoutloop.flows.artifacts import publish_text
-from layoutloop.flows.graph import Busy
 from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.stages import WAITING
 from layoutloop.report.markdown import as_code_block
+from layoutloop.store.graph import Busy
 
 
 @flow(name="layoutloop-annotation")

@@ -19,7 +19,7 @@ from layoutloop.report.markdown import as_table, as_text
 from layoutloop.report.pages import picture_uri
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
-from layoutloop.store.stages import stage_entry
+from layoutloop.store.graph import outputs_of, stage_entry
 
 
 def name_of(workspace: Path) -> str:
@@ -46,8 +46,7 @@ def publish_text(workspace: Path, name: str, markdown: str) -> None:
 
 @if_the_server_answers
 def publish_outputs(workspace: Path, stage: str, *, with_sheets: bool) -> None:
-    entry = stage_entry(workspace, stage)
-    for path in (Path(out) for out in (*entry.get("metrics", ()), *entry.get("outs", ())) if isinstance(out, str)):
+    for path in outputs_of(stage_entry(workspace, stage)):
         if path.parent == paths.SHEETS and with_sheets:
             key, uri = f"{path.stem}-sheet-{name_of(workspace)}", picture_uri((workspace / path).read_bytes())
             create_image_artifact(uri, key=key, description=f"{path.stem} sheet")

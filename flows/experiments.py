@@ -12,14 +12,17 @@ import torch
 from layoutloop.errors import UserError
 from layoutloop.experiments import alignment, evaluator
 from layoutloop.experiments.summary import as_markdown, plot, summarise
-from layoutloop.flows.graph import ancestors, changes, read_graph
+from layoutloop.params.section import read_params
 from layoutloop.params.training import DistributedParams, ExperimentParams, RuntimeParams
 from layoutloop.processes import end_with_parent, usable_cores
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
+from layoutloop.store.digests import digest_of
+from layoutloop.store.graph import ancestors, changes, read_graph
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import distinct
-from layoutloop.tasks.fingerprint import fingerprint
+from layoutloop.tasks.code_digests import code_digest
+from layoutloop.tasks.stage import all_stages, values_at
 from layoutloop.training.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -35,19 +38,21 @@ _READS = {
     ),
 }
 _FOLLOWS = {"evaluator": ["reasoning"], "alignment": ["evaluator", "evaluate_generator"]}
-_CODE = [Path("src/layoutloop", package) for package in ("experiments", "metrics", "report", "rubric")]
 
 
 def _kept_in(name: str) -> Path:
-    stage, params, artifacts = _READS[name]
-    return paths.KEPT_VARIANTS / name / fingerprint(stage, params=params, deps=[*artifacts, *_CODE])
+    """An experiment has no version, so what it keeps is of its very code."""
+    stage_name, params, artifacts = _READS[name]
+    stage, code = all_stages()[stage_name], code_digest(_EXPERIMENTS[name].__name__)
+    settings = repr((stage.settings(), values_at(read_params(paths.PARAMS), params), code))
+    return paths.KEPT_VARIANTS / name / digest_of([*artifacts, *map(Path, stage.inputs)], settings)
 
 
 def _measure(name: str, variant: str, seed: int, kept: Path) -> None:
     runtime = Runtime.start(RuntimeParams.load().model_copy(update={"seed": seed}))
     figures = _EXPERIMENTS[name].measure(variant, replace(runtime, recompute=DistributedParams.load().recompute))
     if _kept_in(name) != kept.parent:
-        raise UserError("the experiment's params, data or code changed while it ran; start it again")
+        raise UserError("the experiment's params or data changed while it ran; start it again")
     write_json(kept, figures)
 
 

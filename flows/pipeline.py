@@ -12,7 +12,6 @@ from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.artifacts import publish_text
-from layoutloop.flows.graph import Busy, Graph, ancestors, changes, in_order, only_run_in, read_graph
 from layoutloop.flows.progress import ProgressDisplay
 from layoutloop.flows.records import if_the_server_answers
 from layoutloop.flows.resources import Claim, Resources, visible_gpus
@@ -23,8 +22,20 @@ from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import usable_cores
 from layoutloop.report.markdown import as_code_block
 from layoutloop.store import paths
-from layoutloop.store.stages import stage_entry
+from layoutloop.store.graph import (
+    Busy,
+    Graph,
+    ancestors,
+    changes,
+    in_order,
+    named_by,
+    only_run_in,
+    read_graph,
+    stage_entry,
+)
+from layoutloop.store.safeguards import set_aside_strays
 from layoutloop.tasks.check import check_params
+from layoutloop.tasks.stage import all_stages, require_versions
 
 _POLL_SECONDS, _POLLS_A_CHECK = 0.25, 12
 _WORDS = {RAN: "ran", UP_TO_DATE: "up to date", WAITING: "waits for labels", NOT_REACHED: "not reached"}
@@ -36,8 +47,11 @@ outcomes: list[State[Any]] = []
 class _Run:
     """After a failure no stage starts, and those under way finish. While one waits for people, the others go on."""
 
-    def __init__(self, stages: RunningStages, graph: Graph) -> None:
-        self.stages, self.graph, self.changed = stages, graph, _changes_to_run_on(stages.workspace).keys()
+    def __init__(self, stages: RunningStages, graph: Graph, forced: set[str]) -> None:
+        self.stages, self.graph, self.forced = stages, graph, forced
+        self.changed = _changes_to_run_on(stages.workspace).keys() | forced
+        if self.changed:
+            set_aside_strays(stages.workspace)
         needs, runtime = ancestors(graph), RuntimeParams.load()
         dependants = Counter(ancestor for stage in graph for ancestor in needs[stage])
         # The stage that most others wait for goes first; among equals, the one nearest the start.
@@ -83,7 +97,8 @@ class _Run:
         if reason:
             self.futures[stage] = pass_over.submit(self.stages.workspace, stage, reason, **after)
         else:
-            self.futures[stage] = reproduce.submit(self.stages, stage, self.claims[stage].gpus, **after)
+            gpus, force = self.claims[stage].gpus, stage in self.forced
+            self.futures[stage] = reproduce.submit(self.stages, stage, gpus, force, **after)
 
     def _finish(self, stage: str) -> None:
         self.futures[stage].wait()
@@ -129,19 +144,26 @@ def _is_cancelled() -> bool:
 
 
 @flow(name="layoutloop")
-def pipeline(workspace: Path, target: str | None = None) -> State[Any]:
-    """Runs what is stale in the workspace: all of it, or the `target` stage and what it needs."""
-    outcomes.append(state := _run(workspace, target))
+def pipeline(workspace: Path, target: str | None = None, force: bool = False) -> State[Any]:
+    """Runs what is stale in the workspace: all of it, or the `target` stage and what it needs.
+
+    With `force`, the target runs even if it is up to date.
+    """
+    outcomes.append(state := _run(workspace, target, force))
     return state
 
 
-def _run(workspace: Path, target: str | None) -> State[Any]:
+def _run(workspace: Path, target: str | None, force: bool) -> State[Any]:
     try:
         with only_run_in(workspace), chdir(workspace):
+            require_versions(workspace, all_stages().values())
             check_params()
             graph = read_graph(workspace, target)
+            forced = named_by(target, graph) if force and target else set()
+            if frozen := [stage for stage in forced if stage_entry(workspace, stage).get("frozen")]:
+                raise UserError(f"{frozen[0]} is frozen; to rerun it, first run `dvc unfreeze {frozen[0]}`")
             with ProgressDisplay(in_order(graph), workspace / paths.TIMINGS) as display:
-                run = _Run(RunningStages(workspace, display), graph)
+                run = _Run(RunningStages(workspace, display), graph, forced)
                 try:
                     run.to_the_end()
                 except KeyboardInterrupt:

@@ -9,10 +9,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from layoutloop.errors import UserError
-from layoutloop.flows.graph import Busy, ask_dvc, require_workspace
 from layoutloop.labeling.journal import Journal
 from layoutloop.scaffold.git import git
 from layoutloop.store import paths
+from layoutloop.store.atomic import set_aside
+from layoutloop.store.graph import Busy, ask_dvc, require_workspace
 
 
 def vault_of(workspace: Path) -> Path:
@@ -30,6 +31,7 @@ def merged_journal(workspace: Path) -> Iterator[Journal]:
     """Yields the journal to one process at a time. What it then holds enters the snapshot, even after an error."""
     journal, snapshot = journal_of(workspace), Journal(workspace / paths.LABEL_SNAPSHOT)
     with FileLock(journal.folder.with_name("sync.lock")):
+        _set_aside_strays(workspace, snapshot)
         for leftover in (*journal.folder.glob("*.partial"), *snapshot.folder.glob("*.partial")):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         journal.take_from(snapshot)
@@ -41,6 +43,13 @@ def merged_journal(workspace: Path) -> Iterator[Journal]:
             if snapshot.files():
                 ask_dvc(workspace, "add", str(paths.LABEL_SNAPSHOT))
                 _receipt(workspace, journal).touch()
+
+
+def _set_aside_strays(workspace: Path, snapshot: Journal) -> None:
+    """A checkout of the snapshot would delete whatever else lies in its folder."""
+    others = {path for path in snapshot.folder.rglob("*") if path.is_file()} - set(snapshot.files())
+    strays = (path.relative_to(workspace) for path in sorted(others) if path.suffix != ".partial")
+    set_aside(workspace, [path for path in strays if not paths.is_litter(path)])
 
 
 def _merge_versioned(workspace: Path, journal: Journal, snapshot: Journal) -> None:

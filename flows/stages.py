@@ -16,15 +16,15 @@ from prefect.states import Cancelled, Completed, Failed, State
 from layoutloop.errors import MESSAGE_PREFIX, WAITING_PREFIX
 from layoutloop.flows import supervisor
 from layoutloop.flows.artifacts import ProgressBar, publish_outputs
-from layoutloop.flows.graph import dvc_environment
 from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.store.graph import dvc_environment
 
 _PROGRESS = re.compile(r"\w+ (\d+) of (\d+), (?:.*, )?(\d+) s left")
 _DVC_ERROR, _STAGE_FAILED = "ERROR: ", ": failed to run: "
 _DVC_CHATTER = re.compile(
     r"\s*(To track the changes|git add |To enable auto staging|dvc config core|Use `dvc push`|Running stage|> python"
     r"|(Updating|Generating) lock file|Data and pipelines are up|(Stage )?'.*' (didn't change|is cached)"
-    r"|WARNING: 'data/labels' is empty)"
+    r"|WARNING: ('data/labels' is empty|stage: .* is frozen))"
 )
 
 
@@ -76,10 +76,10 @@ class RunningStages:
         self._processes: list[subprocess.Popen[str]] = []
         self._lock = threading.Lock()
 
-    def start(self, stage: str, gpus: tuple[str, ...]) -> "subprocess.Popen[str] | None":
+    def start(self, stage: str, gpus: tuple[str, ...], force: bool) -> "subprocess.Popen[str] | None":
         environment = dvc_environment() | {"PYTHONUNBUFFERED": "1"}
         environment |= {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
-        command = ["dvc", "--wait-for-lock", "repro", "--single-item", stage]
+        command = ["dvc", "--wait-for-lock", "repro", "--single-item", *(["--force"] if force else []), stage]
         with self._lock:
             if self.stopped:
                 return None
@@ -104,9 +104,9 @@ class RunningStages:
     retry_delay_seconds=_RETRY_SECONDS,
     retry_condition_fn=lambda _task, _run, state: isinstance(state.data, StageCrashed),
 )
-def reproduce(stages: RunningStages, stage: str, gpus: tuple[str, ...]) -> State[Any]:
+def reproduce(stages: RunningStages, stage: str, gpus: tuple[str, ...], force: bool) -> State[Any]:
     """A crash is retried, from the checkpoint if there is one. A user's mistake is not, and is the state's message."""
-    if (process := stages.start(stage, gpus)) is None:
+    if (process := stages.start(stage, gpus, force)) is None:
         return Cancelled()
     stages.display.start(stage)
     log, output, bar = get_run_logger(), Output(), ProgressBar(stage)

@@ -3,12 +3,13 @@
 import tempfile
 from pathlib import Path
 
-from layoutloop.flows.graph import Graph, changes
+from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.data import SourcesParams
 from layoutloop.report.figures import headlines, read_reports, warnings
 from layoutloop.scaffold.git import committed_head, git, workspace_files
 from layoutloop.store import paths
 from layoutloop.store.cards import link_cards
+from layoutloop.store.graph import Graph, changes
 
 
 def save_experiment(workspace: Path) -> str:
@@ -40,7 +41,7 @@ def closing_lines(workspace: Path, graph: Graph) -> list[str]:
     still_due = [f"next: `layoutloop run`, for what is stale: {', '.join(stale)}"] * bool(stale)
     if stale and ("report" not in graph or "check" in stale):
         return still_due
-    link_cards(workspace)
+    link_cards(workspace, MODEL_FOLDERS)
     reports = read_reports(workspace / paths.REPORTS)
     lines = [*headlines(reports), *(f"warning: {line}" for line in warnings(reports))]
     lines += [
@@ -49,8 +50,11 @@ def closing_lines(workspace: Path, graph: Graph) -> list[str]:
     ]
     if reports.get("labels", {}).get("label_source") == "rules":
         lines.append("next: for people's labels in place of the rules', see `layoutloop labels --help`")
-    for name, source in SourcesParams.load(workspace / paths.PARAMS).sources.items():
+    sources = SourcesParams.load(workspace / paths.PARAMS).sources
+    if sources:
+        lines.append(f"note: `dvc push` sends the pictures and copy of {', '.join(sources)}, inside the tables")
+    for name, source in sources.items():
         parents = graph.get(f"ingest@{name}", {".dvc"})
         if source.revision is None and not any(parent.endswith(".dvc") for parent in parents):
-            lines.append(f"next: to share the run, move the source {name} into the workspace and `dvc add` it")
+            lines.append(f"next: colleagues lack the files of {name}; keep them in the workspace, and `dvc add` them")
     return lines + still_due

@@ -1,20 +1,24 @@
 """Aligns the generator to the frozen evaluator with DMPO, on training briefs."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from layoutloop.alignment.training import align
-from layoutloop.evaluator.model import LayoutEvaluator
-from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.training import Save, launch_training
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.training import Save, TrainingStage
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
 
 
-def main(runtime: Runtime) -> Save:
+def train(runtime: "Runtime") -> Save:
+    from layoutloop.alignment.training import align
+    from layoutloop.evaluator.model import LayoutEvaluator
+    from layoutloop.generator.decoding import LayoutGenerator
+
     generator = LayoutGenerator.load(paths.GENERATOR, runtime)
     evaluator, judge = LayoutEvaluator.load(paths.EVALUATOR, runtime), read_manifest(paths.EVALUATOR)
     # Briefs that list their elements: on open ones the model could win by drawing less.
@@ -24,5 +28,15 @@ def main(runtime: Runtime) -> Save:
     return partial(generator.save, data=read_manifest(paths.GENERATOR)["data"] | judge["data"], **labels)
 
 
+STAGE = TrainingStage(
+    name="align",
+    description="Align the generator to the evaluator with DMPO.",
+    version=1,
+    run=train,
+    inputs=[paths.SAMPLES, paths.GENERATOR, paths.EVALUATOR],
+    params=["align"],
+    model=paths.ALIGNED,
+)
+
 if __name__ == "__main__":
-    launch_training("align", paths.ALIGNED, main)
+    STAGE.main()

@@ -10,7 +10,7 @@ from layoutloop.params.labels import PeopleParams
 from layoutloop.report.pages import annotation_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 
 def _report(ledger: Ledger) -> None:
@@ -28,11 +28,22 @@ def _report(ledger: Ledger) -> None:
     write_text(paths.REPORTS / "annotation.html", text)
 
 
-def main() -> None:
+def run() -> None:
     snapshot = Journal(paths.LABEL_SNAPSHOT)
     for _ in snapshot.until_settled():
         _report(Ledger(snapshot))
 
 
+STAGE = Stage(
+    name="audit",
+    description="Report every batch's audits, and the quality of people's labelling.",
+    version=1,
+    run=run,
+    inputs=[paths.RULE_AUDITS, paths.LABEL_SNAPSHOT],
+    params=["people.separate_roles"],
+    outputs=[paths.REPORTS / "annotation.html"],
+    metrics=[paths.REPORTS / "audit.json", paths.REPORTS / "annotation.json"],
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

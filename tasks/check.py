@@ -1,28 +1,41 @@
 """Checks all of params.yaml first: DVC clears a stage's outputs before it runs, even if the stage then fails."""
 
+import re
+from difflib import get_close_matches
 from pathlib import Path
 
 from layoutloop.datasets.locations import check_source
 from layoutloop.datasets.synthetic.source import DOMAINS
 from layoutloop.errors import UserError
 from layoutloop.layout.records import DOCUMENT, POSTER
-from layoutloop.params.data import CanvasParams, LimitsParams, SourcesParams, SyntheticParams
+from layoutloop.params.data import (
+    CanvasParams,
+    Dinov2,
+    FileSource,
+    LimitsParams,
+    Pinned,
+    SourcesParams,
+    SyntheticParams,
+    SyntheticSource,
+)
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
-from layoutloop.params.section import read_params
-from layoutloop.params.sections import SECTIONS
+from layoutloop.params.evaluator import Endpoint
+from layoutloop.params.generator import GeneratorParams
+from layoutloop.params.section import Group, read_params
 from layoutloop.store import paths
-from layoutloop.store.atomic import FORMAT_VERSION, read_json, replacing_folder, write_json
-from layoutloop.store.manifest import require_known_workspace
-from layoutloop.store.snapshot import start_snapshot
-from layoutloop.tasks.stage import run_stage
+from layoutloop.store.atomic import read_json, replacing_folder, write_json
+from layoutloop.store.graph import is_ours, stages_in
+from layoutloop.store.manifest import require_known_workspace, write_gate
+from layoutloop.store.safeguards import require_apart_from_outputs, set_aside_strays
+from layoutloop.tasks.stage import Stage, all_sections, all_stages, require_versions
+
+_ALIKE = 0.85
 
 
 def check_params(path: Path = paths.PARAMS) -> None:
     require_known_workspace(path.parent)
-    known = [section.key for section in SECTIONS]
-    if unknown := [key for key in read_params(path) if key not in known]:
-        raise UserError(f"{path}: {unknown[0]}: unknown key; the sections are {', '.join(known)}")
-    for section in SECTIONS:
+    _require_no_slip(path)
+    for section in all_sections().values():
         section.load(path)
     sources, synthetic = SourcesParams.load(path).sources, SyntheticParams.load(path).synthetic
     if not sources and not synthetic:
@@ -32,10 +45,43 @@ def check_params(path: Path = paths.PARAMS) -> None:
     for chosen in (DiffusionParams.load(path), DiffusionEvaluationParams.load(path)):
         if strange := sorted(set(chosen.sources) - sources.keys() - synthetic.keys()):
             raise UserError(f"{path}: {chosen.key}.sources names '{strange[0]}', which is no source; correct it")
+    for key, given in _paths_read(path).items():
+        require_apart_from_outputs(path.parent, given, f"{path}: {key}")
     for name, source in sources.items():
         check_source(name, source)
     CanvasParams.load(path).verify()
     _element_limits(path)
+
+
+def _require_no_slip(path: Path) -> None:
+    """A section of the team's own is welcome. One of ours, misspelt or badly indented, would be ignored in silence."""
+    sections, content = all_sections(), read_params(path)
+    groups: list[type[Group]] = [*sections.values(), FileSource, SyntheticSource, Endpoint]
+    fields = {name for group in groups for name in group.model_fields}
+    theirs = repr([entry for entry in stages_in(path.with_name(paths.GRAPH.name)).values() if not is_ours(entry)])
+    for key in map(str, content.keys() - sections.keys()):
+        value = content.get(key)
+        is_entry = isinstance(value, dict) and len(value) > 1 and value.keys() <= fields
+        is_slip = key in fields or is_entry or get_close_matches(key.lower(), sections, cutoff=_ALIKE)
+        if is_slip and not re.search(rf"['{{]{re.escape(key)}['.}}]", theirs):
+            raise UserError(
+                f"{path}: {key}: unknown key; correct its spelling or its indentation. If it is a section of your "
+                f"own, name it in the params of your stage in {paths.GRAPH}, or rename it"
+            )
+
+
+def _paths_read(path: Path) -> dict[str, Path]:
+    """The files and folders that params name, by their keys. A model's name on the Hub may be among them."""
+    canvases, pretrained = CanvasParams.load(path), GeneratorParams.load(path).pretrained
+    named: dict[str, object] = {"canvases.inpainting": canvases.inpainting, "canvases.saliency": canvases.saliency}
+    found = {"generator.pretrained.model": Path(pretrained.model)} if pretrained else {}
+    if isinstance(canvases.saliency, Dinov2):
+        found["canvases.saliency.dinov2"] = Path(canvases.saliency.dinov2)
+    for name, source in SourcesParams.load(path).sources.items():
+        named[f"sources.{name}.splits"] = source.splits
+        if source.path.parent.parent != paths.HUB:
+            found[f"sources.{name}.path"] = source.path
+    return found | {f"{key}.path": one.path for key, one in named.items() if isinstance(one, Pinned)}
 
 
 def _element_limits(path: Path) -> dict[str, dict[str, int]]:
@@ -53,10 +99,18 @@ def changes_later_stages(workspace: Path) -> bool:
     return written != _element_limits(workspace / paths.PARAMS)
 
 
-def main() -> None:
+def start_snapshot(workspace: Path) -> None:
+    """DVC needs the labels' folder before the first label. An empty one must not replace a versioned one."""
+    if not (workspace / paths.LABEL_POINTER).exists():
+        (workspace / paths.LABEL_SNAPSHOT).mkdir(parents=True, exist_ok=True)
+
+
+def run() -> None:
+    require_versions(Path.cwd(), all_stages().values())
     check_params()
+    set_aside_strays(Path())
     # A file for each source, so that the limit of a new source's domain reruns no other source.
-    with replacing_folder(paths.ELEMENT_LIMITS) as folder:
+    with replacing_folder(paths.ELEMENT_LIMITS, ours="*.json") as folder:
         for name, limits in _element_limits(paths.PARAMS).items():
             write_json(folder / f"{name}.json", limits)
     # DVC needs a source's path to exist, even if the source is on the Hub.
@@ -65,9 +119,18 @@ def main() -> None:
         if source.revision is not None:
             write_json(source.path, {})
     start_snapshot(Path())
-    # Always the same content, so that other stages wait for this one without running again after it.
-    write_json(paths.CHECKED, {"format": FORMAT_VERSION})
+    write_gate(paths.CHECKED)
 
+
+STAGE = Stage(
+    name="check",
+    description="Check all of params.yaml before any output is cleared.",
+    version=1,
+    run=run,
+    inputs=[paths.PARAMS, paths.MANIFEST],
+    outputs=[paths.CHECKED, paths.ELEMENT_LIMITS, paths.HUB],
+    persists=True,
+)
 
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

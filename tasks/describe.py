@@ -11,7 +11,7 @@ from layoutloop.report.pages import data_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
 from layoutloop.store.tables import INGESTED, SAMPLES
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 
 def _caption(row: Sample) -> str:
@@ -23,7 +23,7 @@ def _saliency_alone(layout: Layout) -> Layout:
     return Layout(canvas=layout.canvas.model_copy(update={"image": layout.canvas.saliency}))
 
 
-def main() -> None:
+def run() -> None:
     sources, found = SourcesParams.load().sources, distributions([paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES])
     report, rows = {}, []
     for name, flow in read_json(paths.REPORTS / "split.json").items():
@@ -45,5 +45,16 @@ def main() -> None:
     write_text(paths.REPORTS / "data.html", page)
 
 
+STAGE = Stage(
+    name="describe",
+    description="Report the data's counts and distributions, with a sheet of samples.",
+    version=1,
+    run=run,
+    inputs=[paths.SOURCES, paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES, paths.REPORTS / "split.json"],
+    params=["sources"],
+    outputs=[paths.REPORTS / "data.html", paths.SHEETS / "data.png"],
+    metrics=[paths.REPORTS / "data.json"],
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

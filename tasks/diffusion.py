@@ -1,22 +1,36 @@
 """Pre-trains the diffusion model on the domains that have background pictures."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from layoutloop.datasets.selection import from_sources, in_pictured_domains, spool_layouts
-from layoutloop.diffusion.training import train_diffusion
+from layoutloop.datasets.selection import spool_layouts
 from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.training import NO_PICTURES, Save, launch_training
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
 
 
-def main(runtime: Runtime) -> Save:
-    params = DiffusionParams.load()
-    samples = from_sources(SAMPLES.read(paths.SAMPLES, split="train"), params.sources)
-    layouts, data = spool_layouts(in_pictured_domains(samples))
-    return partial(train_diffusion(layouts, params, runtime).save, data=data) if layouts else NO_PICTURES
+def train(runtime: "Runtime") -> Save:
+    from layoutloop.diffusion.training import train_diffusion
 
+    layouts, data = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
+    return (
+        partial(train_diffusion(layouts, DiffusionParams.load(), runtime).save, data=data) if layouts else NO_PICTURES
+    )
+
+
+STAGE = TrainingStage(
+    name="diffusion",
+    description="Pre-train the diffusion model.",
+    version=1,
+    run=train,
+    inputs=[paths.DIFFUSION_SAMPLES],
+    params=["diffusion"],
+    model=paths.DIFFUSION,
+)
 
 if __name__ == "__main__":
-    launch_training("diffusion", paths.DIFFUSION, main)
+    STAGE.main()

@@ -1,27 +1,40 @@
 """Fine-tunes the diffusion model for relations, with the auxiliary losses."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-from layoutloop.datasets.selection import from_sources, in_pictured_domains, spool_layouts
-from layoutloop.diffusion.finetuning import fine_tune
-from layoutloop.diffusion.model import LayoutDiffusion
+from layoutloop.datasets.selection import spool_layouts
 from layoutloop.params.diffusion import DiffusionParams, LoraParams
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.training import NO_PICTURES, Save, launch_training
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
 
 
-def main(runtime: Runtime) -> Save:
+def train(runtime: "Runtime") -> Save:
+    from layoutloop.diffusion.finetuning import fine_tune
+    from layoutloop.diffusion.model import LayoutDiffusion
+
     if "skipped" in read_manifest(paths.DIFFUSION):
         return NO_PICTURES
     base, model = DiffusionParams.load(), LayoutDiffusion.load(paths.DIFFUSION, runtime)
-    samples = from_sources(SAMPLES.read(paths.SAMPLES, split="train"), base.sources)
-    layouts, data = spool_layouts(in_pictured_domains(samples))
+    layouts, data = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
     fine_tune(model, layouts, base, LoraParams.load())
     return partial(model.save, data=data)
 
 
+STAGE = TrainingStage(
+    name="diffusion_lora",
+    description="Fine-tune the diffusion model for relations.",
+    version=1,
+    run=train,
+    inputs=[paths.DIFFUSION_SAMPLES, paths.DIFFUSION],
+    params=["diffusion.target", "diffusion.low_noise_bias", "diffusion_lora"],
+    model=paths.DIFFUSION_LORA,
+)
+
 if __name__ == "__main__":
-    launch_training("diffusion_lora", paths.DIFFUSION_LORA, main)
+    STAGE.main()

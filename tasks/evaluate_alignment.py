@@ -1,10 +1,6 @@
 """Compares the aligned generator with the unaligned one."""
 
 from layoutloop.datasets.selection import origins
-from layoutloop.evaluation.alignment import metrics_by_task, pass_rate_changes, repaired, summarise
-from layoutloop.evaluation.answers import Answers, answer
-from layoutloop.evaluator.model import LayoutEvaluator
-from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import TASKS
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
@@ -14,11 +10,16 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.stage import run_stage
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
 
 
-def main() -> None:
+def run() -> None:
+    from layoutloop.evaluation.alignment import metrics_by_task, pass_rate_changes, repaired, summarise
+    from layoutloop.evaluation.answers import Answers, answer
+    from layoutloop.evaluator.model import LayoutEvaluator
+    from layoutloop.generator.decoding import LayoutGenerator
+    from layoutloop.training.runtime import Runtime
+
     rubric, runtime = RubricParams.load(), Runtime.start(RuntimeParams.load())
     reward = LayoutEvaluator.load(paths.EVALUATOR, runtime).score
     held_out = list(SAMPLES.read(paths.UNALIGNED_LAYOUTS / "held_out"))
@@ -47,5 +48,17 @@ def main() -> None:
     write_sheet(paths.SHEETS / "alignment.png", rows)
 
 
+STAGE = Stage(
+    name="evaluate_alignment",
+    description="Compare the generator before and after alignment.",
+    version=1,
+    run=run,
+    inputs=[paths.UNALIGNED_LAYOUTS, paths.REPORTS / "generator_checks.json", paths.EVALUATOR, paths.ALIGNED],
+    params=[*MODEL_RUNTIME, "rubric"],
+    outputs=[paths.SHEETS / "alignment.png"],
+    metrics=[paths.REPORTS / "alignment.json", paths.REPORTS / "generator.json"],
+    resources="model",
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 
 from layoutloop.datasets.selection import from_sources, on_pictures, origins, pick
-from layoutloop.diffusion.briefs import shuffled
-from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.errors import UserError
-from layoutloop.evaluation.diffusion import Trial, annotated_report, unannotated_report
-from layoutloop.fid.network import FidNetwork
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
 from layoutloop.params.diffusion import DiffusionEvaluationParams, SamplerParams
@@ -23,11 +19,16 @@ from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.stage import run_stage
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
 
 
 def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
+    from layoutloop.diffusion.briefs import shuffled
+    from layoutloop.diffusion.model import LayoutDiffusion
+    from layoutloop.evaluation.diffusion import Trial, annotated_report, unannotated_report
+    from layoutloop.fid.network import FidNetwork
+    from layoutloop.training.runtime import Runtime
+
     params, runtime = DiffusionEvaluationParams.load(), Runtime.start(RuntimeParams.load())
     base, tuned = (LayoutDiffusion.load(folder, runtime) for folder in (paths.DIFFUSION, paths.DIFFUSION_LORA))
     fid, rng = FidNetwork.load(paths.FID), np.random.default_rng(runtime.seed)
@@ -69,7 +70,7 @@ def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
     return report, rows
 
 
-def main() -> None:
+def run() -> None:
     reason = read_manifest(paths.DIFFUSION).get("skipped")
     report, rows = ({"skipped": reason, "raw": {}, "repaired": {}}, {}) if reason else _measured()
     write_json(paths.REPORTS / "diffusion.json", report)
@@ -77,5 +78,17 @@ def main() -> None:
     write_sheet(paths.SHEETS / "diffusion.png", sheet)
 
 
+STAGE = Stage(
+    name="evaluate_diffusion",
+    description="Measure the diffusion model's raw and repaired samples.",
+    version=1,
+    run=run,
+    inputs=[paths.SAMPLES, paths.CANVASES, paths.DIFFUSION, paths.DIFFUSION_LORA, paths.FID],
+    params=[*MODEL_RUNTIME, "diffusion_sampler", "evaluate_diffusion"],
+    outputs=[paths.SHEETS / "diffusion.png"],
+    metrics=[paths.REPORTS / "diffusion.json"],
+    resources="model",
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

@@ -3,30 +3,31 @@
 from functools import partial
 
 from layoutloop.datasets.selection import origins
-from layoutloop.evaluation.evaluator import (
-    balanced,
-    balanced_test_set,
-    evaluator_report,
-    judge_report,
-    marks_alone,
-    worst_mistakes,
-)
-from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.layout.records import TASKS
 from layoutloop.params.evaluator import CallParams, JudgesParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.reasoning.client import ChatClient
-from layoutloop.reasoning.teachers import judge
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import LABELS
-from layoutloop.tasks.stage import run_stage
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
 
 
-def main() -> None:
+def run() -> None:
+    from layoutloop.evaluation.evaluator import (
+        balanced,
+        balanced_test_set,
+        evaluator_report,
+        judge_report,
+        marks_alone,
+        worst_mistakes,
+    )
+    from layoutloop.evaluator.model import LayoutEvaluator
+    from layoutloop.reasoning.client import ChatClient
+    from layoutloop.reasoning.teachers import judge
+    from layoutloop.training.runtime import Runtime
+
     runtime = Runtime.start(RuntimeParams.load())
     labels = balanced_test_set(paths.ACCEPTED_LABELS, runtime.seed)
     scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
@@ -52,5 +53,17 @@ def main() -> None:
     write_sheet(paths.SHEETS / "mistakes.png", [(titles[one], [cells[row] for row in rows]) for one, rows in mistakes])
 
 
+STAGE = Stage(
+    name="evaluate_evaluator",
+    description="Measure the evaluator on a balanced test set.",
+    version=1,
+    run=run,
+    inputs=[paths.ACCEPTED_LABELS, paths.EVALUATOR],
+    params=[*MODEL_RUNTIME, "judges", "calls.attempts"],
+    outputs=[paths.SHEETS / "evaluator.png", paths.SHEETS / "mistakes.png"],
+    metrics=[paths.REPORTS / "evaluator.json"],
+    resources="model",
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

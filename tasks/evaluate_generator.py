@@ -1,20 +1,21 @@
 """Checks the unaligned generator, and keeps its answers at temperature 1 and at its best one."""
 
 from layoutloop.datasets.selection import origins, pick_per_task
-from layoutloop.evaluation.answers import answer, layouts_of
-from layoutloop.evaluation.generator import check_generator, pass_rates_by_temperature
-from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.params.generator import EvaluationParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_json
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.stage import run_stage
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
 
 
-def main() -> None:
+def run() -> None:
+    from layoutloop.evaluation.answers import answer, layouts_of
+    from layoutloop.evaluation.generator import check_generator, pass_rates_by_temperature
+    from layoutloop.generator.decoding import LayoutGenerator
+    from layoutloop.training.runtime import Runtime
+
     params, rubric, runtime = EvaluationParams.load(), RubricParams.load(), Runtime.start(RuntimeParams.load())
     generator, seed = LayoutGenerator.load(paths.GENERATOR, runtime), runtime.seed
     calibration = pick_per_task(SAMPLES.read(paths.SAMPLES, split="calibration"), params.calibration_briefs, seed)
@@ -34,5 +35,17 @@ def main() -> None:
     write_json(paths.REPORTS / "generator_checks.json", report)
 
 
+STAGE = Stage(
+    name="evaluate_generator",
+    description="Check the unaligned generator on held-out briefs.",
+    version=1,
+    run=run,
+    inputs=[paths.SAMPLES, paths.GENERATOR],
+    params=[*MODEL_RUNTIME, "rubric", "evaluate"],
+    outputs=[paths.UNALIGNED_LAYOUTS],
+    metrics=[paths.REPORTS / "generator_checks.json"],
+    resources="model",
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

@@ -9,10 +9,10 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import SAMPLES, distinct
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 
-def main() -> None:
+def run() -> None:
     rubric, seed, report, rows = RubricParams.load(), RuntimeParams.load().seed, {}, []
     for source in sorted(distinct(paths.SAMPLES, "source")):
         if samples := Spool(SAMPLES.read(paths.SAMPLES, split="test", source=source)):
@@ -24,5 +24,16 @@ def main() -> None:
     write_sheet(paths.SHEETS / "sources.png", rows)
 
 
+STAGE = Stage(
+    name="evaluate_rubric",
+    description="Measure the rubric on held-out layouts and on planted faults.",
+    version=1,
+    run=run,
+    inputs=[paths.SAMPLES, paths.VALIDATED],
+    params=["runtime.seed", "rubric"],
+    outputs=[paths.SHEETS / "sources.png"],
+    metrics=[paths.REPORTS / "rubric.json"],
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

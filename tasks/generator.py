@@ -1,23 +1,37 @@
 """Trains the generator on all four tasks."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from layoutloop.datasets.selection import spool_layouts
-from layoutloop.generator.training import new_generator, train_generator
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.training import Save, launch_training
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.training import Save, TrainingStage
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
 
 
-def main(runtime: Runtime) -> Save:
+def train(runtime: "Runtime") -> Save:
+    from layoutloop.generator.training import new_generator, train_generator
+
     params, (layouts, data) = GeneratorParams.load(), spool_layouts(SAMPLES.read(paths.SAMPLES, split="train"))
     generator = new_generator(layouts, params, LimitsParams.load(), runtime)
     train_generator(generator, layouts, params)
     return partial(generator.save, data=data)
 
 
+STAGE = TrainingStage(
+    name="generator",
+    description="Train the generator on all four tasks.",
+    version=1,
+    run=train,
+    inputs=[paths.SAMPLES, paths.VALIDATED],
+    params=["limits.elements", "generator"],
+    model=paths.GENERATOR,
+)
+
 if __name__ == "__main__":
-    launch_training("generator", paths.GENERATOR, main)
+    STAGE.main()

@@ -15,7 +15,7 @@ from layoutloop.layout.samples import Ingested, Reject
 from layoutloop.params.data import CanvasParams, FileSource, LimitsParams, SourcesParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 
@@ -37,7 +37,7 @@ def _row(name: str, source: FileSource, result: Cleaned) -> Ingested:
     return Ingested(f"{name}/{layout.id}", name, source.origin, result.split, layout, result.verdict, keys=result.keys)
 
 
-def main(name: str) -> None:
+def run(name: str) -> None:
     # Records hold no cycles, and by default the collector would search all that are in memory over and over.
     gc.set_threshold(200_000)
     source, canvases = SourcesParams.load().sources[name], CanvasParams.load()
@@ -54,5 +54,18 @@ def main(name: str) -> None:
     write_source(name, rows, reading.counts, LimitsParams.load().rejected_share)
 
 
+STAGE = Stage(
+    name="ingest",
+    description="Read a source into a table, and prepare its pictures.",
+    version=1,
+    run=run,
+    each="sources",
+    inputs=[paths.CHECKED, paths.ELEMENT_LIMITS / "${key}.json", "${item.path}"],
+    params=["sources.${key}", "canvases", "limits.rejected_share"],
+    outputs=[paths.SOURCES / "${key}"],
+    resources="pool",
+    persists=True,
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NoReturn
 
-from layoutloop.datasets.validation import validate_table
 from layoutloop.errors import UserError, Waiting
 from layoutloop.labeling.choosing import sizes_due
 from layoutloop.labeling.gate import admitted, count_labels, shortfall
@@ -20,7 +19,7 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import INGESTED, LABELS, distinct, read_shards
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 log = logging.getLogger("layoutloop.labels")
 
@@ -66,6 +65,8 @@ def _rule_labels() -> Iterator[Label]:
 
 
 def _gather() -> None:
+    from layoutloop.datasets.validation import validate_table
+
     limits, gate, left_out = LimitsParams.load().elements, GateParams.load(), Counter[str]()
     validate_table(paths.CANDIDATES, limits)
     sources = sorted(set(gate.label_sources))
@@ -97,10 +98,29 @@ def _gather() -> None:
     write_json(paths.REPORTS / "labels.json", report)
 
 
-def main() -> None:
+def run() -> None:
     for _ in Journal(paths.LABEL_SNAPSHOT).until_settled():
         _gather()
 
 
+STAGE = Stage(
+    name="labels",
+    description="Gather the chosen labels, and open once they are valid and enough in every task and class.",
+    version=1,
+    run=run,
+    inputs=[
+        paths.SAMPLES,
+        paths.GENERATOR,
+        paths.CANDIDATES,
+        paths.RULE_LABELS,
+        paths.IMPORTED_LABELS,
+        paths.LABEL_SNAPSHOT,
+        paths.REPORTS / "audit.json",
+    ],
+    params=["limits.elements", "gate"],
+    outputs=[paths.ACCEPTED_LABELS],
+    metrics=[paths.REPORTS / "labels.json"],
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

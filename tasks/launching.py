@@ -5,15 +5,14 @@ import socket
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NoReturn
-
-import torch.distributed
+from typing import TYPE_CHECKING, NoReturn
 
 from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import end_with_parent
 from layoutloop.store import paths
-from layoutloop.tasks.stage import run_stage
-from layoutloop.training.runtime import Runtime
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
 
 
 def _relaunch(stage: str, params: DistributedParams) -> NoReturn:
@@ -28,21 +27,22 @@ def _relaunch(stage: str, params: DistributedParams) -> NoReturn:
     os.execv(sys.executable, command)
 
 
-def launch(stage: str, work: Callable[[Runtime], None]) -> None:
+def launch(stage: str, work: Callable[["Runtime"], None]) -> None:
     """`work` runs in every process, and writes its outputs only in that of rank 0."""
+    params = DistributedParams.load()
+    if "LOCAL_RANK" in os.environ:
+        end_with_parent()
+    elif params.processes * params.machines > 1:
+        _relaunch(stage, params)
 
-    def run() -> None:
-        params = DistributedParams.load()
-        if params.processes * params.machines > 1 and "LOCAL_RANK" not in os.environ:
-            _relaunch(stage, params)
-        if "LOCAL_RANK" in os.environ:
-            end_with_parent()
-        paths.LOCAL_STATE.mkdir(exist_ok=True)
-        runtime = Runtime.start(RuntimeParams.load())
-        sharded = params.strategy == "fsdp" and runtime.processes > 1
-        work(replace(runtime, sharded=sharded, recompute=params.recompute))
-        if runtime.processes > 1:
-            torch.distributed.barrier()
-            torch.distributed.destroy_process_group()
+    import torch.distributed
 
-    run_stage(run)
+    from layoutloop.training.runtime import Runtime
+
+    paths.LOCAL_STATE.mkdir(exist_ok=True)
+    runtime = Runtime.start(RuntimeParams.load())
+    sharded = params.strategy == "fsdp" and runtime.processes > 1
+    work(replace(runtime, sharded=sharded, recompute=params.recompute))
+    runtime.wait_for_all()
+    if runtime.processes > 1:
+        torch.distributed.destroy_process_group()

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from layoutloop.datasets.validation import validate_table
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Reasoning
 from layoutloop.params.evaluator import CallParams, TeachersParams
@@ -16,7 +15,7 @@ from layoutloop.reasoning.templates import reason
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.tables import LABELS, REASONING
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 log = logging.getLogger("layoutloop.reasoning")
 
@@ -42,7 +41,9 @@ def _usable(
         raise UserError(f"no teacher's reply was usable ({causes}); raise their max_tokens, or name other models")
 
 
-def main() -> None:
+def run() -> None:
+    from layoutloop.datasets.validation import validate_table
+
     teachers, labels = TeachersParams.load(), LABELS.read(paths.ACCEPTED_LABELS, split="train")
     written, set_aside, client = Counter[str](), Counter[str](), None
     results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=RubricParams.load()), labels)
@@ -56,5 +57,16 @@ def main() -> None:
         log.info("%d written and %d set aside; %d tokens in all", written.total(), set_aside.total(), client.spent)
 
 
+STAGE = Stage(
+    name="reasoning",
+    description="Write the reasoning for the training labels.",
+    version=1,
+    run=run,
+    inputs=[paths.ACCEPTED_LABELS],
+    params=["rubric", "teachers", "calls.attempts"],
+    outputs=[paths.REASONING],
+    metrics=[paths.REPORTS / "reasoning.json"],
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

@@ -1,51 +1,70 @@
 """Writes the run's page and each model's card."""
 
-from importlib.metadata import version
-from io import StringIO
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from ruamel.yaml import YAML
-
+from layoutloop.models import MODEL_FOLDERS, MODELS
 from layoutloop.params.data import LicencesParams, SyntheticParams
-from layoutloop.params.section import read_params
-from layoutloop.report.cards import KINDS, card
+from layoutloop.report.cards import card
 from layoutloop.report.figures import read_reports
 from layoutloop.report.pages import run_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_text
 from layoutloop.store.cards import card_of, link_card
 from layoutloop.store.digests import digest_of
+from layoutloop.store.graph import stages_in
 from layoutloop.store.manifest import read_manifest
-from layoutloop.tasks.fingerprint import code_fingerprint
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
+
+_REPORTS = ("data", "rubric", "audit", "annotation", "labels", "evaluator", "alignment", "generator", "diffusion")
+_SHEETS = ("data", "mistakes", "alignment", "diffusion")
 
 
-def _yaml_of(sections: tuple[str, ...]) -> str:
-    params, text = read_params(paths.PARAMS), StringIO()
-    YAML(typ="safe").dump({name: params[name] for name in ("runtime", *sections)}, text)
-    return text.getvalue()
+def _licences(sources: Iterable[str], stated: dict[str, str]) -> dict[str, str]:
+    drawn = dict.fromkeys(SyntheticParams.load().synthetic, "none needed: drawn by layoutloop")
+    return {name: (drawn | stated).get(name, "not stated") for name in sources}
 
 
-def main() -> None:
-    reports, stated, synthetic = read_reports(paths.REPORTS), LicencesParams.load(), SyntheticParams.load().synthetic
-    licences = {
-        name: stated.licences.get(name, "none needed: drawn by layoutloop" if name in synthetic else "not stated")
-        for name in {*reports["data"], *read_manifest(paths.ALIGNED)["data"]}  # labels may outlive their source
-    }
+def _record(model: Path) -> dict[str, Any]:
+    """A model from release 0.1.0 holds none. DVC recorded its params beside it when it was trained."""
+    if record := read_manifest(model).get("training"):
+        return record
+    locked = stages_in(paths.LOCK).values()
+    entry = next((one for one in locked if str(model) in (out["path"] for out in one.get("outs", ()))), {})
+    return {"params": entry.get("params", {}).get(str(paths.PARAMS), {})}
+
+
+def run() -> None:
+    reports, stated = read_reports(paths.REPORTS), LicencesParams.load().licences
     sheets = {path.stem: path.read_bytes() for path in paths.SHEETS.glob("*.png")}
-    write_text(paths.REPORTS / "index.html", run_page(reports, sheets, licences))
+    write_text(paths.REPORTS / "index.html", run_page(reports, sheets, _licences(reports["data"], stated)))
     with replacing_folder(paths.CARDS) as folder:
-        for model in paths.MODELS:
-            kind = KINDS[model.name]
-            code = (
-                f"layoutloop {version('layoutloop')}. Its stage's code has the digest {code_fingerprint(kind.stage)}, "
-                f"and the files in this folder {digest_of([model])}."
-            )
-            text = card(model.name, read_manifest(model), reports, licences, _yaml_of(kind.sections), code)
-            write_text(folder / card_of(model).name, text)
-    for model in paths.MODELS:
-        link_card(Path(), model)
+        for model in MODELS:
+            manifest, record = read_manifest(model.folder), _record(model.folder)
+            # Terms may be corrected later, and a model may outlive a source.
+            licences = _licences(manifest.get("data", {}), record.get("licences", {}) | stated)
+            text = card(model, manifest, record, reports, licences, digest_of([model.folder]))
+            write_text(folder / card_of(model.folder).name, text)
+    for model in MODELS:
+        link_card(Path(), model.folder)
 
+
+STAGE = Stage(
+    name="report",
+    description="Write the run's page and each model's card.",
+    version=2,
+    changes={2: "a model's card gives the params, code and libraries that it was trained with"},
+    run=run,
+    inputs=[
+        *MODEL_FOLDERS,
+        *(paths.REPORTS / f"{name}.json" for name in _REPORTS),
+        *(paths.SHEETS / f"{name}.png" for name in _SHEETS),
+    ],
+    params=["licences", "synthetic"],
+    outputs=[paths.REPORTS / "index.html", paths.CARDS],
+    persists=True,  # so that DVC never skips it for its cache: it also links the cards
+)
 
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

@@ -13,10 +13,10 @@ from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.tables import CANDIDATES, LABELS
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 
-def main() -> None:
+def run() -> None:
     rubric, workflow, slips = RubricParams.load(), WorkflowParams.load(), RuleLabellerParams.load()
     candidates, rng = CANDIDATES.read(paths.CANDIDATES), np.random.default_rng(RuntimeParams.load().seed)
     audits: list[dict[str, object]] = []
@@ -32,5 +32,15 @@ def main() -> None:
     write_json(paths.RULE_AUDITS, audits)
 
 
+STAGE = Stage(
+    name="rule_labels",
+    description="Annotate, inspect and audit the candidates by rule.",
+    version=1,
+    run=run,
+    inputs=[paths.CANDIDATES],
+    params=["runtime.seed", "rubric", "workflow", "rule_labellers"],
+    outputs=[paths.RULE_LABELS, paths.RULE_AUDITS],
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

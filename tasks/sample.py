@@ -5,14 +5,13 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from layoutloop.datasets.selection import pick_per_task
-from layoutloop.evaluator.processor import visualise
-from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.generator.sampling import BRIEFS_AT_ONCE, draw_candidates
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.params.evaluator import ProcessorParams
@@ -20,12 +19,19 @@ from layoutloop.params.generator import SamplingParams
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES, SAMPLES
 from layoutloop.tasks.launching import launch
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
 
 log = logging.getLogger("layoutloop.sample")
 
 
-def main(runtime: Runtime) -> None:
+def _sample(runtime: "Runtime") -> None:
+    from layoutloop.evaluator.processor import visualise
+    from layoutloop.generator.decoding import LayoutGenerator
+    from layoutloop.generator.sampling import BRIEFS_AT_ONCE, draw_candidates
+
     params, generator = SamplingParams.load(), LayoutGenerator.load(paths.GENERATOR, runtime)
     marks, rng = ProcessorParams.load().marks, np.random.default_rng(runtime.seed)
     picked = [
@@ -52,5 +58,16 @@ def main(runtime: Runtime) -> None:
                 log.info("brief %d of %d, %.0f s left", done, total, (time.monotonic() - started) * (total / done - 1))
 
 
+STAGE = Stage(
+    name="sample",
+    description="Draw and render candidates for labelling.",
+    version=1,
+    run=partial(launch, "sample", _sample),
+    inputs=[paths.SAMPLES, paths.GENERATOR],
+    params=[*MODEL_RUNTIME, "sample", "processor"],
+    outputs=[paths.CANDIDATES],
+    resources="distributed",
+)
+
 if __name__ == "__main__":
-    launch("sample", main)
+    STAGE.main()

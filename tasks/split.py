@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from layoutloop.datasets.splitting import split_samples
 from layoutloop.layout.samples import Ingested
 from layoutloop.params.data import SplitParams, source_names
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.tables import INGESTED, SAMPLES
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 _SPLITS = ("train", "calibration", "test")
 
@@ -19,7 +18,9 @@ def _all_sources() -> Iterator[Ingested]:
         yield from INGESTED.read(paths.source_samples(name))
 
 
-def main() -> None:
+def run() -> None:
+    from layoutloop.datasets.splitting import split_samples
+
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     with (
         SAMPLES.writer(paths.SAMPLES) as add_sample,
@@ -36,5 +37,17 @@ def main() -> None:
     write_json(paths.REPORTS / "split.json", report)
 
 
+STAGE = Stage(
+    name="split",
+    description="Join the sources, drop duplicates and leaks, and fix the splits.",
+    version=1,
+    run=run,
+    inputs=[paths.SOURCES],
+    params=["sources", "synthetic", "split"],
+    outputs=[paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES],
+    metrics=[paths.REPORTS / "split.json"],
+    persists=True,
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

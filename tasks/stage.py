@@ -1,14 +1,112 @@
-"""What every stage does around its own work."""
+"""A stage's declaration: what dvc.yaml says of it, and what happens around its own work."""
 
+import json
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, reduce
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any, Literal
 
 from layoutloop.errors import UserError, exit_on_user_error
+from layoutloop.params.section import Section, read_params
 from layoutloop.store import paths
-from layoutloop.tasks.fingerprint import settings_of
+from layoutloop.store.graph import COMMAND, Entry, require_workspace
+from layoutloop.store.manifest import stage_versions
+from layoutloop.tasks.code_digests import code_digest, note_code
+
+# Of `runtime` and `distributed`, only these decide a model's results. The others say where and how fast it runs.
+MODEL_RUNTIME = ("runtime.seed", "runtime.precision")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """It reruns when one of its `inputs`, one of its `params` or its `version` changes.
+
+    Raise the version whenever the same inputs and params would give other outputs, and say in `changes` what the new
+    version does differently. `name` is that of its module, which declares it as `STAGE`.
+
+    With `each`, it runs for every entry of that section of params.yaml, whose name `${key}` and `run` then get.
+    `resources` asks `layoutloop run` for a GPU for its `model`, one for each `distributed` process, or all cores for a
+    `pool`. DVC clears a stage's outputs before it runs, unless it `persists`; but then DVC never restores an earlier
+    run's from its cache either, so that suits only quick stages.
+    """
+
+    name: str
+    description: str
+    version: int
+    changes: Mapping[int, str] = field(default_factory=dict)
+    run: Callable[..., Any]
+    inputs: Sequence[Path | str] = ()
+    params: Sequence[str] = ()
+    outputs: Sequence[Path] = ()
+    metrics: Sequence[Path] = ()
+    each: str | None = None
+    resources: Literal["model", "distributed", "pool"] | None = None
+    persists: bool = False
+
+    @property
+    def module(self) -> str:
+        return f"{__package__}.{self.name}"
+
+    @property
+    def version_key(self) -> str:
+        return f"stages.{self.name}"
+
+    def entry(self) -> Entry:
+        def written(outputs: Sequence[Path]) -> list[Any]:
+            return [{str(path): {"persist": True}} if self.persists else str(path) for path in outputs]
+
+        entry = {
+            "desc": self.description,
+            "meta": self.resources and {"runs": self.resources},
+            "cmd": COMMAND + self.name + (" ${key}" if self.each else ""),
+            "deps": list(map(str, self.inputs)),
+            "params": [*self.params, {str(paths.MANIFEST): [self.version_key]}],
+            "outs": written(self.outputs),
+            "metrics": written(self.metrics),
+        }
+        entry = {key: value for key, value in entry.items() if value}
+        return {"foreach": f"${{{self.each}}}", "do": entry} if self.each else entry
+
+    def param_keys(self, key: str = "") -> list[str]:
+        return [name.replace("${key}", key) for name in self.params]
+
+    def output_paths(self, key: str = "") -> list[Path]:
+        return [Path(str(path).replace("${key}", key)) for path in (*self.outputs, *self.metrics)]
+
+    def settings(self, key: str = "") -> str:
+        """Its version and its params, as the workspace has them now."""
+        values = values_at(read_params(paths.PARAMS), self.param_keys(key))
+        return json.dumps([stage_versions(Path()).get(self.name), values], default=str, sort_keys=True)
+
+    def main(self) -> None:
+        log_progress()
+        with exit_on_user_error():
+            require_versions(Path.cwd(), [self])
+            self.execute(*sys.argv[1:])
+
+    def execute(self, *key: str) -> None:
+        settings, code = self.settings(*key), code_digest(self.module)
+        self.run(*key)
+        name = "@".join([self.name, *key])
+        # DVC reads them only now, and would record the new ones for what the old ones made.
+        if self.settings(*key) != settings:
+            raise UserError(f"the params or the version of {name} changed while it ran; run it again")
+        note_code(name, self.output_paths(*key), code)
+
+
+def values_at(content: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    """By their dotted keys. One that is missing is None."""
+
+    def within(part: Any, name: str) -> Any:
+        return part.get(name) if isinstance(part, Mapping) else None
+
+    return {key: reduce(within, key.split("."), content) for key in keys}
 
 
 def log_progress() -> None:
@@ -18,15 +116,30 @@ def log_progress() -> None:
     log.propagate = False
 
 
-def run_stage(work: Callable[..., None]) -> None:
-    """Passes the command's arguments on: a source's name, for a stage that runs once for each."""
-    log_progress()
-    with exit_on_user_error():
-        if not paths.GRAPH.exists():
-            raise UserError(f"{Path.cwd()} is not a workspace; run the stage in one, or `layoutloop init DIR` first")
-        stage = (Path(sys.argv[0]).stem, *sys.argv[1:])
-        before = settings_of(*stage)
-        work(*sys.argv[1:])
-        # DVC reads both only now, and would record the new ones for what the old ones made.
-        if settings_of(*stage) != before:
-            raise UserError(f"the params or the code of {'@'.join(stage)} changed while it ran; run it again")
+def _modules_of(package: str) -> list[Any]:
+    return [import_module(f"{package}.{found.name}") for found in iter_modules(import_module(package).__path__)]
+
+
+@cache
+def all_stages() -> dict[str, Stage]:
+    """Finding them imports every stage's module, which therefore imports torch and the like only when it runs."""
+    return {module.STAGE.name: module.STAGE for module in _modules_of("layoutloop.tasks") if hasattr(module, "STAGE")}
+
+
+@cache
+def all_sections() -> dict[str, type[Section]]:
+    """Of params.yaml. A section's model stands in `layoutloop.params`, or in the module of its only stage."""
+    modules = (*_modules_of("layoutloop.params"), *_modules_of("layoutloop.tasks"))
+    classes = (value for module in modules for value in vars(module).values() if isinstance(value, type))
+    return {kind.key: kind for kind in classes if issubclass(kind, Section) and hasattr(kind, "key")}
+
+
+def require_versions(workspace: Path, stages: Iterable[Stage]) -> None:
+    """Otherwise DVC would record one version's outputs under another's number."""
+    require_workspace(workspace)
+    written = stage_versions(workspace)
+    for stage in stages:
+        if written.get(stage.name, 0) > stage.version:
+            raise UserError(f"{workspace} was set up by a later layoutloop than this one; upgrade it")
+        if written.get(stage.name) != stage.version:
+            raise UserError(f"{workspace} was set up by an earlier layoutloop; run `layoutloop init .` in it")

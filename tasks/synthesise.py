@@ -8,10 +8,10 @@ from layoutloop.layout.samples import Reject
 from layoutloop.params.data import SyntheticParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 
-def main(name: str) -> None:
+def run(name: str) -> None:
     source = SyntheticParams.load().synthetic[name]
     limit = read_json(paths.ELEMENT_LIMITS / f"{name}.json")[DOMAINS[source.kind]]
     results = (
@@ -21,5 +21,17 @@ def main(name: str) -> None:
     write_source(name, results, Counter(read=source.count), most_rejected=1)
 
 
+STAGE = Stage(
+    name="synthesise",
+    description="Draw a seeded synthetic source.",
+    version=1,
+    run=run,
+    each="synthetic",
+    inputs=[paths.CHECKED, paths.ELEMENT_LIMITS / "${key}.json"],
+    params=["synthetic.${key}"],
+    outputs=[paths.SOURCES / "${key}"],
+    persists=True,
+)
+
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

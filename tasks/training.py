@@ -1,50 +1,140 @@
-"""What every stage that trains does around its own work: the checkpoint, the loss curve and the model's folder."""
+"""A stage that trains: its checkpoint, its loss curve, and the model's folder with the record of its training."""
 
+import logging
+import platform
 import shutil
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-from dvclive import Live
-
+from layoutloop.errors import UserError
+from layoutloop.params.data import LicencesParams
+from layoutloop.params.section import read_params
 from layoutloop.params.training import DistributedParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder
 from layoutloop.store.cards import link_cards
-from layoutloop.store.manifest import write_manifest
-from layoutloop.tasks.fingerprint import fingerprint
+from layoutloop.store.digests import digest_of
+from layoutloop.store.manifest import read_manifest, write_manifest
+from layoutloop.tasks.code_digests import code_digest
 from layoutloop.tasks.launching import launch
-from layoutloop.training.checkpoints import Checkpoint
-from layoutloop.training.runtime import Runtime
+from layoutloop.tasks.stage import MODEL_RUNTIME, Stage, values_at
 
-# Writes a trained model into a folder. Only the first process calls it.
-Save = Callable[[Path], None]
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
+
+log = logging.getLogger("layoutloop.training")
+
+# Writes a trained model into a folder, with any further entries for its manifest. Only the first process calls it.
+Save = Callable[..., None]
 
 NO_PICTURES: Save = partial(write_manifest, skipped="no training layout has a background picture")
 
+_LIBRARIES = ("torch", "transformers", "trl", "peft", "accelerate", "numpy", "pillow")
 
-def launch_training(stage: str, destination: Path, train: Callable[[Runtime], Save]) -> None:
-    def work(runtime: Runtime) -> None:
-        folder, seconds = paths.CHECKPOINTS / stage, DistributedParams.load().checkpoint_seconds
-        checkpoint = Checkpoint(folder / f"{fingerprint(stage)}.pt", seconds)
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingStage(Stage):
+    """`run` takes the runtime, and returns what saves the model into the folder `model`.
+
+    The model's record has its params, and the `upstream_params` that made its inputs.
+    """
+
+    run: Callable[["Runtime"], Save]
+    model: Path
+    upstream_params: Sequence[str] = ()
+    resources: Literal["distributed"] = "distributed"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "params", (*MODEL_RUNTIME, *self.params))
+        object.__setattr__(self, "outputs", (self.model, self.curve, *self.outputs))
+
+    @property
+    def curve(self) -> Path:
+        return paths.CURVES / self.name
+
+    def fingerprint(self) -> str:
+        """Names all that decides its result, so that work kept outside DVC is never taken up after a change."""
+        return digest_of(map(Path, self.inputs), self.settings())
+
+    def execute(self, *_: str) -> None:
+        launch(self.name, self._execute)
+
+    def _execute(self, runtime: "Runtime") -> None:
+        fingerprint = self.fingerprint()
+        finished = paths.CHECKPOINTS / self.name / f"{fingerprint}-finished"
+        is_finished = finished.is_dir()
+        runtime.wait_for_all()  # every process has looked before the first takes it away
+        if not is_finished:
+            self._train(runtime, fingerprint, finished)
+        elif runtime.rank == 0:
+            log.info("taking the training that was finished in %s", finished)
         if runtime.rank > 0:
-            train(replace(runtime, checkpoint=checkpoint))
             return
-        if not checkpoint.path.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-        live = Live(str(paths.CURVES / stage), save_dvc_exp=False, dvcyaml=None)
+        if not self._still_has(fingerprint):  # DVC would record the new settings for what the old ones made
+            raise UserError(
+                f"the params, the data or the version of {self.name} changed while it trained. Its model is kept in "
+                f"{finished}: undo the change, and the next run takes it from there. Otherwise the next run trains anew"
+            )
+        for name, output in (("curve", self.curve), ("model", self.model)):
+            with replacing_folder(output) as folder:
+                # New files, which follow the umask: safetensors makes its own readable by their owner alone.
+                shutil.copytree(finished / name, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        link_cards(Path(), [self.model])  # DVC skips the last stage if the model comes out the same
+        shutil.rmtree(finished.rename(finished.with_suffix(".partial")))
+        with suppress(OSError):
+            finished.parent.rmdir()
+
+    def _still_has(self, fingerprint: str) -> bool:
+        try:
+            return self.fingerprint() == fingerprint
+        except UserError:  # params.yaml may be half edited
+            return False
+
+    def _train(self, runtime: "Runtime", fingerprint: str, finished: Path) -> None:
+        """Leaves the model and its curve in `finished`, where nothing that DVC does can reach them."""
+        from dvclive import Live
+
+        from layoutloop.training.checkpoints import Checkpoint
+
+        seconds = DistributedParams.load().checkpoint_seconds
+        checkpoint = Checkpoint(finished.with_name(f"{fingerprint}.pt"), seconds, code_digest(self.module))
+        if runtime.rank > 0:
+            self.run(replace(runtime, checkpoint=checkpoint))
+            return
+        for other in sorted(finished.parent.glob("*")):
+            if other.stem != fingerprint and other.suffix != ".partial":
+                log.warning("warning: %s is of other params, data or another version, and is set aside", other)
+        record, live = self._record(runtime), Live(str(self.curve), save_dvc_exp=False, dvcyaml=None)
 
         def record_loss(step: int, loss: float) -> None:
             live.step = step
             live.log_metric("loss", loss)
             live.sync()
 
-        save = train(replace(runtime, checkpoint=checkpoint, record_loss=record_loss))
+        save = self.run(replace(runtime, checkpoint=checkpoint, record_loss=record_loss))
         live.end()
-        with replacing_folder(destination) as partial_folder:
-            save(partial_folder)
-        link_cards(Path(), [destination])  # DVC skips the last stage if the model comes out the same
-        shutil.rmtree(folder, ignore_errors=True)
+        with replacing_folder(finished) as folder:
+            (folder / "model").mkdir()
+            save(folder / "model", training=record)
+            shutil.copytree(self.curve, folder / "curve")
+        checkpoint.path.unlink(missing_ok=True)
 
-    launch(stage, work)
+    def _record(self, runtime: "Runtime") -> dict[str, Any]:
+        """Made at the start, since params.yaml and the installed packages may change during a long training."""
+        parents = [Path(path) for path in self.inputs if Path(path).parent == self.model.parent]
+        return {
+            "stage": self.name,
+            "version": self.version,
+            "layoutloop": version("layoutloop"),
+            "code": code_digest(self.module),
+            "libraries": {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
+            "ran_on": {"device": runtime.device.type, "processes": runtime.processes, "bf16": runtime.bf16},
+            "params": values_at(read_params(paths.PARAMS), [*self.params, *self.upstream_params]),
+            "licences": LicencesParams.load().licences,
+            "parents": {parent.name: read_manifest(parent).get("training") for parent in parents},
+        }

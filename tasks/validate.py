@@ -2,22 +2,24 @@
 
 from typing import get_args
 
-from layoutloop.datasets.validation import (
-    require_all_accounted_for,
-    require_class_balance,
-    require_no_leak,
-    validate_table,
-)
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Split
 from layoutloop.params.data import LimitsParams, SourcesParams, source_names
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
+from layoutloop.store.manifest import write_gate
 from layoutloop.store.tables import distinct
-from layoutloop.tasks.stage import run_stage
+from layoutloop.tasks.stage import Stage
 
 
-def main() -> None:
+def run() -> None:
+    from layoutloop.datasets.validation import (
+        require_all_accounted_for,
+        require_class_balance,
+        require_no_leak,
+        validate_table,
+    )
+
     limits, tables = LimitsParams.load(), [paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES]
     present = distinct(paths.SAMPLES, "split")
     if not present:
@@ -43,7 +45,19 @@ def main() -> None:
         "leakage": require_no_leak(tables),
     }
     write_json(paths.REPORTS / "validation.json", report)
+    write_gate(paths.VALIDATED)
 
+
+STAGE = Stage(
+    name="validate",
+    description="Gate the sources and the joined table.",
+    version=1,
+    run=run,
+    inputs=[paths.SOURCES, paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES, paths.REPORTS / "split.json"],
+    params=["sources", "synthetic", "limits"],
+    outputs=[paths.VALIDATED],
+    metrics=[paths.REPORTS / "validation.json"],
+)
 
 if __name__ == "__main__":
-    run_stage(main)
+    STAGE.main()

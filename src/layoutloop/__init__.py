@@ -7,7 +7,7 @@ from layoutloop.telemetry import switch_off_telemetry
 
 switch_off_telemetry()
 
-# Resolved on first use, so that a stage depends only on the code that it runs.
+# Resolved on first use, so that a command that needs no model does not load torch.
 _EXPORTS = {
     "Brief": "layoutloop.layout.records",
     "Designer": "layoutloop.designer.designer",

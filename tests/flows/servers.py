@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import httpx
 import pytest
 
-from layoutloop.flows.graph import dvc_environment
+from layoutloop.store.graph import dvc_environment
 from tests.studio.servers import free_port
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from layoutloop.flows.graph import read_graph
 from layoutloop.params.sections import SECTIONS
 from layoutloop.store import paths
+from layoutloop.store.graph import read_graph
 from tests.imports import ROOT, file_of
 
 STAGES = {name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()}

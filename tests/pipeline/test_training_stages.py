@@ -13,8 +13,8 @@ import pytest
 from ruamel.yaml import YAML
 from safetensors.numpy import load_file
 
-from layoutloop.flows.graph import dvc_environment
 from layoutloop.store import paths
+from layoutloop.store.graph import dvc_environment
 from layoutloop.store.tables import CANDIDATES
 from layoutloop.tasks.fingerprint import fingerprint
 from tests.pipeline.workspaces import digests, run, set_params, states

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from layoutloop.flows.graph import dvc_environment
 from layoutloop.flows.summary import closing_lines
 from layoutloop.store import paths
+from layoutloop.store.graph import dvc_environment
 from tests.browser import browser_page, needs_chromium
 from tests.builders import write_json
 from tests.pipeline.workspaces import LICENCE, report, run, states

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 from ruamel.yaml import YAML
 
-from layoutloop.flows.graph import dvc_environment
+from layoutloop.store.graph import dvc_environment
 from tests.builders import coco, own_posters, write_json
 
 PROBE = Path(__file__).parent / "probe"

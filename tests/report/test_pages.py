@@ -7,7 +7,7 @@ from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import TASKS
 from layoutloop.report.pages import annotation_page, data_page, run_page
 
-TYPED = "<i>\"it's\" &#39;\n  {{ 1 }}</i>"
+TYPED = '<i>"it\'s" &#39;\n  {{ 1 }}</i>'
 SHEET = encode_picture(Image.new("RGB", (8, 8)))
 COUNTS = dict.fromkeys(("read", "rejected", "duplicates", "leaked", "kept", "train", "calibration", "test"), 1200)
 SOURCES = {TYPED: {"origin": "real", **COUNTS, "labels": {TYPED: 3000, "logo": 1000}}}

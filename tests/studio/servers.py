@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx
 
-from layoutloop.flows.graph import dvc_environment
 from layoutloop.store import paths
+from layoutloop.store.graph import dvc_environment
 
 PASSWORD = "a password for tests"
 

@@ -10,10 +10,10 @@ import jwt
 import psutil
 import pytest
 
-from layoutloop.flows.graph import dvc_environment
 from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.store import paths
+from layoutloop.store.graph import dvc_environment
 from tests.builders import write_json
 from tests.flows.servers import background, teams_server, wait_for
 from tests.labeling.team import TEAM, question_of, result

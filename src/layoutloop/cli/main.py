@@ -9,7 +9,7 @@ import typer
 
 from layoutloop.cli import design, labels
 from layoutloop.cli.labels import Every, Workspace
-from layoutloop.errors import exit_on_user_error
+from layoutloop.errors import UserError, exit_on_user_error
 
 app = typer.Typer(
     help="Train layout models on your own data, and make posters with them.",
@@ -54,14 +54,20 @@ def init(
     ] = None,
 ) -> None:
     """Make a workspace, or bring a cloned or older one up to date and say what would run again."""
-    from layoutloop.cli.status import describe_reruns
-    from layoutloop.flows.graph import is_workspace, only_run_in
+    from layoutloop.cli.status import describe_new_methods, describe_reruns
+    from layoutloop.scaffold.upgrade import lacks_data_to_migrate
     from layoutloop.scaffold.workspace import init_workspace
+    from layoutloop.store.graph import is_workspace, only_run_in
 
+    if is_workspace(folder) and lacks_data_to_migrate(folder):
+        print(f"{folder} is from an earlier release: fetch its data with `dvc pull`, then run `layoutloop init` again")
+        return
     with only_run_in(folder) if is_workspace(folder) else nullcontext():
         added = init_workspace(folder, preset)
     if added:
         print(f"params.yaml has new keys, with the demo's values: {', '.join(added)}")
+    for line in describe_new_methods(folder):
+        print(line)
     print("\n".join(describe_reruns(folder)))
 
 
@@ -69,13 +75,16 @@ def init(
 def run(
     stage: Annotated[str | None, typer.Argument(help="Run only this stage and what it needs.")] = None,
     every: Every = None,
+    force: Annotated[bool, typer.Option("--force", help="Rerun STAGE even if it is up to date.")] = False,
     workspace: Workspace = Path(),
 ) -> None:
     """Run the stages that are stale, under Prefect."""
     from layoutloop.cli.run import run_pipeline, serve_pipeline
 
+    if force and (stage is None or every is not None):
+        raise UserError("--force reruns one stage, once; name the stage, and leave out --every")
     if every is None:
-        run_pipeline(workspace.resolve(), stage)
+        run_pipeline(workspace.resolve(), stage, force)
     else:
         serve_pipeline(workspace.resolve(), stage, every)
 
@@ -112,7 +121,7 @@ def status(workspace: Workspace = Path()) -> None:
 @app.command()
 def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
     """Run one of Uni-Layout's ablations on the workspace's models. Finished variants are kept, so it resumes."""
-    from layoutloop.flows.graph import only_run_in
+    from layoutloop.store.graph import only_run_in
     from layoutloop.tasks.stage import log_progress
 
     log_progress()

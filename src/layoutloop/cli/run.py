@@ -7,23 +7,24 @@ from contextlib import suppress
 from pathlib import Path
 
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
-from layoutloop.flows.graph import only_run_in, read_graph, require_workspace
 from layoutloop.flows.server import loopback_server, prefect_server, teams_server
+from layoutloop.store.graph import only_run_in, read_graph, require_workspace
 from layoutloop.tasks.check import check_params
+from layoutloop.tasks.stage import all_stages, require_versions
 
 _INTERRUPTED = 130
 
 
 def _enter(workspace: Path, target: str | None) -> None:
     """Finds mistakes before any server is started."""
-    require_workspace(workspace)
+    require_versions(workspace, all_stages().values())
     os.chdir(workspace)
     check_params()
     if target:
         read_graph(workspace, target)
 
 
-def run_pipeline(workspace: Path, target: str | None) -> None:
+def run_pipeline(workspace: Path, target: str | None, force: bool) -> None:
     _enter(workspace, target)
     is_ours, is_recorded = not teams_server(), True
     # The terminal has a progress display; Prefect's own lines go to its server.
@@ -38,7 +39,7 @@ def run_pipeline(workspace: Path, target: str | None) -> None:
             mark_dead_runs(pipeline.name)
         print(f"watch it at {get_current_settings().ui_url}", file=sys.stderr)
         try:
-            state = pipeline(workspace, target, return_state=True)
+            state = pipeline(workspace, target, force, return_state=True)
             if is_ours and state.state_details.flow_run_id:
                 await_tasks(state.state_details.flow_run_id)
         except Exception as error:

@@ -39,7 +39,8 @@ class FidNetwork(nn.Module):
         self.encoder = transformer(width, layers)
 
     @classmethod
-    def load(cls, folder: Path) -> "FidNetwork":
+    def load(cls, folder: Path, runtime: object = None) -> "FidNetwork":
+        """It is small, and measures on the CPU whatever the runtime."""
         network = cls(**read_manifest(folder)["network"])
         load_model(network, folder / _WEIGHTS)
         return network.eval()

@@ -1,75 +1,71 @@
 """A card for each model: what it learned from, how, how well, and what it must not be trusted with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from io import StringIO
 from typing import Any
 
+from ruamel.yaml import YAML
+
+from layoutloop.models import Model
 from layoutloop.report.figures import TABLES, Report, Rows, provenance
 from layoutloop.report.markdown import as_code_block, as_table, as_text
 
 
-@dataclass(frozen=True)
-class Kind:
-    stage: str
-    purpose: str
-    loader: str
-    sections: tuple[str, ...]
-
-
-_GENERATOR, _DIFFUSION = "generator.decoding.LayoutGenerator", "diffusion.model.LayoutDiffusion"
-_JUDGE = ("processor", "sample", "rubric", "workflow", "rule_labellers", "gate", "evaluator")
-KINDS = {
-    "generator": Kind("generator", "Uni-Layout's generator of layouts, before alignment.", _GENERATOR, ("generator",)),
-    "evaluator": Kind(
-        "evaluator",
-        "Uni-Layout's evaluator: the probability that a layout is qualified.",
-        "evaluator.model.LayoutEvaluator",
-        ("generator", *_JUDGE),
-    ),
-    "aligned": Kind(
-        "align", "Uni-Layout's generator, aligned to its evaluator.", _GENERATOR, ("generator", *_JUDGE, "align")
-    ),
-    "diffusion": Kind("diffusion", "UniLayDiff after pre-training, without relations.", _DIFFUSION, ("diffusion",)),
-    "diffusion_lora": Kind(
-        "diffusion_lora", "UniLayDiff, fine-tuned for relations.", _DIFFUSION, ("diffusion", "diffusion_lora")
-    ),
-    "fid": Kind("fid", "The network whose features layout FID compares.", "fid.network.FidNetwork", ("fid",)),
-}
-
-
 def card(
-    model: str, manifest: Report, reports: Mapping[str, Report], licences: Mapping[str, str], params: str, code: str
+    model: Model,
+    manifest: Report,
+    record: Report,
+    reports: Mapping[str, Report],
+    licences: Mapping[str, str],
+    digest: str,
 ) -> str:
-    """`params` is the YAML of the model's sections, and `code` says which code trained it."""
-    kind = KINDS[model]
-    opening = f"---\nlibrary_name: layoutloop\ntags: [layout-generation]\n---\n# {model}\n\n{kind.purpose}\n"
+    """`record` is that of the model's training, and `digest` that of its files."""
+    opening = (
+        f"---\nlibrary_name: layoutloop\ntags: [layout-generation]\n---\n# {model.folder.name}\n\n{model.purpose}\n"
+    )
+    code = f"{_code(record)} The files in this folder have the digest {digest}."
     if "skipped" in manifest:
         return f"{opening}\nThere is no model here, since {manifest['skipped']}.\n\n## Code\n\n{code}\n"
     sources = [{"source": name, "origin": one, "licence": licences[name]} for name, one in manifest["data"].items()]
-    measured, figures = _figures(model, reports)
+    figures, measured = _figures(model, reports), provenance(reports.get(model.measured_in or "", {}))
     sections = {
         "Data": as_table(sources),
         "Labels": _labels(manifest),
-        "Figures": f"{as_table(figures)}\nOn held-out data. {as_text(provenance(measured))}" if figures else "None.",
+        "Figures": f"{as_table(figures)}\nOn held-out data. {as_text(measured)}" if figures else "None.",
         "Limits": "\n".join(f"- {as_text(limit)}" for limit in _limits(manifest)),
-        "Loading": as_code_block(_loading(kind.loader)),
+        "Loading": as_code_block(_loading(model)),
         "Code": code,
-        "Params": as_code_block(params),
+        "Params": _params(record),
     }
     return opening + "".join(f"\n## {heading}\n\n{text.rstrip()}\n" for heading, text in sections.items())
 
 
-def _figures(model: str, reports: Mapping[str, Report]) -> tuple[Report, Rows]:
-    if model == "evaluator":
-        report = reports["evaluator"]
-        return report, [
-            row | {"ece": report["ece"] if row["task"] == "overall" else None} for row in TABLES[model](report)
-        ]
-    if model in ("generator", "aligned"):
-        rows, when = TABLES["alignment"](reports["alignment"]), "before" if model == "generator" else ""
-        return reports["alignment"], [row for row in rows if row["generator"].startswith(when)]
-    states = {"diffusion": ("", "base"), "diffusion_lora": ("", "raw", "repaired"), "fid": ("",)}[model]
-    return reports["diffusion"], [row for row in TABLES["diffusion"](reports["diffusion"]) if row["state"] in states]
+def _code(record: Report) -> str:
+    if "libraries" not in record:
+        return "Trained by layoutloop 0.1.0, which did not record its libraries."
+    libraries = ", ".join(f"{name} {version}" for name, version in record["libraries"].items())
+    return (
+        f"Trained by layoutloop {record['layoutloop']}, in version {record['version']} of the stage "
+        f"`{record['stage']}`, whose code had the digest {record['code']}. Libraries: {libraries}."
+    )
+
+
+def _params(record: Report) -> str:
+    def as_yaml(of: Report) -> str:
+        YAML(typ="safe").dump(of["params"], text := StringIO())
+        return as_code_block(text.getvalue())
+
+    parents = [(name, parent) for name, parent in record.get("parents", {}).items() if parent]
+    return as_yaml(record) + "".join(f"\nThose of the model `{name}`:\n\n{as_yaml(parent)}" for name, parent in parents)
+
+
+def _figures(model: Model, reports: Mapping[str, Report]) -> Rows:
+    if model.measured_in is None:
+        return []
+    rows = TABLES[model.measured_in](reports[model.measured_in])
+    if "ece" in (report := reports[model.measured_in]):
+        rows = [row | {"ece": report["ece"] if row["task"] == "overall" else None} for row in rows]
+    return [row for row in rows if not model.rows or any(name in row.values() for name in model.rows)]
 
 
 def _labels(manifest: Report) -> str:
@@ -97,14 +93,14 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         ]
     elif codec := manifest.get("codec"):
         limits.append(f"It knows {', '.join(codec['labels'])}, and up to {codec['slots']} elements. It reads no copy.")
-    else:
+    elif "network" in manifest:
         limits.append("FID from this network compares only with other FID from this network.")
     return limits
 
 
-def _loading(loader: str) -> str:
-    module, _, name = loader.rpartition(".")
-    runtime = "" if name == "FidNetwork" else ", Runtime.for_inference()"
-    imports = ["from pathlib import Path", f"from layoutloop.{module} import {name}"]
-    imports += ["from layoutloop.training.runtime import Runtime"] * bool(runtime)
-    return "\n".join([*imports, "", f'model = {name}.load(Path("."){runtime})  # this folder'])
+def _loading(model: Model) -> str:
+    module, _, name = model.loader.partition(":")
+    return (
+        f"from pathlib import Path\nfrom {module} import {name}\nfrom layoutloop.training.runtime import Runtime\n\n"
+        f'model = {name}.load(Path("."), Runtime.for_inference())  # this folder'
+    )

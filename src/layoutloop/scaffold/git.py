@@ -6,9 +6,17 @@ from pathlib import Path
 
 from layoutloop.errors import UserError
 from layoutloop.store import paths
-from layoutloop.store.manifest import MANIFEST
 
-_FILES = (paths.PARAMS, paths.GRAPH, paths.LOCK, MANIFEST, ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
+_FILES = (
+    paths.PARAMS,
+    paths.GRAPH,
+    paths.LOCK,
+    paths.MANIFEST,
+    ".gitignore",
+    ".dvcignore",
+    ".dvc/config",
+    ".dvc/.gitignore",
+)
 # For a machine on which git has been told no name.
 _STAND_IN = {"user.name": "layoutloop", "user.email": "layoutloop@localhost"}
 
@@ -39,7 +47,7 @@ def committed_head(workspace: Path) -> str:
     """DVC's experiments stand on a commit, so a repository without any gets one of the workspace's own files."""
     if _call(workspace, "rev-parse", "--verify", "HEAD").returncode:
         # An unpacked archive has the code too, whose links `dvc exp apply` would spoil if git did not know them.
-        files = workspace_files(workspace) if (workspace / "src/layoutloop").is_symlink() else ["."]
+        files = ["."] if (workspace / "src/layoutloop/tasks").is_symlink() else workspace_files(workspace)
         git(workspace, "add", "--", *files)
         git(workspace, "commit", "--no-gpg-sign", "--no-verify", "-m", "Start a layoutloop workspace", "--", *files)
     return git(workspace, "rev-parse", "HEAD")

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from layoutloop.errors import UserError
 
-TEMPLATE = Path(__file__).parent / "template"
+TEMPLATE = Path(__file__).parent / "template/params.yaml"
 DEFAULT_PRESET = "demo"
 
 _OVERLAYS = Path(__file__).parent / "overlays"
@@ -27,7 +27,7 @@ def preset_params(name: str) -> str:
     if name != DEFAULT_PRESET and name not in overlays:
         raise UserError(f"there is no preset '{name}'; use one of {', '.join(sorted([DEFAULT_PRESET, *overlays]))}")
     yaml, text = editor(), StringIO()
-    params = yaml.load(TEMPLATE / "params.yaml")
+    params = yaml.load(TEMPLATE)
     if name in overlays:
         _overlay(params, yaml.load(overlays[name]))
     yaml.dump(params, text)

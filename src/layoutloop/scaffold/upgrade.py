@@ -1,6 +1,10 @@
-"""Gives an older params.yaml the keys that this release needs. Its values and its comments stay."""
+"""Brings an older workspace's params.yaml and dvc.lock up to date, so that only a stage with a new method reruns."""
 
-from collections.abc import Iterator
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -8,20 +12,34 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import CommentedMap
 
+from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.section import read_params
-from layoutloop.params.sections import SECTIONS
 from layoutloop.scaffold.presets import TEMPLATE, editor
+from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
+from layoutloop.store.graph import Entry, ask_dvc, is_ours, stages_in
+from layoutloop.store.manifest import stage_versions, write_gate, write_manifest
+from layoutloop.tasks import select_posters
+from layoutloop.tasks.stage import all_sections, all_stages, values_at
+
+# Release 0.1.0 made links to the installed code here, and its stages depended on the files behind them.
+LINKS = ("src/layoutloop", "tasks", "flows")
+# Its diffusion stages read all samples. Now they read these tables, which hold the rows that they picked then.
+_SELECTED = {
+    "diffusion": paths.DIFFUSION_SAMPLES,
+    "diffusion_lora": paths.DIFFUSION_SAMPLES,
+    "fid": paths.FID_SAMPLES,
+}
 
 
 def _missing(content: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
     """As the sections' models see it, so that an entry which a user removed on purpose does not come back."""
-    for section in SECTIONS:
-        if section.key not in content:
-            yield (section.key,)
-        elif content[section.key] is not None:
+    for key, section in all_sections().items():
+        if key not in content:
+            yield (key,)
+        elif content[key] is not None:
             try:
-                section.from_content(content[section.key])
+                section.from_content(content[key])
             except ValidationError as error:
                 yield from (
                     (*section.error_prefix(), *one["loc"]) for one in error.errors() if one["type"] == "missing"
@@ -30,9 +48,10 @@ def _missing(content: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
 
 def add_missing_params(path: Path) -> list[str]:
     """Returns their dotted keys. They take the template's values."""
-    missing, yaml, added = list(_missing(read_params(path))), editor(), []
-    params, template = yaml.load(path), yaml.load(TEMPLATE / "params.yaml")
-    for *parents, key in missing:
+    yaml, added = editor(), []
+    params, template = yaml.load(path), yaml.load(TEMPLATE)
+    order = {key: place for place, key in enumerate(template)}
+    for *parents, key in sorted(_missing(read_params(path)), key=lambda keys: order.get(keys[0], len(order))):
         ours, theirs = template, params
         for parent in parents:
             ours, theirs = (part.get(parent) if isinstance(part, dict) else None for part in (ours, theirs))
@@ -41,5 +60,115 @@ def add_missing_params(path: Path) -> list[str]:
             added.append(".".join([*parents, key]))
     if added:
         yaml.dump(params, text := StringIO())
-        write_text(path, text.getvalue())
+        write_text(path.resolve(), text.getvalue())
     return added
+
+
+@contextmanager
+def _locked_stages(workspace: Path) -> Iterator[dict[str, Entry]]:
+    """Yields what dvc.lock has of our stages, and writes it back if the block changes it."""
+    lock, yaml = workspace / paths.LOCK, editor()
+    stages_in(lock)  # names a file that is cut short
+    content = (yaml.load(lock) if lock.exists() else None) or {}
+    before = deepcopy(content)
+    entries = content.get("stages", {}).items()
+    yield {name: entry for name, entry in entries if name.partition("@")[0] in all_stages() and is_ours(entry)}
+    if content != before:
+        yaml.dump(content, text := StringIO())
+        write_text(lock, text.getvalue())
+
+
+def update_locked_params(workspace: Path, added: Sequence[str]) -> None:
+    """Makes dvc.lock give each stage's params by the keys that the stage now declares.
+
+    A key that was just `added` counts as if it had always been there: a stage that uses it to another effect has a new
+    version, and any other must not rerun for it.
+    """
+    new = values_at(read_params(workspace / paths.PARAMS), added)
+    with _locked_stages(workspace) as locked:
+        for name, entry in locked.items():
+            stage, _, source = name.partition("@")
+            recorded = entry.get("params", {}).get(str(paths.PARAMS), {})
+            known: dict[str, Any] = {}
+            for key, value in (*recorded.items(), *new.items()):
+                *parents, last = key.split(".")
+                part = known
+                for parent in parents:
+                    part = part.setdefault(parent, {})
+                part.setdefault(last, deepcopy(value))
+            keys = all_stages()[stage].param_keys(source)
+            if params := {key: value for key, value in values_at(known, keys).items() if value is not None}:
+                entry.setdefault("params", {})[str(paths.PARAMS)] = params
+
+
+def is_from_first_release(workspace: Path) -> bool:
+    return (workspace / paths.GRAPH).exists() and "check" not in stage_versions(workspace)
+
+
+def lacks_data_to_migrate(workspace: Path) -> bool:
+    """The diffusion models can be kept only if the samples that they learned from are here."""
+    locked = stages_in(workspace / paths.LOCK)
+    return (
+        is_from_first_release(workspace)
+        and any(map(locked.get, _SELECTED))
+        and not (workspace / paths.SAMPLES).exists()
+    )
+
+
+def migrate_first_release(workspace: Path) -> None:
+    """After dvc.yaml is written. No stage runs until all versions are, so an interrupted migration is just repeated."""
+    _remove_links(workspace)
+    for model in MODEL_FOLDERS:  # its weights were readable by their owner alone
+        for weights in (workspace / model).glob("*.safetensors"):
+            with suppress(PermissionError):
+                shutil.copymode(workspace / model / paths.MANIFEST, weights)
+    with _locked_stages(workspace) as locked:
+        for name, entry in locked.items():
+            entry["deps"] = [dep for dep in entry["deps"] if not dep["path"].startswith(("src/layoutloop/", "tasks/"))]
+            entry.setdefault("params", {}).setdefault(str(paths.MANIFEST), {f"stages.{name.partition('@')[0]}": 1})
+        if "validate" not in locked:
+            return
+        _add_validation_gate(workspace, locked)
+    if any(map(locked.get, _SELECTED)):
+        _add_selected_samples(workspace)
+
+
+def _remove_links(workspace: Path) -> None:
+    for link in LINKS:
+        if (workspace / link).is_symlink():
+            (workspace / link).unlink()
+    with suppress(OSError):
+        (workspace / "src").rmdir()
+    if (ignored := workspace / ".gitignore").exists():
+        lines = ignored.read_text(encoding="utf-8").splitlines(keepends=True)
+        write_text(ignored, "".join(line for line in lines if line.strip().removeprefix("/") not in LINKS))
+
+
+def _find(entry: Entry, kind: str, path: Path) -> Entry:
+    return next((item for item in entry.get(kind, ()) if item["path"] == str(path)), {})
+
+
+def _add(entry: Entry, kind: str, item: Entry) -> None:
+    entry[kind] = [*(other for other in entry[kind] if other["path"] != item["path"]), dict(item)]
+
+
+def _add_validation_gate(workspace: Path, locked: dict[str, Entry]) -> None:
+    """Its content is that of the check's, which DVC's cache and the remote hold already."""
+    write_gate(workspace / paths.VALIDATED)
+    gate = {**_find(locked["check"], "outs", paths.CHECKED), "path": str(paths.VALIDATED)}
+    _add(locked["validate"], "outs", gate)
+    for name, entry in locked.items():
+        if paths.VALIDATED in all_stages()[name.partition("@")[0]].inputs:
+            _add(entry, "deps", gate)
+
+
+def _add_selected_samples(workspace: Path) -> None:
+    stage = select_posters.STAGE
+    print("picking the diffusion models' training layouts, so that they need no retraining", file=sys.stderr)
+    write_manifest(workspace, stages={stage.name: stage.version})
+    ask_dvc(workspace, "repro", "--single-item", stage.name)
+    with _locked_stages(workspace) as locked:
+        samples = _find(locked[stage.name], "deps", paths.SAMPLES)
+        for name, table in _SELECTED.items():
+            if _find(locked.get(name, {}), "deps", paths.SAMPLES).get("md5") == samples["md5"]:
+                _add(locked[name], "deps", _find(locked[stage.name], "outs", table))

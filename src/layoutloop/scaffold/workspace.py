@@ -1,67 +1,101 @@
-"""Makes a workspace: a git and DVC repository that holds the graph, the params and links to the installed code."""
+"""Makes a workspace: a git and DVC repository with the graph and the params. It holds nothing of the installed code."""
 
+import json
 import subprocess
 import sys
-from itertools import count
 from pathlib import Path
 
 from layoutloop.errors import UserError
+from layoutloop.models import MODEL_FOLDERS
+from layoutloop.params.section import read_params
 from layoutloop.scaffold.git import committed_head, git
-from layoutloop.scaffold.presets import DEFAULT_PRESET, TEMPLATE, preset_params
-from layoutloop.scaffold.upgrade import add_missing_params
+from layoutloop.scaffold.pipeline import declared_graph, require_free_names, write_graph
+from layoutloop.scaffold.presets import DEFAULT_PRESET, preset_params
+from layoutloop.scaffold.upgrade import (
+    add_missing_params,
+    is_from_first_release,
+    migrate_first_release,
+    update_locked_params,
+)
 from layoutloop.store import paths
+from layoutloop.store.atomic import write_text
 from layoutloop.store.cards import link_cards
-from layoutloop.store.manifest import require_known_workspace, write_manifest
-from layoutloop.store.snapshot import start_snapshot
+from layoutloop.store.graph import is_ours, stages_in
+from layoutloop.store.manifest import require_known_workspace, stage_versions, write_manifest
+from layoutloop.store.safeguards import cleared_paths
+from layoutloop.tasks.check import start_snapshot
+from layoutloop.tasks.stage import all_sections, all_stages
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# With these, the checkout's dvc.yaml names the code in any workspace, and an upgrade shows in `dvc status`.
-_LINKS = {"src/layoutloop": _PACKAGE, "tasks": _PACKAGE / "tasks", "flows": _PACKAGE / "flows"}
 _IGNORED = {
-    ".gitignore": [
-        *(f"/{link}" for link in _LINKS),
-        "/data/*",
-        f"!/{paths.LABEL_POINTER}",
-        "/reports/",
-        f"/{paths.LOCAL_STATE}/",
+    ".gitignore": ["/data/*", f"!/{paths.LABEL_POINTER}", "/reports/", f"/{paths.LOCAL_STATE}/"],
+    ".dvcignore": [
+        "__pycache__",
+        "*.partial",
+        f"/{paths.LOCAL_STATE}",
+        f"/{paths.GENERATOR.parent}/*/{paths.CARD}",
+        *paths.LITTER,
     ],
-    ".dvcignore": ["__pycache__", "*.partial", f"/{paths.LOCAL_STATE}", f"/{paths.GENERATOR.parent}/*/{paths.CARD}"],
 }
 
 
 def init_workspace(folder: Path, preset: str | None) -> list[str]:
     """In an existing workspace, data and the params' values stay as they are. Returns the keys that it added."""
+    params, text = folder / paths.PARAMS, preset_params(preset or DEFAULT_PRESET)
+    _require_ours(folder)
     require_known_workspace(folder)
-    params, graph = folder / paths.PARAMS, folder / paths.GRAPH
-    text = preset_params(preset or DEFAULT_PRESET)
+    require_free_names(folder / paths.GRAPH)
     if preset is not None and params.exists() and params.read_bytes() != text.encode():
         raise UserError(f"{params} exists, and a preset would replace it; leave out --preset, or choose a new folder")
-    if graph.exists() and b"layoutloop.tasks" not in graph.read_bytes():
-        raise UserError(f"{graph} belongs to another pipeline; choose a new folder")
-    for link in _LINKS:
-        if (folder / link).exists() and not (folder / link).is_symlink():
-            raise UserError(f"{folder / link} is where a workspace keeps a link; choose a folder outside the checkout")
     try:
-        (folder / "src").mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(f"cannot make {folder}: {error.strerror}; choose another folder") from error
 
+    must_migrate = is_from_first_release(folder)
     _start_repositories(folder)
     for name, patterns in _IGNORED.items():
         _add_lines(folder / name, patterns)
-    for link, target in _LINKS.items():
-        (folder / link).unlink(missing_ok=True)
-        (folder / link).symlink_to(target.resolve(), target_is_directory=True)
-    start_snapshot(folder)
     if not params.exists():
-        params.write_bytes(text.encode())
+        write_text(params, text)
     added = add_missing_params(params)
-    _update_graph(graph)
-    write_manifest(folder)
+    write_graph(folder / paths.GRAPH)
+    start_snapshot(folder)
+    update_locked_params(folder, added)
+    if must_migrate:
+        migrate_first_release(folder)
+    write_manifest(folder, stages={name: stage.version for name, stage in all_stages().items()})
     if (folder / paths.LOCK).exists():
-        link_cards(folder)
+        link_cards(folder, MODEL_FOLDERS)
     committed_head(folder)
     return added
+
+
+def _require_ours(folder: Path) -> None:
+    """Before anything is written: whatever a workspace would rewrite or clear here must be a workspace's."""
+    graph, params, manifest = folder / paths.GRAPH, folder / paths.PARAMS, folder / paths.MANIFEST
+    if manifest.exists() and not _is_workspace_manifest(manifest):
+        raise UserError(f"{manifest} is not a workspace's; choose a new folder")
+    if manifest.exists() or any(map(is_ours, stages_in(graph).values())):
+        later = [name for name, stage in all_stages().items() if stage_versions(folder).get(name, 0) > stage.version]
+        if later:
+            raise UserError(f"{folder} has a later version of the stage {later[0]} than this layoutloop; upgrade it")
+        return
+    if graph.exists():
+        raise UserError(f"{graph} belongs to another pipeline; choose a new folder")
+    if params.exists() and len(read_params(params).keys() & all_sections().keys()) <= len(all_sections()) / 2:
+        raise UserError(f"{params} belongs to another project; choose a new folder")
+    for path in cleared_paths(entry.get("do", entry) for entry in declared_graph()["stages"].values()):
+        if (folder / path).is_file() or any(one.is_file() for one in (folder / path).rglob("*")):
+            raise UserError(f"{folder / path} exists, and a run would clear it; move it away, or choose a new folder")
+
+
+def _is_workspace_manifest(path: Path) -> bool:
+    """A model's folder has a file of the same name."""
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    return isinstance(content, dict) and "format" in content and not content.keys() & {"data", "skipped"}
 
 
 def _start_repositories(folder: Path) -> None:
@@ -74,15 +108,7 @@ def _start_repositories(folder: Path) -> None:
 
 
 def _add_lines(path: Path, wanted: list[str]) -> None:
-    lines = path.read_bytes().splitlines() if path.exists() else []
-    if missing := [line.encode() for line in wanted if line.encode() not in lines]:
-        path.write_bytes(b"\n".join([*lines, *missing, b""]))
-
-
-def _update_graph(graph: Path) -> None:
-    current = (TEMPLATE / "dvc.yaml").read_bytes()
-    if graph.exists() and graph.read_bytes() != current:
-        backup = next(path for n in count(1) if not (path := graph.with_name(f"dvc.yaml.{n}.old")).exists())
-        graph.rename(backup)
-        print(f"{graph} differed from this release's; yours is kept as {backup.name}", file=sys.stderr)
-    graph.write_bytes(current)
+    content = path.read_bytes() if path.exists() else b""
+    if missing := [line.encode() for line in wanted if line.encode() not in content.splitlines()]:
+        with path.open("ab") as file:
+            file.write(b"\n".join([*([b""] if content and not content.endswith(b"\n") else []), *missing, b""]))

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from layoutloop.store import paths
+from layoutloop.store.atomic import set_aside
 from layoutloop.store.digests import digest_of
 
 
@@ -20,11 +21,12 @@ def link_card(workspace: Path, model: Path) -> None:
     link = workspace / model / paths.CARD
     if not link.is_symlink():
         link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink(missing_ok=True)
+        if link.exists():
+            set_aside(workspace, [model / paths.CARD])
         link.symlink_to(os.path.relpath(card_of(model), model))
 
 
-def link_cards(workspace: Path, models: Iterable[Path] = paths.MODELS) -> None:
+def link_cards(workspace: Path, models: Iterable[Path]) -> None:
     """Only where the card is of these very files, or where `dvc pull` has yet to bring both."""
     for model in models:
         folder, card = workspace / model, workspace / card_of(model)

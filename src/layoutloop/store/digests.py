@@ -11,7 +11,7 @@ def digest_of(named: Iterable[Path], opening: str = "") -> str:
     digest = hashlib.sha256(opening.encode())
     for root in dict.fromkeys(named):
         for path in [root] if root.is_file() else sorted(root.rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts and path.name != paths.CARD:
+            if path.is_file() and path.name != paths.CARD and not paths.is_litter(path.relative_to(root)):
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:24]

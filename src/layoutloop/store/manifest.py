@@ -5,8 +5,7 @@ from typing import Any
 
 from layoutloop.errors import UserError
 from layoutloop.store.atomic import FORMAT_VERSION, read_json, require_known_format, write_json
-
-MANIFEST = "layoutloop.json"
+from layoutloop.store.paths import MANIFEST
 
 
 def write_manifest(folder: Path, **entries: Any) -> None:
@@ -24,3 +23,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def require_known_workspace(folder: Path) -> None:
     if (folder / MANIFEST).is_file():
         require_known_format(read_json(folder / MANIFEST)["format"], folder.resolve())
+
+
+def stage_versions(workspace: Path) -> dict[str, int]:
+    """Those that its dvc.yaml was written for. DVC reads them as params."""
+    return read_json(workspace / MANIFEST).get("stages", {}) if (workspace / MANIFEST).is_file() else {}
+
+
+def write_gate(path: Path) -> None:
+    """Always the same content, so that other stages wait for the one that writes it without running again after it."""
+    write_json(path, {"format": FORMAT_VERSION})

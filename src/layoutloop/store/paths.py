@@ -1,12 +1,15 @@
-"""Where a workspace keeps things, relative to its root. dvc.yaml names the same paths."""
+"""Where a workspace keeps things, relative to its root."""
 
+from fnmatch import fnmatch
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
 GRAPH = Path("dvc.yaml")
 LOCK = Path("dvc.lock")
+MANIFEST = Path("layoutloop.json")  # a model's folder has one too
 LOCAL_STATE = Path(".layoutloop")
 CHECKPOINTS = LOCAL_STATE / "checkpoints"
+CODE_DIGESTS = LOCAL_STATE / "code"
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"
 PREFECT_HOME = LOCAL_STATE / "prefect"
@@ -17,10 +20,13 @@ KEPT_VARIANTS = LOCAL_STATE / "experiments"
 TASK_FILES = LOCAL_STATE / "tasks"
 
 CHECKED = Path("data/checked.json")
+VALIDATED = Path("data/validated.json")
 ELEMENT_LIMITS = Path("data/element_limits")
 HUB = Path("data/hub")
 SOURCES = Path("data/sources")
 SAMPLES = Path("data/samples")
+DIFFUSION_SAMPLES = Path("data/diffusion_samples")
+FID_SAMPLES = Path("data/fid_samples")
 CANVASES = Path("data/canvases")
 CANDIDATES = Path("data/candidates")
 RULE_LABELS = Path("data/rule_labels")
@@ -31,6 +37,7 @@ LABEL_POINTER = Path("data/labels.dvc")
 ACCEPTED_LABELS = Path("data/accepted_labels")
 REASONING = Path("data/reasoning")
 UNALIGNED_LAYOUTS = Path("data/unaligned_layouts")
+SET_ASIDE = Path("data/set_aside")
 
 GENERATOR = Path("data/models/generator")
 EVALUATOR = Path("data/models/evaluator")
@@ -38,15 +45,21 @@ ALIGNED = Path("data/models/aligned")
 DIFFUSION = Path("data/models/diffusion")
 DIFFUSION_LORA = Path("data/models/diffusion_lora")
 FID = Path("data/models/fid")
-MODELS = (GENERATOR, EVALUATOR, ALIGNED, DIFFUSION, DIFFUSION_LORA, FID)
 CARD = "README.md"  # in each model's folder
-LAYOUT_MODELS = {"diffusion": DIFFUSION_LORA, "generator": GENERATOR, "aligned": ALIGNED}
 
 REPORTS = Path("reports")
 SHEETS = REPORTS / "sheets"
 CURVES = REPORTS / "curves"
 CARDS = REPORTS / "cards"
 EXPERIMENT_REPORTS = REPORTS / "experiments"
+
+SHARDS = "[0-9][0-9][0-9][0-9][0-9].parquet"
+# What desktops and notebooks leave in any folder that they show.
+LITTER = (".DS_Store", "._*", "__MACOSX", "Thumbs.db", "desktop.ini", ".directory", ".ipynb_checkpoints")
+
+
+def is_litter(path: Path) -> bool:
+    return any(fnmatch(part, pattern) for part in path.parts for pattern in LITTER)
 
 
 def source_samples(name: str) -> Path:
@@ -59,3 +72,6 @@ def source_rejects(name: str) -> Path:
 
 def source_counts(name: str) -> Path:
     return SOURCES / name / "counts.json"
+
+
+LAYOUT_MODELS = {"diffusion": DIFFUSION_LORA, "generator": GENERATOR, "aligned": ALIGNED}

@@ -60,6 +60,10 @@ class Runtime:
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
+    def wait_for_all(self) -> None:
+        if self.processes > 1:
+            torch.distributed.barrier()
+
     def seed_for(self, *keys: int) -> int:
         return int(np.random.SeedSequence([self.seed, *keys]).generate_state(1)[0])
 

@@ -7,11 +7,13 @@ import subprocess
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from ruamel.yaml import YAML, YAMLError
 
 from layoutloop.errors import UserError
 from layoutloop.store import paths
@@ -19,6 +21,9 @@ from layoutloop.store.manifest import require_known_workspace
 
 # Each stage, with the stages whose outputs it reads.
 Graph = dict[str, set[str]]
+Entry = dict[str, Any]
+
+COMMAND = "python -m layoutloop.tasks."
 
 
 class Busy(UserError):
@@ -31,12 +36,12 @@ def dvc_environment() -> dict[str, str]:
 
 
 def is_workspace(folder: Path) -> bool:
-    return (folder / paths.GRAPH).is_file() and (folder / "src/layoutloop").is_dir()
+    return (folder / paths.GRAPH).is_file() and (folder / paths.MANIFEST).is_file()
 
 
 def require_workspace(workspace: Path) -> None:
     if not is_workspace(workspace):
-        raise UserError(f"{workspace} is not a workspace, or lacks its links; run `layoutloop init {workspace}`")
+        raise UserError(f"{workspace} is not a workspace; run `layoutloop init {workspace}`")
     require_known_workspace(workspace)
 
 
@@ -50,6 +55,36 @@ def only_run_in(workspace: Path) -> Iterator[None]:
         raise Busy(f"another run is under way in {workspace}; wait for it to end, or stop it") from None
     with held:
         yield
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: bytes) -> Any:
+    return YAML(typ="safe").load(text)
+
+
+def stages_in(file: Path) -> dict[str, Entry]:
+    """Of dvc.yaml or dvc.lock, by name. A stage that runs for each of several entries is given once."""
+    try:
+        content = _parsed(file.read_bytes()) if file.exists() else None
+    except YAMLError as error:
+        raise UserError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from error
+    return {name: entry.get("do", entry) for name, entry in ((content or {}).get("stages") or {}).items()}
+
+
+def stage_entry(workspace: Path, stage: str) -> Entry:
+    """`ingest@NAME` has that of `ingest`. A file that DVC only tracks is a stage too, with an empty one."""
+    return stages_in(workspace / paths.GRAPH).get(stage.partition("@")[0], {})
+
+
+def is_ours(entry: Entry) -> bool:
+    """As opposed to a stage that the team added."""
+    return COMMAND in str(entry.get("do", entry).get("cmd"))
+
+
+def outputs_of(entry: Entry) -> list[Path]:
+    """For a stage that runs once for each source, the folder that holds the outputs of all."""
+    listed = (*entry.get("outs", ()), *entry.get("metrics", ()))
+    return [Path((out if isinstance(out, str) else next(iter(out))).removesuffix("/${key}")) for out in listed]
 
 
 def ask_dvc(workspace: Path, *arguments: str) -> str:
@@ -70,19 +105,25 @@ def ask_dvc(workspace: Path, *arguments: str) -> str:
 
 
 def read_graph(workspace: Path, target: str | None = None) -> Graph:
-    """With a `target`, only it and what it needs. `ingest` stands for every `ingest@NAME`."""
+    """With a `target`, only it and what it needs. A frozen stage needs nothing, as in `dvc repro`."""
     graph: Graph = {}
     for line in ask_dvc(workspace, "dag", "--dot").splitlines():
         names = re.findall(r'"([^"]+)"', line)
         for position, name in enumerate(names):
             graph.setdefault(name, set()).update(names[:position])
+    graph |= {stage: set() for stage in graph if stage_entry(workspace, stage).get("frozen")}
     if target is None:
         return graph
-    wanted = {stage for stage in graph if target in (stage, stage.partition("@")[0])}
+    wanted = named_by(target, graph)
     if not wanted:
         raise UserError(f"dvc.yaml has no stage '{target}'; use one of {', '.join(in_order(graph))}")
     needed = ancestors(graph)
     return {stage: graph[stage] for stage in graph if stage in wanted or any(stage in needed[name] for name in wanted)}
+
+
+def named_by(target: str, graph: Graph) -> set[str]:
+    """`ingest` stands for every `ingest@NAME`."""
+    return {stage for stage in graph if target in (stage, stage.partition("@")[0])}
 
 
 def in_order(graph: Graph) -> list[str]:
@@ -97,7 +138,7 @@ def ancestors(graph: Graph) -> Graph:
 
 
 def changes(workspace: Path) -> dict[str, list[str]]:
-    """For each stage whose own code, params, inputs or outputs differ from its last run: which ones."""
+    """For each stage whose version, params, inputs or outputs differ from its last run: which ones."""
     status = json.loads(ask_dvc(workspace, "status", "--json"))
     return {stage: [cause for entry in entries for cause in _causes(entry)] for stage, entries in status.items()}
 
