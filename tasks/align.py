@@ -20,12 +20,12 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.generator.decoding import LayoutGenerator
 
     generator = LayoutGenerator.load(paths.GENERATOR, runtime)
-    evaluator, judge = LayoutEvaluator.load(paths.EVALUATOR, runtime), read_manifest(paths.EVALUATOR)
+    evaluator, manifest = LayoutEvaluator.load(paths.EVALUATOR, runtime), read_manifest(paths.EVALUATOR)
     # Briefs that list their elements: on open ones the model could win by drawing less.
     briefs = Spool(sample.layout.brief() for sample in SAMPLES.read(paths.SAMPLES, split="train"))
-    align(generator, evaluator.score, briefs, AlignmentParams.load())
-    labels = {key: judge[key] for key in ("label_source", "label_credits", "self_checked_labels")}
-    return partial(generator.save, data=read_manifest(paths.GENERATOR)["data"] | judge["data"], **labels)
+    align(generator, evaluator, briefs, AlignmentParams.load())
+    labels = {key: manifest[key] for key in ("label_source", "label_credits", "self_checked_labels")}
+    return partial(generator.save, data=read_manifest(paths.GENERATOR)["data"] | manifest["data"], **labels)
 
 
 STAGE = TrainingStage(

@@ -21,7 +21,7 @@ def run() -> None:
     from layoutloop.training.runtime import Runtime
 
     rubric, runtime = RubricParams.load(), Runtime.start(RuntimeParams.load())
-    reward = LayoutEvaluator.load(paths.EVALUATOR, runtime).score
+    evaluator = LayoutEvaluator.load(paths.EVALUATOR, runtime)
     held_out = list(SAMPLES.read(paths.UNALIGNED_LAYOUTS / "held_out"))
     before, cooled = (Answers.read(paths.UNALIGNED_LAYOUTS / name) for name in ("temperature_1", "best_temperature"))
     after = answer(LayoutGenerator.load(paths.ALIGNED, runtime), held_out, 1.0, runtime.seed)
@@ -30,10 +30,10 @@ def run() -> None:
     report = {
         **provenance,
         "briefs": len(held_out),
-        "before": summarise(before, held_out, reward, rubric),
-        "after": summarise(after, held_out, reward, rubric),
-        "after_repaired": summarise(repaired(after), held_out, reward, rubric),
-        "before_at_best_temperature": {"temperature": best, **summarise(cooled, held_out, reward, rubric)},
+        "before": summarise(before, held_out, evaluator, rubric),
+        "after": summarise(after, held_out, evaluator, rubric),
+        "after_repaired": summarise(repaired(after), held_out, evaluator, rubric),
+        "before_at_best_temperature": {"temperature": best, **summarise(cooled, held_out, evaluator, rubric)},
         "pass_rate_change": pass_rate_changes(before, after, rubric),
     }
     write_json(paths.REPORTS / "alignment.json", report)

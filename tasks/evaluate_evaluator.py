@@ -1,7 +1,5 @@
 """Measures the evaluator on candidates from test briefs, and any other judges beside it."""
 
-from functools import partial
-
 from layoutloop.datasets.selection import origins
 from layoutloop.layout.records import TASKS
 from layoutloop.params.evaluator import CallParams, JudgesParams
@@ -25,7 +23,7 @@ def run() -> None:
     )
     from layoutloop.evaluator.model import LayoutEvaluator
     from layoutloop.reasoning.client import ChatClient
-    from layoutloop.reasoning.teachers import judge
+    from layoutloop.reasoning.teachers import EndpointJudge
     from layoutloop.training.runtime import Runtime
 
     runtime = Runtime.start(RuntimeParams.load())
@@ -36,9 +34,9 @@ def run() -> None:
     training = balanced(LABELS.read(paths.ACCEPTED_LABELS, split="train"), runtime.seed)
     report = {**provenance, **evaluator_report(labels, scores), "marks_alone": marks_alone(training, labels)}
     if judges := JudgesParams.load().judges:
-        client, layouts = ChatClient(CallParams.load(), paths.REPLIES), [label.layout for label in labels]
+        client = ChatClient(CallParams.load(), paths.REPLIES)
         report["judges"] = {
-            name: {"model": one.model, **judge_report(labels, list(client.map(partial(judge, client, one), layouts)))}
+            name: {"model": one.model, **judge_report(labels, EndpointJudge(client, one))}
             for name, one in judges.items()
         }
     write_json(paths.REPORTS / "evaluator.json", report)

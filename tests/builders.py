@@ -1,6 +1,7 @@
 """Small records and params for tests."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -93,3 +94,7 @@ def conversation(prompt, answer, **more):
 def write_json(path, content):
     path.write_text(json.dumps(content))
     return path
+
+
+def judge_by(score):
+    return SimpleNamespace(score=score)

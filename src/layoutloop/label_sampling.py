@@ -17,7 +17,7 @@ from layoutloop.labeling.entries import Purpose
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate, Sample
-from layoutloop.params.diffusion import SamplerParams
+from layoutloop.models import HELD_OUT, LAYOUT_MODELS, LayoutModel
 from layoutloop.params.generator import SamplingParams
 from layoutloop.params.labels import PeopleParams, WorkflowParams
 from layoutloop.params.training import RuntimeParams
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 _SPLITS: tuple[Purpose, ...] = ("test", "train")
-_COMPARED_TEMPERATURE = 1.0
 
 log = logging.getLogger("layoutloop.labels")
 
@@ -107,26 +106,24 @@ def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], brief
     if not PeopleParams.load(models.params).annotators:
         raise UserError(f"{paths.PARAMS} names nobody to judge the layouts; name your team under people")
     samples = models.samples("test")
-    if "diffusion" in names:
-        from layoutloop.diffusion.model import LayoutDiffusion
-
-        diffusion = LayoutDiffusion.load(workspace / paths.DIFFUSION_LORA, models.runtime)
-        samples = [sample for sample in on_pictures(samples) if not diffusion.codec.objection(sample.layout)]
+    compared = {name: LAYOUT_MODELS[name] for name in names if name != HELD_OUT}
+    loaded: dict[str, LayoutModel] = {}
+    for name, model in compared.items():
+        if model.compared_on_pictures:
+            loaded[name] = model.load(workspace, models.runtime)
+            samples = [sample for sample in on_pictures(samples) if not loaded[name].objection(sample.layout)]
     if not samples:
-        raise UserError("no test brief suits all of these models; add data, or leave out --model diffusion")
+        raise UserError("no test brief suits all of these models; add data, or leave out a --model")
     rng = np.random.default_rng(models.seed)
     samples = [samples[row] for row in choose_at_random([one.layout.task for one in samples], briefs, rng)]
     asked = [sample.layout.brief() for sample in samples]
 
     def layouts(name: str) -> list[Layout]:
-        from layoutloop.generator.decoding import LayoutGenerator
-
-        if name == "diffusion":
-            return diffusion.generate(asked, SamplerParams.load(models.params), models.seed)
-        if name in paths.LAYOUT_MODELS:
-            generator = LayoutGenerator.load(workspace / paths.LAYOUT_MODELS[name], models.runtime)
-            return generator.generate(asked, _COMPARED_TEMPERATURE, models.seed)
-        return [sample.layout for sample in samples]
+        if name == HELD_OUT:
+            return [sample.layout for sample in samples]
+        # One at a time, since two large generators may not fit side by side.
+        model = loaded.pop(name, None) or compared[name].load(workspace, models.runtime)
+        return model.generate(asked, model.sampling_in(models.params, for_design=False), models.seed)
 
     drawn = {
         name: [

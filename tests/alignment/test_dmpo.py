@@ -13,7 +13,7 @@ from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.vlm.model import IGNORED
-from tests.builders import BLANK, schedule, section
+from tests.builders import BLANK, judge_by, schedule, section
 
 ONE_TEXT = Brief(canvas=BLANK, elements=[{"label": "text"}])
 PARAMS = section(
@@ -73,7 +73,9 @@ def test_at_margin_0_loss_and_gradients_equal_trls_dpo(generator, layouts):
 
 def test_a_pair_holds_the_better_answer_first_and_the_gap_between_them(generator):
     rows = generator.vlm.coordinate_ids[1].tolist()
-    pairs = round_of_batches(generator, near_the_top, [ONE_TEXT], ["BFEF"], PARAMS, np.random.default_rng(0))[0]
+    pairs = round_of_batches(generator, judge_by(near_the_top), [ONE_TEXT], ["BFEF"], PARAMS, np.random.default_rng(0))[
+        0
+    ]
     assert len(pairs) == 16
     for pair in pairs:
         chosen, rejected = (rows.index(side.answer[3]) / (len(rows) - 1) for side in (pair.chosen, pair.rejected))
@@ -90,13 +92,15 @@ def test_a_win_by_drawing_much_less_is_dropped(generator):
         return (right - left) * (bottom - top)
 
     params = PARAMS.model_copy(update={"least_area": 0.5, "tie": 0})
-    pairs = round_of_batches(generator, smallest_wins, [ONE_TEXT], ["BFEF"], params, np.random.default_rng(0))[0]
+    pairs = round_of_batches(
+        generator, judge_by(smallest_wins), [ONE_TEXT], ["BFEF"], params, np.random.default_rng(0)
+    )[0]
     assert all(0.5 <= area(pair.chosen) / area(pair.rejected) <= 1 for pair in pairs)
 
 
 def test_a_reward_that_ties_everything_stops_the_run(generator):
     with pytest.raises(UserError, match="nothing to align to"):
-        align(generator, lambda layouts: np.ones(len(layouts)), [ONE_TEXT], PARAMS)
+        align(generator, judge_by(lambda layouts: np.ones(len(layouts))), [ONE_TEXT], PARAMS)
 
 
 def test_alignment_samples_online_raises_the_reward_and_saves_a_plain_model(generator, runtime, tmp_path):
@@ -108,7 +112,7 @@ def test_alignment_samples_online_raises_the_reward_and_saves_a_plain_model(gene
 
     torch.nn.init.normal_(generator.vlm.model.get_input_embeddings().weight, std=0.15)
     before = near_the_top(generator.generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
-    align(generator, reward, [ONE_TEXT], PARAMS)
+    align(generator, judge_by(reward), [ONE_TEXT], PARAMS)
     generator.save(tmp_path)
     after = near_the_top(LayoutGenerator.load(tmp_path, runtime).generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
     assert after > before + 0.1

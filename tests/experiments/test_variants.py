@@ -7,7 +7,7 @@ from layoutloop.experiments.evaluator import VARIANTS, build
 from layoutloop.experiments.summary import as_markdown, summarise
 from layoutloop.metrics.graphic import diversity
 from layoutloop.params.training import TrainParams
-from tests.builders import layout_of, schedule
+from tests.builders import judge_by, layout_of, schedule
 from tests.evaluator.test_evaluator import label_of
 
 APART = layout_of(("text", 10, 10, 80, 30), ("text", 10, 55, 80, 30))
@@ -34,7 +34,7 @@ def test_without_a_head_the_verdict_is_learned_as_a_word(generator, rubric):
 
 
 def test_best_of_n_picks_within_each_brief():
-    assert best_of(3, lambda briefs: [4, 9, 1, 2, 0, 3][: len(briefs)], np.array, ["a", "b"]) == [9, 3]
+    assert best_of(3, lambda briefs: [4, 9, 1, 2, 0, 3][: len(briefs)], judge_by(np.array), ["a", "b"]) == [9, 3]
 
 
 def test_diversity_ignores_which_of_two_like_elements_is_where():

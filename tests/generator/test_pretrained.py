@@ -89,7 +89,7 @@ def test_smolvlm_goes_through_all_three_trainings_and_loads_again(layouts, rubri
     briefs, before = [layout.brief() for layout in mixed], weights_of(generator.vlm.model)
     align(
         generator,
-        judge.score,
+        judge,
         briefs,
         section(AlignmentParams, tie=0, least_area=0, briefs_per_round=2, train=STEPS | {"batch_size": 1}),
     )

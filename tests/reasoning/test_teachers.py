@@ -1,17 +1,18 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.evaluation.evaluator import judge_report
-from layoutloop.params.evaluator import Endpoint, Judge
-from layoutloop.reasoning.teachers import judge, teach
+from layoutloop.params.evaluator import Endpoint, JudgeEndpoint
+from layoutloop.reasoning.teachers import EndpointJudge, teach
 from layoutloop.scaffold.presets import preset_params
 from layoutloop.store import paths
 from layoutloop.store.tables import LABELS, REASONING
 from layoutloop.tasks import reasoning
-from tests.builders import layout_of
+from tests.builders import judge_by, layout_of
 from tests.evaluator.test_evaluator import label_of
 from tests.pipeline.workspaces import report, set_params
 from tests.reasoning.conftest import obliging, said
@@ -76,10 +77,11 @@ def test_teachers_that_never_comply_stop_the_stage_and_no_template_steps_in(serv
 
 def test_a_judges_last_word_counts_and_silence_counts_against_it(server, rubric):
     replies = ["Qualified? No: **unqualified**.", "It is not qualified", "Qualified.", *["Hard to say."] * 3]
-    server.script, endpoint = list(map(said, replies)), Judge(**server.endpoint, sees_pictures=False)
+    server.script, endpoint = list(map(said, replies)), JudgeEndpoint(**server.endpoint, sees_pictures=False)
     labels = [overlapping(name, rubric, name) for name in "abcd"]
-    verdicts = [judge(new_client(), endpoint, label.layout) for label in labels]
-    assert verdicts == [False, False, True, None]
-    measured = judge_report(labels, verdicts)
+    judge = EndpointJudge(new_client(), endpoint)
+    scores = np.concatenate([judge.score([label.layout]) for label in labels])
+    np.testing.assert_equal(scores, [0, 0, 1, np.nan])
+    measured = judge_report(labels, judge_by(lambda _: scores))
     assert (measured["accuracy"]["overall"], measured["unanswered"]) == (0.5, 1)
     assert all(isinstance(body["messages"][0]["content"], str) for body, _ in server.requests)

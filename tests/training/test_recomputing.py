@@ -13,7 +13,7 @@ from layoutloop.layout.samples import Label
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import AlignmentParams, GeneratorParams
 from layoutloop.params.training import TrainParams
-from tests.builders import candidate_of, schedule, section
+from tests.builders import candidate_of, judge_by, schedule, section
 
 STEPS = schedule(3, 4, "adamw", 0.01)
 
@@ -40,7 +40,7 @@ def alignment(generator, layouts):
     """In rounds so short that it samples between steps."""
     params = section(AlignmentParams, tie=0, least_area=0, briefs_per_round=4, passes=1, train=STEPS)
     briefs = [layout.brief() for layout in layouts]
-    align(generator, lambda drawn: np.array([layout.edges[0, 1] for layout in drawn]), briefs, params)
+    align(generator, judge_by(lambda drawn: np.array([layout.edges[0, 1] for layout in drawn])), briefs, params)
 
 
 @pytest.mark.parametrize("train", [whole_generator, generator_by_lora, evaluator, alignment])

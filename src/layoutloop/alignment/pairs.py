@@ -1,24 +1,22 @@
 """Online preference pairs: two answers to a brief from the model as it is now, ranked by the frozen evaluator."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
-from layoutloop.layout.records import Brief, Layout, Task
+from layoutloop.layout.records import Brief, Task
+from layoutloop.models import Judge
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.vlm.model import TokenizedExample
 
 log = logging.getLogger(__name__)
-
-Reward = Callable[[Sequence[Layout]], NDArray[np.float64]]
 
 _MOST_ROUNDS_A_BATCH = 20
 
@@ -32,7 +30,7 @@ class Pair:
 
 def round_of_batches(
     generator: LayoutGenerator,
-    reward: Reward,
+    judge: Judge,
     briefs: Sequence[Brief],
     tasks: Sequence[Task],
     params: AlignmentParams,
@@ -42,7 +40,7 @@ def round_of_batches(
     pairs, size = list[Pair](), params.train.batch_size
     for _ in range(_MOST_ROUNDS_A_BATCH):
         drawn = [briefs[row] for row in draw_rows(tasks, params.task_weights.get, params.briefs_per_round, rng)]
-        pairs += generator.vlm.runtime.map_across_ranks(partial(_pairs, generator, reward, params), drawn, rng)
+        pairs += generator.vlm.runtime.map_across_ranks(partial(_pairs, generator, judge, params), drawn, rng)
         if len(pairs) >= size:
             break
     else:
@@ -58,13 +56,13 @@ def round_of_batches(
 
 def _pairs(
     generator: LayoutGenerator,
-    reward: Reward,
+    judge: Judge,
     params: AlignmentParams,
     briefs: Sequence[Brief],
     rng: np.random.Generator,
 ) -> list[Pair]:
     draws = generator.draw([brief for brief in briefs for _ in range(2)], params.temperature, rng)
-    scores = reward([draw.layout for draw in draws])
+    scores = judge.score([draw.layout for draw in draws])
     pairs = []
     for first, second, gap in zip(draws[::2], draws[1::2], scores[::2] - scores[1::2], strict=True):
         chosen, rejected = (first, second) if gap > 0 else (second, first)

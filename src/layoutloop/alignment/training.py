@@ -13,9 +13,10 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 from trl import DPOConfig, DPOTrainer
 
-from layoutloop.alignment.pairs import Pair, Reward, round_of_batches
+from layoutloop.alignment.pairs import Pair, round_of_batches
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import Brief
+from layoutloop.models import Judge
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.model import LayoutVLM, answer_log_probs
@@ -74,7 +75,7 @@ def new_trainer(vlm: LayoutVLM, params: AlignmentParams, may_pause: Callable[[],
     return trainer
 
 
-def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], params: AlignmentParams) -> None:
+def align(generator: LayoutGenerator, judge: Judge, briefs: Sequence[Brief], params: AlignmentParams) -> None:
     """Changes the generator in place, and merges the LoRA into it. It can pause only between rounds."""
     vlm, tasks = generator.vlm, [brief.task for brief in briefs]
     training = _training_run(vlm, params)
@@ -86,7 +87,7 @@ def align(generator: LayoutGenerator, reward: Reward, briefs: Sequence[Brief], p
         if not waiting:
             vlm.model.eval()  # while it trains, it would sample with dropout, and with no cache if it recomputes
             rng = np.random.default_rng([vlm.runtime.seed, step])
-            waiting.extend(round_of_batches(generator, reward, briefs, tasks, params, rng))
+            waiting.extend(round_of_batches(generator, judge, briefs, tasks, params, rng))
         pairs = waiting.popleft()
         return collate_pairs(vlm, [pairs[row] for row in training.share_of(step, list(range(len(pairs))))])
 

@@ -20,6 +20,7 @@ from layoutloop.export.typesetting import SMALLEST_TYPE
 from layoutloop.layout.files import Kind, file_records, pictures_named, record_as
 from layoutloop.layout.records import Brief, Canvas, Layout
 from layoutloop.layout.relations import violations
+from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.render.faults import draw_faults
 from layoutloop.store import paths
@@ -129,8 +130,8 @@ def generate_all(
         pixel_size(Canvas(width=size[0], height=size[1]))
     if not keep <= (choices["candidates"] or keep) <= MOST_CANDIDATES:
         raise UserError(f"--candidates must be at least --keep, and neither may be over {MOST_CANDIDATES}")
-    needs = [paths.LAYOUT_MODELS[choices["model"] or "diffusion"], *[paths.EVALUATOR] * (not choices["raw"])]
-    designer = _designer(workspace, font, needs)
+    model = LAYOUT_MODELS[choices["model"] or DEFAULT_MODELS[0]].folder
+    designer = _designer(workspace, font, [model] if choices["raw"] else [model, paths.EVALUATOR])
     wanted: Sequence[tuple[int, int] | None] = sizes or (None,)
 
     def work(brief: Brief) -> None:
@@ -156,7 +157,7 @@ def generate_all(
 
 
 def refine_all(records: Records, out: Path, formats: Sequence[str], workspace: Path, font: str | None) -> None:
-    designer = _designer(workspace, font, [paths.DIFFUSION_LORA])
+    designer = _designer(workspace, font, [LAYOUT_MODELS[DEFAULT_MODELS[0]].folder])
 
     def work(layout: Layout) -> None:
         refined = designer().refine(layout)

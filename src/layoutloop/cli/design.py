@@ -9,6 +9,7 @@ import typer
 
 from layoutloop.cli.labels import Workspace
 from layoutloop.errors import UserError
+from layoutloop.models import LAYOUT_MODELS
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -19,12 +20,7 @@ Layouts = Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A .json or .js
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where layouts.jsonl and the posters go.")]
 Export = Annotated[str, typer.Option(metavar="png,svg,pptx", help="The formats of the posters, or none.")]
 Font = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Tried before design.fonts in params.yaml.")]
-
-
-class Model(StrEnum):
-    DIFFUSION = "diffusion"
-    GENERATOR = "generator"
-    ALIGNED = "aligned"
+Model = StrEnum("Model", {name: name for name in LAYOUT_MODELS})  # type: ignore[misc]
 
 
 @app.command()

@@ -6,17 +6,13 @@ from typing import Annotated
 
 import typer
 
+from layoutloop.models import HELD_OUT, LAYOUT_MODELS
+
 app = typer.Typer(help="Have people label layouts in Label Studio.", no_args_is_help=True, rich_markup_mode=None)
 
 Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
 Every = Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Repeat it, as a Prefect flow.")]
-
-
-class Compared(StrEnum):
-    GENERATOR = "generator"
-    ALIGNED = "aligned"
-    DIFFUSION = "diffusion"
-    HELD_OUT = "held-out"
+Compared = StrEnum("Compared", {name: name for name in (*LAYOUT_MODELS, HELD_OUT)})  # type: ignore[misc]
 
 
 @app.command()
@@ -85,7 +81,7 @@ def compare(
     from layoutloop.label_sampling import open_comparison
     from layoutloop.labeling.ledger import Ledger
 
-    names = [one.value for one in model or (Compared.GENERATOR, Compared.ALIGNED)]
+    names = [str(name) for name in model or ("generator", "aligned")]
     with merged_journal(workspace.resolve()) as journal:
         batch = open_comparison(workspace.resolve(), Ledger(journal), names, briefs)
     print(f"{batch} is open; `layoutloop labels sync` publishes it, and gives the rates once it is accepted")

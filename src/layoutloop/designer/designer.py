@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, cast
 
 import numpy as np
 from pydantic import ValidationError
@@ -15,19 +15,17 @@ from layoutloop.designer.candidates import as_answer_to, mended, resized, with_p
 from layoutloop.designer.canvases import Framer, preview
 from layoutloop.designer.ranking import distinct, rank
 from layoutloop.designer.sizing import suggest_sizes, with_sizes
-from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.finishing import finish, pixel_size
 from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.poster import Poster
-from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.files import Kind
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.samples import Fault
+from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.data import CanvasParams
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
-from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.processes import usable_cores
@@ -41,8 +39,6 @@ from layoutloop.vision.preprocessing import CanvasPreprocessor
 from layoutloop.vlm.description import require_known
 
 log = logging.getLogger(__name__)
-
-Model = Literal["diffusion", "generator", "aligned"]
 
 _PREVIEW_SIDE = 160
 _CANDIDATES_AN_OPTION = 4
@@ -67,12 +63,23 @@ def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
         raise UserError(explain(error)) from error
 
 
+def _require_within_reach(brief: Brief, model: LayoutModel) -> None:
+    pixel_size(brief.canvas)
+    if objection := model.objection(brief):
+        raise UserError(f"{brief.id}: {objection}")
+
+
+def _previewed(brief: Brief, model: LayoutModel) -> Brief:
+    return brief.model_copy(update={"canvas": preview(brief.canvas, max(_PREVIEW_SIDE, 2 * model.picture_side))})
+
+
 class Designer:
     """Each model is loaded when it is first needed. The same brief and seed give the same result."""
 
     def __init__(self, workspace: Path, font: str | None = None) -> None:
         self.workspace, params = workspace, workspace / paths.PARAMS
-        self.params, self.sampler = DesignParams.load(params), SamplerParams.load(params)
+        self.params = DesignParams.load(params)
+        self._sampling = {name: one.kind.sampling_in(params, for_design=True) for name, one in LAYOUT_MODELS.items()}
         self.rubric, canvases = RubricParams.load(params), CanvasParams.load(params).seen_from(workspace)
         if font is not None and not is_installed(font):
             raise UserError(f"the font '{font}' is not installed; install it, or give the path of its file")
@@ -80,7 +87,7 @@ class Designer:
         self.fonts = Fonts([*chosen, *self.params.fonts], workspace)
         self.runtime = Runtime.start(RuntimeParams.load(params))
         self._framer = Framer(CanvasPreprocessor(canvases, threads=usable_cores()))
-        self._generators: dict[str, LayoutGenerator] = {}
+        self._models: dict[str, LayoutModel] = {}
 
     @classmethod
     def load(cls, workspace: str | os.PathLike[str] = ".", font: str | None = None) -> "Designer":
@@ -91,7 +98,7 @@ class Designer:
         self,
         brief: Brief | dict[str, Any],
         *,
-        model: Model | None = None,
+        model: str | None = None,
         candidates: int | None = None,
         seed: int = 0,
         raw: bool = False,
@@ -104,7 +111,7 @@ class Designer:
         brief: Brief | dict[str, Any],
         keep: int,
         *,
-        model: Model | None = None,
+        model: str | None = None,
         candidates: int | None = None,
         seed: int = 0,
         raw: bool = False,
@@ -120,21 +127,21 @@ class Designer:
         )
         if not 1 <= keep <= count <= MOST_CANDIDATES:
             raise UserError(f"cannot keep {keep} of {count} candidates; draw 1 to {MOST_CANDIDATES}, and keep no more")
-        model = model or self.model_for(brief.domain)
-        if model not in paths.LAYOUT_MODELS:
-            raise UserError(f"there is no model '{model}'; use one of {', '.join(paths.LAYOUT_MODELS)}")
-        self._require_within_reach(brief, model)
+        name = model or self.model_for(brief.domain)
+        if name not in LAYOUT_MODELS:
+            raise UserError(f"there is no model '{name}'; use one of {', '.join(LAYOUT_MODELS)}")
+        chosen = self._model(name)
+        _require_within_reach(brief, chosen)
         if not raw:
             require_known(self._evaluator.vlm, brief)
             require_possible(brief)
         brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
-        small, rng = self._previewed(brief, model), np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
-        if model == "diffusion":
-            asked = [with_sizes(small, suggest_sizes(small, self.fonts, rng)) for _ in range(count)]
-            drawn = self._diffusion.generate(asked, self.sampler, rng)
-        else:
+        small, rng = _previewed(brief, chosen), np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
+        if chosen.reads_copy:
             asked = [small] * count
-            drawn = [draw.layout for draw in self._generator(model).draw(asked, self.params.temperature, rng)]
+        else:
+            asked = [with_sizes(small, suggest_sizes(small, self.fonts, rng)) for _ in range(count)]
+        drawn = chosen.generate(asked, self._sampling[name], rng)
         if raw:
             return as_answer_to(
                 brief,
@@ -157,10 +164,11 @@ class Designer:
         brief = Brief(**{**dict(layout), "elements": unlocked, "complete": False})
         require_possible(brief)
         brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
-        if unlocked and self.model_for(layout.domain) == "diffusion":
-            self._require_within_reach(brief, "diffusion")
-            shaped = with_picture_shapes(self._previewed(brief, "diffusion"), layout)
-            layout = self._diffusion.refine([shaped], [resized(shaped, layout)], self.sampler)[0]
+        if unlocked and issubclass(LAYOUT_MODELS[name := self.model_for(layout.domain)].kind, Refiner):
+            model = self._model(name)
+            _require_within_reach(brief, model)
+            shaped = with_picture_shapes(_previewed(brief, model), layout)
+            layout = cast(Refiner, model).refine([shaped], [resized(shaped, layout)], self._sampling[name])[0]
         elif unlocked:
             log.info("%s: the diffusion model never saw its domain, so it is only tidied and repaired", layout.id)
         return as_answer_to(brief, [mended(brief, brief, resized(brief, layout)) or refuse(brief)])[0]
@@ -177,34 +185,20 @@ class Designer:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
         return finish(layout, self.fonts)
 
-    def model_for(self, domain: str) -> Model:
-        """The diffusion model where it knows the domain, since it alone sees relations; elsewhere the aligned one."""
-        return "diffusion" if domain in self._diffusion_domains else "aligned"
-
-    def _require_within_reach(self, brief: Brief, model: Model) -> None:
-        pixel_size(brief.canvas)
-        if model != "diffusion":
-            require_known(self._generator(model).vlm, brief)
-        elif objection := self._diffusion.codec.objection(brief):
-            raise UserError(f"{brief.id}: {objection}")
-
-    def _previewed(self, brief: Brief, model: Model) -> Brief:
-        seen = max(self._diffusion.picture_size) if model == "diffusion" else self._generator(model).vlm.picture_size
-        return brief.model_copy(update={"canvas": preview(brief.canvas, max(_PREVIEW_SIDE, 2 * seen))})
-
-    @cached_property
-    def _diffusion_domains(self) -> list[str]:
-        return read_manifest(self.workspace / paths.DIFFUSION_LORA).get("codec", {}).get("domains", [])
-
-    @cached_property
-    def _diffusion(self) -> LayoutDiffusion:
-        return LayoutDiffusion.load(self.workspace / paths.DIFFUSION_LORA, self.runtime)
+    def model_for(self, domain: str) -> str:
+        """The first of the default models that knows the domain. Otherwise the last, which then says what it lacks."""
+        *preferred, last = DEFAULT_MODELS
+        for name in preferred:
+            model = LAYOUT_MODELS[name]
+            if domain in model.kind.domains_in(read_manifest(self.workspace / model.folder)):
+                return name
+        return last
 
     @cached_property
     def _evaluator(self) -> LayoutEvaluator:
         return LayoutEvaluator.load(self.workspace / paths.EVALUATOR, self.runtime)
 
-    def _generator(self, model: str) -> LayoutGenerator:
-        if model not in self._generators:
-            self._generators[model] = LayoutGenerator.load(self.workspace / paths.LAYOUT_MODELS[model], self.runtime)
-        return self._generators[model]
+    def _model(self, name: str) -> LayoutModel:
+        if name not in self._models:
+            self._models[name] = LAYOUT_MODELS[name].load(self.workspace, self.runtime)
+        return self._models[name]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -30,6 +30,8 @@ _FIRST_PARTED = 150
 
 
 class LayoutDiffusion:
+    reads_copy: ClassVar[bool] = False
+
     def __init__(self, config: Network, codec: SlotCodec, runtime: Runtime) -> None:
         self.config, self.codec, self.runtime = config, codec, runtime
         self.network = DualPathDiT(config, codec.classes, codec.slots).to(runtime.device)
@@ -52,6 +54,21 @@ class LayoutDiffusion:
         write_manifest(
             folder, network=self.config.model_dump(), codec=asdict(self.codec), relations=relations, **entries
         )
+
+    @staticmethod
+    def domains_in(manifest: dict[str, Any]) -> Sequence[str]:
+        return [] if "skipped" in manifest else manifest["codec"]["domains"]
+
+    @staticmethod
+    def sampling_in(params: Path, *, for_design: bool) -> SamplerParams:
+        return SamplerParams.load(params)
+
+    @property
+    def picture_side(self) -> int:
+        return max(self.picture_size)
+
+    def objection(self, brief: Brief) -> str | None:
+        return self.codec.objection(brief)
 
     def generate(
         self, briefs: Sequence[Brief], sampler: SamplerParams, seed: int | np.random.Generator

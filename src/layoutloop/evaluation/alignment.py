@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from layoutloop.alignment.pairs import Reward
-from layoutloop.evaluation.answers import ASKED_TWICE, Answers, layouts_of, passes
+from layoutloop.evaluation.answers import ASKED_TWICE, Answers, layouts_of
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Sample
 from layoutloop.metrics.graphic import diversity
 from layoutloop.metrics.protocols import measure_set
 from layoutloop.metrics.statistics import mean_interval
+from layoutloop.models import Judge
 from layoutloop.params.labels import RubricParams
 from layoutloop.repair.solver import try_repair
-from layoutloop.rubric.criteria import find_faults
+from layoutloop.rubric.criteria import RubricJudge, find_faults
 
 
-def summarise(answers: Answers, held_out: Sequence[Sample], reward: Reward, rubric: RubricParams) -> dict[str, Any]:
+def summarise(answers: Answers, held_out: Sequence[Sample], judge: Judge, rubric: RubricParams) -> dict[str, Any]:
     """Drawing less would raise the pass rate, so the amounts drawn stand beside it."""
     layouts, opened = layouts_of(answers.listed), layouts_of(answers.open)
     kinds = [{fault.kind for fault in find_faults(layout, rubric)} for layout in layouts]
@@ -37,7 +37,7 @@ def summarise(answers: Answers, held_out: Sequence[Sample], reward: Reward, rubr
         }
     return {
         "pass_rate": float(passed.mean()),
-        "layout_reward": float(reward(layouts).mean()),
+        "layout_reward": float(judge.score(layouts).mean()),
         **_amounts(layouts),
         "diversity": diversity(layouts[ASKED_TWICE], layouts_of(answers.again)),
         "pass_rate_by_task": {task: float(passed[tasks == task].mean()) for task in TASKS if task in tasks},
@@ -45,7 +45,9 @@ def summarise(answers: Answers, held_out: Sequence[Sample], reward: Reward, rubr
             task: _area([layout for layout in layouts if layout.task == task]) for task in TASKS if task in tasks
         },
         "failing": {kind: count / len(layouts) for kind, count in sorted(failures.items())},
-        "open_briefs": {"pass_rate": float(passes(opened, rubric).mean()), **_amounts(opened)} if opened else None,
+        "open_briefs": {"pass_rate": float(RubricJudge(rubric).score(opened).mean()), **_amounts(opened)}
+        if opened
+        else None,
         "by_source": by_source,
     }
 
@@ -63,7 +65,8 @@ def repaired(answers: Answers) -> Answers:
 
 def pass_rate_changes(before: Answers, after: Answers, rubric: RubricParams) -> dict[str, Any]:
     """After less before, brief by brief, with 95% intervals."""
-    change = passes(layouts_of(after.listed), rubric) - passes(layouts_of(before.listed), rubric)
+    judge = RubricJudge(rubric)
+    change = judge.score(layouts_of(after.listed)) - judge.score(layouts_of(before.listed))
     tasks = np.array([sample.layout.task for sample in before.listed])
     return {
         **{task: mean_interval(change[tasks == task]) for task in TASKS if task in tasks},

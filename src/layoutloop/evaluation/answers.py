@@ -4,14 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-import numpy as np
-
 from layoutloop.datasets.selection import OPEN_TASKS
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
-from layoutloop.params.labels import RubricParams
-from layoutloop.rubric.criteria import find_faults
 from layoutloop.store.tables import SAMPLES
 
 # The briefs that are answered a second time, to measure diversity.
@@ -48,7 +44,3 @@ def answer(generator: LayoutGenerator, samples: Sequence[Sample], temperature: f
 
 def layouts_of(samples: Sequence[Sample]) -> list[Layout]:
     return [sample.layout for sample in samples]
-
-
-def passes(layouts: Sequence[Layout], rubric: RubricParams) -> np.ndarray:
-    return np.array([not find_faults(layout, rubric) for layout in layouts], dtype=np.float64)

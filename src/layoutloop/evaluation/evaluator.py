@@ -14,6 +14,7 @@ from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label
 from layoutloop.metrics.statistics import calibration_error, reliability, share_interval
+from layoutloop.models import Judge
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS
 
@@ -41,14 +42,13 @@ def worst_mistakes(labels: Sequence[Label], scores: NDArray[np.float64], count: 
     return {verdict: [row for row in wrong if verdicts[row] == verdict][:count] for verdict in (False, True)}
 
 
-def judge_report(labels: Sequence[Label], verdicts: Sequence[bool | None]) -> dict[str, Any]:
-    """A layout that a judge gave no verdict on counts as wrong."""
-    scores = [
-        not label.qualified if verdict is None else verdict for label, verdict in zip(labels, verdicts, strict=True)
-    ]
+def judge_report(labels: Sequence[Label], judge: Judge) -> dict[str, Any]:
+    """A layout that the judge gave no verdict on counts as wrong."""
+    scores = judge.score([label.layout for label in labels])
+    unanswered, wrong = np.isnan(scores), [not label.qualified for label in labels]
     return {
-        "accuracy": evaluator_report(labels, np.array(scores, dtype=float))["accuracy"],
-        "unanswered": verdicts.count(None),
+        "accuracy": evaluator_report(labels, np.where(unanswered, wrong, scores))["accuracy"],
+        "unanswered": int(unanswered.sum()),
     }
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from layoutloop.evaluation.answers import passes
 from layoutloop.generator.decoding import Completion, LayoutGenerator
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.metrics.protocols import occlusion
 from layoutloop.metrics.statistics import mean_interval
 from layoutloop.params.labels import RubricParams
+from layoutloop.rubric.criteria import RubricJudge
 from layoutloop.vlm.model import ANSWER_START
 
 _BOX = re.compile(r"<(.+?)#\d+><x(\d+)><y(\d+)><x(\d+)><y(\d+)>", re.DOTALL)
@@ -26,8 +26,9 @@ def check_generator(
     briefs, rng = [layout.brief() for layout in held_out], np.random.default_rng(seed)
     draws = generator.draw(briefs, 1.0, np.random.default_rng(seed))
     layouts = [draw.layout for draw in draws]
-    passed = passes(layouts, rubric)
-    permuted = passes(generator.generate([_permuted(brief, rng) for brief in briefs], 1.0, seed), rubric)
+    judge = RubricJudge(rubric)
+    passed = judge.score(layouts)
+    permuted = judge.score(generator.generate([_permuted(brief, rng) for brief in briefs], 1.0, seed))
     with_copy = [brief for brief in briefs if any(element.text for element in brief.elements)]
     whole, halved = (
         np.array([_area_of_copy(layout) for layout in generator.generate(variant, 1.0, seed)])
@@ -62,7 +63,8 @@ def pass_rates_by_temperature(
     seed: int,
 ) -> dict[float, float]:
     briefs = [layout.brief() for layout in layouts]
-    return {value: float(passes(generator.generate(briefs, value, seed), rubric).mean()) for value in temperatures}
+    judge = RubricJudge(rubric)
+    return {value: float(judge.score(generator.generate(briefs, value, seed)).mean()) for value in temperatures}
 
 
 def _parses(generator: LayoutGenerator, draw: Completion, brief: Brief) -> bool:

@@ -5,17 +5,18 @@ from functools import partial
 
 import numpy as np
 
-from layoutloop.alignment.pairs import Reward
 from layoutloop.alignment.training import align
-from layoutloop.evaluation.answers import ASKED_TWICE, passes
+from layoutloop.evaluation.answers import ASKED_TWICE
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.metrics.graphic import diversity
+from layoutloop.models import Judge
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import ExperimentParams
+from layoutloop.rubric.criteria import RubricJudge
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.spool import Spool
@@ -30,36 +31,34 @@ _MARGINS: dict[str, float | str] = {
 VARIANTS = ("unaligned", "best temperature", "best of N", *_MARGINS)
 
 
-def best_of(
-    count: int, draw: Callable[[list[Brief]], list[Layout]], reward: Reward, briefs: list[Brief]
-) -> list[Layout]:
+def best_of(count: int, draw: Callable[[list[Brief]], list[Layout]], judge: Judge, briefs: list[Brief]) -> list[Layout]:
     drawn = draw([brief for brief in briefs for _ in range(count)])
-    winners = reward(drawn).reshape(-1, count).argmax(axis=1)
+    winners = judge.score(drawn).reshape(-1, count).argmax(axis=1)
     return [drawn[row * count + winner] for row, winner in enumerate(winners)]
 
 
 def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     """On the pipeline's held-out briefs, at temperature 1 unless the variant is another temperature."""
     settings, generator = ExperimentParams.load(), LayoutGenerator.load(paths.GENERATOR, runtime)
-    reward, temperature = LayoutEvaluator.load(paths.EVALUATOR, runtime).score, 1.0
+    judge, temperature = LayoutEvaluator.load(paths.EVALUATOR, runtime), 1.0
     if variant in _MARGINS:
         params = AlignmentParams.load()
         schedule = params.train.model_copy(update={"steps": settings.align_steps})
         training = Spool(sample.layout.brief() for sample in SAMPLES.read(paths.SAMPLES, split="train"))
-        align(generator, reward, training, params.model_copy(update={"margin": _MARGINS[variant], "train": schedule}))
+        align(generator, judge, training, params.model_copy(update={"margin": _MARGINS[variant], "train": schedule}))
     elif variant == "best temperature":
         temperature = read_json(paths.REPORTS / "generator_checks.json")["best_temperature"]
     draw = partial(generator.generate, temperature=temperature, seed=runtime.seed)
     briefs = [sample.layout.brief() for sample in SAMPLES.read(paths.UNALIGNED_LAYOUTS / "held_out")]
     asked = briefs + briefs[ASKED_TWICE]
-    answers = best_of(settings.best_of, draw, reward, asked) if variant == "best of N" else draw(asked)
-    return _judged(answers[: len(briefs)], answers[len(briefs) :], reward)
+    answers = best_of(settings.best_of, draw, judge, asked) if variant == "best of N" else draw(asked)
+    return _judged(answers[: len(briefs)], answers[len(briefs) :], judge)
 
 
-def _judged(layouts: Sequence[Layout], again: Sequence[Layout], reward: Reward) -> dict[str, float | None]:
+def _judged(layouts: Sequence[Layout], again: Sequence[Layout], judge: Judge) -> dict[str, float | None]:
     return {
-        "pass_rate": float(passes(layouts, RubricParams.load()).mean()),
-        "layout_reward": float(reward(layouts).mean()),
+        "pass_rate": float(RubricJudge(RubricParams.load()).score(layouts).mean()),
+        "layout_reward": float(judge.score(layouts).mean()),
         "diversity": diversity(layouts[ASKED_TWICE], again),
         "covered_area": float(np.mean([covered_area(layout.edges) for layout in layouts])),
     }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -15,8 +15,10 @@ from transformers import LogitsProcessor
 from layoutloop.generator.grammar import answer_grammar, longest_answer
 from layoutloop.generator.instruction import prompt_for
 from layoutloop.layout.records import Brief, Layout
+from layoutloop.params.design import DesignParams
 from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
+from layoutloop.vlm.description import objection_to
 from layoutloop.vlm.model import LayoutVLM, TokenizedExample
 
 _BATCH_SIZE = 160
@@ -76,6 +78,7 @@ def rows_at_once(config: Any, tokens: int) -> int:
 class LayoutGenerator:
     vlm: LayoutVLM
     copy_tokens: int
+    reads_copy: ClassVar[bool] = True
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutGenerator":
@@ -84,7 +87,25 @@ class LayoutGenerator:
     def save(self, folder: Path, **entries: Any) -> None:
         self.vlm.save(folder, copy_tokens=self.copy_tokens, **entries)
 
-    def generate(self, briefs: Sequence[Brief], temperature: float | Sequence[float], seed: int) -> list[Layout]:
+    @staticmethod
+    def domains_in(manifest: dict[str, Any]) -> Sequence[str]:
+        return list(manifest["tokens"]["labels"])
+
+    @staticmethod
+    def sampling_in(params: Path, *, for_design: bool) -> float:
+        """The temperature."""
+        return DesignParams.load(params).temperature if for_design else 1.0
+
+    @property
+    def picture_side(self) -> int:
+        return self.vlm.picture_size
+
+    def objection(self, brief: Brief) -> str | None:
+        return objection_to(self.vlm, brief)
+
+    def generate(
+        self, briefs: Sequence[Brief], temperature: float | Sequence[float], seed: int | np.random.Generator
+    ) -> list[Layout]:
         """A layout for each brief, with the brief's elements first and in order."""
         return [draw.layout for draw in self.draw(briefs, temperature, np.random.default_rng(seed))]
 

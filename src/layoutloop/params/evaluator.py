@@ -30,7 +30,7 @@ class Endpoint(Group):
     max_tokens: PositiveInt
 
 
-class Judge(Endpoint):
+class JudgeEndpoint(Endpoint):
     sees_pictures: bool
 
 
@@ -48,7 +48,7 @@ class TeachersParams(Section):
 
 class JudgesParams(NamedEntries):
     key = "judges"
-    judges: dict[SourceName, Judge]
+    judges: dict[SourceName, JudgeEndpoint]
 
 
 class CallParams(Section):

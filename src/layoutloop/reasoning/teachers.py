@@ -3,14 +3,19 @@
 import json
 import re
 from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.reading_order import reading_order
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Label, Reasoning
-from layoutloop.params.evaluator import Endpoint, Judge
+from layoutloop.params.evaluator import Endpoint, JudgeEndpoint
 from layoutloop.reasoning.client import BadReply, ChatClient
 from layoutloop.reasoning.templates import conclusion
 from layoutloop.render.blocks import BRIGHT, colour_of, draw_blocks
@@ -124,10 +129,19 @@ def _verdict(reply: str) -> bool:
     return not found[1]
 
 
-def judge(client: ChatClient, endpoint: Judge, layout: Layout) -> bool | None:
-    """None if it gives no verdict."""
-    question = _QUESTION.format(as_data(geometry(layout)), "; ".join(_FAULTS[kind] for kind in CRITERIA[layout.task]))
-    try:
-        return client.ask(endpoint, [*(picture(layout) if endpoint.sees_pictures else ()), words(question)], _verdict)
-    except BadReply:
-        return None
+@dataclass(frozen=True)
+class EndpointJudge:
+    client: ChatClient
+    endpoint: JudgeEndpoint
+
+    def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
+        return np.array(list(self.client.map(self._ask, layouts)), dtype=np.float64)
+
+    def _ask(self, layout: Layout) -> float:
+        faults = "; ".join(_FAULTS[kind] for kind in CRITERIA[layout.task])
+        shown = picture(layout) if self.endpoint.sees_pictures else ()
+        question = words(_QUESTION.format(as_data(geometry(layout)), faults))
+        try:
+            return self.client.ask(self.endpoint, [*shown, question], _verdict)
+        except BadReply:
+            return np.nan

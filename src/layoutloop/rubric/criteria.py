@@ -1,8 +1,10 @@
 """What makes a layout unqualified, task by task (Uni-Layout A.1)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.records import Layout, Task
@@ -24,6 +26,14 @@ def find_faults(layout: Layout, params: RubricParams) -> tuple[Fault, ...]:
     if not layout.elements:
         return (Fault("empty", (), "the layout has no elements"),)
     return tuple(fault for fault in _all_faults(layout, params) if fault.kind in CRITERIA[layout.task])
+
+
+@dataclass(frozen=True)
+class RubricJudge:
+    params: RubricParams
+
+    def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
+        return np.array([not find_faults(layout, self.params) for layout in layouts], dtype=np.float64)
 
 
 def _all_faults(layout: Layout, params: RubricParams) -> Iterator[Fault]:

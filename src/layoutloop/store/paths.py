@@ -72,6 +72,3 @@ def source_rejects(name: str) -> Path:
 
 def source_counts(name: str) -> Path:
     return SOURCES / name / "counts.json"
-
-
-LAYOUT_MODELS = {"diffusion": DIFFUSION_LORA, "generator": GENERATOR, "aligned": ALIGNED}

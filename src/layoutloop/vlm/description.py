@@ -52,13 +52,18 @@ def describe_boxes(vlm: LayoutVLM, layout: Layout) -> list[int]:
     return [token for position in order for token in (tokens[position], *vlm.box(edges[position]))]
 
 
-def require_known(vlm: LayoutVLM, brief: Brief) -> None:
+def objection_to(vlm: LayoutVLM, brief: Brief) -> str | None:
+    """Why the model cannot take the brief, with the cure."""
     if brief.domain not in vlm.tokens.labels:
-        raise UserError(
-            f"{brief.id}: the model never saw the domain '{brief.domain}'; train it on a source that has it"
-        )
+        return f"the model never saw the domain '{brief.domain}'; train it on a source that has it"
     known, limit = vlm.tokens.labels[brief.domain], vlm.tokens.limits[brief.domain]
     if unknown := sorted(set(brief.labels) - set(known)):
-        raise UserError(f"{brief.id}: the model never saw the label '{unknown[0]}'; use one of {', '.join(known)}")
+        return f"the model never saw the label '{unknown[0]}'; use one of {', '.join(known)}"
     if len(brief.elements) > limit:
-        raise UserError(f"{brief.id}: it has {len(brief.elements)} elements, and the model places {limit}; remove some")
+        return f"it has {len(brief.elements)} elements, and the model places {limit}; remove some"
+    return None
+
+
+def require_known(vlm: LayoutVLM, brief: Brief) -> None:
+    if objection := objection_to(vlm, brief):
+        raise UserError(f"{brief.id}: {objection}")
