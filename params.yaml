@@ -1,4 +1,5 @@
-# Everything that decides a run's results. Only a source has optional keys, and an unknown key stops the run.
+# Everything that decides a run's results. Only a source has optional keys. You may add sections of your own;
+# an unknown key in one of these stops the run.
 # Lengths are shares of the canvas's width or height, and areas are shares of its area.
 
 runtime:

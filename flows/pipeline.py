@@ -24,6 +24,7 @@ from layoutloop.report.markdown import as_code_block
 from layoutloop.store import paths
 from layoutloop.store.graph import (
     Busy,
+    Entry,
     Graph,
     ancestors,
     changes,
@@ -35,7 +36,7 @@ from layoutloop.store.graph import (
 )
 from layoutloop.store.safeguards import set_aside_strays
 from layoutloop.tasks.check import check_params
-from layoutloop.tasks.stage import all_stages, require_versions
+from layoutloop.tasks.stage import require_upgraded
 
 _POLL_SECONDS, _POLLS_A_CHECK = 0.25, 12
 _WORDS = {RAN: "ran", UP_TO_DATE: "up to date", WAITING: "waits for labels", NOT_REACHED: "not reached"}
@@ -56,7 +57,7 @@ class _Run:
         dependants = Counter(ancestor for stage in graph for ancestor in needs[stage])
         # The stage that most others wait for goes first; among equals, the one nearest the start.
         self.pending = sorted(graph, key=lambda stage: (-dependants[stage], len(needs[stage]), stage))
-        self.runs = {stage: stage_entry(stages.workspace, stage).get("meta", {}).get("runs") for stage in graph}
+        self.runs = {stage: _resources_of(stage_entry(stages.workspace, stage)) for stage in graph}
         gpus = visible_gpus() if runtime.device == "auto" else []
         self.resources = Resources(usable_cores(), gpus, runtime.threads, DistributedParams.load().processes)
         self.futures: dict[str, PrefectFuture[Any]] = {}
@@ -123,6 +124,11 @@ class _Run:
         return Completed(message="\n".join(lines))
 
 
+def _resources_of(entry: Entry) -> str | None:
+    """A team's own stage may hold anything in `meta`."""
+    return meta.get("runs") if isinstance(meta := entry.get("meta"), dict) else None
+
+
 def _changes_to_run_on(workspace: Path) -> dict[str, list[str]]:
     """After `git pull` a pointer may name newer data than is here, and DVC would point it back at the old."""
     if str(paths.LABEL_POINTER) in (found := changes(workspace)):
@@ -156,7 +162,7 @@ def pipeline(workspace: Path, target: str | None = None, force: bool = False) ->
 def _run(workspace: Path, target: str | None, force: bool) -> State[Any]:
     try:
         with only_run_in(workspace), chdir(workspace):
-            require_versions(workspace, all_stages().values())
+            require_upgraded(workspace)
             check_params()
             graph = read_graph(workspace, target)
             forced = named_by(target, graph) if force and target else set()

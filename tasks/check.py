@@ -27,7 +27,7 @@ from layoutloop.store.atomic import read_json, replacing_folder, write_json
 from layoutloop.store.graph import is_ours, stages_in
 from layoutloop.store.manifest import require_known_workspace, write_gate
 from layoutloop.store.safeguards import require_apart_from_outputs, set_aside_strays
-from layoutloop.tasks.stage import Stage, all_sections, all_stages, require_versions
+from layoutloop.tasks.stage import Stage, all_sections, require_upgraded
 
 _ALIKE = 0.85
 
@@ -59,7 +59,7 @@ def _require_no_slip(path: Path) -> None:
     groups: list[type[Group]] = [*sections.values(), FileSource, SyntheticSource, Endpoint]
     fields = {name for group in groups for name in group.model_fields}
     theirs = repr([entry for entry in stages_in(path.with_name(paths.GRAPH.name)).values() if not is_ours(entry)])
-    for key in map(str, content.keys() - sections.keys()):
+    for key in (str(key) for key in content if key not in sections):
         value = content.get(key)
         is_entry = isinstance(value, dict) and len(value) > 1 and value.keys() <= fields
         is_slip = key in fields or is_entry or get_close_matches(key.lower(), sections, cutoff=_ALIKE)
@@ -95,7 +95,7 @@ def _element_limits(path: Path) -> dict[str, dict[str, int]]:
 
 def changes_later_stages(workspace: Path) -> bool:
     """Whether running this stage would give any other something new to read."""
-    written = {path.stem: read_json(path) for path in (workspace / paths.ELEMENT_LIMITS).glob("*.json")}
+    written = {path.stem: read_json(path) for path in (workspace / paths.ELEMENT_LIMITS).glob("[!.]*.json")}
     return written != _element_limits(workspace / paths.PARAMS)
 
 
@@ -106,7 +106,7 @@ def start_snapshot(workspace: Path) -> None:
 
 
 def run() -> None:
-    require_versions(Path.cwd(), all_stages().values())
+    require_upgraded(Path.cwd())
     check_params()
     set_aside_strays(Path())
     # A file for each source, so that the limit of a new source's domain reruns no other source.

@@ -7,7 +7,7 @@ from typing import Any
 from layoutloop.models import MODEL_FOLDERS, MODELS
 from layoutloop.params.data import LicencesParams, SyntheticParams
 from layoutloop.report.cards import card
-from layoutloop.report.figures import read_reports
+from layoutloop.report.figures import SHOWN_REPORTS, read_reports
 from layoutloop.report.pages import run_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_text
@@ -17,8 +17,7 @@ from layoutloop.store.graph import stages_in
 from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.stage import Stage
 
-_REPORTS = ("data", "rubric", "audit", "annotation", "labels", "evaluator", "alignment", "generator", "diffusion")
-_SHEETS = ("data", "mistakes", "alignment", "diffusion")
+_SHEETS = [paths.SHEETS / f"{name}.png" for name in ("data", "mistakes", "alignment", "diffusion")]
 
 
 def _licences(sources: Iterable[str], stated: dict[str, str]) -> dict[str, str]:
@@ -37,7 +36,7 @@ def _record(model: Path) -> dict[str, Any]:
 
 def run() -> None:
     reports, stated = read_reports(paths.REPORTS), LicencesParams.load().licences
-    sheets = {path.stem: path.read_bytes() for path in paths.SHEETS.glob("*.png")}
+    sheets = {path.stem: path.read_bytes() for path in _SHEETS}
     write_text(paths.REPORTS / "index.html", run_page(reports, sheets, _licences(reports["data"], stated)))
     with replacing_folder(paths.CARDS) as folder:
         for model in MODELS:
@@ -58,8 +57,8 @@ STAGE = Stage(
     run=run,
     inputs=[
         *MODEL_FOLDERS,
-        *(paths.REPORTS / f"{name}.json" for name in _REPORTS),
-        *(paths.SHEETS / f"{name}.png" for name in _SHEETS),
+        *(paths.REPORTS / f"{name}.json" for name in SHOWN_REPORTS),
+        *_SHEETS,
     ],
     params=["licences", "synthetic"],
     outputs=[paths.REPORTS / "index.html", paths.CARDS],

@@ -15,12 +15,14 @@ from typing import Any, Literal
 from layoutloop.errors import UserError, exit_on_user_error
 from layoutloop.params.section import Section, read_params
 from layoutloop.store import paths
-from layoutloop.store.graph import COMMAND, Entry, require_workspace
+from layoutloop.store.graph import COMMAND, Entry, is_ours, require_workspace, stages_in
 from layoutloop.store.manifest import stage_versions
 from layoutloop.tasks.code_digests import code_digest, note_code
 
 # Of `runtime` and `distributed`, only these decide a model's results. The others say where and how fast it runs.
 MODEL_RUNTIME = ("runtime.seed", "runtime.precision")
+
+_EARLIER = "{} was set up by an earlier layoutloop; run `layoutloop init .` in it"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,11 +102,11 @@ class Stage:
         note_code(name, self.output_paths(*key), code)
 
 
-def values_at(content: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
-    """By their dotted keys. One that is missing is None."""
+def values_at(content: Mapping[str, Any], keys: Iterable[str], missing: Any = None) -> dict[str, Any]:
+    """By their dotted keys."""
 
     def within(part: Any, name: str) -> Any:
-        return part.get(name) if isinstance(part, Mapping) else None
+        return part.get(name, missing) if isinstance(part, Mapping) else missing
 
     return {key: reduce(within, key.split("."), content) for key in keys}
 
@@ -142,4 +144,17 @@ def require_versions(workspace: Path, stages: Iterable[Stage]) -> None:
         if written.get(stage.name, 0) > stage.version:
             raise UserError(f"{workspace} was set up by a later layoutloop than this one; upgrade it")
         if written.get(stage.name) != stage.version:
-            raise UserError(f"{workspace} was set up by an earlier layoutloop; run `layoutloop init .` in it")
+            raise UserError(_EARLIER.format(workspace))
+
+
+def has_unversioned_lock(workspace: Path) -> bool:
+    """Release 0.1.0 wrote its dvc.lock. That can outlast its other files, where git brought newer ones."""
+    locked = filter(is_ours, stages_in(workspace / paths.LOCK).values())
+    return any(str(paths.MANIFEST) not in entry.get("params", {}) for entry in locked)
+
+
+def require_upgraded(workspace: Path) -> None:
+    """Before a run, which would otherwise retrain every model."""
+    require_versions(workspace, all_stages().values())
+    if has_unversioned_lock(workspace):
+        raise UserError(_EARLIER.format(workspace))

@@ -4,10 +4,10 @@ import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.params.section import read_params
-from layoutloop.params.sections import SECTIONS
 from layoutloop.scaffold.presets import preset_params
 from layoutloop.tasks.check import check_params
-from tests.imports import ROOT
+from layoutloop.tasks.stage import all_sections
+from tests.checkout import ROOT
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_each_preset_is_valid_whole_and_commented(params, preset):
     for source in read_params(path)["sources"].values():
         Path(source["path"]).mkdir(parents=True)
     check_params(path)
-    assert set(read_params(path)) == {section.key for section in SECTIONS}
+    assert set(read_params(path)) == set(all_sections())
     assert "# a batch below this is returned" in path.read_text()
 
 
@@ -43,6 +43,8 @@ def source(entry):
     ("edit", "message"),
     [
         (("gate:", "gates:"), "gates: unknown key"),
+        (("  bins: 128", "bins: 128\nmore:"), "bins: unknown key; correct its spelling or its indentation"),
+        (("sources: {}", "sources: {}\nmine: {format: coco, path: a.json}"), "mine: unknown key"),
         (("  bins:", "  binns:"), r"generator\.binns: unknown key"),
         (("  bins: 128", "  bins: many"), r"generator\.bins: .*integer"),
         (("  bins: 128", "  bins: 128\n  bins: 64"), "duplicate key"),
@@ -72,3 +74,7 @@ def source(entry):
 def test_a_mistake_is_named(params, edit, message):
     with pytest.raises(UserError, match=message):
         check_params(params(*edit))
+
+
+def test_a_section_of_the_teams_own_is_no_mistake(params):
+    check_params(params("gate:", "upload: {bucket: ours, retries: 3}\ngate:"))

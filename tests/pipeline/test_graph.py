@@ -1,67 +1,56 @@
-"""dvc.yaml must name all that a stage reads, or a change would leave stale results in place."""
+"""A stage's declaration must name all that it reads, or a change would leave stale results in place."""
 
 import ast
+import sys
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
 
-from layoutloop.params.sections import SECTIONS
+from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
-from layoutloop.store.graph import read_graph
-from tests.imports import ROOT, file_of
+from layoutloop.tasks.stage import all_sections, all_stages
+from tests.checkout import ROOT
+from tests.pipeline.workspaces import run
 
-STAGES = {name: stage.get("do", stage) for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()}
-each_stage = pytest.mark.parametrize("name", STAGES)
-
-
-def module_of(stage):
-    return stage["cmd"].split()[2]
+each_stage = pytest.mark.parametrize("stage", all_stages().values(), ids=all_stages())
 
 
 def attributes_in(stage):
-    nodes = ast.walk(ast.parse(file_of(module_of(stage)).read_text()))
+    nodes = ast.walk(ast.parse((ROOT / "tasks" / f"{stage.name}.py").read_text()))
     return {
         (node.value.id, node.attr) for node in nodes if isinstance(node, ast.Attribute) and hasattr(node.value, "id")
     }
 
 
 @each_stage
-def test_a_stage_names_the_params_that_it_loads(name):
-    stage = STAGES[name]
-    loaded = {section.key for section in SECTIONS if (section.__name__, "load") in attributes_in(stage)}
-    assert "params.yaml" in stage["deps"] or loaded <= {key.partition(".")[0] for key in stage["params"]}
+def test_a_stage_names_the_params_that_it_loads(stage):
+    loaded = {key for key, section in all_sections().items() if (section.__name__, "load") in attributes_in(stage)}
+    assert paths.PARAMS in stage.inputs or loaded <= {key.partition(".")[0] for key in stage.params}
 
 
 @each_stage
-def test_a_stage_names_the_artifacts_that_it_touches(name):
-    """The local state holds only caches."""
-    stage = STAGES[name]
-    entries = [*stage["deps"], *stage.get("outs", ()), *stage.get("metrics", ())]
-    named = [Path(next(iter(entry)) if isinstance(entry, dict) else entry) for entry in entries]
-    touched = [getattr(paths, field) for owner, field in attributes_in(stage) if owner == "paths" and field.isupper()]
-    touched = [path for one in touched for path in (one if isinstance(one, tuple) else [one])]
-    assert [
-        path
-        for path in touched
-        if not any(entry.is_relative_to(path) for entry in named)
-        and not path.is_relative_to(paths.LOCAL_STATE)
-        and path != paths.PARAMS
-    ] == []
+def test_a_stage_names_the_artifacts_that_it_touches(stage):
+    """The local state holds only caches, and the workspace's own files are no artifacts."""
+    named = [*map(Path, stage.inputs), *stage.output_paths()]
+    touched = {getattr(paths, field) for owner, field in attributes_in(stage) if owner == "paths" and field.isupper()}
+    artifacts = [path for path in touched if Path(path).parts[0] in ("data", "reports") and stage.name != "check"]
+    assert [path for path in artifacts if not any(entry.is_relative_to(path) for entry in named)] == []
 
 
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="DVC needs a git repository")
-def test_the_checkout_has_this_graph_and_no_other():
-    stages = {stage.partition("@")[0] for stage in read_graph(ROOT) if not stage.endswith(".dvc")}
-    assert {"check", "align"} <= stages <= set(STAGES)
+@each_stage
+def test_each_version_after_the_first_says_what_changed(stage):
+    assert sorted(stage.changes) == list(range(2, stage.version + 1))
 
 
-def test_every_task_module_is_a_stage():
-    modules = {path.stem for path in (ROOT / "tasks").glob("*.py")} - {
-        "__init__",
-        "stage",
-        "launching",
-        "training",
-        "fingerprint",
-    }
-    assert modules == {module_of(stage).rpartition(".")[2] for stage in STAGES.values()}
+def test_the_checkouts_files_are_those_that_init_writes(tmp_path):
+    """`layoutloop init .` in the checkout brings them up to date."""
+    init_workspace(tmp_path, None)
+    for name in (paths.GRAPH, paths.MANIFEST, ".dvcignore"):
+        assert (ROOT / name).read_text() == (tmp_path / name).read_text()
+
+
+def test_reading_the_declarations_loads_no_slow_library(tmp_path):
+    code = "import sys; from layoutloop.tasks.stage import all_stages; all_stages(); print(*sys.modules)"
+    loaded = set(run(tmp_path, sys.executable, "-c", code).stdout.split())
+    assert "layoutloop.tasks.align" in loaded
+    assert not loaded & {"torch", "transformers", "great_expectations", "prefect", "dvc", "matplotlib"}

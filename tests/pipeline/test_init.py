@@ -1,13 +1,14 @@
-from contextlib import suppress
+from contextlib import nullcontext
 
 import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.flows.summary import save_experiment
 from layoutloop.scaffold.workspace import init_workspace
+from layoutloop.store.graph import stage_entry
 from layoutloop.tasks.check import check_params
-from layoutloop.tasks.stage import run_stage
-from tests.imports import ROOT
+from layoutloop.tasks.stage import Stage
+from tests.checkout import ROOT, edit
 from tests.pipeline.workspaces import run, set_params, states
 
 
@@ -17,24 +18,59 @@ def fresh(tmp_path):
     return tmp_path / "fresh"
 
 
-def test_a_clone_gets_its_links_back_and_keeps_its_params(fresh, tmp_path):
+def test_a_workspace_holds_no_link_and_a_clone_needs_no_change(fresh, tmp_path):
     set_params(fresh, runtime={"seed": 7})
     run(fresh, "git", "add", "--all")
     run(fresh, "git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start")
     run(tmp_path, "git", "clone", fresh, "clone")
     clone = tmp_path / "clone"
-    assert "layoutloop init" in run(clone, "layoutloop", "status", expect=2).stderr
+    assert not [path for path in fresh.iterdir() if path.is_symlink()] and not (fresh / "src").exists()
     run(clone, "layoutloop", "init", ".")
     assert run(clone, "git", "status", "--porcelain").stdout == ""
     assert states(clone)["split"].startswith("waiting for synthesise@")
 
 
-def test_an_edited_graph_is_replaced_and_kept(fresh):
-    edited = (fresh / "dvc.yaml").read_text() + "# mine\n"
-    (fresh / "dvc.yaml").write_text(edited)
+def test_an_edited_stage_of_ours_is_written_anew_and_the_edited_file_is_kept(fresh):
+    edit(fresh / "dvc.yaml", "tasks.fid", "tasks.fid --mine")
+    edited = (fresh / "dvc.yaml").read_text()
     init_workspace(fresh, None)
     assert (fresh / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
     assert (fresh / "dvc.yaml.1.old").read_text() == edited
+
+
+OWN_STAGE = """
+stages:
+  # Sends it on.
+  upload:
+    meta: ours
+    cmd: echo ${upload.bucket} > sent.txt
+    params: [upload]
+    outs: [sent.txt]
+"""
+
+
+def test_the_teams_stage_params_and_frozen_survive_when_the_graph_is_written_anew(fresh):
+    edit(fresh / "dvc.yaml", "\nstages:\n", OWN_STAGE)
+    edit(fresh / "params.yaml", "\ngate:", "\nupload: {bucket: ours} # a comment\ngate:")
+    run(fresh, "dvc", "freeze", "generator")
+    edit(fresh / "dvc.yaml", "tasks.generator", "tasks.generator --earlier")
+    params = (fresh / "params.yaml").read_text()
+    init_workspace(fresh, None)
+    graph = (fresh / "dvc.yaml").read_text()
+    assert "# Sends it on." in graph and "--earlier" not in graph and (fresh / "params.yaml").read_text() == params
+    assert stage_entry(fresh, "generator")["frozen"]
+    init_workspace(fresh, None)
+    assert (fresh / "dvc.yaml").read_text() == graph and not (fresh / "dvc.yaml.2.old").exists()
+    run(fresh, "dvc", "repro", "check", "upload")
+    assert (fresh / "sent.txt").read_text() == "ours\n"
+
+
+def test_a_stage_of_the_teams_with_one_of_our_names_is_refused(fresh):
+    edit(fresh / "dvc.yaml", "python -m layoutloop.tasks.report", "make report")
+    graph = (fresh / "dvc.yaml").read_text()
+    with pytest.raises(UserError, match="your stage 'report'"):
+        init_workspace(fresh, None)
+    assert (fresh / "dvc.yaml").read_text() == graph
 
 
 def test_a_preset_never_replaces_existing_params(fresh):
@@ -42,12 +78,6 @@ def test_a_preset_never_replaces_existing_params(fresh):
     with pytest.raises(UserError, match="a preset would replace it"):
         init_workspace(fresh, "cpu")
     assert (fresh / "params.yaml").read_text() == before
-
-
-def test_another_pipelines_folder_is_refused(tmp_path):
-    (tmp_path / "dvc.yaml").write_text("stages: {}")
-    with pytest.raises(UserError, match="another pipeline"):
-        init_workspace(tmp_path, None)
 
 
 def test_an_unknown_preset_or_stage_is_named_with_the_choices(fresh):
@@ -99,10 +129,8 @@ def test_a_mistake_in_the_params_is_left_for_the_check_to_name(fresh):
 
 
 @pytest.mark.parametrize(("changes", "fails"), [({"align": {"beta": 0.9}}, False), ({"fid": {"layers": 3}}, True)])
-def test_a_stage_whose_own_params_change_while_it_runs_is_not_recorded(fresh, changes, fails, monkeypatch, capsys):
+def test_a_stage_whose_own_params_change_while_it_runs_is_not_recorded(fresh, changes, fails, monkeypatch):
     monkeypatch.chdir(fresh)
-    monkeypatch.setattr("sys.argv", ["tasks/fid.py"])
-    monkeypatch.setattr("layoutloop.tasks.stage.log_progress", lambda: None)
-    with suppress(SystemExit):
-        run_stage(lambda: set_params(fresh, **changes))
-    assert ("of fid changed while it ran" in capsys.readouterr().err) == fails
+    stage = Stage(name="fid", description="", version=1, params=["fid"], run=lambda: set_params(fresh, **changes))
+    with pytest.raises(UserError, match="of fid changed while it ran") if fails else nullcontext():
+        stage.execute()

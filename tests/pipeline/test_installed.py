@@ -1,14 +1,13 @@
 """layoutloop installed outside the checkout. Its runs must equal the checkout's byte for byte."""
 
 import os
-import shutil
 import sys
 import sysconfig
 import zipfile
 
 import pytest
 
-from tests.imports import ROOT
+from tests.checkout import copy_of_source
 from tests.pipeline.workspaces import IDENTITY, PROBE, digests, run, smoke_workspace, states
 
 pytestmark = pytest.mark.slow
@@ -16,12 +15,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def source(tmp_path):
-    folder, unwanted = tmp_path / "source", shutil.ignore_patterns("__pycache__", "*.egg-info")
-    for name in ("src", "tasks", "flows", "annotation"):
-        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=unwanted)
-    for name in ("pyproject.toml", "README.md", "dvc.yaml", "params.yaml"):
-        shutil.copy(ROOT / name, folder)
-    return folder
+    return copy_of_source(tmp_path / "source")
 
 
 def installed(folder, requirement):
@@ -32,7 +26,8 @@ def installed(folder, requirement):
     run(folder, *pip, "install", "--no-deps", "--quiet", requirement)
     (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     smoke_workspace(workspace, command := environment / "bin/layoutloop")
-    assert (workspace / "tasks").resolve().is_relative_to(environment.resolve())
+    where = run(folder, environment / "bin/python", "-c", "import layoutloop; print(layoutloop.__file__)").stdout
+    assert where.startswith(str(environment))
     return workspace, command
 
 

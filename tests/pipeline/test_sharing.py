@@ -1,17 +1,20 @@
 import json
 import shutil
 import textwrap
+from importlib.metadata import version
 
 import pytest
 from huggingface_hub import ModelCard
 
+from layoutloop.models import MODEL_FOLDERS
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
+from layoutloop.store.manifest import read_manifest
 from tests.builders import write_json
-from tests.pipeline.workspaces import IDENTITY, digests, report, run, set_params, states
+from tests.pipeline.workspaces import IDENTITY, report, run, set_params, states
 
 
-@pytest.mark.parametrize("model", paths.MODELS, ids=lambda path: path.name)
+@pytest.mark.parametrize("model", MODEL_FOLDERS, ids=lambda path: path.name)
 def test_a_model_folder_loads_on_its_own_as_its_card_says(finished, model, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(finished / model, tmp_path / "alone"))
     parts = ModelCard.load("README.md").text.split("\n## ")[1:]
@@ -55,25 +58,25 @@ def test_after_a_push_a_fresh_clone_has_nothing_to_rerun_and_generates_the_same(
         assert drawn[0] == drawn[1]
 
 
-def test_init_in_an_older_workspace_adds_new_keys_lists_what_would_rerun_and_runs_nothing(workspace):
-    before, params, lock = digests(workspace / "data"), workspace / "params.yaml", workspace / "dvc.lock"
-    assert "nothing would run again" in run(workspace, "layoutloop", "init", ".").stdout
-    # As an earlier release would have left them: a key less, and another hash for the code of one stage.
-    params.write_text("".join(line for line in params.read_text().splitlines(True) if "best_of:" not in line))
-    lock.write_text(
-        lock.read_text().replace(
-            "tasks/fid.py\n      hash: md5\n      md5: ", "tasks/fid.py\n      hash: md5\n      md5: f"
-        )
-    )
-    added, _, *due = run(workspace, "layoutloop", "init", ".").stdout.splitlines()
-    assert added.endswith("experiments.best_of")
-    assert dict(line.split(maxsplit=1) for line in due) == {
-        "check": "stale: params.yaml modified",
-        "fid": "stale: tasks/fid.py modified",
-        "evaluate_diffusion": "waiting for fid",
-        "report": "waiting for evaluate_diffusion, fid",
-    }
-    assert digests(workspace / "data") == before
+def test_a_card_gives_what_the_model_was_trained_with_and_not_todays_params(workspace):
+    record = read_manifest(workspace / paths.ALIGNED)["training"]
+    assert (record["version"], record["libraries"]["torch"]) == (1, version("torch"))
+    set_params(workspace, align={"beta": 0.9}, evaluator={"calibration_share": 0.25})
+    run(workspace, "python", "-m", "layoutloop.tasks.report")
+    card = (workspace / paths.ALIGNED / "README.md").read_text()
+    assert "beta: 0.5" in card and "calibration_share: 0.1" in card and f"torch {version('torch')}" in card
+    assert "beta: 0.9" not in card and "calibration_share: 0.25" not in card
+
+
+def test_whoever_can_read_a_models_manifest_can_read_its_weights(finished):
+    for model in MODEL_FOLDERS:
+        files = [path for path in (finished / model).iterdir() if not path.is_symlink()]
+        assert {path.stat().st_mode for path in files} == {(finished / paths.PARAMS).stat().st_mode}
+
+
+def test_a_runs_last_lines_say_that_a_push_holds_the_sources_pictures(finished):
+    log = (finished.parent / "run.log").read_text()
+    assert "`dvc push` sends the pictures and copy of bare, mine, ours, inside the tables" in log
 
 
 def test_a_newer_workspace_or_model_is_refused_by_name_and_left_alone(workspace):

@@ -1,7 +1,6 @@
 """What a change to the sources reruns, a source on the Hub, and imported verdicts."""
 
 import json
-import re
 import shutil
 import threading
 from hashlib import sha256
@@ -15,25 +14,23 @@ from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import INGESTED
 from tests.builders import coco, conversation, write_json
-from tests.pipeline.workspaces import report, run, set_params, states
+from tests.pipeline.workspaces import ran, report, run, set_params, states
 from tests.readers.reading import picture
 from tests.readers.test_parquet import cgl_row, write
 
 COMMIT = "a1" * 20
 
 
-def ran(workspace, target):
-    return set(re.findall("Running stage '(.+)'", run(workspace, "dvc", "repro", "--no-run-cache", target).stdout))
-
-
 def test_a_new_source_or_a_changed_picture_reruns_only_its_own_ingestion(workspace):
+    """The new one holds no pictures, so the diffusion model and FID's network stay as they are."""
     write_json(workspace / "slides.json", coco(5))
     slides = {"format": "coco", "path": "slides.json", "domain": "slide", "pictures": "ignore", "origin": "real"}
     limits = {"elements": {"poster": 16, "document": 12, "flyer": 5, "slide": 9}}
     set_params(workspace, sources={"slides": slides | {"classes": {"title": "heading"}}}, limits=limits)
-    assert ran(workspace, "split") == {"check", "ingest@slides", "split"}
+    assert ran(workspace, "--no-run-cache", "split") == {"check", "ingest@slides", "split"}
+    assert ran(workspace, "diffusion_lora", "fid") == {"validate", "select_posters"}
     picture(workspace / "our posters/images/7.jpg", (100, 150))
-    assert ran(workspace, "split") == {"ingest@ours", "split"}
+    assert ran(workspace, "--no-run-cache", "split") == {"ingest@ours", "split"}
 
 
 @pytest.fixture
@@ -74,10 +71,10 @@ def test_a_source_on_the_hub_is_fetched_at_its_revision(tmp_path, hub):
     entry = {"format": "parquet", "path": "data/hub/them/posters", "revision": COMMIT, "files": "data/*"}
     entry |= {"pictures": "ignore", "origin": "real"}
     set_params(folder, sources={"theirs": entry})
-    assert ran(folder, "ingest@theirs") == {"check", "ingest@theirs"}
+    assert ran(folder, "--no-run-cache", "ingest@theirs") == {"check", "ingest@theirs"}
     assert [row.layout.labels for row in INGESTED.read(folder / paths.source_samples("theirs"))] == [["text", "logo"]]
     assert hub == ["data/train-00000-of-00001.parquet"]
-    assert ran(folder, "ingest@theirs") == set()
+    assert ran(folder, "--no-run-cache", "ingest@theirs") == set()
     set_params(folder, sources={"theirs": entry | {"revision": "b2" * 20}})
     assert "cannot download the data set them/posters" in run(folder, "dvc", "repro", "ingest", expect=255).stderr
 

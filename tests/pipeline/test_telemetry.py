@@ -7,7 +7,7 @@ from dvc.config import Config
 
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.telemetry import SWITCHES
-from tests.imports import ROOT
+from tests.checkout import ROOT
 
 ASK_EACH_LIBRARY = """
 import layoutloop

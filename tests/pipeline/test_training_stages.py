@@ -1,11 +1,14 @@
 """Each stage that trains, in two real processes and across a SIGKILL."""
 
 import json
+import logging
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -13,10 +16,13 @@ import pytest
 from ruamel.yaml import YAML
 from safetensors.numpy import load_file
 
+from layoutloop.errors import UserError
 from layoutloop.store import paths
 from layoutloop.store.graph import dvc_environment
 from layoutloop.store.tables import CANDIDATES
-from layoutloop.tasks.fingerprint import fingerprint
+from layoutloop.tasks import fid, generator
+from layoutloop.tasks.training import TrainingStage
+from tests.checkout import edit
 from tests.pipeline.workspaces import digests, run, set_params, states
 from tests.studio.servers import free_port
 
@@ -136,10 +142,59 @@ def test_a_killed_training_resumes_to_the_weights_and_the_curve_of_an_unbroken_o
 
 def test_only_a_change_to_what_a_stage_reads_starts_it_clean(workspace, monkeypatch):
     monkeypatch.chdir(workspace)
-    first = fingerprint("generator")
-    set_params(workspace, align={"beta": 0.9}, distributed={"checkpoint_seconds": 1})
-    assert fingerprint("generator") == first
+    first = generator.STAGE.fingerprint()
+    set_params(workspace, align={"beta": 0.9}, distributed={"checkpoint_seconds": 1}, runtime={"threads": 2})
+    assert generator.STAGE.fingerprint() == first
     set_params(workspace, generator={"open_share": 0.5})
-    second = fingerprint("generator")
+    second = generator.STAGE.fingerprint()
     (workspace / paths.SAMPLES / "00001.parquet").write_bytes(b"more")
-    assert len({first, second, fingerprint("generator")}) == 3
+    assert len({first, second, generator.STAGE.fingerprint()}) == 3
+
+
+def test_a_checkpoint_of_other_params_is_set_aside_and_taken_up_when_they_are_back(workspace, monkeypatch, caplog):
+    def interrupted(runtime):
+        def interrupt(step, _):
+            if step == 3:
+                raise KeyboardInterrupt
+
+        return fid.train(replace(runtime, record_loss=interrupt))
+
+    monkeypatch.chdir(workspace)
+    caplog.set_level("INFO", "layoutloop")
+    monkeypatch.setattr(logging.getLogger("layoutloop"), "propagate", True)
+    unbroken = digests(workspace / paths.FID)
+    set_params(workspace, distributed={"checkpoint_seconds": 0})
+    with pytest.raises(KeyboardInterrupt):
+        training(interrupted).execute()
+    (checkpoint,) = (paths.CHECKPOINTS / "fid").iterdir()
+    set_params(workspace, runtime={"seed": 7})
+    fid.STAGE.execute()
+    assert f"{checkpoint} is of other params, data or another version, and is set aside" in caplog.text
+    assert checkpoint.exists() and "resuming" not in caplog.text
+    set_params(workspace, runtime={"seed": 0})
+    fid.STAGE.execute()
+    assert "resuming after step" in caplog.text and digests(workspace / paths.FID) == unbroken
+
+
+def training(train):
+    return TrainingStage(
+        name="fid", description="", version=1, run=train, inputs=fid.STAGE.inputs, params=["fid"], model=paths.FID
+    )
+
+
+@pytest.mark.parametrize("edited", ["layers: 1\n  train:\n    steps: 5", "layers: [half edited"])
+def test_a_finished_training_is_kept_if_its_params_changed_meanwhile(workspace, edited, monkeypatch):
+    def train_while_editing(runtime):
+        save = fid.train(runtime)
+        edit(paths.PARAMS, "layers: 1\n  train:\n    steps: 4", edited)
+        return save
+
+    monkeypatch.chdir(workspace)
+    params, trained = paths.PARAMS.read_text(), digests(paths.FID)
+    shutil.rmtree(paths.FID)
+    with pytest.raises(UserError, match=r"Its model is kept in \.layoutloop/checkpoints/fid/"):
+        training(train_while_editing).execute()
+    assert not paths.FID.exists()
+    paths.PARAMS.write_text(params)
+    training(lambda _: pytest.fail("it trained again")).execute()
+    assert digests(paths.FID) == trained and not (paths.CHECKPOINTS / "fid").exists()

@@ -63,6 +63,10 @@ def digests(folder):
     return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
-def states(folder):
-    lines = run(folder, "layoutloop", "status").stdout.splitlines()
+def ran(folder, *arguments, **variables):
+    return set(re.findall("Running stage '(.+)'", run(folder, "dvc", "repro", *arguments, **variables).stdout))
+
+
+def states(folder, **variables):
+    lines = run(folder, "layoutloop", "status", **variables).stdout.splitlines()
     return dict(re.split("  +", line, maxsplit=1) for line in lines)

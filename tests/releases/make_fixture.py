@@ -11,9 +11,11 @@ import tarfile
 from itertools import count
 from pathlib import Path
 
+from PIL import Image
+
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.params.labels import RubricParams
-from tests.builders import coco, write_json
+from tests.builders import coco, own_posters, write_json
 from tests.labeling.team import Judge, annotation, question_of
 from tests.pipeline.workspaces import IDENTITY, run, set_params
 
@@ -37,25 +39,41 @@ def answer_batches(workspace, rounds):
         run(workspace, "layoutloop", "labels", "sync", "--export", write_json(workspace.parent / "export.json", tasks))
 
 
+def shrink_sheets(workspace):
+    """They would be most of the archive."""
+    for path in workspace.glob("reports/sheets/*.png"):
+        Image.open(path).reduce(8).save(path)
+    run(workspace, "dvc", "commit", "--force")
+    run(workspace, "dvc", "repro", "--force", "--single-item", "report")
+    run(workspace, "dvc", "gc", "--workspace", "--force")
+
+
 def make(workspace):
     run(workspace.parent, "layoutloop", "init", workspace, "--preset", "smoke")
     write_json(workspace / "pages.json", coco(30))
+    own_posters(workspace / "flyers", 30)
+    sources = {
+        "pages": {"format": "coco", "path": "pages.json", "domain": "document", "origin": "synthetic"},
+        "flyers": {"format": "coco", "path": "flyers", "domain": "flyer", "origin": "synthetic"},
+    }
     counts = {"posters": 120, "products": 60, "documents": 60}
     people = {"annotators": ["1"], "inspectors": ["2"], "auditors": ["3"], "via": "files"}
     set_params(
         workspace,
         runtime={"precision": "fp32"},
-        sources={"pages": {"format": "coco", "path": "pages.json", "domain": "document", "origin": "synthetic"}},
+        sources=sources,
+        limits={"elements": {"poster": 16, "document": 12, "flyer": 5}},
         synthetic={kind: {"kind": kind, "count": size, "seed": 1} for kind, size in counts.items()},
         people=people | {"items": {"train": 160, "test": 40}},
         gate={"label_sources": ["human"]},
     )
-    run(workspace, "dvc", "add", "pages.json")
+    run(workspace, "dvc", "add", "pages.json", "flyers")
     run(workspace, "dvc", "repro", "sample")
     answer_batches(workspace, rounds=3)
     set_params(workspace, people={"items": {"train": 168, "test": 40}})
     answer_batches(workspace, rounds=1)
     run(workspace, "dvc", "repro")
+    shrink_sheets(workspace)
     run(workspace, "git", "add", "--all")
     run(workspace, "git", "commit", "-m", "A run")
 

@@ -25,6 +25,7 @@ from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.render.faults import draw_faults
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
+from layoutloop.store.safeguards import require_outside_outputs
 
 if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
@@ -126,6 +127,7 @@ def generate_all(
     workspace: Path,
     font: str | None,
 ) -> None:
+    require_outside_outputs(out, "--out")
     for size in sizes:
         pixel_size(Canvas(width=size[0], height=size[1]))
     if not keep <= (choices["candidates"] or keep) <= MOST_CANDIDATES:
@@ -157,6 +159,7 @@ def generate_all(
 
 
 def refine_all(records: Records, out: Path, formats: Sequence[str], workspace: Path, font: str | None) -> None:
+    require_outside_outputs(out, "--out")
     designer = _designer(workspace, font, [LAYOUT_MODELS[DEFAULT_MODELS[0]].folder])
 
     def work(layout: Layout) -> None:
@@ -169,6 +172,8 @@ def refine_all(records: Records, out: Path, formats: Sequence[str], workspace: P
 
 
 def score_all(records: Records, explain: bool, drawings: Path | None, workspace: Path) -> None:
+    if drawings:
+        require_outside_outputs(drawings, "--draw")
     designer = _designer(workspace, None, [paths.EVALUATOR])
 
     def work(layout: Layout) -> None:

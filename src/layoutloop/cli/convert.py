@@ -32,6 +32,7 @@ from layoutloop.layout.pictures import (
 from layoutloop.layout.records import FINISHED
 from layoutloop.layout.samples import Reject
 from layoutloop.params.data import FileSource
+from layoutloop.store.safeguards import require_outside_outputs
 
 _MOST_ELEMENTS = 1000
 _STDOUT, _STDERR = 1, 2
@@ -43,6 +44,8 @@ def print_layouts(settings: dict[str, Any], renamings: list[str], picture_folder
     """Layouts go to standard output; rejects and counts to standard error."""
     if wrong := [renaming for renaming in renamings if "=" not in renaming]:
         raise UserError(f"--class {wrong[0]}: write OLD=NEW, or OLD= to drop the class")
+    if picture_folder:
+        require_outside_outputs(picture_folder, "--save-pictures")
     classes = {old: new or None for old, _, new in (renaming.rpartition("=") for renaming in renamings)}
     try:
         source = FileSource(**settings, classes=classes, origin="real")

@@ -10,14 +10,14 @@ from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.flows.server import loopback_server, prefect_server, teams_server
 from layoutloop.store.graph import only_run_in, read_graph, require_workspace
 from layoutloop.tasks.check import check_params
-from layoutloop.tasks.stage import all_stages, require_versions
+from layoutloop.tasks.stage import require_upgraded
 
 _INTERRUPTED = 130
 
 
 def _enter(workspace: Path, target: str | None) -> None:
     """Finds mistakes before any server is started."""
-    require_versions(workspace, all_stages().values())
+    require_upgraded(workspace)
     os.chdir(workspace)
     check_params()
     if target:

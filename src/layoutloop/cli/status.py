@@ -8,7 +8,7 @@ from layoutloop.store.graph import ancestors, changes, in_order, read_graph, sta
 from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.check import changes_later_stages
 from layoutloop.tasks.code_digests import code_digest, noted_code
-from layoutloop.tasks.stage import all_stages, require_versions
+from layoutloop.tasks.stage import all_stages, require_upgraded
 from layoutloop.tasks.training import TrainingStage
 
 _MOST_CAUSES = 3
@@ -18,7 +18,7 @@ _OTHER_CODE = "; the code has changed since (`layoutloop run {} --force` reruns 
 
 def _states(workspace: Path) -> dict[str, str]:
     """A stage is waiting while one that it needs is not up to date: only then is it known whether it must run."""
-    require_versions(workspace, all_stages().values())
+    require_upgraded(workspace)
     graph, changed = read_graph(workspace), changes(workspace)
     # Any edit of params.yaml makes `check` stale, and every stage needs it.
     upsetting = changed.keys() - (set() if changes_later_stages(workspace) else {"check"})
@@ -80,8 +80,6 @@ def describe_new_methods(workspace: Path) -> list[str]:
             lines.append(f"{name} has a new method, version {stage.version}: {'; '.join(notes)}")
             if stage_entry(workspace, name).get("frozen"):
                 lines.append(f"  it is frozen, and stays as it is until `dvc unfreeze {name}`")
-            elif isinstance(stage, TrainingStage):
-                lines.append(f"  to keep its model as it is: `dvc freeze {name}`")
     return lines
 
 
@@ -98,7 +96,8 @@ def describe_reruns(workspace: Path) -> list[str]:
     due = {stage: state for stage, state in states.items() if state not in (_UP_TO_DATE, _FROZEN)}
     if not due:
         return [f"{workspace} is ready, and nothing would run again"]
-    return [
-        f"{workspace} is ready. `layoutloop run` would run the stale stages, and any whose inputs then change:",
-        *_lines(due),
-    ]
+    heading = f"{workspace} is ready. `layoutloop run` would run the stale stages, and any whose inputs then change:"
+    lines = [heading, *_lines(due)]
+    if trainings := [name for name in due if isinstance(all_stages().get(name), TrainingStage)]:
+        lines.append(f"to keep a model as it is, freeze its stage; for all of these: dvc freeze {' '.join(trainings)}")
+    return lines

@@ -10,13 +10,15 @@ from layoutloop.store.atomic import read_json
 Report = Mapping[str, Any]
 Rows = list[dict[str, Any]]
 
+SHOWN_REPORTS = ("data", "rubric", "audit", "annotation", "labels", "evaluator", "alignment", "generator", "diffusion")
+
 _DIFFUSION_MEASURES = ("occ", "rea", "ove", "und_l", "und_s", "vio", "fid", "covered_area")
 _ALIGNMENT_MEASURES = ("pass_rate", "layout_reward", "diversity", "covered_area", "elements")
 _SPLIT_COUNTS = ("origin", "read", "rejected", "duplicates", "leaked", "train", "calibration", "test")
 
 
 def read_reports(folder: Path) -> dict[str, Report]:
-    return {path.stem: read_json(path) for path in sorted(folder.glob("*.json"))}
+    return {name: read_json(path) for name in SHOWN_REPORTS if (path := folder / f"{name}.json").exists()}
 
 
 def _rows(heading: str, entries: Report, columns: Sequence[str]) -> Rows:

@@ -20,7 +20,7 @@ from layoutloop.store.atomic import write_text
 from layoutloop.store.graph import Entry, ask_dvc, is_ours, stages_in
 from layoutloop.store.manifest import stage_versions, write_gate, write_manifest
 from layoutloop.tasks import select_posters
-from layoutloop.tasks.stage import all_sections, all_stages, values_at
+from layoutloop.tasks.stage import all_sections, all_stages, has_unversioned_lock, values_at
 
 # Release 0.1.0 made links to the installed code here, and its stages depended on the files behind them.
 LINKS = ("src/layoutloop", "tasks", "flows")
@@ -97,12 +97,13 @@ def update_locked_params(workspace: Path, added: Sequence[str]) -> None:
                     part = part.setdefault(parent, {})
                 part.setdefault(last, deepcopy(value))
             keys = all_stages()[stage].param_keys(source)
-            if params := {key: value for key, value in values_at(known, keys).items() if value is not None}:
+            if params := {key: value for key, value in values_at(known, keys, ...).items() if value is not ...}:
                 entry.setdefault("params", {})[str(paths.PARAMS)] = params
 
 
 def is_from_first_release(workspace: Path) -> bool:
-    return (workspace / paths.GRAPH).exists() and "check" not in stage_versions(workspace)
+    has_no_versions = (workspace / paths.GRAPH).exists() and "check" not in stage_versions(workspace)
+    return has_no_versions or has_unversioned_lock(workspace)
 
 
 def lacks_data_to_migrate(workspace: Path) -> bool:

@@ -80,8 +80,9 @@ def _require_ours(folder: Path) -> None:
         if later:
             raise UserError(f"{folder} has a later version of the stage {later[0]} than this layoutloop; upgrade it")
         return
-    if graph.exists():
-        raise UserError(f"{graph} belongs to another pipeline; choose a new folder")
+    for path in (graph, folder / paths.LOCK):
+        if path.exists():
+            raise UserError(f"{path} belongs to another pipeline; choose a new folder")
     if params.exists() and len(read_params(params).keys() & all_sections().keys()) <= len(all_sections()) / 2:
         raise UserError(f"{params} belongs to another project; choose a new folder")
     for path in cleared_paths(entry.get("do", entry) for entry in declared_graph()["stages"].values()):

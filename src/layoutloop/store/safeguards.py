@@ -14,9 +14,9 @@ _UNFINISHED = (paths.SHARDS, f"{paths.CURVES}/*/metrics.json", f"{paths.CURVES}/
 
 
 def cleared_paths(stages: Iterable[Entry]) -> list[Path]:
-    """The outputs of our stages, and the two folders that our commands rewrite outside the graph."""
+    """The outputs of our stages, and the folders that our commands rewrite outside the graph."""
     outputs = [path for entry in stages if is_ours(entry) for path in outputs_of(entry)]
-    return [*dict.fromkeys(outputs), paths.LABEL_SNAPSHOT, paths.LOCAL_STATE]
+    return [*dict.fromkeys(outputs), paths.LABEL_SNAPSHOT, paths.EXPERIMENT_REPORTS, paths.LOCAL_STATE]
 
 
 def require_apart_from_outputs(workspace: Path, path: Path, what: str) -> None:
@@ -31,7 +31,7 @@ def require_apart_from_outputs(workspace: Path, path: Path, what: str) -> None:
 
 def require_outside_outputs(path: Path, what: str) -> None:
     """For what a command writes, in whichever workspace it lies."""
-    for workspace in filter(is_workspace, {*path.absolute().parents, *path.resolve().parents}):
+    for workspace in filter(is_workspace, sorted({*path.absolute().parents, *path.resolve().parents})):
         for output in cleared_paths(stages_in(workspace / paths.GRAPH).values()):
             if path.resolve().is_relative_to((workspace / output).resolve()):
                 raise UserError(f"{what}: {path} lies in {output}, which a run clears; choose another folder")

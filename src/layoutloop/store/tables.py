@@ -15,6 +15,7 @@ from layoutloop.layout.pictures import Picture, picture_bytes
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Answer, Candidate, Fault, Ingested, Label, Reasoning, Reject, Sample, Verdict
 from layoutloop.store.atomic import FORMAT_VERSION, replacing_folder, require_known_format
+from layoutloop.store.paths import SHARDS
 
 Row = TypeVar("Row", Sample, Ingested, Candidate, Label, Reasoning, Reject)
 
@@ -75,7 +76,7 @@ class _Shards:
 
 
 def read_shards(folder: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
-    paths = sorted(folder.glob("*.parquet"))
+    paths = sorted(folder.glob(SHARDS))
     if not paths:
         raise UserError(f"{folder} holds no table; make it with `layoutloop run`, or fetch it with `dvc pull`")
     return (read_shard(path, columns) for path in paths)

@@ -1,0 +1,98 @@
+"""A workspace of format 1, moved to another path and far from the environment that made it."""
+
+import json
+import shutil
+
+import pytest
+
+from layoutloop.flows.snapshot import journal_of
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.models import MODEL_FOLDERS
+from layoutloop.store import paths
+from layoutloop.store.graph import changes
+from layoutloop.store.tables import LABELS
+from tests.builders import write_json
+from tests.checkout import ROOT, edit
+from tests.pipeline.workspaces import digests, ran, run, set_params, states
+from tests.releases.fixtures import released_workspace
+
+# Quick stages, which train nothing. `check` reads the manifest, and `report` has a new version.
+DUE = {"check", "report"}
+
+
+@pytest.fixture
+def old(tmp_path):
+    return released_workspace(tmp_path / "old")
+
+
+def stored(workspace):
+    folders = ("data/models", "data/samples", "data/accepted_labels", "data/labels", ".git/layoutloop/journal")
+    return {folder: digests(workspace / folder) for folder in folders}
+
+
+def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retrained(old):
+    before, accepted = stored(old), list(LABELS.read(old / paths.ACCEPTED_LABELS))
+    assert "run `layoutloop init .`" in run(old, "layoutloop", "run", expect=2).stderr
+    said = run(old, "layoutloop", "init", ".").stdout
+    assert "report has a new method, version 2: a model's card gives" in said and "dvc freeze" not in said
+    assert changes(old).keys() == DUE == ran(old)
+    assert stored(old) == before and not (old / paths.SET_ASIDE).exists()
+    assert not [name for name in ("src", "tasks", "flows") if (old / name).is_symlink() or (old / name).exists()]
+    assert {path.stat().st_mode & 0o044 for path in old.glob("data/models/*/*.safetensors")} == {0o044}
+
+    labels = list(Ledger(journal_of(old)).labels())
+    assert len(labels) == 200 and {label.id: label for label in labels} == {label.id: label for label in accepted}
+    assert all({"annotate", "inspect"} <= {answer.stage for answer in label.answers} for label in labels)
+    assert "round 1, inspect, 0 of 8 answered" in run(old, "layoutloop", "labels", "sync").stdout
+    for model in MODEL_FOLDERS:
+        card = (old / model / paths.CARD).read_text("utf-8")
+        assert "Trained by layoutloop 0.1.0" in card and "learning_rate" in card
+
+    elements = {"poster": ["text", "logo"], "document": ["title", "text"]}
+    briefs = [
+        {"id": domain, "domain": domain, "canvas": {"width": 300, "height": 400}}
+        | {"elements": [{"label": label} for label in labels]}
+        for domain, labels in elements.items()
+    ]
+    run(old, "layoutloop", "generate", write_json(old / "briefs.json", briefs), "--candidates", "4", "--out", "out")
+    scores = map(json.loads, run(old, "layoutloop", "score", "out/layouts.jsonl").stdout.splitlines())
+    assert [score["id"] for score in scores if 0 < score["reward"] < 1] == list(elements)
+
+
+def test_what_was_stale_before_the_upgrade_is_stale_after_it(old):
+    set_params(old, fid={"layers": 2})
+    run(old, "layoutloop", "init", ".")
+    assert changes(old).keys() == DUE | {"fid"}
+
+
+@pytest.mark.slow
+def test_a_lock_that_is_older_than_the_files_that_git_brought_is_upgraded_too(old):
+    """As in the project's own checkout, which is a workspace."""
+    for name in (paths.GRAPH, paths.MANIFEST):
+        shutil.copy(ROOT / name, old)
+    before = stored(old)
+    assert "run `layoutloop init .`" in run(old, "dvc", "repro", expect=255).stderr
+    run(old, "layoutloop", "init", ".")
+    assert changes(old).keys() == DUE and stored(old) == before
+
+
+@pytest.mark.slow
+def test_the_teams_own_stage_and_a_frozen_one_survive_the_upgrade(old):
+    edit(
+        old / "dvc.yaml", "\nstages:\n", "\nstages:\n  mine: # ours\n    cmd: echo 1 > mine.txt\n    outs: [mine.txt]\n"
+    )
+    run(old, "dvc", "freeze", "generator")
+    run(old, "layoutloop", "init", ".")
+    assert states(old)["generator"] == "frozen" and "mine: # ours" in (old / "dvc.yaml").read_text()
+    assert ran(old) == DUE | {"mine"}
+
+
+@pytest.mark.slow
+def test_a_clone_of_it_retrains_nothing(old, tmp_path):
+    run(tmp_path, "git", "clone", old, clone := tmp_path / "clone")
+    run(clone, "dvc", "remote", "add", "--default", "team", old / ".dvc/cache")
+    assert "`dvc pull`, then run `layoutloop init` again" in run(clone, "layoutloop", "init", ".").stdout
+    run(clone, "dvc", "pull")
+    run(clone, "layoutloop", "init", ".")
+    assert ran(clone) == DUE
+    assert digests(clone / "data/models") == digests(old / "data/models")
