@@ -28,10 +28,11 @@ SHARDS = paths.LOCAL_STATE / "pictures/mine"
 
 def workspace(folder, count, **source):
     own_posters(folder / "posters", count)
+    init_workspace(folder, "smoke")
     yaml = YAML(typ="safe")
     entry = {"format": "coco", "path": "posters", "domain": "poster", "origin": "real", **source}
     yaml.dump(yaml.load(preset_params("smoke")) | {"sources": {"mine": entry}}, folder / "params.yaml")
-    check.main()
+    check.run()
 
 
 def stored():
@@ -43,7 +44,7 @@ def test_bad_pictures_are_rejected_and_every_layout_is_accounted_for(tmp_path):
     (tmp_path / "posters/images/3.jpg").unlink()
     (tmp_path / "posters/images/4.jpg").write_bytes((tmp_path / "posters/images/4.jpg").read_bytes()[:700])
     picture(tmp_path / "posters/images/5.jpg", (150, 100))
-    ingest.main("mine")
+    ingest.run("mine")
     rejects = [(one.file, one.record, one.reason) for one in REJECTS.read(paths.source_rejects("mine"))]
     assert rejects == [
         ("all.json", "all/3", "a missing or unreadable picture"),
@@ -59,12 +60,12 @@ def test_bad_pictures_are_rejected_and_every_layout_is_accounted_for(tmp_path):
 
 def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path):
     workspace(tmp_path, 10)
-    ingest.main("mine")
+    ingest.run("mine")
     good = stored()
     for number in (1, 2):
         (tmp_path / f"posters/images/{number}.jpg").unlink()
     with pytest.raises(UserError, match=r"2 of 10 layouts are unusable: 2 with a missing.*all/1.*no 1\.jpg"):
-        ingest.main("mine")
+        ingest.run("mine")
     assert stored() == good
     listed = (paths.LOCAL_STATE / "rejects/mine.jsonl").read_text().splitlines()
     assert [json.loads(line)["record"] for line in listed] == ["all/1", "all/2"]
@@ -72,11 +73,11 @@ def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path):
 
 def test_changing_one_picture_prepares_one_shard_again(tmp_path, caplog):
     workspace(tmp_path, 150)
-    ingest.main("mine")
+    ingest.run("mine")
     before, shards = stored(), set(SHARDS.iterdir())
     picture(tmp_path / "posters/images/70.jpg", (100, 150), "navy")
     with caplog.at_level(logging.INFO, "layoutloop"):
-        ingest.main("mine")
+        ingest.run("mine")
     assert [old.id for old, new in zip(before, stored(), strict=True) if old != new] == ["mine/all/70"]
     assert len(shards) > 2
     assert len(shards ^ set(SHARDS.iterdir())) == 2
@@ -86,12 +87,11 @@ def test_changing_one_picture_prepares_one_shard_again(tmp_path, caplog):
 def test_pictures_that_dvc_would_not_watch_are_refused(tmp_path):
     workspace(tmp_path, 3, path="posters/all.json")
     with pytest.raises(UserError, match=r"outside sources\.mine\.path"):
-        ingest.main("mine")
+        ingest.run("mine")
 
 
 @pytest.mark.slow
 def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(tmp_path):
-    init_workspace(tmp_path, "smoke")
     workspace(tmp_path, 1500)
     with subprocess.Popen([sys.executable, "-m", "layoutloop.tasks.ingest", "mine"]) as process:
         while len(list(SHARDS.glob("*.parquet"))) < 3:
@@ -103,7 +103,7 @@ def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(t
     assert workers and [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
     assert not paths.source_samples("mine").exists()
     finished = {path: path.stat().st_mtime_ns for path in SHARDS.glob("*.parquet")}
-    ingest.main("mine")
+    ingest.run("mine")
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
     assert len(list(SHARDS.iterdir())) > len(finished)
     assert [row.id for row in stored()] == [f"mine/all/{number}" for number in range(1500)]

@@ -86,7 +86,7 @@ def test_a_newer_workspace_or_model_is_refused_by_name_and_left_alone(workspace)
     message = run(workspace, "layoutloop", "score", write_json(workspace / "one.json", layout), expect=2).stderr
     assert "data/models/evaluator has format 99" in message
 
-    write_json(workspace / "layoutloop.json", {"format": 99})
+    write_json(workspace / "layoutloop.json", read_manifest(workspace) | {"format": 99})
     (workspace / "dvc.yaml").write_text(graph := (workspace / "dvc.yaml").read_text() + "# newer\n")
     set_params(workspace, runtime={"newer": True})
     for command in (["init", "."], ["run"], ["status"], ["labels", "sync"]):

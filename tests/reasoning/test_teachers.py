@@ -47,7 +47,7 @@ def stage(server, rubric):
     Path("params.yaml").write_text(preset_params("smoke"))
     set_params(Path(), teachers={"vision": server.endpoint, "text": server.endpoint}, calls={"per_minute": 1e6})
     LABELS.write(paths.ACCEPTED_LABELS, [overlapping(name, rubric, name) for name in ("good", "contrary", "rambling")])
-    return reasoning.main
+    return reasoning.run
 
 
 def test_bad_replies_are_set_aside_and_counted_and_a_rerun_pays_nothing(server, stage):

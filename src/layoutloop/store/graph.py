@@ -25,6 +25,8 @@ Entry = dict[str, Any]
 
 COMMAND = "python -m layoutloop.tasks."
 
+_LOCK_CURE = "delete dvc.lock; DVC's cache restores most stages"
+
 
 class Busy(UserError):
     """Another run holds the workspace."""
@@ -66,9 +68,10 @@ def stages_in(file: Path) -> dict[str, Entry]:
     """Of dvc.yaml or dvc.lock, by name. A stage that runs for each of several entries is given once."""
     try:
         content = _parsed(file.read_bytes()) if file.exists() else None
-    except YAMLError as error:
-        raise UserError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from error
-    return {name: entry.get("do", entry) for name, entry in ((content or {}).get("stages") or {}).items()}
+        return {name: entry.get("do", entry) for name, entry in ((content or {}).get("stages") or {}).items()}
+    except (YAMLError, AttributeError) as error:
+        cure = _LOCK_CURE if file.name == paths.LOCK.name else "correct it"
+        raise UserError(f"{file} is not a valid list of stages ({' '.join(str(error).split())}); {cure}") from error
 
 
 def stage_entry(workspace: Path, stage: str) -> Entry:
@@ -97,7 +100,7 @@ def ask_dvc(workspace: Path, *arguments: str) -> str:
         # DVC rewrites these two in place, so a full disk or a kill can cut them short.
         cures = {
             "RWLock-file": "delete .dvc/tmp/rwlock",
-            "dvc.lock'": "delete dvc.lock; DVC's cache restores most stages",
+            "dvc.lock'": _LOCK_CURE,
         }
         cure = "".join(f"; {words}" for sign, words in cures.items() if sign in done.stderr)
         raise UserError(f"`dvc {' '.join(arguments)}` failed in {workspace}: {done.stderr.strip()}{cure}")
