@@ -167,7 +167,7 @@ def _run(workspace: Path, target: str | None, force: bool) -> State[Any]:
             graph = read_graph(workspace, target)
             forced = named_by(target, graph) if force and target else set()
             if frozen := [stage for stage in forced if stage_entry(workspace, stage).get("frozen")]:
-                raise UserError(f"{frozen[0]} is frozen; to rerun it, first run `dvc unfreeze {frozen[0]}`")
+                raise UserError(f"{frozen[0]} is frozen; to rerun it, first remove its `frozen:` from dvc.yaml")
             with ProgressDisplay(in_order(graph), workspace / paths.TIMINGS) as display:
                 run = _Run(RunningStages(workspace, display), graph, forced)
                 try:

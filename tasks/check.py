@@ -16,12 +16,10 @@ from layoutloop.params.data import (
     Pinned,
     SourcesParams,
     SyntheticParams,
-    SyntheticSource,
 )
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
-from layoutloop.params.evaluator import Endpoint
 from layoutloop.params.generator import GeneratorParams
-from layoutloop.params.section import Group, read_params
+from layoutloop.params.section import read_params
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, replacing_folder, write_json
 from layoutloop.store.graph import is_ours, stages_in
@@ -30,6 +28,8 @@ from layoutloop.store.safeguards import require_apart_from_outputs, set_aside_st
 from layoutloop.tasks.stage import Stage, all_sections, require_upgraded
 
 _ALIKE = 0.85
+# Of sources, synthetic and judges.
+_MARKS_OF_AN_ENTRY = ({"format", "path"}, {"kind", "count"}, {"url", "sees_pictures"})
 
 
 def check_params(path: Path = paths.PARAMS) -> None:
@@ -56,14 +56,16 @@ def check_params(path: Path = paths.PARAMS) -> None:
 def _require_no_slip(path: Path) -> None:
     """A section of the team's own is welcome. One of ours, misspelt or badly indented, would be ignored in silence."""
     sections, content = all_sections(), read_params(path)
-    groups: list[type[Group]] = [*sections.values(), FileSource, SyntheticSource, Endpoint]
-    fields = {name for group in groups for name in group.model_fields}
-    theirs = repr([entry for entry in stages_in(path.with_name(paths.GRAPH.name)).values() if not is_ours(entry)])
+    # A key that slipped out of its section is reported as missing there, unless it may be left out.
+    optional = {name for name, field in FileSource.model_fields.items() if not field.is_required()}
+    graph = path.with_name(paths.GRAPH.name)
+    theirs = repr([entry.get("params") for name, entry in stages_in(graph).items() if not is_ours(name, entry)])
+    theirs += " ".join(re.findall(r"\$\{.*?\}", graph.read_text(encoding="utf-8"))) if graph.exists() else ""
     for key in (str(key) for key in content if key not in sections):
-        value = content.get(key)
-        is_entry = isinstance(value, dict) and len(value) > 1 and value.keys() <= fields
-        is_slip = key in fields or is_entry or get_close_matches(key.lower(), sections, cutoff=_ALIKE)
-        if is_slip and not re.search(rf"['{{]{re.escape(key)}['.}}]", theirs):
+        keys = set(value) if isinstance(value := content.get(key), dict) else set()
+        is_entry = any(marks <= keys for marks in _MARKS_OF_AN_ENTRY)
+        is_slip = key in optional or is_entry or get_close_matches(key.lower(), sections, cutoff=_ALIKE)
+        if is_slip and not re.search(rf"['{{]\s*{re.escape(key)}\b", theirs):
             raise UserError(
                 f"{path}: {key}: unknown key; correct its spelling or its indentation. If it is a section of your "
                 f"own, name it in the params of your stage in {paths.GRAPH}, or rename it"

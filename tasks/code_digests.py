@@ -19,7 +19,9 @@ _COMMENT_OR_BLANK = re.compile(r"^ *(#.*)?(\n|\Z)", re.MULTILINE)
 def _code(name: str) -> str:
     """Of a module by its name within the package, or nothing if there is no such module."""
     file = _PACKAGE / f"{name.strip('.').replace('.', '/')}.py"
-    return _COMMENT_OR_BLANK.sub("", file.read_text(encoding="utf-8")) if file.is_file() else ""
+    code = _COMMENT_OR_BLANK.sub("", file.read_text(encoding="utf-8")) if file.is_file() else ""
+    templates = sorted(file.parent.glob("templates/*")) if "jinja2" in code else []
+    return code + "".join(path.read_text(encoding="utf-8") for path in templates)
 
 
 @cache

@@ -15,7 +15,8 @@ from typing import Any, Literal
 from layoutloop.errors import UserError, exit_on_user_error
 from layoutloop.params.section import Section, read_params
 from layoutloop.store import paths
-from layoutloop.store.graph import COMMAND, Entry, is_ours, require_workspace, stages_in
+from layoutloop.store.finished import discard_recorded_trainings
+from layoutloop.store.graph import COMMAND, Entry, our_stages, require_workspace
 from layoutloop.store.manifest import stage_versions
 from layoutloop.tasks.code_digests import code_digest, note_code
 
@@ -93,6 +94,7 @@ class Stage:
             self.execute(*sys.argv[1:])
 
     def execute(self, *key: str) -> None:
+        discard_recorded_trainings(Path())
         settings, code = self.settings(*key), code_digest(self.module)
         self.run(*key)
         name = "@".join([self.name, *key])
@@ -149,7 +151,7 @@ def require_versions(workspace: Path, stages: Iterable[Stage]) -> None:
 
 def has_unversioned_lock(workspace: Path) -> bool:
     """Release 0.1.0 wrote its dvc.lock. That can outlast its other files, where git brought newer ones."""
-    locked = filter(is_ours, stages_in(workspace / paths.LOCK).values())
+    locked = our_stages(workspace / paths.LOCK).values()
     return any(str(paths.MANIFEST) not in entry.get("params", {}) for entry in locked)
 
 

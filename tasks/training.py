@@ -1,10 +1,10 @@
 """A stage that trains: its checkpoint, its loss curve, and the model's folder with the record of its training."""
 
 import logging
+import os
 import platform
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -19,6 +19,7 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder
 from layoutloop.store.cards import link_cards
 from layoutloop.store.digests import digest_of
+from layoutloop.store.finished import FINISHED, discard, discard_recorded_trainings
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.tasks.code_digests import code_digest
 from layoutloop.tasks.launching import launch
@@ -66,7 +67,10 @@ class TrainingStage(Stage):
 
     def _execute(self, runtime: "Runtime") -> None:
         fingerprint = self.fingerprint()
-        finished = paths.CHECKPOINTS / self.name / f"{fingerprint}-finished"
+        finished = paths.CHECKPOINTS / self.name / f"{fingerprint}{FINISHED}"
+        if runtime.rank == 0:
+            discard_recorded_trainings(Path())
+        runtime.wait_for_all()
         is_finished = finished.is_dir()
         runtime.wait_for_all()  # every process has looked before the first takes it away
         if not is_finished:
@@ -85,9 +89,8 @@ class TrainingStage(Stage):
                 # New files, which follow the umask: safetensors makes its own readable by their owner alone.
                 shutil.copytree(finished / name, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         link_cards(Path(), [self.model])  # DVC skips the last stage if the model comes out the same
-        shutil.rmtree(finished.rename(finished.with_suffix(".partial")))
-        with suppress(OSError):
-            finished.parent.rmdir()
+        if "DVC_STAGE" not in os.environ:  # otherwise it stays until DVC has recorded it, which may yet fail
+            discard(finished)
 
     def _still_has(self, fingerprint: str) -> bool:
         try:

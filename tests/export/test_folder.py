@@ -3,6 +3,7 @@
 import hashlib
 import subprocess
 import sys
+import time
 
 import pytest
 from PIL import Image
@@ -224,3 +225,21 @@ def test_an_edited_crop_is_kept_and_the_listing_names_the_true_one(out):
     generate(out, 16, image=crop)
     assert read_layouts(out / "layouts.jsonl")[0].canvas.image.read_bytes() == crop
     assert saved.with_suffix(".old1.png").read_text() == "edited"
+
+
+def ids_in(path):
+    return [layout.id for layout in read_layouts(path)]
+
+
+def test_a_listing_of_other_layouts_is_set_aside(out):
+    generate(out, 16, "first")
+    generate(out, 16, "second")
+    assert (ids_in(out / "layouts.jsonl"), ids_in(out / "layouts.old1.jsonl")) == (["second"], ["first"])
+
+
+def test_the_records_of_a_command_that_ended_while_this_one_started_up_stay_in_the_listing(out):
+    started = time.time() - 1
+    generate(out, 16, "first")
+    with OutputFolder(out, (), "generate", started) as folder:
+        add(folder, 16, "second")
+    assert ids_in(out / "layouts.jsonl") == ["second", "first"] and len(list(out.glob("*.jsonl"))) == 1

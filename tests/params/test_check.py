@@ -43,7 +43,7 @@ def source(entry):
     ("edit", "message"),
     [
         (("gate:", "gates:"), "gates: unknown key"),
-        (("  bins: 128", "bins: 128\nmore:"), "bins: unknown key; correct its spelling or its indentation"),
+        (("sources: {}", "sources: {}\npictures: clean"), "pictures: unknown key; correct its spelling or its ind"),
         (("sources: {}", "sources: {}\nmine: {format: coco, path: a.json}"), "mine: unknown key"),
         (("  bins:", "  binns:"), r"generator\.binns: unknown key"),
         (("  bins: 128", "  bins: many"), r"generator\.bins: .*integer"),
@@ -77,4 +77,5 @@ def test_a_mistake_is_named(params, edit, message):
 
 
 def test_a_section_of_the_teams_own_is_no_mistake(params):
-    check_params(params("gate:", "upload: {bucket: ours, retries: 3}\ngate:"))
+    Path("dvc.yaml").write_text("stages: {mine: {foreach: '${designs}', do: {cmd: make}}}")
+    check_params(params("gate:", "upload: {url: ours, retries: 3}\ntrain: {steps: 3}\ndesigns: [a, b]\ngate:"))

@@ -48,7 +48,8 @@ def test_the_checkouts_files_are_those_that_init_writes(tmp_path):
     init_workspace(tmp_path, None)
     for name in (paths.GRAPH, paths.MANIFEST):
         assert (ROOT / name).read_text() == (tmp_path / name).read_text()
-    assert (tmp_path / ".dvcignore").read_text().endswith((ROOT / ".dvcignore").read_text())
+    patterns = [line for line in (tmp_path / ".dvcignore").read_text().splitlines() if not line.startswith("#")]
+    assert set(patterns) <= set((ROOT / ".dvcignore").read_text().splitlines())
 
 
 def test_reading_the_declarations_loads_no_slow_library(tmp_path):

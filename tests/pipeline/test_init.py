@@ -5,7 +5,7 @@ import pytest
 from layoutloop.errors import UserError
 from layoutloop.flows.summary import save_experiment
 from layoutloop.scaffold.workspace import init_workspace
-from layoutloop.store.graph import stage_entry
+from layoutloop.store.graph import read_graph, stage_entry
 from layoutloop.tasks.check import check_params
 from layoutloop.tasks.stage import Stage
 from tests.checkout import ROOT, edit
@@ -43,7 +43,7 @@ stages:
   # Sends it on.
   upload:
     meta: ours
-    cmd: echo ${upload.bucket} > sent.txt
+    cmd: python -m layoutloop.tasks.check && echo ${upload.bucket} > sent.txt
     params: [upload]
     outs: [sent.txt]
 """
@@ -61,7 +61,7 @@ def test_the_teams_stage_params_and_frozen_survive_when_the_graph_is_written_ane
     assert stage_entry(fresh, "generator")["frozen"]
     init_workspace(fresh, None)
     assert (fresh / "dvc.yaml").read_text() == graph and not (fresh / "dvc.yaml.2.old").exists()
-    run(fresh, "dvc", "repro", "check", "upload")
+    run(fresh, "dvc", "repro", "upload")
     assert (fresh / "sent.txt").read_text() == "ours\n"
 
 
@@ -134,3 +134,20 @@ def test_a_stage_whose_own_params_change_while_it_runs_is_not_recorded(fresh, ch
     stage = Stage(name="fid", description="", version=1, params=["fid"], run=lambda: set_params(fresh, **changes))
     with pytest.raises(UserError, match="of fid changed while it ran") if fails else nullcontext():
         stage.execute()
+
+
+@pytest.mark.parametrize(
+    ("name", "added", "message"),
+    [("params.yaml", "mine: [1", "not valid YAML"), ("layoutloop.json", "<<<<<<< HEAD", "after a merge conflict")],
+)
+def test_a_damaged_file_is_named(fresh, name, added, message):
+    (fresh / name).write_text((fresh / name).read_text() + added)
+    with pytest.raises(UserError, match=message):
+        init_workspace(fresh, None)
+
+
+def test_dvc_sees_the_labels_pointer(fresh):
+    """Otherwise `dvc push` would leave the labels out, and `dvc gc` would drop them."""
+    (fresh / "data/labels/000001-a.log.json").write_text("{}")
+    run(fresh, "dvc", "add", "data/labels")
+    assert "data/labels.dvc" in read_graph(fresh)

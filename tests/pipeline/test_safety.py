@@ -70,7 +70,7 @@ def test_init_keeps_the_folders_other_files_and_its_ignore_rules(tmp_path):
     put(tmp_path / ".gitignore", "*.log")
     init_workspace(tmp_path, "smoke")
     assert {path.read_text() for path in mine} == {"mine"}
-    assert (tmp_path / ".gitignore").read_text().startswith("*.log\n/data/*\n")
+    assert (tmp_path / ".gitignore").read_text().startswith("*.log\n/data/?*\n")
 
 
 def test_a_source_in_or_around_any_output_is_refused(fresh):

@@ -18,6 +18,7 @@ from safetensors.numpy import load_file
 
 from layoutloop.errors import UserError
 from layoutloop.store import paths
+from layoutloop.store.finished import discard_recorded_trainings
 from layoutloop.store.graph import dvc_environment
 from layoutloop.store.tables import CANDIDATES
 from layoutloop.tasks import fid, generator
@@ -137,7 +138,7 @@ def test_a_killed_training_resumes_to_the_weights_and_the_curve_of_an_unbroken_o
     assert states(workspace)[stage].startswith("stale")
     assert "resuming after step" in run(workspace, *repro).stderr
     assert outputs(workspace) == unbroken
-    assert not checkpoints.exists()
+    assert not list(checkpoints.glob("*.pt"))
 
 
 def test_only_a_change_to_what_a_stage_reads_starts_it_clean(workspace, monkeypatch):
@@ -190,6 +191,8 @@ def test_a_finished_training_is_kept_if_its_params_changed_meanwhile(workspace, 
         return save
 
     monkeypatch.chdir(workspace)
+    set_params(workspace, runtime={"seed": 7})
+    fid.STAGE.execute()
     params, trained = paths.PARAMS.read_text(), digests(paths.FID)
     shutil.rmtree(paths.FID)
     with pytest.raises(UserError, match=r"Its model is kept in \.layoutloop/checkpoints/fid/"):
@@ -198,3 +201,12 @@ def test_a_finished_training_is_kept_if_its_params_changed_meanwhile(workspace, 
     paths.PARAMS.write_text(params)
     training(lambda _: pytest.fail("it trained again")).execute()
     assert digests(paths.FID) == trained and not (paths.CHECKPOINTS / "fid").exists()
+
+
+def test_a_finished_training_is_kept_until_dvc_has_recorded_it(workspace):
+    set_params(workspace, runtime={"seed": 7})
+    run(workspace, *command("fid"), DVC_STAGE="fid")  # as if DVC were killed while it hashed the model
+    trained, done = digests(workspace / paths.FID), run(workspace, "dvc", "repro", "--single-item", "fid")
+    assert "taking the training that was finished" in done.stderr and digests(workspace / paths.FID) == trained
+    discard_recorded_trainings(workspace)
+    assert not list((workspace / paths.CHECKPOINTS).iterdir())

@@ -46,6 +46,7 @@ def shrink_sheets(workspace):
     run(workspace, "dvc", "commit", "--force")
     run(workspace, "dvc", "repro", "--force", "--single-item", "report")
     run(workspace, "dvc", "gc", "--workspace", "--force")
+    run(workspace, "dvc", "add", "data/labels")
 
 
 def make(workspace):

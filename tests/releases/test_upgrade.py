@@ -8,6 +8,8 @@ import pytest
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.models import MODEL_FOLDERS
+from layoutloop.scaffold.pipeline import HEADING
+from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.graph import changes
 from layoutloop.store.tables import LABELS
@@ -66,6 +68,29 @@ def test_what_was_stale_before_the_upgrade_is_stale_after_it(old):
 
 
 @pytest.mark.slow
+def test_the_upgrade_waits_for_the_right_samples_and_dvc_then_knows_the_models_and_the_labels(old, tmp_path):
+    (old / paths.SAMPLES / "00000.parquet").write_bytes(b"of another commit")
+    assert "`dvc checkout`" in run(old, "layoutloop", "init", ".", expect=2).stderr
+    run(old, "dvc", "checkout", "--force")
+    run(old, "layoutloop", "init", ".")
+    assert (old / paths.GRAPH).read_text().startswith(HEADING)
+    (old / paths.LOCK).unlink()
+    assert not ran(old) & {"generator", "evaluator", "align", "diffusion", "diffusion_lora", "fid"}
+    assert not (old / paths.SET_ASIDE).exists()
+    run(old, "dvc", "remote", "add", "--default", "team", tmp_path / "remote")
+    run(old, "dvc", "push")
+    assert set(digests(old / paths.LABEL_SNAPSHOT).values()) < set(digests(tmp_path / "remote").values())
+
+
+def test_a_clone_whose_tracked_files_a_colleague_upgraded_loses_its_links(old):
+    for name in (paths.GRAPH, paths.MANIFEST):
+        shutil.copy(ROOT / name, old)
+    (old / paths.LOCK).unlink()
+    init_workspace(old, None)
+    assert not (old / "tasks").is_symlink() and (old / paths.FID / "model.safetensors").stat().st_mode & 0o044
+
+
+@pytest.mark.slow
 def test_a_lock_that_is_older_than_the_files_that_git_brought_is_upgraded_too(old):
     """As in the project's own checkout, which is a workspace."""
     for name in (paths.GRAPH, paths.MANIFEST):
@@ -91,7 +116,7 @@ def test_the_teams_own_stage_and_a_frozen_one_survive_the_upgrade(old):
 def test_a_clone_of_it_retrains_nothing(old, tmp_path):
     run(tmp_path, "git", "clone", old, clone := tmp_path / "clone")
     run(clone, "dvc", "remote", "add", "--default", "team", old / ".dvc/cache")
-    assert "`dvc pull`, then run `layoutloop init` again" in run(clone, "layoutloop", "init", ".").stdout
+    assert "run `dvc pull`" in run(clone, "layoutloop", "init", ".").stdout
     run(clone, "dvc", "pull")
     run(clone, "layoutloop", "init", ".")
     assert ran(clone) == DUE

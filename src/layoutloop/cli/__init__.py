@@ -1,1 +1,5 @@
 """The layoutloop command."""
+
+import time
+
+STARTED = time.time()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from layoutloop.cli import STARTED
 from layoutloop.designer.resizing import at_size
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.export.finishing import pixel_size
@@ -153,7 +154,7 @@ def generate_all(
             if keep > 1:
                 folder.add_sheet(f"{name}-options", [poster for poster in posters if poster])
 
-    with OutputFolder(out, records.files(), "generate") as folder:
+    with OutputFolder(out, records.files(), "generate", STARTED) as folder:
         failures = records.each(Brief, work)
     records.conclude(failures)
 
@@ -166,7 +167,7 @@ def refine_all(records: Records, out: Path, formats: Sequence[str], workspace: P
         refined = designer().refine(layout)
         folder.add(refined, _finished(designer(), refined, formats), formats)
 
-    with OutputFolder(out, records.files(), "refine") as folder:
+    with OutputFolder(out, records.files(), "refine", STARTED) as folder:
         failures = records.each(Layout, work)
     records.conclude(failures)
 

@@ -55,12 +55,16 @@ def init(
 ) -> None:
     """Make a workspace, or bring a cloned or older one up to date and say what would run again."""
     from layoutloop.cli.status import describe_new_methods, describe_reruns
-    from layoutloop.scaffold.upgrade import lacks_data_to_migrate
+    from layoutloop.scaffold.upgrade import lack_for_migration, mend_first_release_files
     from layoutloop.scaffold.workspace import init_workspace
+    from layoutloop.store import paths
     from layoutloop.store.graph import is_workspace, only_run_in
 
-    if is_workspace(folder) and lacks_data_to_migrate(folder):
-        print(f"{folder} is from an earlier release: fetch its data with `dvc pull`, then run `layoutloop init` again")
+    if is_workspace(folder) and (lack := lack_for_migration(folder)):
+        if (folder / paths.SAMPLES).exists():
+            raise UserError(lack)
+        mend_first_release_files(folder)
+        print(lack)  # no error, so that `init . && dvc pull` goes on in a fresh clone
         return
     with only_run_in(folder) if is_workspace(folder) else nullcontext():
         added = init_workspace(folder, preset)

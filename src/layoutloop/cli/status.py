@@ -99,5 +99,5 @@ def describe_reruns(workspace: Path) -> list[str]:
     heading = f"{workspace} is ready. `layoutloop run` would run the stale stages, and any whose inputs then change:"
     lines = [heading, *_lines(due)]
     if trainings := [name for name in due if isinstance(all_stages().get(name), TrainingStage)]:
-        lines.append(f"to keep a model as it is, freeze its stage; for all of these: dvc freeze {' '.join(trainings)}")
+        lines.append(f"to keep those models even if their inputs change: dvc freeze {' '.join(trainings)}")
     return lines

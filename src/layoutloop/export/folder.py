@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 import sys
@@ -54,10 +55,10 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
-def _set_aside(path: Path) -> None:
+def _set_aside(path: Path, cause: str = "was made or edited by someone else or another command") -> None:
     names = (path.with_suffix(f".old{number}{path.suffix}") for number in count(1))
     kept = path.rename(next(name for name in names if not os.path.lexists(name)))
-    print(f"{path} was made or edited by someone else or another command, and is kept as {kept.name}", file=sys.stderr)
+    print(f"{path} {cause}, and is kept as {kept.name}", file=sys.stderr)
 
 
 class _Ledger:
@@ -113,16 +114,18 @@ class OutputFolder:
     """`layouts.jsonl` appears, whole, when the block ends. If no layout was added, an earlier one stays.
 
     One command writes to it at a time, and replaces only what the same command once wrote. Any other file that is in
-    the way is kept under another name, except that a drawing gives way to a poster.
+    the way is kept under another name, except that a drawing gives way to a poster. `started` is the time at which
+    the command began.
     """
 
-    def __init__(self, folder: Path, inputs: Collection[Path], command: Command) -> None:
+    def __init__(self, folder: Path, inputs: Collection[Path], command: Command, started: float = math.inf) -> None:
         self.folder = folder
+        self._started = started
         self._inputs = inputs
         self._command: Command = command
         self._stems: set[str] = set()
         self._drawings: set[str] = set()
-        self._added = 0
+        self._ids: set[str | None] = set()
         self._has_renamed_drawings = False
         self._partial = folder / _PARTIAL_LISTING
         if command != "score":
@@ -145,8 +148,9 @@ class OutputFolder:
 
     def __exit__(self, failure: object, *_: object) -> None:
         with self._lock:
-            if self._added and failure is None:
+            if self._ids and failure is None:
                 with self._writing():
+                    self._keep_other_records()
                     self._put(self._partial, LISTING, self._command)
                 print(self.folder / LISTING)
 
@@ -160,7 +164,7 @@ class OutputFolder:
         line = json.dumps(self._record(layout), ensure_ascii=False)
         with self._writing(), self._partial.open("a", encoding="utf-8") as listing:
             listing.write(f"{line}\n")
-        self._added += 1
+        self._ids.add(layout.id)
 
     def add_drawing(self, name: str, picture: Image.Image) -> None:
         """As `ID.png`, or as `ID.faults.png` where a poster has that name."""
@@ -188,6 +192,23 @@ class OutputFolder:
             caption = (left, top + picture.height + 6)
             ImageDraw.Draw(sheet).text(caption, f"option {number + 1}", "#333333", ImageFont.load_default(16))
         self._write(f"{self._stem(name)}.png", encode_picture(sheet, compress_level=1), "sheet")
+
+    def _keep_other_records(self) -> None:
+        """Those of a command that ran beside this one join its listing. An earlier run's listing is set aside."""
+        path = self.folder / LISTING
+        if (
+            not path.is_file()
+            or path.is_symlink()
+            or not self._ledger.may_replace(LISTING, _digest(path), self._command)
+        ):
+            return
+        with path.open("rb") as earlier:
+            others = [line for line in earlier if json.loads(line)["id"] not in self._ids]
+        if others and path.stat().st_mtime >= self._started:
+            with self._partial.open("ab") as listing:
+                listing.writelines(others)
+        elif others:
+            _set_aside(path, "lists other layouts")
 
     def _stem(self, name: str) -> str:
         """Some systems do not tell capitals apart."""

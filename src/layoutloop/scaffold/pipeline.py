@@ -16,7 +16,7 @@ from layoutloop.store.graph import Entry, is_ours, outputs_of, stages_in
 from layoutloop.tasks.stage import Stage, all_stages
 from layoutloop.tasks.training import TrainingStage
 
-_HEADING = """\
+HEADING = """\
 # `layoutloop init` writes layoutloop's stages from their declarations. It keeps stages of your own, and any `frozen:`.
 # A stage reruns when its data, its params or its version in layoutloop.json changes.
 """
@@ -52,7 +52,7 @@ def declared_graph() -> dict[str, Any]:
 
 
 def require_free_names(graph: Path) -> None:
-    if taken := [name for name, entry in stages_in(graph).items() if name in all_stages() and not is_ours(entry)]:
+    if taken := [name for name, entry in stages_in(graph).items() if name in all_stages() and not is_ours(name, entry)]:
         raise UserError(f"{graph}: your stage '{taken[0]}' has the name of one of layoutloop's; rename it")
 
 
@@ -62,7 +62,7 @@ def write_graph(graph: Path) -> None:
     yaml.indent(sequence=4, offset=2)
     if not graph.exists():
         yaml.dump(declared, text)
-        write_text(graph, _HEADING + text.getvalue())
+        write_text(graph, HEADING + text.getvalue())
         return
     content = yaml.load(graph) or {}
     before = _meaning(content)
@@ -77,7 +77,7 @@ def write_graph(graph: Path) -> None:
 
 def _merge(content: Any, declared: dict[str, Any]) -> None:
     stages = content["stages"] = content.get("stages") or {}
-    for name in [name for name, entry in stages.items() if is_ours(entry) and name not in declared["stages"]]:
+    for name in [name for name, entry in stages.items() if is_ours(name, entry) and name not in declared["stages"]]:
         del stages[name]
     for name, entry in declared["stages"].items():
         earlier: Entry = stages.get(name, {})

@@ -1,8 +1,10 @@
 """Brings an older workspace's params.yaml and dvc.lock up to date, so that only a stage with a new method reruns."""
 
+import json
+import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from io import StringIO
@@ -14,16 +16,20 @@ from ruamel.yaml import CommentedMap
 
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.section import read_params
+from layoutloop.scaffold.pipeline import HEADING
 from layoutloop.scaffold.presets import TEMPLATE, editor
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
-from layoutloop.store.graph import Entry, ask_dvc, is_ours, stages_in
+from layoutloop.store.graph import Entry, ask_dvc, changes, is_ours, our_stages, stages_in
 from layoutloop.store.manifest import stage_versions, write_gate, write_manifest
 from layoutloop.tasks import select_posters
 from layoutloop.tasks.stage import all_sections, all_stages, has_unversioned_lock, values_at
 
+# With `/data/*`, DVC takes the folder itself for ignored, and then neither pushes nor keeps the labels.
+IGNORED_DATA = "/data/?*"
 # Release 0.1.0 made links to the installed code here, and its stages depended on the files behind them.
-LINKS = ("src/layoutloop", "tasks", "flows")
+_LINKS = ("src/layoutloop", "tasks", "flows")
+_FIRST_HEADING = re.compile(r"# The only graph\. .*\n.*\n# all cores for a `pool`\.\n")
 # Its diffusion stages read all samples. Now they read these tables, which hold the rows that they picked then.
 _SELECTED = {
     "diffusion": paths.DIFFUSION_SAMPLES,
@@ -72,7 +78,7 @@ def _locked_stages(workspace: Path) -> Iterator[dict[str, Entry]]:
     content = (yaml.load(lock) if lock.exists() else None) or {}
     before = deepcopy(content)
     entries = content.get("stages", {}).items()
-    yield {name: entry for name, entry in entries if name.partition("@")[0] in all_stages() and is_ours(entry)}
+    yield {name: entry for name, entry in entries if name.partition("@")[0] in all_stages() and is_ours(name, entry)}
     if content != before:
         yaml.dump(content, text := StringIO())
         write_text(lock, text.getvalue())
@@ -106,23 +112,54 @@ def is_from_first_release(workspace: Path) -> bool:
     return has_no_versions or has_unversioned_lock(workspace)
 
 
-def lacks_data_to_migrate(workspace: Path) -> bool:
-    """The diffusion models can be kept only if the samples that they learned from are here."""
-    locked = stages_in(workspace / paths.LOCK)
+def lack_for_migration(workspace: Path) -> str | None:
+    """The diffusion models can be kept only if the samples that dvc.lock names are here."""
+    if not is_from_first_release(workspace) or not any(map(stages_in(workspace / paths.LOCK).get, _SELECTED)):
+        return None
+    if (workspace / paths.SAMPLES).exists():
+        status = json.loads(ask_dvc(workspace, "data", "status", "--json", str(paths.SAMPLES)))
+        if not status.get("uncommitted"):
+            return None
     return (
-        is_from_first_release(workspace)
-        and any(map(locked.get, _SELECTED))
-        and not (workspace / paths.SAMPLES).exists()
+        f"{workspace} is from an earlier release, and {paths.SAMPLES} is not as dvc.lock names it. To keep its models, "
+        "run `dvc pull` or `dvc checkout`; to train them anew, delete dvc.lock. Then run `layoutloop init` again"
     )
+
+
+def mend_first_release_files(workspace: Path) -> None:
+    """Git brings no cure for its links and its weights' mode, so each clone needs this, whoever migrated the rest."""
+    if (workspace / _LINKS[0]).is_symlink():
+        for link in filter(Path.is_symlink, (workspace / name for name in _LINKS)):
+            link.unlink()
+        with suppress(OSError):
+            (workspace / "src").rmdir()
+        _replace_ignored(workspace, {f"/{name}": None for name in _LINKS})
+    _replace_ignored(workspace, dict.fromkeys(("/data/*", "data/*"), IGNORED_DATA))
+    for model in MODEL_FOLDERS:
+        for weights in (workspace / model).glob("*.safetensors"):
+            with suppress(OSError):
+                shutil.copymode(workspace / model / paths.MANIFEST, weights)
+
+
+def _replace_ignored(workspace: Path, rules: Mapping[str, str | None]) -> None:
+    ignored = workspace / ".gitignore"
+    lines = ignored.read_text(encoding="utf-8").splitlines() if ignored.exists() else []
+    if rules.keys() & set(lines):
+        kept = (rules.get(line, line) for line in lines)
+        write_text(ignored.resolve(), "".join(f"{line}\n" for line in kept if line is not None))
+
+
+def refill_run_cache(workspace: Path) -> None:
+    """DVC knows its earlier runs by their old dependencies. Without this, undoing a change would retrain a model."""
+    current = our_stages(workspace / paths.LOCK).keys() - changes(workspace).keys()
+    if cached := [name for name, stage in all_stages().items() if name in current and not stage.persists]:
+        ask_dvc(workspace, "commit", "--force", "--no-relink", *cached)
 
 
 def migrate_first_release(workspace: Path) -> None:
     """After dvc.yaml is written. No stage runs until all versions are, so an interrupted migration is just repeated."""
-    _remove_links(workspace)
-    for model in MODEL_FOLDERS:  # its weights were readable by their owner alone
-        for weights in (workspace / model).glob("*.safetensors"):
-            with suppress(PermissionError):
-                shutil.copymode(workspace / model / paths.MANIFEST, weights)
+    graph = (workspace / paths.GRAPH).resolve()
+    write_text(graph, _FIRST_HEADING.sub(HEADING, graph.read_text(encoding="utf-8")))
     with _locked_stages(workspace) as locked:
         for name, entry in locked.items():
             entry["deps"] = [dep for dep in entry["deps"] if not dep["path"].startswith(("src/layoutloop/", "tasks/"))]
@@ -132,17 +169,6 @@ def migrate_first_release(workspace: Path) -> None:
         _add_validation_gate(workspace, locked)
     if any(map(locked.get, _SELECTED)):
         _add_selected_samples(workspace)
-
-
-def _remove_links(workspace: Path) -> None:
-    for link in LINKS:
-        if (workspace / link).is_symlink():
-            (workspace / link).unlink()
-    with suppress(OSError):
-        (workspace / "src").rmdir()
-    if (ignored := workspace / ".gitignore").exists():
-        lines = ignored.read_text(encoding="utf-8").splitlines(keepends=True)
-        write_text(ignored, "".join(line for line in lines if line.strip().removeprefix("/") not in LINKS))
 
 
 def _find(entry: Entry, kind: str, path: Path) -> Entry:

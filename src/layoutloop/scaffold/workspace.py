@@ -1,9 +1,9 @@
 """Makes a workspace: a git and DVC repository with the graph and the params. It holds nothing of the installed code."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from layoutloop.errors import UserError
 from layoutloop.models import MODEL_FOLDERS
@@ -12,22 +12,25 @@ from layoutloop.scaffold.git import committed_head, git
 from layoutloop.scaffold.pipeline import declared_graph, require_free_names, write_graph
 from layoutloop.scaffold.presets import DEFAULT_PRESET, preset_params
 from layoutloop.scaffold.upgrade import (
+    IGNORED_DATA,
     add_missing_params,
     is_from_first_release,
+    mend_first_release_files,
     migrate_first_release,
+    refill_run_cache,
     update_locked_params,
 )
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
 from layoutloop.store.cards import link_cards
-from layoutloop.store.graph import is_ours, stages_in
-from layoutloop.store.manifest import require_known_workspace, stage_versions, write_manifest
+from layoutloop.store.graph import our_stages
+from layoutloop.store.manifest import read_manifest_file, require_known_workspace, stage_versions, write_manifest
 from layoutloop.store.safeguards import cleared_paths
 from layoutloop.tasks.check import start_snapshot
 from layoutloop.tasks.stage import all_sections, all_stages
 
 _IGNORED = {
-    ".gitignore": ["/data/*", f"!/{paths.LABEL_POINTER}", "/reports/", f"/{paths.LOCAL_STATE}/"],
+    ".gitignore": [IGNORED_DATA, f"!/{paths.LABEL_POINTER}", "/reports/", f"/{paths.LOCAL_STATE}/", "/dvc.yaml.*.old"],
     ".dvcignore": [
         "__pycache__",
         "*.partial",
@@ -44,6 +47,8 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
     _require_ours(folder)
     require_known_workspace(folder)
     require_free_names(folder / paths.GRAPH)
+    if params.exists():
+        read_params(params)  # a mistake in it is named before anything is written
     if preset is not None and params.exists() and params.read_bytes() != text.encode():
         raise UserError(f"{params} exists, and a preset would replace it; leave out --preset, or choose a new folder")
     try:
@@ -53,6 +58,7 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
 
     must_migrate = is_from_first_release(folder)
     _start_repositories(folder)
+    mend_first_release_files(folder)
     for name, patterns in _IGNORED.items():
         _add_lines(folder / name, patterns)
     if not params.exists():
@@ -64,6 +70,8 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
     if must_migrate:
         migrate_first_release(folder)
     write_manifest(folder, stages={name: stage.version for name, stage in all_stages().items()})
+    if must_migrate and (folder / paths.SAMPLES).exists():
+        refill_run_cache(folder)
     if (folder / paths.LOCK).exists():
         link_cards(folder, MODEL_FOLDERS)
     committed_head(folder)
@@ -73,9 +81,9 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
 def _require_ours(folder: Path) -> None:
     """Before anything is written: whatever a workspace would rewrite or clear here must be a workspace's."""
     graph, params, manifest = folder / paths.GRAPH, folder / paths.PARAMS, folder / paths.MANIFEST
-    if manifest.exists() and not _is_workspace_manifest(manifest):
+    if manifest.exists() and not _is_workspace_manifest(read_manifest_file(manifest)):
         raise UserError(f"{manifest} is not a workspace's; choose a new folder")
-    if manifest.exists() or any(map(is_ours, stages_in(graph).values())):
+    if manifest.exists() or our_stages(graph):
         later = [name for name, stage in all_stages().items() if stage_versions(folder).get(name, 0) > stage.version]
         if later:
             raise UserError(f"{folder} has a later version of the stage {later[0]} than this layoutloop; upgrade it")
@@ -90,13 +98,9 @@ def _require_ours(folder: Path) -> None:
             raise UserError(f"{folder / path} exists, and a run would clear it; move it away, or choose a new folder")
 
 
-def _is_workspace_manifest(path: Path) -> bool:
+def _is_workspace_manifest(content: dict[str, Any]) -> bool:
     """A model's folder has a file of the same name."""
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError:
-        return False
-    return isinstance(content, dict) and "format" in content and not content.keys() & {"data", "skipped"}
+    return not content.keys() & {"data", "skipped"}
 
 
 def _start_repositories(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """A short name for the contents of files and folders."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,3 +16,13 @@ def digest_of(named: Iterable[Path], opening: str = "") -> str:
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:24]
+
+
+def md5_of(path: Path) -> str:
+    """As DVC names a file or a folder, in dvc.lock and in its cache."""
+    if path.is_file():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "md5").hexdigest()
+    names = sorted(one.relative_to(path).as_posix() for one in path.rglob("*") if one.is_file())
+    listing = [{"md5": md5_of(path / name), "relpath": name} for name in names if not paths.is_litter(Path(name))]
+    return hashlib.md5(json.dumps(listing).encode()).hexdigest() + ".dir"

@@ -25,7 +25,7 @@ Entry = dict[str, Any]
 
 COMMAND = "python -m layoutloop.tasks."
 
-_LOCK_CURE = "delete dvc.lock; DVC's cache restores most stages"
+_LOCK_CURE = "delete dvc.lock, or better restore it with `git checkout dvc.lock`; DVC's cache then restores most stages"
 
 
 class Busy(UserError):
@@ -79,9 +79,14 @@ def stage_entry(workspace: Path, stage: str) -> Entry:
     return stages_in(workspace / paths.GRAPH).get(stage.partition("@")[0], {})
 
 
-def is_ours(entry: Entry) -> bool:
-    """As opposed to a stage that the team added."""
-    return COMMAND in str(entry.get("do", entry).get("cmd"))
+def is_ours(name: str, entry: Entry) -> bool:
+    """As opposed to a stage that the team added, even one that calls ours."""
+    module = re.escape(COMMAND + name.partition("@")[0])
+    return re.search(rf"{module}\b", str(entry.get("do", entry).get("cmd"))) is not None
+
+
+def our_stages(file: Path) -> dict[str, Entry]:
+    return {name: entry for name, entry in stages_in(file).items() if is_ours(name, entry)}
 
 
 def outputs_of(entry: Entry) -> list[Path]:
