@@ -77,7 +77,7 @@ sample: # candidates for labelling
   temperatures: [0.5, 0.8, 1.0, 1.3] # each candidate draws one
 
 processor:
-  marks: [intersections, subjects, guides] # measurements that the evaluator's picture shows in red; [] for none
+  marks: [] # the rubric's measurements, drawn in red in the evaluator's picture: any of intersections, subjects, guides
 
 rubric:
   overlap: 0.01 # boxes may overlap this deep in one direction
@@ -115,8 +115,10 @@ people: # who label in Label Studio, as `layoutloop labels sync` asks them to; s
   pool: 4 # it picks from this many times the batch's size
 
 gate:
-  label_sources: [rules] # what the evaluator learns from: rules, human or both
-  minimum: 50 # training labels of each verdict in each task
+  # What the evaluator learns from: any of rules, human (Label Studio, and imports by people) and imported (every import).
+  label_sources: [rules]
+  minimum: 20 # training labels of each verdict, in each task that is labelled
+  test_share: 0.2 # of the imported labels, held out by brief and group
 
 # Models that write the evaluator's reasoning; with null it comes from templates. Each is an OpenAI-compatible endpoint,
 # and is sent your layouts, their copy and their pictures. For example:
@@ -137,7 +139,11 @@ calls: # to teachers and judges; only a change to `attempts` reruns a stage
   attempts: 3 # at a usable reply, before its label is set aside
 
 evaluator:
-  calibration_share: 0.1 # of the training briefs, whose labels calibrate its probability instead
+  # Beside the vision-language model: geometry (boosted trees) and drawing (a probe on `encoder`). The paper has none.
+  branches: [geometry]
+  encoder: {dinov2: facebook/dinov2-small, revision: ed25f3a31f01632728cabb09d1542f84ab7b0056}
+  patience: 3 # checks of the held-out loss without a gain, after which the training stops; 0 never stops it
+  calibration_share: 0.1 # of the training briefs, which the vision-language model is checked and calibrated on instead
   lora_rank: 0
   train:
     steps: 300
@@ -251,5 +257,16 @@ experiments: # `layoutloop experiment`; no stage reads it
 design: # `layoutloop generate` and `refine`; no stage reads it
   candidates: 24 # drawn for each brief, repaired and ranked
   temperature: 0.7 # of the generator and the aligned model
+  costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md
+    on_the_subject: 4.0
+    uneven_ground: 1.0
+    small_headline: 0.6
+    weak_hierarchy: 1.0
+    out_of_order: 0.6
+    scattered_copy: 0.25
+    tight_margin: 0.4
+    small_product: 1.0
+    faint_picture: 0.8
+  team_weight: 10 # multiplies the reward of an evaluator that learned from your own labels, which then overrule the costs
   # Families or font files. A text takes the first of these that is installed and has its characters.
   fonts: [Liberation Sans, Arial, DejaVu Sans, Noto Sans CJK SC, WenQuanYi Micro Hei, Microsoft YaHei, PingFang SC, Symbola]

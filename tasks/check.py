@@ -18,6 +18,7 @@ from layoutloop.params.data import (
     SyntheticParams,
 )
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
+from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.params.section import read_params
 from layoutloop.store import paths
@@ -79,6 +80,7 @@ def _paths_read(path: Path) -> dict[str, Path]:
     found = {"generator.pretrained.model": Path(pretrained.model)} if pretrained else {}
     if isinstance(canvases.saliency, Dinov2):
         found["canvases.saliency.dinov2"] = Path(canvases.saliency.dinov2)
+    found["evaluator.encoder.dinov2"] = Path(EvaluatorParams.load(path).encoder.dinov2)
     for name, source in SourcesParams.load(path).sources.items():
         named[f"sources.{name}.splits"] = source.splits
         if source.path.parent.parent != paths.HUB:

@@ -8,7 +8,7 @@ from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
-from layoutloop.store.tables import LABELS
+from layoutloop.store.tables import LABELS, read_pairs
 from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
 
 
@@ -18,7 +18,9 @@ def run() -> None:
         balanced_test_set,
         evaluator_report,
         judge_report,
+        learning_curve,
         marks_alone,
+        pairs_report,
         worst_mistakes,
     )
     from layoutloop.evaluator.model import LayoutEvaluator
@@ -28,11 +30,22 @@ def run() -> None:
 
     runtime = Runtime.start(RuntimeParams.load())
     labels = balanced_test_set(paths.ACCEPTED_LABELS, runtime.seed)
-    scores = LayoutEvaluator.load(paths.EVALUATOR, runtime).score([label.layout for label in labels])
-    manifest = read_manifest(paths.EVALUATOR)
-    provenance = {"data": origins(labels), **{key: manifest[key] for key in ("reasoning_writer", "calibration")}}
+    evaluator, manifest = LayoutEvaluator.load(paths.EVALUATOR, runtime), read_manifest(paths.EVALUATOR)
+    scores, pairs = (
+        evaluator.score([label.layout for label in labels]),
+        list(read_pairs(paths.ACCEPTED_LABELS, split="test")),
+    )
+    tested = [*labels, *(pair.better for pair in pairs)]
+    provenance = {"data": origins(tested), **{key: manifest[key] for key in ("reasoning_writer", "calibration")}}
     training = balanced(LABELS.read(paths.ACCEPTED_LABELS, split="train"), runtime.seed)
-    report = {**provenance, **evaluator_report(labels, scores), "marks_alone": marks_alone(training, labels)}
+    report = {**provenance, **evaluator_report(labels, scores)}
+    report["marks_alone"] = None if evaluator.ensemble and not evaluator.marks else marks_alone(training, labels)
+    if pairs:
+        report["label_source"] = "+".join(sorted({label.label_source for label in tested}))
+        report["pairs"] = pairs_report(pairs, evaluator)
+    if evaluator.ensemble:
+        report["branches"] = evaluator.ensemble.stack.weights
+        report["learning_curve"] = learning_curve(paths.ACCEPTED_LABELS, labels, runtime.seed)
     if judges := JudgesParams.load().judges:
         client = ChatClient(CallParams.load(), paths.REPLIES)
         report["judges"] = {

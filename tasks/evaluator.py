@@ -1,43 +1,62 @@
 """Trains the evaluator, starting from the generator's weights, and calibrates it."""
 
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from layoutloop.datasets.selection import origins
-from layoutloop.layout.samples import self_checked
+from layoutloop.datasets.selection import kind_of, origins
+from layoutloop.errors import UserError
+from layoutloop.labeling.entries import IMPORT_PREFIX
+from layoutloop.layout.samples import Label, Preference, self_checked
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool, SpooledMapping
-from layoutloop.store.tables import LABELS, REASONING, distinct
+from layoutloop.store.tables import LABELS, REASONING, distinct, read_pairs
 from layoutloop.tasks.training import Save, TrainingStage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 
+def _provenance(labels: Sequence[Label], pairs: Sequence[Preference]) -> dict[str, Any]:
+    every = Spool(chain(labels, (pair.better for pair in pairs)))
+    found = {
+        "data": read_manifest(paths.GENERATOR)["data"] | origins(every),
+        "label_source": "+".join(sorted({label.label_source for label in every})),
+        "label_credits": sorted({label.credit for label in every if label.credit}),
+        "self_checked_labels": self_checked(labels),
+    }
+    if imported := sum(label.batch.startswith(IMPORT_PREFIX) for label in every):
+        kinds = sorted({kind_of(label.layout) for label in every})
+        found["imported"] = {"labels": imported, "pairs": len(pairs), "kinds": kinds}
+    return found
+
+
 def train(runtime: "Runtime") -> Save:
     from layoutloop.evaluator.calibration import calibrate, is_held_out
-    from layoutloop.evaluator.training import new_evaluator, train_evaluator
+    from layoutloop.evaluator.training import new_evaluator, train_evaluator, with_ensemble
     from layoutloop.vlm.model import LayoutVLM
 
     params, marks = EvaluatorParams.load(), ProcessorParams.load().marks
+    labels = Spool(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
+    pairs = Spool(read_pairs(paths.ACCEPTED_LABELS, split="train"))
+    if pairs and not params.branches:
+        raise UserError("only the evaluator's branches learn from pairs; set evaluator.branches to [geometry]")
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING))
     evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values(), marks)
-    labels = Spool(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
     trained, held_out = (
         Spool(one for one in labels if is_held_out(one, params.calibration_share) == side) for side in (False, True)
     )
-    train_evaluator(evaluator, trained, reasoning, params.train, params.lora_rank)
+    if trained:
+        train_evaluator(evaluator, trained, reasoning, params.train, params.lora_rank, held_out, params.patience)
 
     def save(folder: Path, **entries: Any) -> None:
         calibration = calibrate(evaluator, held_out)
-        evaluator.save(
+        (with_ensemble(evaluator, labels, pairs, params) if params.branches else evaluator).save(
             folder,
-            data=read_manifest(paths.GENERATOR)["data"] | origins(labels),
-            label_source="+".join(sorted({label.label_source for label in labels})),
-            label_credits=sorted({label.credit for label in labels if label.credit}),
-            self_checked_labels=self_checked(labels),
+            **_provenance(labels, pairs),
             calibration=calibration,
             reasoning_writer="+".join(sorted(distinct(paths.REASONING, "writer"))),
             **entries,

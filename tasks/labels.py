@@ -2,23 +2,28 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import NoReturn
 
 from layoutloop.errors import UserError, Waiting
 from layoutloop.labeling.choosing import sizes_due
-from layoutloop.labeling.gate import admitted, count_labels, shortfall
+from layoutloop.labeling.entries import Import
+from layoutloop.labeling.gate import Counts, admitted, count_labels, imported_shortfall, shortfall
+from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_batches
 from layoutloop.layout.records import TASKS
-from layoutloop.layout.samples import Label, self_checked
+from layoutloop.layout.samples import Label, Preference, self_checked
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.labels import GateParams, PeopleParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
-from layoutloop.store.tables import INGESTED, LABELS, distinct, read_shards
+from layoutloop.store.spool import Spool
+from layoutloop.store.tables import INGESTED, LABELS, distinct, read_shards, write_pairs
 from layoutloop.tasks.stage import Stage
 
 log = logging.getLogger("layoutloop.labels")
@@ -27,7 +32,7 @@ log = logging.getLogger("layoutloop.labels")
 def _stop_for_people(lack: str) -> NoReturn:
     people = PeopleParams.load()
     if not people.annotators:
-        raise UserError(f"{lack}; name your team under people in params.yaml, or add a source that has verdicts")
+        raise UserError(f"{lack}; name your team under people in params.yaml, or run `layoutloop labels import`")
     batches = Ledger(Journal(paths.LABEL_SNAPSHOT)).batches(people.separate_roles)
     labelling = any(batch.step and batch.opening.purpose != "comparison" for batch in batches)
     if not labelling and not any(any(sizes_due(batches, split, people, 1)) for split in ("train", "test")):
@@ -38,22 +43,36 @@ def _stop_for_people(lack: str) -> NoReturn:
     raise Waiting("\n".join([lack, *describe_batches(batches, people), advice]))
 
 
-def _human_labels(left_out: Counter[str]) -> Iterator[Label]:
-    snapshot = Journal(paths.LABEL_SNAPSHOT)
-    if unsynced := sum(1 for _ in snapshot.lacking(map(imported_label, INGESTED.read(paths.IMPORTED_LABELS)))):
-        raise UserError(
-            f"{unsynced} imported verdicts are not in the label journal yet; look at them in reports/data.html, then "
-            "run `layoutloop labels sync`"
-        )
-    ledger = Ledger(snapshot)
-    if not ledger.label_count():
-        _stop_for_people("there are no human labels yet")
+def _known_splits(ledger: Ledger) -> dict[str, str]:
     splits = {key: "test" for label in ledger.labels() if label.split != "train" for key in label.keys}
     for table in (paths.SAMPLES, paths.IMPORTED_LABELS):
         shards = read_shards(table, ["keys", "split"])
         splits |= {key: row["split"] for shard in shards for row in shard.to_pylist() for key in row["keys"]}
-    tokens = read_manifest(paths.GENERATOR)["tokens"]
-    return admitted(ledger.labels(), splits, tokens["labels"], tokens["limits"], left_out)
+    return splits
+
+
+def _peoples_labels(ledger: Ledger, has_imports: bool) -> Iterator[Label]:
+    if unsynced := sum(1 for _ in ledger.journal.lacking(map(imported_label, INGESTED.read(paths.IMPORTED_LABELS)))):
+        raise UserError(
+            f"{unsynced} imported verdicts are not in the label journal yet; look at them in reports/data.html, then "
+            "run `layoutloop labels sync`"
+        )
+    if not ledger.label_count() and not has_imports:
+        _stop_for_people("there are no human labels yet")
+    return ledger.labels()
+
+
+def _journal_labels(
+    ledger: Ledger, imports: list[Import], gate: GateParams, left_out: Counter[str]
+) -> tuple[Iterable[Label], Sequence[Preference]]:
+    if "human" not in gate.label_sources and not imports:
+        return (), ()
+    splits, tokens = _known_splits(ledger), read_manifest(paths.GENERATOR)["tokens"]
+    usable = partial(admitted, splits=splits, vocabulary=tokens["labels"], limits=tokens["limits"], left_out=left_out)
+    peoples = _peoples_labels(ledger, bool(imports)) if "human" in gate.label_sources else ()
+    imported = ImportedLabels(ledger.journal, imports, splits, gate.test_share)
+    pairs = (pair for pair in imported.pairs(left_out) if len(list(usable([pair.better, pair.worse]))) == 2)
+    return usable(chain(peoples, imported.verdicts(left_out))), Spool(pairs)
 
 
 def _rule_labels() -> Iterator[Label]:
@@ -64,37 +83,59 @@ def _rule_labels() -> Iterator[Label]:
     return LABELS.read(paths.RULE_LABELS)
 
 
+def _chosen_imports(ledger: Ledger, gate: GateParams) -> list[Import]:
+    imports = [entry for entry in ledger.standing_imports() if gate.takes(entry.labelled_by)]
+    if len(imports) < len(ledger.standing_imports()):
+        log.warning("warning: imported labels are not used: gate.label_sources does not name imported")
+    if "human" not in gate.label_sources and distinct(paths.IMPORTED_LABELS, "source"):
+        log.warning("warning: imported verdicts are not used: gate.label_sources does not name human")
+    if not imports and set(gate.label_sources) == {"imported"}:
+        raise UserError("there are no imported labels yet; bring some with `layoutloop labels import`")
+    return imports
+
+
+def _require_enough(counts: Counts, pairs: Mapping[str, int], gate: GateParams, has_imports: bool) -> None:
+    sources = gate.label_sources
+    if has_imports and "rules" not in sources:
+        if lack := imported_shortfall(counts, pairs, gate.minimum):
+            raise UserError(lack)
+    elif short := shortfall(counts, gate.minimum):
+        if "rules" not in sources or ("human" in sources and PeopleParams.load().annotators):
+            _stop_for_people(short[0])
+        raise UserError("; ".join(short))
+
+
 def _gather() -> None:
     from layoutloop.datasets.validation import validate_table
 
     limits, gate, left_out = LimitsParams.load().elements, GateParams.load(), Counter[str]()
     validate_table(paths.CANDIDATES, limits)
-    sources = sorted(set(gate.label_sources))
-    if "human" not in sources and distinct(paths.IMPORTED_LABELS, "source"):
-        log.warning("warning: imported verdicts are not used: gate.label_sources does not name human")
-    groups = [_human_labels(left_out) if source == "human" else _rule_labels() for source in sources]
-    LABELS.write(paths.ACCEPTED_LABELS, (label for group in groups for label in group))
-    shards = read_shards(paths.ACCEPTED_LABELS, ["split", "task", "qualified"])
-    rows = [(row["split"], row["task"], row["qualified"]) for shard in shards for row in shard.to_pylist()]
-    present = distinct(paths.CANDIDATES, "task")
-    counts = count_labels(rows, [task for task in TASKS if task in present])
+    ledger, has_rules = Ledger(Journal(paths.LABEL_SNAPSHOT)), "rules" in gate.label_sources
+    imports = _chosen_imports(ledger, gate)
+    labels, pairs = _journal_labels(ledger, imports, gate, left_out)
+    LABELS.write(paths.ACCEPTED_LABELS, chain(labels, _rule_labels() if has_rules else ()))
+    write_pairs(paths.ACCEPTED_LABELS, pairs)
     if left_out:
-        log.warning(
-            "warning: human labels left out: %s", ", ".join(f"{count} {why}" for why, count in left_out.most_common())
-        )
-    if short := shortfall(counts, gate.minimum):
-        if "rules" not in sources or ("human" in sources and PeopleParams.load().annotators):
-            _stop_for_people(short[0])
-        raise UserError("; ".join(short))
-    validate_table(paths.ACCEPTED_LABELS, limits)
-    credits = sorted(filter(None, distinct(paths.ACCEPTED_LABELS, "credit")))
+        log.warning("warning: labels left out: %s", ", ".join(f"{n} {why}" for why, n in left_out.most_common()))
+    shards = read_shards(paths.ACCEPTED_LABELS, ["split", "task", "qualified", "batch", "label_source", "credit"])
+    rows = [row for shard in shards for row in shard.to_pylist()]
+    asked = {row["task"] for row in rows} | (distinct(paths.CANDIDATES, "task") if has_rules else set())
+    verdicts = ((row["split"], row["task"], row["qualified"]) for row in rows)
+    counts = count_labels(verdicts, [task for task in TASKS if task in asked])
+    pair_counts = {split: sum(pair.better.split == split for pair in pairs) for split in counts}
+    _require_enough(counts, pair_counts, gate, bool(imports))
+    if rows:
+        validate_table(paths.ACCEPTED_LABELS, limits)
+    rows += [vars(pair.better) | {"layout": None} for pair in pairs]
     report = {
-        "label_source": "+".join(sources),
-        "credits": credits,
+        "label_source": "+".join(sorted({row["label_source"] for row in rows})),
+        "credits": sorted({row["credit"] for row in rows if row["credit"]}),
         "self_checked": self_checked(LABELS.read(paths.ACCEPTED_LABELS, label_source="human")),
         **counts,
         "left_out": dict(sorted(left_out.items())),
     }
+    if imports:
+        report |= {"pairs": pair_counts, "not_audited": sum(row["batch"] in ledger.imports for row in rows)}
     write_json(paths.REPORTS / "labels.json", report)
 
 

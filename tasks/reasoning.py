@@ -36,7 +36,7 @@ def _usable(
             log.info("%d labels, of which %d are set aside", number, set_aside.total())
         if number == _TRIAL_ROWS and not written:
             break
-    if not written:
+    if set_aside and not written:
         causes = ", ".join(f"{count} {cause}" for cause, count in set_aside.most_common())
         raise UserError(f"no teacher's reply was usable ({causes}); raise their max_tokens, or name other models")
 
@@ -51,7 +51,8 @@ def run() -> None:
         client = ChatClient(CallParams.load(), paths.REPLIES)
         results = client.map(partial(teach, client, teachers.vision, teachers.text), labels)
     REASONING.write(paths.REASONING, _usable(results, written, set_aside))
-    validate_table(paths.REASONING, {})
+    if written:  # pairs get no reasoning
+        validate_table(paths.REASONING, {})
     write_json(paths.REPORTS / "reasoning.json", {"written": written, "set_aside": dict(sorted(set_aside.items()))})
     if client:
         log.info("%d written and %d set aside; %d tokens in all", written.total(), set_aside.total(), client.spent)

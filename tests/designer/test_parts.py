@@ -12,8 +12,9 @@ from layoutloop.export.typesetting import copy_of
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Brief, Canvas, Element
 from layoutloop.layout.samples import Fault, Reasoning
+from layoutloop.params.design import DesignParams
 from layoutloop.render.faults import RED, draw_faults
-from tests.builders import BLANK, canvas_with_subject, layout_of
+from tests.builders import BLANK, canvas_with_subject, layout_of, section
 from tests.export.posters import FONTS
 from tests.repair.test_repair import holds
 
@@ -97,8 +98,11 @@ def test_a_fault_outweighs_the_reward_and_options_differ(rubric):
     hiding, clear, twin, other = (
         layout_of(("logo", left, top, 30, 10), canvas=canvas) for left, top in ((10, 80), (10, 10), (11, 10), (60, 30))
     )
-    ranked = rank([hiding, other, twin, clear], [1.0, 0.1, 0.2, 0.3], rubric, FONTS)
+    costs = section(DesignParams).costs
+    ranked = rank([hiding, other, twin, clear], [1.0, 0.1, 0.2, 0.3], rubric, FONTS, costs)
     assert ranked == [clear, twin, other, hiding]
+    assert rank([clear, hiding], [0.1, 0.9], rubric, FONTS, costs, team_weight=10) == [hiding, clear]
+    assert rank([hiding, clear], [0.95, 0.9], rubric, FONTS, costs, team_weight=10) == [clear, hiding]
     assert distinct(ranked, 2) == [clear, other]
     assert distinct([clear, clear], 2) == [clear]
 

@@ -179,10 +179,12 @@ def score_all(records: Records, explain: bool, drawings: Path | None, workspace:
 
     def work(layout: Layout) -> None:
         score = designer().score(layout, explain=explain)
-        faults = [
-            {**vars(fault), "ids": [layout.elements[place].id for place in fault.elements]} for fault in score.faults
-        ]
-        line = {"id": layout.id, "reward": score.reward, "qualified": score.qualified, "faults": faults}
+        line: dict[str, Any] = {"id": layout.id, "reward": score.reward, "qualified": score.qualified}
+        for key in ("faults", "factors"):
+            line[key] = [
+                {**vars(one), "ids": [layout.elements[place].id for place in one.elements]}
+                for one in getattr(score, key)
+            ]
         tqdm.write(json.dumps(line | ({"reasoning": score.reasoning} if explain else {})))
         if folder:
             folder.add_drawing(str(layout.id), draw_faults(layout, score.faults))

@@ -2,13 +2,17 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from layoutloop.models import HELD_OUT, LAYOUT_MODELS
 
-app = typer.Typer(help="Have people label layouts in Label Studio.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    help="Have people label layouts in Label Studio, or import your own labels.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 
 Workspace = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
 Every = Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Repeat it, as a Prefect flow.")]
@@ -47,13 +51,39 @@ def sync(
         serve_annotation(workspace.resolve(), every)
 
 
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Layouts with `qualified`, or a CSV.")],
+    credit: Annotated[str, typer.Option(metavar="TEXT", help="Who made the labels. Cards and reports name them.")],
+    layouts: Annotated[Path | None, typer.Option(metavar="FILE", help="The layouts that a CSV names.")] = None,
+    labelled_by: Annotated[Literal["human", "model", "rules"], typer.Option()] = "human",
+    origin: Annotated[Literal["real", "synthetic"], typer.Option(help="Of their pictures and copy.")] = "real",
+    workspace: Workspace = Path(),
+) -> None:
+    """Enter verdicts (a CSV of id,qualified[,faults]) or pairs (better,worse) from outside in the journal."""
+    from layoutloop.flows.imports import import_file
+
+    print(*import_file(workspace.resolve(), file, layouts, credit, labelled_by, origin), sep="\n")
+
+
+@app.command()
+def withdraw(
+    name: Annotated[str, typer.Argument(metavar="IMPORT", help="Its name, as `labels status` gives it.")],
+    workspace: Workspace = Path(),
+) -> None:
+    """Stop using the labels of an import. The journal keeps them."""
+    from layoutloop.flows.imports import withdraw_import
+
+    print(withdraw_import(workspace.resolve(), name))
+
+
 @app.command()
 def status(workspace: Workspace = Path()) -> None:
     """Say where each batch stood at the last sync, who is being waited for, and where."""
     from layoutloop.flows.snapshot import journal_of
     from layoutloop.labeling.journal import Journal
     from layoutloop.labeling.ledger import Ledger
-    from layoutloop.labeling.status import describe_batches
+    from layoutloop.labeling.status import describe_batches, describe_imports
     from layoutloop.params.labels import PeopleParams
     from layoutloop.store import paths
 
@@ -61,7 +91,8 @@ def status(workspace: Workspace = Path()) -> None:
     ledger = Ledger(journal)
     print(
         *describe_batches(ledger.batches(people.separate_roles), people),
-        f"{ledger.label_count()} human labels",
+        *describe_imports(ledger),
+        f"{ledger.label_count()} human labels" + (" besides the imports" if ledger.imports else ""),
         sep="\n",
     )
     if {path.name for path in Journal(workspace / paths.LABEL_SNAPSHOT).files()} - {

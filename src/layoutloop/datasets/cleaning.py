@@ -57,7 +57,8 @@ def cleaned(reading: Reading, element_limits: Mapping[str, int]) -> Iterator[Cle
         if mended:
             reading.counts.update(mended)
         keys = tuple(hashlib.sha256(ascii(key).encode()).hexdigest()[:32] for key in raw.keys)
-        yield Cleaned(raw.file, split, layout, pictures, keys, raw.verdict)
+        verdict = replace(raw.verdict, credit=source.credit) if raw.verdict and source.credit else raw.verdict
+        yield Cleaned(raw.file, split, layout, pictures, keys, verdict)
     if unmatched := sorted(source.classes.keys() - classes.met - {*(reader.classes or ())}):
         met = ", ".join(sorted(classes.met)[:20])
         raise UserError(f"{source.path} has no class '{unmatched[0]}' to rename; its classes are {met}")

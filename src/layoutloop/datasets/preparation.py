@@ -12,7 +12,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -21,7 +21,7 @@ from layoutloop.datasets.cleaning import Cleaned
 from layoutloop.datasets.readers.raw import BAD_PICTURE, Unusable
 from layoutloop.errors import UserError
 from layoutloop.layout.pictures import Picture, UnreadablePicture, picture_bytes, picture_size
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import Layout, Preprocessor
 from layoutloop.layout.samples import Reject
 from layoutloop.processes import end_with_parent, usable_cores
 
@@ -35,19 +35,6 @@ _SHARD = pa.schema(
 )
 
 Result = Cleaned | Reject
-
-
-class Preprocessor(Protocol):
-    """Does the work on pictures. It is sent to other processes, and `version` changes whenever its results may."""
-
-    @property
-    def version(self) -> str: ...
-
-    def canvas(
-        self, layout: Layout, image: Picture | None, erase: bool, maps: tuple[Picture, ...]
-    ) -> dict[str, Any]: ...
-
-    def content(self, image: Picture) -> bytes: ...
 
 
 def pictures_of(result: Result) -> list[Picture]:

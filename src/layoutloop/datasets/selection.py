@@ -38,6 +38,11 @@ def on_pictures(samples: Iterable[Sample]) -> Iterator[Sample]:
     return (sample for sample in samples if sample.layout.canvas.image is not None)
 
 
+def kind_of(layout: Layout) -> str:
+    """A judge that learned from one kind knows nothing of another."""
+    return f"{layout.domain} on {'a blank canvas' if layout.canvas.image is None else 'a picture'}"
+
+
 def from_sources(samples: Iterable[Sample], names: Collection[str]) -> Iterator[Sample]:
     """No names stand for every source."""
     return (sample for sample in samples if not names or sample.source in names)

@@ -43,7 +43,18 @@ log = logging.getLogger(__name__)
 _PREVIEW_SIDE = 160
 _CANDIDATES_AN_OPTION = 4
 _MOST_ELEMENTS = 100
+_MOST_FACTORS = 3
 _MOST_FAILED_REPAIRS = 6
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A property that moved the reward's log-odds by `effect`. `elements` are the places of those that decide it."""
+
+    property: str
+    value: float | None
+    effect: float
+    elements: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,7 @@ class Score:
     qualified: bool
     faults: tuple[Fault, ...]
     reasoning: dict[str, str] | None = None
+    factors: tuple[Factor, ...] = ()
 
 
 def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
@@ -152,7 +164,8 @@ class Designer:
             sound += filter(None, [mended(small, *pair)])
             if not sound and tried == min(count, _MOST_FAILED_REPAIRS):
                 refuse(brief)
-        ranked = rank(sound, self._evaluator.score(sound).tolist(), self.rubric, self.fonts)
+        rewards = self._evaluator.score(sound).tolist()
+        ranked = rank(sound, rewards, self.rubric, self.fonts, self.params.costs, self._team_weight)
         return as_answer_to(brief, distinct(ranked, keep))
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
@@ -179,7 +192,12 @@ class Designer:
         layout = layout.model_copy(update={"canvas": self._framer.with_saliency(layout.canvas)})
         reward = float(self._evaluator.score([layout])[0])
         reasoning = self._evaluator.explain(layout) if explain else None
-        return Score(reward, reward >= 0.5, find_faults(layout, self.rubric), reasoning)
+        effects = self._evaluator.ensemble.effects(layout) if self._evaluator.ensemble else []
+        factors = tuple(
+            Factor(one.name, None if np.isnan(one.value) else round(one.value, 4), round(effect, 2), one.elements)
+            for one, effect in effects[:_MOST_FACTORS]
+        )
+        return Score(reward, reward >= 0.5, find_faults(layout, self.rubric), reasoning, factors)
 
     def finish(self, layout: Layout) -> Poster:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
@@ -193,6 +211,11 @@ class Designer:
             if domain in model.kind.domains_in(read_manifest(self.workspace / model.folder)):
                 return name
         return last
+
+    @cached_property
+    def _team_weight(self) -> float | None:
+        manifest = read_manifest(self.workspace / paths.EVALUATOR)
+        return self.params.team_weight if "imported" in manifest or "human" in manifest["label_source"] else None
 
     @cached_property
     def _evaluator(self) -> LayoutEvaluator:

@@ -1,4 +1,4 @@
-"""Orders a brief's candidates: first by the rubric's faults, then by the evaluator and by what a designer looks for."""
+"""Orders a brief's candidates: by legibility, then by the evaluator and by what a designer looks for."""
 
 import math
 from collections.abc import Sequence
@@ -16,27 +16,26 @@ from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import pixel_window, saliency_map, saliency_under
 from layoutloop.layout.structure import held_by, underlays
+from layoutloop.params.design import Costs
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
 
-# What each flaw costs, where the evaluator's whole range is 1.
-_COSTS = {
-    "on the subject": 4.0,
-    "uneven ground": 1.0,
-    "small headline": 0.6,
-    "weak hierarchy": 1.0,
-    "out of order": 0.6,
-    "scattered copy": 0.25,
-    "tight margin": 0.4,
-    "small product": 1.0,
-    "faint picture": 0.8,
-}
 _BOLD_HEADLINE, _CLEAR_HIERARCHY, _LARGE_PRODUCT = 0.11, 1.5, 0.35
 _CLEAR_TONES, _ALIKE = 0.3, 0.5
 
 
-def rank(layouts: Sequence[Layout], rewards: Sequence[float], rubric: RubricParams, fonts: Fonts) -> list[Layout]:
-    """The best first. All lie on one canvas."""
+def rank(
+    layouts: Sequence[Layout],
+    rewards: Sequence[float],
+    rubric: RubricParams,
+    fonts: Fonts,
+    costs: Costs,
+    team_weight: float | None = None,
+) -> list[Layout]:
+    """The best first. All lie on one canvas.
+
+    With a `team_weight` the rewards are a team's own taste, which overrules the costs and the rubric.
+    """
     canvas = layouts[0].canvas
     saliency = saliency_map(canvas)
     lightness = np.zeros((1, 1)) if canvas.image is None else np.sqrt(luminance(np.asarray(open_picture(canvas.image))))
@@ -54,9 +53,12 @@ def rank(layouts: Sequence[Layout], rewards: Sequence[float], rubric: RubricPara
         layout = layouts[row]
         sizes = _type_sizes(layout, fonts)
         flaws = _flaws(layout, sizes, saliency, lightness) if layout.elements else {}
-        flaws["faint picture"] = faintness(layout) if canvas.image else 0
-        faults = len(find_faults(layout, rubric)) + sum(size < SMALLEST_TYPE for size in sizes.values())
-        return faults, sum(_COSTS[name] * amount for name, amount in flaws.items()) - rewards[row]
+        flaws["faint_picture"] = faintness(layout) if canvas.image else 0
+        faults, illegible = len(find_faults(layout, rubric)), sum(size < SMALLEST_TYPE for size in sizes.values())
+        cost = sum(getattr(costs, name) * amount for name, amount in flaws.items())
+        if team_weight is None:
+            return illegible + faults, cost - rewards[row]
+        return illegible, faults + cost - team_weight * rewards[row]
 
     return [layouts[row] for row in sorted(range(len(layouts)), key=demerit)]
 
@@ -77,9 +79,9 @@ def _flaws(layout: Layout, sizes: dict[int, float], saliency: np.ndarray, lightn
     nearest_edge = (np.hstack([edges[:, :2], 1 - edges[:, 2:]]) * np.tile([canvas.width, canvas.height], 2)).min()
     products = areas(edges)[np.array(layout.labels) == "product"]
     flaws = {
-        "on the subject": (hidden.mean() + hidden.max()) / 2,
-        "tight margin": max(1 - nearest_edge / (MARGIN * unit), 0),
-        "small product": max(1 - products.sum() / _LARGE_PRODUCT, 0) if len(products) else 0,
+        "on_the_subject": (hidden.mean() + hidden.max()) / 2,
+        "tight_margin": max(1 - nearest_edge / (MARGIN * unit), 0),
+        "small_product": max(1 - products.sum() / _LARGE_PRODUCT, 0) if len(products) else 0,
     }
     if not sizes:
         return flaws
@@ -88,11 +90,11 @@ def _flaws(layout: Layout, sizes: dict[int, float], saliency: np.ndarray, lightn
     grounds = [lightness[pixel_window(edges[place], lightness.shape)] for place in sizes if not held[place].any()]
     stacks = columns(layout)[[held[place].argmax() if held[place].any() else place for place in sizes]]
     return flaws | {
-        "uneven ground": max((float(np.ptp(ground)) for ground in grounds), default=0),
-        "small headline": max(1 - largest / (_BOLD_HEADLINE * unit), 0),
-        "weak hierarchy": max((max(_CLEAR_HIERARCHY - largest / max(size, 1), 0) for _, size in others), default=0),
-        "out of order": (np.diff(middles[list(sizes)]) < -0.02).sum(),
-        "scattered copy": len(set(stacks)) - 1 + sum(stacks[1:2] != stacks[0]),
+        "uneven_ground": max((float(np.ptp(ground)) for ground in grounds), default=0),
+        "small_headline": max(1 - largest / (_BOLD_HEADLINE * unit), 0),
+        "weak_hierarchy": max((max(_CLEAR_HIERARCHY - largest / max(size, 1), 0) for _, size in others), default=0),
+        "out_of_order": (np.diff(middles[list(sizes)]) < -0.02).sum(),
+        "scattered_copy": len(set(stacks)) - 1 + sum(stacks[1:2] != stacks[0]),
     }
 
 

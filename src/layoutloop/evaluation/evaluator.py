@@ -10,13 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
+from layoutloop.evaluator.comparisons import compare
+from layoutloop.evaluator.geometry import features_for, fit_trees
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS
-from layoutloop.layout.samples import Label
-from layoutloop.metrics.statistics import calibration_error, reliability, share_interval
+from layoutloop.layout.samples import Label, Preference
+from layoutloop.metrics.statistics import calibration_error, mean_interval, reliability, share_interval
 from layoutloop.models import Judge
 from layoutloop.store.spool import Spool
-from layoutloop.store.tables import LABELS
+from layoutloop.store.tables import LABELS, read_pairs
+
+_FEWEST_LABELS, _MOST_POINTS = 20, 6
 
 
 def balanced(labels: Iterable[Label], seed: int) -> Spool[Label]:
@@ -30,7 +34,8 @@ def balanced(labels: Iterable[Label], seed: int) -> Spool[Label]:
 
 
 def balanced_test_set(table: Path, seed: int) -> list[Label]:
-    if labels := list(balanced(LABELS.read(table, split="test"), seed)):
+    """Empty only if there are test pairs instead."""
+    if (labels := list(balanced(LABELS.read(table, split="test"), seed))) or any(read_pairs(table, split="test")):
         return labels
     raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
 
@@ -54,7 +59,7 @@ def judge_report(labels: Sequence[Label], judge: Judge) -> dict[str, Any]:
 
 def marks_alone(training: Sequence[Label], test: Sequence[Label]) -> float | None:
     """The accuracy of one threshold on the strongest mark, set on `training`: how much the picture gives away."""
-    if not all(label.rendering for label in chain(training, test)):
+    if not test or not all(label.rendering for label in chain(training, test)):
         return None
 
     def accuracies(labels: Sequence[Label]) -> NDArray[np.float64]:
@@ -71,9 +76,33 @@ def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> di
     groups = {str(task): right[tasks == task] for task in TASKS} | {"overall": right}
     return {
         "label_source": "+".join(sorted({label.label_source for label in labels})),
-        "ece": calibration_error(scores, verdicts),
+        "ece": calibration_error(scores, verdicts) if labels else None,
         "reliability": reliability(scores, verdicts),
         "accuracy": {name: share_interval(group)["mean"] for name, group in groups.items()},
         "interval": {name: share_interval(group) for name, group in groups.items()},
         "layouts": {name: len(group) for name, group in groups.items()},
     }
+
+
+def pairs_report(pairs: Sequence[Preference], judge: Judge) -> dict[str, Any]:
+    """The share that it puts in the right order. A tie counts as half."""
+    better, worse = (judge.score([getattr(pair, side).layout for pair in pairs]) for side in ("better", "worse"))
+    return {"pairs": len(pairs), **mean_interval((np.sign(better - worse) + 1) / 2)}
+
+
+def learning_curve(table: Path, test: Sequence[Label], seed: int) -> list[dict[str, Any]]:
+    """The geometry branch's test accuracy, refitted on all of the training briefs, on half of them, and so on."""
+    labels, pairs = Spool(LABELS.read(table, split="train")), Spool(read_pairs(table, split="train"))
+    layouts, comparisons = compare(labels, pairs)
+    test_layouts, tested = compare(test, list(read_pairs(table, split="test")))
+    features = features_for(layouts)
+    matrix, test_matrix = features.matrix(layouts), features.matrix(test_layouts)
+    order = np.random.default_rng(seed).permutation(comparisons.briefs.max() + 1)
+    points = []
+    for halvings in range(_MOST_POINTS):
+        rows = order[comparisons.briefs] < len(order) >> halvings
+        if len(known := comparisons.of(rows)) < _FEWEST_LABELS:
+            break
+        margins = tested.margins(fit_trees(matrix[rows], known)[0].inplace_predict(test_matrix, predict_type="margin"))
+        points.append({"labels": len(known), **mean_interval((np.sign(margins) + 1) / 2)})
+    return points[::-1]

@@ -15,6 +15,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from layoutloop.evaluator.ensemble import Ensemble
 from layoutloop.evaluator.processor import geometry_prompt, visualise
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Reasoning
@@ -55,18 +56,24 @@ class EvaluatorNetwork(nn.Module):
 
 @dataclass(frozen=True)
 class LayoutEvaluator:
+    """Without an `ensemble` it is the paper's: the vision-language model alone."""
+
     vlm: LayoutVLM
     network: EvaluatorNetwork
     marks: Sequence[str]
+    ensemble: Ensemble | None = None
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutEvaluator":
         vlm = LayoutVLM.load(folder, runtime)
         network = EvaluatorNetwork(vlm.model)
         load_model(network.head, folder / _HEAD)
-        return cls(vlm, network.eval(), read_manifest(folder)["marks"])
+        manifest = read_manifest(folder)
+        ensemble = Ensemble.load(folder, manifest["ensemble"]) if "ensemble" in manifest else None
+        return cls(vlm, network.eval(), manifest["marks"], ensemble)
 
     def save(self, folder: Path, **entries: Any) -> None:
+        entries |= {"ensemble": self.ensemble.save(folder)} if self.ensemble else {}
         self.vlm.save(folder, marks=list(self.marks), **entries)
         save_model(self.network.head, str(folder / _HEAD))
 
@@ -80,9 +87,10 @@ class LayoutEvaluator:
 
     def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
         """The probability that each is qualified: the paper's Layout Reward."""
-        return expit(self.log_odds(layouts))
+        return expit(self.ensemble.log_odds(layouts, self.log_odds) if self.ensemble else self.log_odds(layouts))
 
     def log_odds(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
+        """Of the vision-language model."""
         examples = [self.tokenize(layout) for layout in layouts]
         order, scores = np.argsort([len(example) for example in examples]), np.empty(len(layouts))
         for start in range(0, len(order), _BATCH_SIZE):

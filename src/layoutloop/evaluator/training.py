@@ -4,23 +4,31 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from layoutloop.evaluator.calibration import is_held_out
+from layoutloop.evaluator.comparisons import Values, compare
+from layoutloop.evaluator.drawing import DrawingBranch
+from layoutloop.evaluator.ensemble import DRAWING, GEOMETRY, VLM, Branch, Ensemble, fit_stack
+from layoutloop.evaluator.geometry import GeometryBranch
 from layoutloop.evaluator.model import EvaluatorNetwork, LayoutEvaluator
 from layoutloop.evaluator.processor import prompt_phrases
 from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.samples import Label
+from layoutloop.layout.samples import Label, Preference
+from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.training import TrainParams
 from layoutloop.store.spool import Spool
-from layoutloop.training.batches import batch_by_length, draw_rows
+from layoutloop.training.batches import Rows, batch_by_length, draw_rows
+from layoutloop.training.early_stopping import EarlyStopping
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.model import LayoutVLM
 from layoutloop.vlm.pretrained import adapted
 
-_MOST_PHRASES = 128
+_MOST_PHRASES, _MOST_CHECKED = 128, 256
 _BETWEEN_PHRASES = re.compile(r"\d+|(?<=[.,])(?= )")
 
 
@@ -39,25 +47,65 @@ def train_evaluator(
     reasoning: Mapping[str, str],
     schedule: TrainParams,
     lora_rank: int = 0,
+    held_out: Sequence[Label] = (),
+    patience: int = 0,
 ) -> None:
-    """Every task and verdict is drawn equally often. A label whose id is not in `reasoning` trains the head."""
-    vlm = evaluator.vlm
-    groups = [(label.layout.task, label.qualified) for label in labels]
-    verdicts = torch.tensor([int(qualified) for _, qualified in groups])
-    examples = Spool(
-        replace(
-            evaluator.tokenize(label.layout, open_picture(label.rendering) if label.rendering else None),
-            answer=[*vlm.text(reasoning[label.id]), vlm.tokenizer.eos_token_id] if label.id in reasoning else (),
-        )
-        for label in labels
-    )
+    """Every task and verdict is drawn equally often. A label whose id is not in `reasoning` trains the head.
 
-    def collate(rows: list[int], _: np.random.Generator) -> dict[str, Tensor]:
-        return {**evaluator.batch([examples[row] for row in rows]), "qualified": verdicts[rows]}
+    With `patience`, it stops early on the loss of the labels `held_out`.
+    """
+    vlm, rng = evaluator.vlm, np.random.default_rng(evaluator.vlm.runtime.seed)
+    examples = _Examples(evaluator, labels, reasoning)
+    rows = examples.draw(schedule.steps * schedule.batch_size, schedule.batch_size, rng)
+    stopping = None
+    if patience and held_out:
+        checked = _Examples(evaluator, held_out, reasoning)
+        count = ceil(min(2 * len(held_out), _MOST_CHECKED) / schedule.batch_size) * schedule.batch_size
+        batches = checked.draw(count, schedule.batch_size, rng).reshape(-1, schedule.batch_size).tolist()
 
-    rng = np.random.default_rng(vlm.runtime.seed)
-    rows = draw_rows(groups, lambda _: 1, schedule.steps * schedule.batch_size, rng)
-    rows = batch_by_length(rows, list(map(len, examples)), schedule.batch_size, rng)
+        def loss_of(network: torch.nn.Module) -> float:
+            return float(np.mean([network(**checked.batch(batch))["loss"].item() for batch in batches]))
+
+        stopping = EarlyStopping(loss_of, patience, schedule.steps)
     training = TrainingRun(schedule, vlm.runtime)
     with adapted(vlm, lora_rank):
-        training.fit(evaluator.network, data_collator=training.collator(rows, collate))
+        collator = training.collator(rows, lambda batch, _: examples.batch(batch))
+        training.fit(evaluator.network, data_collator=collator, stopping=stopping)
+
+
+class _Examples:
+    def __init__(self, evaluator: LayoutEvaluator, labels: Sequence[Label], reasoning: Mapping[str, str]) -> None:
+        self.evaluator, vlm = evaluator, evaluator.vlm
+        self.groups = [(label.layout.task, label.qualified) for label in labels]
+        self.examples = Spool(
+            replace(
+                evaluator.tokenize(label.layout, open_picture(label.rendering) if label.rendering else None),
+                answer=[*vlm.text(reasoning[label.id]), vlm.tokenizer.eos_token_id] if label.id in reasoning else (),
+            )
+            for label in labels
+        )
+
+    def draw(self, count: int, batch_size: int, rng: np.random.Generator) -> Rows:
+        rows = draw_rows(self.groups, lambda _: 1, count, rng)
+        return batch_by_length(rows, list(map(len, self.examples)), batch_size, rng)
+
+    def batch(self, rows: list[int]) -> dict[str, Tensor]:
+        verdicts = torch.tensor([int(self.groups[row][1]) for row in rows], device=self.evaluator.vlm.runtime.device)
+        return {**self.evaluator.batch([self.examples[row] for row in rows]), "qualified": verdicts}
+
+
+def with_ensemble(
+    evaluator: LayoutEvaluator, labels: Sequence[Label], pairs: Sequence[Preference], params: EvaluatorParams
+) -> LayoutEvaluator:
+    """Fits the further branches on all labels and pairs, and weighs them against the trained vision-language model."""
+    layouts, comparisons = compare(labels, pairs)
+    branches: dict[str, Branch] = {}
+    held_out: dict[str, Values] = {}
+    if GEOMETRY in params.branches:
+        branches[GEOMETRY], held_out[GEOMETRY] = GeometryBranch.fit(layouts, comparisons)
+    if DRAWING in params.branches:
+        branches[DRAWING], held_out[DRAWING] = DrawingBranch.fit(params.encoder, layouts, comparisons)
+    if unseen := [row for row, label in enumerate(labels) if is_held_out(label, params.calibration_share)]:
+        held_out[VLM] = np.full(len(layouts), np.nan)
+        held_out[VLM][unseen] = evaluator.log_odds([layouts[row] for row in unseen])
+    return replace(evaluator, ensemble=Ensemble(branches, fit_stack(held_out, comparisons)))

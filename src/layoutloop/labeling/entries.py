@@ -9,12 +9,16 @@ from typing import Literal
 from pydantic import BaseModel
 
 from layoutloop.labeling.workflow import Part
-from layoutloop.layout.samples import Answer
+from layoutloop.layout.samples import Answer, LabelSource
 from layoutloop.params.labels import WorkflowParams
 from layoutloop.store.atomic import FORMAT_VERSION
 
 # A comparison mixes several models' layouts, for the Human Pass Rate. It trains and tests nothing.
 Purpose = Literal["train", "test", "comparison"]
+
+IMPORT_PREFIX = "import-"
+# Starts a key of an imported layout that it shares with its siblings: those of its brief, or of its group.
+SIBLINGS = "siblings:"
 
 _QUESTION = re.compile(r"([a-z]+-[0-9a-f]+)/(\d{1,6})/([a-z]+)/([0-9a-f]+)/(\d{1,6})")
 
@@ -121,9 +125,30 @@ class Closing:
     parts: tuple[Part, ...]
 
 
+@dataclass(frozen=True)
+class ImportedVerdict:
+    item: str
+    qualified: bool
+    faults: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Import:
+    """Labels from outside, not audited here. `files` hold their layouts. A pair has the better one first."""
+
+    name: str
+    credit: str
+    labelled_by: LabelSource
+    files: tuple[str, ...]
+    verdicts: tuple[ImportedVerdict, ...]
+    pairs: tuple[tuple[str, str], ...]
+
+
 class Log(BaseModel):
     format: int = FORMAT_VERSION
     openings: list[Opening] = []
     responses: list[Response] = []
     postings: list[Posting] = []
     closings: list[Closing] = []
+    imports: list[Import] = []
+    withdrawals: list[str] = []

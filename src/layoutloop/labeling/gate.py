@@ -57,3 +57,14 @@ def shortfall(counts: Counts, minimum: int) -> tuple[str, str] | None:
     if not any(all(by_verdict.values()) for by_verdict in counts["test"].values()):
         return "no task has test labels of both verdicts", "raise sample.test_briefs"
     return None
+
+
+def imported_shortfall(counts: Counts, pairs: Mapping[str, int], minimum: int) -> str | None:
+    """Over all tasks together, since a team labels whatever its briefs happen to be. A pair has one of each verdict."""
+    for verdict in _VERDICTS.values():
+        if (count := pairs["train"] + sum(task[verdict] for task in counts["train"].values())) < minimum:
+            lack = f"{count} training labels are {verdict} or pairs, and gate.minimum is {minimum}"
+            return f"{lack}; import more, from more briefs"
+    if not pairs["test"] and not any(all(by_verdict.values()) for by_verdict in counts["test"].values()):
+        return "the held-out labels lack one of the verdicts; import labels of more briefs, or raise gate.test_share"
+    return None

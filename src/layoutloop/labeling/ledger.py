@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from layoutloop.labeling.entries import Closing, Log, Opening, Posting, Refusal, Response, Step
+from layoutloop.labeling.entries import Closing, Import, Log, Opening, Posting, Refusal, Response, Step
 from layoutloop.labeling.journal import IMPORTED, Journal
 from layoutloop.labeling.vetting import Vetted, vet
 from layoutloop.labeling.workflow import Batch, BatchState, batch_state
@@ -38,6 +38,8 @@ class Ledger:
         self.responses: dict[Step, dict[Response, None]] = defaultdict(dict)
         self.postings: dict[str, dict[Posting, None]] = defaultdict(dict)
         self.closings: dict[str, dict[Closing, None]] = defaultdict(dict)
+        self.imports: dict[str, Import] = {}
+        self.withdrawn: set[str] = set()
         for path in journal.logs():
             content = read_json(path)
             require_known_format(content["format"], path)
@@ -51,6 +53,9 @@ class Ledger:
     def label_count(self) -> int:
         accepted = self.accepted()
         return len({verdict[0] for verdict in self.journal.verdicts() if verdict[1] == IMPORTED or verdict in accepted})
+
+    def standing_imports(self) -> list[Import]:
+        return [entry for name, entry in self.imports.items() if name not in self.withdrawn]
 
     def accepted(self) -> set[tuple[str, str, bool]]:
         """Each item of an accepted batch for training or testing, with that batch and its verdict."""
@@ -104,3 +109,6 @@ class Ledger:
             self.postings[posting.step.batch][posting] = None
         for closing in log.closings:
             self.closings[closing.step.batch][closing] = None
+        for entry in log.imports:
+            self.imports.setdefault(entry.name, entry)
+        self.withdrawn.update(log.withdrawals)

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from layoutloop.labeling.ledger import Progress
+from layoutloop.labeling.entries import Import
+from layoutloop.labeling.ledger import Ledger, Progress
 from layoutloop.labeling.workflow import Audit
 from layoutloop.metrics.statistics import share_interval
 from layoutloop.params.labels import PeopleParams
@@ -21,6 +22,19 @@ def pass_rates(batch: Progress) -> dict[str, dict[str, Any]]:
 
 def describe_batches(batches: Sequence[Progress], people: PeopleParams) -> list[str]:
     return [line for batch in batches for line in _describe(batch, people)]
+
+
+def describe_import(entry: Import) -> str:
+    counts = {"verdicts": len(entry.verdicts), "pairs": len(entry.pairs)}
+    held = " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    return f"{entry.name}: {held} by {entry.credit} ({entry.labelled_by}, not audited)"
+
+
+def describe_imports(ledger: Ledger) -> list[str]:
+    return [
+        describe_import(one) + (", withdrawn" if name in ledger.withdrawn else "")
+        for name, one in ledger.imports.items()
+    ]
 
 
 def _describe(batch: Progress, people: PeopleParams) -> Iterator[str]:

@@ -12,8 +12,8 @@ from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Layout, picture_path
 from layoutloop.layout.text_files import numbered_lines, open_text
 
-# `convert` prints a judged layout's verdict beside it.
-VERDICT_KEY = "qualified"
+# Beside a judged layout. Only `labels import` reads them.
+VERDICT_KEY, FAULTS_KEY, GROUP_KEY = "qualified", "faults", "group"
 
 Kind = TypeVar("Kind", Brief, Layout)
 
@@ -33,7 +33,8 @@ def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: i
     if isinstance(record, UserError):
         raise record
     if isinstance(record, dict) and place:
-        record.pop(VERDICT_KEY, None)
+        for key in (VERDICT_KEY, FAULTS_KEY, GROUP_KEY) if kind is Layout else (VERDICT_KEY,):
+            record.pop(key, None)
         place += "" if record.get("id") is None else f" (id {record['id']!r})"
     try:
         parsed = kind.model_validate(record, context={"folder": folder})

@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Protocol, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -187,3 +187,16 @@ def content_key(element: Element) -> tuple[str, int, str, bytes]:
     """Orders elements without regard to position. Elements with equal keys are interchangeable."""
     image = bytes(element.image) if element.image is not None else b""
     return element.label, element.copy_length, element.text or "", image
+
+
+class Preprocessor(Protocol):
+    """Does the work on pictures. It is sent to other processes, and `version` changes whenever its results may."""
+
+    @property
+    def version(self) -> str: ...
+
+    def canvas(
+        self, layout: Layout, image: Picture | None, erase: bool, maps: tuple[Picture, ...]
+    ) -> dict[str, Any]: ...
+
+    def content(self, image: Picture) -> bytes: ...

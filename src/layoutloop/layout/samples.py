@@ -94,6 +94,14 @@ class Label(Candidate):
     credit: str | None = None
 
 
+@dataclass(frozen=True)
+class Preference:
+    """Of two layouts, the better one. Neither has a verdict: their `qualified` only says which is which."""
+
+    better: Label
+    worse: Label
+
+
 def self_checked(labels: Iterable[Label]) -> int:
     """On how many of them one person had several roles."""
     return sum(any(answer.self_checked for answer in label.answers) for label in labels)

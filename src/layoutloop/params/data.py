@@ -49,6 +49,7 @@ class FileSource(Group):
     boxes: Literal["xyxy", "xywh"] | None = None
     classes: dict[Name, Name | None] = Field(default_factory=dict)
     splits: Literal["own", "hash"] | Pinned = "own"
+    credit: Annotated[str, Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _boxes_fit_the_format(self) -> Self:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from layoutloop.params.data import SourceName
+from layoutloop.params.data import Dinov2, SourceName
 from layoutloop.params.section import Group, NamedEntries, Section
 from layoutloop.params.training import TrainParams
 
@@ -16,6 +16,9 @@ class ProcessorParams(Section):
 
 class EvaluatorParams(Section):
     key = "evaluator"
+    branches: list[Literal["geometry", "drawing"]]
+    encoder: Dinov2
+    patience: NonNegativeInt
     calibration_share: Annotated[float, Field(ge=0, le=0.5)]
     lora_rank: NonNegativeInt
     train: TrainParams

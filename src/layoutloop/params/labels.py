@@ -42,8 +42,13 @@ class RuleLabellerParams(Section):
 
 class GateParams(Section):
     key = "gate"
-    label_sources: Annotated[list[Literal["rules", "human"]], Field(min_length=1)]
+    label_sources: Annotated[list[Literal["rules", "human", "imported"]], Field(min_length=1)]
     minimum: PositiveInt
+    test_share: Annotated[float, Field(gt=0, le=0.5)]
+
+    def takes(self, labelled_by: str) -> bool:
+        """Whether it takes an import that has this kind of labeller."""
+        return "imported" in self.label_sources or (labelled_by == "human" and "human" in self.label_sources)
 
 
 # An account's e-mail address, or its number: an exported file has only that.

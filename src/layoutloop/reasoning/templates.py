@@ -21,7 +21,7 @@ _FINDINGS = {
 
 
 def conclusion(label: Label) -> str:
-    findings = [_FINDINGS[kind] for kind in dict.fromkeys(fault.kind for fault in label.faults)]
+    findings = dict.fromkeys(_FINDINGS.get(fault.kind, _FINDINGS["other"]) for fault in label.faults)
     return " ".join([*findings, "Pass." if label.qualified else "Fail."])
 
 

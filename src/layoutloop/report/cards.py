@@ -82,8 +82,15 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         limits.append(f"Figures on synthetic sources ({', '.join(synthetic)}) say little about real layouts.")
     if manifest.get("pretrained"):
         limits.append(f"It started from {manifest['pretrained']}, whose licence and limits apply.")
-    if "rules" in manifest.get("label_source", ""):
+    if imported := manifest.get("imported"):
+        limits.append(f"{imported['labels']:,} of its labels were imported, and not audited.")
+        limits.append(f"Its labels are of these kinds alone: {', '.join(imported['kinds'])}.")
+        if manifest["label_source"] != "human":
+            limits.append("Labels by rules or by a model are not human feedback.")
+    elif "rules" in manifest.get("label_source", ""):
         limits.append("Rule labels are not human feedback: it has learned the rubric, and shares its blind spots.")
+    if drawing := manifest.get("ensemble", {}).get("branches", {}).get("drawing"):
+        limits.append(f"It needs {drawing['encoder']['dinov2']}, which is not in this folder.")
     if manifest.get("self_checked_labels"):
         limits.append(f"{manifest['self_checked_labels']:,} of its labels were checked by the person who gave them.")
     if tokens := manifest.get("tokens"):

@@ -46,15 +46,18 @@ def _rubric(report: Report) -> Rows:
 
 
 def _evaluator(report: Report) -> Rows:
+    intervals, counts = dict(report["interval"]), dict(report["layouts"])
+    if pairs := report.get("pairs"):
+        intervals["pairs"], counts["pairs"] = pairs, 2 * pairs["pairs"]
     return [
         {
             "task": task,
-            "layouts": report["layouts"][task],
+            "layouts": counts[task],
             "accuracy": one["mean"],
             "from": one["low"],
             "to": one["high"],
         }
-        for task, one in report["interval"].items()
+        for task, one in intervals.items()
     ]
 
 
@@ -110,7 +113,12 @@ def provenance(report: Report) -> str:
 
 def headlines(reports: Mapping[str, Report]) -> list[str]:
     lines = []
-    if judged := reports.get("evaluator"):
+    judged = reports.get("evaluator", {})
+    if pairs := judged.get("pairs"):
+        lines.append(
+            f"evaluator: {pairs['mean']:.1%} of {pairs['pairs']} pairs in order (labels: {judged['label_source']})"
+        )
+    if judged.get("ece") is not None:
         lines.append(
             f"evaluator: {judged['accuracy']['overall']:.1%} right on a balanced set, ECE {judged['ece']:.3f} "
             f"(labels: {judged['label_source']})"

@@ -61,6 +61,10 @@ def run_page(reports: Mapping[str, Report], sheets: Mapping[str, bytes], licence
             for row in TABLES["data"](reports["data"])
         ],
         origins={name: entry["origin"] for name, entry in reports["data"].items()},
+        learning_curve=[
+            {"labels": one["labels"], "accuracy": one["mean"], "from": one["low"], "to": one["high"]}
+            for one in reports["evaluator"].get("learning_curve", ())
+        ],
         judges=[{"judge": name, **one["accuracy"]} for name, one in reports["evaluator"].get("judges", {}).items()],
     )
 

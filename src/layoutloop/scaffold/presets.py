@@ -29,14 +29,14 @@ def preset_params(name: str) -> str:
     yaml, text = editor(), StringIO()
     params = yaml.load(TEMPLATE)
     if name in overlays:
-        _overlay(params, yaml.load(overlays[name]))
+        overlay(params, yaml.load(overlays[name]))
     yaml.dump(params, text)
     return text.getvalue()
 
 
-def _overlay(params: Any, values: Any) -> None:
+def overlay(params: Any, values: Any) -> None:
     for key, value in values.items():
         if isinstance(value, dict) and value and params[key]:
-            _overlay(params[key], value)
+            overlay(params[key], value)
         else:
             params[key] = value

@@ -17,7 +17,7 @@ from ruamel.yaml import CommentedMap
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.section import read_params
 from layoutloop.scaffold.pipeline import HEADING
-from layoutloop.scaffold.presets import TEMPLATE, editor
+from layoutloop.scaffold.presets import TEMPLATE, editor, overlay
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
 from layoutloop.store.graph import Entry, ask_dvc, changes, is_ours, our_stages, stages_in
@@ -53,9 +53,10 @@ def _missing(content: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
 
 
 def add_missing_params(path: Path) -> list[str]:
-    """Returns their dotted keys. They take the template's values."""
+    """Returns their dotted keys. Each takes its value in earlier_values.yaml, or else the template's."""
     yaml, added = editor(), []
     params, template = yaml.load(path), yaml.load(TEMPLATE)
+    overlay(template, yaml.load(Path(__file__).with_name("earlier_values.yaml")))
     order = {key: place for place, key in enumerate(template)}
     for *parents, key in sorted(_missing(read_params(path)), key=lambda keys: order.get(keys[0], len(order))):
         ours, theirs = template, params

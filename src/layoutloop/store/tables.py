@@ -1,6 +1,6 @@
 """Tables: folders of Parquet shards, with their pictures inside and a format version."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,7 +13,18 @@ import pyarrow.parquet as pq
 from layoutloop.errors import UserError
 from layoutloop.layout.pictures import Picture, picture_bytes
 from layoutloop.layout.records import Layout
-from layoutloop.layout.samples import Answer, Candidate, Fault, Ingested, Label, Reasoning, Reject, Sample, Verdict
+from layoutloop.layout.samples import (
+    Answer,
+    Candidate,
+    Fault,
+    Ingested,
+    Label,
+    Preference,
+    Reasoning,
+    Reject,
+    Sample,
+    Verdict,
+)
 from layoutloop.store.atomic import FORMAT_VERSION, replacing_folder, require_known_format
 from layoutloop.store.paths import SHARDS
 
@@ -22,6 +33,7 @@ Row = TypeVar("Row", Sample, Ingested, Candidate, Label, Reasoning, Reject)
 _SHARD_ROWS = 8192
 _SHARD_PICTURE_BYTES = 2**24
 _CANVAS = ("width", "height", "image", "saliency", "image_method", "saliency_method")
+_PAIRS = "pairs"
 _VERSION_KEY = b"layoutloop.format"
 
 
@@ -86,6 +98,17 @@ def read_shard(path: Path, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(path) as shard:
         require_known_format(int(shard.schema_arrow.metadata[_VERSION_KEY]), path)
         return shard.read(columns)
+
+
+def write_pairs(labels: Path, pairs: Sequence[Preference]) -> None:
+    """Into a folder inside the table of `labels`, with two rows for each."""
+    if pairs:
+        LABELS.write(labels / _PAIRS, (label for pair in pairs for label in (pair.better, pair.worse)))
+
+
+def read_pairs(labels: Path, **equal: str) -> Iterator[Preference]:
+    rows = LABELS.read(labels / _PAIRS, **equal) if (labels / _PAIRS).is_dir() else iter(())
+    return map(Preference, rows, rows)
 
 
 def distinct(folder: Path, column: str) -> set[str]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from transformers import TrainerCallback
 
 from layoutloop.errors import UserError
+from layoutloop.training.early_stopping import EarlyStopping
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.sharding import gather_full, shard_like
 
@@ -23,7 +24,10 @@ _CURVE_POINTS = 50
 class CheckpointCallback(TrainerCallback):
     """Restores and writes the checkpoint. Trainer counts from 0 in every run, so the scheduler counts the steps."""
 
-    def __init__(self, total: int, runtime: Runtime, may_pause: Callable[[], bool]) -> None:
+    def __init__(
+        self, total: int, runtime: Runtime, may_pause: Callable[[], bool], stopping: EarlyStopping | None
+    ) -> None:
+        self.stopping = stopping
         self.total, self.runtime, self.may_pause = total, runtime, may_pause
         self.losses: list[float] = []
         self.curve: list[tuple[int, float]] = []
@@ -46,23 +50,25 @@ class CheckpointCallback(TrainerCallback):
     def on_step_begin(self, *_: Any, **__: Any) -> None:
         torch.manual_seed(self.runtime.seed_for(2, self.done, self.runtime.rank))
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], model: Any, **_: Any) -> None:
         """After every step. Trainer's own means would depend on where the training was resumed."""
         state.log_history.clear()
         if "loss" not in logs:
             return
         if not np.isfinite(logs["loss"]):
             raise UserError(f"the training diverged at step {self.done}; lower its learning_rate in params.yaml")
-        if self.done == self.total:
-            control.should_training_stop = True
+        is_early = self.stopping is not None and self.stopping.should_stop(self.done, model, self.weights)
+        control.should_training_stop = is_last = is_early or self.done == self.total
+        if is_last and self.stopping:
+            self.stopping.restore_best(self.weights)
         self.losses.append(logs["loss"])
-        if self.done % max(self.total // _CURVE_POINTS, 1) == 0 or self.done == self.total:
+        if self.done % max(self.total // _CURVE_POINTS, 1) == 0 or is_last:
             self._add_point(self.done, float(np.mean(self.losses)))
             self.losses.clear()
             if self.runtime.rank == 0:
                 left = (time.monotonic() - self.started) * (self.total - self.done) / (self.done - self.first_step)
                 log.info("step %d of %d, loss %.4f, %.0f s left", self.done, self.total, self.curve[-1][1], left)
-        if (checkpoint := self.runtime.checkpoint) and self.done < self.total and self.may_pause():
+        if (checkpoint := self.runtime.checkpoint) and not is_last and self.may_pause():
             # The first process's clock decides, since all must help to gather sharded weights.
             is_due = broadcast_object_list([checkpoint.is_due])[0] if self.runtime.sharded else checkpoint.is_due
             if is_due and (self.runtime.sharded or self.runtime.rank == 0):
@@ -86,6 +92,7 @@ class CheckpointCallback(TrainerCallback):
             return value
 
         states = {"optimizer": self.optimizer.state_dict(), "scheduler": self.scheduler.state_dict()}
+        states |= {"stopping": self.stopping.state_dict()} if self.stopping else {}
         return kept({"weights": self.weights, **states, "losses": self.losses, "curve": self.curve})
 
     @torch.no_grad()
@@ -98,6 +105,8 @@ class CheckpointCallback(TrainerCallback):
         self.optimizer.load_state_dict(saved["optimizer"])
         self.scheduler.load_state_dict(saved["scheduler"])
         self.losses = saved["losses"]
+        if self.stopping:
+            self.stopping.load_state_dict(saved["stopping"], self.weights)
         for step, loss in saved["curve"]:
             self._add_point(step, loss)
         log.info("resuming after step %d", self.done)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributed import get_world_size
 from torch.distributed.device_mesh import init_device_mesh
-from torch.distributed.fsdp import fully_shard
+from torch.distributed.fsdp import FSDPModule, fully_shard
 from torch.distributed.tensor import DTensor, distribute_tensor
 
 
@@ -23,6 +23,12 @@ def shard_like(tensor: Tensor, weight: Tensor) -> Tensor:
     if isinstance(weight, DTensor) and tensor.shape == weight.shape:
         return distribute_tensor(tensor, weight.device_mesh, weight.placements, src_data_rank=None)
     return tensor
+
+
+def reshard(model: nn.Module) -> None:
+    """After a forward pass alone, the root keeps its gathered weights for a backward pass."""
+    if isinstance(model, FSDPModule):
+        model.reshard()
 
 
 @contextmanager

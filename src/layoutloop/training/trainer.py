@@ -16,6 +16,7 @@ from layoutloop.params.training import TrainParams
 from layoutloop.store.paths import LOCAL_STATE
 from layoutloop.training.batches import Rows
 from layoutloop.training.callbacks import CheckpointCallback
+from layoutloop.training.early_stopping import EarlyStopping
 from layoutloop.training.muon import Muon
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.sharding import sharded
@@ -93,6 +94,7 @@ class TrainingRun:
         config: Any = TrainingArguments,
         settings: Mapping[str, Any] | None = None,
         may_pause: Callable[[], bool] = lambda: True,
+        stopping: EarlyStopping | None = None,
         **arguments: Any,
     ) -> Any:
         """`settings` go to the class `config`, and `arguments` to the class `kind`.
@@ -124,7 +126,7 @@ class TrainingRun:
             report_to="none",
             **(settings or {}),
         )
-        callback = CheckpointCallback(schedule.steps, runtime, may_pause)
+        callback = CheckpointCallback(schedule.steps, runtime, may_pause, stopping)
         parts = np.arange(callback.first_step * runtime.processes, schedule.steps * runtime.processes)
         trainer = kind(args=args, train_dataset=Dataset.from_dict({_COLUMN: parts}), callbacks=[callback], **arguments)
         trainer.remove_callback(PrinterCallback)

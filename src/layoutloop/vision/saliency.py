@@ -1,5 +1,6 @@
 """Saliency from DINOv2's patch features: a subject is what looks unlike the picture's border."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -36,8 +37,8 @@ def _network(model: Dinov2) -> Any:
         ).eval()
     except (OSError, ValueError) as error:
         raise UserError(
-            f"cannot load the saliency model {model.dinov2} ({type(error).__name__}); check the network, or name a "
-            "folder that holds it in params.yaml: canvases.saliency"
+            f"cannot load the model {model.dinov2} ({type(error).__name__}); check the network, or name a "
+            "folder that holds it in params.yaml: canvases.saliency, or evaluator.encoder"
         ) from error
 
 
@@ -68,6 +69,14 @@ def dinov2_saliency(model: Dinov2, picture: Image.Image, threads: int) -> Levels
     certainty = np.interp(strangeness[share >= share.max() / 2].mean(), _PLAIN_TO_DISTINCT, (0, 1))
     belief = expit(8 * (share - _OUTLINE)).reshape(rows, columns).astype(np.float32)
     return np.float32(certainty) * _fitted_to_colours(belief, picture)
+
+
+def dinov2_features(model: Dinov2, pictures: Sequence[Image.Image]) -> NDArray[np.float64]:
+    """For each of several pictures of one size: the class token's features, and the patches' mean."""
+    pixels = (np.stack(list(map(np.asarray, pictures)), dtype=np.float32) / 255 - _MEAN) / _DEVIATION
+    with torch.inference_mode():
+        tokens = _network(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2)).last_hidden_state
+    return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1).double().numpy()
 
 
 def _patches(model: Dinov2, picture: Image.Image) -> tuple[Levels, Levels]:

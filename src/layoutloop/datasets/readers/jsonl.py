@@ -36,7 +36,7 @@ def _layout(record: Any, reading: Reading, path: Path, raw: RawLayout) -> RawLay
     if isinstance(record, UserError):
         raise Unusable("a line that is not JSON", record)
     if isinstance(record, dict) and VERDICT_KEY in record:
-        raise Unusable("a verdict", "a judged layout is no example to learn from; read it in its own format")
+        raise Unusable("a verdict", "a judged layout is no example to learn from; `layoutloop labels import` reads it")
     try:
         # A brief takes no reversed box, and here those are to be mended.
         boxes = [element.pop("box", None) for element in record.get("elements") or ()]

@@ -1,10 +1,8 @@
 """PKU PosterLayout's CSV with a row for each element, and LayoutDiT's folders, which use the same columns."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from layoutloop.datasets.readers.annotation_files import annotation_files, named_split, splits_named
@@ -23,13 +21,10 @@ from layoutloop.datasets.readers.raw import (
     public_key,
 )
 from layoutloop.errors import UserError
-from layoutloop.layout.text_files import open_text
+from layoutloop.layout.csv_files import EXTRA, Row, csv_rows
 
 _SIZE = (513, 750)
 _POSTER, _CLASS, _BOX = "poster_path", "cls_elem", "box_elem"
-_MOST_TITLE_LINES = 20
-
-Row = dict[str, str]
 
 
 def read_poster_csv(reading: Reading) -> Iterator[Read]:
@@ -92,39 +87,15 @@ def _is_padding(row: Row, reading: Reading) -> bool:
 
 
 def _box(row: Row) -> RawBox:
-    if row.get(""):
+    if EXTRA in row:
         raise Unusable("a row with more cells than the header", "put each box in quotes")
     return box_of(identifier(row[_CLASS]).lower(), row[_BOX], "xyxy")
 
 
 def _rows_by_poster(path: Path) -> dict[str, list[Row]]:
     posters = defaultdict(list)
-    with open_text(path) as file:
-        header_line, delimiter, header = _header(file, path)
-        rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            for cells in ([cell.strip() for cell in cells] for cells in rows):
-                if not any(cells) or _names(cells) == header:
-                    continue
-                row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
-                if not row[_POSTER]:
-                    raise csv.Error(f"{_POSTER} is empty")
-                extra = {"": "".join(cells[len(header) :])} if any(cells[len(header) :]) else {}
-                posters[picture_path(row[_POSTER]).as_posix()].append(row | extra)
-        except csv.Error as error:
-            raise UserError(f"{path}, line {header_line + rows.line_num}: {error}; mend or remove the row") from error
+    for line, row in csv_rows(path, [_POSTER], f"{_POSTER}, {_CLASS} and {_BOX}"):
+        if not row[_POSTER]:
+            raise UserError(f"{path}, line {line}: {_POSTER} is empty; mend or remove the row")
+        posters[picture_path(row[_POSTER]).as_posix()].append(row)
     return posters
-
-
-def _header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(islice(lines, _MOST_TITLE_LINES + 1), start=1):
-        for delimiter in ",;\t":
-            if _POSTER in (names := _names(line.split(delimiter))):
-                if len(set(filter(None, names))) < len(list(filter(None, names))):
-                    raise UserError(f"{path}, line {number}: two columns have the same name; rename one")
-                return number, delimiter, names
-    raise UserError(f"{path} has no header with the column {_POSTER}; it needs {_POSTER}, {_CLASS} and {_BOX}")
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().strip('"').strip().lower().replace(" ", "_") for cell in cells]

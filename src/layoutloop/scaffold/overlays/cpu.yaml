@@ -9,7 +9,6 @@ sample:
   train_briefs: 1200
   test_briefs: 500
   temperatures: [0.7, 1.0, 1.2, 1.4]
-gate: {minimum: 200}
 evaluator:
   train: {steps: 700}
 align:

@@ -15,7 +15,6 @@ sample:
   train_briefs: 1200
   test_briefs: 500
   temperatures: [0.7, 1.0, 1.2, 1.4]
-gate: {minimum: 200}
 evaluator:
   train: {steps: 700, optimizer: adamw, learning_rate: 0.00005, weight_decay: 0.01}
 align:

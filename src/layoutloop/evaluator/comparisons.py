@@ -1,0 +1,98 @@
+"""Verdicts and pairs under one Bradley-Terry loss. A verdict compares its layout with a bar at log-odds 0."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from layoutloop.layout.records import Layout
+from layoutloop.layout.samples import Label, Preference
+from layoutloop.store.spool import Spool
+
+Values = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+# As a row, it reads the 0 that is appended to the log-odds.
+_BAR = -1
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """The layout in row `better` beats that in row `worse`. `briefs` has a number for each row's brief."""
+
+    better: NDArray[np.intp]
+    worse: NDArray[np.intp]
+    weights: Values
+    briefs: NDArray[np.intp]
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def has_verdicts(self) -> bool:
+        return bool((np.minimum(self.better, self.worse) == _BAR).any())
+
+    def among(self, rows: Mask) -> "Comparisons":
+        """Those of these rows alone. The rows keep their numbers."""
+        inside = np.append(rows, True)
+        kept = inside[self.better] & inside[self.worse]
+        return Comparisons(self.better[kept], self.worse[kept], self.weights[kept], self.briefs)
+
+    def of(self, rows: Mask) -> "Comparisons":
+        """As `among`, with the rows numbered anew."""
+        kept, numbers = self.among(rows), np.append(np.cumsum(rows) - 1, _BAR)
+        return Comparisons(numbers[kept.better], numbers[kept.worse], kept.weights, self.briefs[rows])
+
+    def folds(self) -> Iterator[Mask]:
+        """The held-out rows of each fold of a cross-validation. A brief's layouts stay together."""
+        groups = self.briefs if np.ptp(self.briefs) else np.arange(len(self.briefs))  # one brief cannot be held out
+        count = min(_FOLDS, len(names := np.unique(groups)))
+        return (np.isin(groups, names[fold::count]) for fold in range(count))
+
+    def margins(self, log_odds: Values) -> Values:
+        padded = np.append(log_odds, 0)
+        return padded[self.better] - padded[self.worse]
+
+    def loss(self, log_odds: Values) -> float:
+        """The weighted sum."""
+        return float(self.weights @ np.logaddexp(0, -self.margins(log_odds)))
+
+    def derivatives(self, log_odds: Values) -> tuple[Values, Values]:
+        """Of the loss, by each row's log-odds: the first, and the second."""
+        wrong, size = expit(-self.margins(log_odds)), len(log_odds) + 1
+
+        def summed(rows: NDArray[np.intp], terms: Values) -> Values:
+            return np.bincount(rows % size, self.weights * terms, size)[:-1].astype(float)
+
+        curvature = wrong * (1 - wrong)
+        first = summed(self.worse, wrong) - summed(self.better, wrong)
+        return first, summed(self.worse, curvature) + summed(self.better, curvature)
+
+
+def compare(labels: Sequence[Label], pairs: Sequence[Preference]) -> tuple[Spool[Layout], Comparisons]:
+    """Each layout once, the verdicts' first and in order. Within a task both verdicts weigh alike."""
+    rows: dict[str, int] = {}
+    briefs: list[bytes] = []
+
+    def distinct() -> Iterator[Layout]:
+        for label in chain(labels, (one for pair in pairs for one in (pair.better, pair.worse))):
+            if label.id not in rows:
+                rows[label.id] = len(rows)
+                briefs.append(hashlib.sha256(label.sample_id.encode()).digest())
+                yield label.layout
+
+    layouts = Spool(distinct())
+    verdicts = [(rows[label.id], label.layout.task, label.qualified) for label in labels]
+    counts = Counter((task, qualified) for _, task, qualified in verdicts)
+    sides = [(row, _BAR) if qualified else (_BAR, row) for row, _, qualified in verdicts]
+    sides += [(rows[pair.better.id], rows[pair.worse.id]) for pair in pairs]
+    weights = [(1 + counts[task, not qualified] / counts[task, qualified]) / 2 for _, task, qualified in verdicts]
+    better, worse = np.array(sides).T
+    numbers = np.unique(briefs, return_inverse=True)[1]
+    return layouts, Comparisons(better, worse, np.array(weights + [1.0] * len(pairs)), numbers)

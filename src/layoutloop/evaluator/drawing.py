@@ -1,0 +1,76 @@
+"""The drawing branch: a linear probe on DINOv2's features of the layout as drawn on its picture, in true colours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+from scipy.optimize import minimize
+
+from layoutloop.evaluator.comparisons import Comparisons, Values
+from layoutloop.layout.records import Layout
+from layoutloop.params.data import Dinov2
+from layoutloop.render.blocks import draw_blocks
+from layoutloop.vision.saliency import dinov2_features
+
+_FILE = "drawing.safetensors"
+_SIZE = (112, 112)
+_AT_ONCE = 32
+_PENALTIES = (30, 300, 3000)
+
+
+def embed(encoder: Dinov2, layouts: Sequence[Layout]) -> Values:
+    batches = (layouts[start : start + _AT_ONCE] for start in range(0, len(layouts), _AT_ONCE))
+    return np.concatenate([dinov2_features(encoder, [draw_blocks(one, _SIZE) for one in batch]) for batch in batches])
+
+
+def _logistic(inputs: Values, comparisons: Comparisons, penalty: float) -> Values:
+    """The last input is constant, and its weight has no penalty."""
+    penalties = np.append(np.full(inputs.shape[1] - 1, penalty), 0)
+
+    def loss(weights: Values) -> tuple[float, Values]:
+        log_odds = inputs @ weights
+        slope = comparisons.derivatives(log_odds)[0] @ inputs + penalties * weights
+        return comparisons.loss(log_odds) + penalties @ weights**2 / 2, slope
+
+    return minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
+
+
+def fit_probe(embedded: Values, comparisons: Comparisons) -> tuple[Values, Values]:
+    """The weights with the bias last, and each row's cross-validated log-odds."""
+    mean, deviation = embedded.mean(axis=0), embedded.std(axis=0) + 1e-6
+    inputs = np.column_stack([(embedded - mean) / deviation, np.ones(len(embedded))])
+    held_out = {penalty: np.zeros(len(inputs)) for penalty in _PENALTIES}
+    for penalty, log_odds in held_out.items():
+        for rows in comparisons.folds():
+            log_odds[rows] = inputs[rows] @ _logistic(inputs, comparisons.among(~rows), penalty)
+    best = min(held_out, key=lambda penalty: comparisons.loss(held_out[penalty]))
+    *weights, bias = _logistic(inputs, comparisons, best)
+    return np.append(weights / deviation, bias - weights / deviation @ mean), held_out[best]
+
+
+@dataclass(frozen=True)
+class DrawingBranch:
+    encoder: Dinov2
+    weights: Values
+
+    @classmethod
+    def fit(
+        cls, encoder: Dinov2, layouts: Sequence[Layout], comparisons: Comparisons
+    ) -> tuple["DrawingBranch", Values]:
+        weights, held_out = fit_probe(embed(encoder, layouts), comparisons)
+        return cls(encoder, weights), held_out
+
+    @classmethod
+    def load(cls, folder: Path, settings: dict[str, Any]) -> "DrawingBranch":
+        return cls(Dinov2(**settings["encoder"]), load_file(folder / _FILE)["weights"])
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Returns the settings for `load`. The encoder itself is not copied."""
+        save_file({"weights": self.weights}, folder / _FILE)
+        return {"encoder": self.encoder.model_dump()}
+
+    def log_odds(self, layouts: Sequence[Layout]) -> Values:
+        return embed(self.encoder, layouts) @ self.weights[:-1] + self.weights[-1]

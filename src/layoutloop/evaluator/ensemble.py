@@ -1,0 +1,99 @@
+"""Stacking: the evaluator's log-odds as a weighted sum of its branches', with weights from held-out labels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from layoutloop.evaluator.comparisons import Comparisons, Values
+from layoutloop.evaluator.drawing import DrawingBranch
+from layoutloop.evaluator.features import Feature
+from layoutloop.evaluator.geometry import GeometryBranch
+from layoutloop.layout.records import Layout
+
+VLM, GEOMETRY, DRAWING = "vlm", "geometry", "drawing"
+
+Branch = GeometryBranch | DrawingBranch
+
+_KINDS: dict[str, type[Branch]] = {GEOMETRY: GeometryBranch, DRAWING: DrawingBranch}
+# A further branch must lower the summed held-out loss by this much. Less is within chance, and not worth its time.
+_LEAST_GAIN = 4.0
+_MOST_WEIGHT = 3.0
+_EMPTY_LAYOUT = -10.0
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A branch without a weight is not used."""
+
+    weights: dict[str, float]
+    shift: float
+
+    def log_odds(self, of_branch: Callable[[str], Values]) -> Values:
+        return self.shift + np.sum([weight * of_branch(name) for name, weight in self.weights.items()], axis=0)
+
+
+def _weighted(held_out: Mapping[str, Values], names: Sequence[str], comparisons: Comparisons) -> Stack:
+    columns = np.column_stack([held_out[name] for name in names])
+    inputs = np.column_stack([columns, np.ones(len(columns))])
+
+    def loss(line: Values) -> tuple[float, Values]:
+        return comparisons.loss(inputs @ line), comparisons.derivatives(inputs @ line)[0] @ inputs
+
+    bounds = [*[(0, _MOST_WEIGHT)] * len(names), (None, None)]
+    *weights, shift = minimize(loss, np.append(np.ones(len(names)), 0), jac=True, bounds=bounds).x.tolist()
+    if not comparisons.has_verdicts:  # pairs say nothing of where the bar is, so it goes to the middle
+        shift = -float(np.median(columns @ weights))
+    return Stack(dict(zip(names, weights, strict=True)), shift)
+
+
+def fit_stack(held_out: Mapping[str, Values], comparisons: Comparisons) -> Stack:
+    """Starts with the first branch, and adds each that helps. A branch is NaN in the rows that it trained on."""
+    first, *others = held_out
+    stack, known = (
+        _weighted(held_out, [first], comparisons),
+        {name: np.nan_to_num(one) for name, one in held_out.items()},
+    )
+    for name in others:
+        rows = ~np.isnan(np.sum([held_out[one] for one in (*stack.weights, name)], axis=0))
+        fair = comparisons.among(rows)
+        wider = _weighted(known, [*stack.weights, name], fair)
+        before, after = (fair.loss(one.log_odds(known.__getitem__)) for one in (stack, wider))
+        if before - after > _LEAST_GAIN:
+            stack = wider
+    return stack
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """`branches` are those beside the vision-language model."""
+
+    branches: Mapping[str, Branch]
+    stack: Stack
+
+    @classmethod
+    def load(cls, folder: Path, settings: dict[str, Any]) -> "Ensemble":
+        branches = {name: _KINDS[name].load(folder, own) for name, own in settings["branches"].items()}
+        return cls(branches, Stack(settings["weights"], settings["shift"]))
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Returns the settings for `load`."""
+        used = {name: branch.save(folder) for name, branch in self.branches.items() if name in self.stack.weights}
+        return {"branches": used, "weights": self.stack.weights, "shift": self.stack.shift}
+
+    def log_odds(self, layouts: Sequence[Layout], of_vlm: Callable[[Sequence[Layout]], Values]) -> Values:
+        rows, found = [row for row, one in enumerate(layouts) if one.elements], np.full(len(layouts), _EMPTY_LAYOUT)
+        scorers = {VLM: of_vlm, **{name: branch.log_odds for name, branch in self.branches.items()}}
+        if rows:
+            found[rows] = self.stack.log_odds(lambda name: scorers[name]([layouts[row] for row in rows]))
+        return found
+
+    def effects(self, layout: Layout) -> list[tuple[Feature, float]]:
+        """Of the geometry branch's features on the log-odds, the largest first."""
+        if not layout.elements or not isinstance(branch := self.branches.get(GEOMETRY), GeometryBranch):
+            return []
+        weighted = ((feature, self.stack.weights[GEOMETRY] * effect) for feature, effect in branch.effects(layout))
+        return sorted((one for one in weighted if one[1]), key=lambda one: -abs(one[1]))

@@ -1,0 +1,136 @@
+"""Enters outside labels in the journal, and withdraws them. Neither removes anything from it."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import count
+
+from layoutloop.errors import UserError
+from layoutloop.labeling.entries import IMPORT_PREFIX, SIBLINGS, Import, ImportedVerdict, Log
+from layoutloop.labeling.label_files import LabelFile
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.layout.pictures import Picture, picture_bytes
+from layoutloop.layout.records import FINISHED, Canvas, Layout, Preprocessor
+from layoutloop.layout.samples import Candidate, LabelSource, Origin
+
+# What `generate` adds to a brief's id, for each size and option.
+_VARIANT = re.compile(r"(-\d+x\d+)?(-option-\d+)?$")
+
+
+def import_labels(
+    ledger: Ledger,
+    given: LabelFile,
+    credit: str,
+    labelled_by: LabelSource,
+    origin: Origin,
+    preprocessor: Preprocessor,
+) -> Import | None:
+    """Enters what the journal lacks, if anything. One log holds it all, and is written last."""
+    judged = {one.id for one in given.verdicts} | {name for one in given.pairs for name in (one.better, one.worse)}
+    if empty := sorted(name for name in judged if not given.layouts[name].elements):
+        raise UserError(f"the layout {empty[0]!r} has no elements, so there is nothing to judge; remove its row")
+    picture_digest = cache(_picture_digest)
+    items = {name: _item_id(layout, picture_digest) for name, layout in given.layouts.items() if name in judged}
+    verdicts, pairs = _new_labels(ledger, given, items)
+    if not verdicts and not pairs:
+        return None
+    digest = _digest(verdicts, pairs, credit, labelled_by)[:8]
+    # What was withdrawn can be imported again, under another name.
+    name = next(
+        one for n in count(1) if (one := IMPORT_PREFIX + digest + (f"-{n}" if n > 1 else "")) not in ledger.imports
+    )
+    needed = {one.item for one in verdicts} | {item for pair in pairs for item in pair}
+    keys: dict[str, set[str]] = {item: set() for item in needed}
+    scope = _digest(sorted(items.values()))
+    for own, item in items.items():
+        if item in needed:
+            keys[item] |= _keys(given.layouts[own], given.groups.get(own), scope, picture_digest)
+    layouts = {item: given.layouts[own] for own, item in items.items() if item in needed}
+    rows = (
+        Candidate(item, name, origin, None, layout, item, None, None, keys=tuple(sorted(keys[item])))
+        for item, layout in zip(layouts, _prepared(layouts, preprocessor), strict=True)
+    )
+    entry = Import(name, credit, labelled_by, ledger.journal.record_items(rows), verdicts, pairs)
+    ledger.add(Log(imports=[entry]))
+    return entry
+
+
+def withdraw(ledger: Ledger, name: str) -> Import:
+    if name not in ledger.imports:
+        raise UserError(f"there is no import '{name}'; `layoutloop labels status` lists them")
+    if name not in ledger.withdrawn:
+        ledger.add(Log(withdrawals=[name]))
+    return ledger.imports[name]
+
+
+def _new_labels(
+    ledger: Ledger, given: LabelFile, items: dict[str, str]
+) -> tuple[tuple[ImportedVerdict, ...], tuple[tuple[str, str], ...]]:
+    """Those that no standing import holds. Raises the first contradiction, within the file or with an import."""
+    # Where each verdict on an item, and each pair, was first said.
+    said: dict[tuple[str, bool | str], str] = {}
+    for entry in ledger.standing_imports():
+        cure = f"{entry.name} (`layoutloop labels withdraw {entry.name}` takes that back)"
+        said |= dict.fromkeys([*((one.item, one.qualified) for one in entry.verdicts), *entry.pairs], cure)
+    verdicts, pairs = list[ImportedVerdict](), list[tuple[str, str]]()
+    for one in given.verdicts:
+        item = items[one.id]
+        if other := said.get((item, not one.qualified)):
+            raise UserError(f"{one.place}: the layout {one.id!r} has the opposite verdict in {other}")
+        if (item, one.qualified) not in said:
+            said[item, one.qualified] = one.place
+            verdicts.append(ImportedVerdict(item, one.qualified, one.faults))
+    for pair in given.pairs:
+        better, worse = items[pair.better], items[pair.worse]
+        if better == worse:
+            raise UserError(f"{pair.place}: {pair.better!r} and {pair.worse!r} are the same layout; remove the row")
+        if other := said.get((worse, better)):
+            raise UserError(f"{pair.place}: {pair.better!r} and {pair.worse!r} are in the opposite order in {other}")
+        if (better, worse) not in said:
+            said[better, worse] = pair.place
+            pairs.append((better, worse))
+    return tuple(verdicts), tuple(pairs)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def _picture_digest(picture: Picture | None) -> str | None:
+    """As the `split` stage names a poster by its picture."""
+    return None if picture is None else hashlib.sha256(picture_bytes(picture)).hexdigest()[:32]
+
+
+def _item_id(layout: Layout, picture_digest: Callable[[Picture | None], str | None]) -> str:
+    """By what it shows, so that neither its own id nor its files' names count."""
+    canvas = layout.canvas
+    shown = sorted(ascii((one.label, one.box, one.text, picture_digest(one.image))) for one in layout.elements)
+    return f"imported@{_digest(layout.domain, canvas.width, canvas.height, picture_digest(canvas.image), shown)[:16]}"
+
+
+def _keys(
+    layout: Layout, group: str | None, scope: str, picture_digest: Callable[[Picture | None], str | None]
+) -> set[str]:
+    """Its brief, by content and by its id within the file `scope`; its group; and its picture, which joins nothing."""
+    picture = picture_digest(layout.canvas.image)
+    contents = sorted(ascii((one.text, picture_digest(one.image))) for one in layout.elements if one.has_content)
+    asked = (picture, contents) if picture or contents else sorted(layout.labels)
+    joining = [(layout.domain, asked), (scope, _VARIANT.sub("", str(layout.id))), *([group] if group else [])]
+    return {*(SIBLINGS + _digest(one) for one in joining), *([picture] if picture else [])}
+
+
+def _prepared(layouts: dict[str, Layout], preprocessor: Preprocessor) -> Iterator[Layout]:
+    """With their pictures inside, at the size of a source's, and with a saliency map."""
+    content = lru_cache(64)(preprocessor.content)
+
+    @lru_cache(64)
+    def prepared(canvas: Canvas, finished: Layout | None) -> Canvas:
+        maps = () if canvas.saliency is None else (canvas.saliency,)
+        shown = finished or Layout(canvas=canvas)
+        return canvas.model_copy(update=preprocessor.canvas(shown, canvas.image, finished is not None, maps))
+
+    for item, layout in layouts.items():
+        canvas = prepared(layout.canvas, layout if layout.canvas.image_method == FINISHED else None)
+        elements = tuple(one.model_copy(update={"image": one.image and content(one.image)}) for one in layout.elements)
+        yield layout.model_copy(update={"id": item, "canvas": canvas, "elements": elements})

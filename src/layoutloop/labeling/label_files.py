@@ -1,0 +1,116 @@
+"""Reads a team's own verdicts and pairs, from layouts that carry them or from a CSV beside the layouts."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from layoutloop.errors import UserError
+from layoutloop.layout.csv_files import EXTRA, csv_rows
+from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, file_records, record_as
+from layoutloop.layout.records import Layout
+
+_VERDICTS = {
+    **dict.fromkeys(("yes", "y", "pass", "passed", "true", "1", "1.0", "qualified"), True),
+    **dict.fromkeys(("no", "n", "fail", "failed", "false", "0", "0.0", "unqualified"), False),
+}
+_NEEDS = f"the columns id and {VERDICT_KEY}, or better and worse"
+
+
+@dataclass(frozen=True)
+class GivenVerdict:
+    place: str
+    id: str
+    qualified: bool
+    faults: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class GivenPair:
+    place: str
+    better: str
+    worse: str
+
+
+@dataclass
+class LabelFile:
+    """`layouts` and `groups` are by id. A row whose verdict was left empty is `unjudged`."""
+
+    layouts: dict[str, Layout] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
+    verdicts: list[GivenVerdict] = field(default_factory=list)
+    pairs: list[GivenPair] = field(default_factory=list)
+    unjudged: int = 0
+
+    def add_verdict(self, place: str, name: str, verdict: object, faults: object) -> None:
+        word, reasons = _text(verdict).lower(), _fault_names(faults, place)
+        if not word and not reasons:
+            self.unjudged += 1
+        elif word not in _VERDICTS:
+            raise UserError(f"{place}: {word!r} is no verdict; write yes or no, pass or fail, 1 or 0, or true or false")
+        elif _VERDICTS[word] and reasons:
+            raise UserError(f"{place}: {name!r} is qualified, but has the fault {reasons[0]!r}; correct one of them")
+        else:
+            self.verdicts.append(GivenVerdict(place, name, _VERDICTS[word], reasons))
+
+
+def read_label_file(path: Path, layouts: Path | None) -> LabelFile:
+    """All of it, or the first mistake in it."""
+    found, is_table = LabelFile(), path.suffix.lower() not in (".json", ".jsonl")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UserError(f"{path} is a workbook; save its sheet as CSV (UTF-8)")
+    if is_table and layouts is None:
+        raise UserError(f"{path} names layouts only by their ids; give their file with --layouts")
+    if not is_table and layouts is not None:
+        raise UserError(f"{path} must hold the layouts themselves; leave out --layouts, or give the verdicts as a CSV")
+    _read_layouts(layouts or path, found, with_verdicts=not is_table)
+    if layouts is not None:
+        _read_table(path, layouts, found)
+    if not found.verdicts and not found.pairs:
+        raise UserError(f"{path} holds no verdict and no pair; fill in `{VERDICT_KEY}`")
+    return found
+
+
+def _read_layouts(path: Path, found: LabelFile, *, with_verdicts: bool) -> None:
+    for number, (where, record) in enumerate(file_records(path), start=1):
+        place, given = f"{path}, {where}", dict(record) if isinstance(record, dict) else {}
+        layout = record_as(Layout, record, place, path.parent, number)
+        if found.layouts.setdefault(name := _text(layout.id), layout) != layout:
+            raise UserError(f"{place}: an earlier layout has the id {name!r} too; give each its own")
+        if group := _text(given.get(GROUP_KEY)):
+            found.groups[name] = group
+        if with_verdicts:
+            found.add_verdict(place, name, given.get(VERDICT_KEY), given.get(FAULTS_KEY))
+
+
+def _read_table(path: Path, layouts: Path, found: LabelFile) -> None:
+    def known(name: str, place: str) -> str:
+        if name not in found.layouts:
+            raise UserError(f"{place}: {layouts} has no layout with the id {name!r}; correct the id, or --layouts")
+        return name
+
+    for line, row in csv_rows(path, (VERDICT_KEY, "better"), _NEEDS):
+        place, has_verdicts, has_pairs = f"{path}, line {line}", {"id", VERDICT_KEY} <= row.keys(), "worse" in row
+        if has_verdicts == has_pairs or has_pairs != ("better" in row):
+            raise UserError(f"{path} needs either {_NEEDS}; it has {', '.join(filter(None, row))}")
+        if EXTRA in row:
+            raise UserError(f"{place} has more cells than the header; put a list of faults in quotes")
+        if has_pairs:
+            found.pairs.append(GivenPair(place, known(row["better"], place), known(row["worse"], place)))
+            continue
+        found.add_verdict(place, name := known(row["id"], place), row[VERDICT_KEY], row.get(FAULTS_KEY))
+        if group := row.get(GROUP_KEY):
+            found.groups[name] = group
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value).strip()
+
+
+def _fault_names(given: Any, place: str) -> tuple[str, ...]:
+    """From `Too small; overlap`, a list of names, or the faults that `score` prints."""
+    names = given if isinstance(given, list) else re.split(r"[,;|\n]", _text(given))
+    names = [name.get("kind") if isinstance(name, dict) else name for name in names]
+    if not all(isinstance(name, str) for name in names):
+        raise UserError(f"{place}: `{FAULTS_KEY}` must be a list of names")
+    return tuple(dict.fromkeys(filter(None, ("_".join(name.lower().split()) for name in names))))

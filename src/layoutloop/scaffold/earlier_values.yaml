@@ -1,0 +1,2 @@
+# What `init` writes for a key that an older params.yaml lacks, where the template's value would change a result.
+evaluator: {branches: [], patience: 0}

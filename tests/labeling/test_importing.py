@@ -1,0 +1,170 @@
+"""`labels import`: files as a team saves them, the journal, and the held-out labels."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from layoutloop.errors import UserError
+from layoutloop.labeling.gate import imported_shortfall
+from layoutloop.labeling.imported import ImportedLabels
+from layoutloop.labeling.importing import import_labels, withdraw
+from layoutloop.labeling.journal import Journal
+from layoutloop.labeling.label_files import read_label_file
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.layout.pictures import picture_size
+from layoutloop.params.data import CanvasParams
+from layoutloop.vision.preprocessing import CanvasPreprocessor
+from tests.builders import section
+
+LAYOUTS, JOURNAL = Path("layouts.jsonl"), Journal(Path("journal"))
+
+
+def record(name, top, copy=None, **more):
+    text = {"label": "text", "box": [10, top, 50, 10], "text": copy or name.partition("-")[0]}
+    return {"id": name, "canvas": {"width": 100, "height": 100}, "elements": [text], **more}
+
+
+def write_layouts(*records):
+    LAYOUTS.write_text("".join(json.dumps(one) + "\n" for one in records))
+    return LAYOUTS
+
+
+@pytest.fixture(autouse=True)
+def _three_layouts(_away_from_the_checkout):
+    write_layouts(record("a", 10), record("b", 20), record("7", 30))
+
+
+def table(text):
+    Path("labels.csv").write_bytes(text.encode())
+    return read_label_file(Path("labels.csv"), LAYOUTS)
+
+
+def bring(given, credit="Our designers"):
+    return import_labels(Ledger(JOURNAL), given, credit, "human", "real", CanvasPreprocessor(section(CanvasParams)))
+
+
+def held(share=0.2, known=None):
+    return ImportedLabels(JOURNAL, Ledger(JOURNAL).standing_imports(), known or {}, share)
+
+
+def verdicts():
+    return {label.layout.elements[0].text: label.qualified for label in held().verdicts(Counter())}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,qualified,faults\na,yes,\nb,no,too_small;overlap\n7,,\n",
+        '\ufeffID;Qualified;Faults;Note\r\na;TRUE;;\r\n;;;\r\nb;FALSE;"Too small, Overlap";ask Kim\r\n7;;;\r\n',
+        "June's review\n\nqualified\tid\tfaults\nPass\ta\n fail \t b \ttoo small|overlap\n\t7\n",
+        'id,qualified,faults\na,1,\nb,0,"too_small\noverlap"\n7\n',
+    ],
+)
+def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_verdicts(text):
+    given = table(text)
+    assert [(one.id, one.qualified, one.faults) for one in given.verdicts] == [
+        ("a", True, ()),
+        ("b", False, ("too_small", "overlap")),
+    ]
+    assert given.unjudged == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,qualified\na,yes\nc,no\n", "line 3: layouts.jsonl has no layout with the id 'c'"),
+        ("id,qualified\na,yes\nb,maybe\n", "line 3: 'maybe' is no verdict"),
+        ("id,qualified\nb,no\na,yes\na,no\n", "line 4: the layout 'a' has the opposite verdict in labels.csv, line 3"),
+        ("id,qualified,faults\na,yes,overlap\n", "is qualified, but has the fault 'overlap'"),
+        ("id,qualified,faults\na,no,overlap,empty\n", "more cells than the header"),
+        ("better,worse\na,b\nb,7\nb,a\n", "line 4: 'b' and 'a' are in the opposite order in labels.csv, line 2"),
+        ("better,worse\na,a\n", "are the same layout"),
+        ("name,qualified\na,yes\n", "needs either the columns id and qualified, or better and worse"),
+        ("id,verdict\na,yes\n", "no header with the column qualified or better"),
+        ("id,qualified\na,\n", "holds no verdict"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_imported(text, message):
+    with pytest.raises(UserError, match=message):
+        bring(table(text))
+    assert JOURNAL.files() == []
+
+
+def test_importing_again_adds_only_what_is_new_whatever_the_ids_and_the_file():
+    first = bring(table("id,qualified\na,yes\nb,no\n"))
+    files = JOURNAL.files()
+    assert bring(table("id,qualified\nb,0\na,1\n")) is None and JOURNAL.files() == files
+    judged = write_layouts(record("x", 10, "a", qualified=True), record("y", 40, qualified=False, faults=["dull"]))
+    assert [one.faults for one in bring(read_label_file(judged, None)).verdicts] == [("dull",)]
+    assert verdicts() == {"a": True, "b": False, "y": False}
+    with pytest.raises(UserError, match=f"opposite verdict in {first.name} .*labels withdraw {first.name}"):
+        bring(table("id,qualified\nx,no\n"))
+
+
+def test_a_withdrawn_import_stays_in_the_journal_and_can_be_corrected_or_brought_again():
+    mistaken = bring(table("id,qualified\na,no\n"))
+    files = set(JOURNAL.files())
+    withdraw(Ledger(JOURNAL), mistaken.name)
+    assert verdicts() == {} and files < set(JOURNAL.files())
+    corrected = bring(table("id,qualified\na,yes\n"))
+    withdraw(Ledger(JOURNAL), corrected.name)
+    assert bring(table("id,qualified\na,no\n")).name != mistaken.name
+    assert verdicts() == {"a": False}
+    with pytest.raises(UserError, match="there is no import 'mine'"):
+        withdraw(Ledger(JOURNAL), "mine")
+
+
+def test_a_label_has_its_credit_and_its_pictures_and_its_boxes_on_the_canvas():
+    Image.new("RGB", (2000, 1000), "red").save("photo.png")
+    Image.new("L", (20, 10), 200).save("mask.png")
+    canvas = {"width": 100, "height": 100, "image": "photo.png", "saliency": "mask.png"}
+    bring(read_label_file(write_layouts(record("a", 95, qualified="yes") | {"canvas": canvas}), None), "Studio North")
+    Path("photo.png").unlink()
+    (label,) = held().verdicts(Counter())
+    assert (label.credit, label.label_source, label.answers) == ("Studio North", "human", ())
+    assert picture_size(label.layout.canvas.image) == (512, 256) and label.layout.canvas.saliency_method == "own"
+    assert label.layout.elements[0].box == pytest.approx((10, 95, 50, 5))
+
+
+def test_a_fifth_is_held_out_and_no_brief_or_group_is_in_both_splits():
+    def variants(brief):
+        """The last has other copy, as a size's shortened text may, and is known by its id."""
+        names = (f"b{brief}", f"b{brief}-option-2", f"b{brief}-300x250-option-2")
+        more = {"qualified": brief % 2, "group": brief // 2}
+        return [record(name, 10 * top, f"{brief}" + "!" * (top == 2), **more) for top, name in enumerate(names)]
+
+    bring(read_label_file(write_layouts(*(one for brief in range(40) for one in variants(brief))), None))
+    bring(read_label_file(write_layouts(*(record(f"n{n}", 70, str(n), qualified=1) for n in range(40))), None))
+    splits = [(int(one.layout.elements[0].text.strip("!")) // 2, one.split) for one in held().verdicts(Counter())]
+    assert len(set(splits)) == 20 and Counter(split for _, split in splits) == {"train": 128, "test": 32}
+
+
+def test_layouts_on_one_stock_picture_are_still_divided_unless_a_source_has_that_picture():
+    Image.new("RGB", (9, 9)).save("stock.png")
+    canvas = {"canvas": {"width": 100, "height": 100, "image": "stock.png", "saliency": "stock.png"}}
+    bring(read_label_file(write_layouts(*(record(f"b{n}", 10, qualified=1) | canvas for n in range(10))), None))
+    labels = list(held().verdicts(Counter()))
+    assert Counter(label.split for label in labels) == {"train": 8, "test": 2}
+    (picture,) = (key for key in labels[0].keys if ":" not in key)
+    assert {label.split for label in held(known={picture: "calibration"}).verdicts(Counter())} == {"test"}
+
+
+def test_a_pair_across_the_splits_is_left_out_and_counted():
+    write_layouts(*(record(name, top) for n in "abcd" for name, top in ((n, 10), (f"{n}-option-2", 20))))
+    bring(table("better,worse\n" + "".join(f"{a},{b}-option-2\n" for a in "abcd" for b in "abcd")))
+    pairs = list(held(share=0.25).pairs(left_out := Counter()))
+    assert Counter((pair.better.split, pair.worse.split) for pair in pairs) == {("train",) * 2: 9, ("test",) * 2: 1}
+    assert left_out == {"pair_with_one_test_layout": 6}
+
+
+def test_the_gate_counts_imported_labels_over_all_tasks_and_pairs():
+    def lack(pairs, tested=1):
+        train = {"BCEC": {"qualified": 18, "unqualified": 40}, "BFEC": {"qualified": 1, "unqualified": 0}}
+        test = {"BCEC": {"qualified": tested, "unqualified": 5}}
+        return imported_shortfall({"train": train, "test": test}, {"train": pairs, "test": 0}, 20)
+
+    assert lack(pairs=0).startswith("19 training labels are qualified") and lack(pairs=1) is None
+    assert "held-out labels lack" in lack(pairs=1, tested=0)
