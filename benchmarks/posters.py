@@ -85,7 +85,7 @@ def main() -> None:
     for name, layouts in zip(("raw", "ranked"), map(list, zip(*drawn, strict=True)), strict=True):
         posters = [designer.finish(layout) for layout in layouts]
         print(name, json.dumps(summary(designer, layouts, posters)))
-        with OutputFolder(options.out / name, ()) as folder:
+        with OutputFolder(options.out / name, (), "generate") as folder:
             for layout in layouts:
                 folder.add(layout, None, [])
             for number, (width, height) in enumerate(SIZES):

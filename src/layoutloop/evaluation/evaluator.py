@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
-from layoutloop.evaluator.comparisons import compare
+from layoutloop.evaluator.comparisons import compare, thinned
 from layoutloop.evaluator.geometry import features_for, fit_trees
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS
@@ -93,7 +93,7 @@ def pairs_report(pairs: Sequence[Preference], judge: Judge) -> dict[str, Any]:
 def learning_curve(table: Path, test: Sequence[Label], seed: int) -> list[dict[str, Any]]:
     """The geometry branch's test accuracy, refitted on all of the training briefs, on half of them, and so on."""
     labels, pairs = Spool(LABELS.read(table, split="train")), Spool(read_pairs(table, split="train"))
-    layouts, comparisons = compare(labels, pairs)
+    layouts, comparisons = compare(thinned(labels), thinned(pairs))
     test_layouts, tested = compare(test, list(read_pairs(table, split="test")))
     features = features_for(layouts)
     matrix, test_matrix = features.matrix(layouts), features.matrix(test_layouts)

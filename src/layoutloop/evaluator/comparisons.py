@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +17,12 @@ from layoutloop.store.spool import Spool
 
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Item = TypeVar("Item", Label, Preference)
 
 # As a row, it reads the 0 that is appended to the log-odds.
 _BAR = -1
 _FOLDS = 5
+_MOST_LABELS = 10_000
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,13 @@ class Comparisons:
         curvature = wrong * (1 - wrong)
         first = summed(self.worse, wrong) - summed(self.better, wrong)
         return first, summed(self.worse, curvature) + summed(self.better, curvature)
+
+
+def thinned(items: Sequence[Item]) -> Sequence[Item]:
+    """The branches hold their features in memory, and gain little from more labels than this."""
+    if len(items) <= _MOST_LABELS:
+        return items
+    return Spool(items[row] for row in np.linspace(0, len(items) - 1, _MOST_LABELS, dtype=int))
 
 
 def compare(labels: Sequence[Label], pairs: Sequence[Preference]) -> tuple[Spool[Layout], Comparisons]:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from layoutloop.evaluator.calibration import is_held_out
-from layoutloop.evaluator.comparisons import Values, compare
+from layoutloop.evaluator.comparisons import Values, compare, thinned
 from layoutloop.evaluator.drawing import DrawingBranch
 from layoutloop.evaluator.ensemble import DRAWING, GEOMETRY, VLM, Branch, Ensemble, fit_stack
 from layoutloop.evaluator.geometry import GeometryBranch
@@ -97,8 +97,9 @@ class _Examples:
 def with_ensemble(
     evaluator: LayoutEvaluator, labels: Sequence[Label], pairs: Sequence[Preference], params: EvaluatorParams
 ) -> LayoutEvaluator:
-    """Fits the further branches on all labels and pairs, and weighs them against the trained vision-language model."""
-    layouts, comparisons = compare(labels, pairs)
+    """Fits the further branches on the labels and pairs, and weighs them against the trained vision-language model."""
+    labels = thinned(labels)
+    layouts, comparisons = compare(labels, thinned(pairs))
     branches: dict[str, Branch] = {}
     held_out: dict[str, Values] = {}
     if GEOMETRY in params.branches:
