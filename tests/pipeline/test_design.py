@@ -169,7 +169,7 @@ def test_a_bad_brief_is_reported_and_the_rest_go_on_to_refine_and_score(finished
     run(tmp_path, "layoutloop", "refine", "out/layouts.jsonl", "--out", "tidy", *workspace)
     scored = run(tmp_path, "layoutloop", "score", "tidy/layouts.jsonl", "--explain", "--draw", "faults", *workspace)
     spring, _ = map(json.loads, scored.stdout.splitlines())
-    assert set(spring) == {"id", "reward", "qualified", "faults", "reasoning"}
+    assert set(spring) == {"id", "reward", "qualified", "faults", "factors", "reasoning"}
     assert spring["qualified"] == (spring["reward"] >= 0.5)
     assert list(spring["reasoning"]) == ["glimpse", "spatial", "aesthetic", "holistic"]
     assert (tmp_path / "faults/spring.png").exists()

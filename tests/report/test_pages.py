@@ -23,6 +23,7 @@ REPORTS = {
         "accuracy": {"overall": 0.75},
         "ece": 0.1,
         "interval": {},
+        "layouts": {},
         "marks_alone": None,
         "reliability": [{"score": 0.25, "qualified": 0.5, "layouts": 4}, {"score": 1, "qualified": 1, "layouts": 1}],
     },
