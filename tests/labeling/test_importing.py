@@ -168,3 +168,8 @@ def test_the_gate_counts_imported_labels_over_all_tasks_and_pairs():
 
     assert lack(pairs=0).startswith("19 training labels are qualified") and lack(pairs=1) is None
     assert "held-out labels lack" in lack(pairs=1, tested=0)
+
+
+def test_an_id_is_found_however_its_accents_are_encoded():
+    write_layouts(record("cafe\u0301", 10))
+    assert [one.id for one in table("id,qualified\ncaf\u00e9,yes\n").verdicts] == ["caf\u00e9"]

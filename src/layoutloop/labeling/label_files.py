@@ -1,6 +1,7 @@
 """Reads a team's own verdicts and pairs, from layouts that carry them or from a CSV beside the layouts."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -85,7 +86,7 @@ def _read_layouts(path: Path, found: LabelFile, *, with_verdicts: bool) -> None:
 
 def _read_table(path: Path, layouts: Path, found: LabelFile) -> None:
     def known(name: str, place: str) -> str:
-        if name not in found.layouts:
+        if (name := _text(name)) not in found.layouts:
             raise UserError(f"{place}: {layouts} has no layout with the id {name!r}; correct the id, or --layouts")
         return name
 
@@ -99,12 +100,13 @@ def _read_table(path: Path, layouts: Path, found: LabelFile) -> None:
             found.pairs.append(GivenPair(place, known(row["better"], place), known(row["worse"], place)))
             continue
         found.add_verdict(place, name := known(row["id"], place), row[VERDICT_KEY], row.get(FAULTS_KEY))
-        if group := row.get(GROUP_KEY):
+        if group := _text(row.get(GROUP_KEY)):
             found.groups[name] = group
 
 
 def _text(value: object) -> str:
-    return "" if value is None else str(value).strip()
+    """An id that came from a file's name may have its accents apart, as macOS writes them."""
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
 
 
 def _fault_names(given: Any, place: str) -> tuple[str, ...]:
