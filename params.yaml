@@ -267,6 +267,6 @@ design: # `layoutloop generate` and `refine`; no stage reads it
     tight_margin: 0.4
     small_product: 1.0
     faint_picture: 0.8
-  team_weight: 10 # multiplies the reward of an evaluator that learned from your own labels, which then overrule the costs
+  team_weight: 10 # of an evaluator that learned from your own labels, which then overrule the costs; null for never
   # Families or font files. A text takes the first of these that is installed and has its characters.
   fonts: [Liberation Sans, Arial, DejaVu Sans, Noto Sans CJK SC, WenQuanYi Micro Hei, Microsoft YaHei, PingFang SC, Symbola]

@@ -10,6 +10,8 @@ from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_import
 from layoutloop.layout.samples import LabelSource, Origin
 from layoutloop.params.data import CanvasParams
+from layoutloop.params.design import DesignParams
+from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.labels import GateParams
 from layoutloop.processes import usable_cores
 from layoutloop.store import paths
@@ -25,22 +27,23 @@ def import_file(
         raise UserError("--credit is empty; say who made the labels")
     require_workspace(workspace)
     gate, canvases = GateParams.load(workspace / paths.PARAMS), CanvasParams.load(workspace / paths.PARAMS)
+    evaluator, design = EvaluatorParams.load(workspace / paths.PARAMS), DesignParams.load(workspace / paths.PARAMS)
     given = read_label_file(file, layouts)
     preprocessor = CanvasPreprocessor(canvases.seen_from(workspace), threads=usable_cores())
     with merged_journal(workspace) as journal:
         entry = import_labels(Ledger(journal), given, credit, labelled_by, origin, preprocessor)
     if entry is None:
-        return [
-            "nothing is new: the journal has all of these labels. To change their credit, first withdraw their import"
-        ]
+        return ["nothing has changed: these labels were imported already"]
     lines = [describe_import(entry)]
-    if repeated := len(given.verdicts) + len(given.pairs) - len(entry.verdicts) - len(entry.pairs):
-        lines.append(f"{repeated} more were repeats, or in the journal already")
     if given.unjudged:
-        lines.append(f"{given.unjudged} layouts have no verdict, and were left out")
-    if gate.takes(labelled_by) and "rules" not in gate.label_sources:
-        return [*lines, "next: `layoutloop run` learns from them"]
-    return [*lines, "next: to learn from them alone, set gate.label_sources to [imported]; then `layoutloop run`"]
+        lines.append(f"{given.unjudged} rows have no verdict, and were left out")
+    if not gate.takes(labelled_by) or "rules" in gate.label_sources:
+        lines.append("next: to learn from them alone, set gate.label_sources to [imported] in params.yaml")
+    if not evaluator.branches or design.team_weight is None:
+        lines.append(
+            "next: to learn from few labels, set evaluator.branches to [geometry] and design.team_weight to 10"
+        )
+    return [*lines, "next: `layoutloop run`"]
 
 
 def withdraw_import(workspace: Path, name: str) -> str:

@@ -51,6 +51,13 @@ def check_params(path: Path = paths.PARAMS) -> None:
     for name, source in sources.items():
         check_source(name, source)
     CanvasParams.load(path).verify()
+    if (
+        not (encoder := Path(EvaluatorParams.load(path).encoder.dinov2)).is_absolute()
+        and (path.parent / encoder).is_dir()
+    ):
+        raise UserError(
+            f"{path}: evaluator.encoder: the model's folder is used from anywhere, so give its absolute path"
+        )
     _element_limits(path)
 
 

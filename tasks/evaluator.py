@@ -37,6 +37,7 @@ def _provenance(labels: Sequence[Label], pairs: Sequence[Preference]) -> dict[st
 def train(runtime: "Runtime") -> Save:
     from layoutloop.evaluator.calibration import calibrate, is_held_out
     from layoutloop.evaluator.training import new_evaluator, train_evaluator, with_ensemble
+    from layoutloop.vision.saliency import load_dinov2
     from layoutloop.vlm.model import LayoutVLM
 
     params, marks = EvaluatorParams.load(), ProcessorParams.load().marks
@@ -44,6 +45,8 @@ def train(runtime: "Runtime") -> Save:
     pairs = Spool(read_pairs(paths.ACCEPTED_LABELS, split="train"))
     if pairs and not params.branches:
         raise UserError("only the evaluator's branches learn from pairs; set evaluator.branches to [geometry]")
+    if "drawing" in params.branches:
+        load_dinov2(params.encoder)  # so that it fails before the training, if it must
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING))
     evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values(), marks)
     trained, held_out = (

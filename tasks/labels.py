@@ -98,6 +98,8 @@ def _require_enough(counts: Counts, pairs: Mapping[str, int], gate: GateParams, 
     sources = gate.label_sources
     if has_imports and "rules" not in sources:
         if lack := imported_shortfall(counts, pairs, gate.minimum):
+            if "human" in sources and PeopleParams.load().annotators:
+                _stop_for_people(lack.partition(";")[0])
             raise UserError(lack)
     elif short := shortfall(counts, gate.minimum):
         if "rules" not in sources or ("human" in sources and PeopleParams.load().annotators):

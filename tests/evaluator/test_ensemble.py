@@ -146,3 +146,20 @@ def test_early_stopping_keeps_the_best_weights_and_resumes_to_the_same(runtime, 
     with pytest.raises(KeyboardInterrupt):
         trained(interrupted_at=5 * len(losses) - 2 - 5 * len(losses) % 2)
     assert trained() == (weight, losses)
+
+
+def test_a_branch_that_was_held_out_on_a_few_skewed_rows_gets_no_weight():
+    verdicts = np.arange(240) % 2 == 0
+    _, comparisons = compare([label_of(row, ONE_TEXT, bool(one)) for row, one in enumerate(verdicts)], [])
+    geometry, constant = np.random.default_rng(0).normal(verdicts - 0.5), np.full(240, np.nan)
+    constant[:60:2] = 1
+    assert fit_stack({"geometry": geometry, "vlm": constant}, comparisons).weights.keys() == {"geometry"}
+
+
+@pytest.mark.parametrize("verdict", [True, False])
+def test_with_pairs_a_few_verdicts_of_one_kind_do_not_move_the_bar(verdict):
+    good, bad, judged = ([label_of(f"{name}{row}", ONE_TEXT, verdict) for row in range(30)] for name in "abc")
+    _, comparisons = compare(judged[:10], list(map(Preference, good, bad)))
+    stack = fit_stack({"geometry": np.array([2.0 + 2 * verdict] * 10 + [4, 2] * 30)}, comparisons)
+    better, worse = stack.log_odds(lambda _: np.array([4.0, 2.0]))
+    assert better == pytest.approx(-worse) and better > 1

@@ -93,14 +93,17 @@ def test_a_mistake_is_named_and_nothing_is_imported(text, message):
     assert JOURNAL.files() == []
 
 
-def test_importing_again_adds_only_what_is_new_whatever_the_ids_and_the_file():
+def test_importing_twice_changes_nothing_and_a_layout_is_known_whatever_its_id():
     first = bring(table("id,qualified\na,yes\nb,no\n"))
     files = JOURNAL.files()
     assert bring(table("id,qualified\nb,0\na,1\n")) is None and JOURNAL.files() == files
     judged = write_layouts(record("x", 10, "a", qualified=True), record("y", 40, qualified=False, faults=["dull"]))
-    assert [one.faults for one in bring(read_label_file(judged, None)).verdicts] == [("dull",)]
+    second = bring(read_label_file(judged, None))
+    assert [one.faults for one in second.verdicts] == [(), ("dull",)]
     assert verdicts() == {"a": True, "b": False, "y": False}
-    with pytest.raises(UserError, match=f"opposite verdict in {first.name} .*labels withdraw {first.name}"):
+    withdraw(Ledger(JOURNAL), first.name)
+    assert verdicts() == {"a": True, "y": False}
+    with pytest.raises(UserError, match=f"opposite verdict in {second.name} .*labels withdraw {second.name}"):
         bring(table("id,qualified\nx,no\n"))
 
 
@@ -173,3 +176,23 @@ def test_the_gate_counts_imported_labels_over_all_tasks_and_pairs():
 def test_an_id_is_found_however_its_accents_are_encoded():
     write_layouts(record("cafe\u0301", 10))
     assert [one.id for one in table("id,qualified\ncaf\u00e9,yes\n").verdicts] == ["caf\u00e9"]
+
+
+def test_a_group_counts_in_a_table_of_pairs_and_when_it_is_added_later():
+    write_layouts(*(record(f"b{n}", 10) for n in range(20)))
+    rows = [f"b{n},b{n + 10},{n % 2}" for n in range(10)]
+    bring(table("\n".join(["better,worse,unread", *rows])))
+    bring(table("\n".join(["better,worse,group", *rows, "b1,,"])))
+    assert len({(pair.better.sample_id, pair.worse.sample_id) for pair in held().pairs(Counter())}) == 2
+
+
+def test_an_old_table_is_refused_for_layouts_that_were_generated_again():
+    def rows(count):
+        return table("id,qualified\n" + "".join(f"b{n},{n % 2}\n" for n in range(count)))
+
+    write_layouts(*(record(f"b{n}", 10) for n in range(12)))
+    bring(rows(10))
+    bring(rows(11))
+    write_layouts(*(record(f"b{n}", 50) for n in range(12)))
+    with pytest.raises(UserError, match="their ids now name other layouts"):
+        bring(rows(12))

@@ -208,5 +208,8 @@ def test_a_finished_training_is_kept_until_dvc_has_recorded_it(workspace):
     run(workspace, *command("fid"), DVC_STAGE="fid")  # as if DVC were killed while it hashed the model
     trained, done = digests(workspace / paths.FID), run(workspace, "dvc", "repro", "--single-item", "fid")
     assert "taking the training that was finished" in done.stderr and digests(workspace / paths.FID) == trained
+    (finished,) = (workspace / paths.CHECKPOINTS / "fid").iterdir()
+    other = shutil.copytree(finished, finished.with_name("other-finished"))
+    (other / "model/more.json").write_text("the same curve, and another model")
     discard_recorded_trainings(workspace)
-    assert not list((workspace / paths.CHECKPOINTS).iterdir())
+    assert list(finished.parent.iterdir()) == [other]

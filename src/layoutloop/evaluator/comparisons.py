@@ -38,8 +38,14 @@ class Comparisons:
         return len(self.weights)
 
     @property
-    def has_verdicts(self) -> bool:
-        return bool((np.minimum(self.better, self.worse) == _BAR).any())
+    def rarer_verdicts(self) -> int:
+        return int(min((self.better == _BAR).sum(), (self.worse == _BAR).sum()))
+
+    @property
+    def paired_rows(self) -> NDArray[np.intp]:
+        """Both rows of each pair."""
+        is_pair = np.minimum(self.better, self.worse) != _BAR
+        return np.concatenate([self.better[is_pair], self.worse[is_pair]])
 
     def among(self, rows: Mask) -> "Comparisons":
         """Those of these rows alone. The rows keep their numbers."""

@@ -22,6 +22,8 @@ _KINDS: dict[str, type[Branch]] = {GEOMETRY: GeometryBranch, DRAWING: DrawingBra
 # A further branch must lower the summed held-out loss by this much. Less is within chance, and not worth its time.
 _LEAST_GAIN = 4.0
 _MOST_WEIGHT = 3.0
+# Of each verdict.
+_FEWEST_FOR_THE_BAR, _FEWEST_TO_WEIGH = 5, 20
 _EMPTY_LAYOUT = -10.0
 
 
@@ -45,8 +47,9 @@ def _weighted(held_out: Mapping[str, Values], names: Sequence[str], comparisons:
 
     bounds = [*[(0, _MOST_WEIGHT)] * len(names), (None, None)]
     *weights, shift = minimize(loss, np.append(np.ones(len(names)), 0), jac=True, bounds=bounds).x.tolist()
-    if not comparisons.has_verdicts:  # pairs say nothing of where the bar is, so it goes to the middle
-        shift = -float(np.median(columns @ weights))
+    # Pairs say nothing of where the bar is, so without both verdicts it goes midway between their two sides.
+    if comparisons.rarer_verdicts < _FEWEST_FOR_THE_BAR and len(paired := comparisons.paired_rows):
+        shift = -float(np.mean(columns[paired] @ weights))
     return Stack(dict(zip(names, weights, strict=True)), shift)
 
 
@@ -60,8 +63,11 @@ def fit_stack(held_out: Mapping[str, Values], comparisons: Comparisons) -> Stack
     for name in others:
         rows = ~np.isnan(np.sum([held_out[one] for one in (*stack.weights, name)], axis=0))
         fair = comparisons.among(rows)
-        wider = _weighted(known, [*stack.weights, name], fair)
-        before, after = (fair.loss(one.log_odds(known.__getitem__)) for one in (stack, wider))
+        if not rows.all() and fair.rarer_verdicts < _FEWEST_TO_WEIGH:
+            continue
+        # Both are fitted on the same rows, so that the gain is the branch's own.
+        narrower, wider = (_weighted(known, [*stack.weights, *more], fair) for more in ([], [name]))
+        before, after = (fair.loss(one.log_odds(known.__getitem__)) for one in (narrower, wider))
         if before - after > _LEAST_GAIN:
             stack = wider
     return stack

@@ -134,7 +134,10 @@ class ImportedVerdict:
 
 @dataclass(frozen=True)
 class Import:
-    """Labels from outside, not audited here. `files` hold their layouts. A pair has the better one first."""
+    """Labels from outside, not audited here. `files` hold their layouts. A pair has the better one first.
+
+    `rows` are those of its table, if it came from one: each an id, with its verdict or with the worse layout's id.
+    """
 
     name: str
     credit: str
@@ -142,6 +145,7 @@ class Import:
     files: tuple[str, ...]
     verdicts: tuple[ImportedVerdict, ...]
     pairs: tuple[tuple[str, str], ...]
+    rows: tuple[tuple[str, str], ...]
 
 
 class Log(BaseModel):

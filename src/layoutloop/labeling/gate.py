@@ -29,6 +29,7 @@ def admitted(
 Counts = dict[str, dict[str, dict[str, int]]]
 
 _VERDICTS = {True: "qualified", False: "unqualified"}
+_PINNED = "A layout on a source's own picture always takes that source's split"
 _CURES = {
     "qualified": "add lower values to sample.temperatures, or train the generator longer",
     "unqualified": "add higher values to sample.temperatures, or tighten the rubric",
@@ -64,7 +65,7 @@ def imported_shortfall(counts: Counts, pairs: Mapping[str, int], minimum: int) -
     for verdict in _VERDICTS.values():
         if (count := pairs["train"] + sum(task[verdict] for task in counts["train"].values())) < minimum:
             lack = f"{count} training labels are {verdict} or pairs, and gate.minimum is {minimum}"
-            return f"{lack}; import more, from more briefs"
+            return f"{lack}; import more, from more briefs. {_PINNED}"
     if not pairs["test"] and not any(all(by_verdict.values()) for by_verdict in counts["test"].values()):
-        return "the held-out labels lack one of the verdicts; import labels of more briefs, or raise gate.test_share"
+        return f"the held-out labels lack a verdict; import labels of more briefs, or raise gate.test_share. {_PINNED}"
     return None

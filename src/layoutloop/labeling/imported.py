@@ -80,7 +80,9 @@ class ImportedLabels:
     def pairs(self, left_out: Counter[str]) -> Iterator[Preference]:
         given = {pair: entry for entry in self._imports for pair in entry.pairs}
         for (better, worse), entry in given.items():
-            if self._splits[self._family[better]] != self._splits[self._family[worse]]:
+            if (worse, better) in given:
+                left_out["opposite_pairs"] += 1
+            elif self._splits[self._family[better]] != self._splits[self._family[worse]]:
                 left_out["pair_with_one_test_layout"] += 1
             else:
                 yield Preference(self._label(entry, better, True), self._label(entry, worse, False))

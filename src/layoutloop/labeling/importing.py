@@ -16,6 +16,8 @@ from layoutloop.layout.samples import Candidate, LabelSource, Origin
 
 # What `generate` adds to a brief's id, for each size and option.
 _VARIANT = re.compile(r"(-\d+x\d+)?(-option-\d+)?$")
+# So many rows do not recur by chance.
+_TELLING_ROWS = 10
 
 
 def import_labels(
@@ -26,32 +28,33 @@ def import_labels(
     origin: Origin,
     preprocessor: Preprocessor,
 ) -> Import | None:
-    """Enters what the journal lacks, if anything. One log holds it all, and is written last."""
+    """None if this very import stands already. One log holds it all, and is written last.
+
+    It holds every label of its file, so that withdrawing an earlier import of some of them takes none from it.
+    """
     judged = {one.id for one in given.verdicts} | {name for one in given.pairs for name in (one.better, one.worse)}
     if empty := sorted(name for name in judged if not given.layouts[name].elements):
         raise UserError(f"the layout {empty[0]!r} has no elements, so there is nothing to judge; remove its row")
     picture_digest = cache(_picture_digest)
     items = {name: _item_id(layout, picture_digest) for name, layout in given.layouts.items() if name in judged}
-    verdicts, pairs = _new_labels(ledger, given, items)
-    if not verdicts and not pairs:
-        return None
-    digest = _digest(verdicts, pairs, credit, labelled_by)[:8]
-    # What was withdrawn can be imported again, under another name.
-    name = next(
-        one for n in count(1) if (one := IMPORT_PREFIX + digest + (f"-{n}" if n > 1 else "")) not in ledger.imports
-    )
-    needed = {one.item for one in verdicts} | {item for pair in pairs for item in pair}
-    keys: dict[str, set[str]] = {item: set() for item in needed}
-    scope = _digest(sorted(items.values()))
+    _require_same_layouts(ledger, given, items)
+    verdicts, pairs = _labels(ledger, given, items)
+    keys: dict[str, set[str]] = {item: set() for item in items.values()}
+    scope = _digest(sorted(keys))
     for own, item in items.items():
-        if item in needed:
-            keys[item] |= _keys(given.layouts[own], given.groups.get(own), scope, picture_digest)
-    layouts = {item: given.layouts[own] for own, item in items.items() if item in needed}
+        keys[item] |= _keys(given.layouts[own], given.groups.get(own), scope, picture_digest)
+    content = [sorted(map(ascii, part)) for part in (verdicts, pairs, ((item, sorted(keys[item])) for item in keys))]
+    stem = IMPORT_PREFIX + _digest(content, credit, labelled_by, origin)[:8]
+    # What was withdrawn can be imported again, under another name.
+    name = next(one for n in count(1) if (one := stem + (f"-{n}" if n > 1 else "")) not in ledger.withdrawn)
+    if name in ledger.imports:
+        return None
+    layouts = {item: given.layouts[own] for own, item in items.items()}
     rows = (
         Candidate(item, name, origin, None, layout, item, None, None, keys=tuple(sorted(keys[item])))
         for item, layout in zip(layouts, _prepared(layouts, preprocessor), strict=True)
     )
-    entry = Import(name, credit, labelled_by, ledger.journal.record_items(rows), verdicts, pairs)
+    entry = Import(name, credit, labelled_by, ledger.journal.record_items(rows), verdicts, pairs, tuple(given.rows))
     ledger.add(Log(imports=[entry]))
     return entry
 
@@ -64,33 +67,42 @@ def withdraw(ledger: Ledger, name: str) -> Import:
     return ledger.imports[name]
 
 
-def _new_labels(
+def _require_same_layouts(ledger: Ledger, given: LabelFile, items: dict[str, str]) -> None:
+    """Generating again gives other layouts the same ids. An old table would then judge layouts that nobody saw."""
+    for entry in ledger.standing_imports():
+        is_telling = len(entry.rows) >= _TELLING_ROWS and len({outcome for _, outcome in entry.rows}) > 1
+        shown = {one.item for one in entry.verdicts} | {item for pair in entry.pairs for item in pair}
+        if is_telling and set(entry.rows) <= set(given.rows) and not shown <= set(items.values()):
+            raise UserError(
+                f"the table repeats all {len(entry.rows)} rows of {entry.name}, but their ids now name other layouts. "
+                "If you generated again, give the earlier layouts, or a table of only the new labels"
+            )
+
+
+def _labels(
     ledger: Ledger, given: LabelFile, items: dict[str, str]
 ) -> tuple[tuple[ImportedVerdict, ...], tuple[tuple[str, str], ...]]:
-    """Those that no standing import holds. Raises the first contradiction, within the file or with an import."""
-    # Where each verdict on an item, and each pair, was first said.
+    """Each once. Raises the first contradiction, within the file or with a standing import."""
+    # Where each verdict on an item, and each pair, was said.
     said: dict[tuple[str, bool | str], str] = {}
     for entry in ledger.standing_imports():
         cure = f"{entry.name} (`layoutloop labels withdraw {entry.name}` takes that back)"
         said |= dict.fromkeys([*((one.item, one.qualified) for one in entry.verdicts), *entry.pairs], cure)
-    verdicts, pairs = list[ImportedVerdict](), list[tuple[str, str]]()
+    verdicts, pairs = dict[str, ImportedVerdict](), dict[tuple[str, str], None]()
     for one in given.verdicts:
         item = items[one.id]
         if other := said.get((item, not one.qualified)):
             raise UserError(f"{one.place}: the layout {one.id!r} has the opposite verdict in {other}")
-        if (item, one.qualified) not in said:
-            said[item, one.qualified] = one.place
-            verdicts.append(ImportedVerdict(item, one.qualified, one.faults))
+        said[item, one.qualified] = one.place
+        verdicts[item] = ImportedVerdict(item, one.qualified, one.faults)
     for pair in given.pairs:
         better, worse = items[pair.better], items[pair.worse]
         if better == worse:
             raise UserError(f"{pair.place}: {pair.better!r} and {pair.worse!r} are the same layout; remove the row")
         if other := said.get((worse, better)):
             raise UserError(f"{pair.place}: {pair.better!r} and {pair.worse!r} are in the opposite order in {other}")
-        if (better, worse) not in said:
-            said[better, worse] = pair.place
-            pairs.append((better, worse))
-    return tuple(verdicts), tuple(pairs)
+        said[better, worse], pairs[better, worse] = pair.place, None
+    return tuple(verdicts.values()), tuple(pairs)
 
 
 def _digest(*parts: object) -> str:

@@ -35,13 +35,14 @@ class GivenPair:
 
 @dataclass
 class LabelFile:
-    """`layouts` and `groups` are by id. A row whose verdict was left empty is `unjudged`."""
+    """`layouts` and `groups` are by id. A row whose verdict was left empty is `unjudged`. `rows` are a table's."""
 
     layouts: dict[str, Layout] = field(default_factory=dict)
     groups: dict[str, str] = field(default_factory=dict)
     verdicts: list[GivenVerdict] = field(default_factory=list)
     pairs: list[GivenPair] = field(default_factory=list)
     unjudged: int = 0
+    rows: list[tuple[str, str]] = field(default_factory=list)
 
     def add_verdict(self, place: str, name: str, verdict: object, faults: object) -> None:
         word, reasons = _text(verdict).lower(), _fault_names(faults, place)
@@ -96,12 +97,18 @@ def _read_table(path: Path, layouts: Path, found: LabelFile) -> None:
             raise UserError(f"{path} needs either {_NEEDS}; it has {', '.join(filter(None, row))}")
         if EXTRA in row:
             raise UserError(f"{place} has more cells than the header; put a list of faults in quotes")
-        if has_pairs:
-            found.pairs.append(GivenPair(place, known(row["better"], place), known(row["worse"], place)))
+        if has_pairs and not (row["better"] and row["worse"]):
+            found.unjudged += 1
             continue
-        found.add_verdict(place, name := known(row["id"], place), row[VERDICT_KEY], row.get(FAULTS_KEY))
+        names = [known(row[column], place) for column in (("better", "worse") if has_pairs else ("id",))]
+        if has_pairs:
+            found.pairs.append(GivenPair(place, *names))
+        else:
+            found.add_verdict(place, names[0], row[VERDICT_KEY], row.get(FAULTS_KEY))
         if group := _text(row.get(GROUP_KEY)):
-            found.groups[name] = group
+            found.groups |= dict.fromkeys(names, group)
+    found.rows = [(one.id, str(one.qualified)) for one in found.verdicts]
+    found.rows += [(one.better, one.worse) for one in found.pairs]
 
 
 def _text(value: object) -> str:

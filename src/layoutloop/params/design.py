@@ -24,5 +24,5 @@ class DesignParams(Section):
     candidates: Annotated[int, Field(ge=1, le=MOST_CANDIDATES)]
     temperature: NonNegativeFloat
     costs: Costs
-    team_weight: NonNegativeFloat
+    team_weight: NonNegativeFloat | None
     fonts: list[str]

@@ -19,9 +19,11 @@ def discard(finished: Path) -> None:
 
 
 def discard_recorded_trainings(workspace: Path) -> None:
-    """dvc.lock names a training's loss curve only once DVC's cache holds all of its outputs."""
+    """dvc.lock names a training's outputs only once DVC's cache holds them."""
     for finished in list((workspace / paths.CHECKPOINTS).glob(f"*/*{FINISHED}")):
         with suppress(UserError, FileNotFoundError):  # another stage may be writing dvc.lock, or doing this too
             outputs = stages_in(workspace / paths.LOCK).get(finished.parent.name, {}).get("outs", ())
-            if md5_of(finished / "curve") in (output.get("md5") for output in outputs):
+            # An output that is missing may be waiting for its copy from here.
+            recorded = {one.get("md5") for one in outputs if (workspace / one["path"]).exists()}
+            if all(md5_of(finished / name) in recorded for name in ("curve", "model")):
                 discard(finished)

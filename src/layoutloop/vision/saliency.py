@@ -29,7 +29,7 @@ Levels = NDArray[np.float32]
 
 
 @cache
-def _network(model: Dinov2) -> Any:
+def load_dinov2(model: Dinov2) -> Any:
     disable_progress_bar()
     try:
         return Dinov2Model.from_pretrained(
@@ -75,13 +75,13 @@ def dinov2_features(model: Dinov2, pictures: Sequence[Image.Image]) -> NDArray[n
     """For each of several pictures of one size: the class token's features, and the patches' mean."""
     pixels = (np.stack(list(map(np.asarray, pictures)), dtype=np.float32) / 255 - _MEAN) / _DEVIATION
     with torch.inference_mode():
-        tokens = _network(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2)).last_hidden_state
+        tokens = load_dinov2(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2)).last_hidden_state
     return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1).double().numpy()
 
 
 def _patches(model: Dinov2, picture: Image.Image) -> tuple[Levels, Levels]:
     """Each patch's features, by row and column, and the attention that the class token pays it."""
-    network, aspect = _network(model), min(max(picture.width / picture.height, 1 / 4), 4)
+    network, aspect = load_dinov2(model), min(max(picture.width / picture.height, 1 / 4), 4)
     columns, rows = round((_PATCHES * aspect) ** 0.5), round((_PATCHES / aspect) ** 0.5)
     size = (columns * network.config.patch_size, rows * network.config.patch_size)
     pixels = (np.asarray(picture.resize(size), np.float32) / 255 - _MEAN) / _DEVIATION
