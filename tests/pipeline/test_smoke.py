@@ -53,7 +53,7 @@ def test_bare_canvases_are_measured_and_never_trained_on(finished):
 @pytest.mark.slow
 def test_evaluation_can_use_another_source_than_training(workspace):
     set_params(workspace, diffusion={"sources": ["posters"]}, evaluate_diffusion={"sources": ["bare"]})
-    for stage in ("diffusion", "diffusion_lora", "evaluate_diffusion"):
+    for stage in ("select_posters", "diffusion", "diffusion_lora", "evaluate_diffusion"):
         run(workspace, sys.executable, "-m", f"layoutloop.tasks.{stage}")
     diffusion = report(workspace, "diffusion")
     assert (diffusion["trained_on"], diffusion["data"]) == ({"posters": "synthetic"}, {"bare": "real"})
