@@ -8,6 +8,7 @@ import pytest
 import torch
 from scipy.optimize import approx_fprime
 
+from layoutloop.evaluation.evaluator import pairs_report
 from layoutloop.evaluator.comparisons import compare
 from layoutloop.evaluator.drawing import fit_probe
 from layoutloop.evaluator.ensemble import fit_stack
@@ -20,7 +21,7 @@ from layoutloop.params.training import TrainParams
 from layoutloop.training.checkpoints import Checkpoint
 from layoutloop.training.early_stopping import EarlyStopping
 from layoutloop.training.trainer import TrainingRun
-from tests.builders import candidate_of, canvas_with_subject, layout_of, schedule, section
+from tests.builders import candidate_of, canvas_with_subject, judge_by, layout_of, schedule, section
 
 ONE_TEXT = layout_of(("text", 10, 10, 40, 20))
 
@@ -163,3 +164,11 @@ def test_with_pairs_a_few_verdicts_of_one_kind_do_not_move_the_bar(verdict):
     stack = fit_stack({"geometry": np.array([2.0 + 2 * verdict] * 10 + [4, 2] * 30)}, comparisons)
     better, worse = stack.log_odds(lambda _: np.array([4.0, 2.0]))
     assert better == pytest.approx(-worse) and better > 1
+
+
+def test_a_judge_that_ties_every_pair_gets_half_and_a_perfect_one_still_has_an_interval():
+    high, low = (label_of(top, layout_of(("text", 10, top, 40, 20)), True) for top in (10, 60))
+    pairs = [Preference(low, high)] * 10
+    assert pairs_report(pairs, judge_by(lambda layouts: np.zeros(len(layouts))))["mean"] == 0.5
+    perfect = pairs_report(pairs, judge_by(lambda layouts: np.array([one.edges[0, 1] for one in layouts])))
+    assert (perfect["mean"], perfect["low"]) == (1, pytest.approx(0.72, abs=0.01))

@@ -15,7 +15,7 @@ from layoutloop.evaluator.geometry import features_for, fit_trees
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label, Preference
-from layoutloop.metrics.statistics import calibration_error, mean_interval, reliability, share_interval
+from layoutloop.metrics.statistics import calibration_error, reliability, share_interval
 from layoutloop.models import Judge
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS, read_pairs
@@ -84,10 +84,15 @@ def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> di
     }
 
 
+def _share_above_zero(margins: NDArray[np.float64]) -> dict[str, float | None]:
+    """Every second tie counts."""
+    return share_interval((margins > 0) | (margins == 0) & (np.cumsum(margins == 0) % 2 == 0))
+
+
 def pairs_report(pairs: Sequence[Preference], judge: Judge) -> dict[str, Any]:
-    """The share that it puts in the right order. A tie counts as half."""
+    """The share that it puts in the right order."""
     better, worse = (judge.score([getattr(pair, side).layout for pair in pairs]) for side in ("better", "worse"))
-    return {"pairs": len(pairs), **mean_interval((np.sign(better - worse) + 1) / 2)}
+    return {"pairs": len(pairs), **_share_above_zero(better - worse)}
 
 
 def learning_curve(table: Path, test: Sequence[Label], seed: int) -> list[dict[str, Any]]:
@@ -104,5 +109,5 @@ def learning_curve(table: Path, test: Sequence[Label], seed: int) -> list[dict[s
         if len(known := comparisons.of(rows)) < _FEWEST_LABELS:
             break
         margins = tested.margins(fit_trees(matrix[rows], known)[0].inplace_predict(test_matrix, predict_type="margin"))
-        points.append({"labels": len(known), **mean_interval((np.sign(margins) + 1) / 2)})
+        points.append({"labels": len(known), **_share_above_zero(margins)})
     return points[::-1]
