@@ -40,15 +40,19 @@ def stages_by_first_commit():
     return found
 
 
+def keys_of(workspace, stage):
+    return read_params(workspace / paths.PARAMS)[stage.each] if stage.each else [""]
+
+
 def run_stage(workspace, stage, source):
-    for key in read_params(workspace / paths.PARAMS)[stage.each] if stage.each else [None]:
+    for key in keys_of(workspace, stage):
         run(workspace, sys.executable, "-m", stage.module, *filter(None, [key]), PYTHONPATH=source / "src")
 
 
 def take_outputs(workspace, stage):
     """Removes them, and returns their digests. A model's record names its code, so it is left out."""
     taken = workspace.with_name("taken")
-    for path in outputs_of(stages_in(workspace / paths.GRAPH)[stage.name]):
+    for path in (path for key in keys_of(workspace, stage) for path in stage.output_paths(key)):
         (taken / path).parent.mkdir(parents=True, exist_ok=True)
         (workspace / path).rename(taken / path)
     for manifest in taken.rglob(paths.MANIFEST.name):
@@ -82,7 +86,7 @@ def test_every_stage_gives_the_outputs_that_its_version_first_gave(tmp_path):
     changed = {}
     for commit, names in stages_by_first_commit().items():
         changed |= changed_outputs(names, source_at(commit, tmp_path / commit / "source"), ROOT, tmp_path / commit)
-    assert not changed, "raise these stages' versions, say in `changes` what is new, and run `layoutloop init .`"
+    assert not changed, f"raise the versions of {', '.join(changed)}, note their `changes`, and run `layoutloop init .`"
 
 
 def test_a_changed_output_is_found(tmp_path):
