@@ -50,13 +50,15 @@ def run_stage(workspace, stage, source):
 
 
 def take_outputs(workspace, stage):
-    """Removes them, and returns their digests. A model's record names its code, so it is left out."""
+    """Removes them, and returns their digests. A model's record of its code and params is left out."""
     taken = workspace.with_name("taken")
     for path in (path for key in keys_of(workspace, stage) for path in stage.output_paths(key)):
         (taken / path).parent.mkdir(parents=True, exist_ok=True)
         (workspace / path).rename(taken / path)
     for manifest in taken.rglob(paths.MANIFEST.name):
         manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | {"training": None}, sort_keys=True))
+    for card in (taken / paths.CARDS).glob("*.md"):  # an older model's come from dvc.lock, which gains any new key
+        card.write_text(card.read_text("utf-8").partition("\n## Params")[0], "utf-8")
     found = digests(taken)
     shutil.rmtree(taken)
     return found
