@@ -137,6 +137,7 @@ stages:
       - runtime.seed
       - runtime.precision
       - limits.elements
+      - start_from
       - generator
       - layoutloop.json:
           - stages.generator
@@ -177,23 +178,6 @@ stages:
       - data/unaligned_layouts
     metrics:
       - reports/generator_checks.json
-  sample:
-    desc: Draw and render candidates for labelling.
-    meta:
-      runs: distributed
-    cmd: python -m layoutloop.tasks.sample
-    deps:
-      - data/samples
-      - data/models/generator
-    params:
-      - runtime.seed
-      - runtime.precision
-      - sample
-      - processor
-      - layoutloop.json:
-          - stages.sample
-    outs:
-      - data/candidates
   diffusion:
     desc: Pre-train the diffusion model.
     meta:
@@ -204,6 +188,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - start_from
       - diffusion
       - layoutloop.json:
           - stages.diffusion
@@ -220,27 +205,13 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - start_from
       - fid
       - layoutloop.json:
           - stages.fid
     outs:
       - data/models/fid
       - reports/curves/fid
-  rule_labels:
-    desc: Annotate, inspect and audit the candidates by rule.
-    cmd: python -m layoutloop.tasks.rule_labels
-    deps:
-      - data/candidates
-    params:
-      - runtime.seed
-      - rubric
-      - workflow
-      - rule_labellers
-      - layoutloop.json:
-          - stages.rule_labels
-    outs:
-      - data/rule_labels
-      - data/rule_audits.json
   diffusion_lora:
     desc: Fine-tune the diffusion model for relations.
     meta:
@@ -260,21 +231,6 @@ stages:
     outs:
       - data/models/diffusion_lora
       - reports/curves/diffusion_lora
-  audit:
-    desc: Report every batch's audits, and the quality of people's labelling.
-    cmd: python -m layoutloop.tasks.audit
-    deps:
-      - data/rule_audits.json
-      - data/labels
-    params:
-      - people.separate_roles
-      - layoutloop.json:
-          - stages.audit
-    outs:
-      - reports/annotation.html
-    metrics:
-      - reports/audit.json
-      - reports/annotation.json
   evaluate_diffusion:
     desc: Measure the diffusion model's raw and repaired samples.
     meta:
@@ -297,6 +253,60 @@ stages:
       - reports/sheets/diffusion.png
     metrics:
       - reports/diffusion.json
+  sample:
+    desc: Draw and render candidates for labelling.
+    meta:
+      runs: distributed
+    cmd: python -m layoutloop.tasks.sample
+    deps:
+      - data/samples
+      - data/models/generator
+      - data/models/diffusion_lora
+    params:
+      - runtime.seed
+      - runtime.precision
+      - sample
+      - processor
+      - diffusion_sampler.steps
+      - diffusion_sampler.order
+      - diffusion_sampler.low_noise_bias
+      - diffusion_sampler.eta
+      - diffusion_sampler.temperature
+      - diffusion_sampler.steering
+      - layoutloop.json:
+          - stages.sample
+    outs:
+      - data/candidates
+  rule_labels:
+    desc: Annotate, inspect and audit the candidates by rule.
+    cmd: python -m layoutloop.tasks.rule_labels
+    deps:
+      - data/candidates
+    params:
+      - runtime.seed
+      - rubric
+      - workflow
+      - rule_labellers
+      - layoutloop.json:
+          - stages.rule_labels
+    outs:
+      - data/rule_labels
+      - data/rule_audits.json
+  audit:
+    desc: Report every batch's audits, and the quality of people's labelling.
+    cmd: python -m layoutloop.tasks.audit
+    deps:
+      - data/rule_audits.json
+      - data/labels
+    params:
+      - people.separate_roles
+      - layoutloop.json:
+          - stages.audit
+    outs:
+      - reports/annotation.html
+    metrics:
+      - reports/audit.json
+      - reports/annotation.json
   labels:
     desc: Gather the chosen labels, and open once they are valid and enough in every task and class.
     cmd: python -m layoutloop.tasks.labels
@@ -344,6 +354,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - start_from
       - processor
       - evaluator
       - layoutloop.json:
@@ -358,17 +369,48 @@ stages:
     cmd: python -m layoutloop.tasks.align
     deps:
       - data/samples
+      - data/accepted_labels
       - data/models/generator
       - data/models/evaluator
     params:
       - runtime.seed
       - runtime.precision
+      - rubric
       - align
       - layoutloop.json:
           - stages.align
     outs:
       - data/models/aligned
       - reports/curves/align
+  align_diffusion:
+    desc: Align the diffusion model to the evaluator.
+    meta:
+      runs: distributed
+    cmd: python -m layoutloop.tasks.align_diffusion
+    deps:
+      - data/diffusion_samples
+      - data/accepted_labels
+      - data/models/diffusion_lora
+      - data/models/evaluator
+    params:
+      - runtime.seed
+      - runtime.precision
+      - rubric
+      - diffusion.target
+      - diffusion.low_noise_bias
+      - diffusion_lora
+      - align_diffusion
+      - diffusion_sampler.steps
+      - diffusion_sampler.order
+      - diffusion_sampler.low_noise_bias
+      - diffusion_sampler.eta
+      - diffusion_sampler.temperature
+      - diffusion_sampler.steering
+      - layoutloop.json:
+          - stages.align_diffusion
+    outs:
+      - data/models/diffusion_aligned
+      - reports/curves/align_diffusion
   evaluate_evaluator:
     desc: Measure the evaluator on a balanced test set.
     meta:
@@ -380,6 +422,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - rubric
       - judges
       - calls.attempts
       - layoutloop.json:
@@ -390,7 +433,7 @@ stages:
     metrics:
       - reports/evaluator.json
   evaluate_alignment:
-    desc: Compare the generator before and after alignment.
+    desc: Compare both models before and after alignment.
     meta:
       runs: model
     cmd: python -m layoutloop.tasks.evaluate_alignment
@@ -398,11 +441,16 @@ stages:
       - data/unaligned_layouts
       - reports/generator_checks.json
       - data/models/evaluator
+      - data/models/generator
       - data/models/aligned
+      - data/models/diffusion_lora
+      - data/models/diffusion_aligned
     params:
       - runtime.seed
       - runtime.precision
       - rubric
+      - diffusion_sampler
+      - evaluate
       - layoutloop.json:
           - stages.evaluate_alignment
     outs:
@@ -419,6 +467,7 @@ stages:
       - data/models/aligned
       - data/models/diffusion
       - data/models/diffusion_lora
+      - data/models/diffusion_aligned
       - data/models/fid
       - reports/data.json
       - reports/rubric.json
@@ -468,6 +517,10 @@ plots:
       x: step
       y: loss
       title: align
+  - reports/curves/align_diffusion/plots/metrics/loss.tsv:
+      x: step
+      y: loss
+      title: align_diffusion
 artifacts:
   generator:
     path: data/models/generator
@@ -486,4 +539,7 @@ artifacts:
     type: model
   aligned:
     path: data/models/aligned
+    type: model
+  diffusion-aligned:
+    path: data/models/diffusion_aligned
     type: model

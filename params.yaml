@@ -45,6 +45,10 @@ split: # by a hash of the layout
   test: 0.1 # of each source that has no held-out file of its own
   calibration: 0.03 # for choosing settings, so that the test set never is used for that
 
+start_from: # see docs/taste.md
+  models: null # or starter; or a folder of models, such as another workspace's data/models. Their sizes overrule those below
+  known_sources: [] # that they have learned already. A model with no other source is taken as it is, without training
+
 generator:
   pretrained: null # or an image-text-to-text model: {model: NAME, revision: main, picture_size: 336, processor: {}}
   backbone: # without one, a LLaVA is built from this configuration
@@ -74,7 +78,8 @@ sample: # candidates for labelling
   test_briefs: 150
   per_brief: 2
   open_share: 0.2 # of BFEF and BCEF briefs
-  temperatures: [0.5, 0.8, 1.0, 1.3] # each candidate draws one
+  diffusion_share: 0.3 # of the briefs that the diffusion model can take; the generator answers the others
+  temperatures: [0.5, 0.8, 1.0, 1.3] # each of the generator's candidates draws one
 
 processor:
   marks: [] # the rubric's measurements, drawn in red in the evaluator's picture: any of intersections, subjects, guides
@@ -89,6 +94,9 @@ rubric:
   largest_area: 0.3333
   smallest_area: 0.0026 # a box is too small if it is under this area and this height
   smallest_height: 0.04
+  # Add, reword or drop faults; see docs/labels.md. For example:
+  #   faults: {crowded_top: {wording: A box begins in the top tenth, rule: {measure: top, below: 0.1}}, disorder: null}
+  faults: {}
 
 workflow:
   batch_size: 500
@@ -116,6 +124,7 @@ people: # who label in Label Studio, as `layoutloop labels sync` asks them to; s
 
 gate:
   # What the evaluator learns from: any of rules, human (Label Studio, and imports by people) and imported (every import).
+  # `fallback` is every import, or the rules for as long as there is none.
   label_sources: [rules]
   minimum: 20 # training labels of each verdict, in each task that is labelled
   test_share: 0.2 # of the imported labels, held out by brief and group
@@ -157,6 +166,7 @@ align:
   beta: 0.5
   margin: dynamic # DMPO's, from the gap between a pair's scores; or a number, of which 0 is plain DPO
   temperature: 1.0
+  fault_cost: 0.5 # the share of its reward that a layout loses if it fails the rubric, which a team's labels may not teach
   tie: 0.1 # a pair whose scores are at most this far apart is dropped
   least_area: 0.5 # so is one whose winner covers less than this share of the loser's area
   briefs_per_round: 480 # sampled from the current model whenever the pairs run out
@@ -213,6 +223,23 @@ diffusion_lora: # fine-tuning: relations, and the auxiliary losses
     batch_size: 96
     optimizer: muon
     learning_rate: 0.003
+    decay: linear
+    weight_decay: 0.0
+
+align_diffusion: # its tasks and losses are those of diffusion_lora
+  method: dmpo # sets each brief's best sample against its worst; ranked trains on the best alone; null aligns nothing
+  beta: 250 # of dmpo
+  rounds: 2 # each samples from the model as it is by then
+  briefs_per_round: 240
+  samples_per_brief: 8
+  fault_cost: 0.8 # as under align. A broken relation is a fault too
+  tie: 0.1 # a brief whose best and worst scores are at most this far apart is dropped
+  least_area: 0.8 # of the median area of a brief's samples, which its best one must cover
+  train:
+    steps: 100
+    batch_size: 32 # pairs
+    optimizer: muon
+    learning_rate: 0.001
     decay: linear
     weight_decay: 0.0
 

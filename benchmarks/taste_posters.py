@@ -1,13 +1,13 @@
-"""From 300 verdicts to posters in a house style: `python benchmarks/taste_posters.py WORKSPACE OUT PHOTO...`.
+"""From 300 verdicts to posters in a house style: `python benchmarks/taste_posters.py OUT PHOTO...`.
 
-WORKSPACE has its diffusion model and an evaluator, and is copied to OUT. 60 briefs on the first 40 photographs get five
-options each, which rules label by the style. Each other photograph gets one poster, before and after those labels.
+For each style, the manual's commands run in a new `tune` workspace under OUT. 60 briefs on the first 40 photographs get
+five options each, which rules label by the style. The other photographs are the test, before and after those labels.
 """
 
 import argparse
 import json
-import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,58 +15,89 @@ from house_styles import airy, centred, clear_top, compact, flush, low
 from posters import COPY, SIZES, brief_for
 from ruamel.yaml import YAML
 
+from layoutloop import Designer
 from layoutloop.layout.files import read_layouts
-from layoutloop.params.labels import RubricParams
+from layoutloop.layout.geometry import covered_area
+from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.relations import violations
+from layoutloop.metrics.graphic import diversity
 from layoutloop.rubric.criteria import RubricJudge
 from layoutloop.store.graph import dvc_environment
 
-STYLES = (flush, clear_top, airy, low, centred, compact)
-LABELLED, BRIEFS, OPTIONS, FLIPPED = 40, 60, 5, 0.02
+STYLES = {style.__name__: style for style in (flush, clear_top, airy, low, centred, compact)}
+LABELLED, BRIEFS, OPTIONS, FLIPPED, RAW_SAMPLES = 40, 60, 5, 0.02, 8
 
 
-def main(workspace: Path, out: Path, photos: list[Path]) -> None:
-    def run(*command: str) -> str:
-        return subprocess.check_output(command, cwd=out, env=dvc_environment(), text=True, stderr=subprocess.DEVNULL)
+def briefs_on(photos: list[Path]) -> list[Brief]:
+    return [brief_for(one.resolve(), SIZES[n % len(SIZES)], COPY[n % len(COPY)]) for n, one in enumerate(photos)]
 
-    def write_briefs(name: str, chosen: list[Path]) -> None:
-        briefs = (brief_for(one.resolve(), SIZES[n % len(SIZES)], COPY[n % len(COPY)]) for n, one in enumerate(chosen))
-        lines = (json.dumps(brief.model_dump(exclude_none=True, warnings=False), default=str) for brief in briefs)
-        (out / name).write_text("\n".join(lines))
 
-    shutil.copytree(workspace, out, symlinks=True)
-    write_briefs("labelled.jsonl", (2 * photos[:LABELLED])[:BRIEFS])
-    write_briefs("tested.jsonl", photos[LABELLED:])
-    run("layoutloop", "generate", "labelled.jsonl", "--keep", str(OPTIONS), "--export", "none", "--out", "options")
-    run("layoutloop", "generate", "tested.jsonl", "--out", "before")
-    options, before = (read_layouts(out / name / "layouts.jsonl") for name in ("options", "before"))
-    rubric, yaml = RubricJudge(RubricParams.load(out / "params.yaml")), YAML()
-    params = yaml.load(out / "params.yaml")
-    params["gate"]["label_sources"] = ["imported"]
-    yaml.dump(params, out / "params.yaml")
-    print(f"{rubric.score(before).mean():.0%} pass the rubric before")
-    print("style | qualified labels | follow it before | after | pass the rubric after")
-    for style in STYLES:
-        verdicts = rubric.score(options).astype(bool) & np.array(list(map(style, options)))
-        verdicts ^= np.random.default_rng(0).random(len(options)) < FLIPPED
-        rows = (f"{layout.id},{verdict}" for layout, verdict in zip(options, verdicts, strict=True))
-        (out / "labels.csv").write_text("\n".join(["id,qualified", *rows]))
-        given = ("labels.csv", "--layouts", "options/layouts.jsonl", "--labelled-by", "rules")
-        name = run("layoutloop", "labels", "import", *given, "--credit", style.__name__).partition(":")[0]
-        figures = f"{style.__name__} | {verdicts.sum()} of {len(options)} | {np.mean(list(map(style, before))):.0%}"
-        try:
-            run("dvc", "repro", "evaluator")
-        except subprocess.CalledProcessError:
-            print(figures, "| `dvc repro evaluator` failed", flush=True)
-        else:
-            run("layoutloop", "generate", "tested.jsonl", "--out", style.__name__)
-            after = read_layouts(out / style.__name__ / "layouts.jsonl")
-            print(figures, f"| {np.mean(list(map(style, after))):.0%} | {rubric.score(after).mean():.0%}", flush=True)
-        run("layoutloop", "labels", "withdraw", name)
+def run(workspace: Path, *arguments: str) -> None:
+    subprocess.run(["layoutloop", *arguments], cwd=workspace, env=dvc_environment(), capture_output=True, check=True)
+
+
+def teach(workspace: Path, photos: list[Path], style: str, method: str, seed: int) -> str:
+    workspace.mkdir(parents=True)
+    run(workspace, "init", ".", "--preset", "tune")
+    params = YAML().load(workspace / "params.yaml")
+    params["runtime"]["seed"], params["align_diffusion"]["method"] = seed, method
+    YAML().dump(params, workspace / "params.yaml")
+    briefs = (brief.model_dump(exclude_none=True, warnings=False) for brief in briefs_on((2 * photos)[:BRIEFS]))
+    (workspace / "briefs.jsonl").write_text("\n".join(json.dumps(brief, default=str) for brief in briefs))
+    choices = ("--keep", str(OPTIONS), "--seed", str(seed), "--export", "none")
+    folder = workspace.with_name(f"options-{seed}")  # the same for every style
+    if not (folder / "layouts.jsonl").exists():
+        run(workspace, "generate", "briefs.jsonl", *choices, "--out", str(folder))
+    options, rubric = read_layouts(folder / "layouts.jsonl"), RubricJudge(Designer.load(workspace).rubric)
+    verdicts = rubric.score(options).astype(bool) & np.array(list(map(STYLES[style], options)))
+    verdicts ^= np.random.default_rng(seed).random(len(options)) < FLIPPED
+    rows = (f"{layout.id},{verdict}" for layout, verdict in zip(options, verdicts, strict=True))
+    (workspace / "labels.csv").write_text("\n".join(["id,qualified", *rows]))
+    given = ("labels.csv", "--layouts", str(folder / "layouts.jsonl"), "--labelled-by", "rules", "--credit", style)
+    run(workspace, "labels", "import", *given)
+    started = time.monotonic()
+    run(workspace, "run")
+    return f"{verdicts.sum()} of {len(options)} labels are qualified; the run took {time.monotonic() - started:.0f} s"
+
+
+def measure(workspace: Path, briefs: list[Brief], style: str, seed: int) -> None:
+    designer = Designer.load(workspace)
+
+    def show(name: str, layouts: list[Layout], spread: float | None) -> None:
+        followed, passed = (
+            np.mean(list(map(STYLES[style], layouts))),
+            RubricJudge(designer.rubric).score(layouts).mean(),
+        )
+        area = np.mean([covered_area(layout.edges) for layout in layouts])
+        broken = np.mean([any(violations(layout)) for layout in layouts])
+        print(f"{name} | {followed:.1%} | {passed:.1%} | {spread or 0:.2f} | {area:.3f} | {broken:.1%}", flush=True)
+
+    print("model | follow the style | pass the rubric | diversity | covered area | break a relation")
+    for model in ("diffusion", "diffusion-aligned", "generator", "aligned"):
+        drawn = [
+            one for brief in briefs for one in designer.options(brief, RAW_SAMPLES, model=model, seed=seed, raw=True)
+        ]
+        show(f"{model}, raw", drawn, diversity(drawn[::2], drawn[1::2]))
+    show("default generate", [designer.generate(brief, seed=seed) for brief in briefs], None)
+
+
+def main(out: Path, photos: list[Path], styles: list[str], seeds: list[int], method: str) -> None:
+    for style in styles:
+        for seed in seeds:
+            workspace = out.resolve() / f"{style}-{method}-{seed}"
+            try:
+                print(f"\n{workspace.name}: {teach(workspace, photos[:LABELLED], style, method, seed)}")
+            except subprocess.CalledProcessError as error:
+                print(f"\n{workspace.name}: {error.stderr.decode().splitlines()[-1]}")
+            else:
+                measure(workspace, briefs_on(photos[LABELLED:]), style, seed)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("photos", type=Path, nargs="+")
+    parser.add_argument("--styles", nargs="+", choices=STYLES, default=list(STYLES))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--method", choices=("dmpo", "ranked"), default="dmpo")
     main(**vars(parser.parse_args()))

@@ -16,7 +16,7 @@ from layoutloop.labeling.status import describe_batches
 from layoutloop.labeling.studio.backend import FileBackend, LabelingBackend
 from layoutloop.labeling.studio.client import Access, PassingFault, ServerBackend
 from layoutloop.labeling.studio.responses import read_export
-from layoutloop.params.labels import PeopleParams
+from layoutloop.params.labels import PeopleParams, RubricParams
 from layoutloop.store import paths
 from layoutloop.store.tables import INGESTED
 
@@ -68,11 +68,11 @@ def _bring(export: Path, ledger: Ledger, backend: LabelingBackend, people: Peopl
 
 def _advance(workspace: Path, ledger: Ledger, batches: Sequence[str], people: PeopleParams) -> None:
     """Only an open batch needs the server. Trouble with one is raised last, once the others have been seen to."""
-    failures = []
+    failures, rubric = [], RubricParams.load(workspace / paths.PARAMS)
     for batch in batches:
         if ledger.progress(batch, people.separate_roles).step:
             try:
-                _retrying(BatchSync(ledger, batch, people).advance, lambda: _backend(workspace, people))
+                _retrying(BatchSync(ledger, batch, people, rubric).advance, lambda: _backend(workspace, people))
             except UserError as failure:
                 failures.append(failure)
     record_labels(ledger)

@@ -1,6 +1,7 @@
 """Checks all of params.yaml first: DVC clears a stage's outputs before it runs, even if the stage then fails."""
 
 import re
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from layoutloop.datasets.locations import check_source
 from layoutloop.datasets.synthetic.source import DOMAINS
 from layoutloop.errors import UserError
 from layoutloop.layout.records import DOCUMENT, POSTER
+from layoutloop.model_sets import STARTER, start_folder
+from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.data import (
     CanvasParams,
     Dinov2,
@@ -20,7 +23,10 @@ from layoutloop.params.data import (
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.generator import GeneratorParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.section import read_params
+from layoutloop.params.training import StartParams
+from layoutloop.rubric.table import criteria
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, replacing_folder, write_json
 from layoutloop.store.graph import is_ours, stages_in
@@ -50,6 +56,8 @@ def check_params(path: Path = paths.PARAMS) -> None:
         require_apart_from_outputs(path.parent, given, f"{path}: {key}")
     for name, source in sources.items():
         check_source(name, source)
+    _check_start(path, sources.keys())
+    criteria(RubricParams.load(path))
     CanvasParams.load(path).verify()
     if (
         not (encoder := Path(EvaluatorParams.load(path).encoder.dinov2)).is_absolute()
@@ -59,6 +67,19 @@ def check_params(path: Path = paths.PARAMS) -> None:
             f"{path}: evaluator.encoder: the model's folder is used from anywhere, so give its absolute path"
         )
     _element_limits(path)
+
+
+def _check_start(path: Path, sources: Iterable[str]) -> None:
+    start, folder = StartParams.load(path), start_folder(path)
+    if folder and not any((folder / model.name / paths.MANIFEST).is_file() for model in MODEL_FOLDERS):
+        raise UserError(
+            f"{path}: start_from.models: {start.models} holds no model; give `starter`, or a folder like data/models"
+        )
+    if start.models == STARTER and (own := sorted(set(sources) & set(start.known_sources))):
+        raise UserError(
+            f"{path}: start_from.known_sources names your source '{own[0]}', which the starter models never saw; "
+            "remove it there"
+        )
 
 
 def _require_no_slip(path: Path) -> None:
@@ -87,6 +108,8 @@ def _paths_read(path: Path) -> dict[str, Path]:
     found = {"generator.pretrained.model": Path(pretrained.model)} if pretrained else {}
     if isinstance(canvases.saliency, Dinov2):
         found["canvases.saliency.dinov2"] = Path(canvases.saliency.dinov2)
+    if (start := StartParams.load(path).models) not in (None, STARTER):
+        found["start_from.models"] = Path(str(start)).expanduser()
     found["evaluator.encoder.dinov2"] = Path(EvaluatorParams.load(path).encoder.dinov2)
     for name, source in SourcesParams.load(path).sources.items():
         named[f"sources.{name}.splits"] = source.splits

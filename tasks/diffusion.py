@@ -4,9 +4,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from layoutloop.datasets.selection import spool_layouts
+from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
+from layoutloop.tasks.starting import start_for
 from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage
 
 if TYPE_CHECKING:
@@ -14,12 +16,20 @@ if TYPE_CHECKING:
 
 
 def train(runtime: "Runtime") -> Save:
+    from layoutloop.diffusion.codec import SlotCodec
+    from layoutloop.diffusion.growing import grown
+    from layoutloop.diffusion.model import LayoutDiffusion
     from layoutloop.diffusion.training import train_diffusion
 
     layouts, data = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
-    return (
-        partial(train_diffusion(layouts, DiffusionParams.load(), runtime).save, data=data) if layouts else NO_PICTURES
-    )
+    if not layouts:
+        return NO_PICTURES
+    start = start_for(LAYOUT_MODELS["diffusion"].folder, data)  # the fine-tuned one, which has learned relations too
+    if start.folder and start.is_kept:
+        model = grown(LayoutDiffusion.load(start.folder, runtime), SlotCodec.covering(layouts))
+    else:
+        model = train_diffusion(layouts, DiffusionParams.load(), runtime, start.folder)
+    return partial(model.save, **start.entries)
 
 
 STAGE = TrainingStage(
@@ -28,7 +38,7 @@ STAGE = TrainingStage(
     version=1,
     run=train,
     inputs=[paths.DIFFUSION_SAMPLES],
-    params=["diffusion"],
+    params=["start_from", "diffusion"],
     model=paths.DIFFUSION,
 )
 

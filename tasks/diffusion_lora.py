@@ -18,12 +18,13 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.diffusion.finetuning import fine_tune
     from layoutloop.diffusion.model import LayoutDiffusion
 
-    if "skipped" in read_manifest(paths.DIFFUSION):
+    if "skipped" in (manifest := read_manifest(paths.DIFFUSION)):
         return NO_PICTURES
     base, model = DiffusionParams.load(), LayoutDiffusion.load(paths.DIFFUSION, runtime)
-    layouts, data = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
-    fine_tune(model, layouts, base, LoraParams.load())
-    return partial(model.save, data=data)
+    if not manifest.get("started_from", {}).get("kept"):
+        layouts, _ = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
+        fine_tune(model, layouts, base, LoraParams.load())
+    return partial(model.save, **{key: manifest[key] for key in ("data", "started_from") if key in manifest})
 
 
 STAGE = TrainingStage(

@@ -1,7 +1,14 @@
-"""Compares the aligned generator with the unaligned one."""
+"""Compares the aligned models with the unaligned ones."""
 
-from layoutloop.datasets.selection import origins
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from layoutloop.datasets.selection import origins, pick
 from layoutloop.layout.records import TASKS
+from layoutloop.layout.samples import Sample
+from layoutloop.models import Judge
+from layoutloop.params.diffusion import SamplerParams
+from layoutloop.params.generator import EvaluationParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
@@ -11,6 +18,32 @@ from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
+
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
+
+
+def _curves(held_out: Sequence[Sample], judge: Judge, rubric: RubricParams, runtime: "Runtime") -> dict[str, Any]:
+    """On briefs of the kinds that the evaluator knows."""
+    from layoutloop.alignment.targets import of_judged_kinds
+    from layoutloop.diffusion.model import LayoutDiffusion
+    from layoutloop.evaluation.curves import curve
+    from layoutloop.generator.decoding import LayoutGenerator
+
+    params, sampler, seed = EvaluationParams.load(), SamplerParams.load(), runtime.seed
+    judged = of_judged_kinds(pick(held_out, len(held_out), seed), read_manifest(paths.EVALUATOR))
+    briefs, temperatures = [layout.brief() for layout in judged], sorted(set(params.temperatures))
+    curves: dict[str, Any] = {"generator": {}, "diffusion": {}}
+    for state, folder in (("before", paths.GENERATOR), ("after", paths.ALIGNED)):
+        generator, asked = LayoutGenerator.load(folder, runtime), briefs[: params.briefs]
+        curves["generator"][state] = curve(generator, {one: one for one in temperatures}, asked, judge, rubric, seed)
+    samplers = {one: sampler.model_copy(update={"temperature": one}) for one in temperatures if one <= 1}
+    for state, folder in (("before", paths.DIFFUSION_LORA), ("after", paths.DIFFUSION_ALIGNED)):
+        if "skipped" not in read_manifest(folder):
+            model = LayoutDiffusion.load(folder, runtime)
+            asked = [brief for brief in briefs if not model.objection(brief)][: params.briefs]
+            curves["diffusion"][state] = curve(model, samplers, asked, judge, rubric, seed)
+    return curves
 
 
 def run() -> None:
@@ -35,6 +68,7 @@ def run() -> None:
         "after_repaired": summarise(repaired(after), held_out, evaluator, rubric),
         "before_at_best_temperature": {"temperature": best, **summarise(cooled, held_out, evaluator, rubric)},
         "pass_rate_change": pass_rate_changes(before, after, rubric),
+        "curves": _curves(held_out, evaluator, rubric, runtime),
     }
     write_json(paths.REPORTS / "alignment.json", report)
     write_json(
@@ -50,11 +84,20 @@ def run() -> None:
 
 STAGE = Stage(
     name="evaluate_alignment",
-    description="Compare the generator before and after alignment.",
-    version=1,
+    description="Compare both models before and after alignment.",
+    version=2,
+    changes={2: "it gives pass rate against diversity over temperatures, for the diffusion model too"},
     run=run,
-    inputs=[paths.UNALIGNED_LAYOUTS, paths.REPORTS / "generator_checks.json", paths.EVALUATOR, paths.ALIGNED],
-    params=[*MODEL_RUNTIME, "rubric"],
+    inputs=[
+        paths.UNALIGNED_LAYOUTS,
+        paths.REPORTS / "generator_checks.json",
+        paths.EVALUATOR,
+        paths.GENERATOR,
+        paths.ALIGNED,
+        paths.DIFFUSION_LORA,
+        paths.DIFFUSION_ALIGNED,
+    ],
+    params=[*MODEL_RUNTIME, "rubric", "diffusion_sampler", "evaluate"],
     outputs=[paths.SHEETS / "alignment.png"],
     metrics=[paths.REPORTS / "alignment.json", paths.REPORTS / "generator.json"],
     resources="model",

@@ -3,6 +3,7 @@
 from layoutloop.datasets.selection import origins
 from layoutloop.layout.records import TASKS
 from layoutloop.params.evaluator import CallParams, JudgesParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.store import paths
@@ -49,7 +50,7 @@ def run() -> None:
     if judges := JudgesParams.load().judges:
         client = ChatClient(CallParams.load(), paths.REPLIES)
         report["judges"] = {
-            name: {"model": one.model, **judge_report(labels, EndpointJudge(client, one))}
+            name: {"model": one.model, **judge_report(labels, EndpointJudge(client, one, RubricParams.load()))}
             for name, one in judges.items()
         }
     write_json(paths.REPORTS / "evaluator.json", report)
@@ -70,7 +71,7 @@ STAGE = Stage(
     version=1,
     run=run,
     inputs=[paths.ACCEPTED_LABELS, paths.EVALUATOR],
-    params=[*MODEL_RUNTIME, "judges", "calls.attempts"],
+    params=[*MODEL_RUNTIME, "rubric", "judges", "calls.attempts"],
     outputs=[paths.SHEETS / "evaluator.png", paths.SHEETS / "mistakes.png"],
     metrics=[paths.REPORTS / "evaluator.json"],
     resources="model",

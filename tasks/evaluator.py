@@ -1,4 +1,4 @@
-"""Trains the evaluator, starting from the generator's weights, and calibrates it."""
+"""Trains the evaluator, starting from the generator's weights or from an earlier evaluator's, and calibrates it."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -14,16 +14,17 @@ from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool, SpooledMapping
 from layoutloop.store.tables import LABELS, REASONING, distinct, read_pairs
+from layoutloop.tasks.starting import start_for
 from layoutloop.tasks.training import Save, TrainingStage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 
-def _provenance(labels: Sequence[Label], pairs: Sequence[Preference]) -> dict[str, Any]:
+def _provenance(labels: Sequence[Label], pairs: Sequence[Preference], earlier: dict[str, str]) -> dict[str, Any]:
     every = Spool(chain(labels, (pair.better for pair in pairs)))
     found = {
-        "data": read_manifest(paths.GENERATOR)["data"] | origins(every),
+        "data": earlier | read_manifest(paths.GENERATOR)["data"] | origins(every),
         "label_source": "+".join(sorted({label.label_source for label in every})),
         "label_credits": sorted({label.credit for label in every if label.credit}),
         "self_checked_labels": self_checked(labels),
@@ -36,9 +37,10 @@ def _provenance(labels: Sequence[Label], pairs: Sequence[Preference]) -> dict[st
 
 def train(runtime: "Runtime") -> Save:
     from layoutloop.evaluator.calibration import calibrate, is_held_out
-    from layoutloop.evaluator.training import new_evaluator, train_evaluator, with_ensemble
+    from layoutloop.evaluator.model import LayoutEvaluator
+    from layoutloop.evaluator.training import grown_evaluator, new_evaluator, train_evaluator, with_ensemble
     from layoutloop.vision.saliency import load_dinov2
-    from layoutloop.vlm.model import LayoutVLM
+    from layoutloop.vlm.model import LayoutTokens, LayoutVLM
 
     params, marks = EvaluatorParams.load(), ProcessorParams.load().marks
     labels = Spool(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
@@ -48,7 +50,12 @@ def train(runtime: "Runtime") -> Save:
     if "drawing" in params.branches:
         load_dinov2(params.encoder)  # so that it fails before the training, if it must
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING))
-    evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values(), marks)
+    start = start_for(paths.EVALUATOR, {})
+    if start.folder:
+        tokens = LayoutTokens(**read_manifest(paths.GENERATOR)["tokens"])
+        evaluator = grown_evaluator(LayoutEvaluator.load(start.folder, runtime), tokens, marks)
+    else:
+        evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values(), marks)
     trained, held_out = (
         Spool(one for one in labels if is_held_out(one, params.calibration_share) == side) for side in (False, True)
     )
@@ -59,7 +66,7 @@ def train(runtime: "Runtime") -> Save:
         calibration = calibrate(evaluator, held_out)
         (with_ensemble(evaluator, labels, pairs, params) if params.branches else evaluator).save(
             folder,
-            **_provenance(labels, pairs),
+            **(start.entries | _provenance(labels, pairs, start.entries["data"])),
             calibration=calibration,
             reasoning_writer="+".join(sorted(distinct(paths.REASONING, "writer"))),
             **entries,
@@ -74,7 +81,7 @@ STAGE = TrainingStage(
     version=1,
     run=train,
     inputs=[paths.GENERATOR, paths.ACCEPTED_LABELS, paths.REASONING],
-    params=["processor", "evaluator"],
+    params=["start_from", "processor", "evaluator"],
     upstream_params=["sample", "rubric", "workflow", "rule_labellers", "gate"],
     model=paths.EVALUATOR,
 )

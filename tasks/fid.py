@@ -7,6 +7,7 @@ from layoutloop.datasets.selection import spool_layouts
 from layoutloop.params.diffusion import FidParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
+from layoutloop.tasks.starting import start_for
 from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage
 
 if TYPE_CHECKING:
@@ -14,10 +15,18 @@ if TYPE_CHECKING:
 
 
 def train(runtime: "Runtime") -> Save:
+    from layoutloop.fid.network import FidNetwork
     from layoutloop.fid.training import train_fid
 
     layouts, data = spool_layouts(SAMPLES.read(paths.FID_SAMPLES))
-    return partial(train_fid(layouts, FidParams.load(), runtime).save, data=data) if layouts else NO_PICTURES
+    if not layouts:
+        return NO_PICTURES
+    start = start_for(paths.FID, data)
+    if start.folder and start.is_kept:
+        network = FidNetwork.load(start.folder).grown(label for layout in layouts for label in layout.labels)
+    else:
+        network = train_fid(layouts, FidParams.load(), runtime, start.folder)
+    return partial(network.save, **start.entries)
 
 
 STAGE = TrainingStage(
@@ -26,7 +35,7 @@ STAGE = TrainingStage(
     version=1,
     run=train,
     inputs=[paths.FID_SAMPLES],
-    params=["fid"],
+    params=["start_from", "fid"],
     model=paths.FID,
 )
 

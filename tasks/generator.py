@@ -8,6 +8,7 @@ from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
+from layoutloop.tasks.starting import start_for
 from layoutloop.tasks.training import Save, TrainingStage
 
 if TYPE_CHECKING:
@@ -18,9 +19,11 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.generator.training import new_generator, train_generator
 
     params, (layouts, data) = GeneratorParams.load(), spool_layouts(SAMPLES.read(paths.SAMPLES, split="train"))
-    generator = new_generator(layouts, params, LimitsParams.load(), runtime)
-    train_generator(generator, layouts, params)
-    return partial(generator.save, data=data)
+    start = start_for(paths.GENERATOR, data)
+    generator = new_generator(layouts, params, LimitsParams.load(), runtime, start.folder)
+    if not start.is_kept:
+        train_generator(generator, layouts, params)
+    return partial(generator.save, **start.entries)
 
 
 STAGE = TrainingStage(
@@ -29,7 +32,7 @@ STAGE = TrainingStage(
     version=1,
     run=train,
     inputs=[paths.SAMPLES, paths.VALIDATED],
-    params=["limits.elements", "generator"],
+    params=["limits.elements", "start_from", "generator"],
     model=paths.GENERATOR,
 )
 

@@ -110,10 +110,10 @@ def _require_enough(counts: Counts, pairs: Mapping[str, int], gate: GateParams, 
 def _gather() -> None:
     from layoutloop.datasets.validation import validate_table
 
-    limits, gate, left_out = LimitsParams.load().elements, GateParams.load(), Counter[str]()
+    limits, left_out, ledger = LimitsParams.load().elements, Counter[str](), Ledger(Journal(paths.LABEL_SNAPSHOT))
     validate_table(paths.CANDIDATES, limits)
-    ledger, has_rules = Ledger(Journal(paths.LABEL_SNAPSHOT)), "rules" in gate.label_sources
-    imports = _chosen_imports(ledger, gate)
+    gate = GateParams.load().resolved(has_imports=bool(ledger.standing_imports()))
+    imports, has_rules = _chosen_imports(ledger, gate), "rules" in gate.label_sources
     labels, pairs = _journal_labels(ledger, imports, gate, left_out)
     LABELS.write(paths.ACCEPTED_LABELS, chain(labels, _rule_labels() if has_rules else ()))
     write_pairs(paths.ACCEPTED_LABELS, pairs)

@@ -46,10 +46,11 @@ def run() -> None:
 
     teachers, labels = TeachersParams.load(), LABELS.read(paths.ACCEPTED_LABELS, split="train")
     written, set_aside, client = Counter[str](), Counter[str](), None
-    results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=RubricParams.load()), labels)
+    rubric = RubricParams.load()
+    results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=rubric), labels)
     if teachers.vision and teachers.text:
         client = ChatClient(CallParams.load(), paths.REPLIES)
-        results = client.map(partial(teach, client, teachers.vision, teachers.text), labels)
+        results = client.map(partial(teach, client, teachers.vision, teachers.text, rubric), labels)
     REASONING.write(paths.REASONING, _usable(results, written, set_aside))
     if written:  # pairs get no reasoning
         validate_table(paths.REASONING, {})

@@ -42,7 +42,8 @@ def run() -> None:
         for model in MODELS:
             manifest, record = read_manifest(model.folder), _record(model.folder)
             # Terms may be corrected later, and a model may outlive a source.
-            licences = _licences(manifest.get("data", {}), record.get("licences", {}) | stated)
+            inherited = manifest.get("started_from", {}).get("licences", {})
+            licences = _licences(manifest.get("data", {}), inherited | record.get("licences", {}) | stated)
             text = card(model, manifest, record, reports, licences, digest_of([model.folder]))
             write_text(folder / card_of(model.folder).name, text)
     for model in MODELS:
@@ -52,8 +53,11 @@ def run() -> None:
 STAGE = Stage(
     name="report",
     description="Write the run's page and each model's card.",
-    version=2,
-    changes={2: "a model's card gives the params, code and libraries that it was trained with"},
+    version=3,
+    changes={
+        2: "a model's card gives the params, code and libraries that it was trained with",
+        3: "the page plots alignment over temperatures, and the aligned diffusion model has a card",
+    },
     run=run,
     inputs=[
         *MODEL_FOLDERS,

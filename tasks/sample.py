@@ -15,11 +15,10 @@ from layoutloop.datasets.selection import pick_per_task
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.params.evaluator import ProcessorParams
-from layoutloop.params.generator import SamplingParams
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES, SAMPLES
 from layoutloop.tasks.launching import launch
-from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
+from layoutloop.tasks.stage import MODEL_RUNTIME, SAMPLER, Stage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -28,11 +27,11 @@ log = logging.getLogger("layoutloop.sample")
 
 
 def _sample(runtime: "Runtime") -> None:
+    from layoutloop.candidates import BRIEFS_AT_ONCE, CandidateSampler
     from layoutloop.evaluator.processor import visualise
-    from layoutloop.generator.decoding import LayoutGenerator
-    from layoutloop.generator.sampling import BRIEFS_AT_ONCE, draw_candidates
 
-    params, generator = SamplingParams.load(), LayoutGenerator.load(paths.GENERATOR, runtime)
+    sampler = CandidateSampler.load(paths.GENERATOR, [paths.DIFFUSION_LORA], paths.PARAMS, runtime)
+    params, side = sampler.params, sampler.generator.picture_side
     marks, rng = ProcessorParams.load().marks, np.random.default_rng(runtime.seed)
     picked = [
         pick_per_task(SAMPLES.read(paths.SAMPLES, split=split), count, runtime.seed)
@@ -44,9 +43,9 @@ def _sample(runtime: "Runtime") -> None:
         return [
             replace(
                 one,
-                rendering=encode_picture(visualise(one.layout, generator.vlm.picture_size, marks), compress_level=1),
+                rendering=encode_picture(visualise(one.layout, side, marks), compress_level=1),
             )
-            for one in draw_candidates(generator, part, params, rng)
+            for one in sampler.draw(part, rng)
         ]
 
     with CANDIDATES.writer(paths.CANDIDATES) if runtime.rank == 0 else nullcontext(lambda _: None) as add:
@@ -63,8 +62,8 @@ STAGE = Stage(
     description="Draw and render candidates for labelling.",
     version=1,
     run=partial(launch, "sample", _sample),
-    inputs=[paths.SAMPLES, paths.GENERATOR],
-    params=[*MODEL_RUNTIME, "sample", "processor"],
+    inputs=[paths.SAMPLES, paths.GENERATOR, paths.DIFFUSION_LORA],
+    params=[*MODEL_RUNTIME, "sample", "processor", *SAMPLER],
     outputs=[paths.CANDIDATES],
     resources="distributed",
 )

@@ -22,6 +22,10 @@ from layoutloop.tasks.code_digests import code_digest, note_code
 
 # Of `runtime` and `distributed`, only these decide a model's results. The others say where and how fast it runs.
 MODEL_RUNTIME = ("runtime.seed", "runtime.precision")
+# Of `diffusion_sampler`, these decide what is sampled from noise.
+SAMPLER = tuple(
+    f"diffusion_sampler.{key}" for key in ("steps", "order", "low_noise_bias", "eta", "temperature", "steering")
+)
 
 _EARLIER = "{} was set up by an earlier layoutloop; run `layoutloop init .` in it"
 

@@ -17,8 +17,7 @@ from layoutloop.labeling.entries import Purpose
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate, Sample
-from layoutloop.models import HELD_OUT, LAYOUT_MODELS, LayoutModel
-from layoutloop.params.generator import SamplingParams
+from layoutloop.models import DIFFUSION_MODELS, HELD_OUT, LAYOUT_MODELS, LayoutModel
 from layoutloop.params.labels import PeopleParams, WorkflowParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
@@ -50,13 +49,15 @@ class _Models:
         return list(SAMPLES.read(self.workspace / paths.SAMPLES, split=split))
 
     def from_aligned(self, split: str, count: int, rng: np.random.Generator) -> list[Candidate]:
-        from layoutloop.generator.decoding import LayoutGenerator
-        from layoutloop.generator.sampling import draw_candidates
+        from layoutloop.candidates import CandidateSampler
 
-        params, samples = SamplingParams.load(self.params), self.samples(split)
-        briefs = ceil(count / params.per_brief / max(len({sample.layout.task for sample in samples}), 1))
-        generator = LayoutGenerator.load(self.workspace / paths.ALIGNED, self.runtime)
-        return list(draw_candidates(generator, pick_per_task(samples, briefs, int(rng.integers(2**32))), params, rng))
+        diffusions, samples = (
+            [self.workspace / LAYOUT_MODELS[name].folder for name in DIFFUSION_MODELS],
+            self.samples(split),
+        )
+        sampler = CandidateSampler.load(self.workspace / paths.ALIGNED, diffusions, self.params, self.runtime)
+        briefs = ceil(count / sampler.params.per_brief / max(len({sample.layout.task for sample in samples}), 1))
+        return list(sampler.draw(pick_per_task(samples, briefs, int(rng.integers(2**32))), rng))
 
     def scores(self, items: Sequence[Candidate]) -> np.ndarray:
         from layoutloop.evaluator.model import LayoutEvaluator
@@ -66,7 +67,7 @@ class _Models:
 
 
 def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams) -> list[str]:
-    """From the aligned model once there is one, and until then from the `sample` stage's candidates."""
+    """From the aligned models once they are there, and until then from the `sample` stage's candidates."""
     models, opened = _Models(workspace), list[str]()
     rules = WorkflowParams.load(models.params)
     for split in _SPLITS:

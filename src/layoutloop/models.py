@@ -61,16 +61,20 @@ class Judge(Protocol):
 class Model:
     """`loader` is its class. Its card shows the rows of the report `measured_in` that have one of the names `rows`.
 
-    A layout model has an `option`, which is its name after `--model`.
+    `table` names the table of those rows, if it is not the report's main one. A layout model has an `option`, which is
+    its name after `--model`. `generate` does without an `optional` one.
     """
 
     folder: Path
     purpose: str
     loader: str
     measured_in: str | None = None
+    table: str | None = None
     rows: tuple[str, ...] = ()
     option: str | None = None
     compared_on_pictures: bool = False
+    optional: bool = False
+    aligned_from: Path | None = None
 
     @property
     def kind(self) -> Any:
@@ -89,7 +93,7 @@ MODELS = (
         "Uni-Layout's generator of layouts, before alignment.",
         _GENERATOR,
         measured_in="alignment",
-        rows=("before", "before at best temperature"),
+        rows=("before",),
         option="generator",
     ),
     Model(
@@ -104,6 +108,7 @@ MODELS = (
         _GENERATOR,
         measured_in="alignment",
         option="aligned",
+        aligned_from=paths.GENERATOR,
     ),
     Model(
         paths.DIFFUSION,
@@ -122,6 +127,17 @@ MODELS = (
         compared_on_pictures=True,
     ),
     Model(
+        paths.DIFFUSION_ALIGNED,
+        "UniLayDiff, aligned to the evaluator.",
+        _DIFFUSION,
+        measured_in="alignment",
+        table="diffusion_curve",
+        option="diffusion-aligned",
+        optional=True,
+        aligned_from=paths.DIFFUSION_LORA,
+        compared_on_pictures=True,
+    ),
+    Model(
         paths.FID,
         "The network whose features layout FID compares.",
         "layoutloop.fid.network:FidNetwork",
@@ -132,6 +148,7 @@ MODELS = (
 MODEL_FOLDERS = tuple(model.folder for model in MODELS)
 LAYOUT_MODELS = {model.option: model for model in MODELS if model.option}
 # `generate` takes the first that knows the brief's domain. The diffusion model alone sees relations.
-DEFAULT_MODELS = ("diffusion", "aligned")
+DIFFUSION_MODELS = ("diffusion-aligned", "diffusion")
+DEFAULT_MODELS = (*DIFFUSION_MODELS, "aligned")
 # In a comparison, the data's own layouts.
 HELD_OUT = "held-out"

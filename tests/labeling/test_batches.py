@@ -20,7 +20,7 @@ from layoutloop.labeling.studio.backend import StepTasks
 from layoutloop.labeling.studio.responses import read_export, read_task
 from layoutloop.layout.samples import self_checked
 from layoutloop.metrics.statistics import cohens_kappa
-from layoutloop.params.labels import PeopleParams, WorkflowParams
+from layoutloop.params.labels import PeopleParams, RubricParams, WorkflowParams
 from layoutloop.report.pages import annotation_page
 from tests.builders import candidate_of, layout_of, section, write_json
 from tests.labeling.team import ROSTER, TEAM, Judge, annotation, candidates, question_of, result
@@ -35,7 +35,7 @@ class Office:
 
     def __init__(self, folder, rubric, drawn=None, purpose="train"):
         self.journal, self.tasks, self.ids = Journal(folder / "journal"), [], count(1)
-        self.team = section(PeopleParams, **ROSTER)
+        self.team, self.rubric = section(PeopleParams, **ROSTER), rubric
         drawn = drawn or {"generator": candidates(8)}
         items = {model: list(map(as_item, group)) for model, group in drawn.items()}
         self.batch = open_batch(Ledger(self.journal), purpose, items, RULES)
@@ -56,7 +56,7 @@ class Office:
         self.tasks = [task for task in self.tasks if task["id"] not in gone]
 
     def sync(self):
-        BatchSync(ledger := Ledger(self.journal), self.batch, self.team).advance(self)
+        BatchSync(ledger := Ledger(self.journal), self.batch, self.team, self.rubric).advance(self)
         record_labels(ledger)
         return Ledger(self.journal).progress(self.batch, self.team.separate_roles)
 
@@ -384,3 +384,16 @@ def test_batches_open_a_few_at_a_time_until_the_items_are_used(office):
 def test_another_kind_of_export_is_refused_by_name(tmp_path, content, message):
     with pytest.raises(UserError, match=message):
         read_export(write_json(tmp_path / "export.json", content), {})
+
+
+def test_a_teams_own_fault_is_offered_and_still_counts_once_it_has_left_params(tmp_path, rubric):
+    changes = {"off_brand": {"wording": "Not our look"}, "overlap": None}
+    office = Office(tmp_path, section(RubricParams, faults=changes))
+    office.sync()
+    task = office.open()[0]
+    offered = {one["alias"]: one for one in task["data"]["criteria"]}
+    assert offered["off_brand"] == {"value": "Off brand: Not our look", "alias": "off_brand", "hotkey": "9"}
+    assert "overlap" not in offered
+    task["annotations"].append(annotation(1, result("unqualified", faults=["off_brand"])))
+    office.rubric = rubric
+    assert [one.faults for one in office.sync().vetted.counted.values()] == [("off_brand",)]

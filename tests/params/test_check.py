@@ -21,7 +21,7 @@ def params(tmp_path):
     return edited
 
 
-@pytest.mark.parametrize("preset", ["smoke", "demo", "cpu", "small-vlm", "paper"])
+@pytest.mark.parametrize("preset", ["smoke", "demo", "tune", "starter", "cpu", "small-vlm", "paper"])
 def test_each_preset_is_valid_whole_and_commented(params, preset):
     path = params(preset=preset)
     for source in read_params(path)["sources"].values():
@@ -54,6 +54,9 @@ def source(entry):
         (("seed: 0", "seed: 4294967296"), r"runtime\.seed"),
         ((", BFEC: 0.12", ""), r"generator\.task_weights: BFEC is missing"),
         (("audit_share: 0.1", "audit_share: 0.05"), r"workflow\.audit_share"),
+        (("faults: {}", "faults: {overlaps: null}"), r"rubric\.faults\.overlaps: .* If you meant overlap"),
+        (("faults: {}", "faults: {high: {wording: x, rule: {measure: top}}}"), "give `below`, `above` or both"),
+        (("models: null", "models: nowhere"), r"start_from\.models: nowhere holds no model"),
         (("sources: {}", "sources:"), "write `sources: {}`"),
         (("  test: 0.1", "  test: 10"), r"split\.test"),
         (source("mine: {path: gone.json, domain: document"), r"sources\.mine\.path: gone\.json does not exist"),

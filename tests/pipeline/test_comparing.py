@@ -7,7 +7,7 @@ from layoutloop.params.generator import AlignmentParams
 from layoutloop.store import paths
 from tests.pipeline.workspaces import IDENTITY, digests, report, run, states
 
-TRAINED = {"generator", "evaluator", "align", "diffusion", "diffusion_lora", "fid"}
+TRAINED = {"generator", "evaluator", "align", "diffusion", "diffusion_lora", "align_diffusion", "fid"}
 
 
 def test_each_training_has_a_curve_that_dvc_plots(workspace):

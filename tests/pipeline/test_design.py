@@ -180,7 +180,7 @@ def test_a_bad_brief_is_reported_and_the_rest_go_on_to_refine_and_score(finished
 
 def test_a_workspace_that_has_not_run_says_so(finished, tmp_path):
     command = ("layoutloop", "generate", "--text", "Sale", "--out", "out")
-    assert "layoutloop init" in run(tmp_path, *command, expect=2).stderr
+    assert "layoutloop init" in run(tmp_path, *command, "--workspace", "mistyped", expect=2).stderr
     (tmp_path / "params.yaml").write_bytes((finished / "params.yaml").read_bytes())
     assert "make it with `layoutloop run`" in run(tmp_path, *command, expect=2).stderr
     assert not (tmp_path / "out").exists()

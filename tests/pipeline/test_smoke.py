@@ -33,6 +33,8 @@ def test_reports_have_their_public_keys(finished):
     for by_task in (report(finished, "diffusion")[state] for state in ("raw", "repaired")):
         assert {*PRETRAINED_TASKS, *HYBRID_TASKS, "relation", "refinement"} <= set(by_task)
         assert all({"occ", "rea", "ove", "und_l", "und_s", "vio", "fid"} <= set(one) for one in by_task.values())
+    for curves in report(finished, "alignment")["curves"].values():
+        assert [[point["temperature"] for point in curves[when]] for when in ("before", "after")] == [[0.5, 1.0]] * 2
     assert report(finished, "generator_checks")["parsed"] == 1
 
 
@@ -100,6 +102,7 @@ def test_candidates_keep_their_briefs_split_and_no_test_label_gets_reasoning(fin
     split_of = {sample.id: sample.split for sample in SAMPLES.read(finished / paths.SAMPLES)}
     labels = list(LABELS.read(finished / paths.RULE_LABELS))
     assert {label.split for label in labels} == {"train", "test"}
+    assert {label.temperature is None for label in labels} == {True, False}  # of both models
     assert all(label.split == split_of[label.sample_id] for label in labels)
     reasoned = {entry.id for entry in REASONING.read(finished / paths.REASONING)}
     assert reasoned == {label.id for label in labels if label.split == "train"}

@@ -97,6 +97,14 @@ def test_in_bf16_a_training_keeps_its_weights_in_fp32_and_ends_near_the_exact_on
 
 
 @pytest.mark.slow
+def test_two_processes_align_the_diffusion_model(workspace):
+    set_params(workspace, distributed=FSDP)
+    run(workspace, *command("align_diffusion"))
+    before, after = (weights_in(workspace / folder) for folder in (paths.DIFFUSION_LORA, paths.DIFFUSION_ALIGNED))
+    assert before.keys() == after.keys() and 0 < abs(after["final.weight"] - before["final.weight"]).max() < 0.1
+
+
+@pytest.mark.slow
 def test_two_machines_share_a_training(workspace):
     """Both are this one, on loopback."""
     set_params(workspace, distributed={"machines": 2, "strategy": "fsdp"})
@@ -118,12 +126,14 @@ def test_two_processes_sample_each_brief_once(workspace):
     alone, before = briefs(), digests(workspace / paths.CANDIDATES)
     set_params(workspace, distributed={"processes": 2})
     run(workspace, *command("sample"))
-    assert briefs() == alone and max(Counter(alone).values()) == 1
+    assert sorted(briefs()) == sorted(alone) and max(Counter(alone).values()) == 1
     assert digests(workspace / paths.CANDIDATES) != before
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("stage", "shared"), [*((stage, {}) for stage in TRAINED), ("generator", FSDP)], ids=str)
+@pytest.mark.parametrize(
+    ("stage", "shared"), [*((stage, {}) for stage in (*TRAINED, "align_diffusion")), ("generator", FSDP)], ids=str
+)
 def test_a_killed_training_resumes_to_the_weights_and_the_curve_of_an_unbroken_one(workspace, stage, shared):
     set_steps(workspace, stage, 40)
     set_params(workspace, distributed={"checkpoint_seconds": 0, **shared})
@@ -179,7 +189,13 @@ def test_a_checkpoint_of_other_params_is_set_aside_and_taken_up_when_they_are_ba
 
 def training(train):
     return TrainingStage(
-        name="fid", description="", version=1, run=train, inputs=fid.STAGE.inputs, params=["fid"], model=paths.FID
+        name="fid",
+        description="",
+        version=1,
+        run=train,
+        inputs=fid.STAGE.inputs,
+        params=["start_from", "fid"],
+        model=paths.FID,
     )
 
 

@@ -54,7 +54,7 @@ def test_a_real_server_sees_the_picture_and_its_replies_are_checked_and_kept(ser
     assert client.ask(served, [*picture(label.layout), words("Name the colour of the boxes in one word.")], str)
     with pytest.raises(BadReply, match="cut off"):
         client.ask(served.model_copy(update={"max_tokens": 2}), [words("Describe a poster at length.")], str)
-    taught, spent = teach(client, served, served, label), client.spent
+    taught, spent = teach(client, served, served, rubric, label), client.spent
     assert isinstance(taught, Reasoning) or str(taught) in ("cut off", "malformed", "against the verdict")
-    assert str(teach(client, served, served, label)) == str(taught)
+    assert str(teach(client, served, served, rubric, label)) == str(taught)
     assert client.spent == spent > 0

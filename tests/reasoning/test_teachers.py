@@ -27,7 +27,7 @@ def overlapping(name, rubric, text=TYPED):
 
 def test_each_stage_has_its_own_writer_and_copy_stays_data(server, rubric):
     vision, text = (Endpoint(**server.endpoint | {"model": name}) for name in ("eye", "pen"))
-    written = teach(new_client(), vision, text, overlapping("a", rubric))
+    written = teach(new_client(), vision, text, rubric, overlapping("a", rubric))
     assert (written.writer, written.glimpse, written.spatial, written.aesthetic) == (
         "eye and pen",
         "Boxes on a plain ground.",
@@ -79,7 +79,7 @@ def test_a_judges_last_word_counts_and_silence_counts_against_it(server, rubric)
     replies = ["Qualified? No: **unqualified**.", "It is not qualified", "Qualified.", *["Hard to say."] * 3]
     server.script, endpoint = list(map(said, replies)), JudgeEndpoint(**server.endpoint, sees_pictures=False)
     labels = [overlapping(name, rubric, name) for name in "abcd"]
-    judge = EndpointJudge(new_client(), endpoint)
+    judge = EndpointJudge(new_client(), endpoint, rubric)
     scores = np.concatenate([judge.score([label.layout]) for label in labels])
     np.testing.assert_equal(scores, [0, 0, 1, np.nan])
     measured = judge_report(labels, judge_by(lambda _: scores))

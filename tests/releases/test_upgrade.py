@@ -12,14 +12,16 @@ from layoutloop.scaffold.pipeline import HEADING
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.graph import changes
+from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import LABELS
 from tests.builders import write_json
 from tests.checkout import ROOT, edit
 from tests.pipeline.workspaces import digests, ran, run, set_params, states
 from tests.releases.fixtures import released_workspace
 
-# Quick stages, which train nothing. `check` reads the manifest, and `report` has a new version.
-DUE = {"check", "report"}
+# None of them trains. `check` reads the manifest, `align_diffusion` is new and switched off, and two have new versions.
+DUE = {"check", "align_diffusion", "evaluate_alignment", "report"}
+RELEASED_MODELS = [model for model in MODEL_FOLDERS if model != paths.DIFFUSION_ALIGNED]
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def old(tmp_path):
 
 
 def stored(workspace):
-    folders = ("data/models", "data/samples", "data/accepted_labels", "data/labels", ".git/layoutloop/journal")
+    folders = (*RELEASED_MODELS, "data/samples", "data/accepted_labels", "data/labels", ".git/layoutloop/journal")
     return {folder: digests(workspace / folder) for folder in folders}
 
 
@@ -36,7 +38,7 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
     before, accepted = stored(old), list(LABELS.read(old / paths.ACCEPTED_LABELS))
     assert "run `layoutloop init .`" in run(old, "layoutloop", "run", expect=2).stderr
     said = run(old, "layoutloop", "init", ".").stdout
-    assert "report has a new method, version 2: a model's card gives" in said and "dvc freeze" not in said
+    assert "report has a new method, version 3: a model's card gives" in said and "dvc freeze" not in said
     assert changes(old).keys() == DUE == ran(old)
     assert stored(old) == before and not (old / paths.SET_ASIDE).exists()
     assert not [name for name in ("src", "tasks", "flows") if (old / name).is_symlink() or (old / name).exists()]
@@ -46,7 +48,8 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
     assert len(labels) == 200 and {label.id: label for label in labels} == {label.id: label for label in accepted}
     assert all({"annotate", "inspect"} <= {answer.stage for answer in label.answers} for label in labels)
     assert "round 1, inspect, 0 of 8 answered" in run(old, "layoutloop", "labels", "sync").stdout
-    for model in MODEL_FOLDERS:
+    assert "skipped" in read_manifest(old / paths.DIFFUSION_ALIGNED)
+    for model in RELEASED_MODELS:
         card = (old / model / paths.CARD).read_text("utf-8")
         assert "Trained by layoutloop 0.1.0" in card and "learning_rate" in card
 
@@ -120,4 +123,4 @@ def test_a_clone_of_it_retrains_nothing(old, tmp_path):
     run(clone, "dvc", "pull")
     run(clone, "layoutloop", "init", ".")
     assert ran(clone) == DUE
-    assert digests(clone / "data/models") == digests(old / "data/models")
+    assert all(digests(clone / model) == digests(old / model) for model in RELEASED_MODELS)

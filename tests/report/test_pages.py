@@ -30,6 +30,7 @@ REPORTS = {
     "alignment": {
         "label_source": "rules",
         "briefs": 4,
+        "curves": {"diffusion": {"before": [{"temperature": 1, "pass_rate": 1, "qualified": 0.25, "diversity": 0.5}]}},
         **dict.fromkeys(("before", "before_at_best_temperature", "after", "after_repaired"), MEASURES),
     },
     "generator": {TASKS[0]: {"generated": {"ove": 0.1}}},
@@ -66,4 +67,5 @@ def test_a_sentence_that_spans_lines_of_a_template_keeps_its_spaces(pages):
 def test_charts_are_to_scale(pages):
     assert '<td>1,000</td><td><div class=bar style="width:30px">' in pages["data"]
     assert '<polyline points="65.0,130.0 260.0,0.0" fill' in pages["run"]
+    assert '<circle cx="130.0" cy="195.0" r="4"><title>temperature 1<' in pages["run"]
     assert "<summary>2 audits, 1 passed</summary>" in pages["run"]

@@ -1,11 +1,11 @@
 from itertools import groupby
 
-import numpy as np
 import pytest
 
 from layoutloop.evaluation.rubric import rubric_report
-from layoutloop.rubric.criteria import CRITERIA, find_faults
+from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.planting import PLANTERS
+from layoutloop.rubric.table import BUILT_IN
 from tests.builders import canvas_with_subject, layout_of
 
 PICTURE = canvas_with_subject()
@@ -70,5 +70,5 @@ def test_emptiness_and_disorder_count_on_blank_canvases(faults):
 def test_every_kind_of_planted_fault_is_caught(samples, rubric):
     sources = [list(rows) for _, rows in groupby(samples, key=lambda sample: sample.source)]
     planted = [item for rows in sources for item in rubric_report(rows, rubric, seed=0)["planted"].items()]
-    assert {kind for kind, _ in planted} == set(PLANTERS) == set(np.concatenate(list(CRITERIA.values())))
+    assert {kind for kind, _ in planted} == set(PLANTERS) == set(BUILT_IN)
     assert min(result["caught"] for _, result in planted) >= 0.9

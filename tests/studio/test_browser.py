@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from layoutloop.store.tables import CANDIDATES
 from tests.browser import FLAGS, needs_chromium
 from tests.builders import candidate_of, layout_of
 from tests.labeling.team import TEAM
+from tests.pipeline.workspaces import set_params
 from tests.studio.servers import PASSWORD
 
 pytestmark = [pytest.mark.slow, needs_chromium]
@@ -46,6 +48,7 @@ def test_an_annotator_answers_by_hotkey_and_markup_stays_text(studio, bare):
     layout = layout_of((MARKUP, 10, 10, 80, 20, f"春季大促 {MARKUP}"), ("text", 10, 70, 80, 20, "Spring sale"))
     items = [replace(candidate_of(name, layout), sample_id=name) for name in "abc"]
     CANDIDATES.write(bare / paths.CANDIDATES, items)
+    set_params(bare, rubric={"faults": {name: {"wording": f"under $49 {MARKUP}"} for name in ("dear", "dull", "loud")}})
     link = sync_labels(bare).status[0].rpartition(" at ")[2]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
@@ -59,12 +62,13 @@ def test_an_annotator_answers_by_hotkey_and_markup_stays_text(studio, bare):
         page.goto(link)
         shown_layout(page)
         expect(page.get_by_text(f"{MARKUP}: ")).to_be_visible()
+        expect(page.get_by_text(re.compile(r"Dear: under \$.?49 <img"))).to_be_visible()
         page.keyboard.press("q")
         submit(page)
 
         expect(page.get_by_role("radio", name="Qualified").first).not_to_be_checked()
         shown_layout(page)
-        for key in "w24e":
+        for key in "w2490ae":
             page.keyboard.press(key)
         area = page.locator(".canvas img").first.bounding_box()
         page.mouse.move(area["x"] + 0.3 * area["height"], area["y"] + 0.6 * area["height"])
@@ -78,5 +82,5 @@ def test_an_annotator_answers_by_hotkey_and_markup_stays_text(studio, bare):
     (batch,) = Ledger(journal_of(bare)).batches(True)
     sound, faulty = sorted(batch.vetted.counted.values(), key=lambda response: response.verdicts)
     assert (sound.verdicts, sound.faults, sound.person) == (("qualified",), (), TEAM["annotate"])
-    assert (faulty.verdicts, faulty.faults) == (("unqualified",), ("disorder", "misaligned"))
+    assert (faulty.verdicts, faulty.faults) == (("unqualified",), ("dear", "disorder", "dull", "loud", "misaligned"))
     assert faulty.boxes[0] == pytest.approx((0.3, 0.6, 0.6, 0.8), abs=0.02)

@@ -21,11 +21,11 @@ from layoutloop.export.typesetting import SMALLEST_TYPE
 from layoutloop.layout.files import Kind, file_records, pictures_named, record_as
 from layoutloop.layout.records import Brief, Canvas, Layout
 from layoutloop.layout.relations import violations
-from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS
+from layoutloop.model_sets import ModelSet
+from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.render.faults import draw_faults
 from layoutloop.store import paths
-from layoutloop.store.manifest import read_manifest
 from layoutloop.store.safeguards import require_outside_outputs
 
 if TYPE_CHECKING:
@@ -88,9 +88,10 @@ def records_in(path: Path | None, typed: dict[str, Any] | None = None) -> Record
 
 def _designer(workspace: Path, font: str | None, needs: Sequence[Path]) -> Callable[[], "Designer"]:
     """Checks the workspace at once, and loads torch only for the first record that is sound."""
-    DesignParams.load(workspace / paths.PARAMS)
+    models = ModelSet.at(workspace)
+    DesignParams.load(models.params)
     for folder in needs:
-        read_manifest(workspace / folder)
+        models.manifest(folder)
 
     @cache
     def loaded() -> "Designer":
@@ -133,7 +134,7 @@ def generate_all(
         pixel_size(Canvas(width=size[0], height=size[1]))
     if not keep <= (choices["candidates"] or keep) <= MOST_CANDIDATES:
         raise UserError(f"--candidates must be at least --keep, and neither may be over {MOST_CANDIDATES}")
-    model = LAYOUT_MODELS[choices["model"] or DEFAULT_MODELS[0]].folder
+    model = LAYOUT_MODELS[choices["model"]].folder if choices["model"] else paths.DIFFUSION_LORA
     designer = _designer(workspace, font, [model] if choices["raw"] else [model, paths.EVALUATOR])
     wanted: Sequence[tuple[int, int] | None] = sizes or (None,)
 
@@ -161,7 +162,7 @@ def generate_all(
 
 def refine_all(records: Records, out: Path, formats: Sequence[str], workspace: Path, font: str | None) -> None:
     require_outside_outputs(out, "--out")
-    designer = _designer(workspace, font, [LAYOUT_MODELS[DEFAULT_MODELS[0]].folder])
+    designer = _designer(workspace, font, [paths.DIFFUSION_LORA])
 
     def work(layout: Layout) -> None:
         refined = designer().refine(layout)

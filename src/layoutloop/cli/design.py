@@ -34,7 +34,7 @@ def generate(
     logo: Annotated[list[Path] | None, typer.Option(metavar="PICTURE")] = None,
     product: Annotated[list[Path] | None, typer.Option(metavar="CUTOUT")] = None,
     size: Annotated[list[str] | None, typer.Option(metavar="WIDTHxHEIGHT", help="Repeat it for several.")] = None,
-    model: Annotated[Model | None, typer.Option(help="By default diffusion, where it knows the domain.")] = None,
+    model: Annotated[Model | None, typer.Option(help="By default diffusion-aligned, or else diffusion.")] = None,
     candidates: Annotated[int | None, typer.Option(min=1, metavar="N", help="To draw and pick from.")] = None,
     keep: Annotated[int, typer.Option(min=1, metavar="K", help="Distinct options, with a contact sheet.")] = 1,
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,

@@ -78,6 +78,16 @@ def withdraw(
 
 
 @app.command()
+def guidelines(workspace: Workspace = Path()) -> None:
+    """Print the annotators' guidelines for the workspace's faults, as Markdown with its pictures inside."""
+    from layoutloop.params.labels import RubricParams
+    from layoutloop.report.guidelines import guidelines as written
+    from layoutloop.store import paths
+
+    print(written(RubricParams.load(workspace / paths.PARAMS)), end="")
+
+
+@app.command()
 def status(workspace: Workspace = Path()) -> None:
     """Say where each batch stood at the last sync, who is being waited for, and where."""
     from layoutloop.flows.snapshot import journal_of

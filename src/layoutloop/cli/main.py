@@ -50,7 +50,7 @@ class Format(StrEnum):
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="smoke, demo (the default), cpu, small-vlm or paper.")
+        str | None, typer.Option(metavar="NAME", help="tune, smoke, demo (the default), cpu, small-vlm or paper.")
     ] = None,
 ) -> None:
     """Make a workspace, or bring a cloned or older one up to date and say what would run again."""

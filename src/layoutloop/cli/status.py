@@ -98,6 +98,7 @@ def describe_reruns(workspace: Path) -> list[str]:
         return [f"{workspace} is ready, and nothing would run again"]
     heading = f"{workspace} is ready. `layoutloop run` would run the stale stages, and any whose inputs then change:"
     lines = [heading, *_lines(due)]
-    if trainings := [name for name in due if isinstance(all_stages().get(name), TrainingStage)]:
+    made = stages_in(workspace / paths.LOCK)
+    if trainings := [name for name in due if name in made and isinstance(all_stages().get(name), TrainingStage)]:
         lines.append(f"to keep those models even if their inputs change: dvc freeze {' '.join(trainings)}")
     return lines

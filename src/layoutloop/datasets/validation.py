@@ -67,8 +67,10 @@ def validate_table(
         frame = frame.drop(columns="split")
     if is_bare:
         frame = frame.drop(columns="element_count")
-    if "label_source" in frame:  # an imported label has neither
-        frame = frame.drop(columns=["temperature", "rendering_bytes"])
+    if "label_source" in frame:  # an imported label has none
+        frame = frame.drop(columns="rendering_bytes")
+    if "temperature" in frame:  # only the generator's candidates have one
+        frame["temperature"] = frame["temperature"].astype(float).fillna(0)
     if "sample_id" in frame:
         frame["splits_of_its_brief"] = frame.groupby("sample_id")["split"].transform("nunique")
     return require(folder, frame, list(_expectations(list(frame.columns))))

@@ -23,7 +23,8 @@ from layoutloop.export.poster import Poster
 from layoutloop.layout.files import Kind
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.samples import Fault
-from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS, LayoutModel, Refiner
+from layoutloop.model_sets import ModelSet
+from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.data import CanvasParams
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.params.labels import RubricParams
@@ -33,7 +34,6 @@ from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.store import paths
-from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 from layoutloop.vlm.description import require_known
@@ -89,7 +89,8 @@ class Designer:
     """Each model is loaded when it is first needed. The same brief and seed give the same result."""
 
     def __init__(self, workspace: Path, font: str | None = None) -> None:
-        self.workspace, params = workspace, workspace / paths.PARAMS
+        self.workspace, self._set = workspace, ModelSet.at(workspace)
+        params = self._set.params
         self.params = DesignParams.load(params)
         self._sampling = {name: one.kind.sampling_in(params, for_design=True) for name, one in LAYOUT_MODELS.items()}
         self.rubric, canvases = RubricParams.load(params), CanvasParams.load(params).seen_from(workspace)
@@ -103,7 +104,7 @@ class Designer:
 
     @classmethod
     def load(cls, workspace: str | os.PathLike[str] = ".", font: str | None = None) -> "Designer":
-        """`font` is a family's name or a font file, to be tried before `design.fonts`."""
+        """Outside any workspace, the starter models. `font` is a family or a file, tried before `design.fonts`."""
         return cls(Path(workspace).expanduser().absolute(), font)
 
     def generate(
@@ -139,7 +140,7 @@ class Designer:
         )
         if not 1 <= keep <= count <= MOST_CANDIDATES:
             raise UserError(f"cannot keep {keep} of {count} candidates; draw 1 to {MOST_CANDIDATES}, and keep no more")
-        name = model or self.model_for(brief.domain)
+        name = model or self._set.default_for(brief.domain)
         if name not in LAYOUT_MODELS:
             raise UserError(f"there is no model '{name}'; use one of {', '.join(LAYOUT_MODELS)}")
         chosen = self._model(name)
@@ -177,7 +178,7 @@ class Designer:
         brief = Brief(**{**dict(layout), "elements": unlocked, "complete": False})
         require_possible(brief)
         brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
-        if unlocked and issubclass(LAYOUT_MODELS[name := self.model_for(layout.domain)].kind, Refiner):
+        if unlocked and issubclass(LAYOUT_MODELS[name := self._set.default_for(layout.domain)].kind, Refiner):
             model = self._model(name)
             _require_within_reach(brief, model)
             shaped = with_picture_shapes(_previewed(brief, model), layout)
@@ -203,25 +204,17 @@ class Designer:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
         return finish(layout, self.fonts)
 
-    def model_for(self, domain: str) -> str:
-        """The first of the default models that knows the domain. Otherwise the last, which then says what it lacks."""
-        *preferred, last = DEFAULT_MODELS
-        for name in preferred:
-            model = LAYOUT_MODELS[name]
-            if domain in model.kind.domains_in(read_manifest(self.workspace / model.folder)):
-                return name
-        return last
-
     @cached_property
     def _team_weight(self) -> float | None:
-        manifest = read_manifest(self.workspace / paths.EVALUATOR)
+        manifest = self._set.manifest(paths.EVALUATOR)
         return self.params.team_weight if "imported" in manifest or "human" in manifest["label_source"] else None
 
     @cached_property
     def _evaluator(self) -> LayoutEvaluator:
-        return LayoutEvaluator.load(self.workspace / paths.EVALUATOR, self.runtime)
+        return LayoutEvaluator.load(self._set.folder(paths.EVALUATOR), self.runtime)
 
     def _model(self, name: str) -> LayoutModel:
         if name not in self._models:
-            self._models[name] = LAYOUT_MODELS[name].load(self.workspace, self.runtime)
+            model = LAYOUT_MODELS[name]
+            self._models[name] = model.kind.load(self._set.folder(model.folder), self.runtime)
         return self._models[name]

@@ -69,7 +69,10 @@ def add_lora(network: DualPathDiT, params: LoraParams) -> LoraModel:
     targets = r"mask_branch\.\d+\.\w+\.(qkv\.\d|out)"
     config = LoraConfig(r=params.rank, lora_alpha=params.scale * params.rank, target_modules=targets)
     lora = LoraModel(network, config, "default")
-    network.add_relation_injection()
+    if network.relation_injection is None:
+        network.add_relation_injection()
+    else:
+        network.relation_injection.requires_grad_(True)
     return lora
 
 

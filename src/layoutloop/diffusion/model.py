@@ -23,6 +23,7 @@ from layoutloop.training.runtime import Runtime
 
 _BATCH_SIZES = {"cpu": 96, "cuda": 512}
 _WEIGHTS = "model.safetensors"
+_NO_POSTERS = "add a source of posters"
 # Below this timestep the boxes have settled, and a nudge would only spoil their alignment.
 _LAST_STEERED = 10
 # Above this one, estimates overlap only because each is the mean of several places.
@@ -41,7 +42,9 @@ class LayoutDiffusion:
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutDiffusion":
         manifest = read_manifest(folder)
         if "skipped" in manifest:
-            raise UserError(f"{folder} holds no model, since {manifest['skipped']}; add a source of posters")
+            raise UserError(
+                f"{folder} holds no model, since {manifest['skipped']}; {manifest.get('cure', _NO_POSTERS)}"
+            )
         model = cls(Network(**manifest["network"]), SlotCodec(**manifest["codec"]), runtime)
         if manifest["relations"]:
             model.network.add_relation_injection()

@@ -1,6 +1,7 @@
 """Pre-training with the diffusion loss alone (UniLayDiff Eq. 2), and the loop that fine-tuning shares."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
+from layoutloop.diffusion.growing import grown
 from layoutloop.diffusion.masks import arrange, draw_relations
 from layoutloop.diffusion.model import LayoutDiffusion
+from layoutloop.diffusion.network import DualPathDiT
 from layoutloop.diffusion.noise import levels, timesteps_at
 from layoutloop.layout.records import Layout
 from layoutloop.params.diffusion import DiffusionParams
@@ -18,6 +21,9 @@ from layoutloop.store.spool import Spool
 from layoutloop.training.batches import draw_rows
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
+
+# The slots, the picture with its saliency map, and the canvas's summary.
+Example = list[np.ndarray]
 
 
 class DenoisingLoss(nn.Module):
@@ -30,25 +36,59 @@ class DenoisingLoss(nn.Module):
     def forward(
         self, clean: Tensor, given: Tensor, relations: Tensor, pictures: Tensor, summaries: Tensor
     ) -> dict[str, Tensor]:
-        network, injection = self.network, self.network.relation_injection
         timesteps = timesteps_at(torch.rand(len(clean), device=clean.device), self.params.low_noise_bias)
-        signal, noise = levels(timesteps, network.schedule)
-        noisy = signal * clean + noise * torch.randn_like(clean)
-        canvas = network.image_encoder(pictures, summaries)
+        inputs = (clean, given, relations, pictures, summaries)
+        estimate, errors = self.denoise(self.network, timesteps, torch.randn_like(clean), *inputs)
+        with torch.autocast(clean.device.type, enabled=False):
+            return {"loss": errors.mean() + self.auxiliary(estimate, timesteps, relations, pictures[:, 3] / 255)}
+
+    def denoise(self, network: DualPathDiT, timesteps: Tensor, drawn: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The estimate of the clean slots under the noise `drawn`, and its squared errors."""
+        clean, given, relations, pictures, summaries = inputs
+        (signal, noise), injection = levels(timesteps, network.schedule), network.relation_injection
+        noisy, canvas = signal * clean + noise * drawn, network.image_encoder(pictures, summaries)
         estimate = network(noisy, timesteps, canvas, clean, given, None if injection is None else injection(relations))
         weight = (signal if self.params.target == "epsilon" else 1) / noise
-        loss = (weight * (estimate - clean)).square().mean()
-        with torch.autocast(clean.device.type, enabled=False):
-            return {"loss": loss + self.auxiliary(estimate, timesteps, relations, pictures[:, 3] / 255)}
+        return estimate, (weight * (estimate - clean)).square()
 
     def auxiliary(self, estimate: Tensor, timesteps: Tensor, relations: Tensor, saliency: Tensor) -> Tensor | float:
         return 0.0
 
 
-def train_diffusion(layouts: Sequence[Layout], params: DiffusionParams, runtime: Runtime) -> LayoutDiffusion:
-    model = LayoutDiffusion(params.network, SlotCodec.covering(layouts), runtime)
+def train_diffusion(
+    layouts: Sequence[Layout], params: DiffusionParams, runtime: Runtime, earlier: Path | None = None
+) -> LayoutDiffusion:
+    """`earlier` is a model to start from."""
+    codec = SlotCodec.covering(layouts)
+    model = (
+        grown(LayoutDiffusion.load(earlier, runtime), codec)
+        if earlier
+        else LayoutDiffusion(params.network, codec, runtime)
+    )
+    if model.network.relation_injection is not None:  # no example has a relation, so it could only decay
+        model.network.relation_injection.requires_grad_(False)
     fit(model, DenoisingLoss(model, params), layouts, params.task_weights, params.train)
     return model
+
+
+def encode_example(model: LayoutDiffusion, layout: Layout) -> Example:
+    pictures, summaries = encode_canvases([layout.canvas], model.picture_size)
+    return [part.numpy() for part in (model.codec.encode(layout), pictures[0], summaries[0])]
+
+
+def masked_batch(
+    examples: Sequence[Example],
+    task_weights: Mapping[Any, float],
+    relation_shares: Sequence[float],
+    rng: np.random.Generator,
+) -> dict[str, Tensor]:
+    """Each row draws a task of its own."""
+    slots, pictures, summaries = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
+    weights = np.array(list(task_weights.values()))
+    tasks = rng.choice(list(task_weights), len(examples), p=weights / weights.sum())
+    clean, given = arrange(slots, tasks.tolist())
+    relations = draw_relations(clean, (tasks == "relation") * rng.choice(relation_shares, len(examples)), rng)
+    return {"clean": clean, "given": given, "relations": relations, "pictures": pictures, "summaries": summaries}
 
 
 def fit(
@@ -59,22 +99,10 @@ def fit(
     schedule: TrainParams,
     relation_shares: Sequence[float] = (0.0,),
 ) -> None:
-    """Each row of a batch draws a task of its own."""
+    examples = Spool(encode_example(model, layout) for layout in layouts)
 
-    def encoded(layout: Layout) -> list[np.ndarray]:
-        pictures, summaries = encode_canvases([layout.canvas], model.picture_size)
-        return [part.numpy() for part in (model.codec.encode(layout), pictures[0], summaries[0])]
-
-    examples, weights = Spool(map(encoded, layouts)), np.array(list(task_weights.values()))
-
-    def collate(rows: list[int], rng: np.random.Generator) -> dict[str, Any]:
-        slots, pictures, summaries = (
-            torch.from_numpy(np.stack(part)) for part in zip(*(examples[row] for row in rows), strict=True)
-        )
-        tasks = rng.choice(list(task_weights), len(rows), p=weights / weights.sum())
-        clean, given = arrange(slots, tasks.tolist())
-        relations = draw_relations(clean, (tasks == "relation") * rng.choice(relation_shares, len(rows)), rng)
-        return {"clean": clean, "given": given, "relations": relations, "pictures": pictures, "summaries": summaries}
+    def collate(rows: list[int], rng: np.random.Generator) -> dict[str, Tensor]:
+        return masked_batch([examples[row] for row in rows], task_weights, relation_shares, rng)
 
     training, rng = TrainingRun(schedule, model.runtime), np.random.default_rng(model.runtime.seed)
     rows = draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng)

@@ -9,8 +9,9 @@ import numpy as np
 from layoutloop.datasets.selection import pick
 from layoutloop.layout.samples import Sample
 from layoutloop.params.labels import RubricParams
-from layoutloop.rubric.criteria import CRITERIA, find_faults
+from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.planting import PLANTERS
+from layoutloop.rubric.table import criteria
 
 _MOST_PLANTED = 2000
 
@@ -21,7 +22,7 @@ def rubric_report(samples: Sequence[Sample], params: RubricParams, seed: int) ->
     sound = (sample for sample, found in zip(samples, kinds, strict=True) if not found)
     rng, caught, tried = np.random.default_rng(seed), defaultdict(list), Counter[str]()
     for sample in pick(sound, _MOST_PLANTED, seed):
-        for kind in CRITERIA[sample.layout.task]:
+        for kind in (name for name, one in criteria(params, sample.layout.task).items() if one.measured_by_name):
             tried[kind] += 1
             if (spoiled := PLANTERS[kind](sample.layout, params, rng)) is not None:
                 caught[kind].append(any(fault.kind == kind for fault in find_faults(spoiled, params)))

@@ -27,7 +27,9 @@ _TINY = 1e-4
 _REACH = 0.3
 _LUMA = (0.299, 0.587, 0.114)
 # These only say which boxes belong together. No tolerance of the rubric's enters a feature.
-_GROUPING = RubricParams(**dict.fromkeys(RubricParams.model_fields, 0.0) | {"overlap": 0.01, "group_gap": 0.05})
+_GROUPING = RubricParams(
+    **dict.fromkeys(RubricParams.model_fields, 0.0) | {"overlap": 0.01, "group_gap": 0.05, "faults": {}}
+)
 
 _OF_THE_GROUND = (
     *("saliency beneath", "saliency around", "offset right of the subject", "offset below the subject"),

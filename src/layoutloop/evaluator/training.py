@@ -25,7 +25,7 @@ from layoutloop.store.spool import Spool
 from layoutloop.training.batches import Rows, batch_by_length, draw_rows
 from layoutloop.training.early_stopping import EarlyStopping
 from layoutloop.training.trainer import TrainingRun
-from layoutloop.vlm.model import LayoutVLM
+from layoutloop.vlm.model import LayoutTokens, LayoutVLM
 from layoutloop.vlm.pretrained import adapted
 
 _MOST_PHRASES, _MOST_CHECKED = 128, 256
@@ -39,6 +39,11 @@ def new_evaluator(vlm: LayoutVLM, reasoning: Iterable[str], marks: Sequence[str]
         recurring = [phrase for phrase, count in counts.most_common(_MOST_PHRASES) if count > 1]
         vlm.add_phrases([*prompt_phrases(vlm.tokens.labels, vlm.element_ids), *recurring])
     return LayoutEvaluator(vlm, EvaluatorNetwork(vlm.model), marks)
+
+
+def grown_evaluator(earlier: LayoutEvaluator, tokens: LayoutTokens, marks: Sequence[str]) -> LayoutEvaluator:
+    """Takes over its vision-language model and its head. Branches are fitted anew, on the labels at hand."""
+    return LayoutEvaluator(earlier.vlm.grown(tokens), earlier.network, marks)
 
 
 def train_evaluator(

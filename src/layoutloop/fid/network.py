@@ -1,6 +1,6 @@
 """RALF's FIDNetV3: a transformer that sums a layout up in one vector. It sees no picture, and no order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,13 @@ class FidNetwork(nn.Module):
     def save(self, folder: Path, **entries: Any) -> None:
         save_model(self, str(folder / _WEIGHTS))
         write_manifest(folder, network={"labels": self.labels, "width": self.width, "layers": self.layers}, **entries)
+
+    def grown(self, labels: Iterable[str]) -> "FidNetwork":
+        """With these labels too, and all that it learned."""
+        network = FidNetwork([*self.labels, *sorted(set(labels) - set(self.labels))], self.width, self.layers)
+        rows = torch.cat([self.label.weight, network.label.weight[len(self.labels) :]])
+        network.load_state_dict(self.state_dict() | {"label.weight": rows})
+        return network
 
     def encode(self, layouts: Sequence[Layout]) -> tuple[Classes, Boxes]:
         """The valid boxes from top to bottom, by centre and size, padded to the fullest layout."""

@@ -1,6 +1,7 @@
 """Trains the feature network to tell real layouts from shaken ones, and to rebuild both from its feature."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -40,8 +41,11 @@ class FeatureLoss(nn.Module):
         }
 
 
-def train_fid(layouts: Sequence[Layout], params: FidParams, runtime: Runtime) -> FidNetwork:
-    network = FidNetwork(sorted({label for layout in layouts for label in layout.labels}), params.width, params.layers)
+def train_fid(
+    layouts: Sequence[Layout], params: FidParams, runtime: Runtime, earlier: Path | None = None
+) -> FidNetwork:
+    labels = sorted({label for layout in layouts for label in layout.labels})
+    network = FidNetwork.load(earlier).grown(labels) if earlier else FidNetwork(labels, params.width, params.layers)
     classes, boxes = network.encode(layouts)
     loss, schedule, rng = FeatureLoss(network, classes.shape[1]), params.train, np.random.default_rng(runtime.seed)
     rows, training = (

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from layoutloop.generator.instruction import example_for, instruction_phrases
 from layoutloop.layout.records import Layout
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
+from layoutloop.store import paths
 from layoutloop.store.spool import Spool
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.runtime import Runtime
@@ -32,9 +34,13 @@ class _AnswerTrainer(SFTTrainer):
 
 
 def new_generator(
-    layouts: Sequence[Layout], params: GeneratorParams, limits: LimitsParams, runtime: Runtime
+    layouts: Sequence[Layout],
+    params: GeneratorParams,
+    limits: LimitsParams,
+    runtime: Runtime,
+    earlier: Path | None = None,
 ) -> LayoutGenerator:
-    """A model that has learned no layout yet, whose vocabulary covers the domains, labels and copy of `layouts`."""
+    """Its vocabulary covers the domains, labels and copy of `layouts`. `earlier` is a generator to start from."""
     labels = defaultdict(set)
     for layout in layouts:
         labels[layout.domain].update(layout.labels)
@@ -44,6 +50,10 @@ def new_generator(
         {domain: sorted(labels[domain]) for domain in domains},
         {domain: limits.elements_in(domain) for domain in domains},
     )
+    if params.pretrained and Path(params.pretrained.model, paths.MANIFEST).is_file():
+        earlier = earlier or Path(params.pretrained.model)
+    if earlier:
+        return LayoutGenerator(LayoutVLM.load(earlier, runtime).grown(tokens), params.copy_tokens)
     if params.pretrained is None:
         copy = (f" {element.text}" for layout in layouts for element in layout.elements if element.text)
         model, processor = build_llava(params.backbone, copy, instruction_phrases(domains))

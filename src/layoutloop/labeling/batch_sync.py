@@ -16,7 +16,8 @@ from layoutloop.labeling.vetting import QUALIFIED
 from layoutloop.labeling.workflow import accepted_labels
 from layoutloop.layout.geometry import intersections
 from layoutloop.layout.samples import Answer, Candidate, Fault
-from layoutloop.params.labels import PeopleParams
+from layoutloop.params.labels import PeopleParams, RubricParams
+from layoutloop.rubric.table import BUILT_IN, OTHER, criteria
 
 
 def journal_responses(ledger: Ledger, responses: Iterable[Response], people: PeopleParams) -> int:
@@ -39,8 +40,8 @@ def record_labels(ledger: Ledger) -> None:
 class BatchSync:
     """Looks after one batch."""
 
-    def __init__(self, ledger: Ledger, batch: str, people: PeopleParams) -> None:
-        self.ledger, self.batch, self.people = ledger, batch, people
+    def __init__(self, ledger: Ledger, batch: str, people: PeopleParams, rubric: RubricParams) -> None:
+        self.ledger, self.batch, self.people, self.rubric = ledger, batch, people, rubric
 
     @cached_property
     def items(self) -> dict[str, Candidate]:
@@ -97,18 +98,20 @@ class BatchSync:
         if missing:
             roster = self.people.roster(step.stage) if self.people.separate_roles else []
             tasks = (
-                task_for(progress.vetted.due[due[key]], self.items[due[key]], assignment, roster) for key in missing
+                task_for(progress.vetted.due[due[key]], self.items[due[key]], assignment, roster, self.rubric)
+                for key in missing
             )
             place = backend.post(step, tasks)
-        if place and (new := due.keys() - posted[place]):
-            self.ledger.add(Log(postings=[Posting(step, place, tuple(sorted(new)))]))
+        if place and (new := (due.keys() - posted[place]) | set(missing)):
+            own = tuple(name for name in criteria(self.rubric) if name not in BUILT_IN)
+            self.ledger.add(Log(postings=[Posting(step, place, tuple(sorted(new)), faults=own)]))
 
     def _answers(self, progress: Progress) -> Iterator[Answer]:
         assignment = progress.state.waiting
         assert assignment is not None
         for item, response in progress.vetted.counted.items():
             marked = intersections(self.items[item].layout.edges, np.reshape(response.boxes, (-1, 4))).any(axis=1)
-            kinds = response.faults or ("other",) * bool(response.boxes)
+            kinds = response.faults or (OTHER,) * bool(response.boxes)
             faults = tuple(Fault(kind, tuple(np.flatnonzero(marked).tolist()), "") for kind in kinds)
             yield Answer(
                 *(item, response.person, assignment.stage, assignment.revision, QUALIFIED in response.verdicts, faults),

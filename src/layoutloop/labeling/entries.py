@@ -96,12 +96,13 @@ class Response:
 
 @dataclass(frozen=True)
 class Posting:
-    """Questions that were put at `place`, or that were found to be `lost` from there."""
+    """Questions that were put at `place`, or that were found to be `lost` from there. `faults` are the team's own."""
 
     step: Step
     place: str
     keys: tuple[str, ...]
     lost: bool = False
+    faults: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ class Ledger:
         step, vetted = None, Vetted({}, {}, (), ())
         if state.waiting:
             step = Step(batch, state.waiting.revision, state.waiting.stage)
-            vetted = vet(step, state.waiting, self.responses[step], separate_roles)
+            offered = {fault for posting in postings for fault in posting.faults}
+            vetted = vet(step, state.waiting, self.responses[step], separate_roles, offered)
         # Two clones may each have closed a step.
         refused = {closing.step: closing.refusals for closing in closings}
         refusals = [refusal for group in (*refused.values(), vetted.refusals) for refusal in group]

@@ -1,12 +1,12 @@
 """Which responses count. Label Studio has no roles and checks no answer, so all of that happens here."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from layoutloop.labeling.entries import Question, Refusal, Response, Step
 from layoutloop.labeling.workflow import INSPECT, ONLOOKER, Assignment, Part
-from layoutloop.rubric.criteria import FAULT_KINDS
+from layoutloop.rubric.table import BUILT_IN
 
 QUALIFIED, UNQUALIFIED = "qualified", "unqualified"
 
@@ -21,7 +21,14 @@ class Vetted:
     parts: tuple[Part, ...]
 
 
-def vet(step: Step, assignment: Assignment, responses: Iterable[Response], separate_roles: bool) -> Vetted:
+def vet(
+    step: Step,
+    assignment: Assignment,
+    responses: Iterable[Response],
+    separate_roles: bool,
+    own_faults: Collection[str] = (),
+) -> Vetted:
+    """`own_faults` are those that the form offered beside the built-in ones."""
     in_order = sorted(responses, key=lambda one: (one.edited, one.deleted, one.rostered, one.id))
     by_token = defaultdict(list)
     for response in {one.id: one for one in in_order}.values():
@@ -32,7 +39,7 @@ def vet(step: Step, assignment: Assignment, responses: Iterable[Response], separ
         barred = {one.person for one in given if separate_roles and (item, one.person) in assignment.involved}
         # Whoever may not answer is right to skip, which leaves the task for the others.
         given = [one for one in given if not (one.skipped and one.person in barred)]
-        sound, flawed = _sorted_out(given, barred)
+        sound, flawed = _sorted_out(given, barred, own_faults)
         if sound:
             counted[item] = sound[-1]
         else:
@@ -47,12 +54,16 @@ def vet(step: Step, assignment: Assignment, responses: Iterable[Response], separ
     return Vetted(counted, due, tuple(refusals), tuple(parts))
 
 
-def _sorted_out(given: list[Response], barred: set[str]) -> tuple[list[Response], list[tuple[Response, str]]]:
+def _sorted_out(
+    given: list[Response], barred: set[str], own_faults: Collection[str]
+) -> tuple[list[Response], list[tuple[Response, str]]]:
     """One item's sound responses, which agree, and the others with their flaws. A contradiction starts it anew."""
     sound: list[Response] = []
     flawed = []
     for attempt in sorted({one.question.attempt for one in given}):
-        judged = [(one, _flaw(one, one.person in barred)) for one in given if one.question.attempt == attempt]
+        judged = [
+            (one, _flaw(one, one.person in barred, own_faults)) for one in given if one.question.attempt == attempt
+        ]
         sound += [one for one, flaw in judged if flaw is None]
         flawed += [(one, flaw) for one, flaw in judged if flaw]
         if len({one.verdicts for one in sound}) > 1:
@@ -60,7 +71,7 @@ def _sorted_out(given: list[Response], barred: set[str]) -> tuple[list[Response]
     return sound, flawed
 
 
-def _flaw(response: Response, had_another_role: bool) -> str | None:
+def _flaw(response: Response, had_another_role: bool, own_faults: Collection[str]) -> str | None:
     verdicts = set(response.verdicts)
     flaws = {
         "deleted": response.deleted,
@@ -68,7 +79,7 @@ def _flaw(response: Response, had_another_role: bool) -> str | None:
         "had another role on the item": had_another_role,
         "edited by someone else": response.editor != response.person,
         "skipped": response.skipped,
-        "unknown choice": verdicts - {QUALIFIED, UNQUALIFIED} or set(response.faults) - set(FAULT_KINDS),
+        "unknown choice": verdicts - {QUALIFIED, UNQUALIFIED} or set(response.faults) - {*BUILT_IN, *own_faults},
         "empty": not verdicts,
         "contradictory": len(verdicts) > 1 or (QUALIFIED in verdicts and (response.faults or response.boxes)),
     }

@@ -48,7 +48,7 @@ class Ingested(Sample):
 class Candidate(Sample):
     """A model's answer to the brief of sample `sample_id`, whose source, origin and split it keeps.
 
-    An imported one has no temperature and no rendering.
+    Only the generator's has a temperature. An imported one has no rendering.
     """
 
     sample_id: str

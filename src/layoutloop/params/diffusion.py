@@ -72,6 +72,19 @@ class LoraParams(Section):
     train: TrainParams
 
 
+class DiffusionAlignmentParams(Section):
+    key = "align_diffusion"
+    method: Literal["ranked", "dmpo"] | None
+    beta: PositiveFloat
+    rounds: PositiveInt
+    briefs_per_round: PositiveInt
+    samples_per_brief: Annotated[int, Field(ge=2)]
+    fault_cost: Share
+    tie: Share
+    least_area: Share
+    train: TrainParams
+
+
 class SamplerParams(Section):
     key = "diffusion_sampler"
     steps: PositiveInt

@@ -63,6 +63,7 @@ class SamplingParams(Section):
     test_briefs: PositiveInt
     per_brief: PositiveInt
     open_share: Share
+    diffusion_share: Share
     temperatures: Temperatures
 
 
@@ -78,6 +79,7 @@ class AlignmentParams(Section):
     beta: PositiveFloat
     margin: Literal["dynamic"] | NonNegativeFloat
     temperature: PositiveFloat
+    fault_cost: Share
     tie: Share
     least_area: Share
     briefs_per_round: PositiveInt

@@ -5,7 +5,48 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
+from layoutloop.layout.records import Name, Task
 from layoutloop.params.section import Group, Section, Share
+
+BoxMeasure = Literal[
+    "left",
+    "top",
+    "right",
+    "bottom",
+    "width",
+    "height",
+    "area",
+    "margin",
+    "off_centre",
+    "saliency",
+    "misalignment",
+    "gap",
+]
+
+
+class Rule(Group):
+    """A box has the fault if its `measure` is `below` or `above` a limit. With `labels`, only boxes of those count."""
+
+    measure: Literal[BoxMeasure, "covered_area", "elements"]
+    below: float | None = None
+    above: float | None = None
+    labels: tuple[Name, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.below is None and self.above is None:
+            raise ValueError("give `below`, `above` or both")
+        if self.below is not None and self.above is not None and self.below >= self.above:
+            raise ValueError("`below` must be less than `above`, or every layout has the fault")
+        return self
+
+
+class FaultChange(Group):
+    """What is left out stays as it is in a built-in fault. `rule: null` leaves the fault to people."""
+
+    wording: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)] | None = None
+    tasks: Annotated[tuple[Task, ...], Field(min_length=1)] | None = None
+    rule: Rule | None = None
 
 
 class RubricParams(Section):
@@ -21,6 +62,7 @@ class RubricParams(Section):
     largest_area: Share
     smallest_area: Share
     smallest_height: Share
+    faults: dict[Annotated[str, StringConstraints(pattern=r"^[^\W\d_]\w{0,39}$")], FaultChange | None]
 
 
 class WorkflowParams(Section):
@@ -42,13 +84,20 @@ class RuleLabellerParams(Section):
 
 class GateParams(Section):
     key = "gate"
-    label_sources: Annotated[list[Literal["rules", "human", "imported"]], Field(min_length=1)]
+    label_sources: Annotated[list[Literal["rules", "human", "imported", "fallback"]], Field(min_length=1)]
     minimum: PositiveInt
     test_share: Annotated[float, Field(gt=0, le=0.5)]
 
     def takes(self, labelled_by: str) -> bool:
         """Whether it takes an import that has this kind of labeller."""
-        return "imported" in self.label_sources or (labelled_by == "human" and "human" in self.label_sources)
+        sources = self.resolved(has_imports=True).label_sources
+        return "imported" in sources or (labelled_by == "human" and "human" in sources)
+
+    def resolved(self, has_imports: bool) -> "GateParams":
+        """`fallback` stands for the imports, or for the rules for as long as there is none."""
+        meant = "imported" if has_imports else "rules"
+        sources = [meant if one == "fallback" else one for one in self.label_sources]
+        return self.model_copy(update={"label_sources": sources})
 
 
 # An account's e-mail address, or its number: an exported file has only that.

@@ -37,6 +37,12 @@ class DistributedParams(Section):
     checkpoint_seconds: NonNegativeFloat
 
 
+class StartParams(Section):
+    key = "start_from"
+    models: Annotated[str, Field(min_length=1)] | None
+    known_sources: list[str]
+
+
 class TrainParams(Group):
     steps: PositiveInt
     batch_size: PositiveInt

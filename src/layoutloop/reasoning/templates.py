@@ -4,24 +4,16 @@ from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.samples import Label, Reasoning
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.measures import measure
+from layoutloop.rubric.table import criteria
 
 WRITER = "template"
 
-_FINDINGS = {
-    "overlap": "Elements overlap.",
-    "occlusion": "The subject is hidden.",
-    "invalid_underlay": "An underlay holds nothing.",
-    "misaligned": "Elements are out of line.",
-    "empty": "Too much is left blank.",
-    "disorder": "Elements are scattered.",
-    "too_large": "An element is too large.",
-    "too_small": "An element is too small.",
-    "other": "Something is amiss.",
-}
 
-
-def conclusion(label: Label) -> str:
-    findings = dict.fromkeys(_FINDINGS.get(fault.kind, _FINDINGS["other"]) for fault in label.faults)
+def conclusion(label: Label, rubric: RubricParams) -> str:
+    table = criteria(rubric)
+    findings = dict.fromkeys(
+        table[one.kind].finding if one.kind in table else "Something is amiss." for one in label.faults
+    )
     return " ".join([*findings, "Pass." if label.qualified else "Fail."])
 
 
@@ -39,5 +31,5 @@ def reason(label: Label, rubric: RubricParams) -> Reasoning:
         glimpse=f"A {layout.domain} on {ground} with elements numbering {len(layout.elements)}.",
         spatial=f"{spatial}.",
         aesthetic=f"Boxes cover {covered:.0%} and the widest blank band takes {measures.blank_band:.0%}.",
-        holistic=conclusion(label),
+        holistic=conclusion(label, rubric),
     )

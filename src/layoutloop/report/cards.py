@@ -7,7 +7,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from layoutloop.models import Model
-from layoutloop.report.figures import TABLES, Report, Rows, provenance
+from layoutloop.report.figures import CURVES, TABLES, Report, Rows, provenance
 from layoutloop.report.markdown import as_code_block, as_table, as_text
 
 
@@ -62,7 +62,7 @@ def _params(record: Report) -> str:
 def _figures(model: Model, reports: Mapping[str, Report]) -> Rows:
     if model.measured_in is None:
         return []
-    rows = TABLES[model.measured_in](reports[model.measured_in])
+    rows = (TABLES | CURVES)[model.table or model.measured_in](reports[model.measured_in])
     if "ece" in (report := reports[model.measured_in]):
         rows = [row | {"ece": report["ece"] if row["task"] == "overall" else None} for row in rows]
     return [row for row in rows if not model.rows or any(name in row.values() for name in model.rows)]
@@ -82,6 +82,12 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         limits.append(f"Figures on synthetic sources ({', '.join(synthetic)}) say little about real layouts.")
     if manifest.get("pretrained"):
         limits.append(f"It started from {manifest['pretrained']}, whose licence and limits apply.")
+    if parent := manifest.get("started_from"):
+        how = "It is, without further training," if parent["kept"] else "It started from"
+        limits.append(f"{how} the model {parent['digest']} in {parent['models']}, whose sizes and limits apply.")
+        if parent["label_credits"]:
+            limits.append(f"That model learned from labels by: {'; '.join(parent['label_credits'])}.")
+            limits.append("If any of those are test labels here, the figures above are too good.")
     if imported := manifest.get("imported"):
         limits.append(f"{imported['labels']:,} of its labels were imported, and not audited.")
         limits.append(f"Its labels are of these kinds alone: {', '.join(imported['kinds'])}.")

@@ -1,6 +1,7 @@
 """The figures that the terminal, Prefect, the run's page and the model cards all show, picked from the reports."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,15 @@ def _evaluator(report: Report) -> Rows:
 
 
 def _alignment(report: Report) -> Rows:
-    names = ("before", "before_at_best_temperature", "after", "after_repaired")
+    """All at temperature 1."""
+    names = ("before", "after", "after_repaired")
     return _rows("generator", {name.replace("_", " "): report[name] for name in names}, _ALIGNMENT_MEASURES)
+
+
+def _curve(model: str, report: Report) -> Rows:
+    """A frozen `evaluate_alignment` may have written none."""
+    states = report.get("curves", {}).get(model, {})
+    return [{model: state, **point} for state, points in states.items() for point in points]
 
 
 def _generator(report: Report) -> Rows:
@@ -99,6 +107,8 @@ TABLES = {
     "generator": _generator,
     "diffusion": _diffusion,
 }
+# Further tables of the report `alignment`.
+CURVES = {f"{model}_curve": partial(_curve, model) for model in ("generator", "diffusion")}
 
 
 def provenance(report: Report) -> str:
@@ -129,6 +139,12 @@ def headlines(reports: Mapping[str, Report]) -> list[str]:
             f"alignment: {before['pass_rate']:.1%} pass the rubric before and {after['pass_rate']:.1%} after; "
             f"Layout Reward {before['layout_reward']:.3f} and {after['layout_reward']:.3f}"
         )
+        if after := aligned.get("curves", {}).get("diffusion", {}).get("after"):
+            first, last = aligned["curves"]["diffusion"]["before"][-1], after[-1]
+            lines.append(
+                f"diffusion alignment: the evaluator passes {first['qualified']:.1%} of raw samples before and "
+                f"{last['qualified']:.1%} after; the rubric {first['pass_rate']:.1%} and {last['pass_rate']:.1%}"
+            )
     if raw := reports.get("diffusion", {}).get("raw"):
         occlusion, broken = raw["unconditional"]["occ"], raw["relation"]["vio"]
         parts = [] if occlusion is None else [f"Occ {occlusion:.3f} with nothing given"]

@@ -12,7 +12,7 @@ from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.render.vector import layout_uri
 from layoutloop.report import figures
-from layoutloop.report.figures import TABLES, Report
+from layoutloop.report.figures import CURVES, TABLES, Report
 
 if TYPE_CHECKING:
     from layoutloop.evaluation.annotation import Example
@@ -56,6 +56,7 @@ def run_page(reports: Mapping[str, Report], sheets: Mapping[str, bytes], licence
         reports=reports,
         sheets=sheets,
         rows_of=lambda name: TABLES[name](reports[name]),
+        curve_rows=lambda model: CURVES[f"{model}_curve"](reports["alignment"]),
         sources=[
             {**row, "pass_the_rubric": rates.get(row["source"]), "licence": licences[row["source"]]}
             for row in TABLES["data"](reports["data"])

@@ -6,26 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.layout.geometry import areas
-from layoutloop.layout.records import Layout, Task
+from layoutloop.layout.geometry import areas, covered_area
+from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Fault
-from layoutloop.params.labels import RubricParams
-from layoutloop.rubric.measures import measure
-
-FAULT_KINDS = ("overlap", "misaligned", "empty", "disorder", "occlusion", "invalid_underlay", "too_large", "too_small")
-CRITERIA: dict[Task, tuple[str, ...]] = {
-    "BFEF": ("overlap", "empty", "disorder", "misaligned"),
-    "BFEC": ("overlap", "empty", "disorder", "misaligned"),
-    "BCEF": ("overlap", "occlusion", "invalid_underlay", "misaligned"),
-    "BCEC": ("overlap", "occlusion", "invalid_underlay", "misaligned", "too_large", "too_small"),
-}
+from layoutloop.params.labels import RubricParams, Rule
+from layoutloop.rubric.measures import Measures, measure
+from layoutloop.rubric.table import criteria
 
 
 def find_faults(layout: Layout, params: RubricParams) -> tuple[Fault, ...]:
     """A layout is qualified if it has none."""
     if not layout.elements:
         return (Fault("empty", (), "the layout has no elements"),)
-    return tuple(fault for fault in _all_faults(layout, params) if fault.kind in CRITERIA[layout.task])
+    table, measures = criteria(params, layout.task), measure(layout, params)
+    by_name = {name for name, criterion in table.items() if criterion.measured_by_name}
+    return (
+        *(fault for fault in _built_in_faults(layout, measures, params) if fault.kind in by_name),
+        *(
+            fault
+            for name, one in table.items()
+            if one.rule
+            for fault in _faults_by_rule(name, one.rule, layout, measures)
+        ),
+    )
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,33 @@ class RubricJudge:
         return np.array([not find_faults(layout, self.params) for layout in layouts], dtype=np.float64)
 
 
-def _all_faults(layout: Layout, params: RubricParams) -> Iterator[Fault]:
-    measures, labels, edges = measure(layout, params), layout.labels, layout.edges
+def _faults_by_rule(name: str, rule: Rule, layout: Layout, measures: Measures) -> Iterator[Fault]:
+    def is_past(value: float) -> bool:
+        return (rule.below is not None and value < rule.below) or (rule.above is not None and value > rule.above)
+
+    edges, what = layout.edges, rule.measure.replace("_", " ")
+    places = [place for place, label in enumerate(layout.labels) if not rule.labels or label in rule.labels]
+    if rule.measure in ("covered_area", "elements"):
+        value = covered_area(edges[places]) if rule.measure == "covered_area" and places else len(places)
+        if is_past(value):
+            yield Fault(name, (), f"{what}: {value:.3g}")
+        return
+    left, top, right, bottom = edges.T
+    gaps = measures.nearest_gaps if len(edges) > 1 else np.array([np.nan])
+    values = {
+        **{"left": left, "top": top, "right": right, "bottom": bottom},
+        **{"width": right - left, "height": bottom - top, "area": areas(edges)},
+        "margin": np.min([left, top, 1 - right, 1 - bottom], axis=0),
+        "off_centre": np.abs((left + right) / 2 - 0.5),
+        **{"saliency": measures.saliency, "misalignment": measures.offsets, "gap": gaps},
+    }[rule.measure]
+    for place in places:
+        if is_past(values[place]):
+            yield Fault(name, (place,), f"{layout.labels[place]}'s {what}: {values[place]:.3g}")
+
+
+def _built_in_faults(layout: Layout, measures: Measures, params: RubricParams) -> Iterator[Fault]:
+    labels, edges = layout.labels, layout.edges
 
     def where(condition: np.ndarray) -> list[int]:
         return np.flatnonzero(condition).tolist()

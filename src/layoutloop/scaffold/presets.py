@@ -7,8 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from layoutloop.errors import UserError
+from layoutloop.model_sets import TEMPLATE
 
-TEMPLATE = Path(__file__).parent / "template/params.yaml"
 DEFAULT_PRESET = "demo"
 
 _OVERLAYS = Path(__file__).parent / "overlays"

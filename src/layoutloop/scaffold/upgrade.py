@@ -14,10 +14,11 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import CommentedMap
 
+from layoutloop.model_sets import TEMPLATE
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.section import read_params
 from layoutloop.scaffold.pipeline import HEADING
-from layoutloop.scaffold.presets import TEMPLATE, editor, overlay
+from layoutloop.scaffold.presets import editor, overlay
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
 from layoutloop.store.graph import Entry, ask_dvc, changes, is_ours, our_stages, stages_in
@@ -36,6 +37,8 @@ _SELECTED = {
     "diffusion_lora": paths.DIFFUSION_SAMPLES,
     "fid": paths.FID_SAMPLES,
 }
+# These stages read more now, which changes nothing under the values in earlier_values.yaml.
+_FURTHER_INPUTS = {"sample": paths.DIFFUSION_LORA, "align": paths.ACCEPTED_LABELS}
 
 
 def _missing(content: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
@@ -88,23 +91,27 @@ def _locked_stages(workspace: Path) -> Iterator[dict[str, Entry]]:
 def update_locked_params(workspace: Path, added: Sequence[str]) -> None:
     """Makes dvc.lock give each stage's params by the keys that the stage now declares.
 
-    A key that was just `added` counts as if it had always been there: a stage that uses it to another effect has a new
-    version, and any other must not rerun for it.
+    A key that was just `added`, or that the stage did not declare before, counts as if it had always been there: a
+    stage that uses it to another effect has a new version, and any other must not rerun for it.
     """
-    new = values_at(read_params(workspace / paths.PARAMS), added)
+    current = read_params(workspace / paths.PARAMS)
+    new = values_at(current, added)
     with _locked_stages(workspace) as locked:
         for name, entry in locked.items():
             stage, _, source = name.partition("@")
             recorded = entry.get("params", {}).get(str(paths.PARAMS), {})
             known: dict[str, Any] = {}
-            for key, value in (*recorded.items(), *new.items()):
+            within = {key: value for key, value in new.items() if any(key.startswith(f"{one}.") for one in recorded)}
+            for key, value in (*recorded.items(), *within.items()):
                 *parents, last = key.split(".")
                 part = known
                 for parent in parents:
                     part = part.setdefault(parent, {})
                 part.setdefault(last, deepcopy(value))
             keys = all_stages()[stage].param_keys(source)
-            if params := {key: value for key, value in values_at(known, keys, ...).items() if value is not ...}:
+            locked_values = {key: value for key, value in values_at(known, keys, ...).items() if value is not ...}
+            values = values_at(current, keys, ...) | locked_values
+            if params := {key: deepcopy(value) for key, value in values.items() if value is not ...}:
                 entry.setdefault("params", {})[str(paths.PARAMS)] = params
 
 
@@ -165,6 +172,9 @@ def migrate_first_release(workspace: Path) -> None:
         for name, entry in locked.items():
             entry["deps"] = [dep for dep in entry["deps"] if not dep["path"].startswith(("src/layoutloop/", "tasks/"))]
             entry.setdefault("params", {}).setdefault(str(paths.MANIFEST), {f"stages.{name.partition('@')[0]}": 1})
+        for name, path in _FURTHER_INPUTS.items():
+            for made in filter(None, (_find(entry, "outs", path) for entry in locked.values() if name in locked)):
+                _add(locked[name], "deps", made)
         if "validate" not in locked:
             return
         _add_validation_gate(workspace, locked)

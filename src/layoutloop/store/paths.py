@@ -44,6 +44,7 @@ EVALUATOR = Path("data/models/evaluator")
 ALIGNED = Path("data/models/aligned")
 DIFFUSION = Path("data/models/diffusion")
 DIFFUSION_LORA = Path("data/models/diffusion_lora")
+DIFFUSION_ALIGNED = Path("data/models/diffusion_aligned")
 FID = Path("data/models/fid")
 CARD = "README.md"  # in each model's folder
 

@@ -43,6 +43,15 @@ class LayoutTokens:
             most |= {label: max(most.get(label, 0), self.limits[domain]) for label in labels}
         return {label: [f"<{label}#{index + 1}>" for index in range(count)] for label, count in most.items()}
 
+    def joined(self, other: "LayoutTokens") -> "LayoutTokens":
+        """With the other's domains and labels too, and its limits. The bins stay."""
+        domains = sorted(self.labels.keys() | other.labels.keys())
+        return LayoutTokens(
+            self.bins,
+            {name: sorted({*self.labels.get(name, ()), *other.labels.get(name, ())}) for name in domains},
+            {name: (self.limits | other.limits)[name] for name in domains},
+        )
+
     def all(self) -> list[str]:
         elements = [token for tokens in self.elements().values() for token in tokens]
         return [ANSWER_START, *self.coordinates("x"), *self.coordinates("y"), *elements]
@@ -52,6 +61,7 @@ IGNORED = -100
 _INSTRUCTION = "\0"
 # A CPU compiles a bf16 kernel for each new shape and keeps it in memory, so shapes should be few.
 _LENGTH_STEP = 8
+_NEW_TOKEN_NOISE = 0.3
 
 Pixels = NDArray[np.uint8]
 
@@ -78,6 +88,11 @@ def answer_log_probs(model: Any, batch: dict[str, Tensor]) -> Float[Tensor, "row
     return -cross_entropy(logits[:, :-1].flatten(0, 1).float(), labels.flatten(), reduction="none").view_as(labels)
 
 
+def _add_tokens(model: Any, processor: Any, tokens: LayoutTokens) -> None:
+    processor.tokenizer.add_tokens([AddedToken(token, special=True, normalized=False) for token in tokens.all()])
+    model.resize_token_embeddings(len(processor.tokenizer), mean_resizing=False)
+
+
 class LayoutVLM:
     """`pretrained` names the model that it was made from, if any."""
 
@@ -98,12 +113,30 @@ class LayoutVLM:
     @classmethod
     def extend(cls, model: Any, processor: Any, tokens: LayoutTokens, size: int, runtime: Runtime) -> "LayoutVLM":
         """Gives the layout tokens to a model that lacks them."""
-        processor.tokenizer.add_tokens([AddedToken(token, special=True, normalized=False) for token in tokens.all()])
-        model.resize_token_embeddings(len(processor.tokenizer), mean_resizing=False)
+        _add_tokens(model, processor, tokens)
         vlm = cls(model, processor, tokens, size, runtime)
         for axis in vlm.coordinate_ids.tolist():
             start_as_scale(model, axis)
         start_as_scale(model, *vlm.element_ids.values())
+        return vlm
+
+    @torch.no_grad()
+    def grown(self, wanted: LayoutTokens) -> "LayoutVLM":
+        """Takes over the model, with all that it learned. A new element token starts near the likest known ones."""
+        tokens, first_new = self.tokens.joined(wanted), len(self.tokenizer)
+        _add_tokens(self.model, self.processor, tokens)
+        vlm = LayoutVLM(self.model, self.processor, tokens, self.picture_size, self.runtime)
+        vlm.pretrained = self.pretrained
+        for table in {self.model.get_input_embeddings().weight, self.model.get_output_embeddings().weight}:
+            generator = torch.Generator().manual_seed(self.runtime.seed)
+            for label, ids in vlm.element_ids.items():
+                own = self.element_ids.get(label, [])
+                for index in (index for index, token in enumerate(ids) if token >= first_new):
+                    likest = [
+                        known[min(index, len(known) - 1)] for known in ([own] if own else self.element_ids.values())
+                    ]
+                    noise = torch.randn(table.shape[1], generator=generator).to(table)
+                    table[ids[index]] = table[likest].mean(dim=0) + _NEW_TOKEN_NOISE * table[likest].std() * noise
         return vlm
 
     @classmethod

@@ -1,29 +1,24 @@
 """What an annotator sees of one layout."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from layoutloop.labeling.entries import Question
 from layoutloop.labeling.workflow import Assignment
 from layoutloop.layout.samples import Candidate
+from layoutloop.params.labels import RubricParams
 from layoutloop.render.blocks import BRIGHT, colour_of
 from layoutloop.render.vector import layout_uri
-from layoutloop.rubric.criteria import CRITERIA, FAULT_KINDS
+from layoutloop.rubric.table import criteria, in_key_order
 
 FORM = Path(__file__).with_name("annotation") / "form.xml"
 QUESTION_FIELD = "layoutloop"
 
 
-@cache
-def _wording() -> dict[str, str]:
-    return YAML(typ="safe").load(FORM.with_name("criteria.yaml"))
-
-
-def task_for(question: Question, item: Candidate, assignment: Assignment, separated: Sequence[str]) -> dict[str, Any]:
+def task_for(
+    question: Question, item: Candidate, assignment: Assignment, separated: Sequence[str], rubric: RubricParams
+) -> dict[str, Any]:
     """Only an inspector's task has an earlier verdict. It is told, not filled in, so that no one key waves it through.
 
     Nothing names the model or the brief. `separated` are those who may have but one role on an item.
@@ -41,9 +36,9 @@ def task_for(question: Question, item: Candidate, assignment: Assignment, separa
         "note": " ".join(notes),
         "legend": ", ".join(f"{label}: {colour_of(label, BRIGHT)}" for label in sorted(set(layout.labels))),
         "criteria": [
-            {"value": _wording()[kind], "alias": kind, "hotkey": str(key)}
-            for key, kind in enumerate(FAULT_KINDS, start=1)
-            if kind in CRITERIA[layout.task]
+            # Label Studio would take `$49` for a variable, so an invisible joiner follows each `$`.
+            {"value": f"{one.title}: {one.wording}".replace("$", "$\u2060"), "alias": one.name, "hotkey": one.key}
+            for one in in_key_order(criteria(rubric, layout.task))
         ],
     }
     return {"data": data, "meta": {QUESTION_FIELD: question.key}}

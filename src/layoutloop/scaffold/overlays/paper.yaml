@@ -21,6 +21,7 @@ generator:
   copy_tokens: 48
   task_weights: {BFEF: 0.606, BCEF: 0.108, BCEC: 0.108, BFEC: 0.178}
   train: {steps: 175465, batch_size: 32, optimizer: adamw, learning_rate: 0.000002, decay: cosine, weight_decay: 0.0}
+sample: {diffusion_share: 0.0}
 gate: {label_sources: [human], minimum: 500}
 teachers:
   vision: {url: "https://api.openai.com/v1", model: gpt-4o, key_variable: OPENAI_API_KEY, max_tokens: 300}
@@ -30,6 +31,7 @@ evaluator:
   patience: 0
   train: {steps: 30000, batch_size: 32, optimizer: adamw, learning_rate: 0.000002, decay: cosine, weight_decay: 0.0}
 align:
+  fault_cost: 0.0
   tie: 0.0
   least_area: 0.0
   passes: 1
@@ -59,6 +61,7 @@ diffusion_lora:
   loss_weights: {relation: 0.2, content: 0.4, layout: 1.0, shortfall: 0.0}
   mask_sharpness: 1.0
   train: {steps: 455100, batch_size: 32, optimizer: adamw, learning_rate: 0.002, weight_decay: 0.0}
+align_diffusion: {method: null}
 diffusion_sampler: {steps: 100, order: 1, low_noise_bias: 1.0, eta: 0.0, steering: 0.0, compile: true}
 fid:
   width: 256

@@ -25,6 +25,9 @@ diffusion:
   train: {steps: 7000}
 diffusion_lora:
   train: {steps: 1000}
+align_diffusion:
+  briefs_per_round: 640
+  train: {steps: 300}
 fid:
   train: {steps: 1500}
 evaluate_diffusion: {canvases: 1000}

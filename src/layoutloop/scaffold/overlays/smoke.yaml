@@ -27,6 +27,11 @@ diffusion:
   train: {steps: 10, batch_size: 8}
 diffusion_lora:
   train: {steps: 4, batch_size: 8}
+align_diffusion:
+  briefs_per_round: 8
+  samples_per_brief: 3
+  tie: 0.0
+  train: {steps: 4, batch_size: 4}
 diffusion_sampler: {steps: 4}
 fid:
   width: 16

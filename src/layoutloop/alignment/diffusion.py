@@ -1,0 +1,164 @@
+"""Aligns the diffusion model to a judge, on its own samples: by training on the best, or by DMPO as Diffusion-DPO."""
+
+import logging
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import Trainer
+
+from layoutloop.alignment.training import dmpo_loss
+from layoutloop.diffusion.finetuning import FineTuningLoss
+from layoutloop.diffusion.model import LayoutDiffusion
+from layoutloop.diffusion.noise import timesteps_at
+from layoutloop.diffusion.training import Example, encode_example, masked_batch
+from layoutloop.layout.geometry import covered_area
+from layoutloop.layout.records import Brief, Layout
+from layoutloop.models import Judge
+from layoutloop.params.diffusion import DiffusionAlignmentParams, DiffusionParams, LoraParams, SamplerParams
+from layoutloop.training.batches import draw_rows
+from layoutloop.training.trainer import TrainingRun
+
+log = logging.getLogger(__name__)
+
+_SIZED_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Pair:
+    chosen: Example
+    rejected: Example
+    delta: float
+
+
+class NothingToLearnError(Exception):
+    """The judge tells no brief's samples apart."""
+
+
+class PreferenceLoss(FineTuningLoss):
+    """Wallace et al. 2024, Eq. 14, with DMPO's margin. Rows are the chosen layouts, then the rejected ones."""
+
+    def __init__(self, model: LayoutDiffusion, base: DiffusionParams, lora: LoraParams, beta: float) -> None:
+        super().__init__(model, base, lora)
+        self.reference, self.beta = deepcopy(model.network).requires_grad_(False), beta
+
+    def forward(self, delta: Tensor, **batch: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
+        inputs = [batch[name] for name in ("clean", "given", "relations", "pictures", "summaries")]
+        # Both layouts of a pair get the same timestep and noise.
+        timesteps = timesteps_at(torch.rand(len(delta), device=delta.device), self.params.low_noise_bias).repeat(2)
+        noise = torch.randn_like(batch["clean"][: len(delta)]).repeat(2, 1, 1)
+        own, reference = (
+            self.denoise(network, timesteps, noise, *inputs)[1].mean(dim=(1, 2))
+            for network in (self.network, self.reference)
+        )
+        chosen, rejected = (reference - own).chunk(2)
+        return {"loss": dmpo_loss(chosen - rejected, delta, self.beta).mean()}
+
+
+class _OnlineTrainer(Trainer):
+    next_batch: Any
+
+    def training_step(self, model: Any, inputs: Any, *others: Any) -> Tensor:
+        """The loader reads a batch ahead, and would sample it from the weights of the step before."""
+        return super().training_step(model, self.next_batch(), *others)
+
+
+def brief_of(layout: Layout, with_sizes: bool) -> Brief:
+    """It lists the elements, since on an open brief the model could win by drawing fewer."""
+    elements = [
+        one.model_copy(update={"box": None, "size": one.box[2:] if one.box and with_sizes else None})
+        for one in layout.elements
+    ]
+    return Brief(
+        id=layout.id, domain=layout.domain, canvas=layout.canvas, elements=elements, relations=layout.relations
+    )
+
+
+def best_and_worst(scores: np.ndarray, areas: np.ndarray, least_area: float) -> tuple[int, int]:
+    """Small boxes break fewer rules, so one that covers much less than the others cannot be the best."""
+    return int(np.where(areas >= least_area * np.median(areas), scores, -np.inf).argmax()), int(scores.argmin())
+
+
+def sample_pairs(
+    model: LayoutDiffusion,
+    judge: Judge,
+    sampler: SamplerParams,
+    params: DiffusionAlignmentParams,
+    layouts: Sequence[Layout],
+    rng: np.random.Generator,
+) -> list[Pair]:
+    count, pairs = params.samples_per_brief, []
+    briefs = [brief_of(layout, rng.random() < _SIZED_SHARE) for layout in layouts]
+    drawn = model.generate([brief for brief in briefs for _ in range(count)], sampler, rng)
+    scores = judge.score(drawn) if drawn else np.zeros(0)
+    for start in range(0, len(drawn), count):
+        own, rewards = drawn[start : start + count], scores[start : start + count]
+        best, worst = best_and_worst(rewards, np.array([covered_area(one.edges) for one in own]), params.least_area)
+        if (delta := float(rewards[best] - rewards[worst])) > params.tie:
+            pairs.append(Pair(encode_example(model, own[best]), encode_example(model, own[worst]), delta))
+    log.info("mean reward %.3f, %d pairs from %d briefs", scores.sum() / max(len(scores), 1), len(pairs), len(briefs))
+    return pairs
+
+
+def align_diffusion(
+    model: LayoutDiffusion,
+    judge: Judge,
+    layouts: Sequence[Layout],
+    params: DiffusionAlignmentParams,
+    base: DiffusionParams,
+    lora: LoraParams,
+    sampler: SamplerParams,
+) -> None:
+    """Changes the model in place. It can pause only between rounds.
+
+    Samples are masked for every task, and given relations that are true of them, so locks and relations stay learned.
+    """
+    runtime, size = replace(model.runtime, sharded=False), params.train.batch_size
+    training, steps_a_round = TrainingRun(params.train, runtime), ceil(params.train.steps / params.rounds)
+    is_dmpo = params.method == "dmpo"
+    loss = PreferenceLoss(model, base, lora, params.beta) if is_dmpo else FineTuningLoss(model, base, lora)
+    waiting: list[list[Pair]] = []
+
+    def new_round(rng: np.random.Generator) -> list[list[Pair]]:
+        chosen = [layouts[row] for row in draw_rows([0] * len(layouts), lambda _: 1, params.briefs_per_round, rng)]
+        if not (pairs := runtime.map_across_ranks(partial(sample_pairs, model, judge, sampler, params), chosen, rng)):
+            raise NothingToLearnError
+        rows = draw_rows([0] * len(pairs), lambda _: 1, steps_a_round * size, rng).reshape(-1, size)
+        return [[pairs[row] for row in batch] for batch in rows]
+
+    def masked(examples: list[Example], seed: int) -> dict[str, Tensor]:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return masked_batch(examples, lora.task_weights, lora.relation_shares, np.random.default_rng(seed))
+
+    def next_batch() -> dict[str, Tensor]:
+        step = trainer.lr_scheduler.last_epoch
+        if not waiting:
+            waiting.extend(new_round(np.random.default_rng([runtime.seed, step])))
+        pairs, seed = runtime.part_of(waiting.pop()), runtime.seed_for(3, step, runtime.rank)
+        chosen = masked([pair.chosen for pair in pairs], seed)
+        if not is_dmpo:
+            return chosen
+        rejected = masked([pair.rejected for pair in pairs], seed)  # the same seed gives it the same tasks and masks
+        both = {name: torch.cat([chosen[name], rejected[name]]) for name in chosen}
+        return both | {"delta": torch.tensor([pair.delta for pair in pairs])}
+
+    trainer = training.trainer(
+        kind=_OnlineTrainer,
+        may_pause=lambda: not waiting,
+        model=loss,
+        data_collator=lambda _: {"unused": torch.zeros(1)},
+    )
+    trainer.next_batch = next_batch
+    try:
+        training.run(trainer)
+    except NothingToLearnError:
+        if not trainer.lr_scheduler.last_epoch:
+            raise
+        log.info("the samples of every brief now score alike, so the alignment ends here")

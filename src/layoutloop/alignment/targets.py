@@ -1,0 +1,70 @@
+"""What both alignments aim at: the score, and the layouts whose briefs they are asked."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from layoutloop.datasets.selection import kind_of
+from layoutloop.designer.canvases import preview
+from layoutloop.labeling.entries import IMPORT_PREFIX
+from layoutloop.layout.records import Layout
+from layoutloop.layout.relations import violations
+from layoutloop.layout.samples import Sample
+from layoutloop.models import Judge
+from layoutloop.params.labels import RubricParams
+from layoutloop.rubric.criteria import find_faults
+from layoutloop.store.spool import Spool
+from layoutloop.store.tables import LABELS, read_pairs
+
+_PREVIEW_SIDE = 160
+_OF_THE_LABELS = ("label_source", "label_credits", "self_checked_labels", "imported")
+
+
+@dataclass(frozen=True)
+class GuardedJudge:
+    """A team labels repaired layouts, so its evaluator may never have seen the faults of raw ones."""
+
+    judge: Judge
+    rubric: RubricParams
+    fault_cost: float
+
+    def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
+        rewards = self.judge.score(layouts)
+        if not self.fault_cost:
+            return rewards
+        faulty = np.array([bool(find_faults(one, self.rubric)) or any(violations(one)) for one in layouts])
+        return rewards * (1 - self.fault_cost * faulty)
+
+
+def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> Iterator[Layout]:
+    """A team may have labelled only some kinds. `evaluator` is its manifest."""
+    kinds = evaluator.get("imported", {}).get("kinds")
+    return (sample.layout for sample in samples if kinds is None or kind_of(sample.layout) in kinds)
+
+
+def layouts_to_align_on(
+    samples: Iterable[Sample], labels: Path, evaluator: Mapping[str, Any], picture_side: int
+) -> Spool[Layout]:
+    """Imported training layouts are the team's real briefs, so they make up at least half, by repeats if need be."""
+    judged, side = Spool(of_judged_kinds(samples, evaluator)), max(_PREVIEW_SIDE, 2 * picture_side)
+    if "imported" not in evaluator:
+        return judged
+    every = chain(LABELS.read(labels, split="train"), (pair.better for pair in read_pairs(labels, split="train")))
+    imported = (label.layout for label in every if label.batch.startswith(IMPORT_PREFIX) and label.layout.elements)
+    own = Spool(layout.model_copy(update={"canvas": preview(layout.canvas, side)}) for layout in imported)
+    rows = zip(range(max(len(judged), len(own))), cycle(range(len(own))), strict=False)
+    return Spool(chain(judged, (own[row] for _, row in rows)))
+
+
+def provenance(model: Mapping[str, Any], evaluator: Mapping[str, Any]) -> dict[str, Any]:
+    """An aligned model's, from the manifests of the two that it is made from."""
+    return {
+        "data": model["data"] | evaluator["data"],
+        **{key: evaluator[key] for key in _OF_THE_LABELS if key in evaluator},
+        **({"started_from": model["started_from"] | {"kept": False}} if "started_from" in model else {}),
+    }

@@ -1,0 +1,90 @@
+"""Where the models are: in a workspace, in the set that it starts from, or among the starter models."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from layoutloop.errors import UserError
+from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS, MODELS
+from layoutloop.params.diffusion import SamplerParams
+from layoutloop.params.section import read_params
+from layoutloop.params.training import StartParams
+from layoutloop.store import paths
+from layoutloop.store.graph import is_workspace, our_stages
+from layoutloop.store.manifest import read_manifest
+
+STARTER = "starter"
+STARTER_MODELS = Path(__file__).with_name(STARTER)
+TEMPLATE = Path(__file__).parent / "scaffold/template/params.yaml"
+
+
+def start_folder(params: Path) -> Path | None:
+    """The one that `start_from.models` names."""
+    if (name := StartParams.load(params).models) is None:
+        return None
+    return STARTER_MODELS if name == STARTER else params.parent / Path(name).expanduser()
+
+
+def _has_own_models_or_params(folder: Path) -> bool:
+    """Another project may have a params.yaml too."""
+    with suppress(UserError):
+        if SamplerParams.key in read_params(folder / paths.PARAMS):
+            return True
+    return is_workspace(folder) or (folder / paths.EVALUATOR / paths.MANIFEST).exists()
+
+
+@dataclass(frozen=True)
+class ModelSet:
+    """`start` supplies each model that the workspace has not trained yet."""
+
+    workspace: Path
+    params: Path
+    start: Path | None
+
+    @classmethod
+    def at(cls, folder: Path) -> "ModelSet":
+        """Only the current folder may be no workspace: any other was named, and may be mistyped."""
+        params, here = folder / paths.PARAMS, folder.resolve()
+        if here != Path.cwd() or _has_own_models_or_params(folder):
+            return cls(folder, params, start_folder(params))
+        if around := next(filter(is_workspace, here.parents), None):
+            raise UserError(f"this folder lies inside the workspace {around}; name that one with --workspace")
+        return cls(folder, TEMPLATE, STARTER_MODELS)
+
+    def folder(self, model: Path) -> Path:
+        """An earlier aligned model never overrules the workspace's own unaligned one."""
+        line = filter(None, (model, *(one.aligned_from for one in MODELS if one.folder == model)))
+        if self.start is None or any(
+            (self.workspace / one / paths.MANIFEST).exists() or self._was_trained(one) for one in line
+        ):
+            return self.workspace / model
+        return self.start / model.name
+
+    def manifest(self, model: Path) -> dict[str, Any]:
+        return read_manifest(self.folder(model))
+
+    def default_for(self, domain: str) -> str:
+        """The first of the default models that knows the domain. Otherwise the last, which then says what it lacks."""
+        *preferred, last = DEFAULT_MODELS
+        for name in preferred:
+            model = LAYOUT_MODELS[name]
+            if model.optional and not self._has(model.folder):
+                continue
+            if domain in model.kind.domains_in(self.manifest(model.folder)):
+                return name
+        return last
+
+    def _has(self, model: Path) -> bool:
+        return (self.folder(model) / paths.MANIFEST).exists() or self._was_trained(model)
+
+    def _was_trained(self, model: Path) -> bool:
+        """A clone that has not pulled its own model must not get another in silence."""
+        return str(model) in self._recorded
+
+    @cached_property
+    def _recorded(self) -> set[str]:
+        return {
+            out["path"] for entry in our_stages(self.workspace / paths.LOCK).values() for out in entry.get("outs", ())
+        }
