@@ -3,17 +3,16 @@
 import logging
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import ceil
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import Trainer
 
-from layoutloop.alignment.training import dmpo_loss
+from layoutloop.alignment.pairs import Pair
+from layoutloop.alignment.training import OnlineTrainer, dmpo_loss
 from layoutloop.diffusion.finetuning import FineTuningLoss
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.noise import timesteps_at
@@ -28,13 +27,6 @@ from layoutloop.training.trainer import TrainingRun
 log = logging.getLogger(__name__)
 
 _SIZED_SHARE = 0.5
-
-
-@dataclass(frozen=True)
-class Pair:
-    chosen: Example
-    rejected: Example
-    delta: float
 
 
 class NothingToLearnError(Exception):
@@ -61,14 +53,6 @@ class PreferenceLoss(FineTuningLoss):
         return {"loss": dmpo_loss(chosen - rejected, delta, self.beta).mean()}
 
 
-class _OnlineTrainer(Trainer):
-    next_batch: Any
-
-    def training_step(self, model: Any, inputs: Any, *others: Any) -> Tensor:
-        """The loader reads a batch ahead, and would sample it from the weights of the step before."""
-        return super().training_step(model, self.next_batch(), *others)
-
-
 def brief_of(layout: Layout, with_sizes: bool) -> Brief:
     """It lists the elements, since on an open brief the model could win by drawing fewer."""
     elements = [
@@ -92,7 +76,7 @@ def sample_pairs(
     params: DiffusionAlignmentParams,
     layouts: Sequence[Layout],
     rng: np.random.Generator,
-) -> list[Pair]:
+) -> list[Pair[Example]]:
     count, pairs = params.samples_per_brief, []
     briefs = [brief_of(layout, rng.random() < _SIZED_SHARE) for layout in layouts]
     drawn = model.generate([brief for brief in briefs for _ in range(count)], sampler, rng)
@@ -123,9 +107,9 @@ def align_diffusion(
     training, steps_a_round = TrainingRun(params.train, runtime), ceil(params.train.steps / params.rounds)
     is_dmpo = params.method == "dmpo"
     loss = PreferenceLoss(model, base, lora, params.beta) if is_dmpo else FineTuningLoss(model, base, lora)
-    waiting: list[list[Pair]] = []
+    waiting: list[list[Pair[Example]]] = []
 
-    def new_round(rng: np.random.Generator) -> list[list[Pair]]:
+    def new_round(rng: np.random.Generator) -> list[list[Pair[Example]]]:
         chosen = [layouts[row] for row in draw_rows([0] * len(layouts), lambda _: 1, params.briefs_per_round, rng)]
         if not (pairs := runtime.map_across_ranks(partial(sample_pairs, model, judge, sampler, params), chosen, rng)):
             raise NothingToLearnError
@@ -150,7 +134,7 @@ def align_diffusion(
         return both | {"delta": torch.tensor([pair.delta for pair in pairs])}
 
     trainer = training.trainer(
-        kind=_OnlineTrainer,
+        kind=OnlineTrainer,
         may_pause=lambda: not waiting,
         model=loss,
         data_collator=lambda _: {"unused": torch.zeros(1)},

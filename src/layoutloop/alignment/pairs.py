@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -21,10 +22,13 @@ log = logging.getLogger(__name__)
 _MOST_ROUNDS_A_BATCH = 20
 
 
+Encoded = TypeVar("Encoded")
+
+
 @dataclass(frozen=True)
-class Pair:
-    chosen: TokenizedExample
-    rejected: TokenizedExample
+class Pair(Generic[Encoded]):
+    chosen: Encoded
+    rejected: Encoded
     delta: float
 
 
@@ -35,9 +39,9 @@ def round_of_batches(
     tasks: Sequence[Task],
     params: AlignmentParams,
     rng: np.random.Generator,
-) -> list[list[Pair]]:
+) -> list[list[Pair[TokenizedExample]]]:
     """All passes over one round's pairs. `tasks` are those of the briefs. Every process gets the same batches."""
-    pairs, size = list[Pair](), params.train.batch_size
+    pairs, size = list[Pair[TokenizedExample]](), params.train.batch_size
     for _ in range(_MOST_ROUNDS_A_BATCH):
         drawn = [briefs[row] for row in draw_rows(tasks, params.task_weights.get, params.briefs_per_round, rng)]
         pairs += generator.vlm.runtime.map_across_ranks(partial(_pairs, generator, judge, params), drawn, rng)
@@ -60,7 +64,7 @@ def _pairs(
     params: AlignmentParams,
     briefs: Sequence[Brief],
     rng: np.random.Generator,
-) -> list[Pair]:
+) -> list[Pair[TokenizedExample]]:
     draws = generator.draw([brief for brief in briefs for _ in range(2)], params.temperature, rng)
     scores = judge.score([draw.layout for draw in draws])
     pairs = []

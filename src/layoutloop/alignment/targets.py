@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.datasets.selection import kind_of
-from layoutloop.designer.canvases import preview
+from layoutloop.designer.canvases import preview_for
 from layoutloop.labeling.entries import IMPORT_PREFIX
 from layoutloop.layout.records import Layout
 from layoutloop.layout.relations import violations
@@ -21,7 +21,6 @@ from layoutloop.rubric.criteria import find_faults
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS, read_pairs
 
-_PREVIEW_SIDE = 160
 _OF_THE_LABELS = ("label_source", "label_credits", "self_checked_labels", "imported")
 
 
@@ -51,12 +50,12 @@ def layouts_to_align_on(
     samples: Iterable[Sample], labels: Path, evaluator: Mapping[str, Any], picture_side: int
 ) -> Spool[Layout]:
     """Imported training layouts are the team's real briefs, so they make up at least half, by repeats if need be."""
-    judged, side = Spool(of_judged_kinds(samples, evaluator)), max(_PREVIEW_SIDE, 2 * picture_side)
+    judged = Spool(of_judged_kinds(samples, evaluator))
     if "imported" not in evaluator:
         return judged
     every = chain(LABELS.read(labels, split="train"), (pair.better for pair in read_pairs(labels, split="train")))
     imported = (label.layout for label in every if label.batch.startswith(IMPORT_PREFIX) and label.layout.elements)
-    own = Spool(layout.model_copy(update={"canvas": preview(layout.canvas, side)}) for layout in imported)
+    own = Spool(layout.model_copy(update={"canvas": preview_for(layout.canvas, picture_side)}) for layout in imported)
     rows = zip(range(max(len(judged), len(own))), cycle(range(len(own))), strict=False)
     return Spool(chain(judged, (own[row] for _, row in rows)))
 

@@ -11,6 +11,7 @@ from jaxtyping import Float
 from peft import LoraConfig
 from torch import Tensor
 from torch.nn.functional import logsigmoid
+from transformers import Trainer
 from trl import DPOConfig, DPOTrainer
 
 from layoutloop.alignment.pairs import Pair, round_of_batches
@@ -19,7 +20,7 @@ from layoutloop.layout.records import Brief
 from layoutloop.models import Judge
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.training.trainer import TrainingRun
-from layoutloop.vlm.model import LayoutVLM, answer_log_probs
+from layoutloop.vlm.model import LayoutVLM, TokenizedExample, answer_log_probs
 from layoutloop.vlm.pretrained import decoder_layers
 
 Pairs = Float[Tensor, "pairs"]
@@ -30,13 +31,18 @@ def dmpo_loss(log_ratio_gap: Pairs, delta: Pairs, beta: float, margin: float | s
     return -logsigmoid(beta * log_ratio_gap - (2 * torch.sinh(delta) if isinstance(margin, str) else margin))
 
 
-class DMPOTrainer(DPOTrainer):
-    margin: float | str
+class OnlineTrainer(Trainer):
+    """Takes each batch from `next_batch`, and none from its loader."""
+
     next_batch: Callable[[], dict[str, Tensor]]
 
     def training_step(self, model: Any, inputs: Any, *others: Any) -> Tensor:
         """The loader reads a batch ahead, and would sample it from the weights of the step before."""
         return super().training_step(model, self.next_batch(), *others)
+
+
+class DMPOTrainer(OnlineTrainer, DPOTrainer):
+    margin: float | str
 
     def compute_loss(self, model: Any, inputs: dict[str, Tensor], *_: Any, **__: Any) -> Tensor:
         """Rows are the chosen answers, then the rejected ones."""
@@ -47,7 +53,7 @@ class DMPOTrainer(DPOTrainer):
         return dmpo_loss(chosen - rejected, inputs["delta"], self.beta, self.margin).mean()
 
 
-def collate_pairs(vlm: LayoutVLM, pairs: Sequence[Pair]) -> dict[str, Tensor]:
+def collate_pairs(vlm: LayoutVLM, pairs: Sequence[Pair[TokenizedExample]]) -> dict[str, Tensor]:
     batch = vlm.batch([*(pair.chosen for pair in pairs), *(pair.rejected for pair in pairs)])
     return {**batch, "delta": torch.tensor([pair.delta for pair in pairs])}
 
@@ -79,7 +85,7 @@ def align(generator: LayoutGenerator, judge: Judge, briefs: Sequence[Brief], par
     """Changes the generator in place, and merges the LoRA into it. It can pause only between rounds."""
     vlm, tasks = generator.vlm, [brief.task for brief in briefs]
     training = _training_run(vlm, params)
-    waiting = deque[list[Pair]]()
+    waiting = deque[list[Pair[TokenizedExample]]]()
     trainer = new_trainer(vlm, params, may_pause=lambda: not waiting)
 
     def next_batch() -> dict[str, Tensor]:

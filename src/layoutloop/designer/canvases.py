@@ -89,6 +89,11 @@ class Framer:
         return canvas.model_copy(update=pictures)
 
 
+def preview_for(canvas: Canvas, picture_side: int) -> Canvas:
+    """Large enough for a model that sees a picture of that side."""
+    return preview(canvas, max(_PREVIEW_SIDE, 2 * picture_side))
+
+
 def preview(canvas: Canvas, long_side: int) -> Canvas:
     """With pictures that are small and quick to open: models and the rubric open them for every candidate."""
 

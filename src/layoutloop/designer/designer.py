@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from layoutloop.designer.candidates import as_answer_to, mended, resized, with_picture_shapes
-from layoutloop.designer.canvases import Framer, preview
+from layoutloop.designer.canvases import Framer, preview_for
 from layoutloop.designer.ranking import distinct, rank
 from layoutloop.designer.sizing import suggest_sizes, with_sizes
 from layoutloop.errors import UserError, explain
@@ -40,7 +40,6 @@ from layoutloop.vlm.description import require_known
 
 log = logging.getLogger(__name__)
 
-_PREVIEW_SIDE = 160
 _CANDIDATES_AN_OPTION = 4
 _MOST_ELEMENTS = 100
 _MOST_FACTORS = 3
@@ -82,7 +81,7 @@ def _require_within_reach(brief: Brief, model: LayoutModel) -> None:
 
 
 def _previewed(brief: Brief, model: LayoutModel) -> Brief:
-    return brief.model_copy(update={"canvas": preview(brief.canvas, max(_PREVIEW_SIDE, 2 * model.picture_side))})
+    return brief.model_copy(update={"canvas": preview_for(brief.canvas, model.picture_side)})
 
 
 class Designer:
