@@ -98,6 +98,9 @@ class Stage:
             self.execute(*sys.argv[1:])
 
     def execute(self, *key: str) -> None:
+        if int(os.environ.get("RANK", "0")) > 0:  # of several processes, the first alone keeps the workspace's records
+            self.run(*key)
+            return
         discard_recorded_trainings(Path())
         settings, code = self.settings(*key), code_digest(self.module)
         self.run(*key)
