@@ -44,6 +44,8 @@ limits:
 split: # by a hash of the layout
   test: 0.1 # of each source that has no held-out file of its own
   calibration: 0.03 # for choosing settings, so that the test set never is used for that
+  siblings: true # keeps together posters with the same picture at any size, or the same product picture and copy
+  most_siblings: 12 # a picture that more posters share, with other copy, is a logo or a stock background, and joins none
 
 start_from: # see docs/taste.md
   models: null # or starter; or a folder of models, such as another workspace's data/models. Their sizes overrule those below

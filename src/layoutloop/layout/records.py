@@ -19,6 +19,17 @@ POSTER, DOCUMENT = "poster", "document"
 TEXT, UNDERLAY = "text", "underlay"
 FINISHED = "finished"
 
+Role = Literal[
+    "headline", "subline", "body", "price", "button", "small_print", "logo", "picture", "container", "ornament"
+]
+# In the order in which a poster is read.
+COPY_ROLES: tuple[Role, ...] = ("headline", "subline", "body", "price", "button", "small_print")
+# Of the public data sets' classes. Any other is an ornament, until its domain's conventions say more.
+CLASS_ROLES: dict[str, Role] = {
+    **{TEXT: "body", "title": "headline", UNDERLAY: "container", "logo": "logo", "embellishment": "ornament"},
+    **dict.fromkeys(("product", "figure", "table", "list"), "picture"),
+}
+
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Extent = Annotated[float, Field(ge=0)]
 Side = Annotated[float, Field(gt=0)]
@@ -74,6 +85,7 @@ class Canvas(Record):
 class Element(Record):
     id: str | None = None
     label: Name
+    role: Role | None = None
     box: Box | None = None
     size: tuple[Side, Side] | None = None
     text: str | None = None
@@ -142,6 +154,10 @@ class Brief(Record):
     def labels(self) -> list[str]:
         return [element.label for element in self.elements]
 
+    @property
+    def roles(self) -> list[Role]:
+        return [one.role or CLASS_ROLES.get(one.label, "ornament") for one in self.elements]
+
     def placed(self, elements: Sequence[Element], edges: NDArray[np.float64]) -> "Layout":
         """The layout that puts `elements` on this canvas, at `edges` as `Layout.edges` gives them."""
         corners = np.reshape(edges, (-1, 2, 2)) * (self.canvas.width, self.canvas.height)
@@ -178,7 +194,7 @@ class Layout(Brief):
 
     def brief(self, *, with_elements: bool = True) -> Brief:
         """The request that this layout answers. Elements are sorted by label and content, to hide their position."""
-        unplaced = [Element(label=item.label, text=item.text, image=item.image) for item in self.elements]
+        unplaced = [item.model_copy(update={"id": None, "box": None, "size": None}) for item in self.elements]
         elements = sorted(unplaced, key=content_key) if with_elements else []
         return Brief(id=self.id, domain=self.domain, canvas=self.canvas, elements=elements)
 

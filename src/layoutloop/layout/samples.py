@@ -10,6 +10,9 @@ Split = Literal["train", "calibration", "test"]
 Origin = Literal["real", "synthetic"]
 LabelSource = Literal["human", "rules", "model"]
 
+# Begins the key of a record's `group`, which comes after its other keys.
+GROUP_PREFIX = "group:"
+
 _HEADINGS = {"glimpse": "Glimpse:", "spatial": "Space:", "aesthetic": "Aesthetics:", "holistic": "Verdict:"}
 
 

@@ -132,6 +132,8 @@ class SplitParams(Section):
     key = "split"
     test: Share
     calibration: Share
+    siblings: bool
+    most_siblings: PositiveInt
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
