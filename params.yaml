@@ -99,6 +99,10 @@ rubric:
   # Add, reword or drop faults; see docs/labels.md. For example:
   #   faults: {crowded_top: {wording: A box begins in the top tenth, rule: {measure: top, below: 0.1}}, disorder: null}
   faults: {}
+  learn: true # from each domain's training data: its classes' roles, which of them nest or overlap, and wider tolerances
+  # Overrule what is learned; see docs/classes.md. For example:
+  #   domains: {poster: {roles: {legal: small_print}, nests: {badge: [price]}, tolerances: {blank_band: 0.6}}}
+  domains: {}
 
 workflow:
   batch_size: 500
@@ -168,7 +172,7 @@ align:
   beta: 0.5
   margin: dynamic # DMPO's, from the gap between a pair's scores; or a number, of which 0 is plain DPO
   temperature: 1.0
-  fault_cost: 0.5 # the share of its reward that a layout loses if it fails the rubric, which a team's labels may not teach
+  fault_cost: 1.5 # is taken off the reward (0 to 1) of a layout that fails the rubric, which a team's labels may not teach
   tie: 0.1 # a pair whose scores are at most this far apart is dropped
   least_area: 0.5 # so is one whose winner covers less than this share of the loser's area
   briefs_per_round: 480 # sampled from the current model whenever the pairs run out
@@ -231,10 +235,11 @@ diffusion_lora: # fine-tuning: relations, and the auxiliary losses
 align_diffusion: # its tasks and losses are those of diffusion_lora
   method: dmpo # sets each brief's best sample against its worst; ranked trains on the best alone; null aligns nothing
   beta: 250 # of dmpo
+  content_weight: 1.5 # of the loss that keeps boxes off the subject, in dmpo
   rounds: 2 # each samples from the model as it is by then
   briefs_per_round: 240
   samples_per_brief: 8
-  fault_cost: 0.8 # as under align. A broken relation is a fault too
+  fault_cost: 1.0 # as under align. A broken relation is a fault too
   tie: 0.1 # a brief whose best and worst scores are at most this far apart is dropped
   least_area: 0.8 # of the median area of a brief's samples, which its best one must cover
   train:

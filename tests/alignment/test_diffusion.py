@@ -47,21 +47,23 @@ def test_a_judge_that_tells_nothing_apart_trains_nothing(trained):
         align(deepcopy(trained), lambda layouts: np.ones(len(layouts)), "ranked")
 
 
-def test_at_the_reference_the_preference_loss_is_that_of_the_margin_alone(trained):
+def test_at_the_reference_the_preference_loss_is_that_of_the_margin_and_the_content(trained):
     examples = [encode_example(trained, layout) for layout in POSTERS[:2]]
     batch = masked_batch(examples, {"c_to_sp": 1}, [1.0], np.random.default_rng(0))
-    loss = PreferenceLoss(trained, BASE, LORA, beta=500)(delta=torch.tensor([0.5]), **batch)["loss"]
-    assert loss.item() == pytest.approx(np.log1p(np.exp(np.exp(0.5) - np.exp(-0.5))), rel=1e-4)
+    batch["pictures"][:, 3] = 255  # so that each box lies wholly on the subject
+    loss = PreferenceLoss(trained, BASE, LORA, section(DiffusionAlignmentParams, content_weight=0.25))
+    margin, boxes = np.log1p(np.exp(np.exp(0.5) - np.exp(-0.5))), len(POSTERS[0].elements)
+    assert loss(delta=torch.tensor([0.5]), **batch)["loss"].item() == pytest.approx(margin + 0.25 * boxes, rel=1e-3)
 
 
 def test_a_sample_that_draws_much_less_is_never_the_best():
     assert best_and_worst(np.array([0.9, 0.7, 0.1]), np.array([0.05, 0.2, 0.2]), least_area=0.8) == (1, 2)
 
 
-def test_a_fault_or_a_broken_relation_costs_its_share_of_the_reward(rubric):
+def test_a_fault_or_a_broken_relation_is_taken_off_the_reward(rubric):
     sound = layout_of(("text", 10, 10, 60, 10), canvas=canvas_with_subject())
     hiding = layout_of(("text", 10, 70, 60, 10), canvas=canvas_with_subject())
     named = (sound.elements[0].model_copy(update={"id": "a"}),)
     broken = sound.model_copy(update={"elements": named, "relations": (Relation(subject="a", relation="bottom"),)})
     judge = GuardedJudge(judge_by(lambda layouts: np.full(len(layouts), 0.8)), rubric, 0.25)
-    assert judge.score([sound, hiding, broken]) == pytest.approx([0.8, 0.6, 0.6])
+    assert judge.score([sound, hiding, broken]) == pytest.approx([0.8, 0.55, 0.55])

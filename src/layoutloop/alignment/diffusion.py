@@ -13,7 +13,9 @@ from torch import Tensor
 
 from layoutloop.alignment.pairs import Pair
 from layoutloop.alignment.training import OnlineTrainer, dmpo_loss
+from layoutloop.diffusion.codec import EMPTY, slot_edges
 from layoutloop.diffusion.finetuning import FineTuningLoss
+from layoutloop.diffusion.losses import content_loss
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.noise import timesteps_at
 from layoutloop.diffusion.training import Example, encode_example, masked_batch
@@ -34,23 +36,31 @@ class NothingToLearnError(Exception):
 
 
 class PreferenceLoss(FineTuningLoss):
-    """Wallace et al. 2024, Eq. 14, with DMPO's margin. Rows are the chosen layouts, then the rejected ones."""
+    """Wallace et al. 2024, Eq. 14, with DMPO's margin. Rows are the chosen layouts, then the rejected ones.
 
-    def __init__(self, model: LayoutDiffusion, base: DiffusionParams, lora: LoraParams, beta: float) -> None:
+    UniLayDiff's content loss is added: from pairs alone, the model follows a style onto the picture's subject.
+    """
+
+    def __init__(
+        self, model: LayoutDiffusion, base: DiffusionParams, lora: LoraParams, params: DiffusionAlignmentParams
+    ) -> None:
         super().__init__(model, base, lora)
-        self.reference, self.beta = deepcopy(model.network).requires_grad_(False), beta
+        self.reference = deepcopy(model.network).requires_grad_(False)
+        self.beta, self.content_weight = params.beta, params.content_weight
 
     def forward(self, delta: Tensor, **batch: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
         inputs = [batch[name] for name in ("clean", "given", "relations", "pictures", "summaries")]
         # Both layouts of a pair get the same timestep and noise.
         timesteps = timesteps_at(torch.rand(len(delta), device=delta.device), self.params.low_noise_bias).repeat(2)
         noise = torch.randn_like(batch["clean"][: len(delta)]).repeat(2, 1, 1)
-        own, reference = (
-            self.denoise(network, timesteps, noise, *inputs)[1].mean(dim=(1, 2))
-            for network in (self.network, self.reference)
+        (estimate, own), (_, reference) = (
+            self.denoise(network, timesteps, noise, *inputs) for network in (self.network, self.reference)
         )
-        chosen, rejected = (reference - own).chunk(2)
-        return {"loss": dmpo_loss(chosen - rejected, delta, self.beta).mean()}
+        chosen, rejected = (reference - own).mean(dim=(1, 2)).chunk(2)
+        real, saliency = batch["clean"][..., :-4].argmax(dim=-1) != EMPTY, batch["pictures"][:, 3] / 255
+        with torch.autocast(delta.device.type, enabled=False):
+            hidden = content_loss(slot_edges(estimate.float()), real, saliency, self.lora.mask_sharpness)
+        return {"loss": dmpo_loss(chosen - rejected, delta, self.beta).mean() + self.content_weight * hidden.mean()}
 
 
 def brief_of(layout: Layout, with_sizes: bool) -> Brief:
@@ -106,7 +116,7 @@ def align_diffusion(
     runtime, size = replace(model.runtime, sharded=False), params.train.batch_size
     training, steps_a_round = TrainingRun(params.train, runtime), ceil(params.train.steps / params.rounds)
     is_dmpo = params.method == "dmpo"
-    loss = PreferenceLoss(model, base, lora, params.beta) if is_dmpo else FineTuningLoss(model, base, lora)
+    loss = PreferenceLoss(model, base, lora, params) if is_dmpo else FineTuningLoss(model, base, lora)
     waiting: list[list[Pair[Example]]] = []
 
     def new_round(rng: np.random.Generator) -> list[list[Pair[Example]]]:

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, cycle
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ImageOps
 
 from layoutloop.datasets.selection import kind_of
 from layoutloop.designer.canvases import preview_for
 from layoutloop.labeling.entries import IMPORT_PREFIX
+from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.relations import violations
 from layoutloop.layout.samples import Sample
@@ -21,6 +23,7 @@ from layoutloop.rubric.criteria import find_faults
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS, read_pairs
 
+_LEAST_CROP = 0.7
 _OF_THE_LABELS = ("label_source", "label_credits", "self_checked_labels", "imported")
 
 
@@ -37,7 +40,7 @@ class GuardedJudge:
         if not self.fault_cost:
             return rewards
         faulty = np.array([bool(find_faults(one, self.rubric)) or any(violations(one)) for one in layouts])
-        return rewards * (1 - self.fault_cost * faulty)
+        return rewards - self.fault_cost * faulty
 
 
 def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> Iterator[Layout]:
@@ -49,15 +52,31 @@ def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> 
 def layouts_to_align_on(
     samples: Iterable[Sample], labels: Path, evaluator: Mapping[str, Any], picture_side: int
 ) -> Spool[Layout]:
-    """Imported training layouts are the team's real briefs, so they make up at least half, by repeats if need be."""
+    """Imported training layouts are the team's real briefs. They make up at least half, on other crops if need be."""
     judged = Spool(of_judged_kinds(samples, evaluator))
     if "imported" not in evaluator:
         return judged
     every = chain(LABELS.read(labels, split="train"), (pair.better for pair in read_pairs(labels, split="train")))
     imported = (label.layout for label in every if label.batch.startswith(IMPORT_PREFIX) and label.layout.elements)
     own = Spool(layout.model_copy(update={"canvas": preview_for(layout.canvas, picture_side)}) for layout in imported)
-    rows = zip(range(max(len(judged), len(own))), cycle(range(len(own))), strict=False)
-    return Spool(chain(judged, (own[row] for _, row in rows)))
+    rng, rows = np.random.default_rng(0), islice(cycle(range(len(own))), max(len(judged) - len(own), 0))
+    return Spool(chain(judged, own, (_on_another_crop(own[row], rng) for row in rows)))
+
+
+def _on_another_crop(layout: Layout, rng: np.random.Generator) -> Layout:
+    """Its boxes are then only good for their sizes. On a few pictures, a model would learn each one's free places."""
+    kept, is_mirrored = rng.uniform(_LEAST_CROP, 1, 2), rng.random() < 0.5
+    corner = rng.random(2) * (1 - kept)
+
+    def cropped(name: str, mode: str) -> bytes | None:
+        if (picture := getattr(layout.canvas, name)) is None:
+            return None
+        image = open_picture(picture, mode)
+        image = image.resize(image.size, box=(*corner * image.size, *(corner + kept) * image.size))
+        return encode_picture(ImageOps.mirror(image) if is_mirrored else image, "BMP")
+
+    pictures = {"image": cropped("image", "RGB"), "saliency": cropped("saliency", "L")}
+    return layout.model_copy(update={"canvas": layout.canvas.model_copy(update=pictures)})
 
 
 def provenance(model: Mapping[str, Any], evaluator: Mapping[str, Any]) -> dict[str, Any]:

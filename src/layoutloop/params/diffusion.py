@@ -79,7 +79,8 @@ class DiffusionAlignmentParams(Section):
     rounds: PositiveInt
     briefs_per_round: PositiveInt
     samples_per_brief: Annotated[int, Field(ge=2)]
-    fault_cost: Share
+    content_weight: NonNegativeFloat
+    fault_cost: NonNegativeFloat
     tie: Share
     least_area: Share
     train: TrainParams

@@ -79,7 +79,7 @@ class AlignmentParams(Section):
     beta: PositiveFloat
     margin: Literal["dynamic"] | NonNegativeFloat
     temperature: PositiveFloat
-    fault_cost: Share
+    fault_cost: NonNegativeFloat
     tie: Share
     least_area: Share
     briefs_per_round: PositiveInt
