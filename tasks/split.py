@@ -1,13 +1,16 @@
 """Joins the sources into one table with fixed splits, and sets judged layouts and bare canvases apart."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
-from layoutloop.layout.samples import Ingested
-from layoutloop.params.data import SplitParams, source_names
+from layoutloop.layout.samples import Ingested, Sample
+from layoutloop.params.data import SourcesParams, SplitParams, source_names
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
-from layoutloop.store.tables import INGESTED, SAMPLES
+from layoutloop.store.tables import INGESTED, SAMPLES, Table
 from layoutloop.tasks.stage import Stage
 
 _SPLITS = ("train", "calibration", "test")
@@ -18,16 +21,21 @@ def _all_sources() -> Iterator[Ingested]:
         yield from INGESTED.read(paths.source_samples(name))
 
 
+def _if_there(table: Table[Any], folder: Path) -> Iterable[Sample]:
+    return table.read(folder) if any(folder.glob(paths.SHARDS)) else ()
+
+
 def run() -> None:
-    from layoutloop.datasets.splitting import split_samples
+    from layoutloop.datasets.splitting import placed_by, split_samples
 
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    earlier = placed_by(chain(_if_there(SAMPLES, paths.SAMPLES), _if_there(INGESTED, paths.IMPORTED_LABELS)))
     with (
         SAMPLES.writer(paths.SAMPLES) as add_sample,
         SAMPLES.writer(paths.CANVASES) as add_canvas,
         INGESTED.writer(paths.IMPORTED_LABELS) as add_label,
     ):
-        for row in split_samples(_all_sources, SplitParams.load(), counts):
+        for row in split_samples(_all_sources, SplitParams.load(), counts, SourcesParams.load().sources, earlier):
             (add_label if row.verdict else add_sample if row.layout.elements else add_canvas)(row)
     report = {}
     for name, count in counts.items():
@@ -40,7 +48,8 @@ def run() -> None:
 STAGE = Stage(
     name="split",
     description="Join the sources, drop duplicates and leaks, and fix the splits.",
-    version=1,
+    version=2,
+    changes={2: "siblings and groups stay in one split"},
     run=run,
     inputs=[paths.SOURCES],
     params=["sources", "synthetic", "split"],

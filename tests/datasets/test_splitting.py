@@ -2,20 +2,27 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from hashlib import sha256
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from layoutloop.datasets.splitting import split_samples
-from layoutloop.layout.records import Canvas
-from layoutloop.layout.samples import Verdict
+from layoutloop.datasets.splitting import placed_by, split_samples
+from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.records import Canvas, Layout
+from layoutloop.layout.samples import GROUP_PREFIX, Verdict
 from layoutloop.params.data import SplitParams
 from tests.builders import canvas_with_subject, ingested_of, layout_of
 
 TITLE, TEXT = ("title", 10, 10, 50, 5), ("text", 10, 20, 80, 60)
 
 
-def split(samples):
-    counts = defaultdict(Counter)
-    kept = split_samples(lambda: samples, SplitParams(test=0.2, calibration=0.1), counts)
+PARAMS = SplitParams(test=0.2, calibration=0.1, siblings=True, most_siblings=12)
+
+
+def split(samples, earlier=(), params=PARAMS):
+    counts, sources = defaultdict(Counter), {one.source for one in samples}
+    before = placed_by(split_samples(lambda: earlier, params, defaultdict(Counter), sources))
+    kept = split_samples(lambda: samples, params, counts, sources, before)
     return {sample.id: sample.split for sample in kept}, counts
 
 
@@ -85,3 +92,67 @@ def test_a_judged_layout_is_a_duplicate_only_of_one_with_its_verdict():
     verdicts = [None, *(Verdict(name, name != "b", "them") for name in "abc")]
     kept, _ = split([replace(plain, id=str(row), verdict=verdict) for row, verdict in enumerate(verdicts)])
     assert list(kept) == ["0", "1", "2"]
+
+
+def picture(seed, side=64, **saved_as):
+    blots = np.random.default_rng(seed).integers(0, 256, (5, 5, 3), dtype=np.uint8)
+    return encode_picture(Image.fromarray(blots).resize((side, side), Image.Resampling.BICUBIC), **saved_as)
+
+
+def advert(number, variant, background=None, product=True, copy=True):
+    """Every advert has the same logo, under a class that does not say so, and the same button."""
+    elements = [
+        {"label": "text", "box": (variant, 0, 50, 10), "text": f"Offer {number}" if copy else None},
+        {"label": "text", "box": (number / 10, 80, 30, 10), "text": f"Shop now{'!' * variant}" if copy else None},
+        {"label": "mark", "box": (90, 0, 10, 10), "image": picture(9999)},
+        *[{"label": "product", "box": (0, 20, 50, 50), "image": picture(number, 64 + variant)}] * product,
+    ]
+    canvas = Canvas(width=100, height=100, image=background)
+    return ingested_of(f"{number}/{variant}", Layout(canvas=canvas, elements=elements))
+
+
+def torn(kept):
+    splits = defaultdict(set)
+    for name, own in kept.items():
+        splits[name.partition("/")[0]].add(own)
+    return sum(len(own) > 1 for own in splits.values())
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        lambda number, variant: advert(number, variant),
+        lambda number, variant: advert(number, variant, picture(5000)),
+        # Each of these backgrounds serves only nine adverts, but a chain of them would join all.
+        lambda number, variant: advert(number, variant, picture(5000 + (number + 7 * variant * (number % 3 + 1)) % 20)),
+        lambda number, variant: advert(
+            number, variant, picture(number, 200 - 70 * variant, file_format="JPEG", quality=30), False, False
+        ),
+    ],
+    ids=["product and copy", "on a stock background", "on several", "resized and recompressed"],
+)
+def test_variants_share_a_split_and_what_all_posters_share_joins_none(made):
+    samples = [made(number, variant) for number in range(60) for variant in range(3)]
+    kept, counts = split(samples)
+    assert (len(kept), torn(kept)) == (180, 0)
+    assert 9 <= counts["source"]["test"] <= 72
+
+
+def test_without_the_search_variants_leak():
+    samples = [advert(number, variant) for number in range(30) for variant in range(3)]
+    assert torn(split(samples, params=PARAMS.model_copy(update={"siblings": False}))[0]) > 10
+
+
+def test_a_sample_keeps_its_split_when_its_siblings_arrive():
+    first = [advert(number, 0) for number in range(60)]
+    grown, _ = split([advert(number, variant) for number in range(60) for variant in (2, 1, 0)], earlier=first)
+    assert split(first)[0].items() <= grown.items()
+    assert not torn(grown)
+
+
+def test_a_group_is_in_one_split_and_moves_no_sample_that_is_alone_in_it():
+    plain = [ingested_of(f"{row // 5}/{row}", layout_of(("text", row / 20, 0, 10, 10))) for row in range(500)]
+    kept, counts = split([replace(one, keys=(GROUP_PREFIX + one.id.partition("/")[0],)) for one in plain])
+    assert (len(kept), torn(kept)) == (500, 0)
+    assert 60 <= counts["source"]["test"] <= 140
+    assert split([replace(one, keys=(GROUP_PREFIX + one.id,)) for one in plain])[0] == split(plain)[0]

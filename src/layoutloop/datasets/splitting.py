@@ -2,27 +2,50 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from layoutloop.layout.records import content_key
-from layoutloop.layout.samples import Ingested, Split
+from layoutloop.datasets.siblings import Marks, join_siblings, marks_of
+from layoutloop.layout.records import Layout, content_key
+from layoutloop.layout.samples import GROUP_PREFIX, Ingested, Sample, Split
 from layoutloop.params.data import SplitParams
 
 _HELD_OUT_FIRST: tuple[Split, ...] = ("test", "calibration", "train")
 
 
-def _fingerprints(sample: Ingested) -> tuple[tuple[str, ...], str]:
-    """Its keys, and its content. Scale and element order count for neither."""
-    layout = sample.layout
+class _Row(NamedTuple):
+    """`keys` name its poster, the last of them perhaps by its picture. `anchor` placed it in an earlier split."""
+
+    content: str
+    keys: tuple[str, ...]
+    picture_key: str | None
+    groups: tuple[str, ...]
+    verdict_id: str | None
+    anchor: str | None
+    own: Split | None
+    of_source: set[Split | None]
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _content(layout: Layout) -> str:
+    """Neither scale nor the elements' order counts."""
     boxes = (layout.edges * 10_000).round().astype(int).tolist()
     elements = sorted(zip(map(content_key, layout.elements), boxes, strict=True))
-    content = hashlib.sha256(repr((layout.domain, elements)).encode()).hexdigest()[:32]
-    if sample.keys or layout.canvas.image is None:
-        return sample.keys or (content,), content
-    return (hashlib.sha256(bytes(layout.canvas.image)).hexdigest()[:32],), content
+    return _digest(repr((layout.domain, elements)).encode())
+
+
+def _row(sample: Ingested, of_source: set[Split | None], earlier: Mapping[tuple[str, str], str]) -> _Row:
+    content, image = _content(sample.layout), sample.layout.canvas.image
+    groups = tuple(key for key in sample.keys if key.startswith(GROUP_PREFIX))
+    keys = tuple(key for key in sample.keys if key not in groups) or (_digest(bytes(image)) if image else content,)
+    verdict_id, anchor = sample.verdict.id if sample.verdict else None, earlier.get((sample.id, content))
+    return _Row(content, keys, keys[-1] if image else None, groups, verdict_id, anchor, sample.split, of_source)
 
 
 def _assign(own: Split | None, of_source: set[Split | None], key: str, params: SplitParams) -> Split:
@@ -40,42 +63,86 @@ def _assign(own: Split | None, of_source: set[Split | None], key: str, params: S
     return "calibration" if position >= 1 - params.calibration else "train"
 
 
-def _strictest(placed: Iterable[tuple[str, Split]]) -> dict[str, Split]:
-    strictest: dict[str, Split] = {}
+def _strictest(placed: Iterable[tuple[int, Split]]) -> dict[int, Split]:
+    strictest: dict[int, Split] = {}
     for poster, split in placed:
         strictest[poster] = min(split, strictest.get(poster, split), key=_HELD_OUT_FIRST.index)
     return strictest
 
 
+def _posters(rows: Sequence[_Row], marks: Mapping[int, Marks], most_siblings: int) -> list[int]:
+    """For each row, the number of its poster. Where siblings are looked for, that search judges a shared picture."""
+    posters, first = DisjointSet(range(len(rows))), dict[str, int]()
+    for number, row in enumerate(rows):
+        may_be_stock = row.picture_key if number in marks and row.verdict_id is None else None
+        names = (key for key in row.keys if key != may_be_stock)
+        for key in filter(None, (*names, *row.groups, row.verdict_id, row.anchor and f"placed by {row.anchor}")):
+            posters.merge(first.setdefault(key, number), number)
+    join_siblings(posters, marks, most_siblings)
+    return [posters[number] for number in range(len(rows))]
+
+
+def _without_stock_pictures(rows: Sequence[_Row], poster_of: Sequence[int]) -> Iterator[_Row]:
+    """A picture that several posters share names none of them."""
+    sharing = defaultdict[str | None, set[int]](set)
+    for row, poster in zip(rows, poster_of, strict=True):
+        sharing[row.picture_key].add(poster)
+    for row in rows:
+        is_stock = row.picture_key and len(sharing[row.picture_key]) > 1
+        own = _digest(f"{row.picture_key} {row.content}".encode())
+        yield row._replace(keys=(*row.keys[:-1], own)) if is_stock else row
+
+
+def _anchors(rows: Sequence[_Row], poster_of: Sequence[int]) -> dict[int, str]:
+    """For each poster, the key whose hash places it: one that placed a sample of it before, if there is one."""
+    best: dict[int, tuple[bool, str, str]] = {}
+    for row, poster in zip(rows, poster_of, strict=True):
+        key = row.anchor or row.keys[0]
+        # The least key would mostly be a test key, so another hash chooses.
+        choice = (row.anchor is None, _digest(key.encode()), key)
+        best[poster] = min(choice, best.get(poster, choice))
+    return {poster: key for poster, (*_, key) in best.items()}
+
+
+def placed_by(samples: Iterable[Sample]) -> dict[tuple[str, str], str]:
+    """Of an earlier split's samples, by id and content: the key that placed each."""
+    return {(sample.id, _content(sample.layout)): sample.keys[0] for sample in samples}
+
+
 def split_samples(
-    read: Callable[[], Iterable[Ingested]], params: SplitParams, counts: defaultdict[str, Counter[str]]
+    read: Callable[[], Iterable[Ingested]],
+    params: SplitParams,
+    counts: defaultdict[str, Counter[str]],
+    compared: Collection[str] = (),
+    earlier: Mapping[tuple[str, str], str] | None = None,
 ) -> Iterator[Ingested]:
-    """Goes through `read()` twice. `counts` gets each source's samples by split, its `duplicates` and its `leaked`."""
-    plan, posters = [], DisjointSet()
+    """Goes through `read()` twice. `counts` gets each source's samples by split, its `duplicates` and its `leaked`.
+
+    Siblings are looked for in the sources `compared`. `earlier` is what `placed_by` gives.
+    """
+    rows, marks = list[_Row](), dict[int, Marks]()
     own_splits = defaultdict[tuple[str, bool], set[Split | None]](set)
     for sample in read():
-        keys, content = _fingerprints(sample)
-        for key in (*keys, *([sample.verdict.id] if sample.verdict else [])):
-            posters.add(key)
-            posters.merge(keys[0], key)
-        of_source = own_splits[sample.source, sample.verdict is None]
-        of_source.add(sample.split)
-        plan.append((keys, content, sample.split, of_source))
-    splits = [_assign(own, of_source, keys[0], params) for keys, _, own, of_source in plan]
+        (of_source := own_splits[sample.source, sample.verdict is None]).add(sample.split)
+        rows.append(row := _row(sample, of_source, earlier or {}))
+        if params.siblings and sample.source in compared:
+            marks[len(rows) - 1] = marks_of(sample.layout, row.picture_key)
+    poster_of = _posters(rows, marks, params.most_siblings)
+    rows = list(_without_stock_pictures(rows, poster_of))
+    anchors = _anchors(rows, poster_of)
+    splits = [_assign(row.own, row.of_source, anchors[one], params) for row, one in zip(rows, poster_of, strict=True)]
     # A sample without a split of its own follows a copy of its poster that has one.
-    given = _strictest((posters[keys[0]], split) for (keys, _, own, _), split in zip(plan, splits, strict=True) if own)
+    given = _strictest((one, split) for row, one, split in zip(rows, poster_of, splits, strict=True) if row.own)
     splits = [
-        split if own else given.get(posters[keys[0]], split)
-        for (keys, _, own, _), split in zip(plan, splits, strict=True)
+        split if row.own else given.get(one, split) for row, one, split in zip(rows, poster_of, splits, strict=True)
     ]
-    strictest = _strictest((posters[keys[0]], split) for (keys, *_), split in zip(plan, splits, strict=True))
-    seen: set[object] = set()
-    for sample, (keys, content, *_), split in zip(read(), plan, splits, strict=True):
-        poster = posters[keys[0]]
+    strictest, seen = _strictest(zip(poster_of, splits, strict=True)), set[object]()
+    for sample, row, poster, split in zip(read(), rows, poster_of, splits, strict=True):
         verdict = sample.verdict
-        identities = {(poster, content, verdict and verdict.qualified), *([verdict.id] if verdict else [])}
+        identities: set[object] = {(key, row.content, verdict and verdict.qualified) for key in row.keys}
+        identities |= {verdict.id} if verdict else set()
         outcome = "leaked" if split != strictest[poster] else "duplicates" if identities & seen else split
         counts[sample.source][outcome] += 1
         if outcome == split:
             seen |= identities
-            yield replace(sample, split=split, keys=keys)
+            yield replace(sample, split=split, keys=tuple(dict.fromkeys((anchors[poster], *row.keys, *row.groups))))

@@ -1,0 +1,103 @@
+"""Finds the samples that are variants of one poster, though no name and no `group` says so."""
+
+import hashlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from layoutloop.layout.pictures import Picture, open_picture
+from layoutloop.layout.records import Layout
+
+_SIDE = 16
+# In levels of 0 to 1. Pictures flatter than this cannot be told apart.
+_LEAST_CONTRAST = 0.02
+# Two thumbnails are of one picture if they differ by less than this share of their contrast.
+_SAME = 0.15
+_ROWS_AT_ONCE = 512
+
+Thumbnail = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What a sample is recognised by."""
+
+    picture_key: str | None
+    background: Thumbnail | None
+    pictures: tuple[Thumbnail, ...]
+    copy: frozenset[str]
+
+
+def _thumbnail(picture: Picture) -> Thumbnail:
+    return np.asarray(open_picture(picture).resize((_SIDE, _SIDE), Image.Resampling.BOX)).ravel()
+
+
+def _text_key(text: str) -> str:
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+    return letters and hashlib.sha256(letters.encode()).hexdigest()[:16]
+
+
+def marks_of(layout: Layout, picture_key: str | None) -> Marks:
+    image, elements = layout.canvas.image, zip(layout.elements, layout.roles, strict=True)
+    return Marks(
+        picture_key,
+        None if image is None else _thumbnail(image),
+        tuple(_thumbnail(one.image) for one, role in elements if one.image is not None and role != "logo"),
+        frozenset(filter(None, (_text_key(one.text or "") for one in layout.elements))),
+    )
+
+
+def picture_numbers(thumbnails: Sequence[Thumbnail]) -> NDArray[np.int64]:
+    """The same number for pictures that differ only in size or compression; and -1 for a flat one."""
+    if not thumbnails:
+        return np.zeros(0, dtype=np.int64)
+    unique, rows = np.unique(np.array(thumbnails), axis=0, return_inverse=True)
+    levels = unique.astype(np.float32) / 255 - 0.5
+    contrast = np.sqrt(levels.reshape(len(levels), _SIDE**2, 3).var(axis=1).mean(axis=1))
+    squares, allowed = np.square(levels).sum(axis=1), levels.shape[1] * np.square(_SAME * contrast)
+    allowed[contrast < _LEAST_CONTRAST] = -1
+    pairs = [np.zeros((0, 2), dtype=np.int64)]
+    for start in range(0, len(levels), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        distances = squares[part, None] + squares[None, start:] - 2 * levels[part] @ levels[start:].T
+        pairs.append(start + np.argwhere(distances < np.minimum(allowed[part, None], allowed[None, start:])))
+    first, second = np.vstack(pairs).T
+    numbers = connected_components(coo_array((np.ones(len(first)), (first, second)), shape=(len(levels),) * 2))[1]
+    return np.where(contrast < _LEAST_CONTRAST, -1, numbers)[rows]
+
+
+def _candidate_sets(marks: Mapping[int, Marks]) -> list[list[int]]:
+    """Rows that share a picture and a text, which says most; then those that share a background."""
+    pictures = [(row, picture) for row, one in marks.items() for picture in one.pictures]
+    backgrounds = [(row, one.background) for row, one in marks.items() if one.background is not None]
+    sharing = defaultdict[Hashable, dict[int, None]](dict)
+    for (row, _), number in zip(pictures, picture_numbers([one for _, one in pictures]), strict=True):
+        for text in sorted(marks[row].copy) if number >= 0 else ():
+            sharing[number, text][row] = None
+    for (row, _), number in zip(backgrounds, picture_numbers([one for _, one in backgrounds]), strict=True):
+        sharing[number if number >= 0 else marks[row].picture_key][row] = None
+    return [list(rows) for rows in sharing.values() if len(rows) > 1]
+
+
+def join_siblings(posters: DisjointSet, marks: Mapping[int, Marks], most: int) -> None:
+    """Never joins more than `most` different posters, be it through one stock picture or through a chain of several.
+
+    Rows with the same copy count as one there, so that a design in thirty ad sizes stays together.
+    """
+    members = {
+        posters[row]: {one.copy if one.copy and posters.subset_size(row) == 1 else posters[row]}
+        for row, one in marks.items()
+    }
+    for rows in _candidate_sets(marks):
+        if len(together := set().union(*(members[root] for root in {posters[row] for row in rows}))) <= most:
+            for row in rows:
+                posters.merge(rows[0], row)
+            members[posters[rows[0]]] = together
