@@ -16,7 +16,7 @@ from layoutloop.export.folder import OutputFolder
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster, Text
 from layoutloop.layout.geometry import collision_depths
-from layoutloop.layout.structure import underlays
+from layoutloop.layout.structure import containers
 from layoutloop.metrics.protocols import occlusion
 
 SIZES = [(1080, 1080), (1200, 628), (1080, 1350)]
@@ -57,7 +57,7 @@ def summary(designer: Designer, layouts: list[Layout], posters: list[Poster]) ->
     return {
         "posters": len(layouts),
         "pass_the_rubric": float(np.mean([not designer.score(layout).faults for layout in layouts])),
-        "overlapping": sum(bool(collision_depths(one.edges, underlays(one)).max() > 1e-9) for one in layouts),
+        "overlapping": sum(bool(collision_depths(one.edges, containers(one)).max() > 1e-9) for one in layouts),
         "off_the_canvas": sum(bool(np.abs(one.edges - 0.5).max() > 0.5 + 1e-9) for one in layouts),
         "overflowing_texts": sum(bool((np.subtract(text.block[2:], text.box[2:]) > 0.01).any()) for text in texts),
         "smallest_type": min(text.size for text in texts),

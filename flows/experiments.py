@@ -33,7 +33,7 @@ _READS = {
     "evaluator": ("evaluator", ["experiments.evaluator_steps"], [paths.ACCEPTED_LABELS, paths.REASONING]),
     "alignment": (
         "align",
-        ["experiments.align_steps", "experiments.best_of", "rubric"],
+        ["experiments.align_steps", "experiments.best_of"],
         [paths.EVALUATOR, paths.UNALIGNED_LAYOUTS, paths.REPORTS / "generator_checks.json"],
     ),
 }

@@ -4,7 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from layoutloop.params.generator import AlignmentParams
-from layoutloop.params.labels import RubricParams
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
@@ -27,7 +27,7 @@ def train(runtime: "Runtime") -> Save:
     layouts = layouts_to_align_on(samples, paths.ACCEPTED_LABELS, manifest, generator.picture_side)
     # Briefs that list their elements: on open ones the model could win by drawing less.
     briefs = Spool(layout.brief() for layout in layouts)
-    align(generator, GuardedJudge(evaluator, RubricParams.load(), params.fault_cost), briefs, params)
+    align(generator, GuardedJudge(evaluator, load_rubric(), params.fault_cost), briefs, params)
     return partial(generator.save, **provenance(read_manifest(paths.GENERATOR), manifest))
 
 
@@ -36,7 +36,7 @@ STAGE = TrainingStage(
     description="Align the generator to the evaluator with DMPO.",
     version=1,
     run=train,
-    inputs=[paths.SAMPLES, paths.ACCEPTED_LABELS, paths.GENERATOR, paths.EVALUATOR],
+    inputs=[paths.SAMPLES, paths.ACCEPTED_LABELS, paths.GENERATOR, paths.EVALUATOR, paths.CONVENTIONS],
     params=["rubric", "align"],
     model=paths.ALIGNED,
 )

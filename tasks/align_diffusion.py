@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from layoutloop.params.diffusion import DiffusionAlignmentParams, DiffusionParams, LoraParams, SamplerParams
-from layoutloop.params.labels import RubricParams
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.store.spool import Spool
@@ -40,7 +40,7 @@ def train(runtime: "Runtime") -> Save:
     judged = layouts_to_align_on(samples, paths.ACCEPTED_LABELS, manifest, model.picture_side)
     if not (layouts := Spool(layout for layout in judged if not model.objection(layout))):
         return _skipped("no label is of a layout that it can make", "label some posters")
-    judge = GuardedJudge(LayoutEvaluator.load(paths.EVALUATOR, runtime), RubricParams.load(), params.fault_cost)
+    judge = GuardedJudge(LayoutEvaluator.load(paths.EVALUATOR, runtime), load_rubric(), params.fault_cost)
     try:
         align_diffusion(model, judge, layouts, params, DiffusionParams.load(), LoraParams.load(), SamplerParams.load())
     except NothingToLearnError:
@@ -53,7 +53,7 @@ STAGE = TrainingStage(
     description="Align the diffusion model to the evaluator.",
     version=1,
     run=train,
-    inputs=[paths.DIFFUSION_SAMPLES, paths.ACCEPTED_LABELS, paths.DIFFUSION_LORA, paths.EVALUATOR],
+    inputs=[paths.DIFFUSION_SAMPLES, paths.ACCEPTED_LABELS, paths.DIFFUSION_LORA, paths.EVALUATOR, paths.CONVENTIONS],
     params=[
         "rubric",
         "diffusion.target",

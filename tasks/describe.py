@@ -41,16 +41,20 @@ def run() -> None:
         ]
     write_json(paths.REPORTS / "data.json", report)
     write_sheet(paths.SHEETS / "data.png", rows)
-    page = data_page(report, (paths.SHEETS / "data.png").read_bytes())
+    page = data_page(report, read_json(paths.REPORTS / "conventions.json"), (paths.SHEETS / "data.png").read_bytes())
     write_text(paths.REPORTS / "data.html", page)
 
 
 STAGE = Stage(
     name="describe",
     description="Report the data's counts and distributions, with a sheet of samples.",
-    version=1,
+    version=2,
+    changes={2: "the page shows each domain's conventions"},
     run=run,
-    inputs=[paths.SOURCES, paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES, paths.REPORTS / "split.json"],
+    inputs=[
+        *(paths.SOURCES, paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES),
+        *(paths.REPORTS / "split.json", paths.REPORTS / "conventions.json"),
+    ],
     params=["sources"],
     outputs=[paths.REPORTS / "data.html", paths.SHEETS / "data.png"],
     metrics=[paths.REPORTS / "data.json"],

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from layoutloop.datasets.selection import spool_layouts
 from layoutloop.params.diffusion import DiffusionParams, LoraParams
+from layoutloop.rubric.stored import read_conventions
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import SAMPLES
@@ -21,6 +22,7 @@ def train(runtime: "Runtime") -> Save:
     if "skipped" in (manifest := read_manifest(paths.DIFFUSION)):
         return NO_PICTURES
     base, model = DiffusionParams.load(), LayoutDiffusion.load(paths.DIFFUSION, runtime)
+    model.layering = {**model.layering, **read_conventions(paths.LAYERING)}
     if not manifest.get("started_from", {}).get("kept"):
         layouts, _ = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
         fine_tune(model, layouts, base, LoraParams.load())
@@ -32,7 +34,7 @@ STAGE = TrainingStage(
     description="Fine-tune the diffusion model for relations.",
     version=1,
     run=train,
-    inputs=[paths.DIFFUSION_SAMPLES, paths.DIFFUSION],
+    inputs=[paths.DIFFUSION_SAMPLES, paths.DIFFUSION, paths.LAYERING],
     params=["diffusion.target", "diffusion.low_noise_bias", "diffusion_lora"],
     model=paths.DIFFUSION_LORA,
 )

@@ -13,6 +13,7 @@ from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.rubric.criteria import captioned
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.manifest import read_manifest
@@ -53,7 +54,7 @@ def run() -> None:
     from layoutloop.generator.decoding import LayoutGenerator
     from layoutloop.training.runtime import Runtime
 
-    rubric, runtime = RubricParams.load(), Runtime.start(RuntimeParams.load())
+    rubric, runtime = load_rubric(), Runtime.start(RuntimeParams.load())
     evaluator = LayoutEvaluator.load(paths.EVALUATOR, runtime)
     held_out = list(SAMPLES.read(paths.UNALIGNED_LAYOUTS / "held_out"))
     before, cooled = (Answers.read(paths.UNALIGNED_LAYOUTS / name) for name in ("temperature_1", "best_temperature"))
@@ -96,6 +97,7 @@ STAGE = Stage(
         paths.ALIGNED,
         paths.DIFFUSION_LORA,
         paths.DIFFUSION_ALIGNED,
+        paths.CONVENTIONS,
     ],
     params=[*MODEL_RUNTIME, "rubric", "diffusion_sampler", "evaluate"],
     outputs=[paths.SHEETS / "alignment.png"],

@@ -58,7 +58,8 @@ def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
         "repaired": {},
     }
     real = [shuffled(sample.layout, rng) for sample in samples]
-    trial, rows = Trial(real, SamplerParams.load(), params.protocol, runtime.seed, fid), {"held out": real}
+    trial = Trial(real, SamplerParams.load(), params.protocol, runtime.seed, fid, tuned.layering)
+    rows, base.layering = {"held out": real}, tuned.layering
     if samples:
         others = [sample.layout for sample in pick(within_reach(read("train")), len(samples), runtime.seed)]
         figures, drawn = annotated_report(trial, base, tuned, others)

@@ -2,8 +2,8 @@
 
 from layoutloop.datasets.selection import origins, pick_per_task
 from layoutloop.params.generator import EvaluationParams
-from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_json
 from layoutloop.store.tables import SAMPLES
@@ -16,7 +16,7 @@ def run() -> None:
     from layoutloop.generator.decoding import LayoutGenerator
     from layoutloop.training.runtime import Runtime
 
-    params, rubric, runtime = EvaluationParams.load(), RubricParams.load(), Runtime.start(RuntimeParams.load())
+    params, rubric, runtime = EvaluationParams.load(), load_rubric(), Runtime.start(RuntimeParams.load())
     generator, seed = LayoutGenerator.load(paths.GENERATOR, runtime), runtime.seed
     calibration = pick_per_task(SAMPLES.read(paths.SAMPLES, split="calibration"), params.calibration_briefs, seed)
     rates = pass_rates_by_temperature(generator, layouts_of(calibration), params.temperatures, rubric, seed)
@@ -40,7 +40,7 @@ STAGE = Stage(
     description="Check the unaligned generator on held-out briefs.",
     version=1,
     run=run,
-    inputs=[paths.SAMPLES, paths.GENERATOR],
+    inputs=[paths.SAMPLES, paths.GENERATOR, paths.CONVENTIONS],
     params=[*MODEL_RUNTIME, "rubric", "evaluate"],
     outputs=[paths.UNALIGNED_LAYOUTS],
     metrics=[paths.REPORTS / "generator_checks.json"],

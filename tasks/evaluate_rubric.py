@@ -1,10 +1,10 @@
 """Measures the rubric on the held-out layouts, and draws a sheet of each source."""
 
 from layoutloop.evaluation.rubric import rubric_report
-from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.rubric.criteria import captioned
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.spool import Spool
@@ -13,7 +13,7 @@ from layoutloop.tasks.stage import Stage
 
 
 def run() -> None:
-    rubric, seed, report, rows = RubricParams.load(), RuntimeParams.load().seed, {}, []
+    rubric, seed, report, rows = load_rubric(), RuntimeParams.load().seed, {}, []
     for source in sorted(distinct(paths.SAMPLES, "source")):
         if samples := Spool(SAMPLES.read(paths.SAMPLES, split="test", source=source)):
             report[source] = rubric_report(samples, rubric, seed)
@@ -29,7 +29,7 @@ STAGE = Stage(
     description="Measure the rubric on held-out layouts and on planted faults.",
     version=1,
     run=run,
-    inputs=[paths.SAMPLES, paths.VALIDATED],
+    inputs=[paths.SAMPLES, paths.VALIDATED, paths.CONVENTIONS],
     params=["runtime.seed", "rubric"],
     outputs=[paths.SHEETS / "sources.png"],
     metrics=[paths.REPORTS / "rubric.json"],

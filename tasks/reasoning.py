@@ -8,10 +8,10 @@ from functools import partial
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Reasoning
 from layoutloop.params.evaluator import CallParams, TeachersParams
-from layoutloop.params.labels import RubricParams
 from layoutloop.reasoning.client import BadReply, ChatClient
 from layoutloop.reasoning.teachers import teach
 from layoutloop.reasoning.templates import reason
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.tables import LABELS, REASONING
@@ -46,7 +46,7 @@ def run() -> None:
 
     teachers, labels = TeachersParams.load(), LABELS.read(paths.ACCEPTED_LABELS, split="train")
     written, set_aside, client = Counter[str](), Counter[str](), None
-    rubric = RubricParams.load()
+    rubric = load_rubric()
     results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=rubric), labels)
     if teachers.vision and teachers.text:
         client = ChatClient(CallParams.load(), paths.REPLIES)
@@ -64,7 +64,7 @@ STAGE = Stage(
     description="Write the reasoning for the training labels.",
     version=1,
     run=run,
-    inputs=[paths.ACCEPTED_LABELS],
+    inputs=[paths.ACCEPTED_LABELS, paths.CONVENTIONS],
     params=["rubric", "teachers", "calls.attempts"],
     outputs=[paths.REASONING],
     metrics=[paths.REPORTS / "reasoning.json"],

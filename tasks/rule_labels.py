@@ -8,8 +8,9 @@ import numpy as np
 
 from layoutloop.labeling.rules import label_by_rules
 from layoutloop.layout.samples import Label
-from layoutloop.params.labels import RubricParams, RuleLabellerParams, WorkflowParams
+from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
 from layoutloop.params.training import RuntimeParams
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.tables import CANDIDATES, LABELS
@@ -17,7 +18,7 @@ from layoutloop.tasks.stage import Stage
 
 
 def run() -> None:
-    rubric, workflow, slips = RubricParams.load(), WorkflowParams.load(), RuleLabellerParams.load()
+    rubric, workflow, slips = load_rubric(), WorkflowParams.load(), RuleLabellerParams.load()
     candidates, rng = CANDIDATES.read(paths.CANDIDATES), np.random.default_rng(RuntimeParams.load().seed)
     audits: list[dict[str, object]] = []
 
@@ -37,7 +38,7 @@ STAGE = Stage(
     description="Annotate, inspect and audit the candidates by rule.",
     version=1,
     run=run,
-    inputs=[paths.CANDIDATES],
+    inputs=[paths.CANDIDATES, paths.CONVENTIONS],
     params=["runtime.seed", "rubric", "workflow", "rule_labellers"],
     outputs=[paths.RULE_LABELS, paths.RULE_AUDITS],
 )

@@ -53,7 +53,10 @@ STAGE = Stage(
     description="Gate the sources and the joined table.",
     version=1,
     run=run,
-    inputs=[paths.SOURCES, paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES, paths.REPORTS / "split.json"],
+    inputs=[
+        *(paths.SOURCES, paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES, paths.REPORTS / "split.json"),
+        paths.CONVENTIONS,  # so that a warning about the rubric comes before any training
+    ],
     params=["sources", "synthetic", "limits"],
     outputs=[paths.VALIDATED],
     metrics=[paths.REPORTS / "validation.json"],

@@ -98,3 +98,20 @@ def write_json(path, content):
 
 def judge_by(score):
     return SimpleNamespace(score=score)
+
+
+def banner(number, **more):
+    """In a team's own classes. Its label lies on its button, and its seal across the corner of its photo."""
+    left, top = 20 + number % 7 * 3, 30 + number % 50
+    boxes = {
+        "claim": ((left, top, 220, 70), f"Offer {number}"),
+        "legal": ((left, 370, 220, 12), "Terms apply until June"),
+        "cta_button": ((left, 280, 120, 48), None),
+        "cta_label": ((left + 12, 290, 96, 28), "Buy it now"),
+        "photo": ((270, 100, 120, 200), None),
+        "seal": ((250, 180 + number % 5, 50, 50), None),
+    }
+    elements = [Element(label=label, box=box, text=text) for label, (box, text) in boxes.items()]
+    return Layout(
+        id=f"banner-{number}", domain="banner", canvas={"width": 400, "height": 400, **more}, elements=elements
+    )

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from layoutloop.layout.geometry import collision_depths, covered_area, widest_blank_band
 from layoutloop.layout.reading_order import reading_order
-from layoutloop.layout.structure import underlays
+from layoutloop.layout.structure import containers
 from tests.builders import layout_of
 
 corner, side = st.integers(0, 60), st.integers(1, 40)
@@ -37,7 +37,7 @@ def test_columns_are_read_one_after_the_other():
 
 def test_only_what_sticks_out_of_an_underlay_collides_with_it():
     layout = layout_of(("underlay", 10, 10, 50, 50), ("text", 20, 20, 10, 10), ("text", 20, 40, 43, 10))
-    assert collision_depths(layout.edges, underlays(layout))[0] == pytest.approx([0, 0, 0.03])
+    assert collision_depths(layout.edges, containers(layout))[0] == pytest.approx([0, 0, 0.03])
 
 
 def test_a_blank_band_may_run_either_way():

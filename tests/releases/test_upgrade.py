@@ -19,8 +19,8 @@ from tests.checkout import ROOT, edit
 from tests.pipeline.workspaces import digests, ran, run, set_params, states
 from tests.releases.fixtures import released_workspace
 
-# None of them trains. `check` reads the manifest, `align_diffusion` is new and switched off, and two have new versions.
-DUE = {"check", "align_diffusion", "evaluate_alignment", "report"}
+# None of them trains. `check` reads the manifest, two are new and switched off, and the others have new versions.
+DUE = {"check", "align_diffusion", "conventions", "split", "describe", "evaluate_alignment", "report"}
 RELEASED_MODELS = [model for model in MODEL_FOLDERS if model != paths.DIFFUSION_ALIGNED]
 
 

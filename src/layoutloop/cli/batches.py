@@ -140,7 +140,7 @@ def generate_all(
 
     def work(brief: Brief) -> None:
         for size in wanted:
-            sized = brief if size is None else at_size(brief, size)
+            sized = brief if size is None else at_size(brief, size, designer().rubric.conventions(brief.domain))
             name = f"{brief.id}-{size[0]}x{size[1]}" if size and len(sizes) > 1 else brief.id
             options = designer().options(sized, keep, **choices)
             if len(options) < keep:

@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,7 +14,6 @@ from layoutloop.models import LAYOUT_MODELS
 app = typer.Typer(rich_markup_mode=None)
 
 _FORMATS = ("png", "svg", "pptx")
-_BLANK_SIZE = (1080, 1080)
 
 Layouts = Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A .json or .jsonl file.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where layouts.jsonl and the posters go.")]
@@ -34,6 +33,7 @@ def generate(
     logo: Annotated[list[Path] | None, typer.Option(metavar="PICTURE")] = None,
     product: Annotated[list[Path] | None, typer.Option(metavar="CUTOUT")] = None,
     size: Annotated[list[str] | None, typer.Option(metavar="WIDTHxHEIGHT", help="Repeat it for several.")] = None,
+    domain: Annotated[str, typer.Option(metavar="NAME", help="Of the brief that these options give.")] = "poster",
     model: Annotated[Model | None, typer.Option(help="By default diffusion-aligned, or else diffusion.")] = None,
     candidates: Annotated[int | None, typer.Option(min=1, metavar="N", help="To draw and pick from.")] = None,
     keep: Annotated[int, typer.Option(min=1, metavar="K", help="Distinct options, with a contact sheet.")] = 1,
@@ -45,13 +45,15 @@ def generate(
 ) -> None:
     """Lay out the briefs of a file, or one given by the options, and finish them as posters."""
     from layoutloop.cli.batches import generate_all, records_in
+    from layoutloop.cli.typed_briefs import Typed, typed_brief
 
     sizes, formats = list(dict.fromkeys(map(_size, size or ()))), _formats(export)
-    typed = _typed_brief(background, saliency, text or [], button or [], logo or [], product or [])
-    if (briefs is None) == (typed is None):
+    contents = Typed(background, saliency, text or [], button or [], logo or [], product or [])
+    if (briefs is None) != any(contents):
         raise UserError("give either a file of briefs, or options such as --background and --text, but not both")
     if raw and candidates is not None:
         raise UserError("--raw is one plain sample; leave out either --raw or --candidates")
+    typed = None if briefs else typed_brief(contents, domain.strip().lower(), workspace)
     choices = {"model": model and model.value, "candidates": candidates, "seed": seed, "raw": raw}
     generate_all(records_in(briefs, typed), sizes, keep, choices, out, formats, workspace, font)
 
@@ -92,42 +94,3 @@ def _formats(typed: str) -> list[str]:
     if unknown := [name for name in formats if name not in _FORMATS]:
         raise UserError(f"--export: there is no format '{unknown[0]}'; choose among {', '.join(_FORMATS)} or none")
     return formats
-
-
-def _typed_brief(
-    background: Path | None,
-    saliency: Path | None,
-    texts: list[str],
-    buttons: list[str],
-    logos: list[Path],
-    products: list[Path],
-) -> dict[str, Any] | None:
-    if not any((background, saliency, texts, buttons, logos, products)):
-        return None
-    if saliency and not background:
-        raise UserError("--saliency marks the subject of a background; add --background")
-    if not all(copy.strip() for copy in (*texts, *buttons)):
-        raise UserError("a --text or --button is empty; if its copy starts with $, put it in single quotes")
-
-    def listed(name: str, label: str, key: str, contents: list[Any]) -> list[dict[str, Any]]:
-        return [{"id": f"{name}-{number}", "label": label, key: one} for number, one in enumerate(contents, 1)]
-
-    labels, plates = (
-        listed("button-text", "text", "text", buttons),
-        listed("button", "underlay", "text", [None] * len(buttons)),
-    )
-    pictures = listed("logo", "logo", "image", logos) + listed("product", "product", "image", products)
-    canvas = (
-        {"image": background, "saliency": saliency}
-        if background
-        else dict(zip(("width", "height"), _BLANK_SIZE, strict=True))
-    )
-    return {
-        "id": "poster",
-        "canvas": canvas,
-        "elements": [*listed("text", "text", "text", texts), *labels, *plates, *pictures],
-        "relations": [
-            {"subject": label["id"], "relation": "overlaps", "object": plate["id"]}
-            for label, plate in zip(labels, plates, strict=True)
-        ],
-    }

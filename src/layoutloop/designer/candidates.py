@@ -1,27 +1,34 @@
 """Makes a raw candidate sound: tidy, with its pictures in shape, and true to its brief."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from layoutloop.designer.sizing import picture_aspects, with_aspect, with_sizes
 from layoutloop.designer.tidying import tidy
+from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import from_centres, to_centres
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.repair.solver import try_repair
 
 
-def mended(brief: Brief, suggested: Brief, raw: Layout) -> Layout | None:
+def mended(brief: Brief, suggested: Brief, raw: Layout, conventions: Conventions = PLAIN) -> Layout | None:
     """Tidied and repaired. The suggested sizes hold unless the brief's own constraints leave no way."""
-    if suggested != brief and (layout := try_repair(suggested, tidy(suggested, raw))):
+    raw, repaired = conventions.with_roles(raw), partial(try_repair, conventions=conventions)
+
+    def tidied(asked: Brief, layout: Layout) -> Layout | None:
+        return repaired(asked, tidy(asked, layout, conventions))
+
+    if suggested != brief and (layout := tidied(suggested, raw)):
         return layout
     if not picture_aspects(brief):
-        return try_repair(brief, tidy(brief, raw))
-    if layout := try_repair(shaped := with_picture_shapes(brief, raw), tidy(shaped, resized(shaped, raw))):
+        return tidied(brief, raw)
+    if layout := tidied(shaped := with_picture_shapes(brief, raw), resized(shaped, raw)):
         return layout
     # A size relation may need a picture at another scale, which only a repair without its shape can find.
-    loose = try_repair(brief, raw)
-    return loose and try_repair(shaped := with_picture_shapes(brief, loose), resized(shaped, loose))
+    loose = repaired(brief, raw)
+    return loose and repaired(shaped := with_picture_shapes(brief, loose), resized(shaped, loose))
 
 
 def with_picture_shapes(brief: Brief, layout: Layout) -> Brief:
@@ -43,14 +50,13 @@ def resized(brief: Brief, layout: Layout) -> Layout:
 
 
 def as_answer_to(brief: Brief, layouts: Sequence[Layout]) -> list[Layout]:
-    """On the brief's own canvas, and with its own elements: no preview, and no size that it did not ask for."""
+    """On the brief's own canvas, and with its own elements: no preview, and no size or role that it did not ask for."""
     answers = []
     for layout in layouts:
         own = [
             asked.model_copy(update={"box": placed.box})
             for asked, placed in zip(brief.elements, layout.elements, strict=False)
         ]
-        answers.append(
-            layout.model_copy(update={"canvas": brief.canvas, "elements": (*own, *layout.elements[len(own) :])})
-        )
+        added = (one.model_copy(update={"role": None}) for one in layout.elements[len(own) :])
+        answers.append(layout.model_copy(update={"canvas": brief.canvas, "elements": (*own, *added)}))
     return answers

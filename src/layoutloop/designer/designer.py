@@ -27,12 +27,12 @@ from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.data import CanvasParams
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
-from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.processes import usable_cores
 from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
 from layoutloop.rubric.criteria import find_faults
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 from layoutloop.vision.preprocessing import CanvasPreprocessor
@@ -92,7 +92,7 @@ class Designer:
         params = self._set.params
         self.params = DesignParams.load(params)
         self._sampling = {name: one.kind.sampling_in(params, for_design=True) for name, one in LAYOUT_MODELS.items()}
-        self.rubric, canvases = RubricParams.load(params), CanvasParams.load(params).seen_from(workspace)
+        self.rubric, canvases = load_rubric(workspace, params), CanvasParams.load(params).seen_from(workspace)
         if font is not None and not is_installed(font):
             raise UserError(f"the font '{font}' is not installed; install it, or give the path of its file")
         chosen = [] if font is None else [str(Path(font).absolute()) if Path(font).is_file() else font]
@@ -144,11 +144,13 @@ class Designer:
             raise UserError(f"there is no model '{name}'; use one of {', '.join(LAYOUT_MODELS)}")
         chosen = self._model(name)
         _require_within_reach(brief, chosen)
+        conventions = self.rubric.conventions(brief.domain)
         if not raw:
             require_known(self._evaluator.vlm, brief)
-            require_possible(brief)
+            require_possible(brief, conventions)
         brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
-        small, rng = _previewed(brief, chosen), np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
+        small = _previewed(conventions.with_roles(brief), chosen)
+        rng = np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
         if chosen.reads_copy:
             asked = [small] * count
         else:
@@ -161,9 +163,9 @@ class Designer:
             )
         sound: list[Layout] = []
         for tried, pair in enumerate(zip(asked, drawn, strict=True), start=1):
-            sound += filter(None, [mended(small, *pair)])
+            sound += filter(None, [mended(small, *pair, conventions)])
             if not sound and tried == min(count, _MOST_FAILED_REPAIRS):
-                refuse(brief)
+                refuse(brief, conventions)
         rewards = self._evaluator.score(sound).tolist()
         ranked = rank(sound, rewards, self.rubric, self.fonts, self.params.costs, self._team_weight)
         return as_answer_to(brief, distinct(ranked, keep))
@@ -175,7 +177,7 @@ class Designer:
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         unlocked = tuple(element.model_copy(update={"box": None}) for element in layout.elements)
         brief = Brief(**{**dict(layout), "elements": unlocked, "complete": False})
-        require_possible(brief)
+        require_possible(brief, conventions := self.rubric.conventions(layout.domain))
         brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
         if unlocked and issubclass(LAYOUT_MODELS[name := self._set.default_for(layout.domain)].kind, Refiner):
             model = self._model(name)
@@ -184,7 +186,8 @@ class Designer:
             layout = cast(Refiner, model).refine([shaped], [resized(shaped, layout)], self._sampling[name])[0]
         elif unlocked:
             log.info("%s: the diffusion model never saw its domain, so it is only tidied and repaired", layout.id)
-        return as_answer_to(brief, [mended(brief, brief, resized(brief, layout)) or refuse(brief)])[0]
+        refined = mended(brief, brief, resized(brief, layout), conventions) or refuse(brief, conventions)
+        return as_answer_to(brief, [refined])[0]
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
         layout = _record(Layout, layout)
@@ -201,7 +204,7 @@ class Designer:
 
     def finish(self, layout: Layout) -> Poster:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
-        return finish(layout, self.fonts)
+        return finish(self.rubric.conventions(layout.domain).with_roles(layout), self.fonts)
 
     @cached_property
     def _team_weight(self) -> float | None:

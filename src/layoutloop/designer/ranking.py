@@ -9,13 +9,13 @@ from layoutloop.designer.tidying import MARGIN
 from layoutloop.export.colours import luminance, tone
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import HELD_SLACK, columns
-from layoutloop.export.roles import copy_places
+from layoutloop.export.roles import copy_places, product_places
 from layoutloop.export.typesetting import SMALLEST_TYPE, copy_of
 from layoutloop.layout.geometry import areas, ious
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import pixel_window, saliency_map, saliency_under
-from layoutloop.layout.structure import held_by, underlays
+from layoutloop.layout.structure import containers, held_by
 from layoutloop.params.design import Costs
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
@@ -77,7 +77,7 @@ def _flaws(layout: Layout, sizes: dict[int, float], saliency: np.ndarray, lightn
     edges, canvas = layout.edges, layout.canvas
     unit, hidden = math.sqrt(canvas.width * canvas.height), saliency_under(edges, saliency)
     nearest_edge = (np.hstack([edges[:, :2], 1 - edges[:, 2:]]) * np.tile([canvas.width, canvas.height], 2)).min()
-    products = areas(edges)[np.array(layout.labels) == "product"]
+    products = areas(edges)[product_places(layout)]
     flaws = {
         "on_the_subject": (hidden.mean() + hidden.max()) / 2,
         "tight_margin": max(1 - nearest_edge / (MARGIN * unit), 0),
@@ -86,7 +86,7 @@ def _flaws(layout: Layout, sizes: dict[int, float], saliency: np.ndarray, lightn
     if not sizes:
         return flaws
     (_, largest), *others = sizes.items()
-    held, middles = held_by(edges, underlays(layout), HELD_SLACK), (edges[:, 1] + edges[:, 3]) / 2
+    held, middles = held_by(edges, containers(layout), HELD_SLACK), (edges[:, 1] + edges[:, 3]) / 2
     grounds = [lightness[pixel_window(edges[place], lightness.shape)] for place in sizes if not held[place].any()]
     stacks = columns(layout)[[held[place].argmax() if held[place].any() else place for place in sizes]]
     return flaws | {

@@ -3,19 +3,21 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import shared_spans
-from layoutloop.layout.records import UNDERLAY, Brief
+from layoutloop.layout.records import Brief
 from layoutloop.layout.relations import numbered
 
 _NEAR = 0.07
 
 
-def at_size(brief: Brief, size: tuple[int, int]) -> Brief:
+def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAIN) -> Brief:
     """Locks scale alike both ways. Locked boxes that belong together move as one, and a band still spans the canvas."""
     old, new = np.array([brief.canvas.width, brief.canvas.height]), np.array(size, dtype=np.float64)
     scale = float((new / old).min())
     boxes = {place: np.reshape(one.box, (2, 2)) for place, one in enumerate(brief.elements) if one.box}
-    spanning = {place: (box[1] >= old) & (brief.labels[place] == UNDERLAY) for place, box in boxes.items()}
+    roles = conventions.with_roles(brief).roles
+    spanning = {place: (box[1] >= old) & (roles[place] == "container") for place, box in boxes.items()}
     elements = [
         one.model_copy(update={"size": one.size and tuple(scale * side for side in one.size)}) for one in brief.elements
     ]

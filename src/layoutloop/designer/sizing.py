@@ -6,14 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.roles import buttons, copy_places
+from layoutloop.export.roles import buttons, copy_places, product_places
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, copy_of, extent
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Element
 
 Size = tuple[float, float]
-
-PRODUCT = "product"
 
 _HEADLINE_TYPE, _BODY_TYPE = (0.056, 0.115), (0.03, 0.046)
 _LEAST_HIERARCHY = 1.6
@@ -51,7 +49,7 @@ def suggest_sizes(brief: Brief, fonts: Fonts, rng: np.random.Generator) -> dict[
     """In pixels. Each call draws another measure and scale of type, so that candidates differ in those too."""
     width, height = brief.canvas.width, brief.canvas.height
     unit, sizes = math.sqrt(width * height), dict[int, Size]()
-    has_product = PRODUCT in brief.labels
+    has_product = bool(products := product_places(brief))
     is_beside = has_product and width > 1.1 * height
     widest = min((0.44 if is_beside else _WIDEST_SHARE) * width, 1.05 * unit)
     measure = widest * (1.0 if has_product else max(min(rng.uniform(0.1, 1.25), 1), _NARROWEST_MEASURE * unit / widest))
@@ -59,8 +57,12 @@ def suggest_sizes(brief: Brief, fonts: Fonts, rng: np.random.Generator) -> dict[
     body = max(unit * float(np.interp(scale, (0, 1), _BODY_TYPE)), SMALLEST_TYPE * _SPARE)
     on_buttons = {text: underlay for underlay, text in buttons(brief).items()}
     for rank, place in enumerate(copy_places(brief)):
-        copy = copy_of(brief.elements[place].text or "", fonts, not rank or place in on_buttons)
-        if rank:
+        is_button = brief.roles[place] == "button"
+        copy = copy_of(brief.elements[place].text or "", fonts, not rank or is_button or place in on_buttons)
+        if is_button:
+            (across, down), _ = _block(copy, body, 0.8 * widest, brief)
+            sizes[place] = min(across + 2 * _BUTTON_PADDING[0] * body, width), down + 2 * _BUTTON_PADDING[1] * body
+        elif rank:
             size = body
             sizes[place], _ = _block(copy, size, 0.8 * widest if place in on_buttons else measure, brief)
         else:
@@ -73,11 +75,11 @@ def suggest_sizes(brief: Brief, fonts: Fonts, rng: np.random.Generator) -> dict[
                 max(min(body, size / _LEAST_HIERARCHY), SMALLEST_TYPE * _SPARE),
             )
     for place, aspect in picture_aspects(brief).items():
-        is_product = brief.labels[place] == PRODUCT
+        is_product = place in products
         area = width * height * rng.uniform(*(_PRODUCT_AREA if is_product else _LOGO_AREA))
         room = ((0.46, 0.84) if is_beside else (0.84, 0.58)) if is_product else (0.4, 0.25)
         sizes[place] = with_aspect(
-            area / max(brief.labels.count(PRODUCT) * is_product, 1), aspect, (room[0] * width, room[1] * height)
+            area / max(len(products) * is_product, 1), aspect, (room[0] * width, room[1] * height)
         )
     for inner, underlay in on_buttons.items():
         if plate := _locked_size(brief.elements[underlay]):

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from layoutloop.export.lettering import GROUP_GAP, alignment_of
+from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import Edges, areas, intersections
 from layoutloop.layout.records import Brief, Layout
-from layoutloop.layout.structure import stacked, underlays
+from layoutloop.layout.structure import containers, stacked
 
 MARGIN = 0.05
 
@@ -18,21 +19,25 @@ _WIDEST_BUTTON, _BLEEDING = 2.5, 0.98
 _LEAST_GAP = 0.014
 
 
-def tidy(brief: Brief, layout: Layout) -> Layout:
-    """It only slides boxes, and never a locked one. An underlay takes along what lies on it."""
+def tidy(brief: Brief, layout: Layout, conventions: Conventions = PLAIN) -> Layout:
+    """It only slides boxes, and never a locked one. A box takes along what lies on it."""
     if not layout.elements:
         return layout
-    edges, is_underlay, canvas = layout.edges, underlays(layout), layout.canvas
+    edges, is_underlay, canvas = layout.edges, containers(layout), layout.canvas
     unit = math.sqrt(canvas.width * canvas.height) / np.array([canvas.width, canvas.height])
     is_locked = np.array(
         [place < len(brief.elements) and bool(brief.elements[place].box) for place in range(len(edges))]
     )
     held = intersections(edges, edges) > _MOSTLY_ON * areas(edges)[:, None]
-    held &= is_underlay[None] & (areas(edges)[:, None] < areas(edges)[None])
+    held &= conventions.may_hold(layout) & (areas(edges)[:, None] < areas(edges)[None])
+    layered = conventions.may_overlap(layout.labels) & (intersections(edges, edges) > 0)
+    np.fill_diagonal(layered, False)
     carried = held.T | np.eye(len(edges), dtype=bool)
 
     # A band or a picture that runs off both sides is meant to.
     is_locked |= (edges[:, 2:] - edges[:, :2]).max(axis=1) > _BLEEDING
+    # Boxes that lie partly on each other are a composition, which sliding one of them would spoil.
+    is_locked |= (layered & ~held & ~held.T).any(axis=1)
 
     def slide(members: np.ndarray, across: float, down: float) -> None:
         if not is_locked[members].any():
@@ -54,7 +59,8 @@ def tidy(brief: Brief, layout: Layout) -> Layout:
             gap = edges[place, 1] - edges[stack[number - 1], 3] if number else np.inf
             crowding = max(_LEAST_GAP * unit[1] * (1 + is_underlay[place]) - gap, 0) * (gap > -GROUP_GAP)
             slide(carried[place], (target - line) * (abs(target - line) < _FARTHEST_SNAP * unit[0]), crowding)
-        if (grounds := np.flatnonzero(held[stack[0]])).size and held[:, grounds[0]].sum() == len(stack) == 1:
+        grounds = np.flatnonzero(held[stack[0]] & is_underlay)
+        if grounds.size and held[:, grounds[0]].sum() == len(stack) == 1:
             offset = (_frame(edges[stack]) - edges[grounds[0]]).reshape(2, 2).mean(axis=0)
             offset[0] *= np.ptp(edges[grounds[0], ::2]) < _WIDEST_BUTTON * np.ptp(edges[stack[0], ::2])
             movers, sign = (grounds[:1], 1) if is_locked[stack[0]] else (stack, -1)

@@ -15,7 +15,7 @@ from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.network import DualPathDiT
 from layoutloop.diffusion.noise import TIMESTEPS
 from layoutloop.diffusion.training import DenoisingLoss, fit
-from layoutloop.layout.records import UNDERLAY, Layout
+from layoutloop.layout.records import Layout
 from layoutloop.layout.relations import SIZE
 from layoutloop.params.diffusion import DiffusionParams, LoraParams
 
@@ -23,14 +23,14 @@ from layoutloop.params.diffusion import DiffusionParams, LoraParams
 class FineTuningLoss(DenoisingLoss):
     def __init__(self, model: LayoutDiffusion, base: DiffusionParams, params: LoraParams) -> None:
         super().__init__(model, base)
-        self.lora, labels = params, model.codec.labels
-        self.underlay = labels.index(UNDERLAY) + 1 if UNDERLAY in labels else -1
+        self.lora, self.containers = params, model.container_classes
 
     def auxiliary(self, estimate: Tensor, timesteps: Tensor, relations: Tensor, saliency: Tensor) -> Tensor:
         """The rest of Eq. 11, for the rows at low noise; and our own loss, for all."""
         params, weights = self.lora, self.lora.loss_weights
         edges, classes = slot_edges(estimate), estimate[..., :-4].argmax(dim=-1)
-        real, underlays, sizes = classes != EMPTY, classes == self.underlay, relations[:, 1:, 1:, SIZE]
+        real, sizes = classes != EMPTY, relations[:, 1:, 1:, SIZE]
+        underlays = torch.isin(classes, classes.new_tensor(self.containers))
         losses = (
             weights.relation * relation_loss(edges, sizes, params.size_margin, params.size_temperature)
             + weights.content * content_loss(edges, real, saliency, params.mask_sharpness)

@@ -59,17 +59,18 @@ def apply_guidance(slots: SlotBatch, given: MaskBatch, relations: RelationBatch,
 
 
 def resolve_overlaps(
-    slots: SlotBatch, given: MaskBatch, relations: RelationBatch, foreground: Tensor, strength: float
+    slots: SlotBatch, given: MaskBatch, relations: RelationBatch, apart: Tensor, strength: float
 ) -> SlotBatch:
-    """Overlapping foreground boxes take the nearest way apart, unless a relation says where they stand.
+    """Overlapping boxes take the nearest way apart, unless a relation says where they stand.
 
-    `foreground` marks the classes that count.
+    `apart` marks, for each layout, the pairs of classes that count.
     """
     start, end = slot_edges(slots).chunk(2, dim=-1)
     forth, back = end[:, None] - start[:, :, None], end[:, :, None] - start[:, None]
     depths = torch.minimum(forth, back).relu()
-    counts, is_locked = foreground[slots[..., :-4].argmax(dim=-1)], given[..., -4]
-    pairs = counts[:, :, None] & counts[:, None] & (relations[:, 1:, 1:, POSITION] == 0)
+    classes, is_locked = slots[..., :-4].argmax(dim=-1), given[..., -4]
+    rows = torch.arange(len(slots), device=slots.device)[:, None, None]
+    pairs = apart[rows, classes[:, :, None], classes[:, None]] & (relations[:, 1:, 1:, POSITION] == 0)
     shares = pairs * (1 + is_locked[:, None]) / 2
     moves = shares[..., None] * (back - forth).sign() * depths * (depths == depths.amin(dim=-1, keepdim=True))
     centres = slots[..., -4:-2] + 2 * strength * moves.sum(dim=2)

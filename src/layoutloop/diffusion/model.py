@@ -1,6 +1,6 @@
 """The diffusion model as a whole: its network, its files, and briefs in and layouts out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,8 @@ from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
 from layoutloop.diffusion.noise import levels, timestep_of
 from layoutloop.diffusion.sampling import Denoiser, sample
 from layoutloop.errors import UserError
-from layoutloop.layout.records import UNDERLAY, Brief, Layout
+from layoutloop.layout.conventions import PLAIN, Conventions
+from layoutloop.layout.records import Brief, Layout
 from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
@@ -37,6 +38,7 @@ class LayoutDiffusion:
         self.config, self.codec, self.runtime = config, codec, runtime
         self.network = DualPathDiT(config, codec.classes, codec.slots).to(runtime.device)
         self.picture_size = (config.picture_width, config.picture_height)
+        self.layering: Mapping[str, Conventions] = {}  # by domain
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutDiffusion":
@@ -48,12 +50,15 @@ class LayoutDiffusion:
         model = cls(Network(**manifest["network"]), SlotCodec(**manifest["codec"]), runtime)
         if manifest["relations"]:
             model.network.add_relation_injection()
+        model.layering = {name: Conventions(**one) for name, one in manifest.get("layering", {}).items()}
         load_model(model.network, folder / _WEIGHTS)
         return model
 
     def save(self, folder: Path, **entries: Any) -> None:
         save_model(self.network, str(folder / _WEIGHTS))
         relations = self.network.relation_injection is not None
+        if self.layering:
+            entries["layering"] = {name: one.model_dump(exclude_defaults=True) for name, one in self.layering.items()}
         write_manifest(
             folder, network=self.config.model_dump(), codec=asdict(self.codec), relations=relations, **entries
         )
@@ -125,12 +130,31 @@ class LayoutDiffusion:
             estimate, now = denoise(noisy, timesteps), timesteps[:, None, None]
             nudged = estimate if relations is None else apply_guidance(estimate, given, matrix, sampler.steering)
             nudged = torch.where(
-                now < _FIRST_PARTED, resolve_overlaps(nudged, given, matrix, foreground, sampler.steering), nudged
+                now < _FIRST_PARTED, resolve_overlaps(nudged, given, matrix, apart, sampler.steering), nudged
             )
             return torch.where(now > _LAST_STEERED, nudged, estimate)
 
-        foreground = torch.tensor([False, *(label != UNDERLAY for label in self.codec.labels)], device=given.device)
+        kept_apart = self._kept_apart
+        apart = torch.stack([kept_apart[brief.domain] for brief in briefs]).to(given.device)
         return steer if sampler.steering else denoise
+
+    @property
+    def container_classes(self) -> list[int]:
+        """As slots number them."""
+        known = [self.layering.get(domain, PLAIN) for domain in self.codec.domains]
+        labels = enumerate(self.codec.labels, start=1)
+        return [number for number, label in labels if any(one.role_of(label) == "container" for one in known)]
+
+    @property
+    def _kept_apart(self) -> dict[str, torch.Tensor]:
+        """For each domain, the pairs of classes whose boxes may not lie on each other."""
+        one_of_each = Brief(canvas={"width": 1, "height": 1}, elements=[{"label": one} for one in self.codec.labels])
+        tables = {}
+        for domain in self.codec.domains:
+            conventions = self.layering.get(domain, PLAIN)
+            layered = conventions.may_hold(one_of_each) | conventions.may_overlap(self.codec.labels)
+            tables[domain] = torch.from_numpy(np.pad(~(layered | layered.T), (1, 0)))
+        return tables
 
     @cached_property
     def _compiled(self) -> Any:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from layoutloop.diffusion.briefs import HYBRID_TASKS, PRETRAINED_TASKS, RELATION
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.sampling import paper_sampler
 from layoutloop.fid.network import FidNetwork
+from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import to_centres
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.metrics.frechet import NEIGHBOURS, frechet_distance, manifold_scores
@@ -35,6 +36,7 @@ class Trial:
     protocol: str
     seed: int
     fid: FidNetwork | None = None
+    layering: Mapping[str, Conventions] = field(default_factory=dict)
 
     def briefs(self, task: str) -> list[Brief]:
         rng, share = np.random.default_rng(self.seed), RELATION_TASKS.get(task, RELATION_SHARE)
@@ -50,7 +52,8 @@ class Trial:
         return [layout.model_copy(update={"relations": brief.relations}) for layout, brief in pairs]
 
     def repaired(self, task: str, layouts: Sequence[Layout]) -> Drawn:
-        return list(map(try_repair, self.briefs(task), layouts))
+        pairs = zip(self.briefs(task), layouts, strict=True)
+        return [try_repair(brief, layout, self.layering.get(brief.domain, PLAIN)) for brief, layout in pairs]
 
     def measure(self, sets: Mapping[str, Drawn]) -> dict[str, Figures]:
         measured = measure_sets(sets, self.protocol)

@@ -22,9 +22,10 @@ def rubric_report(samples: Sequence[Sample], params: RubricParams, seed: int) ->
     sound = (sample for sample, found in zip(samples, kinds, strict=True) if not found)
     rng, caught, tried = np.random.default_rng(seed), defaultdict(list), Counter[str]()
     for sample in pick(sound, _MOST_PLANTED, seed):
-        for kind in (name for name, one in criteria(params, sample.layout.task).items() if one.measured_by_name):
+        layout = params.conventions(sample.layout.domain).with_roles(sample.layout)
+        for kind in (name for name, one in criteria(params, layout.task).items() if one.measured_by_name):
             tried[kind] += 1
-            if (spoiled := PLANTERS[kind](sample.layout, params, rng)) is not None:
+            if (spoiled := PLANTERS[kind](layout, params, rng)) is not None:
                 caught[kind].append(any(fault.kind == kind for fault in find_faults(spoiled, params)))
     failures = Counter(kind for found in kinds for kind in found)
     return {

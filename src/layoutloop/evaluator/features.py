@@ -6,11 +6,13 @@ Saved trees know a feature by its column, so a change of their order needs a mig
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from layoutloop.layout.conventions import Tolerance
 from layoutloop.layout.geometry import areas, covered_area, shared_spans, to_centres
 from layoutloop.layout.pictures import open_picture, picture_bytes
 from layoutloop.layout.records import Layout
@@ -28,7 +30,7 @@ _REACH = 0.3
 _LUMA = (0.299, 0.587, 0.114)
 # These only say which boxes belong together. No tolerance of the rubric's enters a feature.
 _GROUPING = RubricParams(
-    **dict.fromkeys(RubricParams.model_fields, 0.0) | {"overlap": 0.01, "group_gap": 0.05, "faults": {}}
+    **dict.fromkeys(get_args(Tolerance), 0.0) | {"overlap": 0.01, "group_gap": 0.05}, faults={}, learn=False, domains={}
 )
 
 _OF_THE_GROUND = (

@@ -14,9 +14,9 @@ from layoutloop.layout.records import Brief, Layout
 from layoutloop.metrics.graphic import diversity
 from layoutloop.models import Judge
 from layoutloop.params.generator import AlignmentParams
-from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import ExperimentParams
 from layoutloop.rubric.criteria import RubricJudge
+from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.spool import Spool
@@ -57,7 +57,7 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
 
 def _judged(layouts: Sequence[Layout], again: Sequence[Layout], judge: Judge) -> dict[str, float | None]:
     return {
-        "pass_rate": float(RubricJudge(RubricParams.load()).score(layouts).mean()),
+        "pass_rate": float(RubricJudge(load_rubric()).score(layouts).mean()),
         "layout_reward": float(judge.score(layouts).mean()),
         "diversity": diversity(layouts[ASKED_TWICE], again),
         "covered_area": float(np.mean([covered_area(layout.edges) for layout in layouts])),

@@ -15,7 +15,7 @@ from layoutloop.export.png import draw
 from layoutloop.export.poster import Box, Layer, Panel, Photo, Poster, Text
 from layoutloop.layout.geometry import areas, intersections
 from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.records import UNDERLAY, Canvas, Layout
+from layoutloop.layout.records import Canvas, Layout
 
 SIDES = (16, 8192)
 VEIL = "veil under"
@@ -74,9 +74,8 @@ def finish(layout: Layout, fonts: Fonts) -> Poster:
     by_area = np.argsort(-areas(edges), kind="stable").tolist()
     pictures = {place: open_picture(image, "RGBA") for place in by_area if (image := elements[place].image)}
     easel, lettering = _prepared(layout, pictures), set_type(layout, fonts, names)
-    shapes = [
-        place for place in by_area if place in pictures or place not in lettering or elements[place].label == UNDERLAY
-    ]
+    is_solid = [role in ("container", "button") for role in layout.roles]
+    shapes = [place for place in by_area if place in pictures or place not in lettering or is_solid[place]]
     numbers, covered = columns(layout), intersections(edges, edges) > areas(edges)[:, None] / 2
 
     def stacks(places: list[int]) -> list[list[Text]]:
@@ -86,16 +85,14 @@ def finish(layout: Layout, fonts: Fonts) -> Poster:
 
     # Wide veils lie under the other elements, and so never dim them.
     easel.inked(stacks([place for place in lettering if not covered[place, shapes].any()]), _VEIL_FADE)
-    for place in sorted(shapes, key=lambda place: elements[place].label != UNDERLAY):
+    for place in sorted(shapes, key=lambda place: layout.roles[place] != "container"):
         box = elements[place].box
         assert box is not None
         if place in pictures:
             easel.add(Photo(names[place], _contained(pictures[place], box), pictures[place]))
         else:
             carried = next((picture for other, picture in pictures.items() if covered[other, place]), None)
-            easel.add_panel(
-                names[place], box, 1.0 if elements[place].label == UNDERLAY else _PLACEHOLDER_OPACITY, carried
-            )
+            easel.add_panel(names[place], box, 1.0 if is_solid[place] else _PLACEHOLDER_OPACITY, carried)
     texts = easel.inked(stacks(list(lettering)), _TIGHT_FADE)
     return Poster(easel.backdrop.size, [*easel.layers, *texts])
 

@@ -42,10 +42,10 @@ def protrusions(edges: Edges) -> Matrix:
     return (outward[:, None] - outward[None]).max(axis=2)
 
 
-def collision_depths(edges: Edges, is_underlay: NDArray[np.bool_]) -> Matrix:
-    """For each pair, the lesser side of their intersection; for an underlay, at most what sticks out of it."""
+def collision_depths(edges: Edges, may_hold: NDArray[np.bool_]) -> Matrix:
+    """For each pair, the lesser side of their intersection; if one may hold the other, at most what sticks out."""
     depths = shared_spans(edges, edges).min(axis=2)
-    depths = np.minimum(depths, np.where(is_underlay[None], protrusions(edges), np.inf))
+    depths = np.minimum(depths, np.where(may_hold, protrusions(edges), np.inf))
     depths = np.minimum(depths, depths.T).clip(min=0)
     np.fill_diagonal(depths, 0)
     return depths

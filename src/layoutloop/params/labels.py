@@ -1,10 +1,12 @@
 """The labels' params: the rubric, the workflow, who labels, and the gate."""
 
+from collections.abc import Mapping
 from itertools import product
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
 
+from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.records import Name, Task
 from layoutloop.params.section import Group, Section, Share
 
@@ -63,6 +65,21 @@ class RubricParams(Section):
     smallest_area: Share
     smallest_height: Share
     faults: dict[Annotated[str, StringConstraints(pattern=r"^[^\W\d_]\w{0,39}$")], FaultChange | None]
+    learn: bool
+    domains: dict[Name, Conventions]
+
+    def conventions(self, domain: str) -> Conventions:
+        return self.domains.get(domain, PLAIN)
+
+    def in_domain(self, domain: str) -> "RubricParams":
+        """With that domain's tolerances."""
+        tolerances: dict[Any, float] = self.conventions(domain).tolerances
+        return self.model_copy(update=tolerances) if tolerances else self
+
+    def over(self, learned: Mapping[str, Conventions]) -> "RubricParams":
+        """With what was learned from the data, wherever `domains` does not overrule it."""
+        merged = {name: one.under(self.conventions(name)) for name, one in learned.items()}
+        return self.model_copy(update={"domains": self.domains | merged})
 
 
 class WorkflowParams(Section):

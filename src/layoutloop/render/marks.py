@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from layoutloop.layout.geometry import collision_depths, column_lines, to_centres
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import saliency_map, saliency_under
-from layoutloop.layout.structure import held_by, stacked, underlays
+from layoutloop.layout.structure import containers, held_by, stacked
 
 Spots = Iterator[tuple[NDArray[np.float64], float]]
 
@@ -22,7 +22,7 @@ _ADJOINING = 0.05
 
 def _intersections(layout: Layout) -> Spots:
     edges = layout.edges
-    depths = np.triu(collision_depths(edges, underlays(layout)))
+    depths = np.triu(collision_depths(edges, containers(layout)))
     for first, second in np.argwhere(depths):
         shared = np.maximum(edges[first, :2], edges[second, :2]) + np.minimum(edges[first, 2:], edges[second, 2:])
         yield shared / 2, depths[first, second] / _FULL_DEPTH
@@ -38,7 +38,7 @@ def _guides(layout: Layout) -> Spots:
     """Like an editor's guides: how far a box is from lining up with one right above or below it."""
     edges = layout.edges
     lines = column_lines(edges)
-    neighbours = stacked(edges, held_by(edges, underlays(layout), _FULL_DEPTH / 2), _ADJOINING)
+    neighbours = stacked(edges, held_by(edges, containers(layout), _FULL_DEPTH / 2), _ADJOINING)
     for index in np.flatnonzero(neighbours.any(axis=1)):
         yield to_centres(edges)[index, :2], np.abs(lines[neighbours[index]] - lines[index]).min() / _FULL_OFFSET
 

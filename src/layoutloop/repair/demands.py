@@ -9,9 +9,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import Edges, from_centres
-from layoutloop.layout.records import UNDERLAY, Brief, Element
+from layoutloop.layout.records import Brief, Element
 from layoutloop.layout.relations import ROUNDING, SAME_SIZE, SIZES, THIRDS, numbered
+from layoutloop.layout.structure import containers
 
 # The lines are the canvas's 0, 1/3, 2/3 and 1, and then these of each box.
 CANVAS_LINES = (0, 1 / 3, 2 / 3, 1)
@@ -126,7 +128,7 @@ def _position(subject: int, name: str, other: int) -> Option:
     return (*across, *_sharing(first, second, 1))
 
 
-def demands_of(brief: Brief) -> list[Demand]:
+def demands_of(brief: Brief, conventions: Conventions = PLAIN) -> list[Demand]:
     """The brief's own, and then the rules from which it makes no exception."""
     names = [_name(place, element) for place, element in enumerate(brief.elements)]
     demands: list[Demand] = [*_locks(brief, names)]
@@ -136,7 +138,7 @@ def demands_of(brief: Brief) -> list[Demand]:
             demands.append(Sizing(text, subject, name, other, *_LOG_RATIOS[name]))
         else:
             demands.append(Placing(text, "relation", (_position(subject, name, other),)))
-    return [*demands, *_rules(brief, names)]
+    return [*demands, *_rules(conventions.with_roles(brief), names, conventions)]
 
 
 def _name(place: int, element: Element) -> str:
@@ -155,10 +157,11 @@ def _locks(brief: Brief, names: list[str]) -> Iterator[Lock]:
             yield Lock(f"the size of {names[place]}", place, values)
 
 
-def _rules(brief: Brief, names: list[str]) -> Iterator[Placing]:
-    """A locked box may leave the canvas, and two may overlap; so may two boxes that a relation says overlap."""
+def _rules(brief: Brief, names: list[str], conventions: Conventions) -> Iterator[Placing]:
+    """A locked box may leave the canvas, and two may overlap; so may two that a relation or the domain allows to."""
     is_locked = [element.box is not None for element in brief.elements]
-    is_underlay = [label == UNDERLAY for label in brief.labels]
+    is_underlay, usual = containers(brief), conventions.nested(brief.labels)
+    may_hold, may_overlap = conventions.may_hold(brief), conventions.may_overlap(brief.labels)
     relations = set(numbered(brief))
     for place, name in enumerate(names):
         if not is_locked[place]:
@@ -171,13 +174,17 @@ def _rules(brief: Brief, names: list[str]) -> Iterator[Placing]:
                 for inner in range(len(names))
                 if not is_underlay[inner] and not {(place, "smaller", inner), (inner, "larger", place)} & relations
             ]
+            related = [inner for inner in held if {(inner, "overlaps", place), (place, "overlaps", inner)} & relations]
+            if not related:  # a button holds its label rather than the headline
+                held = [inner for inner in held if usual[inner, place]] or held
             if held:
                 yield Placing(f"{name} holds an element", "underlay", tuple(_inside(inner, place) for inner in held))
     for first, second in combinations(range(len(names)), 2):
-        if is_locked[first] and is_locked[second]:
+        if (is_locked[first] and is_locked[second]) or may_overlap[first, second]:
             continue
         pair = ((first, second), (second, first))
-        if nested := [_inside(inner, outer) for inner, outer in pair if is_underlay[outer]]:
-            yield Placing("no box lies half on an underlay", "wish", (*_apart(first, second), *nested))
+        ways = (*_apart(first, second), *(_inside(inner, outer) for inner, outer in pair if may_hold[inner, outer]))
+        if is_underlay[first] or is_underlay[second]:
+            yield Placing("no box lies half on an underlay", "wish", ways)
         elif not {(one, "overlaps", other) for one, other in pair} & relations:
-            yield Placing(f"{names[first]} and {names[second]} do not overlap", "apart", _apart(first, second))
+            yield Placing(f"{names[first]} and {names[second]} do not overlap", "apart", ways)

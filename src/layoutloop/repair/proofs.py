@@ -7,7 +7,8 @@ from itertools import accumulate
 import numpy as np
 
 from layoutloop.errors import UserError
-from layoutloop.layout.records import UNDERLAY, Brief
+from layoutloop.layout.conventions import PLAIN, Conventions
+from layoutloop.layout.records import Brief
 from layoutloop.layout.relations import ROUNDING, numbered
 from layoutloop.repair.demands import Demand, Lock, demands_of, is_choice, newly_broken
 from layoutloop.repair.program import LayoutProgram
@@ -22,10 +23,13 @@ class Impossible(UserError):
     """It is proven that no layout meets the constraints that it names."""
 
 
-def require_possible(brief: Brief) -> None:
+def require_possible(brief: Brief, conventions: Conventions = PLAIN) -> None:
     """The rule on underlays yields to a brief, so it is never part of a conflict."""
-    count, demands = len(brief.elements), [demand for demand in demands_of(brief) if demand.kind not in _YIELDING]
-    if overfull := _overfull(brief, demands):
+    count, demands = (
+        len(brief.elements),
+        [demand for demand in demands_of(brief, conventions) if demand.kind not in _YIELDING],
+    )
+    if overfull := _overfull(brief, demands, conventions):
         texts = [*(lock.text for lock in overfull), "they stay on the canvas and do not overlap"]
     elif conflict := _proof_against(demands, count):
         for demand in conflict[::-1]:
@@ -37,14 +41,15 @@ def require_possible(brief: Brief) -> None:
     raise Impossible(f"{brief.id}: impossible, since these conflict: {'; '.join(texts)}. Remove or change one of them")
 
 
-def _overfull(brief: Brief, demands: Sequence[Demand]) -> list[Lock]:
+def _overfull(brief: Brief, demands: Sequence[Demand], conventions: Conventions) -> list[Lock]:
     """The fewest locked sizes that need more area than there is, or that cannot stand side by side and need more room.
 
     A search would take minutes to find that out.
     """
     excused = {place for subject, name, other in numbered(brief) if name == "overlaps" for place in (subject, other)}
     sizes = [one for one in demands if isinstance(one, Lock) and math.isnan(one.values[0]) and max(one.values[2:]) <= 1]
-    sizes = [one for one in sizes if one.element not in excused and brief.labels[one.element] != UNDERLAY]
+    is_layered = (conventions.may_hold(brief) | conventions.may_overlap(brief.labels)).sum(axis=0)
+    sizes = [one for one in sizes if one.element not in excused and not is_layered[one.element]]
     needs = (
         {one: one.values[2] * one.values[3] for one in sizes},
         {one: one.values[3] for one in sizes if one.values[2] > 0.5},

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
+from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import areas, from_centres, to_centres
-from layoutloop.layout.records import UNDERLAY, Brief, Layout
+from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.relations import SIZE, SIZES, relation_matrix, violations
+from layoutloop.layout.structure import containers
 from layoutloop.metrics.graphic import SMALLEST_AREA
 from layoutloop.repair.demands import Demand, Lock, Placing, Sizing, demands_of, is_choice, lines_of, newly_broken
 from layoutloop.repair.program import Boxes, LayoutProgram, locked_values
@@ -28,37 +30,39 @@ class NoSolutionFound(UserError):
     pass
 
 
-def repair(brief: Brief, raw: Layout) -> Layout:
-    return try_repair(brief, raw) or refuse(brief)
+def repair(brief: Brief, raw: Layout, conventions: Conventions = PLAIN) -> Layout:
+    return try_repair(brief, raw, conventions) or refuse(brief, conventions)
 
 
-def try_repair(brief: Brief, raw: Layout) -> Layout | None:
+def try_repair(brief: Brief, raw: Layout, conventions: Conventions = PLAIN) -> Layout | None:
     """`raw` has the brief's elements first and in order. Only those after them, the model's own, may be removed."""
     listed, is_visible = len(brief.elements), areas(raw.edges) > SMALLEST_AREA
     kept = [place for place in range(len(raw.elements)) if place < listed or is_visible[place]]
-    if all(raw.labels[place] == UNDERLAY for place in kept):
+    if (is_container := containers(conventions.with_roles(raw)))[kept].all():
         kept = kept[:listed]
     for count in range(len(kept), listed - 1, -1):
         placed = raw.model_copy(update={"elements": tuple(raw.elements[place] for place in kept[:count])})
         added = (element.model_copy(update={"box": None, "size": None}) for element in placed.elements[listed:])
         whole = brief.model_copy(update={"elements": (*brief.elements, *added)})
-        for demands, least_side in _attempts(whole, brief.labels.count(UNDERLAY), is_last=count == listed):
+        for demands, least_side in _attempts(whole, conventions, is_container[:listed].sum(), is_last=count == listed):
             if (boxes := _nearest(demands, to_centres(placed.edges), least_side)) is not None:
                 layout = _layout(whole, placed, boxes)
                 return None if any(violations(layout)) else layout
     return None
 
 
-def refuse(brief: Brief) -> NoReturn:
+def refuse(brief: Brief, conventions: Conventions = PLAIN) -> NoReturn:
     """Says why no repair succeeded."""
-    require_possible(brief)
+    require_possible(brief, conventions)
     own = "; ".join(demand.text for demand in demands_of(brief) if demand.kind in ("lock", "relation"))
     cure = f"loosen one of: {own}" if own else "say with `overlaps` which elements may lie on others"
     raise NoSolutionFound(f"{brief.id}: no solution found, though there may be one; try another seed, or {cure}")
 
 
-def _attempts(brief: Brief, excusable: int, is_last: bool) -> Iterator[tuple[list[Demand], float]]:
-    yield (demands := demands_of(brief)), _LEAST_SIDES[0]
+def _attempts(
+    brief: Brief, conventions: Conventions, excusable: int, is_last: bool
+) -> Iterator[tuple[list[Demand], float]]:
+    yield (demands := demands_of(brief, conventions)), _LEAST_SIDES[0]
     if len(fewer := without_idle_underlays(demands, len(brief.elements), excusable)) < len(demands):
         yield fewer, _LEAST_SIDES[0]
     if is_last and not all(element.box or element.size for element in brief.elements):

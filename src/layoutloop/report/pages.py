@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 
+from layoutloop.layout.conventions import PLAIN
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.render.vector import layout_uri
@@ -21,9 +22,25 @@ _BREAK = re.compile(r"\n\s*")
 _BREAK_BESIDE_A_TAG = re.compile(r"(?<=[>}])\n\s*|\n\s*(?=[<{])")
 
 
-def data_page(sources: Mapping[str, Report], sheet: bytes) -> str:
-    """`sources` is the content of reports/data.json."""
-    return _render("data.html", sources=sources, sheet=sheet)
+def data_page(sources: Mapping[str, Report], domains: Mapping[str, Report], sheet: bytes) -> str:
+    """`sources` and `domains` are the contents of reports/data.json and reports/conventions.json."""
+    return _render("data.html", sources=sources, domains=domains, sheet=sheet, class_rows=_class_rows)
+
+
+def _class_rows(domain: Report) -> list[dict[str, str]]:
+    roles, nests, overlaps = domain["roles"], domain["nests"], domain["overlaps"]
+    names = {*roles, *nests, *overlaps}
+    return [
+        {
+            "class": name,
+            "role": roles.get(name) or PLAIN.role_of(name),
+            "holds": ", ".join(nests.get(name, ())),
+            "overlaps": ", ".join(
+                sorted({*overlaps.get(name, ()), *(one for one in overlaps if name in overlaps[one])})
+            ),
+        }
+        for name in sorted(names)
+    ]
 
 
 def annotation_page(

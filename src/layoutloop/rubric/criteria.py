@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.layout.geometry import areas, covered_area
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import UNDERLAY, Layout
 from layoutloop.layout.samples import Fault
 from layoutloop.params.labels import RubricParams, Rule
 from layoutloop.rubric.measures import Measures, measure
@@ -19,9 +19,10 @@ def find_faults(layout: Layout, params: RubricParams) -> tuple[Fault, ...]:
     if not layout.elements:
         return (Fault("empty", (), "the layout has no elements"),)
     table, measures = criteria(params, layout.task), measure(layout, params)
+    tolerances = params.in_domain(layout.domain)
     by_name = {name for name, criterion in table.items() if criterion.measured_by_name}
     return (
-        *(fault for fault in _built_in_faults(layout, measures, params) if fault.kind in by_name),
+        *(fault for fault in _built_in_faults(layout, measures, tolerances) if fault.kind in by_name),
         *(
             fault
             for name, one in table.items()
@@ -76,7 +77,8 @@ def _built_in_faults(layout: Layout, measures: Measures, params: RubricParams) -
     for index in where(measures.saliency > params.occlusion):
         yield Fault("occlusion", (index,), f"{labels[index]} lies {measures.saliency[index]:.0%} on the subject")
     for index in where(measures.unused_underlays):
-        yield Fault("invalid_underlay", (index,), "an underlay holds no element")
+        name = "an underlay" if labels[index] == UNDERLAY else labels[index]
+        yield Fault("invalid_underlay", (index,), f"{name} holds no element")
     for index in where(measures.offsets > params.misalignment):
         yield Fault("misaligned", (index,), f"{labels[index]} is {measures.offsets[index]:.1%} out of line")
     if measures.blank_band > params.blank_band:

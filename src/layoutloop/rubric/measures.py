@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.layout.geometry import collision_depths, column_lines, shared_spans, widest_blank_band
-from layoutloop.layout.records import DOCUMENT, TEXT, Layout
+from layoutloop.layout.geometry import collision_depths, column_lines, intersections, shared_spans, widest_blank_band
+from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import saliency_map, saliency_under
-from layoutloop.layout.structure import held_by, stacked, underlays
+from layoutloop.layout.structure import Pairs, containers, copy_boxes, held_by, stacked
 from layoutloop.params.labels import RubricParams
 
 _FEWEST_TO_SCATTER = 3
 _WIDEST_INDENT = 0.1
 _NARROWEST_COLUMN = 0.25
 _SAME_WIDTH = 0.005
-_CAPTIONED = ["table", "list", "figure"]
+# No accident puts two boxes this exactly in line.
+_ON_PURPOSE = 0.004
 
 
 @dataclass(frozen=True)
@@ -37,37 +38,47 @@ class Measures:
 
 def measure(layout: Layout, params: RubricParams) -> Measures:
     """For a layout with at least one element."""
-    edges, is_underlay = layout.edges, underlays(layout)
-    held = held_by(edges, is_underlay, params.overlap)
+    conventions, params = params.conventions(layout.domain), params.in_domain(layout.domain)
+    layout = conventions.with_roles(layout)
+    edges, is_container = layout.edges, containers(layout)
+    may_hold, may_overlap = conventions.may_hold(layout), conventions.may_overlap(layout.labels)
+    held = held_by(edges, may_hold, params.overlap)
+    carried = held | (may_overlap & (intersections(edges, edges) > 0))
     gaps = (-shared_spans(edges, edges).min(axis=2)).clip(min=0)
     np.fill_diagonal(gaps, 1)
     has_map = layout.canvas.saliency is not None
     return Measures(
-        collisions=collision_depths(edges, is_underlay),
+        collisions=collision_depths(edges, may_hold) * ~may_overlap,
         saliency=saliency_under(edges, saliency_map(layout.canvas)) if has_map else np.zeros(len(edges)),
-        unused_underlays=is_underlay & ~held[~is_underlay].any(axis=0),
-        offsets=_offsets(layout, held, params.group_gap),
+        unused_underlays=is_container & ~carried[~is_container].any(axis=0),
+        offsets=_OFFSETS[conventions.alignment_in(layout.domain)](layout, held, params),
         nearest_gaps=gaps.min(axis=1),
         blank_band=widest_blank_band(edges),
     )
 
 
-def _offsets(layout: Layout, held: NDArray[np.bool_], group_gap: float) -> NDArray[np.float64]:
-    """How far each element is from lining up with any of its group, on the left, centre or right; 0 if it is alone.
+def _line_distances(layout: Layout) -> NDArray[np.float64]:
+    """For each pair, between their left edges, their centre lines and their right edges."""
+    lines = column_lines(layout.edges)
+    return np.abs(lines[:, None] - lines[None])
 
-    In a document only running text must line up, and with its whole column. Where the column's left edge is near,
-    that edge is the one to meet, unless the text is centred on a table, list or figure that it adjoins. Justified text
-    must meet the boxes of its own width, and not merely an indented list.
+
+def _group_offsets(layout: Layout, held: Pairs, params: RubricParams) -> NDArray[np.float64]:
+    """How far each element is from lining up with any of its group, on any line; 0 if it is alone."""
+    group = stacked(layout.edges, held, params.group_gap)
+    return np.nan_to_num(_nearest(_line_distances(layout).min(axis=2), group), posinf=0)
+
+
+def _column_offsets(layout: Layout, held: Pairs, params: RubricParams) -> NDArray[np.float64]:
+    """Only running text must line up, and with its whole column.
+
+    Where the column's left edge is near, that edge is the one to meet, unless the text is centred on a table, list or
+    figure that it adjoins. Justified text must meet the boxes of its own width, and not merely an indented list.
     """
-    edges, labels = layout.edges, np.array(layout.labels)
-    lines = column_lines(edges)
-    distances = np.abs(lines[:, None] - lines[None])
-    group = stacked(edges, held, group_gap)
-    if layout.domain != DOCUMENT:
-        return np.nan_to_num(_nearest(distances.min(axis=2), group), posinf=0)
-    column = stacked(edges, held, 1)
+    edges, roles, distances = layout.edges, np.array(layout.roles), _line_distances(layout)
+    group, column = stacked(edges, held, params.group_gap), stacked(edges, held, 1)
     from_left = _nearest(distances[..., 0], column)
-    from_centre = _nearest(distances[..., 1], group & np.isin(labels, _CAPTIONED)[None])
+    from_centre = _nearest(distances[..., 1], group & (roles == "picture")[None])
     from_any = np.nan_to_num(_nearest(distances.min(axis=2), column), posinf=0)
     widths = edges[:, 2] - edges[:, 0]
     justified = (np.abs(widths[:, None] - widths[None]) < _SAME_WIDTH) & (widths > _NARROWEST_COLUMN)
@@ -77,7 +88,26 @@ def _offsets(layout: Layout, held: NDArray[np.bool_], group_gap: float) -> NDArr
         [from_justified, np.minimum(from_left, from_centre)],
         from_any,
     )
-    return offsets * (labels == TEXT)
+    return offsets * (roles == "body")
+
+
+def _copy_offsets(layout: Layout, held: Pairs, params: RubricParams) -> NDArray[np.float64]:
+    """Only copy must line up: with the copy of its group, or with another box that it adjoins and nearly meets.
+
+    A text that is exactly in line with anything on the page, or with the page's centre, was put there on purpose.
+    """
+    edges, is_copy, distances = layout.edges, copy_boxes(layout), _line_distances(layout).min(axis=2)
+    group = stacked(edges, np.zeros_like(held), params.group_gap)
+    from_copy = _nearest(distances, group & is_copy[None])
+    from_other = _nearest(distances, group & ~is_copy[None] & (shared_spans(edges, edges)[..., 1] <= params.overlap))
+    is_meant = np.isfinite(from_copy) | (from_other < _WIDEST_INDENT)
+    from_page = np.minimum(
+        _nearest(distances, ~np.eye(len(edges), dtype=bool)), np.abs(edges[:, ::2].mean(axis=1) - 0.5)
+    )
+    return np.where(is_copy & is_meant & (from_page >= _ON_PURPOSE), np.minimum(from_copy, from_other), 0)
+
+
+_OFFSETS = {"groups": _group_offsets, "columns": _column_offsets, "copy": _copy_offsets}
 
 
 def _nearest(distances: NDArray[np.float64], among: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -1,17 +1,19 @@
 """Spoils a sound layout with one fault at twice the rubric's tolerance, to measure what the rubric catches.
 
-A planter returns None where the layout has no room for the fault.
+The tolerances are those of params, never a domain's wider ones. A planter returns None where the layout has no room
+for the fault.
 """
 
 from collections.abc import Callable
+from itertools import permutations
 
 import numpy as np
 from numpy.random import Generator
 
 from layoutloop.layout.geometry import Edges, column_lines, from_centres, intersections, shared_spans, to_centres
-from layoutloop.layout.records import DOCUMENT, TEXT, UNDERLAY, Element, Layout
+from layoutloop.layout.records import UNDERLAY, Element, Layout
 from layoutloop.layout.saliency import pixel_window, saliency_map
-from layoutloop.layout.structure import underlays
+from layoutloop.layout.structure import containers, copy_boxes
 from layoutloop.params.labels import RubricParams
 
 Planter = Callable[[Layout, RubricParams, Generator], Layout | None]
@@ -27,10 +29,14 @@ def _with_box(layout: Layout, index: int, box: Edges) -> Layout:
 def _overlap(layout: Layout, params: RubricParams, rng: Generator) -> Layout | None:
     """Pushes one box's corner into another's."""
     edges, depth = layout.edges, 2 * params.overlap
-    roomy = np.flatnonzero(~underlays(layout) & (to_centres(edges)[:, 2:].min(axis=1) >= depth))
+    roomy = np.flatnonzero(~containers(layout) & (to_centres(edges)[:, 2:].min(axis=1) >= depth))
     if len(roomy) < 2:
         return None
     moved, fixed = rng.choice(roomy, 2, replace=False)
+    if (allowed := params.conventions(layout.domain).may_overlap(layout.labels))[moved, fixed]:
+        if not (pairs := [pair for pair in permutations(roomy, 2) if not allowed[pair]]):
+            return None
+        moved, fixed = rng.choice(pairs)
     return _with_box(layout, moved, edges[moved] + np.tile(edges[fixed, 2:] - depth - edges[moved, :2], 2))
 
 
@@ -47,7 +53,9 @@ def _occlusion(layout: Layout, params: RubricParams, rng: Generator) -> Layout |
 
 def _invalid_underlay(layout: Layout, params: RubricParams, rng: Generator) -> Layout | None:
     """Adds an underlay the size of an element, slid off it."""
-    index = rng.choice(np.flatnonzero(~underlays(layout)))
+    if containers(layout).all():
+        return None
+    index = rng.choice(np.flatnonzero(~containers(layout)))
     edges = np.vstack([layout.edges, layout.edges[index] + np.array([0, 2, 0, 2]) * params.overlap])
     return layout.placed([*layout.elements, Element(label=UNDERLAY)], edges)
 
@@ -57,9 +65,10 @@ def _misaligned(layout: Layout, params: RubricParams, rng: Generator) -> Layout 
 
     A poster may be aligned left, centre or right, so there it slides on until it is that far from all three lines.
     """
-    edges, is_document = layout.edges, layout.domain == DOCUMENT
+    edges, is_document = layout.edges, params.conventions(layout.domain).alignment_in(layout.domain) == "columns"
+    is_text = np.array(layout.roles) == "body" if is_document else copy_boxes(layout)
     spans, lines = shared_spans(edges, edges), column_lines(edges)[:, : 1 if is_document else 3]
-    free = ~intersections(edges, edges[underlays(layout)]).any(axis=1) & (np.array(layout.labels) == TEXT)
+    free = ~intersections(edges, edges[containers(layout)]).any(axis=1) & is_text
     adjoining = (spans[..., 1] <= 0) & (spans[..., 1] > -params.group_gap) & (spans[..., 0] > 0)
     in_line = np.abs(lines[:, None] - lines[None]).min(axis=2) < params.misalignment / 2
     texts = np.flatnonzero((in_line & adjoining).any(axis=1) & free)

@@ -4,3 +4,4 @@ design: {team_weight: null}
 sample: {diffusion_share: 0.0}
 align: {fault_cost: 0.0}
 align_diffusion: {method: null}
+rubric: {learn: false}

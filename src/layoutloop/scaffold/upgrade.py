@@ -1,5 +1,6 @@
 """Brings an older workspace's params.yaml and dvc.lock up to date, so that only a stage with a new method reruns."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -17,6 +18,7 @@ from ruamel.yaml import CommentedMap
 from layoutloop.model_sets import TEMPLATE
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.section import read_params
+from layoutloop.rubric.stored import write_conventions
 from layoutloop.scaffold.pipeline import HEADING
 from layoutloop.scaffold.presets import editor, overlay
 from layoutloop.store import paths
@@ -175,6 +177,7 @@ def migrate_first_release(workspace: Path) -> None:
         for name, path in _FURTHER_INPUTS.items():
             for made in filter(None, (_find(entry, "outs", path) for entry in locked.values() if name in locked)):
                 _add(locked[name], "deps", made)
+        _add_conventions(workspace, locked)
         if "validate" not in locked:
             return
         _add_validation_gate(workspace, locked)
@@ -188,6 +191,17 @@ def _find(entry: Entry, kind: str, path: Path) -> Entry:
 
 def _add(entry: Entry, kind: str, item: Entry) -> None:
     entry[kind] = [*(other for other in entry[kind] if other["path"] != item["path"]), dict(item)]
+
+
+def _add_conventions(workspace: Path, locked: dict[str, Entry]) -> None:
+    """Under earlier_values.yaml nothing is learned, so their stage will write these very files."""
+    for path in (paths.CONVENTIONS, paths.LAYERING):
+        write_conventions(workspace / path, {})
+        content = (workspace / path).read_bytes()
+        digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
+        for name, entry in locked.items():
+            if path in all_stages()[name.partition("@")[0]].inputs:
+                _add(entry, "deps", {"path": str(path), "hash": "md5", "md5": digest, "size": len(content)})
 
 
 def _add_validation_gate(workspace: Path, locked: dict[str, Entry]) -> None:

@@ -82,7 +82,12 @@ class _Shards:
             self.flush()
 
     def flush(self) -> None:
-        table = pa.Table.from_pylist(self.rows, self.schema)
+        schema = self.schema
+        # Only where it is used: another column would change every table's bytes, and retrain every model.
+        if any(element["role"] for row in self.rows for element in row.get("elements", ())):
+            with_roles = pa.list_(pa.struct([*_ELEMENT, pa.field("role", pa.string())]))
+            schema = schema.set(schema.get_field_index("elements"), pa.field("elements", with_roles))
+        table = pa.Table.from_pylist(self.rows, schema)
         pq.write_table(table, self.folder / f"{self.written:05d}.parquet", compression="zstd")
         self.rows, self.picture_bytes, self.written = [], 0, self.written + 1
 
@@ -125,10 +130,7 @@ def _flatten(row: Any) -> dict[str, Any]:
         canvas = layout.canvas
         columns |= {"domain": layout.domain, "task": layout.task, **vars(canvas)}
         columns |= {"image": _embedded(canvas.image), "saliency": _embedded(canvas.saliency)}
-        columns["elements"] = [
-            {"id": item.id, "label": item.label, "box": item.box, "text": item.text, "image": _embedded(item.image)}
-            for item in layout.elements
-        ]
+        columns["elements"] = [{**vars(item), "image": _embedded(item.image)} for item in layout.elements]
     for name in columns.keys() & {"faults", "answers"}:
         columns[name] = [asdict(entry) for entry in columns[name]]
     if columns.get("verdict"):

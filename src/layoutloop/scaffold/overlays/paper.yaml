@@ -21,7 +21,9 @@ generator:
   copy_tokens: 48
   task_weights: {BFEF: 0.606, BCEF: 0.108, BCEC: 0.108, BFEC: 0.178}
   train: {steps: 175465, batch_size: 32, optimizer: adamw, learning_rate: 0.000002, decay: cosine, weight_decay: 0.0}
+split: {siblings: false}
 sample: {diffusion_share: 0.0}
+rubric: {learn: false}
 gate: {label_sources: [human], minimum: 500}
 teachers:
   vision: {url: "https://api.openai.com/v1", model: gpt-4o, key_variable: OPENAI_API_KEY, max_tokens: 300}
