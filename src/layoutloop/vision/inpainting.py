@@ -9,11 +9,14 @@ from layoutloop.layout.saliency import pixel_window
 
 Pixels = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
+Window = tuple[slice, slice]
 
 # Shadows and glows reach beyond an element's box, by about this share of the picture's longer side.
 _HALO = 0.012
 _PLACES_TRIED = 24
 _OVERLAP_COST, _SUBJECT_COST = 3, 6
+# Of 255. The subject is what reaches this and half of the map's peak, as in `subject_boxes`.
+_FAINTEST_SUBJECT = 25
 
 
 def element_mask(edges: Edges, shape: tuple[int, ...]) -> Mask:
@@ -25,7 +28,13 @@ def element_mask(edges: Edges, shape: tuple[int, ...]) -> Mask:
 
 
 def with_decoys(mask: Mask, picture: Pixels, saliency: Pixels, copies: int, rng: np.random.Generator) -> Mask:
-    """Adds copies of each region of `mask` where a designer might have put it: on calm ground off the subject."""
+    """Adds copies of each region of `mask` where a designer might have put it: on calm ground off the subject.
+
+    A copy that fits nowhere beside the subject is left out.
+    """
+    subject = saliency > max(saliency.max() / 2, _FAINTEST_SUBJECT)
+    # A generator of its own, so that a copy which must look further moves no other copy.
+    spare_rng = rng.spawn(1)[0]
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     detail = np.minimum(np.hypot(*(cv2.Sobel(grey, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))) / 60, 1)
     detail += _SUBJECT_COST / 255 * saliency
@@ -34,14 +43,32 @@ def with_decoys(mask: Mask, picture: Pixels, saliency: Pixels, copies: int, rng:
     for region in sorted(range(1, count), key=lambda region: -stats[region, cv2.CC_STAT_AREA]) * copies:
         left, top, width, height = stats[region, :4]
         shape = regions[top : top + height, left : left + width] == region
-        options = []
+        windows = []
         for _ in range(_PLACES_TRIED):
             x = rng.choice([left, columns - width - left, rng.integers(columns - width + 1)])
             y = rng.choice([top, rows - height - top, rng.integers(rows - height + 1)], p=[0.1, 0.2, 0.7])
-            window = np.s_[y : y + height, x : x + width]
-            options.append((detail[window][shape].mean() + _OVERLAP_COST * erased[window][shape].mean(), window))
-        erased[min(options, key=lambda option: option[0])[1]] |= shape
+            windows.append(np.s_[y : y + height, x : x + width])
+        place = _calmest(windows, shape, detail, erased)
+        # What lies on an element is erased anyway.
+        if (subject[place] & ~mask[place])[shape].any():
+            if not (free := _windows_beside(subject, height, width, spare_rng)):
+                continue
+            place = _calmest(free, shape, detail, erased)
+        erased[place] |= shape
     return erased
+
+
+def _calmest(windows: list[Window], shape: Mask, detail: NDArray[np.floating], erased: Mask) -> Window:
+    return min(windows, key=lambda window: detail[window][shape].mean() + _OVERLAP_COST * erased[window][shape].mean())
+
+
+def _windows_beside(subject: Mask, height: int, width: int, rng: np.random.Generator) -> list[Window]:
+    """Some of all the places where a rectangle of this size touches no pixel of the subject."""
+    sums = cv2.integral(subject.astype(np.uint8))
+    touched = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
+    corners = np.argwhere(touched == 0)
+    chosen = rng.choice(corners, _PLACES_TRIED) if len(corners) else corners
+    return [np.s_[y : y + height, x : x + width] for y, x in chosen]
 
 
 def inpaint_telea(picture: Pixels, mask: Mask) -> Pixels:
