@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from layoutloop.cli.metrics import metric_lines
+from layoutloop.errors import UserError
 from tests.builders import write_json
 
 TWO_TEXTS = {
@@ -29,6 +31,14 @@ def test_a_line_for_each_layout(tmp_path):
     path = write_json(tmp_path / "layouts.json", [{**TWO_TEXTS, "id": "first"}, {"canvas": TWO_TEXTS["canvas"]}])
     lines = map(json.loads, metrics(path, "--protocol", "ralf", "--per-layout").stdout.splitlines())
     assert [(line["id"], line["elements"]) for line in lines] == [("first", 2), ("2", 0)]
+
+
+def test_a_layout_past_the_limit_is_refused_in_either_file(tmp_path):
+    small = write_json(tmp_path / "small.json", TWO_TEXTS)
+    large = write_json(tmp_path / "large.json", {**TWO_TEXTS, "elements": TWO_TEXTS["elements"] * 501})
+    for layouts, reference in ((large, None), (small, large)):
+        with pytest.raises(UserError, match=r"large\.json: the layout '1' has 1,002 elements.*at most 1,000"):
+            metric_lines(layouts, "ralf", False, reference)
 
 
 def test_a_mistake_exits_2_with_one_line(tmp_path):

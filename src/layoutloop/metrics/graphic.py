@@ -13,6 +13,7 @@ from layoutloop.layout.records import Layout
 SMALLEST_AREA = 0.001
 
 _STRICT = 1 - 2**-23
+_PAIRS_AT_ONCE = 2**20
 
 
 def pair_ious(edges: Edges) -> NDArray[np.float64]:
@@ -60,11 +61,14 @@ def max_iou(generated: Sequence[Layout], real: Sequence[Layout]) -> tuple[float 
     for labels, group in _by_labels(generated).items():
         if labels not in references:
             continue
-        same_label, others = np.equal.outer(labels, labels), np.concatenate(references[labels])
+        same_label, others = np.equal.outer(labels, labels), references[labels]
+        step = max(_PAIRS_AT_ONCE // same_label.size, 1)
+        batches = [np.concatenate(others[start : start + step]) for start in range(0, len(others), step)]
         scores = [
             [
                 _best_matching(pair * same_label).mean()
-                for pair in np.hsplit(ious(edges, others), len(references[labels]))
+                for batch in batches
+                for pair in np.hsplit(ious(edges, batch), len(batch) // len(labels))
             ]
             for edges in group
         ]
