@@ -61,14 +61,14 @@ def test_decoys_are_as_large_as_the_elements_and_spare_the_subject(is_smooth):
     assert (with_decoys(mask, picture, saliency, 0, np.random.default_rng(0)) == mask).all()
 
 
-@pytest.mark.parametrize(("gap", "has_room"), [(0, False), (24, True)])
+@pytest.mark.parametrize(("gap", "has_room"), [(0, False), (28, True)])
 def test_a_decoy_takes_the_one_free_place_or_is_left_out(gap, has_room):
     picture, saliency = np.full((200, 200, 3), 128, np.uint8), np.full((200, 200), 255, np.uint8)
-    saliency[120 : 120 + gap, 57:141] = 0
+    saliency[120 : 120 + gap, 55:143] = 0
     mask = element_mask(LAYOUT.edges[:1], picture.shape)
     for seed in range(5):
         decoy = with_decoys(mask, picture, saliency, 1, np.random.default_rng(seed)) & ~mask
-        assert np.array_equal(decoy, (saliency == 0) & has_room)
+        assert (decoy.sum(), saliency[decoy].any()) == (has_room * mask.sum(), False)
 
 
 def test_own_maps_are_merged_by_their_maximum_and_a_large_picture_is_scaled_down():

@@ -23,8 +23,12 @@ def element_mask(edges: Edges, shape: tuple[int, ...]) -> Mask:
     mask = np.zeros(shape[:2], dtype=np.uint8)
     for box in edges:
         mask[pixel_window(box, shape)] = 1
-    reach = 2 * max(round(_HALO * max(shape[:2])), 1) + 1
-    return cv2.dilate(mask, np.ones((reach, reach), np.uint8)).astype(bool)
+    return _with_halo(mask).astype(bool)
+
+
+def _with_halo(mask: Pixels) -> Pixels:
+    reach = 2 * max(round(_HALO * max(mask.shape)), 1) + 1
+    return cv2.dilate(mask, np.ones((reach, reach), np.uint8)).astype(np.uint8)
 
 
 def with_decoys(mask: Mask, picture: Pixels, saliency: Pixels, copies: int, rng: np.random.Generator) -> Mask:
@@ -63,8 +67,8 @@ def _calmest(windows: list[Window], shape: Mask, detail: NDArray[np.floating], e
 
 
 def _windows_beside(subject: Mask, height: int, width: int, rng: np.random.Generator) -> list[Window]:
-    """Some of all the places where a rectangle of this size touches no pixel of the subject."""
-    sums = cv2.integral(subject.astype(np.uint8))
+    """Some of all the places where a rectangle of this size keeps a halo's width from the subject."""
+    sums = cv2.integral(_with_halo(subject.astype(np.uint8)))
     touched = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
     corners = np.argwhere(touched == 0)
     chosen = rng.choice(corners, _PLACES_TRIED) if len(corners) else corners
