@@ -12,7 +12,7 @@ from layoutloop.export.colours import Colour, hue_and_saturation, ink_for, lumin
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import columns, set_type
 from layoutloop.export.png import draw
-from layoutloop.export.poster import Box, Layer, Panel, Photo, Poster, Text
+from layoutloop.export.poster import Box, Layer, Panel, Photo, Poster, Text, layer_names
 from layoutloop.layout.geometry import areas, intersections
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Canvas, Layout
@@ -68,7 +68,7 @@ class _Easel:
 
 def finish(layout: Layout, fonts: Fonts) -> Poster:
     elements, edges = layout.elements, layout.edges
-    names = [one.id or f"{one.label} {place + 1}" for place, one in enumerate(elements)]
+    names = layer_names(layout)
     if (is_astray := np.abs(edges - 0.5).max(axis=1) > _FARTHEST).any():
         raise UserError(f"the box of {names[is_astray.argmax()]} reaches far past the canvas; give it in canvas pixels")
     by_area = np.argsort(-areas(edges), kind="stable").tolist()
@@ -94,7 +94,7 @@ def finish(layout: Layout, fonts: Fonts) -> Poster:
             carried = next((picture for other, picture in pictures.items() if covered[other, place]), None)
             easel.add_panel(names[place], box, 1.0 if is_solid[place] else _PLACEHOLDER_OPACITY, carried)
     texts = easel.inked(stacks(list(lettering)), _TIGHT_FADE)
-    return Poster(easel.backdrop.size, [*easel.layers, *texts])
+    return Poster(easel.backdrop.size, [*easel.layers, *texts], layout)
 
 
 def _prepared(layout: Layout, pictures: dict[int, Image.Image]) -> _Easel:

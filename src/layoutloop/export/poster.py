@@ -8,6 +8,7 @@ from PIL import Image
 from layoutloop.export.colours import Colour
 from layoutloop.export.fonts import Face
 from layoutloop.export.typesetting import BASELINE, LEADING, Copy, Line, extent
+from layoutloop.layout.records import Layout
 
 Box = tuple[float, float, float, float]
 
@@ -59,10 +60,24 @@ class Text:
 Layer = Panel | Photo | Text
 
 
+def layer_names(layout: Layout) -> list[str]:
+    """Each element's id, or its label and number. No two are alike, and none is the background's."""
+    names = ["background"]
+    for place, element in enumerate(layout.elements, start=1):
+        name = element.id or f"{element.label} {place}"
+        while name in names:
+            name += f" {place}"
+        names.append(name)
+    return names[1:]
+
+
 @dataclass(frozen=True)
 class Poster:
+    """The layers that draw an element of `layout` have its name in `layer_names`."""
+
     size: tuple[int, int]
     layers: list[Layer]
+    layout: Layout | None = None
 
     @property
     def texts(self) -> list[Text]:

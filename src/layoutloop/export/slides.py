@@ -11,10 +11,12 @@ from pptx.oxml.ns import qn
 from pptx.util import Emu
 
 from layoutloop.export.embedding import embedded, xml_name
-from layoutloop.export.poster import Panel, Photo, Poster, Text
+from layoutloop.export.poster import Panel, Photo, Poster, Text, layer_names
 from layoutloop.export.typesetting import LEADING, extent
+from layoutloop.layout.records import Layout
+from layoutloop.layout.slide_tags import EMU_A_PIXEL, ShapeTag, SlideTags, write_tags
 
-_EMU_A_PIXEL, _EMU_A_POINT = 9525, 12700
+_EMU_A_POINT = 12700
 _SLIDE_SIDES = (914_400, 51_206_400)
 _BLANK_LAYOUT = 6
 _ALIGNMENTS = {0: PP_ALIGN.LEFT, 0.5: PP_ALIGN.CENTER, 1: PP_ALIGN.RIGHT}
@@ -23,9 +25,10 @@ _TWINS = {"Liberation Sans": "Arial", "Liberation Serif": "Times New Roman", "Li
 
 
 def pptx(poster: Poster) -> bytes:
-    scale = min(max(_EMU_A_PIXEL, _SLIDE_SIDES[0] / min(poster.size)), _SLIDE_SIDES[1] / max(poster.size))
+    scale = min(max(EMU_A_PIXEL, _SLIDE_SIDES[0] / min(poster.size)), _SLIDE_SIDES[1] / max(poster.size))
     deck, file = Presentation(), BytesIO()
-    deck.slide_width, deck.slide_height = (Emu(max(round(scale * side), _SLIDE_SIDES[0])) for side in poster.size)
+    width, height = (Emu(max(round(scale * side), _SLIDE_SIDES[0])) for side in poster.size)
+    deck.slide_width, deck.slide_height = width, height
     deck.core_properties.last_modified_by = deck.core_properties.comments = ""
     shapes = deck.slides.add_slide(deck.slide_layouts[_BLANK_LAYOUT]).shapes
     for layer in poster.layers:
@@ -37,8 +40,27 @@ def pptx(poster: Poster) -> bytes:
         else:
             _write((shape := shapes.add_textbox(*box)).text_frame, layer, scale)
         shape.name = xml_name(layer.name)
+    if (layout := poster.layout) is not None:
+        size = (layout.canvas.width, layout.canvas.height)
+        write_tags(deck, SlideTags(size, (width, height), scale, layout.domain, _shape_tags(poster, layout)))
     deck.save(file)
     return file.getvalue()
+
+
+def _shape_tags(poster: Poster, layout: Layout) -> dict[str, ShapeTag | None]:
+    """For every layer but the first, which is the background."""
+    places = {name: place for place, name in enumerate(layer_names(layout))}
+    tags: dict[str, ShapeTag | None] = {}
+    for layer in poster.layers[1:]:
+        tag = None
+        if (place := places.get(layer.name)) is not None:
+            element, (left, top, width, height) = layout.elements[place], layer.box
+            assert element.box is not None
+            right, bottom = min(left + width, layout.canvas.width), min(top + height, layout.canvas.height)
+            drawn = (round(max(left, 0), 2), round(max(top, 0), 2), round(right, 2), round(bottom, 2))
+            tag = ShapeTag(place, element.label, element.role, element.id, element.box, drawn)
+        tags.setdefault(xml_name(layer.name), tag)
+    return tags
 
 
 def _add_child(parent: Any, tag: str, **attributes: str) -> None:

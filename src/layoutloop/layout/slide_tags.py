@@ -3,14 +3,14 @@
 The tags are custom properties of the file, tied to shapes by their names. Office programs keep both when they save it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pptx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from pptx.opc.oxml import serialize_part_xml
 from pptx.opc.package import Part
 from pptx.opc.packuri import PackURI
 from pptx.oxml import parse_xml
-from pptx.opc.oxml import serialize_part_xml
 from pydantic import TypeAdapter
 
 from layoutloop.layout.records import Box, Name, Role, Side
@@ -38,19 +38,25 @@ class ShapeTag:
 
 @dataclass(frozen=True)
 class SlideTags:
-    """`shapes` are by name. One without a tag is neither an element nor a background, as a veil is."""
+    """`size` is the canvas's in pixels, and `slide` the slide's in EMU.
+
+    `shapes` are by name. One without a tag is neither an element nor a background, as a veil is.
+    """
 
     size: tuple[Side, Side]
+    slide: tuple[int, int]
+    emu_a_pixel: Side
     domain: Name
-    shapes: dict[str, ShapeTag | None]
+    shapes: dict[str, ShapeTag | None] = field(default_factory=dict)
 
 
-_CANVAS_VALUE: TypeAdapter[tuple[tuple[float, float], str]] = TypeAdapter(tuple[tuple[Side, Side], Name])
+_CANVAS_VALUE = TypeAdapter(SlideTags)
 _SHAPE_VALUE: TypeAdapter[tuple[str, ShapeTag | None]] = TypeAdapter(tuple[str, ShapeTag | None])
 
 
 def write_tags(deck: Any, tags: SlideTags) -> None:
-    values = {_CANVAS: _CANVAS_VALUE.dump_json((tags.size, tags.domain))}
+    """A property for each shape, since office programs expect a property to be short."""
+    values = {_CANVAS: _CANVAS_VALUE.dump_json(tags, exclude={"shapes"})}
     values |= {f"{_SHAPE}{number}": _SHAPE_VALUE.dump_json(pair) for number, pair in enumerate(tags.shapes.items(), 1)}
     root = parse_xml(f'<Properties xmlns="{_PROPERTIES}" xmlns:vt="{_TYPES}"/>')
     for number, (name, value) in enumerate(values.items(), _FIRST_NUMBER):
@@ -73,4 +79,4 @@ def read_tags(deck: Any) -> SlideTags | None:
     if _CANVAS not in values:
         return None
     shapes = dict(_SHAPE_VALUE.validate_json(value) for name, value in values.items() if name.startswith(_SHAPE))
-    return SlideTags(*_CANVAS_VALUE.validate_json(values[_CANVAS]), shapes)
+    return replace(_CANVAS_VALUE.validate_json(values[_CANVAS]), shapes=shapes)
