@@ -1,5 +1,6 @@
 """The ingest stage on posters, in a workspace without DVC."""
 
+import hashlib
 import json
 import logging
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -14,14 +16,16 @@ from ruamel.yaml import YAML
 
 from layoutloop.errors import UserError
 from layoutloop.layout.pictures import picture_size
+from layoutloop.layout.samples import GROUP_PREFIX
+from layoutloop.params.data import FileSource
 from layoutloop.scaffold.presets import preset_params
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.tables import INGESTED, REJECTS
 from layoutloop.tasks import check, ingest
-from tests.builders import own_posters
-from tests.readers.reading import picture
+from tests.builders import own_posters, write_json
+from tests.readers.reading import Read, picture
 
 SHARDS = paths.LOCAL_STATE / "pictures/mine"
 
@@ -44,17 +48,19 @@ def test_bad_pictures_are_rejected_and_every_layout_is_accounted_for(tmp_path):
     (tmp_path / "posters/images/3.jpg").unlink()
     (tmp_path / "posters/images/4.jpg").write_bytes((tmp_path / "posters/images/4.jpg").read_bytes()[:700])
     picture(tmp_path / "posters/images/5.jpg", (150, 100))
+    picture(tmp_path / "posters/images/6.jpg", (100, 300))
     ingest.run("mine")
     rejects = [(one.file, one.record, one.reason) for one in REJECTS.read(paths.source_rejects("mine"))]
     assert rejects == [
         ("all.json", "all/3", "a missing or unreadable picture"),
         ("all.json", "all/4", "a missing or unreadable picture"),
         ("all.json", "all/5", "a picture that is turned against its canvas"),
+        ("all.json", "all/6", "a picture of another shape than its record"),
     ]
     rows, counts = stored(), read_json(paths.source_counts("mine"))
-    assert (counts["read"], counts["rejected"], len(rows)) == (40, 3, 37)
+    assert (counts["read"], counts["rejected"], len(rows)) == (40, 4, 36)
     assert Counter((row.layout.canvas.image_method, picture_size(row.layout.canvas.image)) for row in rows) == {
-        ("erased, telea", (100, 150)): 37
+        ("erased, telea", (100, 150)): 36
     }
 
 
@@ -64,8 +70,9 @@ def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path):
     good = stored()
     for number in (1, 2):
         (tmp_path / f"posters/images/{number}.jpg").unlink()
-    with pytest.raises(UserError, match=r"2 of 10 layouts are unusable: 2 with a missing.*all/1.*no 1\.jpg"):
+    with pytest.raises(UserError, match=r"2 of 10 layouts are unusable: 2 with a missing.*all/1.*no 1\.jpg") as error:
         ingest.run("mine")
+    assert "limits.elements" not in str(error.value)
     assert stored() == good
     listed = (paths.LOCAL_STATE / "rejects/mine.jsonl").read_text().splitlines()
     assert [json.loads(line)["record"] for line in listed] == ["all/1", "all/2"]
@@ -88,6 +95,32 @@ def test_pictures_that_dvc_would_not_watch_are_refused(tmp_path):
     workspace(tmp_path, 3, path="posters/all.json")
     with pytest.raises(UserError, match=r"outside sources\.mine\.path"):
         ingest.run("mine")
+
+
+RECORD = {"canvas": {"width": 99, "height": 99}, "elements": [{"label": "text", "box": [10, 10, 50, 20]}]}
+
+
+def test_a_groups_key_is_the_last(tmp_path):
+    write_json(tmp_path / "a.json", [{**RECORD, "group": group} for group in (7, " 7", "")])
+    source = FileSource(format="jsonl", path=tmp_path, origin="real")
+    rows = [ingest._row("mine", source, replace(one, keys=("picture",))) for one in Read(tmp_path, "jsonl").kept]
+    key = GROUP_PREFIX + hashlib.sha256(b"7").hexdigest()[:32]
+    assert [row.keys for row in rows] == [("picture", key), ("picture", key), ("picture",)]
+
+
+def test_a_judged_layout_is_a_label_if_its_source_has_a_credit_and_else_a_reject(tmp_path):
+    write_json(tmp_path / "a.json", {**RECORD, "qualified": False})
+    credited, anonymous = (ingest._credited(Read(tmp_path, "jsonl", credit=credit).kept[0]) for credit in ("us", None))
+    assert (credited.verdict.qualified, credited.verdict.credit, anonymous.reason) == (False, "us", "a verdict")
+
+
+def test_a_linked_folder_that_dvc_would_not_watch_is_refused(tmp_path):
+    for name in ("source", "elsewhere"):
+        (tmp_path / name).mkdir()
+    write_json(tmp_path / "elsewhere/a.json", RECORD)
+    (tmp_path / "source/spring").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(UserError, match="source/spring is a link to a folder outside"):
+        list(ingest._watched(Read(tmp_path / "source", "jsonl").kept, "mine", tmp_path / "source"))
 
 
 @pytest.mark.slow

@@ -104,6 +104,12 @@ def test_v2_uses_an_erased_picture_and_else_erases_cgls(v2):
     assert [one.pictures.shows_elements for one in Read(v2 / "annotations/train.json", "cgl-v2").kept] == [False, True]
 
 
+def test_boxes_in_v2s_test_file_are_nobodys_layouts(v2):
+    (v2 / "annotations/test.json").write_bytes((v2 / "annotations/train.json").read_bytes())
+    read = Read(v2, "cgl-v2")
+    assert (list(read.boxes), read.counts["unannotated"]) == (["train/70", "train/69"], 2)
+
+
 def test_a_poster_has_one_key_in_both_data_sets(cgl, v2):
     keys = [one.keys for one in Read(cgl, "cgl").kept]
     assert keys == [one.keys for one in Read(v2, "cgl-v2").kept]

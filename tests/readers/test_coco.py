@@ -61,7 +61,7 @@ def test_a_slight_overshoot_and_reversed_corners_are_mended_and_counted(tmp_path
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"bbox": [10, 10, 0, 5]}, "a box without area"),
+        ({"attributes": {"rotation": "left"}}, "a rotation that is no number"),
         ({"bbox": [500, 10, 300, 5]}, "a box far outside the canvas"),
         ({"bbox": [1, 2, 3]}, "a box that is not four numbers"),
         ({"bbox": [1, 2, 3, float("nan")]}, "a box that is not four numbers"),

@@ -8,6 +8,7 @@ from PIL import Image
 
 from layoutloop.cli.main import Format, main
 from layoutloop.datasets.readers.formats import READERS
+from layoutloop.labeling.label_files import read_label_file
 from layoutloop.layout.files import read_layouts
 from layoutloop.params import data
 from tests.builders import coco, conversation, write_json
@@ -33,7 +34,7 @@ def test_the_command_and_params_know_every_reader():
 
 def test_layouts_go_to_one_stream_and_rejects_to_the_other(convert, tmp_path):
     content = coco(2)
-    content["annotations"][2]["bbox"] = [1, 1, 0, 0]
+    content["annotations"][2]["bbox"] = [1, 1, 900, 9]
     printed = convert(write_json(tmp_path / "pages.json", content), "--format", "coco", "--class", "title=heading")
     assert json.loads(printed.out) == {
         "id": "pages/0",
@@ -41,7 +42,7 @@ def test_layouts_go_to_one_stream_and_rejects_to_the_other(convert, tmp_path):
         "canvas": {"width": 600, "height": 800},
         "elements": [{"label": "heading", "box": [50, 40, 300, 30]}, {"label": "text", "box": [50, 90, 500, 500]}],
     }
-    assert "rejected for a box without area: pages.json, pages/1" in printed.err
+    assert "rejected for a box far outside the canvas: pages.json, pages/1" in printed.err
     assert "printed: 1, read: 2, rejected: 1" in printed.err
 
 
@@ -63,6 +64,47 @@ def test_a_verdict_is_shown_and_the_layout_can_still_be_measured(convert, tmp_pa
     (tmp_path / "out.jsonl").write_text(line, "utf-8")
     assert json.loads(line)["qualified"] is False
     assert read_layouts(tmp_path / "out.jsonl")[0].elements[0].text == "新品"
+
+
+def test_groups_roles_and_verdicts_are_printed_for_labels_import(convert, tmp_path):
+    elements = [{"label": "text", "role": "price", "box": [10, 10, 50, 20]}]
+    record = {"id": "a", "group": 7, "domain": "poster", "canvas": {"width": 99, "height": 99}, "elements": elements}
+    record |= {"qualified": False, "faults": ["overlap"]}
+    (tmp_path / "out.jsonl").write_text(convert(write_json(tmp_path / "a.json", record), "--format", "jsonl").out)
+    assert json.loads((tmp_path / "out.jsonl").read_text()) == record
+    imported = read_label_file(tmp_path / "out.jsonl", None)
+    assert ([one.qualified for one in imported.verdicts], imported.groups) == ([False], {"a": "7"})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "format", "reason"),
+    [
+        ("a.csv", "poster_path,cls_elem,box_elem\n1.png,,\n", "pku", "the columns cls_elem and box_elem are empty"),
+        ("a.csv", "poster_path,cls_elem,box_elem\n1.png,1,\n", "pku", "its box_elem is empty"),
+        ("a.csv", "poster_path,cls_elem,box_elem\n", "pku", "no rows under its header"),
+        ("a.json", '[{"id": 1, "data": {}, "total_annotations": 0}]', "coco", "use the format label-studio"),
+        ("a.json", '[{"id": 1, "data": {}, "total_annotations": 0}]', "label-studio", ": unannotated: 1"),
+        ("a.json", json.dumps(coco()), "jsonl", "use the format coco"),
+        ("a.xml", "<annotation/>", "coco", "use the format voc"),
+        ("a.xml", "<annotations></annotations>", "voc", "CVAT's own XML"),
+        ("a.txt", "0 0.5 0.5 0.1 0.1", "voc", "use the format yolo"),
+        ("a.odp", "", "pptx", "saved as .pptx"),
+    ],
+    ids=range(10),
+)
+def test_a_source_without_a_layout_says_why(convert, tmp_path, name, content, format, reason):
+    (tmp_path / name).write_text(content)
+    assert reason in convert(".", "--format", format, status=2).err.splitlines()[-1]
+
+
+def test_a_picture_that_exif_turns_names_the_option_that_cures_it(convert, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("L", (60, 80)).save(tmp_path / "0.jpg", exif=exif)
+    write_json(tmp_path / "a.json", coco(1))
+    arguments = (".", "--format", "coco", "--domain", "poster")
+    assert "set --boxes-on to stored" in convert(*arguments, status=2).err
+    assert json.loads(convert(*arguments, "--boxes-on", "stored").out)["elements"][0]["box"] == [730, 50, 30, 300]
 
 
 @pytest.mark.parametrize("format", [format for format in READERS if format != "uni-layout"])

@@ -29,8 +29,9 @@ def test_a_bad_line_is_rejected_and_the_rest_are_read(tmp_path):
         json.dumps({**RECORD, "elemnts": []}): "a record that is no layout",
         json.dumps({**RECORD, "elements": [{"label": "text"}]}): "a box that is not four numbers",
         json.dumps({**RECORD, "canvas": {"image": "gone.png"}}): "a missing or unreadable picture",
-        json.dumps({**RECORD, "qualified": False}): "a verdict",
+        json.dumps({**RECORD, "qualified": None}): "a verdict that is neither true nor false",
+        json.dumps({**RECORD, "group": ["a"]}): "a group that is no text or number",
         json.dumps({**RECORD, "domain": "slide"}): "a domain that is not its source's",
     }
     result = read(tmp_path, *bad, RECORD)
-    assert ([reject.reason for reject in result.rejects], list(result.boxes)) == (list(bad.values()), ["8"])
+    assert ([reject.reason for reject in result.rejects], list(result.boxes)) == (list(bad.values()), ["9"])

@@ -76,6 +76,15 @@ def test_v2_in_ralf_style_has_texts_a_clean_canvas_and_two_maps(tmp_path):
     assert without.layout.id == "validation/7#2"
 
 
+def test_v2s_own_test_rows_are_bare_whatever_boxes_they_have_and_a_crowd_is_no_element(tmp_path):
+    row = cgl_row(image=GREY, text_annotations=None)
+    row["annotations"]["iscrowd"] = [False, True]
+    write(tmp_path / "train.parquet", [row]), write(tmp_path / "test.parquet", [row])
+    read = Read(tmp_path, "parquet")
+    assert read.boxes == {"train/7": CGL_BOXES["train/7"][:1]}
+    assert read.counts == {"read": 1, "unannotated": 1, "ignored_regions": 1}
+
+
 def test_pku_counts_its_classes_from_zero_and_its_test_rows_are_bare(tmp_path):
     def row(poster, kinds):
         boxes, paths = [[30, 40, 330, 140]] * len(kinds), [f"train/{poster}.png"] * len(kinds)

@@ -45,7 +45,7 @@ def test_each_way_of_saving_reads_alike(tmp_path, text):
     [
         ('0,"[1, 1, 9, 9]"', "a box of an unknown class"),
         ('4,"[1, 1, 9, 9]"', "a box of an unknown class"),
-        (',"[1, 1, 9, 9]"', "a box of an unknown class"),
+        (',"[1, 1, 9, 9]"', "a box without a class"),
         ("1,", "a box that is not four numbers"),
         ("1,__import__('os')", "a box that is not four numbers"),
         ("1,[1, 1, 9, 9]", "a row with more cells than the header"),
@@ -119,8 +119,22 @@ def test_layoutdit_keeps_its_splits_apart_and_skips_padding(layoutdit):
         ("train", {"train"}),
         ("calibration", {"val"}),
     ]
-    assert {(one.layout.canvas.width, len(one.pictures.maps)) for one in result.kept} == {(513, 2)}
+    assert {(one.layout.canvas.width, len(one.pictures.maps)) for one in result.kept} == {(256, 2)}
     assert len({one.keys for one in result.kept}) == 3
+
+
+def test_boxes_are_in_their_pictures_pixels_even_if_it_is_ignored(layoutdit):
+    assert {one.layout.canvas.height for one in Read(layoutdit, "layoutdit", pictures="ignore").kept} == {384}
+
+
+def test_a_stated_size_and_a_rotation_are_read_and_bare_posters_are_counted(tmp_path):
+    (tmp_path / "test.csv").write_text('group,poster_path,original_size\nads,bare.png,"(9, 9)"\n')
+    header = "group,poster_path,original_size,cls_elem,box_elem,rot_elem"
+    rows = ['ads,big.png,"(1200, 1800)",1,"[100, 500, 1100, 700]",90', "ads,empty.png,336x280,,,"]
+    result = read(tmp_path, "\n".join([header, *rows]))
+    (one,) = result.kept
+    assert (one.layout.canvas.width, one.layout.elements[0].box, one.group) == (1200, (500, 100, 200, 1000), None)
+    assert result.counts["unannotated"] == 2
 
 
 def test_layoutdits_class_numbers_are_a_setting(layoutdit):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from psd_tools import PSDImage
 
 from layoutloop.cli.convert import print_layouts
 from layoutloop.datasets.readers.formats import READERS
@@ -15,6 +16,8 @@ from layoutloop.errors import UserError
 from tests.builders import coco, conversation, write_json
 from tests.readers import test_cgl, test_parquet
 from tests.readers.reading import Read, picture
+from tests.readers.test_annotation_tools import region, voc
+from tests.readers.test_layered import add_text, new_slide
 from tests.readers.test_poster_csv import CSV
 
 SOURCE = Path("source")
@@ -29,6 +32,26 @@ def make_source(format):
     match format:
         case "coco":
             path = write_json(SOURCE / "train.json", coco(2))
+            for name in ("0.png", "1.png"):
+                picture(SOURCE / "train" / name, (60, 80))
+        case "yolo":
+            (SOURCE / "classes.txt").write_text("text")
+            path = SOURCE / "train/0.txt"
+            path.write_text("0 0.5 0.5 0.2 0.2")
+        case "voc":
+            path = SOURCE / "train/0.xml"
+            path.write_text(voc("", size=(513, 750)))
+        case "label-studio":
+            annotations = [{"result": [region(rectanglelabels=["text"])]}]
+            path = write_json(SOURCE / "train.json", [{"data": {}, "annotations": annotations}])
+        case "pptx":
+            deck, slide = new_slide(layout=0)
+            slide.shapes.title.text = "Sale"
+            deck.save(path := SOURCE / "deck.pptx")
+        case "psd":
+            document = PSDImage.new("RGB", (60, 60))
+            add_text(document, "Sale", 5, 5)
+            document.save(path := SOURCE / "ad.psd")
         case "cgl" | "cgl-v2":
             path = write_json(SOURCE / "train.json", test_cgl.content())
             write_json(SOURCE / "train.txt", test_cgl.line(0, test_cgl.text("Sale", 50, 100, 450, 160)))

@@ -17,10 +17,12 @@ from pydantic import ValidationError
 
 from layoutloop.datasets.cleaning import Cleaned, cleaned
 from layoutloop.datasets.locations import locate
-from layoutloop.datasets.readers.raw import BAD_PICTURE, Reading
-from layoutloop.datasets.source_tables import describe
+from layoutloop.datasets.readers.frames import require_same_shape
+from layoutloop.datasets.readers.raw import BAD_PICTURE, Reading, Unusable
+from layoutloop.datasets.readers.recognition import naming_the_format
+from layoutloop.datasets.source_tables import Reasons, describe, why_empty
 from layoutloop.errors import UserError, explain
-from layoutloop.layout.files import VERDICT_KEY
+from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY
 from layoutloop.layout.pictures import (
     Picture,
     UnreadablePicture,
@@ -35,6 +37,7 @@ from layoutloop.params.data import FileSource
 from layoutloop.store.safeguards import require_outside_outputs
 
 _MOST_ELEMENTS = 1000
+_OPTIONS = {"boxes": "--boxes", "boxes_on": "--boxes-on", "units": "--units", "classes": "--class"}
 _STDOUT, _STDERR = 1, 2
 _DIGEST_LENGTH = 24
 _SAVED_NAME = re.compile(rf"([0-9a-f]{{{_DIGEST_LENGTH}}})(-\d+)?\.\w+")
@@ -50,23 +53,43 @@ def print_layouts(settings: dict[str, Any], renamings: list[str], picture_folder
     try:
         source = FileSource(**settings, classes=classes, origin="real")
     except ValidationError as error:
-        raise UserError(explain(error).replace("boxes is", "--boxes is").replace("remove ", "remove --")) from error
+        raise UserError(_as_options(explain(error))) from error
     is_output = partial(_is_output, [os.fstat(_STDOUT), os.fstat(_STDERR)], picture_folder)
     reading = Reading(source, locate(source), is_output=is_output)
-    printed = 0
+    with naming_the_format(reading):
+        _print_all(reading, picture_folder)
+
+
+def _as_options(message: str) -> str:
+    """Names each setting as the command line does."""
+    for key, option in _OPTIONS.items():
+        message = re.sub(rf"`{key}`|^{key}(?=:| is)|(?<=remove ){key}$", option, message)
+    return message
+
+
+def _print_all(reading: Reading, picture_folder: Path | None) -> None:
+    printed, reasons = 0, Reasons()
     for result in cleaned(reading, defaultdict(lambda: _MOST_ELEMENTS)):
         if isinstance(result, Cleaned):
             try:
+                require_same_shape(result.layout.canvas, result.pictures)
                 line = json.dumps(_record(result, picture_folder, reading.counts), ensure_ascii=False)
                 sys.stdout.buffer.write(f"{line}\n".encode(errors="backslashreplace"))
                 printed += 1
                 continue
             except UnreadablePicture as error:
                 result = Reject(result.file, str(result.layout.id), BAD_PICTURE, str(error))
+            except Unusable as fault:
+                result = fault.of(result.file, str(result.layout.id))
         reading.counts["rejected"] += 1
+        reasons.add(result)
         print(f"rejected for {result.reason}: {describe(result)}", file=sys.stderr)
+    cures = [_as_options(cure) for cure in reasons.cures(too_many="drop some `classes`")]
     if not printed:
-        raise UserError(f"{source.path} holds no usable layout in the format {source.format}")
+        why = "; ".join([str(reasons), *cures]) if reasons.counts else why_empty(reading.counts, reading.notes)
+        raise UserError(f"{reading.source.path} holds no usable layout in the format {reading.source.format}: {why}")
+    for cure in cures:
+        print(f"to mend: {cure}", file=sys.stderr)
     counts = ", ".join(f"{name.replace('_', ' ')}: {number}" for name, number in (+reading.counts).items())
     print(f"printed: {printed}, {counts}", file=sys.stderr)
 
@@ -99,9 +122,9 @@ def _record(result: Cleaned, folder: Path | None, counts: Counter[str]) -> dict[
         for item in layout.elements
     ]
     verdict = None if result.verdict is None else result.verdict.qualified
-    return _given(
-        {"id": layout.id, "domain": layout.domain, "canvas": _given(canvas), "elements": elements, VERDICT_KEY: verdict}
-    )
+    heading = {"id": layout.id, GROUP_KEY: result.group, "domain": layout.domain}
+    judgement = {VERDICT_KEY: verdict, FAULTS_KEY: result.faults}
+    return _given({**heading, "canvas": _given(canvas), "elements": elements, **judgement})
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:

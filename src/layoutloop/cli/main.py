@@ -35,6 +35,11 @@ class Experiment(StrEnum):
 
 class Format(StrEnum):
     COCO = "coco"
+    YOLO = "yolo"
+    VOC = "voc"
+    LABEL_STUDIO = "label-studio"
+    PPTX = "pptx"
+    PSD = "psd"
     CGL = "cgl"
     CGL_V2 = "cgl-v2"
     PKU = "pku"
@@ -141,6 +146,10 @@ def convert(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A data set's folder, or one annotation file.")],
     format: Annotated[Format, typer.Option(case_sensitive=False)],
     boxes: Annotated[str | None, typer.Option(metavar="xyxy|xywh", help="Required for uni-layout.")] = None,
+    units: Annotated[str | None, typer.Option(metavar="pixels|fractions", help="Of the boxes.")] = None,
+    boxes_on: Annotated[
+        str | None, typer.Option(metavar="stored|upright", help="How the boxes lie on a picture that EXIF turns.")
+    ] = None,
     domain: Annotated[str | None, typer.Option(metavar="NAME", help="By default, as its classes suggest.")] = None,
     renamings: Annotated[list[str] | None, typer.Option("--class", metavar="OLD=NEW", help="Rename a class.")] = None,
     files: Annotated[str | None, typer.Option(metavar="PATTERN", help="Read only these annotation files.")] = None,
@@ -151,7 +160,7 @@ def convert(
     from layoutloop.cli.convert import print_layouts
 
     settings = {"format": format.value, "boxes": boxes, "domain": domain, "files": files, "revision": revision}
-    print_layouts({"path": source, **settings}, renamings or [], save_pictures)
+    print_layouts({"path": source, "units": units, "boxes_on": boxes_on, **settings}, renamings or [], save_pictures)
 
 
 @app.command()

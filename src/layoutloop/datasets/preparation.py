@@ -18,10 +18,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from layoutloop.datasets.cleaning import Cleaned
+from layoutloop.datasets.readers.frames import require_same_shape
 from layoutloop.datasets.readers.raw import BAD_PICTURE, Unusable
 from layoutloop.errors import UserError
-from layoutloop.layout.pictures import Picture, UnreadablePicture, picture_bytes, picture_size
-from layoutloop.layout.records import Layout, Preprocessor
+from layoutloop.layout.pictures import Picture, UnreadablePicture, picture_bytes
+from layoutloop.layout.records import Preprocessor
 from layoutloop.layout.samples import Reject
 from layoutloop.processes import end_with_parent, usable_cores
 
@@ -120,8 +121,9 @@ def _prepare_shard(jobs: list[Cleaned], preprocessor: Preprocessor, folder: Path
         (job.layout.canvas, job.pictures.image is None, job.pictures.shows_elements, len(job.pictures.maps))
         for job in jobs
     ]
+    stretched = [job.pictures.may_be_stretched for job in jobs]
     boxes = [[(item.box, item.image is None) for item in job.layout.elements] for job in jobs]
-    inputs = repr((preprocessor.version, digests, facts, boxes))
+    inputs = repr((preprocessor.version, digests, facts, stretched, boxes))
     path = folder / f"{hashlib.sha256(inputs.encode()).hexdigest()}.parquet"
     if path.exists():
         return path, False
@@ -135,8 +137,7 @@ def _prepare_shard(jobs: list[Cleaned], preprocessor: Preprocessor, folder: Path
 def _prepare(job: Cleaned, preprocessor: Preprocessor, digest: str) -> dict[str, Any]:
     layout, pictures = job.layout, job.pictures
     try:
-        if pictures.image is not None and _is_turned(layout, *picture_size(pictures.image)):
-            return {"reason": "a picture that is turned against its canvas", "detail": "check its EXIF orientation"}
+        require_same_shape(layout.canvas, pictures)
         return {
             **preprocessor.canvas(layout, pictures.image, pictures.shows_elements, pictures.maps),
             "contents": [None if item.image is None else preprocessor.content(item.image) for item in layout.elements],
@@ -144,12 +145,8 @@ def _prepare(job: Cleaned, preprocessor: Preprocessor, digest: str) -> dict[str,
         }
     except UnreadablePicture as error:
         return {"reason": BAD_PICTURE, "detail": str(error)}
-
-
-def _is_turned(layout: Layout, width: int, height: int) -> bool:
-    """Then the boxes were drawn in a tool that ignores EXIF, and stretching the picture would put them elsewhere."""
-    aspect = layout.canvas.width / layout.canvas.height
-    return abs(aspect - 1) > 0.05 and abs(aspect * width / height - 1) < 0.01
+    except Unusable as fault:
+        return {"reason": fault.reason, "detail": fault.detail}
 
 
 def _with_pictures(job: Cleaned, row: dict[str, Any]) -> Result:

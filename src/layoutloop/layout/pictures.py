@@ -15,7 +15,7 @@ Picture = Path | bytes
 
 MOST_PIXELS = 80_000_000
 
-_QUARTER_TURNS = {5, 6, 7, 8}
+QUARTER_TURNS = {5, 6, 7, 8}
 
 
 class UnreadablePicture(UserError):
@@ -42,14 +42,27 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
 def picture_size(picture: Picture) -> tuple[int, int]:
     """Width and height as a viewer shows them."""
     with _opened(picture) as image:
-        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        turned = image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
         return (image.height, image.width) if turned else image.size
 
 
-def open_picture(picture: Picture, mode: str = "RGB") -> Image.Image:
-    """Upright and in 8 bits. Unless `mode` keeps it, transparency is white in a picture and black in a mask."""
+def stored_size(picture: Picture) -> tuple[int, int]:
+    """Width and height before EXIF turns it. Only the file's header is read."""
+    with _opened(picture) as image:
+        return image.size
+
+
+def picture_orientation(picture: Picture) -> int:
+    """EXIF's number, from 1 to 8. With 1, the picture is shown as it is stored."""
+    with _opened(picture) as image:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        return int(orientation) if orientation in range(1, 9) else 1
+
+
+def open_picture(picture: Picture, mode: str = "RGB", *, upright: bool = True) -> Image.Image:
+    """In 8 bits. Unless `mode` keeps it, transparency is white in a picture and black in a mask."""
     with _opened(picture) as stored:
-        image = ImageOps.exif_transpose(stored)
+        image = ImageOps.exif_transpose(stored) if upright else stored
         if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
             levels = np.asarray(image)
             is_8_bit_mask = mode == "L" and levels.max() <= 255

@@ -31,7 +31,25 @@ class Pinned(Group):
 
 # A name becomes a folder, a stage's name and a word of its command.
 SourceName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
-Format = Literal["coco", "cgl", "cgl-v2", "pku", "ralf", "layoutdit", "uni-layout", "parquet", "jsonl", "canvases"]
+Format = Literal[
+    "coco",
+    "yolo",
+    "voc",
+    "label-studio",
+    "pptx",
+    "psd",
+    "cgl",
+    "cgl-v2",
+    "pku",
+    "ralf",
+    "layoutdit",
+    "uni-layout",
+    "parquet",
+    "jsonl",
+    "canvases",
+]
+_WITHOUT_DRAWN_BOXES = ("pptx", "psd", "ralf", "canvases")
+_WITH_FIXED_UNITS = (*_WITHOUT_DRAWN_BOXES, "yolo", "label-studio")
 
 
 class FileSource(Group):
@@ -47,6 +65,8 @@ class FileSource(Group):
     files: str | None = None
     pictures: Literal["erase", "clean", "ignore"] | None = None
     boxes: Literal["xyxy", "xywh"] | None = None
+    units: Literal["pixels", "fractions"] | None = None
+    boxes_on: Literal["stored", "upright"] | None = None
     classes: dict[Name, Name | None] = Field(default_factory=dict)
     splits: Literal["own", "hash"] | Pinned = "own"
     credit: Annotated[str, Field(min_length=1)] | None = None
@@ -57,6 +77,10 @@ class FileSource(Group):
             raise ValueError("boxes is missing; set it to xyxy (two corners) or xywh (a corner and a size)")
         if self.format != "uni-layout" and self.boxes is not None:
             raise ValueError(f"the format {self.format} has only one way to write boxes; remove boxes")
+        if self.format in _WITH_FIXED_UNITS and self.units is not None:
+            raise ValueError(f"the format {self.format} has units of its own; remove units")
+        if self.format in _WITHOUT_DRAWN_BOXES and self.boxes_on is not None:
+            raise ValueError(f"the format {self.format} has no boxes that EXIF could turn; remove boxes_on")
         return self
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from layoutloop.datasets.readers.annotation_files import named_split
+from layoutloop.datasets.readers.annotation_files import named_split, pass_over_placeholders
 from layoutloop.datasets.readers.cgl_texts import Text, read_texts, with_texts
 from layoutloop.datasets.readers.classes import CGL, numbered
 from layoutloop.datasets.readers.coco import coco_files
@@ -28,6 +28,9 @@ def read_cgl(reading: Reading) -> Iterator[Read]:
     for content in coco_files(reading):
         content.categories = content.categories or numbered(CGL)
         file, split, stem = reading.name_of(content.path), named_split(reading, content.path), content.path.stem
+        if reading.source.format == "cgl-v2" and stem.lower() == "test":
+            pass_over_placeholders(reading, content.path, len(content.images))
+            continue
         texts: dict[int, list[Text]] = {}
         if reading.source.format == "cgl-v2" and split in ("train", None):
             texts = read_texts(_texts_of(reading, content.path), len(content.images))
@@ -36,6 +39,9 @@ def read_cgl(reading: Reading) -> Iterator[Read]:
             try:
                 if isinstance(boxes, Unusable):
                     raise boxes
+                if not boxes:
+                    reading.counts["unannotated"] += 1
+                    continue
                 file_name, size = str(image.file_name or image.id), size_of(image.width, image.height)
                 boxes = with_texts(boxes, texts.get(position, []), reading.counts)
                 pictures = _pictures(folders, file_name, stem) if reading.wants_pictures() else Pictures()

@@ -9,7 +9,7 @@ from layoutloop.datasets.readers.annotation_files import annotation_files, named
 from layoutloop.datasets.readers.classes import domain_of
 from layoutloop.datasets.readers.coco_file import CocoFile
 from layoutloop.datasets.readers.picture_folders import OWN_FOLDERS, Folders, PictureFolders
-from layoutloop.datasets.readers.raw import Pictures, RawLayout, Read, Reading, Unusable, poster_name, size_of
+from layoutloop.datasets.readers.raw import Pictures, RawLayout, Read, Reading, Unusable, group_of, poster_name, size_of
 from layoutloop.errors import UserError
 from layoutloop.layout.records import DOCUMENT
 from layoutloop.layout.samples import Split
@@ -25,9 +25,12 @@ def coco_files(reading: Reading) -> Iterator[CocoFile]:
         if not content.images and (content.is_annotated or path == reading.location):
             raise UserError(f"{path} has no 'images'; a COCO file lists images, annotations and categories")
         if content.is_annotated:
+            if content.ignored_regions:
+                reading.counts["ignored_regions"] += content.ignored_regions
             yield content
         else:
             log.info("%s has no annotations, and is passed over", path)
+            reading.notes.append(f"{reading.name_of(path)} has no 'annotations'")
             reading.counts["unannotated"] += len(content.images)
 
 
@@ -51,13 +54,18 @@ def read_coco(reading: Reading) -> Iterator[Read]:
             try:
                 if isinstance(boxes, Unusable):
                     raise boxes
+                if not boxes:
+                    reading.counts["unannotated"] += 1
+                    continue
                 pictures = Pictures()
                 if wants_pictures:
                     pictures = folders.find(
                         name, stem.split("/"), partial(_may_serve, split if is_apart else None, name)
                     )
                 size, listed_as = size_of(image.width, image.height), poster_name(name) if is_listed else None
-                yield RawLayout(file, record, split, size, boxes, pictures, domain, listed_as)
+                yield RawLayout(
+                    file, record, split, size, boxes, pictures, domain, listed_as, group=group_of(image.group)
+                )
             except Unusable as fault:
                 yield fault.of(file, record)
 

@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from layoutloop.datasets.readers.raw import RawBox, Unusable, four_numbers, identifier
+from layoutloop.datasets.readers.raw import (
+    UNKNOWN_CLASS,
+    RawBox,
+    Unusable,
+    copy_in,
+    degrees_of,
+    four_numbers,
+    identifier,
+    is_ignored,
+)
 from layoutloop.errors import UserError
 from layoutloop.layout.text_files import json_items
 
@@ -18,6 +27,7 @@ class Image:
     file_name: str | None
     width: Any
     height: Any
+    group: Any = None
 
 
 @dataclass
@@ -25,9 +35,11 @@ class CocoFile:
     path: Path
     images: dict[str, Image] = field(default_factory=dict)
     categories: dict[str, str] = field(default_factory=dict)
+    ignored_regions: int = 0
     _numbers: defaultdict[str, "array[float]"] = field(default_factory=lambda: defaultdict(lambda: array("d")))
     _category_ids: dict[str, int] = field(default_factory=dict)
     _texts: dict[tuple[str, int], str] = field(default_factory=dict)
+    _rotations: dict[tuple[str, int], float] = field(default_factory=dict)
     _faults: dict[str, Unusable] = field(default_factory=dict)
 
     @classmethod
@@ -42,10 +54,9 @@ class CocoFile:
                 groups += 1
             elif key == "images":
                 name = content._id_of(entry, key, content.images)
-                content.images[name] = Image(name, entry.get("file_name"), entry.get("width"), entry.get("height"))
+                content.images[name] = Image(name, *map(entry.get, ("file_name", "width", "height", "group")))
             elif key == "categories":
-                name = content._id_of(entry, key, content.categories)
-                content.categories[name] = str(entry.get("name") or "").strip().lower()
+                content._add_category(entry)
         return content
 
     @property
@@ -59,18 +70,33 @@ class CocoFile:
             raise UserError(f"{self.path}: several {key} have the id {name}; give each its own")
         return name
 
+    def _add_category(self, entry: Any) -> None:
+        name = str(entry.get("name") or "").strip().lower() if isinstance(entry, dict) else ""
+        # VIA repeats its categories, which is harmless while they agree.
+        if not name or self.categories.get(identifier(entry.get("id"))) != name:
+            self.categories[self._id_of(entry, "categories", self.categories)] = name
+
     def _add_box(self, annotation: Any, position: int | None) -> None:
         if not isinstance(annotation, dict) or (annotation.get("image_id") is None and position is None):
             raise UserError(f"{self.path}: an annotation has no image_id: {str(annotation)[:80]}; give it one")
         image = f"\0{position}" if annotation.get("image_id") is None else identifier(annotation["image_id"])
         numbers, categories = self._numbers[image], self._category_ids
+        # CVAT keeps a box's rotation and its team's own fields here.
+        given = annotation.get("attributes")
+        attributes = {name.lower(): value for name, value in given.items()} if isinstance(given, dict) else {}
+        if is_ignored(annotation) or (attributes and is_ignored(attributes)):
+            self.ignored_regions += 1
+            return
         try:
             box = four_numbers(annotation.get("bbox"))
+            rotation = degrees_of(attributes.get("rotation", annotation.get("rotation")))
         except Unusable as fault:
             self._faults[image] = fault.with_traceback(None)
             return
-        if isinstance(text := annotation.get("text"), str):
+        if isinstance(text := annotation.get("text"), str) or (attributes and (text := copy_in(attributes))):
             self._texts[image, len(numbers)] = text
+        if rotation:
+            self._rotations[image, len(numbers)] = rotation
         numbers.append(categories.setdefault(identifier(annotation.get("category_id")), len(categories)))
         numbers.extend(box)
 
@@ -89,6 +115,7 @@ class CocoFile:
         for start in range(0, len(numbers), 5):
             number, left, top, width, height = numbers[start : start + 5]
             if not (label := labels[int(number)]):
-                return Unusable("a box of an unknown class", f"category_id {list(self._category_ids)[int(number)]}")
-            boxes.append(RawBox(label, left, top, width, height, self._texts.get((key, start))))
+                return Unusable(UNKNOWN_CLASS, f"category_id {list(self._category_ids)[int(number)]}")
+            text, rotation = self._texts.get((key, start)), self._rotations.get((key, start), 0.0)
+            boxes.append(RawBox(label, left, top, width, height, text, rotation=rotation))
         return boxes

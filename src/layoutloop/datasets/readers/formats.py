@@ -9,11 +9,27 @@ from layoutloop.datasets.readers.classes import EMBELLISHMENT, PKU, PUBLISHED, n
 from layoutloop.datasets.readers.coco import read_coco
 from layoutloop.datasets.readers.hub_copies import read_hub_copy
 from layoutloop.datasets.readers.jsonl import read_jsonl
+from layoutloop.datasets.readers.label_studio import read_label_studio
 from layoutloop.datasets.readers.poster_csv import read_poster_csv
 from layoutloop.datasets.readers.ralf import read_ralf
 from layoutloop.datasets.readers.raw import Read, Reading
 from layoutloop.datasets.readers.uni_layout import read_uni_layout
+from layoutloop.datasets.readers.voc import read_voc
+from layoutloop.datasets.readers.yolo import read_yolo
 from layoutloop.params.data import Format
+
+
+def _read_pptx(reading: Reading) -> Iterator[Read]:
+    # These two libraries are slow to load, and every process that prepares pictures imports this module.
+    from layoutloop.datasets.readers.slides import read_pptx
+
+    return read_pptx(reading)
+
+
+def _read_psd(reading: Reading) -> Iterator[Read]:
+    from layoutloop.datasets.readers.photoshop import read_psd
+
+    return read_psd(reading)
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,11 @@ class Reader:
 
 READERS: dict[Format, Reader] = {
     "coco": Reader(read_coco),
+    "yolo": Reader(read_yolo),
+    "voc": Reader(read_voc),
+    "label-studio": Reader(read_label_studio),
+    "pptx": Reader(_read_pptx),
+    "psd": Reader(_read_psd),
     "cgl": Reader(read_cgl, PUBLISHED),
     "cgl-v2": Reader(read_cgl, PUBLISHED),
     "pku": Reader(read_poster_csv, PUBLISHED | numbered(PKU)),

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from layoutloop.datasets.readers.annotation_files import annotation_files, named_split
+from layoutloop.datasets.readers.annotation_files import annotation_files, named_split, pass_over_placeholders
 from layoutloop.datasets.readers.cgl_texts import text_at, with_texts
 from layoutloop.datasets.readers.classes import CGL, PKU, PUBLAYNET, domain_of
 from layoutloop.datasets.readers.parquet_file import Row, entries, open_parquet, picture_in, rows_of
@@ -21,6 +21,7 @@ from layoutloop.datasets.readers.raw import (
     box_of,
     identifier,
     is_erased,
+    is_ignored,
     poster_name,
     public_key,
     size_of,
@@ -45,6 +46,11 @@ def read_hub_copy(reading: Reading) -> Iterator[Read]:
             schema, name = file.schema_arrow, reading.name_of(path)
             if "annotations" not in schema.names:
                 raise UserError(f"{path} has no column annotations; for RALF's own shards, use the format ralf")
+            # In V2's `ralf-style` configuration, which has inpainted posters, `test` is a part of the annotated ones.
+            is_default_v2 = "text_annotations" in schema.names and "inpainted_poster" not in schema.names
+            if "no_annotation" in path.stem or (is_default_v2 and split == "test"):
+                pass_over_placeholders(reading, path, file.metadata.num_rows)
+                continue
             if "text_annotations" in schema.names and split == "train" and "calibration" not in splits.values():
                 split = None  # V2's `train` holds CGL's training and test posters alike
             classes = _class_names(schema)
@@ -54,7 +60,7 @@ def read_hub_copy(reading: Reading) -> Iterator[Read]:
                 record = f"{path.stem.partition('-')[0]}/{identifier(row.get('image_id', f'{path.stem}-{number}'))}"
                 raw = RawLayout(name, record, split, None, [], domain=domain)
                 try:
-                    if annotations := _annotations(row):
+                    if annotations := _annotations(row, reading):
                         file_name = _identify(raw, row, annotations[0])
                         boxes = [_box(annotation, classes) for annotation in annotations]
                         raw.boxes = with_texts(boxes, _texts(row), reading.counts)
@@ -100,11 +106,14 @@ def _listed_names(feature: Any) -> list[str]:
     return next(filter(None, map(_listed_names, inner)), [])
 
 
-def _annotations(row: Row) -> list[Row]:
+def _annotations(row: Row, reading: Reading) -> list[Row]:
     try:
-        return [annotation for annotation in entries(row["annotations"]) if annotation]
+        annotations = [annotation for annotation in entries(row["annotations"]) if annotation]
     except ValueError as error:
         raise Unusable("lists of unequal length") from error
+    elements = [annotation for annotation in annotations if not is_ignored(annotation)]
+    reading.counts.update(["ignored_regions"] * (len(annotations) - len(elements)))
+    return elements
 
 
 def _box(annotation: Row, classes: Sequence[str]) -> RawBox:
@@ -139,4 +148,4 @@ def _pictures(row: Row, file_name: str, path: Path) -> Pictures:
     if not clean and not finished:
         return Pictures(missing="its row has no picture")
     shows_elements = not clean and not (is_erased(file_name) and "original_poster" not in row)
-    return Pictures([*clean, *finished][0], shows_elements, tuple(maps))
+    return Pictures([*clean, *finished][0], shows_elements, tuple(maps), may_be_stretched=bool(clean))

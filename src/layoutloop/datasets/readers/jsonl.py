@@ -1,5 +1,7 @@
 """layoutloop's own records, as the commands read and print them."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,12 +9,29 @@ from typing import Any
 from pydantic import ValidationError
 
 from layoutloop.datasets.readers.annotation_files import annotation_files, named_split
-from layoutloop.datasets.readers.raw import BAD_PICTURE, Pictures, RawLayout, Read, Reading, Unusable, box_of
+from layoutloop.datasets.readers.raw import (
+    BAD_PICTURE,
+    VERDICT,
+    Pictures,
+    RawLayout,
+    Read,
+    Reading,
+    Unusable,
+    box_of,
+    group_of,
+    identifier,
+)
 from layoutloop.errors import UserError, explain
-from layoutloop.layout.files import VERDICT_KEY, file_records
+from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, file_records
 from layoutloop.layout.pictures import UnreadablePicture
 from layoutloop.layout.records import FINISHED, POSTER, Brief
+from layoutloop.layout.samples import Verdict
 from layoutloop.layout.text_files import size_now
+
+_VERDICTS = {
+    **dict.fromkeys(("true", "yes", "y", "pass", "passed", "1", "qualified"), True),
+    **dict.fromkeys(("false", "no", "n", "fail", "failed", "0", "unqualified"), False),
+}
 
 
 def read_jsonl(reading: Reading) -> Iterator[Read]:
@@ -35,8 +54,11 @@ def read_jsonl(reading: Reading) -> Iterator[Read]:
 def _layout(record: Any, reading: Reading, path: Path, raw: RawLayout) -> RawLayout:
     if isinstance(record, UserError):
         raise Unusable("a line that is not JSON", record)
-    if isinstance(record, dict) and VERDICT_KEY in record:
-        raise Unusable("a verdict", "a judged layout is no example to learn from; `layoutloop labels import` reads it")
+    if isinstance(record, dict):
+        raw.group = group_of(record.pop(GROUP_KEY, None))
+        if VERDICT_KEY in record:
+            raw.faults = record.pop(FAULTS_KEY, None)
+            raw.verdict = _verdict(record.pop(VERDICT_KEY), record)
     try:
         # A brief takes no reversed box, and here those are to be mended.
         boxes = [element.pop("box", None) for element in record.get("elements") or ()]
@@ -51,11 +73,21 @@ def _layout(record: Any, reading: Reading, path: Path, raw: RawLayout) -> RawLay
     canvas, wants_pictures = brief.canvas, reading.wants_pictures()
     raw.id, raw.size, raw.domain = brief.id or raw.id, (canvas.width, canvas.height), brief.domain
     raw.boxes = [
-        box_of(item.label, box)._replace(text=item.text, image=item.image if wants_pictures else None, id=item.id)
+        box_of(item.label, box)._replace(
+            text=item.text, image=item.image if wants_pictures else None, id=item.id, role=item.role
+        )
         for item, box in zip(brief.elements, boxes, strict=True)
     ]
     if wants_pictures:
         maps = () if canvas.saliency is None else (canvas.saliency,)
-        raw.pictures = Pictures(canvas.image, canvas.image_method == FINISHED, maps)
+        raw.pictures = Pictures(canvas.image, canvas.image_method == FINISHED, maps, may_be_stretched=True)
     raw.name = brief.id
     return raw
+
+
+def _verdict(given: Any, layout: dict[str, Any]) -> Verdict:
+    """The file does not say who judged, so only its source's `credit` can."""
+    if (qualified := _VERDICTS.get(identifier(given).lower())) is None:
+        raise Unusable(f"{VERDICT} that is neither true nor false", repr(given))
+    digest = hashlib.sha256(json.dumps([layout, qualified], sort_keys=True).encode()).hexdigest()
+    return Verdict(f"jsonl/{digest[:24]}", qualified, credit="")

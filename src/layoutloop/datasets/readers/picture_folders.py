@@ -1,13 +1,15 @@
 """Finds a record's picture, clean canvas and saliency maps, wherever below a data set's folder they lie."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
+from urllib.parse import unquote
 
-from layoutloop.datasets.readers.annotation_files import files_under
+from layoutloop.datasets.readers.annotation_files import PICTURE_SUFFIXES, files_under
 from layoutloop.datasets.readers.raw import Pictures, Reading, Unusable, picture_path
 
 Role = Literal["finished", "clean", "map"]
@@ -20,11 +22,15 @@ PUBLISHED_FOLDERS: dict[str, Role] = {
     **dict.fromkeys(("saliency_sub", "saliencymaps_basnet", "saliencymaps_pfpn"), "map"),
 }
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif")
 _DERIVED = re.compile(r"(_mask\d*)?(_pred)?$")
 
 # A name this long is one picture's alone, so it is found even if its record has it in another machine's folders.
 _UNMISTAKABLE = 12
+_ELSEWHERE = re.compile(r"^(/|\w+:/|\.\./\.\./)|(^|/)upload/\d+/")
+# Label Studio puts this before the name of a file that is uploaded to it.
+_UPLOAD_PREFIX = re.compile(r"(?<=/)[0-9a-f]{8}-(?=[^/]+$)")
+# In YOLO's and VOC's trees, a picture's path differs from its annotation's only in these folders.
+_PARALLEL_FOLDERS = {"images", "labels", "jpegimages", "annotations", *OWN_FOLDERS}
 
 Folders = list[str]
 
@@ -39,8 +45,8 @@ class PictureFolders:
     def _index(self) -> dict[tuple[str, str], list[str]]:
         """Paths by their stem, and by their stem with each of their folders."""
         index = defaultdict(list)
-        for name in files_under(self.reading, self.root, _SUFFIXES):
-            stem = Path(name).stem.lower()
+        for name in files_under(self.reading, self.root, PICTURE_SUFFIXES):
+            stem = _plain(Path(name).stem)
             stem = stem if self._role(name) == "finished" else _DERIVED.sub("", stem, count=1)
             for folder in {"", *_folders(name)}:
                 index[stem, folder].append(name)
@@ -60,7 +66,7 @@ class PictureFolders:
 
     def _candidates(self, wanted: Path) -> list[str]:
         """`winter/1.jpg` never stands in for `summer/1.jpg`."""
-        stem, parent = wanted.stem.lower(), wanted.parent.name.lower()
+        stem, parent = _plain(wanted.stem), _plain(wanted.parent.name)
         everywhere, inside = self._index.get((stem, ""), []), self._index.get((stem, parent), [])
         if not parent or (not inside and (wanted.is_absolute() or len(stem) >= _UNMISTAKABLE)):
             return everywhere
@@ -72,6 +78,24 @@ class PictureFolders:
         return inside or [name for name in outside if self.roles.keys() >= {*_folders(name)}]
 
     def find(self, file_name: str, near: Folders, allowed: Callable[[Folders], bool] = lambda _: True) -> Pictures:
+        """By the name as it is written, and else as a URL or a path in a labelling tool's storage."""
+        found = self._find(file_name, near, allowed)
+        others = (self._find(one, near, allowed) for one in (_other_spellings(file_name) if found.missing else ()))
+        return next((one for one in others if not one.missing), found)
+
+    def find_for(self, annotation: Path, is_unique: bool) -> Pictures:
+        """The picture named as an annotation file is. If no other such file has its name, it may lie anywhere."""
+        near = _folders(annotation.absolute().relative_to(self.root.absolute()).as_posix())
+
+        def place(folders: Folders) -> Folders:
+            return [folder for folder in folders if folder not in _PARALLEL_FOLDERS]
+
+        found = self._find(annotation.name, near, lambda folders: place(folders) == place(near))
+        if found.missing and is_unique:
+            found = self.find(f"/{annotation.name}", near)  # as if from a tool's storage, which may have renamed it
+        return Pictures(missing=f"{self.root} holds no picture named {annotation.stem}") if found.missing else found
+
+    def _find(self, file_name: str, near: Folders, allowed: Callable[[Folders], bool]) -> Pictures:
         """Of several that fit, takes the one of its very name, and then the one in most of the folders `near`."""
         wanted = picture_path(file_name)
         hints = {*_folders(wanted.as_posix()), *map(str.lower, near)}
@@ -94,9 +118,24 @@ class PictureFolders:
         maps = tuple(nearest(names) for (role, _), names in groups.items() if role == "map")
         for role in ("clean", "finished"):
             if names := groups.get((role, "")):
-                return Pictures(nearest(names), role == "finished", maps)
-        return Pictures(missing=f"{self.root} holds no {wanted} of its split; links to folders are not followed")
+                return Pictures(nearest(names), role == "finished", maps, may_be_stretched=role == "clean")
+        return Pictures(missing=f"{self.root} holds no {wanted} of its split")
 
 
 def _folders(name: str) -> Folders:
-    return name.lower().split("/")[:-1]
+    return _plain(name).split("/")[:-1]
+
+
+def _plain(name: str) -> str:
+    """macOS writes a name's accents apart from their letters."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def _other_spellings(file_name: str) -> list[str]:
+    """What a path in a labelling tool's storage, or a URL, may stand for. Such a path is made absolute."""
+    given = picture_path(file_name).as_posix()
+    path = given.partition("?d=")[2].partition("&")[0] if "?d=" in given else given.partition("?")[0]
+    root = "/" if _ELSEWHERE.search(given) else ""
+    spellings = [root + picture_path(one).as_posix().lstrip(root) for one in (path, unquote(path))]
+    spellings += [_UPLOAD_PREFIX.sub("", one) for one in spellings]
+    return [one for one in dict.fromkeys(spellings) if one != given]

@@ -1,13 +1,15 @@
 """PKU PosterLayout's CSV with a row for each element, and LayoutDiT's folders, which use the same columns."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from layoutloop.datasets.readers.annotation_files import annotation_files, named_split, splits_named
 from layoutloop.datasets.readers.picture_folders import PUBLISHED_FOLDERS, Folders, PictureFolders
 from layoutloop.datasets.readers.raw import (
+    NO_CLASS,
     Pictures,
     RawBox,
     RawLayout,
@@ -15,16 +17,23 @@ from layoutloop.datasets.readers.raw import (
     Reading,
     Unusable,
     box_of,
+    degrees_of,
     identifier,
+    numbers_in,
     picture_path,
     poster_name,
     public_key,
+    size_of,
 )
 from layoutloop.errors import UserError
 from layoutloop.layout.csv_files import EXTRA, Row, csv_rows
+from layoutloop.layout.pictures import UnreadablePicture, stored_size
+
+log = logging.getLogger(__name__)
 
 _SIZE = (513, 750)
 _POSTER, _CLASS, _BOX = "poster_path", "cls_elem", "box_elem"
+_ORIGINAL_SIZE, _ROTATION = "original_size", "rot_elem"
 
 
 def read_poster_csv(reading: Reading) -> Iterator[Read]:
@@ -35,12 +44,18 @@ def read_poster_csv(reading: Reading) -> Iterator[Read]:
         posters = _rows_by_poster(path)
         first = next((rows[0] for rows in posters.values()), {})
         # Beside the layouts lie lists of bare canvases, and LayoutDiT's boxes around the salient parts.
-        is_list = first.keys() == {_POSTER} or (path.stem.lower().endswith("_sal") and _CLASS not in first)
-        if is_list and path != reading.location:
+        is_list = _CLASS not in first and (_BOX not in first or path.stem.lower().endswith("_sal"))
+        if not posters:
+            reading.notes.append(f"{reading.name_of(path)} has no rows under its header")
+        elif is_list and path != reading.location:
+            log.info("%s has no column %s, and is passed over", path, _CLASS)
+            reading.notes.append(f"{reading.name_of(path)} has no column {_CLASS}")
             reading.counts["unannotated"] += len(posters) * (_BOX not in first or "unanno" in path.stem.lower())
-        elif missing := [column for column in (_CLASS, _BOX) if posters and column not in first]:
+        elif missing := [column for column in (_CLASS, _BOX) if column not in first]:
             raise UserError(f"{path} has no column {missing[0]}; it needs {_POSTER}, {_CLASS} and {_BOX}")
         else:
+            if not any(row[_CLASS] or row[_BOX] for rows in posters.values() for row in rows):
+                reading.notes.append(f"in {reading.name_of(path)}, the columns {_CLASS} and {_BOX} are empty")
             yield from _posters(reading, path, posters)
 
 
@@ -55,19 +70,41 @@ def _posters(reading: Reading, path: Path, posters: dict[str, list[Row]]) -> Ite
         name = "/".join(filter(None, (scope, given.stem)))
         try:
             boxes = [_box(row) for row in rows if not _is_padding(row, reading)]
+            if not boxes:
+                reading.counts["unannotated"] += 1
+                continue
             total = identifier(rows[0].get("total_elem"))
             if reading.source.format == "pku" and total.isdecimal() and len(rows) < float(total):
                 raise Unusable("fewer rows than its total_elem", f"{len(rows)} of {total}")
-            pictures = Pictures()
+            find, size = partial(folders.find, poster, [scope], partial(_is_in_split, scope)), _stated_size(rows)
             if reading.wants_pictures():
-                pictures = folders.find(poster, [scope], partial(_is_in_split, scope))
-            # LayoutDiT's boxes are on 513 x 750 whatever the size of its pictures.
-            size = _SIZE if pictures.image is None or reading.source.format == "layoutdit" else None
+                pictures = find()
+                size = size or (_SIZE if pictures.image is None else None)
+            else:
+                pictures = Pictures()
+                size = size or _size_of_ignored(find)
             original = poster_name(rows[0].get("file_name") or poster)
             keys = (public_key(original, _data_set(path, given)),)
             yield RawLayout(file, name, split, size, boxes, pictures, name=original, keys=keys)
         except Unusable as fault:
             yield fault.of(file, name)
+
+
+def _stated_size(rows: list[Row]) -> tuple[float, float] | None:
+    stated = {row[_ORIGINAL_SIZE].lower().replace("x", " ") for row in rows if row.get(_ORIGINAL_SIZE)}
+    sizes = set(map(numbers_in, stated))
+    if len(sizes) > 1 or any(len(size) != 2 for size in sizes):
+        raise Unusable("a canvas without a size", f"its {_ORIGINAL_SIZE} is {' and '.join(sorted(stated))}")
+    return size_of(*sizes.pop()) if sizes else None
+
+
+def _size_of_ignored(find: Callable[[], Pictures]) -> tuple[float, float]:
+    """Boxes are in their picture's pixels, even where that picture is not wanted."""
+    try:
+        image = find().image
+        return _SIZE if image is None else stored_size(image)
+    except (Unusable, UnreadablePicture):
+        return _SIZE
 
 
 def _data_set(path: Path, poster: Path) -> str:
@@ -83,13 +120,19 @@ def _is_in_split(scope: str, folders: Folders) -> bool:
 
 
 def _is_padding(row: Row, reading: Reading) -> bool:
-    return reading.source.format == "layoutdit" and identifier(row[_CLASS]) == "0"
+    is_empty = not row[_CLASS] and row[_BOX] in ("", "[]") and EXTRA not in row
+    return is_empty or (reading.source.format == "layoutdit" and identifier(row[_CLASS]) == "0")
 
 
 def _box(row: Row) -> RawBox:
     if EXTRA in row:
         raise Unusable("a row with more cells than the header", "put each box in quotes")
-    return box_of(identifier(row[_CLASS]).lower(), row[_BOX], "xyxy")
+    if not row[_CLASS]:
+        raise Unusable(NO_CLASS, f"its {_CLASS} is empty")
+    if not row[_BOX]:
+        raise Unusable("a box that is not four numbers", f"its {_BOX} is empty")
+    box = box_of(identifier(row[_CLASS]).lower(), row[_BOX], "xyxy")
+    return box._replace(rotation=degrees_of(row.get(_ROTATION)))
 
 
 def _rows_by_poster(path: Path) -> dict[str, list[Row]]:

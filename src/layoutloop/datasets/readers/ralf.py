@@ -57,4 +57,5 @@ def _boxes(row: Row, across: float, down: float) -> list[RawBox]:
 
 def _pictures(row: Row, path: Path) -> Pictures:
     image, saliency = (picture_in(row.get(column), path.parent) for column in ("image", "saliency"))
-    return Pictures(image, False, (saliency,) if saliency else (), None if image else "its row has no picture")
+    missing = None if image else "its row has no picture"
+    return Pictures(image, False, (saliency,) if saliency else (), missing, may_be_stretched=True)

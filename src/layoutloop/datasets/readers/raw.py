@@ -2,22 +2,30 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from layoutloop.layout.pictures import Picture
-from layoutloop.layout.records import POSTER
+from layoutloop.layout.records import DOCUMENT, POSTER, Role
 from layoutloop.layout.samples import Reject, Split, Verdict
 from layoutloop.params.data import FileSource
 
 BAD_PICTURE = "a missing or unreadable picture"
+UNKNOWN_CLASS = "a box of an unknown class"
+NO_CLASS = "a box without a class"
+VERDICT = "a verdict"
+
+Group = str | int | float
 
 _BRACKETS = re.compile(r"[\[\]()]")
 _BETWEEN_NUMBERS = re.compile(r"\s*[,;]\s*|\s+")
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
+_COPY_ATTRIBUTES = ("text", "transcription", "copy", "content")
+_IGNORING_FLAGS = ("iscrowd", "is_crowd", "ignore")
 _ERASED = re.compile(r"_mask\d+$")
 
 
@@ -35,7 +43,10 @@ class Unusable(Exception):
 
 
 class RawBox(NamedTuple):
-    """`label` is the file's own class name or number. A width or height is negative if the corners are reversed."""
+    """`label` is the file's own class name or number. A width or height is negative if the corners are reversed.
+
+    `rotation` is in degrees about the box's centre.
+    """
 
     label: str
     left: float
@@ -45,16 +56,22 @@ class RawBox(NamedTuple):
     text: str | None = None
     image: Picture | None = None
     id: str | None = None
+    role: Role | None = None
+    rotation: float = 0.0
 
 
 @dataclass(frozen=True)
 class Pictures:
-    """`missing` says why a record lacks the picture that it should have."""
+    """`missing` says why a record lacks the picture that it should have.
+
+    A picture that `may_be_stretched` was derived from the record's own, and need not have its shape.
+    """
 
     image: Picture | None = None
     shows_elements: bool = False
     maps: tuple[Picture, ...] = ()
     missing: str | None = None
+    may_be_stretched: bool = False
 
 
 @dataclass
@@ -62,7 +79,7 @@ class RawLayout:
     """`name` is what split lists call it, and `keys` are what any other copy of its poster would be known by too.
 
     Without a `size` it has that of its picture. A source's own validation split is called calibration here.
-    A bare canvas is meant to have no boxes.
+    A bare canvas is meant to have no boxes. `drawn_on` is the picture under the boxes, even if it is not to be kept.
     """
 
     file: str
@@ -76,6 +93,10 @@ class RawLayout:
     keys: tuple[str, ...] = ()
     verdict: Verdict | None = None
     is_bare: bool = False
+    drawn_on: Picture | None = None
+    in_fractions: bool = False
+    group: Group | None = None
+    faults: Any = None
 
 
 Read = RawLayout | Reject
@@ -86,12 +107,14 @@ class Reading:
     """A source being read. `location` is its folder or its one file, and `counts` gets what is passed over.
 
     `is_output` tells the files that the command itself writes, which are no part of the source.
+    `notes` say why files were passed over, for the error that follows if nothing is left.
     """
 
     source: FileSource
     location: Path
     counts: Counter[str] = field(default_factory=Counter)
     is_output: Callable[[Path], bool] = lambda _: False
+    notes: list[str] = field(default_factory=list)
 
     @property
     def root(self) -> Path:
@@ -107,22 +130,77 @@ class Reading:
     def wants_pictures(self, by_default: bool = True) -> bool:
         return by_default if self.source.pictures is None else self.source.pictures != "ignore"
 
+    def put_on(self, raw: RawLayout, found: Pictures) -> RawLayout:
+        """Gives the record its source's domain and the picture that its boxes were drawn on."""
+        raw.domain = self.source.domain or POSTER
+        raw.drawn_on = found.image
+        if raw.size is None and found.image is None:
+            raise Unusable("no picture to take its size from", found.missing)
+        # The picture of a document's page is its content, not a background.
+        if self.wants_pictures(by_default=raw.domain != DOCUMENT):
+            raw.pictures = found
+        return raw
+
+    def class_of(self, number: str, name: str) -> str:
+        """What the source's `classes` know a numbered class by."""
+        return number if number in self.source.classes and name not in self.source.classes else name
+
 
 def box_of(label: str, numbers: Any, convention: Literal["xywh", "xyxy"] = "xywh") -> RawBox:
     left, top, third, fourth = four_numbers(numbers)
     return RawBox(label, left, top, *((third, fourth) if convention == "xywh" else (third - left, fourth - top)))
 
 
-def four_numbers(value: Any) -> tuple[float, ...]:
-    """From a list, or from its text in any brackets."""
+def box_around(label: str, xs: Iterable[float], ys: Iterable[float]) -> RawBox:
+    xs, ys = list(xs), list(ys)
+    return box_of(label, (min(xs), min(ys), max(xs), max(ys)), "xyxy")
+
+
+def numbers_in(value: Any) -> tuple[float, ...]:
+    """From a list, or from its text in any brackets. None at all if one of them is no finite number."""
     parts = _BETWEEN_NUMBERS.split(_BRACKETS.sub("", value).strip()) if isinstance(value, str) else value
     try:
         numbers = tuple(map(float, parts))
     except (TypeError, ValueError, OverflowError):
-        numbers = ()
-    if len(numbers) != 4 or not math.isfinite(sum(numbers)):
+        return ()
+    return numbers if math.isfinite(sum(numbers)) else ()
+
+
+def four_numbers(value: Any) -> tuple[float, ...]:
+    if len(numbers := numbers_in(value)) != 4:
         raise Unusable("a box that is not four numbers", repr(value))
     return numbers
+
+
+def degrees_of(value: Any) -> float:
+    if value is None or value == "":
+        return 0.0
+    if not (numbers := numbers_in([value.replace(",", ".") if isinstance(value, str) else value])):
+        raise Unusable("a rotation that is no number", repr(value))
+    return numbers[0]
+
+
+def copy_in(attributes: Mapping[str, Any]) -> str | None:
+    """From the attributes that a labelling tool keeps with a box, by their names in lower case."""
+    given = (attributes.get(name) for name in _COPY_ATTRIBUTES)
+    return next((str(value) for value in given if type(value) in (str, int, float) and value != ""), None)
+
+
+def is_ignored(attributes: Mapping[str, Any]) -> bool:
+    """Whether the box marks a crowd or a region to pass over, rather than an element."""
+    flags = (attributes.get(name) for name in _IGNORING_FLAGS)
+    return any(flag and identifier(flag).lower() in ("1", "true", "yes") for flag in flags)
+
+
+def group_of(value: Any) -> Group | None:
+    if value is not None and (type(value) not in (str, int, float) or value != value):
+        raise Unusable("a group that is no text or number", repr(value))
+    return None if value is None or not group_name(value) else value
+
+
+def group_name(group: Group) -> str:
+    """7, 7.0 and "7" are one group."""
+    return unicodedata.normalize("NFC", group.strip()) if isinstance(group, str) else identifier(group)
 
 
 def size_of(width: Any, height: Any) -> tuple[float, float] | None:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from layoutloop.datasets.readers.classes import PRODUCT, PUBLISHED, domain_of
 from layoutloop.datasets.readers.conversations import Entry, canvas_size, find_layout
 from layoutloop.datasets.readers.picture_folders import OWN_FOLDERS, PictureFolders
 from layoutloop.datasets.readers.raw import (
-    Pictures,
     RawLayout,
     Read,
     Reading,
@@ -51,7 +50,7 @@ class _Conversation:
 def read_uni_layout(reading: Reading) -> Iterator[Read]:
     folders = PictureFolders(reading, reading.root, OWN_FOLDERS)
     for path in annotation_files(reading, ".json"):
-        _require_convention(path, str(reading.source.boxes), folders)
+        _require_convention(path, reading, folders)
         file, split = reading.name_of(path), named_split(reading, path)
         for number, record in enumerate(_records(path), start=1):
             name = f"{Path(file).with_suffix('').as_posix()}/{number}"
@@ -115,12 +114,13 @@ def _layout(talk: _Conversation, reading: Reading, folders: PictureFolders, raw:
         product = labels.index(PRODUCT)
         raw.boxes[product] = raw.boxes[product]._replace(image=found.image)
     else:
-        raw.pictures = Pictures(found.image, found.shows_elements and bool(talk.verdict), found.maps, found.missing)
+        raw.pictures = replace(found, shows_elements=found.shows_elements and bool(talk.verdict))
     return raw
 
 
-def _require_convention(path: Path, convention: str, folders: PictureFolders) -> None:
+def _require_convention(path: Path, reading: Reading, folders: PictureFolders) -> None:
     """Read the wrong way, boxes come out reversed (xyxy) or leave the canvas (xywh). Some real ones leave it too."""
+    convention = str(reading.source.boxes)
     misfits, total = Counter[str](), 0
     for record in _records(path):
         try:
@@ -128,7 +128,7 @@ def _require_convention(path: Path, convention: str, folders: PictureFolders) ->
             size = talk.size or picture_size(folders.find(talk.image or "", []).image or b"")
         except (Unusable, UnreadablePicture):
             continue
-        width, height = (_SLACK * side for side in size)
+        width, height = (_SLACK * side for side in ((1, 1) if reading.source.units == "fractions" else size))
         for left, top, third, fourth in (entry.numbers for entry in talk.entries):
             total += 1
             misfits["xyxy"] += third <= left or fourth <= top or third > width or fourth > height

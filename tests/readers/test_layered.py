@@ -1,0 +1,236 @@
+"""Slides and Photoshop files."""
+
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from pptx import Presentation
+from pptx.dml.color import RGBColor
+from pptx.enum.shapes import MSO_SHAPE
+from psd_tools import PSDImage
+from psd_tools.constants import Tag
+from psd_tools.psd.descriptor import Descriptor, DescriptorBlock, Double, Integer, String
+from psd_tools.psd.tagged_blocks import TaggedBlock, TypeToolObjectSetting
+
+from layoutloop.export.finishing import finish
+from layoutloop.export.slides import pptx
+from layoutloop.layout.pictures import encode_picture, open_picture
+from layoutloop.layout.records import Layout
+from tests.export.posters import BUILT_IN, noise
+from tests.readers.reading import Read
+
+RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+
+
+def emu(*pixels):
+    return [9525 * length for length in pixels]
+
+
+def halves(size=(40, 20)):
+    """Red on the left, and blue on the right."""
+    image = Image.new("RGB", size, BLUE)
+    image.paste(RED, (0, 0, size[0] // 2, size[1]))
+    return image
+
+
+def colours(picture):
+    return {colour for count, colour in open_picture(picture).getcolors(2**16) if count > 100}
+
+
+def new_slide(layout=6):
+    deck = Presentation()
+    return deck, deck.slides.add_slide(deck.slide_layouts[layout])
+
+
+def add_picture(shapes, image, *box):
+    return shapes.add_picture(BytesIO(encode_picture(image)), *emu(*box))
+
+
+def read_deck(deck, **settings):
+    deck.save("deck.pptx")
+    return Read(Path(), "pptx", **settings)
+
+
+def test_placeholders_inherit_their_place_and_what_is_hidden_or_empty_is_left_out():
+    deck, slide = new_slide(layout=1)
+    slide.shapes.title.text = "Spring\vsale"
+    hidden = slide.shapes.add_textbox(*emu(0, 0, 50, 50))
+    hidden.text = "draft"
+    hidden.element.xpath("*/p:cNvPr")[0].set("hidden", "1")
+    slide.shapes.add_textbox(*emu(-300, 0, 50, 50)).text = "parked"
+    deck.slides.add_slide(deck.slide_layouts[1]).element.set("show", "0")
+    deck.slides.add_slide(deck.slide_layouts[0])
+    read = read_deck(deck)
+    (one,) = read.kept
+    assert read.boxes == {"deck/1": [("text", 48, 28.83, 864, 120)]}
+    assert (one.layout.elements[0].text, one.layout.elements[0].role) == ("Spring\nsale", "headline")
+    assert (one.layout.canvas.width, one.pictures.image, one.group, one.keys) == (960, None, None, ())
+    passed_over = {"hidden_layers": 1, "hidden_slides": 1, "layers_off_the_canvas": 1, "unannotated": 1}
+    assert read.counts == {"read": 1, "empty_layers": 3, **passed_over}
+
+
+def test_groups_rotation_and_a_shape_with_both_fill_and_text():
+    deck, slide = new_slide()
+    group = slide.shapes.add_group_shape()
+    group.shapes.add_shape(MSO_SHAPE.RECTANGLE, *emu(0, 0, 100, 50)).text = "Buy"
+    turned = group.shapes.add_textbox(*emu(0, 100, 100, 20))
+    turned.text, turned.rotation = "New", 90
+    group.left, group.top, group.width, group.height = emu(100, 100, 200, 240)
+    icon = slide.shapes.add_group_shape()
+    for left in (500, 520):
+        icon.shapes.add_shape(MSO_SHAPE.OVAL, *emu(left, 10, 10, 10))
+    assert read_deck(deck).boxes["deck/1"] == [
+        ("underlay", 100, 100, 200, 100),
+        ("text", 119.2, 109.6, 161.6, 80.8),
+        ("text", 180, 220, 40, 200),
+        ("embellishment", 500, 10, 30, 10),
+    ]
+
+
+def test_pictures_are_cropped_turned_and_cut_as_they_show_and_the_background_is_clean():
+    deck, slide = new_slide()
+    slide.shapes.add_textbox(*emu(10, 10, 50, 50)).text = "under the photograph"
+    add_picture(slide.shapes, Image.new("RGB", (8, 8), GREEN), -50, -50, 1100, 800)
+    add_picture(slide.shapes, halves(), 10, 10, 40, 40).crop_right = 0.5
+    add_picture(slide.shapes, halves(), 100, 100, 80, 40).rotation = 90
+    add_picture(slide.shapes, halves(), -40, 300, 80, 40).name = "Brand logo"
+    read = read_deck(deck)
+    assert read.boxes["deck/1"] == [("picture", 10, 10, 40, 40), ("picture", 120, 80, 40, 80), ("logo", 0, 300, 40, 40)]
+    cropped, turned, cut = (one.image for one in read.kept[0].layout.elements)
+    assert (colours(cropped), colours(cut), open_picture(turned).getpixel((20, 10))) == ({RED}, {BLUE}, RED)
+    assert (colours(read.kept[0].pictures.image), read.kept[0].pictures.shows_elements) == ({GREEN}, False)
+    assert read_deck(deck, classes={"brand logo": "mark"}).kept[0].layout.labels[2] == "mark"
+
+
+def test_the_masters_colour_and_shapes_are_the_background():
+    deck, slide = new_slide()
+    deck.slide_master.background.fill.solid()
+    deck.slide_master.background.fill.fore_color.rgb = RGBColor(*RED)
+    slide.shapes.add_textbox(*emu(10, 10, 50, 50)).text = "Hello"
+    assert read_deck(deck).kept[0].pictures.image is None
+    wedge = slide.shapes.build_freeform(*emu(0, 600)).add_line_segments([emu(960, 720), emu(0, 720)]).convert_to_shape()
+    deck.slide_master.shapes.element.append(wedge.element)
+    (one,) = read_deck(deck).kept
+    assert (one.layout.labels, colours(one.pictures.image)) == (["text"], {RED, (0x4F, 0x81, 0xBD)})
+    assert open_picture(one.pictures.image).getpixel((900, 620)) == RED
+
+
+def exported(size, background):
+    scale, logo = size[0] / 400, encode_picture(halves())
+    elements = [
+        {"label": "text", "role": "headline", "box": (20, 20, 300.5, 60), "text": "Spring <sale>\nstarts today"},
+        {"id": "background", "label": "logo", "box": (330, 10, 60, 60), "image": logo},
+        {"id": "go", "label": "cta", "role": "button", "box": (20, 200, 120, 40), "text": "Shop now"},
+        {"label": "underlay", "box": (0, 0, 400, 300)},
+        {"label": "product", "box": (200, 120, 100, 100)},
+    ]
+    elements = [{**one, "box": [scale * length for length in one["box"]]} for one in elements]
+    canvas = {"width": size[0], "height": size[1], "image": background}
+    return Layout(canvas=canvas, elements=elements[:3] + elements[3 + bool(background) :])
+
+
+def facts(layout):
+    elements = [
+        (one.id, one.label, one.role, one.text, [round(length, 6) for length in one.box], bool(one.image))
+        for one in layout.elements
+    ]
+    return layout.canvas.width, layout.canvas.height, elements
+
+
+@pytest.mark.parametrize(
+    ("size", "background"), [((400, 300), encode_picture(noise(0))), ((80, 60), None)], ids=["photo", "plain"]
+)
+def test_an_exported_poster_reads_back_to_its_layout(size, background):
+    layout = exported(size, background)
+    poster = finish(layout, BUILT_IN)
+    assert any(layer.name.startswith("veil") for layer in poster.layers) == bool(background)
+    Path("poster.pptx").write_bytes(pptx(poster))
+    (one,) = Read(Path(), "pptx").kept
+    assert facts(one.layout) == facts(layout)
+    assert (one.pictures.image is None) == (background is None)
+
+
+def test_edits_to_an_exported_poster_are_read():
+    deck = Presentation(BytesIO(pptx(finish(exported((400, 300), None), BUILT_IN))))
+    shapes = deck.slides[0].shapes
+    next(shape for shape in shapes if shape.name == "background 2").left -= emu(100)[0]
+    next(shape for shape in shapes if shape.name == "text 1").text = "Autumn"
+    shapes.add_textbox(*emu(10, 260, 50, 20)).text = "Added"
+    headline, logo, *_, added = read_deck(deck).kept[0].layout.elements
+    assert (headline.text, headline.role, logo.box, added.text) == ("Autumn", "headline", (230, 10, 60, 60), "Added")
+
+
+def add_layer(parent, image, name, left=0, top=0):
+    return parent.create_pixel_layer(image.convert("RGBA"), name=name, left=left, top=top)
+
+
+def set_block(layer, key, data):
+    layer.tagged_blocks[key] = TaggedBlock(key=key, data=data)
+
+
+def add_text(parent, copy, left, top):
+    text = DescriptorBlock(classID=b"TxLr", items={b"Txt ": String(copy)})
+    setting = TypeToolObjectSetting(1, (1, 0, 0, 1, 0, 0), 50, text, 1, DescriptorBlock(classID=b"warp"))
+    set_block(add_layer(parent, Image.new("RGB", (40, 10)), "words", left, top), Tag.TYPE_TOOL_OBJECT_SETTING, setting)
+
+
+@pytest.mark.parametrize(("mode", "depth"), [("RGB", 8), ("RGB", 16), ("CMYK", 8)])
+def test_a_psd_gives_its_copy_its_pictures_and_a_clean_background(mode, depth):
+    document, sheet = PSDImage.new(mode, (100, 120), depth=depth), Image.new("RGBA", (100, 120))
+    sheet.paste(halves(), (50, 10))
+    add_layer(document, Image.new("RGB", (140, 140), GREEN), "Background", -10, -10)
+    add_layer(document, sheet, "shoe")
+    add_layer(document, halves(), "bleeding", -20, 40)
+    add_layer(document, halves(), "parked", 200, 0)
+    add_layer(document, halves(), "draft").visible = False
+    button = document.create_group(name="button")
+    add_layer(button, Image.new("RGB", (60, 20), RED), "panel", 20, 90)
+    add_text(button, "Shop\rnow", 30, 95)
+    logo = document.create_group(name="Logo")
+    add_layer(logo, halves((10, 10)), "mark", 70, 50), add_layer(logo, halves((10, 10)), "name", 85, 50)
+    document.save("ad.psd")
+    read = Read(Path(), "psd")
+    assert read.boxes["ad"] == [
+        ("picture", 50, 10, 40, 20),
+        ("picture", 0, 40, 20, 20),
+        ("underlay", 20, 90, 60, 20),
+        ("text", 30, 95, 40, 10),
+        ("logo", 70, 50, 25, 10),
+    ]
+    shoe, bleeding, panel, text, _ = read.kept[0].layout.elements
+    assert (colours(shoe.image), colours(bleeding.image), panel.image, text.text) == (
+        {RED, BLUE},
+        {BLUE},
+        None,
+        "Shop\nnow",
+    )
+    assert colours(read.kept[0].pictures.image) == {GREEN}
+    assert read.counts == {"read": 1, "hidden_layers": 1, "layers_off_the_canvas": 1}
+
+
+def test_each_artboard_is_a_layout_and_a_photograph_shows_only_in_its_frame():
+    document = PSDImage.new("RGB", (300, 100))
+    for name, left in (("square", 0), ("wide", 150)):
+        board = document.create_group(name=name)
+        sides = {b"Left": left, b"Top ": 0, b"Rght": 2 * left or 100, b"Btom": 100}
+        rect = Descriptor(classID=b"classFloatRect", items={key: Double(side) for key, side in sides.items()})
+        items = {b"artboardRect": rect, b"artboardBackgroundType": Integer(1)}
+        set_block(board, Tag.ARTBOARD_DATA1, DescriptorBlock(classID=b"artboard", items=items))
+        add_layer(board, Image.new("RGB", (20, 20), GREEN), "frame", left + 10, 10)
+        add_layer(board, halves((80, 80)), "photograph", left, 0).clipping = True
+    document.save("ads.psd")
+    read = Read(Path(), "psd")
+    assert read.boxes == {f"ads/{name}": [("picture", 10, 10, 20, 20)] for name in ("square", "wide")}
+    assert [(one.layout.canvas.width, one.pictures.image, one.group) for one in read.kept] == [
+        (100, None, None),
+        (150, None, None),
+    ]
+    assert colours(read.kept[1].layout.elements[0].image) == {RED}
+
+
+@pytest.mark.parametrize("format", ["pptx", "psd"])
+def test_a_damaged_file_is_one_reject_and_a_lock_file_is_none(format):
+    for name in (f"ad.{format}", f"~$ad.{format}", f".~lock.ad.{format}#"):
+        Path(name).write_bytes(b"8BPS")
+    assert Read(Path(), format).reasons == {"ad": "a file that cannot be read"}
