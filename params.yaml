@@ -18,7 +18,7 @@ distributed: # every stage that trains, and `sample`; see docs/scaling.md
 # Your own data, each entry under a name of your choice. For example:
 #   publaynet: {format: coco, path: /datasets/publaynet, domain: document, origin: real}
 #   cgl: {format: cgl, path: /datasets/cgl, origin: real}
-# The formats are coco, cgl, cgl-v2, pku, ralf, layoutdit, uni-layout, parquet, jsonl and canvases; see docs/data.md.
+# Your own files may be pptx, psd, coco, yolo, voc, label-studio or jsonl. docs/data.md lists the other formats.
 sources: {}
 
 licences: {} # each source's terms, for the model cards and the report: {publaynet: CDLA-Permissive-1.0}
@@ -45,7 +45,7 @@ split: # by a hash of the layout
   test: 0.1 # of each source that has no held-out file of its own
   calibration: 0.03 # for choosing settings, so that the test set never is used for that
   siblings: true # keeps together posters with the same picture at any size, or the same product picture and copy
-  most_siblings: 12 # a picture that more posters share, with other copy, is a logo or a stock background, and joins none
+  most_siblings: 100 # different posters that pictures may join, and fewer in small data: a stock picture joins none
 
 start_from: # see docs/taste.md
   models: null # or starter; or a folder of models, such as another workspace's data/models. Their sizes overrule those below

@@ -1,4 +1,4 @@
-"""What the rubric and the generator learn from a team's own designs: `python benchmarks/own_designs.py WORKSPACE SOURCE`.
+"""What the rubric and the generator learn from one source: `python benchmarks/own_designs.py WORKSPACE SOURCE`.
 
 The workspace has the `tune` preset, that source, and a trained `generator`. The sheet goes to own_designs.png in it.
 """
@@ -38,6 +38,7 @@ from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.model import answer_log_probs
 
 FOLDS, DRAWS, TEMPERATURE, ADDED = 5, 4, 0.7, 0.05
+FROM_SCRATCH = 0.005  # the default learning rate
 
 
 def rubric_by_folds(samples: list[Sample]) -> None:
@@ -56,9 +57,8 @@ def rubric_by_folds(samples: list[Sample]) -> None:
         for kind in ("overlap", "misaligned"):
             planted = [one["planted"][kind] for one in reports]
             counts = [one["count"] for one in planted]
-            print(
-                f"  catches {np.average([one['caught'] for one in planted], weights=counts):.1%} of {sum(counts)} {kind}"
-            )
+            caught = np.average([one["caught"] for one in planted], weights=counts)
+            print(f"  catches {caught:.1%} of {sum(counts)} {kind}")
 
 
 @torch.no_grad()
@@ -81,9 +81,10 @@ def copy_on_others(layouts: list[Layout]) -> float:
     return float(np.mean(shares))
 
 
-def trained(layouts: list[Layout], steps: int, runtime: Runtime, earlier: Path | None = None) -> LayoutGenerator:
+def trained(
+    layouts: list[Layout], steps: int, runtime: Runtime, rate: float = FROM_SCRATCH, earlier: Path | None = None
+) -> LayoutGenerator:
     params = GeneratorParams.load()
-    rate = params.train.learning_rate if earlier else 0.005  # the default from scratch
     params = params.model_copy(
         update={"train": params.train.model_copy(update={"steps": steps, "learning_rate": rate})}
     )
@@ -108,9 +109,8 @@ def main(workspace: Path, source: str) -> None:
         print(f"{name} | {loss:.3f} | {likeness:.3f} ({matched:.0%}) | {distance:.1f} | {copy_on_others(layouts):.1%}")
         rows.append((name, [(one, "") for one in layouts[: 7 * COLUMNS : 7]]))
 
-    print(
-        f"{len(held_out)} held-out pages, {len(seen)} to train on\nmodel | loss | Max IoU (matched) | FID | copy on others"
-    )
+    print(f"{len(held_out)} held-out pages, {len(seen)} to train on")
+    print("model | loss | Max IoU (matched) | FID | copy on others")
     show("held-out pages", held_out)
     show("training pages", seen)
     scratch = trained(every, steps, runtime)
@@ -127,11 +127,17 @@ def main(workspace: Path, source: str) -> None:
     (earlier := paths.LOCAL_STATE / "before-more-data").mkdir(exist_ok=True)
     fewer = [one for one, draw in zip(every, np.random.default_rng(0).random(len(every)), strict=True) if draw > ADDED]
     (before := trained(fewer, steps, runtime)).save(earlier)
-    print(f"without {ADDED:.0%} of the data, {steps} steps: loss {loss_on(before, held_out):.3f}")
-    for name, start in (("from that model", earlier), ("from scratch", None)):
-        print(
-            f"all data, {steps // 5} steps {name}: loss {loss_on(trained(every, steps // 5, runtime, start), held_out):.3f}"
-        )
+    of_all = [one.layout for one in SAMPLES.read(paths.SAMPLES) if one.split != "train"]
+
+    def show_losses(name: str, model: LayoutGenerator) -> None:
+        print(f"{name} | {loss_on(model, of_all):.3f} | {loss_on(model, held_out):.3f}")
+
+    print("training | held-out loss on all sources | on this source")
+    show_losses(f"{steps} steps from scratch", scratch)
+    show_losses(f"the same without {ADDED:.0%} of the data", before)
+    for rate, start in ((FROM_SCRATCH / 5, earlier), (FROM_SCRATCH / 20, earlier), (FROM_SCRATCH, None)):
+        name = f"{steps // 5} steps at {rate} from {'that model' if start else 'scratch'}"
+        show_losses(name, trained(every, steps // 5, runtime, rate, start))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,9 @@ def check_params(path: Path = paths.PARAMS) -> None:
     for name, source in sources.items():
         check_source(name, source)
     _check_start(path, sources.keys())
-    criteria(RubricParams.load(path))
+    criteria(rubric := RubricParams.load(path))
+    if strange := sorted(rubric.domains.keys() - LimitsParams.load(path).elements.keys()):
+        raise UserError(f"{path}: rubric.domains names '{strange[0]}', which is not in limits.elements; correct it")
     CanvasParams.load(path).verify()
     if (
         not (encoder := Path(EvaluatorParams.load(path).encoder.dinov2)).is_absolute()

@@ -49,7 +49,9 @@ def _layering(conventions: Conventions) -> Conventions:
         if (role == "container") != (label == UNDERLAY)
     }
     nests = {outer: inner for outer, inner in conventions.nests.items() if conventions.role_of(outer) != "container"}
-    return Conventions(roles=roles, nests=nests, overlaps=conventions.overlaps)
+    return Conventions(
+        roles=roles, nests=nests, overlaps=conventions.overlaps, may_be_empty=conventions.may_be_empty or None
+    )
 
 
 def _verdicts(domain: str, origin: str, layouts: Spool[Layout], rubric: RubricParams) -> dict[str, Any]:
@@ -68,6 +70,10 @@ def _verdicts(domain: str, origin: str, layouts: Spool[Layout], rubric: RubricPa
 
 def run() -> None:
     params, pools = RubricParams.load(), _pools()
+    for domain, by_origin in pools.items():
+        met = {label for pool in by_origin.values() for layout in pool for label in layout.labels}
+        for label in sorted(params.conventions(domain).classes - met):
+            log.warning("warning: rubric.domains.%s names the class '%s', which its layouts lack", domain, label)
     learned = {
         domain: reduce(joined, (learn_conventions(layouts, params) for layouts in by_origin.values()))
         for domain, by_origin in pools.items()

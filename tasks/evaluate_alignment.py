@@ -66,7 +66,7 @@ def run() -> None:
         "briefs": len(held_out),
         "before": summarise(before, held_out, evaluator, rubric),
         "after": summarise(after, held_out, evaluator, rubric),
-        "after_repaired": summarise(repaired(after), held_out, evaluator, rubric),
+        "after_repaired": summarise(repaired(after, rubric), held_out, evaluator, rubric),
         "before_at_best_temperature": {"temperature": best, **summarise(cooled, held_out, evaluator, rubric)},
         "pass_rate_change": pass_rate_changes(before, after, rubric),
         "curves": _curves(held_out, evaluator, rubric, runtime),

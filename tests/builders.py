@@ -115,3 +115,16 @@ def banner(number, **more):
     return Layout(
         id=f"banner-{number}", domain="banner", canvas={"width": 400, "height": 400, **more}, elements=elements
     )
+
+
+def own_banners(folder, count):
+    """As our own records, each on a picture of its own."""
+    folder.mkdir()
+    rng, lines = np.random.default_rng(1), []
+    Image.new("L", (8, 8)).save(folder / "mask.png")
+    for number in range(count):
+        Image.fromarray(rng.integers(0, 255, (4, 4, 3), dtype=np.uint8)).save(folder / f"{number}.png")
+        record = banner(number).model_dump(exclude_defaults=True)
+        record["canvas"] |= {"image": f"{number}.png", "saliency": "mask.png"}
+        lines.append(json.dumps(record))
+    (folder / "all.jsonl").write_text("\n".join(lines))

@@ -16,7 +16,7 @@ from tests.builders import canvas_with_subject, ingested_of, layout_of
 TITLE, TEXT = ("title", 10, 10, 50, 5), ("text", 10, 20, 80, 60)
 
 
-PARAMS = SplitParams(test=0.2, calibration=0.1, siblings=True, most_siblings=12)
+PARAMS = SplitParams(test=0.2, calibration=0.1, siblings=True, most_siblings=100)
 
 
 def split(samples, earlier=(), params=PARAMS):
@@ -99,12 +99,12 @@ def picture(seed, side=64, **saved_as):
     return encode_picture(Image.fromarray(blots).resize((side, side), Image.Resampling.BICUBIC), **saved_as)
 
 
-def advert(number, variant, background=None, product=True, copy=True):
+def advert(number, variant, background=None, product=True, copy=True, mark=0):
     """Every advert has the same logo, under a class that does not say so, and the same button."""
     elements = [
         {"label": "text", "box": (variant, 0, 50, 10), "text": f"Offer {number}" if copy else None},
         {"label": "text", "box": (number / 10, 80, 30, 10), "text": f"Shop now{'!' * variant}" if copy else None},
-        {"label": "mark", "box": (90, 0, 10, 10), "image": picture(9999)},
+        {"label": "mark", "box": (90, 0, 10, 10), "image": picture(9999 + mark)},
         *[{"label": "product", "box": (0, 20, 50, 50), "image": picture(number, 64 + variant)}] * product,
     ]
     canvas = Canvas(width=100, height=100, image=background)
@@ -122,6 +122,7 @@ def torn(kept):
     "made",
     [
         lambda number, variant: advert(number, variant),
+        lambda number, variant: advert(number, variant, mark=(3 * number + variant) % 17),
         lambda number, variant: advert(number, variant, picture(5000)),
         # Each of these backgrounds serves only nine adverts, but a chain of them would join all.
         lambda number, variant: advert(number, variant, picture(5000 + (number + 7 * variant * (number % 3 + 1)) % 20)),
@@ -129,7 +130,7 @@ def torn(kept):
             number, variant, picture(number, 200 - 70 * variant, file_format="JPEG", quality=30), False, False
         ),
     ],
-    ids=["product and copy", "on a stock background", "on several", "resized and recompressed"],
+    ids=["product and copy", "beside shared badges", "on a stock background", "on several", "resized and recompressed"],
 )
 def test_variants_share_a_split_and_what_all_posters_share_joins_none(made):
     samples = [made(number, variant) for number in range(60) for variant in range(3)]
@@ -156,3 +157,13 @@ def test_a_group_is_in_one_split_and_moves_no_sample_that_is_alone_in_it():
     assert (len(kept), torn(kept)) == (500, 0)
     assert 60 <= counts["source"]["test"] <= 140
     assert split([replace(one, keys=(GROUP_PREFIX + one.id,)) for one in plain])[0] == split(plain)[0]
+
+
+def test_a_group_that_was_a_mistake_can_be_taken_back():
+    plain = [ingested_of(str(row), layout_of(("text", row / 20, 0, 10, 10))) for row in range(100)]
+    assert split(plain, earlier=[replace(one, keys=(GROUP_PREFIX + "all",)) for one in plain]) == split(plain)
+
+
+def test_many_variants_of_few_posters_stay_together():
+    samples = [advert(number, variant, picture(number), False, False) for number in range(24) for variant in range(14)]
+    assert not torn(split(samples)[0])

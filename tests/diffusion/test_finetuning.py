@@ -115,9 +115,8 @@ def test_a_free_box_is_parted_from_a_locked_one_and_left_on_its_underlay(model):
     brief = Brief(canvas=layout.canvas, elements=[layout.elements[0], {"label": "text"}, {"label": "underlay"}])
     _, given, matrix = (part[None] for part in model.codec.constraints(brief))
     foreground = torch.tensor([False, *(label != "underlay" for label in model.codec.labels)])
-    nudged = model.codec.decode(
-        brief, resolve_overlaps(model.codec.encode(layout)[None], given, matrix, foreground, 1.0)[0]
-    )
+    apart = (foreground[:, None] & foreground)[None]
+    nudged = model.codec.decode(brief, resolve_overlaps(model.codec.encode(layout)[None], given, matrix, apart, 1.0)[0])
     assert nudged.edges == pytest.approx(layout.edges + np.outer([0, 0.05, 0], [0, 1, 0, 1]), abs=1e-6)
 
 

@@ -10,7 +10,9 @@ from PIL import Image
 from layoutloop import Brief, Designer, UserError
 from layoutloop.datasets.synthetic.scenes import draw_cutout, draw_scene
 from layoutloop.layout.files import read_layouts
-from tests.builders import layout_of
+from layoutloop.store import paths
+from layoutloop.store.manifest import read_manifest
+from tests.builders import banner, layout_of
 from tests.pipeline.workspaces import digests, run
 from tests.repair.test_repair import assert_sound
 
@@ -197,3 +199,16 @@ def test_saliency_is_computed_when_no_mask_is_given(designer):
         {"canvas": {"image": "shoe.jpg"}, "elements": [{"label": "text", "text": "Sale"}]}, candidates=2
     )
     assert layout.canvas.saliency_method.startswith("dinov2")
+
+
+def test_a_teams_nested_classes_go_through_generate_refine_and_score(finished, designer, tmp_path):
+    typed = ("--text", "Winter offer", "--button", "Buy now", "--domain", "banner", "--size", "400x400")
+    run(tmp_path, "layoutloop", "generate", *typed, "--candidates", "4", "--workspace", finished, "--out", "out")
+    (made,) = read_layouts(tmp_path / "out/layouts.jsonl")
+    assert made.labels == ["claim", "cta_label", "cta_button"]
+    for layout in (made, designer.refine(made), designer.refine(banner(77))):
+        label, button = (layout.edges[layout.labels.index(name)] for name in ("cta_label", "cta_button"))
+        assert (button[:2] <= label[:2] + 1e-6).all() and (label[2:] <= button[2:] + 1e-6).all()
+        assert "overlap" not in {fault.kind for fault in designer.score(layout).faults}
+    assert read_manifest(finished / paths.DIFFUSION_LORA)["layering"]["banner"]["roles"] == {"cta_button": "container"}
+    assert "<td class=text>cta_button</td><td class=text>container</td>" in (finished / "reports/data.html").read_text()

@@ -64,10 +64,7 @@ def test_init_names_a_new_method_and_a_frozen_model_stays_as_it_is(workspace, so
 def test_a_new_param_reruns_nothing_by_itself(workspace, source):
     edit(source / "params.yaml", "  beta: 0.5\n", "  beta: 0.5\n  patience: null\n")
     edit(source / "src/layoutloop/params/generator.py", "    passes: ", "    patience: int | None\n    passes: ")
-    assert (
-        "new keys, with values that change no result: align.patience"
-        in run(workspace, "layoutloop", "init", ".").stdout
-    )
+    assert "new keys: align.patience" in run(workspace, "layoutloop", "init", ".").stdout
     assert changes(workspace).keys() == {"check"}
 
 

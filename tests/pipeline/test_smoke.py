@@ -68,7 +68,8 @@ def test_each_sheet_shows_layouts(finished):
 
 
 def test_provenance_travels(finished):
-    data = {"documents": "synthetic", "mine": "real", "ours": "real", "posters": "synthetic", "products": "synthetic"}
+    data = dict.fromkeys(("banners", "mine", "ours"), "real")
+    data |= dict.fromkeys(("documents", "posters", "products"), "synthetic")
     aligned = read_manifest(finished / paths.ALIGNED)
     assert (aligned["data"], aligned["label_source"]) == (data, "rules")
     evaluator = report(finished, "evaluator")
@@ -121,7 +122,7 @@ def test_a_change_makes_only_its_own_stages_stale(workspace):
         "evaluate_alignment": "waiting for align",
         "report": "waiting for align, evaluate_alignment",
     }
-    set_params(workspace, limits={"elements": {"poster": 16, "document": 12, "flyer": 4}})
+    set_params(workspace, limits={"elements": {"poster": 16, "document": 12, "flyer": 4, "banner": 6}})
     assert states(workspace)["ingest@ours"] == "waiting for check"
 
 

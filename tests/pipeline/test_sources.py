@@ -25,10 +25,10 @@ def test_a_new_source_or_a_changed_picture_reruns_only_its_own_ingestion(workspa
     """The new one holds no pictures, so the diffusion model and FID's network stay as they are."""
     write_json(workspace / "slides.json", coco(5))
     slides = {"format": "coco", "path": "slides.json", "domain": "slide", "pictures": "ignore", "origin": "real"}
-    limits = {"elements": {"poster": 16, "document": 12, "flyer": 5, "slide": 9}}
+    limits = {"elements": {"poster": 16, "document": 12, "flyer": 5, "banner": 6, "slide": 9}}
     set_params(workspace, sources={"slides": slides | {"classes": {"title": "heading"}}}, limits=limits)
     assert ran(workspace, "--no-run-cache", "split") == {"check", "ingest@slides", "split"}
-    assert ran(workspace, "diffusion_lora", "fid") == {"validate", "select_posters"}
+    assert ran(workspace, "diffusion_lora", "fid") == {"conventions", "validate", "select_posters"}
     picture(workspace / "our posters/images/7.jpg", (100, 150))
     assert ran(workspace, "--no-run-cache", "split") == {"ingest@ours", "split"}
 

@@ -10,7 +10,7 @@ from PIL import Image
 from ruamel.yaml import YAML
 
 from layoutloop.store.graph import dvc_environment
-from tests.builders import coco, own_posters, write_json
+from tests.builders import coco, own_banners, own_posters, write_json
 
 PROBE = Path(__file__).parent / "probe"
 LICENCE = "ours <script>alert(1)</script> | [only](https://example.invalid)"
@@ -37,19 +37,21 @@ def set_params(folder, **sections):
 
 
 def smoke_workspace(folder, layoutloop="layoutloop"):
-    """With COCO sources and bare canvases beside the synthetic ones."""
+    """With COCO sources, nested classes and bare canvases beside the synthetic ones."""
     run(folder.parent, layoutloop, "init", folder, "--preset", "smoke")
     write_json(folder / "my pages.json", coco(30))
     own_posters(folder / "our posters", 60)
     own_posters(folder / "canvases", 3)
     for path in (folder / "canvases/images").iterdir():
         Image.open(path).rotate(180).save(path)
+    own_banners(folder / "banners", 40)
     sources = {
+        "banners": {"format": "jsonl", "path": "banners", "domain": "banner", "origin": "real"},
         "bare": {"format": "canvases", "path": "canvases", "origin": "real"},
         "mine": {"format": "coco", "path": "my pages.json", "domain": "document", "origin": "real"},
         "ours": {"format": "coco", "path": "our posters", "domain": "flyer", "origin": "real"},
     }
-    limits = {"elements": {"poster": 16, "document": 12, "flyer": 5}}
+    limits = {"elements": {"poster": 16, "document": 12, "flyer": 5, "banner": 6}}
     set_params(folder, sources=sources, licences={"ours": LICENCE}, limits=limits, runtime={"precision": "fp32"})
 
 

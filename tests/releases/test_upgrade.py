@@ -19,14 +19,21 @@ from tests.checkout import ROOT, edit
 from tests.pipeline.workspaces import digests, ran, run, set_params, states
 from tests.releases.fixtures import released_workspace
 
-# None of them trains. `check` reads the manifest, two are new and switched off, and the others have new versions.
-DUE = {"check", "align_diffusion", "conventions", "split", "describe", "evaluate_alignment", "report"}
+# None of them trains. `check` reads the manifest, `align_diffusion` is new and off, and the others have new versions.
+DUE = {"check", "align_diffusion", "split", "describe", "evaluate_alignment", "report"}
 RELEASED_MODELS = [model for model in MODEL_FOLDERS if model != paths.DIFFUSION_ALIGNED]
 
 
 @pytest.fixture
 def old(tmp_path):
     return released_workspace(tmp_path / "old")
+
+
+def upgrade(workspace):
+    """As the changelog says. Some of its decoys lie on a subject, so a new reading would change its data."""
+    said = run(workspace, "layoutloop", "init", ".").stdout
+    run(workspace, "dvc", "commit", "--force", "ingest")
+    return said
 
 
 def stored(workspace):
@@ -37,8 +44,8 @@ def stored(workspace):
 def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retrained(old):
     before, accepted = stored(old), list(LABELS.read(old / paths.ACCEPTED_LABELS))
     assert "run `layoutloop init .`" in run(old, "layoutloop", "run", expect=2).stderr
-    said = run(old, "layoutloop", "init", ".").stdout
-    assert "report has a new method, version 3: a model's card gives" in said and "dvc freeze" not in said
+    said = upgrade(old)
+    assert "report has a new method, version 3: a model's card gives" in said and "ingest has a new method" in said
     assert changes(old).keys() == DUE == ran(old)
     assert stored(old) == before and not (old / paths.SET_ASIDE).exists()
     assert not [name for name in ("src", "tasks", "flows") if (old / name).is_symlink() or (old / name).exists()]
@@ -66,7 +73,7 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
 
 def test_what_was_stale_before_the_upgrade_is_stale_after_it(old):
     set_params(old, fid={"layers": 2})
-    run(old, "layoutloop", "init", ".")
+    upgrade(old)
     assert changes(old).keys() == DUE | {"fid"}
 
 
@@ -75,7 +82,7 @@ def test_the_upgrade_waits_for_the_right_samples_and_dvc_then_knows_the_models_a
     (old / paths.SAMPLES / "00000.parquet").write_bytes(b"of another commit")
     assert "`dvc checkout`" in run(old, "layoutloop", "init", ".", expect=2).stderr
     run(old, "dvc", "checkout", "--force")
-    run(old, "layoutloop", "init", ".")
+    upgrade(old)
     assert (old / paths.GRAPH).read_text().startswith(HEADING)
     (old / paths.LOCK).unlink()
     assert not ran(old) & {"generator", "evaluator", "align", "diffusion", "diffusion_lora", "fid"}
@@ -100,7 +107,7 @@ def test_a_lock_that_is_older_than_the_files_that_git_brought_is_upgraded_too(ol
         shutil.copy(ROOT / name, old)
     before = stored(old)
     assert "run `layoutloop init .`" in run(old, "dvc", "repro", expect=255).stderr
-    run(old, "layoutloop", "init", ".")
+    upgrade(old)
     assert changes(old).keys() == DUE and stored(old) == before
 
 
@@ -110,7 +117,7 @@ def test_the_teams_own_stage_and_a_frozen_one_survive_the_upgrade(old):
         old / "dvc.yaml", "\nstages:\n", "\nstages:\n  mine: # ours\n    cmd: echo 1 > mine.txt\n    outs: [mine.txt]\n"
     )
     run(old, "dvc", "freeze", "generator")
-    run(old, "layoutloop", "init", ".")
+    upgrade(old)
     assert states(old)["generator"] == "frozen" and "mine: # ours" in (old / "dvc.yaml").read_text()
     assert ran(old) == DUE | {"mine"}
 
@@ -121,6 +128,6 @@ def test_a_clone_of_it_retrains_nothing(old, tmp_path):
     run(clone, "dvc", "remote", "add", "--default", "team", old / ".dvc/cache")
     assert "run `dvc pull`" in run(clone, "layoutloop", "init", ".").stdout
     run(clone, "dvc", "pull")
-    run(clone, "layoutloop", "init", ".")
+    upgrade(clone)
     assert ran(clone) == DUE
     assert all(digests(clone / model) == digests(old / model) for model in RELEASED_MODELS)

@@ -36,18 +36,23 @@ REPORTS = {
     "generator": {TASKS[0]: {"generated": {"ove": 0.1}}},
     "diffusion": {"skipped": TYPED},
 }
+DOMAIN = {
+    **{"roles": {TYPED: "body"}, "nests": {TYPED: [TYPED]}, "overlaps": {TYPED: [TYPED]}},
+    **{"may_be_empty": None, "alignment": "copy", "tolerances": {"overlap": 0.015}},
+    "training_layouts": {"real": {"layouts": 30, "pass_rate": 0.5, "warning": TYPED}},
+}
 
 
 @pytest.fixture
 def pages():
     return {
-        "data": data_page(SOURCES, SHEET),
+        "data": data_page(SOURCES, {TYPED: DOMAIN}, SHEET),
         "annotation": annotation_page(REPORTS["annotation"], [], {}, lambda _: None),
         "run": run_page(REPORTS, dict.fromkeys(("data", "mistakes", "alignment"), SHEET), {TYPED: TYPED}),
     }
 
 
-@pytest.mark.parametrize(("name", "places"), [("data", 3), ("annotation", 1), ("run", 9)])
+@pytest.mark.parametrize(("name", "places"), [("data", 9), ("annotation", 1), ("run", 9)])
 def test_users_text_stays_text(pages, name, places):
     assert pages[name].count(escape(TYPED)) == places
     assert "<i>" not in pages[name]

@@ -22,7 +22,7 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks import conventions as stage
-from tests.builders import banner, layout_of, sample_of, section
+from tests.builders import banner, canvas_with_subject, layout_of, sample_of, section
 
 BANNERS = [banner(number) for number in range(40)]
 
@@ -59,6 +59,24 @@ def test_the_rubric_passes_what_the_team_does_and_no_other_overlap(rubric, learn
     assert "overlap" in kinds(moved(new, "claim", (100, 90, 220, 70)), fitted)
     assert "overlap" in kinds(moved(new, "cta_label", (90, 290, 96, 28)), fitted)
     assert "overlap" in kinds(new.model_copy(update={"domain": "poster"}), fitted)
+
+
+@pytest.mark.parametrize(
+    ("label", "role"),
+    {
+        **{"product_name": "body", "logo_image": "logo", "sub_title_2": "subline", "h1": "headline"},
+        **{"title_bg": "container", "headline text": "headline", "call-to-action": "button", "标语": "ornament"},
+    }.items(),
+)
+def test_without_words_or_pictures_the_name_decides(rubric, label, role):
+    assert learn_conventions([layout_of((label, 10, 10, 50, 10))], rubric).roles == {label: role}
+
+
+def test_a_button_that_is_sometimes_empty_still_holds_its_label(rubric):
+    bare = [one.model_copy(update={"elements": one.elements[:3]}) for one in BANNERS[:10]]
+    fitted = rubric.over({"banner": learn_conventions([*bare, *BANNERS], rubric)})
+    on_picture = bare[0].model_copy(update={"canvas": bare[0].canvas.model_copy(update={"image": b"picture"})})
+    assert not {"overlap", "invalid_underlay"} & (kinds(banner(77), fitted) | kinds(on_picture, fitted))
 
 
 def test_params_overrule_what_is_learned(rubric, learned):
@@ -120,6 +138,14 @@ def test_the_finish_goes_by_role(learned, tmp_path):
     (button,) = (one for one in poster.layers if isinstance(one, Panel) and one.name != "background")
     left, _, width, _ = texts["cta"].block
     assert (button.box, button.opacity, left + width / 2) == ((5, 40, 60, 20), 1, pytest.approx(35))
+
+
+def test_a_panel_with_copy_is_drawn_over_the_picture_that_it_lies_on(tmp_path):
+    layout = layout_of(("underlay", 20, 40, 60, 20), ("product", 0, 0, 100, 100), ("text", 25, 45, 50, 10, "Sale"))
+    photo = layout.elements[1].model_copy(update={"image": canvas_with_subject().image})
+    layout = layout.model_copy(update={"elements": (layout.elements[0], photo, layout.elements[2])})
+    names = [layer.name for layer in finish(layout, Fonts(section(DesignParams).fonts, tmp_path)).layers]
+    assert names == ["background", "product 2", "underlay 1", "text 3"]
 
 
 def test_typed_copy_takes_the_teams_classes(learned):

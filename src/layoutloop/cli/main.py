@@ -74,7 +74,7 @@ def init(
     with only_run_in(folder) if is_workspace(folder) else nullcontext():
         added = init_workspace(folder, preset)
     if added:
-        print(f"params.yaml has new keys, with values that change no result: {', '.join(added)}")
+        print(f"params.yaml has new keys: {', '.join(added)}")
     for line in describe_new_methods(folder):
         print(line)
     print("\n".join(describe_reruns(folder)))

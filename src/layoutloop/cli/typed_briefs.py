@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from layoutloop.errors import UserError
 from layoutloop.layout.conventions import Conventions
-from layoutloop.layout.records import CLASS_ROLES, TEXT, UNDERLAY, Role
+from layoutloop.layout.records import TEXT, UNDERLAY, Role
 from layoutloop.model_sets import ModelSet
 from layoutloop.rubric.stored import load_rubric
 
@@ -33,32 +33,30 @@ def typed_brief(typed: Typed, domain: str, workspace: Path) -> dict[str, Any]:
 
 
 def elements_for(typed: Typed, conventions: Conventions) -> dict[str, list[dict[str, Any]]]:
-    """With their relations. A class of the team's own goes before one of the public data sets."""
-    own_first = sorted(conventions.roles, key=lambda label: label in CLASS_ROLES)
+    """With their relations. Of several classes with one role, the most frequent is taken, which is listed first."""
 
     def having(*roles: Role) -> list[str]:
-        return [label for role in roles for label in own_first if conventions.roles[label] == role]
+        return [label for role in roles for label, own in conventions.roles.items() if own == role]
+
+    def class_for(role: Role, usual: str) -> str:
+        return usual if usual in having(role) else (having(role) or [usual])[0]
 
     def listed(name: str, label: str, key: str, contents: list[Any]) -> list[dict[str, Any]]:
         return [{"id": f"{name}-{number}", "label": label, key: one} for number, one in enumerate(contents, 1)]
 
-    copy, plates = having(*_FURTHER_COPY), having("container")
-    held = [(plate, label) for plate in plates for label in copy if label in conventions.nests.get(plate, ())]
-    # A button holds one class, where a panel holds many.
-    held.sort(key=lambda pair: (pair[0] in CLASS_ROLES, len(conventions.nests[pair[0]])))
-    plate, on_plate = held[0] if held else (plates[0], (copy or [TEXT])[0]) if plates else (UNDERLAY, TEXT)
-    free = [label for label in copy if label != on_plate or label == TEXT or len(conventions.nests.get(plate, ())) > 1]
-    further = (free or copy or [TEXT])[0]
+    plate, on_plate = _button_classes(conventions)
+    copy = sorted(having(*_FURTHER_COPY), key=lambda label: label == on_plate != TEXT)
+    further = (having("subline") or ([TEXT] if TEXT in copy else copy) or [TEXT])[0]
     texts = listed("text", further, "text", typed.texts)
     if texts:
-        texts[0]["label"] = (having("headline") or [further])[0]
+        texts[0]["label"] = (having("headline") or [TEXT if TEXT in copy else further])[0]
     pictures = [
-        *listed("logo", (having("logo") or ["logo"])[0], "image", typed.logos),
-        *listed("product", (having("picture") or ["product"])[0], "image", typed.products),
+        *listed("logo", class_for("logo", "logo"), "image", typed.logos),
+        *listed("product", class_for("picture", "product"), "image", typed.products),
     ]
-    if whole := having("button") or ([further] if copy and not plates else []):
-        buttons = [one | {"role": "button"} for one in listed("button", whole[0], "text", typed.buttons)]
-        return {"elements": [*texts, *buttons, *pictures], "relations": []}
+    if plate is None:
+        whole = listed("button", class_for("button", further), "text", typed.buttons)
+        return {"elements": [*texts, *(one | {"role": "button"} for one in whole), *pictures], "relations": []}
     labels = listed("button-text", on_plate, "text", typed.buttons)
     buttons = listed("button", plate, "text", [None] * len(labels))
     return {
@@ -68,3 +66,14 @@ def elements_for(typed: Typed, conventions: Conventions) -> dict[str, list[dict[
             for label, button in zip(labels, buttons, strict=True)
         ],
     }
+
+
+def _button_classes(conventions: Conventions) -> tuple[str | None, str]:
+    """The container and its label: a pair of the team's own that nests with nothing else, or else an underlay."""
+    for outer, inner in conventions.nests.items():
+        is_pair = len(inner) == 1 and conventions.role_of(inner[0]) in ("body", "button")
+        if is_pair and outer != UNDERLAY and conventions.role_of(outer) == "container":
+            return outer, inner[0]
+    # What is learned includes the alignment. Without it, the roles are only those that params name.
+    is_usual = UNDERLAY in conventions.roles or conventions.alignment is None
+    return UNDERLAY if is_usual and "button" not in conventions.roles.values() else None, TEXT

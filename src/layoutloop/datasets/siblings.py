@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ _LEAST_CONTRAST = 0.02
 # Two thumbnails are of one picture if they differ by less than this share of their contrast.
 _SAME = 0.15
 _ROWS_AT_ONCE = 512
+_FEW = 12
 
 Thumbnail = NDArray[np.uint8]
 
@@ -74,29 +76,40 @@ def picture_numbers(thumbnails: Sequence[Thumbnail]) -> NDArray[np.int64]:
     return np.where(contrast < _LEAST_CONTRAST, -1, numbers)[rows]
 
 
-def _candidate_sets(marks: Mapping[int, Marks]) -> list[list[int]]:
-    """Rows that share a picture and a text, which says most; then those that share a background."""
-    pictures = [(row, picture) for row, one in marks.items() for picture in one.pictures]
-    backgrounds = [(row, one.background) for row, one in marks.items() if one.background is not None]
-    sharing = defaultdict[Hashable, dict[int, None]](dict)
-    for (row, _), number in zip(pictures, picture_numbers([one for _, one in pictures]), strict=True):
-        for text in sorted(marks[row].copy) if number >= 0 else ():
-            sharing[number, text][row] = None
-    for (row, _), number in zip(backgrounds, picture_numbers([one for _, one in backgrounds]), strict=True):
-        sharing[number if number >= 0 else marks[row].picture_key][row] = None
-    return [list(rows) for rows in sharing.values() if len(rows) > 1]
+def _candidate_sets(marks: Mapping[int, Marks], most: int) -> list[list[int]]:
+    """Rows that share a picture and copy, then those that share a background. A small set says most, and is first."""
+    owners = [row for row, one in marks.items() for _ in one.pictures]
+    numbers = picture_numbers([picture for one in marks.values() for picture in one.pictures]).tolist()
+    shown, beside = defaultdict[int, set[int]](set), defaultdict[str, set[frozenset[int]]](set)
+    for row, number in zip(owners, numbers, strict=True):
+        shown[row] |= {number} - {-1}
+    for row, own in shown.items():
+        for text in marks[row].copy:
+            beside[text].add(frozenset(own))
+    products, backgrounds = (defaultdict[Hashable, list[int]](list) for _ in range(2))
+    for row, own in shown.items():
+        # "Shop now" stands beside many pictures, and tells nothing on its own.
+        telling = sorted(text for text in marks[row].copy if len(beside[text]) <= most)
+        for key in product(sorted(own), filter(None, (*telling, marks[row].copy))):
+            products[key].append(row)
+    pictured = {row: one.background for row, one in marks.items() if one.background is not None}
+    for row, number in zip(pictured, picture_numbers(list(pictured.values())).tolist(), strict=True):
+        for name in (marks[row].picture_key, *[number] * (number >= 0)):
+            backgrounds[name].append(row)
+    return [rows for sets in (products, backgrounds) for rows in sorted(sets.values(), key=len) if len(rows) > 1]
 
 
-def join_siblings(posters: DisjointSet, marks: Mapping[int, Marks], most: int) -> None:
-    """Never joins more than `most` different posters, be it through one stock picture or through a chain of several.
+def join_siblings(posters: DisjointSet, marks: Mapping[int, Marks], limit: int) -> None:
+    """Never joins many different posters, be it through one stock picture or through a chain of several.
 
     Rows with the same copy count as one there, so that a design in thirty ad sizes stays together.
     """
+    most = min(max(_FEW, len(marks) // 20), max(len(marks) // 4, 2), limit)
     members = {
         posters[row]: {one.copy if one.copy and posters.subset_size(row) == 1 else posters[row]}
         for row, one in marks.items()
     }
-    for rows in _candidate_sets(marks):
+    for rows in _candidate_sets(marks, min(most, _FEW)):
         if len(together := set().union(*(members[root] for root in {posters[row] for row in rows}))) <= most:
             for row in rows:
                 posters.merge(rows[0], row)

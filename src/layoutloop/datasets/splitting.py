@@ -15,6 +15,8 @@ from layoutloop.params.data import SplitParams
 
 _HELD_OUT_FIRST: tuple[Split, ...] = ("test", "calibration", "train")
 
+Earlier = Mapping[tuple[str, str], tuple[str, ...]]
+
 
 class _Row(NamedTuple):
     """`keys` name its poster, the last of them perhaps by its picture. `anchor` placed it in an earlier split."""
@@ -40,11 +42,13 @@ def _content(layout: Layout) -> str:
     return _digest(repr((layout.domain, elements)).encode())
 
 
-def _row(sample: Ingested, of_source: set[Split | None], earlier: Mapping[tuple[str, str], str]) -> _Row:
+def _row(sample: Ingested, of_source: set[Split | None], earlier: Earlier) -> _Row:
     content, image = _content(sample.layout), sample.layout.canvas.image
     groups = tuple(key for key in sample.keys if key.startswith(GROUP_PREFIX))
     keys = tuple(key for key in sample.keys if key not in groups) or (_digest(bytes(image)) if image else content,)
-    verdict_id, anchor = sample.verdict.id if sample.verdict else None, earlier.get((sample.id, content))
+    verdict_id, before = sample.verdict.id if sample.verdict else None, earlier.get((sample.id, content), ())
+    has_left_its_group = any(key.startswith(GROUP_PREFIX) and key not in groups for key in before)
+    anchor = before[0] if before and not has_left_its_group else None
     return _Row(content, keys, keys[-1] if image else None, groups, verdict_id, anchor, sample.split, of_source)
 
 
@@ -104,9 +108,9 @@ def _anchors(rows: Sequence[_Row], poster_of: Sequence[int]) -> dict[int, str]:
     return {poster: key for poster, (*_, key) in best.items()}
 
 
-def placed_by(samples: Iterable[Sample]) -> dict[tuple[str, str], str]:
-    """Of an earlier split's samples, by id and content: the key that placed each."""
-    return {(sample.id, _content(sample.layout)): sample.keys[0] for sample in samples}
+def placed_by(samples: Iterable[Sample]) -> Earlier:
+    """The keys of an earlier split's samples, by id and content. The first placed each."""
+    return {(sample.id, _content(sample.layout)): sample.keys for sample in samples}
 
 
 def split_samples(
@@ -114,7 +118,7 @@ def split_samples(
     params: SplitParams,
     counts: defaultdict[str, Counter[str]],
     compared: Collection[str] = (),
-    earlier: Mapping[tuple[str, str], str] | None = None,
+    earlier: Earlier | None = None,
 ) -> Iterator[Ingested]:
     """Goes through `read()` twice. `counts` gets each source's samples by split, its `duplicates` and its `leaked`.
 

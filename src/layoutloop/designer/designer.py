@@ -149,7 +149,7 @@ class Designer:
             require_known(self._evaluator.vlm, brief)
             require_possible(brief, conventions)
         brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
-        small = _previewed(conventions.with_roles(brief), chosen)
+        small = conventions.with_roles(previewed := _previewed(brief, chosen))
         rng = np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
         if chosen.reads_copy:
             asked = [small] * count
@@ -166,7 +166,7 @@ class Designer:
             sound += filter(None, [mended(small, *pair, conventions)])
             if not sound and tried == min(count, _MOST_FAILED_REPAIRS):
                 refuse(brief, conventions)
-        rewards = self._evaluator.score(sound).tolist()
+        rewards = self._evaluator.score(as_answer_to(previewed, sound)).tolist()  # as `score` would see them
         ranked = rank(sound, rewards, self.rubric, self.fonts, self.params.costs, self._team_weight)
         return as_answer_to(brief, distinct(ranked, keep))
 

@@ -52,12 +52,13 @@ def summarise(answers: Answers, held_out: Sequence[Sample], judge: Judge, rubric
     }
 
 
-def repaired(answers: Answers) -> Answers:
+def repaired(answers: Answers, rubric: RubricParams) -> Answers:
     """A layout for which no repair is found stays as it was."""
 
     def mended(sample: Sample, with_elements: bool) -> Sample:
         brief = sample.layout.brief(with_elements=with_elements)
-        return replace(sample, layout=try_repair(brief, sample.layout) or sample.layout)
+        layout = try_repair(brief, sample.layout, rubric.conventions(brief.domain))
+        return replace(sample, layout=layout or sample.layout)
 
     listed, again = ([mended(one, True) for one in samples] for samples in (answers.listed, answers.again))
     return Answers(listed, again, [mended(one, False) for one in answers.open])

@@ -76,7 +76,8 @@ def finish(layout: Layout, fonts: Fonts) -> Poster:
     easel, lettering = _prepared(layout, pictures), set_type(layout, fonts, names)
     is_solid = [role in ("container", "button") for role in layout.roles]
     shapes = [place for place in by_area if place in pictures or place not in lettering or is_solid[place]]
-    numbers, covered = columns(layout), intersections(edges, edges) > areas(edges)[:, None] / 2
+    numbers, shared = columns(layout), intersections(edges, edges)
+    covered = shared > areas(edges)[:, None] / 2
 
     def stacks(places: list[int]) -> list[list[Text]]:
         return [
@@ -85,7 +86,13 @@ def finish(layout: Layout, fonts: Fonts) -> Poster:
 
     # Wide veils lie under the other elements, and so never dim them.
     easel.inked(stacks([place for place in lettering if not covered[place, shapes].any()]), _VEIL_FADE)
-    for place in sorted(shapes, key=lambda place: layout.roles[place] != "container"):
+
+    def lies_below(place: int) -> bool:
+        """A container does, unless it carries copy over a larger picture."""
+        is_on_picture = any(shared[place, other] and by_area.index(other) < by_area.index(place) for other in pictures)
+        return layout.roles[place] == "container" and not (is_on_picture and covered[list(lettering), place].any())
+
+    for place in sorted(shapes, key=lambda place: not lies_below(place)):
         box = elements[place].box
         assert box is not None
         if place in pictures:

@@ -3,10 +3,11 @@
 from typing import Annotated, Literal, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from layoutloop.layout.records import CLASS_ROLES, DOCUMENT, Brief, Name, Record, Role
-from layoutloop.layout.structure import Pairs
+from layoutloop.layout.structure import Pairs, containers
 
 Alignment = Literal["groups", "columns", "copy"]
 Tolerance = Literal[
@@ -29,6 +30,7 @@ class Conventions(Record):
     roles: dict[Name, Role] = Field(default_factory=dict)
     nests: dict[Name, list[Name]] = Field(default_factory=dict)
     overlaps: dict[Name, list[Name]] = Field(default_factory=dict)
+    may_be_empty: list[Name] | None = None
     alignment: Alignment | None = None
     tolerances: dict[Tolerance, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
 
@@ -41,9 +43,15 @@ class Conventions(Record):
             roles=self.roles | given.roles,
             nests=self.nests | given.nests,
             overlaps=overlaps | given.overlaps,
+            may_be_empty=self.may_be_empty if given.may_be_empty is None else given.may_be_empty,
             alignment=given.alignment or self.alignment,
             tolerances=self.tolerances | given.tolerances,
         )
+
+    @property
+    def classes(self) -> set[str]:
+        listed = (*self.nests.values(), *self.overlaps.values(), self.may_be_empty or ())
+        return {*self.roles, *self.nests, *self.overlaps}.union(*listed)
 
     def role_of(self, label: str) -> Role:
         return self.roles.get(label) or CLASS_ROLES.get(label, "ornament")
@@ -59,6 +67,11 @@ class Conventions(Record):
         elements = (one.model_copy(update={"role": role}) for one, role in zip(brief.elements, roles, strict=True))
         return brief.model_copy(update={"elements": tuple(elements)})
 
+    def must_hold(self, brief: Brief) -> NDArray[np.bool_]:
+        """The containers that may not stay empty."""
+        excused = np.array([label in (self.may_be_empty or ()) for label in brief.labels], dtype=bool)
+        return containers(self.with_roles(brief)) & ~excused
+
     def may_overlap(self, labels: list[str]) -> Pairs:
         listed = _listed(self.overlaps, labels)
         return listed | listed.T
@@ -69,8 +82,7 @@ class Conventions(Record):
 
     def may_hold(self, brief: Brief) -> Pairs:
         """[i, j] says that i may lie wholly on j. A container may hold anything."""
-        is_container = np.array([(one.role or self.role_of(one.label)) == "container" for one in brief.elements], bool)
-        return self.nested(brief.labels) | is_container[None]
+        return self.nested(brief.labels) | containers(self.with_roles(brief))[None]
 
 
 def _listed(table: dict[str, list[str]], labels: list[str]) -> Pairs:

@@ -160,7 +160,7 @@ def _locks(brief: Brief, names: list[str]) -> Iterator[Lock]:
 def _rules(brief: Brief, names: list[str], conventions: Conventions) -> Iterator[Placing]:
     """A locked box may leave the canvas, and two may overlap; so may two that a relation or the domain allows to."""
     is_locked = [element.box is not None for element in brief.elements]
-    is_underlay, usual = containers(brief), conventions.nested(brief.labels)
+    is_underlay, must_hold, usual = containers(brief), conventions.must_hold(brief), conventions.nested(brief.labels)
     may_hold, may_overlap = conventions.may_hold(brief), conventions.may_overlap(brief.labels)
     relations = set(numbered(brief))
     for place, name in enumerate(names):
@@ -168,15 +168,16 @@ def _rules(brief: Brief, names: list[str], conventions: Conventions) -> Iterator
             starts = (Order(0, _line(place, line)) for line in (LEFT, TOP))
             ends = (Order(_line(place, line), len(CANVAS_LINES) - 1) for line in (RIGHT, BOTTOM))
             yield Placing(f"{name} stays on the canvas", "canvas", ((*starts, *ends),))
-        if is_underlay[place]:
+        if must_hold[place]:
             held = [
                 inner
                 for inner in range(len(names))
                 if not is_underlay[inner] and not {(place, "smaller", inner), (inner, "larger", place)} & relations
             ]
             related = [inner for inner in held if {(inner, "overlaps", place), (place, "overlaps", inner)} & relations]
-            if not related:  # a button holds its label rather than the headline
-                held = [inner for inner in held if usual[inner, place]] or held
+            # A button holds its label rather than the headline, even where it may merely overlap copy.
+            meant = [inner for inner in related or held if (may_overlap if related else usual)[inner, place]]
+            held = meant or held
             if held:
                 yield Placing(f"{name} holds an element", "underlay", tuple(_inside(inner, place) for inner in held))
     for first, second in combinations(range(len(names)), 2):

@@ -38,13 +38,15 @@ def try_repair(brief: Brief, raw: Layout, conventions: Conventions = PLAIN) -> L
     """`raw` has the brief's elements first and in order. Only those after them, the model's own, may be removed."""
     listed, is_visible = len(brief.elements), areas(raw.edges) > SMALLEST_AREA
     kept = [place for place in range(len(raw.elements)) if place < listed or is_visible[place]]
-    if (is_container := containers(conventions.with_roles(raw)))[kept].all():
+    if containers(conventions.with_roles(raw))[kept].all():
         kept = kept[:listed]
     for count in range(len(kept), listed - 1, -1):
         placed = raw.model_copy(update={"elements": tuple(raw.elements[place] for place in kept[:count])})
         added = (element.model_copy(update={"box": None, "size": None}) for element in placed.elements[listed:])
         whole = brief.model_copy(update={"elements": (*brief.elements, *added)})
-        for demands, least_side in _attempts(whole, conventions, is_container[:listed].sum(), is_last=count == listed):
+        for demands, least_side in _attempts(
+            whole, conventions, conventions.must_hold(brief).sum(), is_last=count == listed
+        ):
             if (boxes := _nearest(demands, to_centres(placed.edges), least_side)) is not None:
                 layout = _layout(whole, placed, boxes)
                 return None if any(violations(layout)) else layout

@@ -3,34 +3,36 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from layoutloop.layout.conventions import Alignment, Conventions, Tolerance
 from layoutloop.layout.geometry import areas, protrusions, shared_spans
-from layoutloop.layout.records import CLASS_ROLES, COPY_ROLES, DOCUMENT, POSTER, Layout, Role
+from layoutloop.layout.records import CLASS_ROLES, COPY_ROLES, DOCUMENT, POSTER, Element, Layout, Role
 from layoutloop.layout.structure import Pairs
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.measures import measure
 
 _WORDS: dict[Role, str] = {
-    "headline": "headline heading title h1",
-    "subline": "subline subtitle subheading subheadline subhead tagline slogan h2",
-    "body": "body text copy label caption paragraph description",
+    "headline": "headline heading header title h1",
+    "subline": "subline subtitle subheading subheadline subhead subheader tagline slogan h2",
+    "body": "body text textbox copy label name caption paragraph description",
     "price": "price discount",
-    "button": "button btn cta",
+    "button": "button btn cta calltoaction",
     "small_print": "legal disclaimer terms footnote smallprint fineprint print",
     "logo": "logo brand",
     "picture": "picture photo image product packshot illustration figure",
-    "container": "container underlay panel",
+    "container": "container underlay panel bg plate",
     "ornament": "ornament icon sticker decoration",
 }
 _ROLE_OF_WORD = {word: role for role, words in _WORDS.items() for word in words.split()}
+_QUALIFIED = {("logo", "picture"), *((role, "body") for role in COPY_ROLES if role != "button")}
 
 # A habit shows in this share of the layouts that could show it, and in this many.
 _HABIT_SHARE, _FEWEST_CASES = 0.05, 3
-_NEARLY_ALWAYS, _CLEARLY_LARGER = 0.9, 1.3
+_CLEARLY_LARGER = 1.3
 _FEWEST_TO_FIT = 20
 # Real designs have slips, so these tolerances cover most of them, and never grow to hide a fault of twice the size.
 _SLIPS: tuple[Tolerance, ...] = ("overlap", "misalignment")
@@ -42,7 +44,11 @@ _RARE_SHARE = 0.01
 def learn_conventions(layouts: Sequence[Layout], params: RubricParams) -> Conventions:
     """Of layouts of one domain. Each step builds on those before it, and on what params overrule in them."""
     domain = layouts[0].domain
-    learned = Conventions(roles=_roles(layouts, params.overlap))
+    uses = _uses(layouts, params.overlap)
+    roles = _roles(uses)
+    seldom_full = [label for label, use in uses.items() if use.holding < 1 - _SLIP_SHARE]
+    empty = sorted(label for label in seldom_full if roles[label] == "container" and label not in CLASS_ROLES)
+    learned = Conventions(roles=roles, may_be_empty=empty or None)
     nests, overlaps = _layering(layouts, params.over({domain: learned}).conventions(domain), params.overlap)
     learned = learned.model_copy(update={"nests": nests, "overlaps": overlaps})
     if len(layouts) < _FEWEST_TO_FIT:
@@ -58,11 +64,15 @@ def joined(first: Conventions, second: Conventions) -> Conventions:
         return {name: sorted({*one.get(name, ()), *other.get(name, ())}) for name in sorted(one | other)}
 
     return Conventions(
-        roles=second.roles | first.roles,
+        roles=first.roles | second.roles | first.roles,
         nests=union(first.nests, second.nests),
         overlaps=union(first.overlaps, second.overlaps),
         alignment=first.alignment or second.alignment,
-        tolerances=second.tolerances | first.tolerances,
+        may_be_empty=sorted({*(first.may_be_empty or ()), *(second.may_be_empty or ())}) or None,
+        tolerances={
+            name: (min if name == "smallest_area" else max)(value, first.tolerances.get(name, value))
+            for name, value in (first.tolerances | second.tolerances).items()
+        },
     )
 
 
@@ -73,55 +83,67 @@ def _inside(layout: Layout, slack: float) -> Pairs:
 
 
 def _named_role(label: str) -> Role | None:
-    """`cta_label` is a label and `logo_text` a text; but `headline_text` is a headline, and `sub-title` a subline."""
-    words = re.findall(r"[^\W_]+", label)
-    found = [
-        role for word in words if (role := _ROLE_OF_WORD.get(word) or _ROLE_OF_WORD.get(word.rstrip("s0123456789")))
-    ]
+    """The last known word decides, as in `cta_label`; but not in `headline_text` or `logo_image`."""
+    words = re.findall(r"h[12]|[^\W\d_]+", re.sub(r"\bsub[\W_]", "sub", label))
     if whole := _ROLE_OF_WORD.get("".join(words)):
         return whole
-    if found[-1:] == ["body"] and found[0] in COPY_ROLES and found[0] != "button":
+    found = [role for word in words if (role := _ROLE_OF_WORD.get(word) or _ROLE_OF_WORD.get(word.removesuffix("s")))]
+    if len(found) > 1 and (found[0], found[-1]) in _QUALIFIED:
         return found[0]
     return found[-1] if found else None
 
 
-def _roles(layouts: Sequence[Layout], slack: float) -> dict[str, Role]:
-    """By what a class's boxes hold and carry, and by its name."""
-    boxes, holding, pictured = Counter[str](), Counter[str](), Counter[str]()
-    type_sizes, stated = defaultdict[str, list[float]](list), defaultdict[str, Counter[Role]](Counter)
+@dataclass(frozen=True)
+class _Use:
+    """Of a class: the shares of its boxes that hold another, have a picture and have words; and the role they state."""
+
+    holding: float
+    pictured: float
+    worded: float
+    type_size: float
+    stated: Role | None
+
+
+def _uses(layouts: Sequence[Layout], slack: float) -> dict[str, _Use]:
+    """The most frequent class first."""
+    boxes = defaultdict[str, list[tuple[Element, bool, float]]](list)
     for layout in layouts:
-        for one, holds, area in zip(
-            layout.elements, _inside(layout, slack).sum(axis=0), areas(layout.edges), strict=True
-        ):
-            boxes[one.label] += 1
-            holding[one.label] += bool(holds)
-            pictured[one.label] += one.image is not None
-            stated[one.label].update(filter(None, [one.role]))
-            if one.text:
-                type_sizes[one.label].append((area / one.copy_length) ** 0.5)
-    roles: dict[str, Role] = {}
-    unnamed_copy = {}
-    for label, count in sorted(boxes.items()):
-        named, has_copy = _named_role(label), len(type_sizes[label]) > count / 2
-        if label in CLASS_ROLES:
-            roles[label] = CLASS_ROLES[label]
-        elif usual := [role for role, times in stated[label].items() if times > count / 2]:
-            roles[label] = usual[0]
-        elif has_copy:
-            roles[label] = named if named and named in COPY_ROLES else "body"
-            if named not in COPY_ROLES:
-                unnamed_copy[label] = float(np.median(type_sizes[label]))
-        elif holding[label] >= _NEARLY_ALWAYS * count and named not in ("picture", "logo"):
-            roles[label] = "container"
-        elif named == "container":  # the rubric would call each empty one a fault
-            roles[label] = "ornament"
-        else:
-            roles[label] = named or ("picture" if pictured[label] > count / 2 else "ornament")
-    if unnamed_copy and "headline" not in roles.values():
-        largest = max(unnamed_copy, key=unnamed_copy.__getitem__)
-        others = [np.median(sizes) for label, sizes in type_sizes.items() if sizes and label != largest]
-        if others and unnamed_copy[largest] >= _CLEARLY_LARGER * max(others):
-            roles[largest] = "headline"
+        for one, held, area in zip(layout.elements, _inside(layout, slack).T, areas(layout.edges), strict=True):
+            boxes[one.label].append((one, bool(held.any()), area))
+    uses = {}
+    for label, own in sorted(boxes.items(), key=lambda entry: (-len(entry[1]), entry[0])):
+        sizes = [(area / one.copy_length) ** 0.5 for one, _, area in own if one.text]
+        uses[label] = _Use(
+            holding=sum(holds for _, holds, _ in own) / len(own),
+            pictured=sum(one.image is not None for one, *_ in own) / len(own),
+            worded=len(sizes) / len(own),
+            type_size=float(np.median(sizes or [0])),
+            stated=Counter(one.role for one, *_ in own).most_common(1)[0][0],
+        )
+    return uses
+
+
+def _role(label: str, use: _Use) -> Role:
+    named = _named_role(label)
+    if fixed := CLASS_ROLES.get(label) or use.stated:
+        return fixed
+    if use.worded > 0.5:
+        return named if named and named in COPY_ROLES else "body"
+    if use.pictured > 0.5 or named in ("picture", "logo"):
+        return named if named and named not in COPY_ROLES else "picture"
+    # Without its own words, a button is the shape behind its label.
+    return "container" if use.holding >= (_HABIT_SHARE if named == "button" else 0.5) else named or "ornament"
+
+
+def _roles(uses: dict[str, _Use]) -> dict[str, Role]:
+    """If no class is named as the headline, it is the one with clearly the largest type."""
+    roles = {label: _role(label, use) for label, use in uses.items()}
+    copy = sorted((label for label in uses if uses[label].worded > 0.5), key=lambda label: -uses[label].type_size)
+    if len(copy) > 1 and "headline" not in roles.values():
+        first, second = (uses[label] for label in copy[:2])
+        is_unknown = not (copy[0] in CLASS_ROLES or first.stated or _named_role(copy[0]) in COPY_ROLES)
+        if is_unknown and first.type_size >= _CLEARLY_LARGER * second.type_size:
+            roles[copy[0]] = "headline"
     return roles
 
 
@@ -140,7 +162,8 @@ def _layering(
     def habits(counts: Counter[tuple[str, str]]) -> dict[str, list[str]]:
         table = defaultdict(list)
         for outer, inner in product(sorted({label for label, _ in counts} | {label for _, label in counts}), repeat=2):
-            is_copy = known.role_of(inner) in COPY_ROLES and known.role_of(outer) in COPY_ROLES
+            is_label = counts is nested and known.role_of(outer) == "button" and inner != outer
+            is_copy = known.role_of(inner) in COPY_ROLES and known.role_of(outer) in COPY_ROLES and not is_label
             if not is_copy and counts[inner, outer] >= max(_FEWEST_CASES, _HABIT_SHARE * together[inner, outer]):
                 table[outer].append(inner)
         return dict(table)

@@ -50,7 +50,7 @@ def measure(layout: Layout, params: RubricParams) -> Measures:
     return Measures(
         collisions=collision_depths(edges, may_hold) * ~may_overlap,
         saliency=saliency_under(edges, saliency_map(layout.canvas)) if has_map else np.zeros(len(edges)),
-        unused_underlays=is_container & ~carried[~is_container].any(axis=0),
+        unused_underlays=conventions.must_hold(layout) & ~carried[~is_container].any(axis=0),
         offsets=_OFFSETS[conventions.alignment_in(layout.domain)](layout, held, params),
         nearest_gaps=gaps.min(axis=1),
         blank_band=widest_blank_band(edges),

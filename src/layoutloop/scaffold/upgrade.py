@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from io import StringIO
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +19,20 @@ from ruamel.yaml import CommentedMap
 from layoutloop.model_sets import TEMPLATE
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.section import read_params
-from layoutloop.rubric.stored import write_conventions
 from layoutloop.scaffold.pipeline import HEADING
 from layoutloop.scaffold.presets import editor, overlay
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
 from layoutloop.store.graph import Entry, ask_dvc, changes, is_ours, our_stages, stages_in
 from layoutloop.store.manifest import stage_versions, write_gate, write_manifest
-from layoutloop.tasks import select_posters
-from layoutloop.tasks.stage import all_sections, all_stages, has_unversioned_lock, values_at
+from layoutloop.tasks import conventions, select_posters
+from layoutloop.tasks.stage import Stage, all_sections, all_stages, has_unversioned_lock, values_at
 
 # With `/data/*`, DVC takes the folder itself for ignored, and then neither pushes nor keeps the labels.
 IGNORED_DATA = "/data/?*"
 # Release 0.1.0 made links to the installed code here, and its stages depended on the files behind them.
 _LINKS = ("src/layoutloop", "tasks", "flows")
+_EMPTY_JSON = b"{}\n"
 _FIRST_HEADING = re.compile(r"# The only graph\. .*\n.*\n# all cores for a `pool`\.\n")
 # Its diffusion stages read all samples. Now they read these tables, which hold the rows that they picked then.
 _SELECTED = {
@@ -177,10 +178,12 @@ def migrate_first_release(workspace: Path) -> None:
         for name, path in _FURTHER_INPUTS.items():
             for made in filter(None, (_find(entry, "outs", path) for entry in locked.values() if name in locked)):
                 _add(locked[name], "deps", made)
-        _add_conventions(workspace, locked)
+        _add_conventions(locked)
         if "validate" not in locked:
             return
         _add_validation_gate(workspace, locked)
+    if (workspace / paths.SAMPLES).exists():
+        _run_new_stage(workspace, conventions.STAGE)
     if any(map(locked.get, _SELECTED)):
         _add_selected_samples(workspace)
 
@@ -193,15 +196,17 @@ def _add(entry: Entry, kind: str, item: Entry) -> None:
     entry[kind] = [*(other for other in entry[kind] if other["path"] != item["path"]), dict(item)]
 
 
-def _add_conventions(workspace: Path, locked: dict[str, Entry]) -> None:
-    """Under earlier_values.yaml nothing is learned, so their stage will write these very files."""
-    for path in (paths.CONVENTIONS, paths.LAYERING):
-        write_conventions(workspace / path, {})
-        content = (workspace / path).read_bytes()
-        digest = hashlib.md5(content, usedforsecurity=False).hexdigest()
-        for name, entry in locked.items():
-            if path in all_stages()[name.partition("@")[0]].inputs:
-                _add(entry, "deps", {"path": str(path), "hash": "md5", "md5": digest, "size": len(content)})
+def _add_conventions(locked: dict[str, Entry]) -> None:
+    """Under earlier_values.yaml nothing is learned, so their stage writes empty files."""
+    digest = hashlib.md5(_EMPTY_JSON, usedforsecurity=False).hexdigest()
+    for (name, entry), path in product(locked.items(), conventions.STAGE.outputs):
+        if path in all_stages()[name.partition("@")[0]].inputs:
+            _add(entry, "deps", {"path": str(path), "hash": "md5", "md5": digest, "size": len(_EMPTY_JSON)})
+
+
+def _run_new_stage(workspace: Path, stage: Stage) -> None:
+    write_manifest(workspace, stages={stage.name: stage.version})
+    ask_dvc(workspace, "repro", "--single-item", stage.name)
 
 
 def _add_validation_gate(workspace: Path, locked: dict[str, Entry]) -> None:
@@ -217,8 +222,7 @@ def _add_validation_gate(workspace: Path, locked: dict[str, Entry]) -> None:
 def _add_selected_samples(workspace: Path) -> None:
     stage = select_posters.STAGE
     print("picking the diffusion models' training layouts, so that they need no retraining", file=sys.stderr)
-    write_manifest(workspace, stages={stage.name: stage.version})
-    ask_dvc(workspace, "repro", "--single-item", stage.name)
+    _run_new_stage(workspace, stage)
     with _locked_stages(workspace) as locked:
         samples = _find(locked[stage.name], "deps", paths.SAMPLES)
         for name, table in _SELECTED.items():
