@@ -73,6 +73,20 @@ stages:
     metrics:
       - reports/split.json:
           persist: true
+  conventions:
+    desc: Learn each domain's roles, layering and tolerances.
+    cmd: python -m layoutloop.tasks.conventions
+    deps:
+      - data/samples
+    params:
+      - rubric
+      - layoutloop.json:
+          - stages.conventions
+    outs:
+      - data/conventions.json
+      - data/layering.json
+    metrics:
+      - reports/conventions.json
   describe:
     desc: Report the data's counts and distributions, with a sheet of samples.
     cmd: python -m layoutloop.tasks.describe
@@ -82,6 +96,7 @@ stages:
       - data/imported_labels
       - data/canvases
       - reports/split.json
+      - reports/conventions.json
     params:
       - sources
       - layoutloop.json:
@@ -100,6 +115,7 @@ stages:
       - data/imported_labels
       - data/canvases
       - reports/split.json
+      - data/conventions.json
     params:
       - sources
       - synthetic
@@ -116,6 +132,7 @@ stages:
     deps:
       - data/samples
       - data/validated.json
+      - data/conventions.json
     params:
       - runtime.seed
       - rubric
@@ -167,6 +184,7 @@ stages:
     deps:
       - data/samples
       - data/models/generator
+      - data/conventions.json
     params:
       - runtime.seed
       - runtime.precision
@@ -220,6 +238,7 @@ stages:
     deps:
       - data/diffusion_samples
       - data/models/diffusion
+      - data/layering.json
     params:
       - runtime.seed
       - runtime.precision
@@ -282,6 +301,7 @@ stages:
     cmd: python -m layoutloop.tasks.rule_labels
     deps:
       - data/candidates
+      - data/conventions.json
     params:
       - runtime.seed
       - rubric
@@ -332,6 +352,7 @@ stages:
     cmd: python -m layoutloop.tasks.reasoning
     deps:
       - data/accepted_labels
+      - data/conventions.json
     params:
       - rubric
       - teachers
@@ -372,6 +393,7 @@ stages:
       - data/accepted_labels
       - data/models/generator
       - data/models/evaluator
+      - data/conventions.json
     params:
       - runtime.seed
       - runtime.precision
@@ -392,6 +414,7 @@ stages:
       - data/accepted_labels
       - data/models/diffusion_lora
       - data/models/evaluator
+      - data/conventions.json
     params:
       - runtime.seed
       - runtime.precision
@@ -445,6 +468,7 @@ stages:
       - data/models/aligned
       - data/models/diffusion_lora
       - data/models/diffusion_aligned
+      - data/conventions.json
     params:
       - runtime.seed
       - runtime.precision
