@@ -239,7 +239,7 @@ align_diffusion: # its tasks and losses are those of diffusion_lora
   rounds: 2 # each samples from the model as it is by then
   briefs_per_round: 240
   samples_per_brief: 8
-  fault_cost: 1.0 # as under align. A broken relation is a fault too
+  fault_cost: 0.85 # as under align. A broken relation is a fault too
   tie: 0.1 # a brief whose best and worst scores are at most this far apart is dropped
   least_area: 0.8 # of the median area of a brief's samples, which its best one must cover
   train:

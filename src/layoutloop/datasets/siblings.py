@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -86,7 +86,7 @@ def _candidate_sets(marks: Mapping[int, Marks], most: int) -> list[list[int]]:
     for row, own in shown.items():
         for text in marks[row].copy:
             beside[text].add(frozenset(own))
-    products, backgrounds = (defaultdict[Hashable, list[int]](list) for _ in range(2))
+    products, backgrounds = (defaultdict[object, list[int]](list) for _ in range(2))
     for row, own in shown.items():
         # "Shop now" stands beside many pictures, and tells nothing on its own.
         telling = sorted(text for text in marks[row].copy if len(beside[text]) <= most)

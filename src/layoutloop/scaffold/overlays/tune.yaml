@@ -20,8 +20,8 @@ diffusion:
   network: {depth: 4, pair_width: 64}
   train: {steps: 600, learning_rate: 0.002}
 align_diffusion:
-  rounds: 4
+  rounds: 5
   briefs_per_round: 300
-  train: {steps: 240}
+  train: {steps: 300}
 evaluate_diffusion: {canvases: 20}
 evaluate: {briefs: 40, calibration_briefs: 10, temperatures: [0.4, 0.7, 1.0]}
