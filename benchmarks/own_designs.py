@@ -7,6 +7,7 @@ import argparse
 import os
 import zlib
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ from layoutloop.layout.samples import Sample
 from layoutloop.layout.structure import copy_boxes
 from layoutloop.metrics.frechet import frechet_distance
 from layoutloop.metrics.graphic import max_iou
+from layoutloop.model_sets import STARTER_MODELS
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.diffusion import FidParams
 from layoutloop.params.generator import GeneratorParams
@@ -38,7 +40,7 @@ from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.model import answer_log_probs
 
 FOLDS, DRAWS, TEMPERATURE, ADDED = 5, 4, 0.7, 0.05
-FROM_SCRATCH = 0.005  # the default learning rate
+FROM_SCRATCH, WARM = 0.005, 0.00025  # learning rates
 
 
 def rubric_by_folds(samples: list[Sample]) -> None:
@@ -93,6 +95,29 @@ def trained(
     return generator
 
 
+def warm_start(
+    name: str, whole: LayoutGenerator, start: Path | None, rate: float, source: str, runtime: Runtime
+) -> None:
+    """`whole` was trained from `start` on all the data. Another gets 95% of it, and then all for a fifth as long."""
+    samples, steps = list(SAMPLES.read(paths.SAMPLES)), GeneratorParams.load().train.steps
+    every, held_out = (
+        [one.layout for one in samples if one.split == "train"],
+        [o for o in samples if o.split != "train"],
+    )
+    sets = [[one.layout for one in held_out if wanted in (None, one.source)] for wanted in (None, source)]
+
+    def show(row: str, model: LayoutGenerator) -> None:
+        print(row, *(f"{loss_on(model, layouts):.3f}" for layouts in sets), sep=" | ")
+
+    fewer = [one for one, draw in zip(every, np.random.default_rng(0).random(len(every)), strict=True) if draw > ADDED]
+    show(f"{steps} steps from {name}", whole)
+    show(f"the same without {ADDED:.0%} of the data", before := trained(fewer, steps, runtime, rate, start))
+    with TemporaryDirectory() as earlier:
+        before.save(Path(earlier))
+        show(f"then {steps // 5} steps on all", trained(every, steps // 5, runtime, WARM, Path(earlier)))
+    show(f"{steps // 5} steps from {name}", trained(every, steps // 5, runtime, rate, start))
+
+
 def main(workspace: Path, source: str) -> None:
     os.chdir(workspace)
     runtime, own = Runtime.start(RuntimeParams.load()), list(SAMPLES.read(paths.SAMPLES, source=source))
@@ -123,21 +148,10 @@ def main(workspace: Path, source: str) -> None:
     for name, given in (("repaired", conventions), ("repaired without conventions", PLAIN)):
         show(name, list(filter(None, (mended(one, one, raw, given) for one, raw in zip(briefs, drawn, strict=True)))))
     write_sheet(Path("own_designs.png"), rows)
-
-    (earlier := paths.LOCAL_STATE / "before-more-data").mkdir(exist_ok=True)
-    fewer = [one for one, draw in zip(every, np.random.default_rng(0).random(len(every)), strict=True) if draw > ADDED]
-    (before := trained(fewer, steps, runtime)).save(earlier)
-    of_all = [one.layout for one in SAMPLES.read(paths.SAMPLES) if one.split != "train"]
-
-    def show_losses(name: str, model: LayoutGenerator) -> None:
-        print(f"{name} | {loss_on(model, of_all):.3f} | {loss_on(model, held_out):.3f}")
-
     print("training | held-out loss on all sources | on this source")
-    show_losses(f"{steps} steps from scratch", scratch)
-    show_losses(f"the same without {ADDED:.0%} of the data", before)
-    for rate, start in ((FROM_SCRATCH / 5, earlier), (FROM_SCRATCH / 20, earlier), (FROM_SCRATCH, None)):
-        name = f"{steps // 5} steps at {rate} from {'that model' if start else 'scratch'}"
-        show_losses(name, trained(every, steps // 5, runtime, rate, start))
+    warm_start("scratch", scratch, None, FROM_SCRATCH, source, runtime)
+    tuned, rate = LayoutGenerator.load(paths.GENERATOR, runtime), GeneratorParams.load().train.learning_rate
+    warm_start("the starter", tuned, STARTER_MODELS / paths.GENERATOR.name, rate, source, runtime)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def test_whoever_can_read_a_models_manifest_can_read_its_weights(finished):
 
 def test_a_runs_last_lines_say_that_a_push_holds_the_sources_pictures(finished):
     log = (finished.parent / "run.log").read_text()
-    assert "`dvc push` sends the pictures and copy of bare, mine, ours, inside the tables" in log
+    assert "`dvc push` sends the pictures and copy of banners, bare, mine, ours, inside the tables" in log
 
 
 def test_a_newer_workspace_or_model_is_refused_by_name_and_left_alone(workspace):

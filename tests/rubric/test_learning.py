@@ -79,6 +79,11 @@ def test_a_button_that_is_sometimes_empty_still_holds_its_label(rubric):
     assert not {"overlap", "invalid_underlay"} & (kinds(banner(77), fitted) | kinds(on_picture, fitted))
 
 
+def test_a_lenient_tolerance_makes_no_neighbour_a_child(rubric, learned):
+    lenient = learn_conventions(BANNERS, rubric.model_copy(update={"overlap": 0.3}))
+    assert (lenient.roles, lenient.nests, lenient.overlaps) == (learned.roles, learned.nests, learned.overlaps)
+
+
 def test_params_overrule_what_is_learned(rubric, learned):
     given = rubric.model_copy(update={"domains": {"banner": Conventions(overlaps={"seal": []})}})
     assert kinds(banner(77), given.over({"banner": learned})) == {"overlap"}

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from layoutloop.layout.conventions import Alignment, Conventions, Tolerance
-from layoutloop.layout.geometry import areas, protrusions, shared_spans
+from layoutloop.layout.geometry import areas, intersections, protrusions, shared_spans
 from layoutloop.layout.records import CLASS_ROLES, COPY_ROLES, DOCUMENT, POSTER, Element, Layout, Role
 from layoutloop.layout.structure import Pairs
 from layoutloop.params.labels import RubricParams
@@ -30,6 +30,8 @@ _WORDS: dict[Role, str] = {
 _ROLE_OF_WORD = {word: role for role, words in _WORDS.items() for word in words.split()}
 _QUALIFIED = {("logo", "picture"), *((role, "body") for role in COPY_ROLES if role != "button")}
 
+# Not the rubric's tolerance, so that a change to that retrains no diffusion model.
+_SLACK = 0.01
 # A habit shows in this share of the layouts that could show it, and in this many.
 _HABIT_SHARE, _FEWEST_CASES = 0.05, 3
 _CLEARLY_LARGER = 1.3
@@ -44,12 +46,12 @@ _RARE_SHARE = 0.01
 def learn_conventions(layouts: Sequence[Layout], params: RubricParams) -> Conventions:
     """Of layouts of one domain. Each step builds on those before it, and on what params overrule in them."""
     domain = layouts[0].domain
-    uses = _uses(layouts, params.overlap)
+    uses = _uses(layouts)
     roles = _roles(uses)
     seldom_full = [label for label, use in uses.items() if use.holding < 1 - _SLIP_SHARE]
     empty = sorted(label for label in seldom_full if roles[label] == "container" and label not in CLASS_ROLES)
     learned = Conventions(roles=roles, may_be_empty=empty or None)
-    nests, overlaps = _layering(layouts, params.over({domain: learned}).conventions(domain), params.overlap)
+    nests, overlaps = _layering(layouts, params.over({domain: learned}).conventions(domain))
     learned = learned.model_copy(update={"nests": nests, "overlaps": overlaps})
     if len(layouts) < _FEWEST_TO_FIT:
         return learned
@@ -76,10 +78,11 @@ def joined(first: Conventions, second: Conventions) -> Conventions:
     )
 
 
-def _inside(layout: Layout, slack: float) -> Pairs:
+def _inside(layout: Layout) -> Pairs:
     """[i, j] says that box i lies in the larger box j."""
-    sizes = areas(layout.edges)
-    return (protrusions(layout.edges) <= slack) & (sizes[:, None] < sizes[None])
+    edges, sizes = layout.edges, areas(layout.edges)
+    is_mostly_on = intersections(edges, edges) > sizes[:, None] / 2
+    return (protrusions(edges) <= _SLACK) & is_mostly_on & (sizes[:, None] < sizes[None])
 
 
 def _named_role(label: str) -> Role | None:
@@ -104,11 +107,11 @@ class _Use:
     stated: Role | None
 
 
-def _uses(layouts: Sequence[Layout], slack: float) -> dict[str, _Use]:
+def _uses(layouts: Sequence[Layout]) -> dict[str, _Use]:
     """The most frequent class first."""
     boxes = defaultdict[str, list[tuple[Element, bool, float]]](list)
     for layout in layouts:
-        for one, held, area in zip(layout.elements, _inside(layout, slack).T, areas(layout.edges), strict=True):
+        for one, held, area in zip(layout.elements, _inside(layout).T, areas(layout.edges), strict=True):
             boxes[one.label].append((one, bool(held.any()), area))
     uses = {}
     for label, own in sorted(boxes.items(), key=lambda entry: (-len(entry[1]), entry[0])):
@@ -147,15 +150,13 @@ def _roles(uses: dict[str, _Use]) -> dict[str, Role]:
     return roles
 
 
-def _layering(
-    layouts: Sequence[Layout], known: Conventions, slack: float
-) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+def _layering(layouts: Sequence[Layout], known: Conventions) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     """Which classes nest, and which overlap. Copy on copy cannot be read, however often a data set has it."""
     together, nested, crossing = (Counter[tuple[str, str]]() for _ in range(3))
     for layout in layouts:
-        labels, inside = layout.labels, _inside(layout, slack)
+        labels, inside = layout.labels, _inside(layout)
         others = ~np.eye(len(labels), dtype=bool)
-        partly = (shared_spans(layout.edges, layout.edges).min(axis=2) > slack) & ~inside & ~inside.T & others
+        partly = (shared_spans(layout.edges, layout.edges).min(axis=2) > _SLACK) & ~inside & ~inside.T & others
         for counter, pairs in ((together, others), (nested, inside), (crossing, partly)):
             counter.update({(labels[one], labels[other]) for one, other in np.argwhere(pairs)})
 
