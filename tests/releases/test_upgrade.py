@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from ruamel.yaml import YAML
 
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.labeling.ledger import Ledger
@@ -84,7 +85,9 @@ def test_the_upgrade_waits_for_the_right_samples_and_dvc_then_knows_the_models_a
     run(old, "dvc", "checkout", "--force")
     upgrade(old)
     assert (old / paths.GRAPH).read_text().startswith(HEADING)
-    (old / paths.LOCK).unlink()
+    lock = YAML().load(old / paths.LOCK)
+    lock["stages"] = {name: entry for name, entry in lock["stages"].items() if name.startswith("ingest@")}
+    YAML().dump(lock, old / paths.LOCK)
     assert not ran(old) & {"generator", "evaluator", "align", "diffusion", "diffusion_lora", "fid"}
     assert not (old / paths.SET_ASIDE).exists()
     run(old, "dvc", "remote", "add", "--default", "team", tmp_path / "remote")
