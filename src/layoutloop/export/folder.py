@@ -35,7 +35,14 @@ _PARTIAL_FILE = ".layoutloop-file.partial"
 _PARTIAL_LISTING = ".layoutloop-listing.partial"
 _DRAWING_SUFFIX = ".faults"
 _UNNAMED_DRAWING_SIDE = 1000
-_WRITERS = {"png": "png", "svg": "svg", "pptx": "slides"}
+# For each format, the module that has a function of that name, and the file's suffix.
+_WRITERS = {
+    "png": ("png", "png"),
+    "jpeg": ("png", "jpg"),
+    "webp": ("png", "webp"),
+    "svg": ("svg", "svg"),
+    "pptx": ("slides", "pptx"),
+}
 _PLAIN_NAME = re.compile(r"\w([\w .+@=,()-]*[\w)])?")
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _LONGEST_NAME = 60
@@ -154,13 +161,17 @@ class OutputFolder:
                     self._put(self._partial, LISTING, self._command)
                 print(self.folder / LISTING)
 
-    def add(self, layout: Layout, poster: Poster | None, formats: Sequence[str]) -> None:
+    def add(self, layout: Layout, poster: Poster | None, formats: Sequence[str], most_bytes: int | None = None) -> None:
+        """`most_bytes` caps each PNG, JPEG and WebP file. If one format fails, no file is written."""
         stem = self._stem(str(layout.id)) if formats else None
-        for name in formats:
-            self._target(f"{stem}.{name}")
+        files = {}
         for name in formats:  # python-pptx and the font subsetter are slow to import
-            export = getattr(import_module(f"layoutloop.export.{_WRITERS[name]}"), name)
-            self._write(f"{stem}.{name}", export(poster), self._command)
+            module, suffix = _WRITERS[name]
+            self._target(f"{stem}.{suffix}")
+            export = getattr(import_module(f"layoutloop.export.{module}"), name)
+            files[f"{stem}.{suffix}"] = export(poster, most_bytes) if module == "png" else export(poster)
+        for name, content in files.items():
+            self._write(name, content, self._command)
         line = json.dumps(self._record(layout), ensure_ascii=False)
         with self._writing(), self._partial.open("a", encoding="utf-8") as listing:
             listing.write(f"{line}\n")

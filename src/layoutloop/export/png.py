@@ -1,4 +1,4 @@
-"""A poster as pixels."""
+"""A poster as pixels, and as a PNG, JPEG or WebP file."""
 
 import math
 from collections.abc import Callable
@@ -6,8 +6,8 @@ from collections.abc import Callable
 from PIL import Image, ImageDraw
 
 from layoutloop.export.colours import Colour
+from layoutloop.export.compression import encode_jpeg, encode_png, encode_webp
 from layoutloop.export.poster import Box, Layer, Panel, Photo, Poster
-from layoutloop.layout.pictures import encode_picture
 
 # Type is drawn at this size or more and then reduced, since hinting would widen small type past its box.
 _UNHINTED_SIZE = 96
@@ -21,8 +21,16 @@ def render(poster: Poster) -> Image.Image:
     return picture
 
 
-def png(poster: Poster) -> bytes:
-    return encode_picture(render(poster), compress_level=1)
+def png(poster: Poster, most_bytes: int | None = None) -> bytes:
+    return encode_png(render(poster), poster.dpi, most_bytes)
+
+
+def jpeg(poster: Poster, most_bytes: int | None = None) -> bytes:
+    return encode_jpeg(render(poster), poster.dpi, most_bytes)
+
+
+def webp(poster: Poster, most_bytes: int | None = None) -> bytes:
+    return encode_webp(render(poster), poster.dpi, most_bytes)
 
 
 def draw(picture: Image.Image, layer: Layer) -> None:
@@ -42,7 +50,7 @@ def draw(picture: Image.Image, layer: Layer) -> None:
 
         def outline(pen: ImageDraw.ImageDraw, x: int, y: int, scale: int) -> None:
             corners = [scale * edge for edge in (left - x, top - y, left + width - x, top + height - y)]
-            pen.rounded_rectangle(corners, scale * layer.radius, round(255 * layer.opacity))
+            pen.rounded_rectangle(corners, scale * layer.corner, round(255 * layer.opacity))
 
         _paint(picture, layer.box, layer.colour, _SMOOTH_CORNERS if layer.radius else 1, outline)
     else:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from layoutloop.export.colours import Colour
 from layoutloop.export.fonts import Face
-from layoutloop.export.typesetting import BASELINE, LEADING, Copy, Line, extent
+from layoutloop.export.typesetting import Copy, Line, extent
 from layoutloop.layout.records import Layout
 
 Box = tuple[float, float, float, float]
@@ -20,6 +20,11 @@ class Panel:
     colour: Colour
     opacity: float = 1.0
     radius: float = 0.0
+
+    @property
+    def corner(self) -> float:
+        """The radius that is drawn. At its largest, the panel is a pill."""
+        return min(self.radius, min(self.box[2:]) / 2)
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Text:
         for number, line in enumerate(self.lines):
             left = self.box[0] + self.align * (self.box[2] - self.size * line.width)
             for face, run in self.copy.runs(line.text):
-                yield left, self.block[1] + self.size * (BASELINE + number * LEADING), face, run
+                yield left, self.block[1] + self.size * (self.copy.baseline + number * line.height), face, run
                 left += self.size * face.width(run)
 
 
@@ -73,11 +78,12 @@ def layer_names(layout: Layout) -> list[str]:
 
 @dataclass(frozen=True)
 class Poster:
-    """The layers that draw an element of `layout` have its name in `layer_names`."""
+    """The layers that draw an element of `layout` have its name in `layer_names`. With `dpi`, it has a print size."""
 
     size: tuple[int, int]
     layers: list[Layer]
     layout: Layout | None = None
+    dpi: float | None = None
 
     @property
     def texts(self) -> list[Text]:

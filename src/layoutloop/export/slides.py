@@ -12,11 +12,11 @@ from pptx.util import Emu
 
 from layoutloop.export.embedding import embedded, xml_name
 from layoutloop.export.poster import Panel, Photo, Poster, Text, layer_names
-from layoutloop.export.typesetting import LEADING, extent
+from layoutloop.export.typesetting import extent
 from layoutloop.layout.records import Layout
 from layoutloop.layout.slide_tags import EMU_A_PIXEL, ShapeTag, SlideTags, write_tags
 
-_EMU_A_POINT = 12700
+_EMU_A_POINT, _EMU_AN_INCH = 12700, 914_400
 _SLIDE_SIDES = (914_400, 51_206_400)
 _BLANK_LAYOUT = 6
 _ALIGNMENTS = {0: PP_ALIGN.LEFT, 0.5: PP_ALIGN.CENTER, 1: PP_ALIGN.RIGHT}
@@ -25,7 +25,8 @@ _TWINS = {"Liberation Sans": "Arial", "Liberation Serif": "Times New Roman", "Li
 
 
 def pptx(poster: Poster) -> bytes:
-    scale = min(max(EMU_A_PIXEL, _SLIDE_SIDES[0] / min(poster.size)), _SLIDE_SIDES[1] / max(poster.size))
+    emu_a_pixel = _EMU_AN_INCH / poster.dpi if poster.dpi else EMU_A_PIXEL
+    scale = min(max(emu_a_pixel, _SLIDE_SIDES[0] / min(poster.size)), _SLIDE_SIDES[1] / max(poster.size))
     deck, file = Presentation(), BytesIO()
     width, height = (Emu(max(round(scale * side), _SLIDE_SIDES[0])) for side in poster.size)
     deck.slide_width, deck.slide_height = width, height
@@ -68,7 +69,7 @@ def _add_child(parent: Any, tag: str, **attributes: str) -> None:
 
 
 def _fill(shape: Any, panel: Panel) -> None:
-    shape.adjustments[0] = panel.radius / max(min(panel.box[2:]), 1)
+    shape.adjustments[0] = panel.corner / max(min(panel.box[2:]), 1)
     shape.fill.solid()
     shape.fill.fore_color.rgb = RGBColor(*panel.colour)
     _add_child(shape.element.spPr.find(f".//{qn('a:srgbClr')}"), "a:alpha", val=str(round(100_000 * panel.opacity)))
@@ -89,7 +90,7 @@ def _write(frame: Any, text: Text, scale: float) -> None:
         paragraph = frame.add_paragraph() if number else frame.paragraphs[0]
         paragraph.alignment, paragraph.line_spacing = (
             _ALIGNMENTS[text.align],
-            Emu(min(round(LEADING * size), 1584 * _EMU_A_POINT)),
+            Emu(min(round(text.copy.leading * size), 1584 * _EMU_A_POINT)),
         )
         for face, letters in text.copy.runs(line):
             run, family = paragraph.add_run(), _TWINS.get(face.family, face.family)

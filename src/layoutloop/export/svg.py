@@ -13,6 +13,7 @@ from layoutloop.export.embedding import embedded, xml_name
 from layoutloop.export.fonts import Face
 from layoutloop.export.poster import Layer, Panel, Photo, Poster
 
+_MM_AN_INCH = 25.4
 _NAMESPACES = {
     "xmlns": "http://www.w3.org/2000/svg",
     "xmlns:xlink": "http://www.w3.org/1999/xlink",
@@ -22,7 +23,10 @@ _NAMESPACES = {
 
 def svg(poster: Poster) -> bytes:
     width, height = poster.size
-    root = Element("svg", _NAMESPACES, width=str(width), height=str(height), viewBox=f"0 0 {width} {height}")
+    across, down = (
+        f"{round(side / poster.dpi * _MM_AN_INCH, 2):g}mm" if poster.dpi else str(side) for side in poster.size
+    )
+    root = Element("svg", _NAMESPACES, width=across, height=down, viewBox=f"0 0 {width} {height}")
     letters = defaultdict[Face, set[str]](set)
     for text in poster.texts:
         for *_, face, run in text.runs():
@@ -50,7 +54,7 @@ def _draw(group: Element, layer: Layer) -> None:
         SubElement(group, "image", {**box, "xlink:href": _data(content, media_type)}, preserveAspectRatio="none")
     elif isinstance(layer, Panel):
         SubElement(
-            group, "rect", box | _numbers(rx=layer.radius, opacity=layer.opacity), fill=f"#{as_hex(layer.colour)}"
+            group, "rect", box | _numbers(rx=layer.corner, opacity=layer.opacity), fill=f"#{as_hex(layer.colour)}"
         )
     else:
         style = {**_numbers(font_size=layer.size), "xml:space": "preserve", "text-rendering": "geometricPrecision"}

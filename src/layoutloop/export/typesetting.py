@@ -10,11 +10,10 @@ from uniseg.linebreak import line_break_units
 from layoutloop.errors import UserError
 from layoutloop.export.fonts import Face, Fonts
 
-LEADING = 1.2
-BASELINE = 0.96
 SMALLEST_TYPE = 12
 MOST_CHARACTERS = 2000
 
+_LEADING, _BOLD_LEADING, _CAP_HEIGHT = 1.2, 1.1, 0.7
 _UNSEEN = {"Cc", "Cf"}
 _VARIATION_SELECTORS = range(0xFE00, 0xFE10)
 # A word longer than this, such as an address, may be broken anywhere.
@@ -44,6 +43,7 @@ class Line:
     text: str
     width: float
     ends_paragraph: bool
+    height: float
 
 
 class Copy:
@@ -51,6 +51,9 @@ class Copy:
 
     def __init__(self, text: str, fonts: Fonts, is_bold: bool) -> None:
         self.text, self.is_bold = text, is_bold
+        self.is_rtl = False
+        self.leading = _BOLD_LEADING if is_bold else _LEADING
+        self.baseline = (self.leading + _CAP_HEIGHT) / 2
         runs = fonts.runs(text.replace("\n", ""), is_bold)
         self._faces = {character: face for face, run in runs for character in run}
         self._paragraphs = [
@@ -75,10 +78,10 @@ class Copy:
             text, width, advance = "", 0.0, 0.0
             for unit, bare, spaced in units:
                 if text and advance + bare > measure:
-                    lines.append(Line(text, width, False))
+                    lines.append(Line(text, width, False, self.leading))
                     text, advance = "", 0.0
                 text, width, advance = text + unit, advance + bare, advance + spaced
-            lines.append(Line(text, width, True))
+            lines.append(Line(text, width, True, self.leading))
         return lines
 
     def balanced(self, measure: float) -> list[Line]:
@@ -93,7 +96,7 @@ class Copy:
         return lines
 
     def largest_size(self, width_pixels: float, height_pixels: float) -> float:
-        fits, too_large = 0.0, height_pixels / LEADING + 1e-6
+        fits, too_large = 0.0, height_pixels / self.leading + 1e-6
         for _ in range(20):
             size = (fits + too_large) / 2
             across, down = extent(self.wrap(width_pixels / size))
@@ -108,7 +111,7 @@ def copy_of(text: str, fonts: Fonts, is_bold: bool) -> Copy:
 
 
 def extent(lines: list[Line]) -> tuple[float, float]:
-    return max(line.width for line in lines), LEADING * len(lines)
+    return max(line.width for line in lines), sum(line.height for line in lines)
 
 
 def _units(paragraph: str) -> list[str]:
