@@ -8,14 +8,31 @@ from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from layoutloop.errors import UserError
+from layoutloop.layout.srgb import in_srgb
+from layoutloop.layout.svg_plugin import register_svg_opener
 
 Picture = Path | bytes
 
 MOST_PIXELS = 80_000_000
 
 QUARTER_TURNS = {5, 6, 7, 8}
+
+# By EXIF's orientation: what turns the upright picture back into the stored one.
+_TO_STORED = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+
+register_heif_opener()
+register_svg_opener()
 
 
 class UnreadablePicture(UserError):
@@ -25,13 +42,17 @@ class UnreadablePicture(UserError):
 @contextmanager
 def _opened(picture: Picture) -> Iterator[Image.Image]:
     try:
-        with Image.open(BytesIO(picture) if isinstance(picture, bytes) else picture) as image:
+        # Given a path, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
+        with (
+            BytesIO(picture) if isinstance(picture, bytes) else Path(picture).open("rb") as file,
+            Image.open(file) as image,
+        ):
             if image.mode in ("I", "F"):
                 raise ValueError("its levels have no known range")
             if image.width * image.height > MOST_PIXELS:
                 raise ValueError(f"it has over {MOST_PIXELS:,} pixels")
             yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
         name = "a stored picture" if isinstance(picture, bytes) else f"the picture {picture}"
         cause = "not a picture" if isinstance(error, UnidentifiedImageError) else error
         raise UnreadablePicture(
@@ -39,34 +60,52 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         ) from error
 
 
+def _orientation(image: Image.Image) -> int:
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return int(orientation) if orientation in range(1, 9) else 1
+
+
+def _turns_itself(image: Image.Image) -> bool:
+    """Pillow gives a TIFF's size and pixels upright, and drops its orientation once it has loaded them."""
+    return image.format == "TIFF"
+
+
 def picture_size(picture: Picture) -> tuple[int, int]:
     """Width and height as a viewer shows them."""
     with _opened(picture) as image:
-        turned = image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
+        turned = _orientation(image) in QUARTER_TURNS and not _turns_itself(image)
         return (image.height, image.width) if turned else image.size
 
 
 def stored_size(picture: Picture) -> tuple[int, int]:
     """Width and height before EXIF turns it. Only the file's header is read."""
     with _opened(picture) as image:
-        return image.size
+        turned = _turns_itself(image) and _orientation(image) in QUARTER_TURNS
+        return (image.height, image.width) if turned else image.size
 
 
 def picture_orientation(picture: Picture) -> int:
     """EXIF's number, from 1 to 8. With 1, the picture is shown as it is stored."""
     with _opened(picture) as image:
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        return int(orientation) if orientation in range(1, 9) else 1
+        return _orientation(image)
 
 
 def open_picture(picture: Picture, mode: str = "RGB", *, upright: bool = True) -> Image.Image:
-    """In 8 bits. Unless `mode` keeps it, transparency is white in a picture and black in a mask."""
+    """In 8 bits, and in sRGB unless it is a mask, whose mode is L.
+
+    Unless `mode` keeps it, transparency is white in a picture and black in a mask.
+    """
     with _opened(picture) as stored:
         image = ImageOps.exif_transpose(stored) if upright else stored
+        if not upright and _turns_itself(stored) and (orientation := _orientation(stored)) in _TO_STORED:
+            image = stored.transpose(_TO_STORED[orientation])
         if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
             levels = np.asarray(image)
             is_8_bit_mask = mode == "L" and levels.max() <= 255
             image = Image.fromarray((levels if is_8_bit_mask else levels >> 8).astype(np.uint8))
+            image.info["icc_profile"] = None if mode == "L" else stored.info.get("icc_profile")
+        if mode != "L":
+            image = in_srgb(image)
         if image.has_transparency_data and mode != "RGBA":
             ground = Image.new("RGBA", image.size, "black" if mode == "L" else "white")
             image = Image.alpha_composite(ground, image.convert("RGBA"))
