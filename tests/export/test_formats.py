@@ -5,14 +5,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import ExifTags, Image, ImageFilter
 from pptx import Presentation
 
 from layoutloop.errors import UserError
 from layoutloop.export.finishing import finish
 from layoutloop.export.folder import OutputFolder
-from layoutloop.export.png import render
-from layoutloop.export.poster import Poster
+from layoutloop.export.png import jpeg, png, render, webp
+from layoutloop.export.poster import Panel, Photo, Poster
 from layoutloop.export.slides import pptx
 from layoutloop.export.svg import svg
 from layoutloop.layout.files import read_layouts
@@ -72,6 +72,55 @@ def test_no_id_writes_outside_the_folder_or_over_another(tmp_path):
     assert [layout.id for layout in read_layouts(tmp_path / "deep/out/layouts.jsonl")] == names
 
 
+def speckled(dpi=None):
+    return Poster((300, 150), [Photo("background", (0, 0, 300, 150), noise(0))], dpi=dpi)
+
+
+@pytest.mark.parametrize(("export", "name"), [(png, "PNG"), (jpeg, "JPEG"), (webp, "WEBP")])
+def test_a_cap_costs_only_the_quality_that_it_must(export, name):
+    poster = speckled()
+    free = export(poster)
+    assert export(poster, len(free)) == free
+    capped = export(poster, most_bytes := len(free) // 2)
+    assert 0.6 * most_bytes < len(capped) <= most_bytes
+    picture = Image.open(BytesIO(capped))
+    assert picture.format == name
+    assert np.abs(np.asarray(picture.convert("RGB"), dtype=float) - render(poster)).mean() < 12
+    with pytest.raises(UserError, match=r"has [\d,]+ bytes, and the cap is 1,000") as refusal:
+        export(poster, 1000)
+    smallest = int(str(refusal.value).split()[4].replace(",", ""))
+    assert len(export(poster, smallest)) == smallest
+
+
+def test_every_format_has_the_print_size():
+    poster = speckled(dpi=150)
+    for export in (png, jpeg):
+        assert Image.open(BytesIO(export(poster))).info["dpi"] == pytest.approx((150, 150), abs=0.02)
+    assert Image.open(BytesIO(webp(poster))).getexif()[ExifTags.Base.XResolution] == 150
+    root, deck = ElementTree.fromstring(svg(poster)), Presentation(BytesIO(pptx(poster)))
+    assert [root.get(name) for name in ("width", "height", "viewBox")] == ["50.8mm", "25.4mm", "0 0 300 150"]
+    assert (deck.slide_width.inches, deck.slide_height.inches) == (2, 1)
+
+
+def test_a_cap_that_one_format_misses_leaves_no_file(tmp_path):
+    with OutputFolder(tmp_path, (), "generate") as folder:
+        with pytest.raises(UserError, match="the smallest PNG"):
+            folder.add(renamed(sale(), "missed"), speckled(), ["svg", "jpeg", "png"], 20_000)
+        folder.add(sale(), speckled(), ["jpeg", "webp", "svg"], 20_000)
+    assert {path.name for path in tmp_path.glob("[!.]*.*")} == {"sale.jpg", "sale.webp", "sale.svg", "layouts.jsonl"}
+
+
+@pytest.mark.parametrize(
+    ("radius", "area"), [(0, 80 * 30), (15, 50 * 30 + np.pi * 15**2), (99, 50 * 30 + np.pi * 15**2)]
+)
+def test_a_panel_covers_exactly_its_shape_and_is_at_most_a_pill(radius, area):
+    poster = Poster((100, 50), [Panel("button", (10, 10, 80, 30), (255, 255, 255), radius=radius)])
+    cover = np.asarray(render(poster))[..., 0] / 255
+    assert cover.sum() == pytest.approx(area, abs=1) and np.array_equal(cover, cover[::-1, ::-1])
+    assert float(next(ElementTree.fromstring(svg(poster)).iter(f"{SVG}rect")).get("rx")) == min(radius, 15)
+    assert Presentation(BytesIO(pptx(poster))).slides[0].shapes[0].adjustments[0] == min(radius, 15) / 30
+
+
 def in_chromium(poster, folder):
     from playwright.sync_api import sync_playwright
 
@@ -94,8 +143,13 @@ def in_libreoffice(poster, folder):
 @pytest.mark.parametrize("shown", [in_chromium, in_libreoffice])
 @pytest.mark.parametrize(
     "layout",
-    [sale(), sale("春季新品上市 New", "全场低至五折\uff0c限时三天\uff0c送完为止", noise(2, (4, 3)))],
-    ids=["latin", "chinese"],
+    [
+        sale(),
+        sale("春季新品上市 New", "全场低至五折\uff0c限时三天\uff0c送完为止", noise(2, (4, 3))),
+        sale("خصم 50% على iPhone 15 (Pro) اليوم فقط!", "מבצע ענק: 30% הנחה על Galaxy (S24) היום!"),
+        sale("น้ำผึ้งที่ดีที่สุดลดราคาครั้งใหญ่วันนี้", "हिन्दी में किताबों की बिक्री 👍🏽"),
+    ],
+    ids=["latin", "chinese", "right-to-left", "shaped"],
 )
 def test_the_formats_look_alike(layout, shown, tmp_path):
     def softened(picture):

@@ -27,7 +27,8 @@ def encode_png(picture: Image.Image, dpi: float | None, most_bytes: int | None) 
         return content
     if len(lossless := encode_picture(picture, optimize=True, **options)) <= most_bytes:
         return lossless
-    palette = picture.quantize(_PALETTE_SIZE, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    settled = 1 + picture.width * picture.height // 50  # k-means ends once fewer pixels than this change their colour
+    palette = picture.quantize(_PALETTE_SIZE, Image.Quantize.MAXCOVERAGE, kmeans=settled)
     content = encode_picture(picture.quantize(palette=palette), optimize=True, **options)
     if len(content) > most_bytes:
         raise _too_large("PNG", min(len(content), len(lossless)), most_bytes, "raise the cap, or export jpeg or webp")

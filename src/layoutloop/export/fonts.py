@@ -1,131 +1,160 @@
-"""Finds the fonts that the settings name, and the one that has each character."""
+"""Finds the fonts that the settings name, and the face for each part of a text."""
 
-import logging
-import os
+import re
 import unicodedata
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from importlib.metadata import distribution
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 
-from fontTools.ttLib import TTFont
-from PIL import ImageFont
+from fontTools.unicodedata import script_name
 
 from layoutloop.errors import UserError
-
-_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc")
-_FOLDERS = (
-    *("/usr/share/fonts", "/usr/local/share/fonts", "~/.fonts", "~/.local/share/fonts"),
-    *("/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts", "$WINDIR/Fonts"),
+from layoutloop.export.faces import BOLD, REGULAR, SUFFIXES, Face, faces_in, installed_faces
+from layoutloop.export.scripts import (
+    COMMON,
+    EAST_ASIAN,
+    EUROPEAN,
+    clusters,
+    goes_with_its_word,
+    is_emoji,
+    is_wide,
+    script_of,
 )
-_REGULAR = ("regular", "book", "roman", "normal")
-# Widths are measured at this size, where hinting no longer bends them.
-_MEASURING_SIZE = 1000
+from layoutloop.export.shaping import Style, shape
 
-logging.getLogger("fontTools").setLevel(logging.ERROR)
+# A regular and a bold face, which are the same if the family has only one.
+Family = tuple[Face, Face]
 
-
-@dataclass(frozen=True)
-class Face:
-    family: str
-    is_bold: bool
-    path: Path
-    index: int = 0
-
-    def at(self, size: float) -> ImageFont.FreeTypeFont:
-        return _sized(self, size)
-
-    def tables(self) -> TTFont:
-        return TTFont(self.path, fontNumber=self.index, lazy=True, recalcTimestamp=False)
-
-    @cached_property
-    def characters(self) -> frozenset[int]:
-        with self.tables() as tables:
-            return frozenset(tables.getBestCmap() or ())
-
-    def width(self, text: str) -> float:
-        """In ems."""
-        return self.at(_MEASURING_SIZE).getlength(text) / _MEASURING_SIZE
+_NORMAL_STRETCH = 100
+_EMOJI_FONTS = ("Noto Color Emoji", "Apple Color Emoji", "Segoe UI Emoji")
+_SYMBOL_FONTS = ("Noto Sans", "Noto Sans Symbols", "Noto Sans Symbols2", "Noto Sans Symbols 2", "Noto Sans Math")
+# By language. Chinese, and text that has only the characters that all three share, is und.
+_EAST_ASIAN_FONTS = {
+    "und": ("Noto Sans CJK SC", "Noto Sans SC", "PingFang SC", "Microsoft YaHei", "WenQuanYi Micro Hei"),
+    "ja": ("Noto Sans CJK JP", "Noto Sans JP", "Hiragino Sans", "Yu Gothic", "Meiryo", "IPAexGothic", "IPAPGothic"),
+    "ko": ("Noto Sans CJK KR", "Noto Sans KR", "Apple SD Gothic Neo", "Malgun Gothic", "NanumGothic"),
+}
+_CHINESE_FONT = re.compile(r"\b(SC|TC|HK|CN|TW)\b|WenQuanYi|YaHei|JhengHei|SimHei|SimSun")
 
 
-@lru_cache(maxsize=32)
-def _sized(face: Face, size: float) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(face.path, size, face.index)
+def _beside(regular: Face, siblings: Sequence[Face]) -> Family:
+    """With the bold face of the same slant and width. A face that is at least bold is its own."""
+    if regular.weights or regular.weight >= BOLD:
+        return regular.at_weight(REGULAR), regular.at_weight(BOLD)
+    kin = (regular.typeface, regular.is_italic, regular.stretch)
+    bold = [face for face in siblings if face.is_bold and (face.typeface, face.is_italic, face.stretch) == kin]
+    return regular, min(bold, key=lambda face: abs(face.weight - BOLD), default=regular)
 
 
-@cache
-def _faces_in(path: Path) -> list[tuple[Face, str]]:
-    """Each with its style's name."""
-    faces = []
-    with suppress(OSError):  # past the last face, or in a font that does not scale
-        for index in count():
-            family, style = ImageFont.FreeTypeFont(path, 12, index).getname()
-            faces.append(
-                (Face(family or path.stem, "bold" in (style or "").lower(), path, index), (style or "").lower())
-            )
-    return faces
-
-
-@cache
-def _installed() -> list[Path]:
-    folders = (Path(os.path.expandvars(folder)).expanduser() for folder in _FOLDERS)
-    return sorted(path for folder in folders for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES)
-
-
-def _family(name: str, folder: Path) -> tuple[Face, Face] | None:
-    """Its regular and its bold face, which are the same if it has only one."""
-    if name.lower().endswith(_SUFFIXES):
+def _family(name: str, folder: Path = Path()) -> Family | None:
+    if name.lower().endswith(SUFFIXES):
         path = folder / Path(name).expanduser()
-        if not (faces := _faces_in(path)):
+        if not (faces := faces_in(path)):
             raise UserError(f"cannot read the font {path}; correct its path, or give a TrueType or OpenType file")
-        regular, paths = faces[0][0], sorted(one for one in path.parent.iterdir() if one.suffix == path.suffix)
-    else:
-        paths = _installed()
-        named = [one for path in paths for one in _faces_in(path) if one[0].family.lower() == name.lower()]
-        if not named:
-            return None
-        regular = next((face for face, style in named if style in _REGULAR), named[0][0])
-    styles = {style: face for path in paths for face, style in _faces_in(path) if face.family == regular.family}
-    return regular, styles.get("bold", regular)
+        paths = sorted(one for one in path.parent.iterdir() if one.suffix.lower() in SUFFIXES)
+        return _beside(faces[0], [face for one in paths for face in faces_in(one)])
+    if not (faces := installed_faces().get(name.lower(), [])):
+        return None
+
+    def oddness(face: Face) -> tuple[float, ...]:
+        return face.is_italic, abs(face.stretch - _NORMAL_STRETCH), abs(face.at_weight(REGULAR).weight - REGULAR)
+
+    regular = min(faces, key=oddness)
+    return _beside(regular, installed_faces()[regular.typeface.lower()])
 
 
 def is_installed(name: str) -> bool:
-    return _family(name, Path()) is not None
+    return _family(name) is not None
+
+
+@cache
+def _built_in() -> Family | None:
+    return _family(str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")))
 
 
 class Fonts:
-    """Those of `names` that exist, each a family or a file, and last the DejaVu Sans that matplotlib carries."""
+    """Those of `names` that exist, each a family or a file.
+
+    After them come the script's usual font, if it is installed, and the DejaVu Sans that matplotlib carries.
+    """
 
     def __init__(self, names: Sequence[str], folder: Path = Path()) -> None:
-        built_in = str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"))
-        self._families = [*filter(None, (_family(name, folder) for name in (*names, built_in)))]
+        self._listed = [*filter(None, (_family(name, folder) for name in names))]
+        self._found: dict[str, Family | None] = {}
 
-    def runs(self, text: str, is_bold: bool) -> list[tuple[Face, str]]:
-        """One face for the whole text if any has it all, and otherwise the first that has each character."""
-        faces, codes = [family[is_bold] for family in self._families], set(map(ord, text))
-        if whole := next((face for face in faces if codes <= face.characters), None):
-            return [(whole, text)]
+    def runs(self, text: str, is_bold: bool, language: str = "und") -> list[tuple[Face, str]]:
+        """Each word is in the first face that has it. So is each digit and sign, unless it goes with its word."""
+        parts: list[tuple[Face, str]] = []
+        for script, group in groupby(clusters(text), script_of):
+            letters = list(group)
+            whole = None if script == COMMON else self._face(letters, is_bold, language)
+            for cluster in letters:
+                face = whole
+                if script == COMMON and parts and goes_with_its_word(cluster) and not is_emoji(cluster):
+                    before = parts[-1][0]
+                    face = before if not before.has_colour and _draws(before, cluster) else None
+                face = face or self._face([cluster], is_bold, language)
+                if face is None:
+                    raise _missing(cluster, language)
+                parts.append((face, cluster))
+        return [(face, "".join(part for _, part in run)) for face, run in groupby(parts, lambda part: part[0])]
 
-        def face_of(character: str) -> Face:
-            if face := next((face for face in faces if ord(character) in face.characters), None):
-                return face
-            name = unicodedata.name(character, "unnamed")
-            raise UserError(f"no font has {character!r} (U+{ord(character):04X} {name}); {_cure(character, name)}")
+    def _face(self, letters: list[str], is_bold: bool, language: str) -> Face | None:
+        faces = (family[is_bold] for family in self._candidates(letters[0], language))
+        return next((face for face in faces if all(_draws(face, cluster) for cluster in letters)), None)
 
-        return [(face, "".join(characters)) for face, characters in groupby(text, face_of)]
+    def _candidates(self, cluster: str, language: str) -> Iterator[Family]:
+        """In order. The installed fonts are searched only if they are needed."""
+        listed = self._listed
+        if is_emoji(cluster):
+            yield from (family for family in listed if family[0].has_colour)
+            yield from self._installed(_EMOJI_FONTS)
+        elif language != "und" and is_wide(cluster):
+            listed = [family for family in listed if not _CHINESE_FONT.search(family[0].family)]
+        # An emoji font has digits and spaces too, as parts of its keycaps.
+        yield from (family for family in listed if family[0].family not in _EMOJI_FONTS)
+        yield from self._installed(_usual_fonts(cluster, language))
+        yield from filter(None, [_built_in()])
+        yield from self._listed
+        yield from self._installed((*_SYMBOL_FONTS, *_EMOJI_FONTS, *_EAST_ASIAN_FONTS["und"]))
+        if script_of(cluster) == COMMON:  # some signs are only in the font of a script that uses them
+            yield from self._installed([name for name in installed_faces() if name.startswith("noto sans ")])
+
+    def _installed(self, names: Sequence[str]) -> Iterator[Family]:
+        for name in names:
+            if name not in self._found:
+                self._found[name] = _family(name)
+            yield from filter(None, [self._found[name]])
 
 
-def _cure(character: str, name: str) -> str:
-    script = name.split()[0].title()
-    if unicodedata.category(character) == "So" and ord(character) > 0x2000:
-        font = "Symbola (fonts-symbola on Debian)"
-    elif unicodedata.east_asian_width(character) in "WFH":
-        font = "Noto Sans CJK SC (fonts-noto-cjk on Debian)"
-    elif unicodedata.category(character)[0] in "LM" and script not in ("Latin", "Greek", "Cyrillic", "Combining"):
-        font = f"Noto Sans {script} (fonts-noto-core on Debian)"
+def _usual_fonts(cluster: str, language: str) -> Sequence[str]:
+    script = script_of(cluster)
+    if script in EAST_ASIAN or (script == COMMON and is_wide(cluster)):
+        return (*_EAST_ASIAN_FONTS[language], *_EAST_ASIAN_FONTS["ko" if script == "Hang" else "und"])
+    if script == COMMON or script in EUROPEAN:
+        return ()
+    return f"Noto Sans {script_name(script)}", f"Noto Serif {script_name(script)}"
+
+
+@lru_cache(maxsize=4096)
+def _draws(face: Face, cluster: str) -> bool:
+    """A flag, a skin tone or a joined emoji must come out as one picture, and not as its parts."""
+    glyphs = shape(cluster, Style(face, script_of(cluster))).glyphs
+    is_in_parts = is_emoji(cluster) and sum(glyph.advance > 0 for glyph in glyphs) > 1
+    return all(glyph.id for glyph in glyphs) and not is_in_parts
+
+
+def _missing(cluster: str, language: str) -> UserError:
+    if is_emoji(cluster):
+        font, package = _EMOJI_FONTS[0], "fonts-noto-color-emoji"
     else:
-        font = "Noto Sans Symbols 2 or Noto Sans (fonts-noto-core on Debian)"
-    return f"install {font}, and list it under design.fonts in params.yaml if it is not there"
+        font = (*_usual_fonts(cluster, language), "Noto Sans" if cluster[0].isalpha() else "Noto Sans Symbols2")[0]
+        package = "fonts-noto-cjk" if "CJK" in font else "fonts-noto-core"
+    codes = ", ".join(f"U+{ord(one):04X} {unicodedata.name(one, '')}".strip() for one in cluster)
+    if is_installed(font):
+        cure = f"the installed {font} lacks it too, so leave it out, or list a font that has it under design.fonts"
+    else:
+        cure = f"install {font} ({package} on Debian)"
+    return UserError(f"no font has '{cluster}' ({codes}); {cure}")

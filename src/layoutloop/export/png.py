@@ -1,17 +1,12 @@
 """A poster as pixels, and as a PNG, JPEG or WebP file."""
 
-import math
-from collections.abc import Callable
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
-from PIL import Image, ImageDraw
-
-from layoutloop.export.colours import Colour
 from layoutloop.export.compression import encode_jpeg, encode_png, encode_webp
+from layoutloop.export.glyphs import draw_run
 from layoutloop.export.poster import Box, Layer, Panel, Photo, Poster
-
-# Type is drawn at this size or more and then reduced, since hinting would widen small type past its box.
-_UNHINTED_SIZE = 96
-_SMOOTH_CORNERS = 3
 
 
 def render(poster: Poster) -> Image.Image:
@@ -47,22 +42,10 @@ def draw(picture: Image.Image, layer: Layer) -> None:
             content = layer.picture.resize(size, Image.Resampling.LANCZOS, (first, second, third, fourth))
             picture.paste(content, shown[:2], content if content.mode == "RGBA" else None)
     elif isinstance(layer, Panel):
-
-        def outline(pen: ImageDraw.ImageDraw, x: int, y: int, scale: int) -> None:
-            corners = [scale * edge for edge in (left - x, top - y, left + width - x, top + height - y)]
-            pen.rounded_rectangle(corners, scale * layer.corner, round(255 * layer.opacity))
-
-        _paint(picture, layer.box, layer.colour, _SMOOTH_CORNERS if layer.radius else 1, outline)
+        _fill(picture, layer)
     else:
-
-        def letters(pen: ImageDraw.ImageDraw, x: int, y: int, scale: int) -> None:
-            for start, baseline, face, run in layer.runs():
-                font = face.at(max(scale * layer.size, 1))
-                pen.text((scale * (start - x), scale * (baseline - y)), run, 255, font, anchor="ls")
-
-        left, top, width, height = layer.block
-        reach = (left - layer.size, top - layer.size, width + 2 * layer.size, height + 2 * layer.size)
-        _paint(picture, reach, layer.colour, min(math.ceil(_UNHINTED_SIZE / layer.size), 8), letters)
+        for x, baseline, run in layer.runs():
+            draw_run(picture, run, x, baseline, layer.size, layer.colour)
 
 
 def _visible(picture: Image.Image, box: Box) -> tuple[int, int, int, int]:
@@ -71,16 +54,20 @@ def _visible(picture: Image.Image, box: Box) -> tuple[int, int, int, int]:
     return max(round(left), 0), max(round(top), 0), right, bottom
 
 
-def _paint(
-    picture: Image.Image,
-    box: Box,
-    colour: Colour,
-    scale: int,
-    shape: Callable[[ImageDraw.ImageDraw, int, int, int], None],
-) -> None:
-    """`shape` draws a mask, `scale` times as fine as the picture, whose corner is at the place it is given."""
-    left, top, right, bottom = _visible(picture, (box[0] - 1, box[1] - 1, box[2] + 2, box[3] + 2))
-    if right > left and bottom > top:
-        mask = Image.new("L", (scale * (right - left), scale * (bottom - top)))
-        shape(ImageDraw.Draw(mask), left, top, scale)
-        picture.paste(colour, (left, top), mask.reduce(scale))
+def _fill(picture: Image.Image, panel: Panel) -> None:
+    """A pixel is covered by as much as its centre lies inside the outline, so edges and corners are smooth."""
+    x, y, width, height = panel.box
+    left, top, right, bottom = _visible(picture, (x - 1, y - 1, width + 2, height + 2))
+    if right <= left or bottom <= top:
+        return
+    # How far each column and each row lies inside the nearer edge.
+    across = width / 2 - np.abs(np.arange(left, right) + 0.5 - x - width / 2)
+    down = height / 2 - np.abs(np.arange(top, bottom) + 0.5 - y - height / 2)
+
+    def levels(depth: NDArray[np.float64]) -> NDArray[np.uint8]:
+        return np.rint(255 * panel.opacity * (depth + 0.5).clip(0, 1)).astype(np.uint8)
+
+    mask, radius = np.minimum.outer(levels(down), levels(across)), panel.corner
+    rows, columns = down < radius, across < radius
+    mask[np.ix_(rows, columns)] = levels(radius - np.hypot.outer(radius - down[rows], radius - across[columns]))
+    picture.paste(panel.colour, (left, top), Image.fromarray(mask))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from PIL import Image
 
 from layoutloop.export.colours import Colour
-from layoutloop.export.fonts import Face
+from layoutloop.export.direction import visual_order
+from layoutloop.export.shaping import Run
 from layoutloop.export.typesetting import Copy, Line, extent
 from layoutloop.layout.records import Layout
 
@@ -53,13 +54,24 @@ class Text:
         across, down = (self.size * length for length in extent(self.lines))
         return left + self.align * (width - across), top + (height - down) / 2, across, down
 
-    def runs(self) -> Iterator[tuple[float, float, Face, str]]:
-        """Each run of one face, after the start of its baseline."""
-        for number, line in enumerate(self.lines):
-            left = self.box[0] + self.align * (self.box[2] - self.size * line.width)
-            for face, run in self.copy.runs(line.text):
-                yield left, self.block[1] + self.size * (self.copy.baseline + number * line.height), face, run
-                left += self.size * face.width(run)
+    def runs(self) -> Iterator[tuple[float, float, Run]]:
+        """In reading order, each after its left end and its baseline."""
+        top = self.block[1]
+        for line in self.lines:
+            end = line.start + len(line.text.rstrip(" "))
+            runs = self.copy.runs(line.start, end)
+            left = self.box[0] + self.align * (self.box[2] - self.size * sum(run.width for run in runs))
+            lefts = {}
+            for number in visual_order([run.style.level for run in runs]):
+                lefts[number] = left
+                left += self.size * runs[number].width
+            baseline = top + self.size * self.copy.baseline
+            for number, run in enumerate(runs):
+                yield lefts[number], baseline, run
+            if not self.copy.is_rtl:  # the space at the break, so that copied text has it
+                for space in self.copy.runs(end, line.start + len(line.text)):
+                    yield left, baseline, space
+            top += self.size * line.height
 
 
 Layer = Panel | Photo | Text

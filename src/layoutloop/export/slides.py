@@ -10,18 +10,26 @@ from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE, PP_ALIGN
 from pptx.oxml.ns import qn
 from pptx.util import Emu
 
+from layoutloop.export.colours import Colour
 from layoutloop.export.embedding import embedded, xml_name
 from layoutloop.export.poster import Panel, Photo, Poster, Text, layer_names
-from layoutloop.export.typesetting import extent
+from layoutloop.export.scripts import EAST_ASIAN
+from layoutloop.export.shaping import Run
+from layoutloop.export.typesetting import SOFT_HYPHEN, extent
 from layoutloop.layout.records import Layout
 from layoutloop.layout.slide_tags import EMU_A_PIXEL, ShapeTag, SlideTags, write_tags
 
 _EMU_A_POINT, _EMU_AN_INCH = 12700, 914_400
 _SLIDE_SIDES = (914_400, 51_206_400)
 _BLANK_LAYOUT = 6
+# In lines of a fixed height, LibreOffice leaves this many ems under the baseline, whatever the font.
+_DESCENT = 0.2
 _ALIGNMENTS = {0: PP_ALIGN.LEFT, 0.5: PP_ALIGN.CENTER, 1: PP_ALIGN.RIGHT}
 # The same letter widths, under the name that every machine with an office program knows.
 _TWINS = {"Liberation Sans": "Arial", "Liberation Serif": "Times New Roman", "Liberation Mono": "Courier New"}
+# By script. An office program orders digits and breaks lines by the language of a run.
+_LANGUAGES = {"Arab": "ar-SA", "Hebr": "he-IL", "Thai": "th-TH", "Laoo": "lo-LA", "Khmr": "km-KH"}
+_EAST_ASIAN_LANGUAGES = {"ja": "ja-JP", "ko": "ko-KR"}
 
 
 def pptx(poster: Poster) -> bytes:
@@ -79,22 +87,55 @@ def _fill(shape: Any, panel: Panel) -> None:
 
 def _write(frame: Any, text: Text, scale: float) -> None:
     """The program wraps the copy itself, so that it flows when edited. The margins make it break where we did."""
-    widest = extent(text.lines)[0]
-    slack = next((ems for ems in (1, 0.4, 0.15) if text.copy.wrap(widest + 2 * ems) == text.lines), 0.05)
+    widest, is_fixed = extent(text.lines)[0], _breaks_otherwise(text)
+    slack = next((ems for ems in (1, 0.4, 0.15) if is_fixed or text.copy.wrap(widest + 2 * ems) == text.lines), 0.05)
     spare = scale * (text.box[2] - text.size * (widest + slack))
     frame.margin_left, frame.margin_right = round(text.align * spare), round((1 - text.align) * spare)
-    frame.margin_top = frame.margin_bottom = 0
+    drop = round(2 * scale * text.size * (text.copy.baseline + _DESCENT - text.copy.leading))
+    frame.margin_top, frame.margin_bottom = max(drop, 0), max(-drop, 0)
     frame.word_wrap, frame.auto_size, frame.vertical_anchor = True, MSO_AUTO_SIZE.NONE, MSO_ANCHOR.MIDDLE
     size = min(max(round(scale * text.size), _EMU_A_POINT), 4000 * _EMU_A_POINT)
-    for number, line in enumerate(text.copy.text.split("\n")):
-        paragraph = frame.add_paragraph() if number else frame.paragraphs[0]
-        paragraph.alignment, paragraph.line_spacing = (
-            _ALIGNMENTS[text.align],
-            Emu(min(round(text.copy.leading * size), 1584 * _EMU_A_POINT)),
-        )
-        for face, letters in text.copy.runs(line):
-            run, family = paragraph.add_run(), _TWINS.get(face.family, face.family)
-            run.text, run.font.size, run.font.bold = letters, Emu(size), face.is_bold
-            run.font.color.rgb, run.font.name = RGBColor(*text.colour), family
-            # python-pptx has no setter for the typeface of East Asian letters.
-            _add_child(run.font._element, "a:ea", typeface=family)
+    paragraph, start = frame.paragraphs[0], 0
+    for number, line in enumerate(text.lines):
+        if not number or text.lines[number - 1].ends_paragraph:
+            paragraph, start = frame.add_paragraph() if number else paragraph, line.start
+            paragraph.alignment = _ALIGNMENTS[text.align]
+            paragraph.line_spacing = Emu(min(round(line.height * size), 1584 * _EMU_A_POINT))
+            if text.copy.is_rtl:
+                paragraph._pPr.set("rtl", "1")
+        if line.ends_paragraph or is_fixed:
+            end = line.start + len(line.text)
+            for run in text.copy.runs(start, end):
+                _add_run(paragraph, run, size, text.colour)
+            if not line.ends_paragraph:
+                paragraph.add_line_break()
+            start = end
+
+
+def _breaks_otherwise(text: Text) -> bool:
+    """Such copy gets our line breaks written out.
+
+    Office programs break Japanese inside phrases, widen the gaps between Chinese and Latin, and differ on soft hyphens
+    and on emoji.
+    """
+    runs = [run for *_, run in text.runs()]
+    is_east_asian = any(run.style.script in EAST_ASIAN for run in runs)
+    has_latin = any(character.isascii() and character.isalnum() for character in text.copy.text)
+    return (
+        text.copy.language != "und"
+        or (is_east_asian and has_latin)
+        or any(line.text.endswith(SOFT_HYPHEN) for line in text.lines)
+        or any(run.style.face.has_colour for run in runs)
+    )
+
+
+def _add_run(paragraph: Any, run: Run, size: int, colour: Colour) -> None:
+    face, added = run.style.face, paragraph.add_run()
+    added.text, font, family = run.text.replace(SOFT_HYPHEN, ""), added.font, _TWINS.get(face.family, face.family)
+    font.size, font.bold, font.italic = Emu(size), face.is_bold, face.is_italic
+    font.color.rgb, font.name = RGBColor(*colour), family
+    # python-pptx has no setter for the typefaces of East Asian and of complex scripts.
+    _add_child(font._element, "a:ea", typeface=family)
+    _add_child(font._element, "a:cs", typeface=family)
+    if language := _LANGUAGES.get(run.style.script) or _EAST_ASIAN_LANGUAGES.get(run.style.language):
+        font._element.set("lang", language)

@@ -1,24 +1,31 @@
 """A poster as one SVG file: live text, a named layer for each element, and its pictures and letters inside."""
 
+import logging
 import re
+import unicodedata
 from base64 import b64encode
 from collections import defaultdict
 from io import BytesIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from fontTools import subset
+import uharfbuzz as hb
+from fontTools.ttLib import TTFont
 
 from layoutloop.export.colours import as_hex
 from layoutloop.export.embedding import embedded, xml_name
-from layoutloop.export.fonts import Face
-from layoutloop.export.poster import Layer, Panel, Photo, Poster
+from layoutloop.export.faces import BOLD, REGULAR, Face
+from layoutloop.export.poster import Layer, Panel, Photo, Poster, Text
 
 _MM_AN_INCH = 25.4
+# A font's names up to this number include its copyright and its licence.
+_STANDARD_NAMES = 18
 _NAMESPACES = {
     "xmlns": "http://www.w3.org/2000/svg",
     "xmlns:xlink": "http://www.w3.org/1999/xlink",
     "xmlns:inkscape": "http://www.inkscape.org/namespaces/inkscape",
 }
+
+logging.getLogger("fontTools").setLevel(logging.ERROR)
 
 
 def svg(poster: Poster) -> bytes:
@@ -29,8 +36,8 @@ def svg(poster: Poster) -> bytes:
     root = Element("svg", _NAMESPACES, width=across, height=down, viewBox=f"0 0 {width} {height}")
     letters = defaultdict[Face, set[str]](set)
     for text in poster.texts:
-        for *_, face, run in text.runs():
-            letters[face].update(run)
+        for *_, run in text.runs():
+            letters[run.style.face].update(run.text)
     SubElement(root, "style").text = "".join(_font_face(face, characters) for face, characters in letters.items())
     ids: set[str] = set()
     for number, layer in enumerate(poster.layers):
@@ -57,11 +64,25 @@ def _draw(group: Element, layer: Layer) -> None:
             group, "rect", box | _numbers(rx=layer.corner, opacity=layer.opacity), fill=f"#{as_hex(layer.colour)}"
         )
     else:
-        style = {**_numbers(font_size=layer.size), "xml:space": "preserve", "text-rendering": "geometricPrecision"}
-        text = SubElement(group, "text", style, fill=f"#{as_hex(layer.colour)}")
-        for x, y, face, run in layer.runs():
-            font = {"font-family": f"{_family(face)}, sans-serif", "font-weight": _weight(face)}
-            SubElement(text, "tspan", _numbers(x=x, y=y) | font).text = run
+        _write(group, layer)
+
+
+def _write(group: Element, text: Text) -> None:
+    """A viewer reorders all that is in one text element, so where directions mix, each run has its own."""
+    style = {**_numbers(font_size=text.size), "xml:space": "preserve", "text-rendering": "geometricPrecision"}
+    style |= {"fill": f"#{as_hex(text.colour)}", "xml:lang": text.copy.language}
+    runs = list(text.runs())
+    is_mixed = any(run.style.level for *_, run in runs)
+    for number, (x, y, run) in enumerate(runs):
+        if is_mixed or not number:
+            element = SubElement(group, "text", style)
+        if is_mixed:
+            element.attrib |= {"direction": "rtl" if run.style.is_rtl else "ltr", "unicode-bidi": "bidi-override"}
+        face, start = run.style.face, x + text.size * run.width if run.style.is_rtl else x
+        font = {"font-family": f"{_family(face)}, sans-serif", "font-weight": _weight(face)}
+        if face.is_italic:
+            font["font-style"] = "italic"
+        SubElement(element, "tspan", _numbers(x=start, y=y) | font).text = run.text
 
 
 def _family(face: Face) -> str:
@@ -70,7 +91,7 @@ def _family(face: Face) -> str:
 
 
 def _weight(face: Face) -> str:
-    return "700" if face.is_bold else "400"
+    return str(BOLD if face.is_bold else REGULAR)
 
 
 def _data(content: bytes, media_type: str) -> str:
@@ -78,11 +99,16 @@ def _data(content: bytes, media_type: str) -> str:
 
 
 def _font_face(face: Face, characters: set[str]) -> str:
-    subsetter, file = subset.Subsetter(subset.Options(hinting=False, name_IDs=["*"])), BytesIO()
-    with face.tables() as tables:
-        subsetter.populate(text="".join(characters))
-        subsetter.subset(tables)
+    """With the parts into which a shaper may split the characters, and with a variable font fixed at its weight."""
+    text, wanted, file = "".join(characters), hb.SubsetInput(), BytesIO()
+    wanted.unicode_set.update({ord(one) for one in f"{text}{unicodedata.normalize('NFKD', text)} "})
+    wanted.name_id_set.update(set(range(_STANDARD_NAMES)))
+    wanted.flags = hb.SubsetFlags.NO_HINTING
+    if face.weights:
+        wanted.pin_all_axes_to_default(face.font.face)
+        wanted.pin_axis_location(face.font.face, "wght", face.weight)
+    with TTFont(BytesIO(hb.subset(face.font.face, wanted).blob.data), recalcTimestamp=False) as tables:
         tables.flavor = "woff"
         tables.save(file)
-    source = _data(file.getvalue(), "font/woff")
-    return f"@font-face{{font-family:{_family(face)};font-weight:{_weight(face)};src:url({source})}}"
+    style = f"font-weight:{_weight(face)};font-style:{'italic' if face.is_italic else 'normal'}"
+    return f"@font-face{{font-family:{_family(face)};{style};src:url({_data(file.getvalue(), 'font/woff')})}}"

@@ -1,111 +1,152 @@
 """Wraps copy and fits it to a box. Lengths are in ems unless they are named pixels."""
 
-import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, groupby, pairwise
 
-from uniseg.linebreak import line_break_units
+import regex
 
 from layoutloop.errors import UserError
-from layoutloop.export.fonts import Face, Fonts
+from layoutloop.export.direction import bidi_levels, is_right_to_left
+from layoutloop.export.faces import USUAL_CAP_HEIGHT
+from layoutloop.export.fonts import Fonts
+from layoutloop.export.scripts import COMMON, EUROPEAN, break_units, language_of, script_of
+from layoutloop.export.shaping import Run, Style, shape
 
 SMALLEST_TYPE = 12
 MOST_CHARACTERS = 2000
+SOFT_HYPHEN = "\xad"
 
-_LEADING, _BOLD_LEADING, _CAP_HEIGHT = 1.2, 1.1, 0.7
-_UNSEEN = {"Cc", "Cf"}
-_VARIATION_SELECTORS = range(0xFE00, 0xFE10)
-# A word longer than this, such as an address, may be broken anywhere.
-_LONGEST_WORD = 45
-_LONGEST_PHRASE = 6
+_LEADING, _BOLD_LEADING = 1.2, 1.1
+# Other scripts fill their lines from top to bottom, and so need a gap between them.
+_OTHER_LEADING, _OTHER_GAP = 1.25, 0.05
+# Controls, the byte order mark, annotation marks, and the isolate that takes its direction from what follows.
+_DROPPED = regex.compile(r"[\p{Cc}\p{Cs}\ufeff\u2068\ufff9-\ufffb\ufffe\uffff]")
+_BLANK = regex.compile(r"[\s\p{Default_Ignorable_Code_Point}]*")
+_EDGES = regex.compile(r"^[\s\u200b\xad]+|[\s\u200b\xad]+$")
+# python-bidi's steps know embeddings, but not the isolates that succeeded them.
+_REPLACED = str.maketrans("\t\u2066\u2067\u2069", " \u202a\u202b\u202c")
 
 
 def cleaned(text: str) -> str:
-    """As it is shown: composed, with plain line ends and spaces, and without what has no shape."""
+    """As it is set: composed, with plain line ends and spaces. Joiners, selectors and hints for breaks are kept."""
     if len(text) > MOST_CHARACTERS:
         raise UserError(f"a text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}; shorten it")
-    lines = [
-        "".join(
-            one for one in line if unicodedata.category(one) not in _UNSEEN and ord(one) not in _VARIATION_SELECTORS
-        )
-        for line in unicodedata.normalize("NFC", text).replace("\t", " ").splitlines()
-    ]
-    if any(unicodedata.bidirectional(one) in ("R", "AL") for line in lines for one in line):
-        raise UserError(f"{text[:20]!r} runs from right to left, which cannot be set; give it as an element's image")
-    return "\n".join(line.strip() for line in lines).strip()
+    lines = (_DROPPED.sub("", line) for line in unicodedata.normalize("NFC", text).translate(_REPLACED).splitlines())
+    return "\n".join("" if _BLANK.fullmatch(line) else _EDGES.sub("", line) for line in lines).strip()
 
 
 @dataclass(frozen=True)
 class Line:
-    """`text` keeps the space at which it was broken, and `width` leaves that out."""
+    """`text` keeps the space at which it was broken, and `width` leaves that out. `start` is its index in the copy."""
 
     text: str
     width: float
     ends_paragraph: bool
     height: float
+    start: int
 
 
 class Copy:
-    """A cleaned text in its fonts, cut at each place where a line may break."""
+    """A cleaned text in its fonts, cut at each place where a line may break.
+
+    Each line is `leading` high, and holds all of its ink. Its baseline is `baseline` under its top, which puts its
+    capitals in the middle.
+    """
 
     def __init__(self, text: str, fonts: Fonts, is_bold: bool) -> None:
-        self.text, self.is_bold = text, is_bold
-        self.is_rtl = False
-        self.leading = _BOLD_LEADING if is_bold else _LEADING
-        self.baseline = (self.leading + _CAP_HEIGHT) / 2
-        runs = fonts.runs(text.replace("\n", ""), is_bold)
-        self._faces = {character: face for face, run in runs for character in run}
-        self._paragraphs = [
-            [(unit, self.width(unit.rstrip(" ")), self.width(unit)) for unit in _units(paragraph)]
-            for paragraph in text.split("\n")
-        ]
+        self.text, self.is_bold, self._fonts = text, is_bold, fonts
+        self.is_rtl, self.language = is_right_to_left(text), language_of(text)
+        # By the character's index in the text, where a line end has none.
+        self._styles: dict[int, Style] = {}
+        # For each paragraph, where it starts and its units: their end, their width at a line's end, and their advance.
+        self._paragraphs: list[tuple[int, list[tuple[int, float, float]]]] = []
+        start, runs = 0, list[Run]()
+        for paragraph in text.split("\n"):
+            self._styles.update(enumerate(self._styled(paragraph), start))
+            shaped = self.runs(start, start + len(paragraph))
+            self._paragraphs.append((start, self._measured(paragraph, start, shaped)))
+            start, runs = start + len(paragraph) + 1, runs + shaped
+        self.leading, self.baseline = _spacing(runs, is_bold)
 
-    def runs(self, text: str) -> list[tuple[Face, str]]:
-        runs: list[tuple[Face, str]] = []
-        for character in text:
-            face = self._faces[character]
-            runs.append((face, (runs.pop()[1] if runs and runs[-1][0] is face else "") + character))
+    def _styled(self, paragraph: str) -> Iterator[Style]:
+        """Spaces, digits and punctuation are shaped with the letters before them."""
+        faces = (face for face, run in self._fonts.runs(paragraph, self.is_bold, self.language) for _ in run)
+        scripts = [script_of(character) for character in paragraph]
+        script = next((own for own in scripts if own != COMMON), "Latn")
+        for face, own, level in zip(faces, scripts, bidi_levels(paragraph, self.is_rtl), strict=True):
+            script = script if own == COMMON else own
+            yield Style(face, script, level, self.language)
+
+    def _measured(self, paragraph: str, start: int, shaped: list[Run]) -> list[tuple[int, float, float]]:
+        """A unit's advance is taken from the whole paragraph, and so includes the kerning with the next unit."""
+        advances = []
+        for run in shaped:
+            own = [0.0] * len(run.text)
+            for glyph in run.glyphs:
+                own[glyph.cluster] += glyph.advance
+            advances += own
+        units = []
+        for first, last in pairwise(accumulate(map(len, break_units(paragraph, self.language)), initial=0)):
+            bare = sum(run.width for run in self.runs(start + first, start + len(paragraph[:last].rstrip(" "))))
+            units.append((start + last, bare, sum(advances[first:last])))
+        return units
+
+    def runs(self, start: int, end: int) -> list[Run]:
+        """That part of a paragraph as a line, in reading order. A soft hyphen at its end is shown."""
+        runs = []
+        for style, group in groupby(range(start, end), self._styles.__getitem__):
+            first, *others = group
+            last = first + len(others) + 1
+            text = self.text[first:last]
+            runs.append(shape(f"{text[:-1]}-" if last == end and text[-1] == SOFT_HYPHEN else text, style))
         return runs
 
     def width(self, text: str) -> float:
-        return sum(face.width(run) for face, run in self.runs(text))
+        """Of any text on one line, in this copy's fonts and weight."""
+        return _width(text, self._fonts, self.is_bold)
+
+    def _breaks(self, measure: float) -> list[tuple[int, int, float, bool]]:
+        """For each line: its start, its end, its width, and whether it ends its paragraph."""
+        lines = []
+        for start, units in self._paragraphs:
+            end, width, advance = start, 0.0, 0.0
+            for unit_end, bare, spaced in units:
+                if end > start and advance + bare > measure:
+                    lines.append((start, end, width, False))
+                    start, advance = end, 0.0
+                end, width, advance = unit_end, advance + bare, advance + spaced
+            lines.append((start, end, width, True))
+        return lines
 
     def wrap(self, measure: float) -> list[Line]:
         """Each line takes what it can. A word that is wider than `measure` has a line to itself."""
-        lines = []
-        for units in self._paragraphs:
-            text, width, advance = "", 0.0, 0.0
-            for unit, bare, spaced in units:
-                if text and advance + bare > measure:
-                    lines.append(Line(text, width, False, self.leading))
-                    text, advance = "", 0.0
-                text, width, advance = text + unit, advance + bare, advance + spaced
-            lines.append(Line(text, width, True, self.leading))
-        return lines
+        return [
+            Line(self.text[start:end], width, is_last, self.leading, start)
+            for start, end, width, is_last in self._breaks(measure)
+        ]
 
     def balanced(self, measure: float) -> list[Line]:
         """As few lines as `measure` allows, and as even as they can be, so that no word is left alone on the last."""
-        lines, narrow = self.wrap(measure), 0.0
-        for _ in range(12 if len(lines) > len(self._paragraphs) else 0):
+        count, narrow = len(self._breaks(measure)), 0.0
+        for _ in range(12 if count > len(self._paragraphs) else 0):
             middle = (narrow + measure) / 2
-            if len(narrower := self.wrap(middle)) == len(lines):
-                lines, measure = narrower, middle
-            else:
-                narrow = middle
-        return lines
+            narrow, measure = (narrow, middle) if len(self._breaks(middle)) == count else (middle, measure)
+        return self.wrap(measure)
 
     def largest_size(self, width_pixels: float, height_pixels: float) -> float:
         fits, too_large = 0.0, height_pixels / self.leading + 1e-6
         for _ in range(20):
             size = (fits + too_large) / 2
-            across, down = extent(self.wrap(width_pixels / size))
-            is_inside = across * size <= width_pixels and down * size <= height_pixels
+            widths = [line[2] for line in self._breaks(width_pixels / size)]
+            is_inside = max(widths) * size <= width_pixels and len(widths) * self.leading * size <= height_pixels
             fits, too_large = (size, too_large) if is_inside else (fits, size)
         return fits
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def copy_of(text: str, fonts: Fonts, is_bold: bool) -> Copy:
     return Copy(cleaned(text), fonts, is_bold)
 
@@ -114,10 +155,19 @@ def extent(lines: list[Line]) -> tuple[float, float]:
     return max(line.width for line in lines), sum(line.height for line in lines)
 
 
-def _units(paragraph: str) -> list[str]:
-    """Chinese may break after almost any character, but a short phrase between spaces reads better whole."""
-    units: list[str] = []
-    for phrase in re.findall(r"[^ ]+ *", paragraph):
-        is_short_chinese = len(phrase.rstrip()) <= _LONGEST_PHRASE and unicodedata.east_asian_width(phrase[0]) == "W"
-        units += [phrase] if is_short_chinese else line_break_units(phrase)
-    return [part for unit in units for part in (unit if len(unit) > _LONGEST_WORD else [unit])]
+@lru_cache(maxsize=1024)
+def _width(text: str, fonts: Fonts, is_bold: bool) -> float:
+    line = text.replace("\n", " ")
+    return sum(run.width for run in Copy(line, fonts, is_bold).runs(0, len(line)))
+
+
+def _spacing(runs: list[Run], is_bold: bool) -> tuple[float, float]:
+    """The height of a line, and the depth of its baseline. The longest run of letters gives the cap height."""
+    lettered = [run for run in runs if not run.style.face.has_colour]
+    cap_height = max(lettered, key=lambda run: run.width).style.face.cap_height if lettered else USUAL_CAP_HEIGHT
+    leading, gap = _BOLD_LEADING if is_bold else _LEADING, 0.0
+    if any(run.style.script not in EUROPEAN for run in runs):
+        leading, gap = _OTHER_LEADING, _OTHER_GAP
+    for above, below in (run.ink() for run in runs):
+        leading = max(leading, cap_height + 2 * max(above - cap_height, below) + gap)
+    return leading, (leading + cap_height) / 2
