@@ -25,8 +25,9 @@ licences: {} # each source's terms, for the model cards and the report: {publayn
 
 # Procedural layouts. Remove an entry once a source of yours takes its place; `synthetic: {}` means none.
 synthetic:
-  posters: {kind: posters, count: 8000, seed: 1} # on a picture: BCEF and BCEC
-  products: {kind: products, count: 3000, seed: 2} # around a product on a blank canvas: BFEC
+  posters: {kind: posters, count: 6000, seed: 1} # on a picture: BCEF and BCEC
+  products: {kind: products, count: 2000, seed: 2} # around a product on a blank canvas: BFEC
+  adverts: {kind: adverts, count: 3000, seed: 4} # at ad sizes, with roles and up to 16 elements: BCEF, BCEC and BFEC
   documents: {kind: documents, count: 4000, seed: 3} # BFEF
 
 canvases: # for your own sources' pictures

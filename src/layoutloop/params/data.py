@@ -97,7 +97,7 @@ class LicencesParams(NamedEntries):
 
 
 class SyntheticSource(Group):
-    kind: Literal["posters", "products", "documents"]
+    kind: Literal["posters", "products", "adverts", "documents"]
     count: PositiveInt
     seed: NonNegativeInt
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from layoutloop.layout.records import TEXT, UNDERLAY, Element
+from layoutloop.layout.records import TEXT, UNDERLAY, Element, Role
 
 _VOCABULARY = """
 new fresh bold soft pure bright daily summer winter spring classic limited natural smart light warm sale style comfort
@@ -26,10 +26,11 @@ class Piece:
     height: float
     text: str | None = None
     image: bytes | None = None
+    role: Role | None = None
 
     def element(self, unit: float) -> Element:
         box = [round(length * unit, 1) for length in (self.left, self.top, self.width, self.height)]
-        return Element(label=self.label, box=box, text=self.text, image=self.image)
+        return Element(label=self.label, role=self.role, box=box, text=self.text, image=self.image)
 
 
 Block = list[Piece]

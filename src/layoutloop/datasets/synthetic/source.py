@@ -2,14 +2,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from layoutloop.datasets.synthetic.adverts import draw_advert
 from layoutloop.datasets.synthetic.documents import draw_document
 from layoutloop.datasets.synthetic.posters import draw_poster, draw_product_poster
 from layoutloop.layout.records import DOCUMENT, POSTER
 from layoutloop.layout.samples import Ingested
 from layoutloop.params.data import SyntheticSource
 
-DOMAINS = {"posters": POSTER, "products": POSTER, "documents": DOCUMENT}
-_DRAWERS = {"posters": draw_poster, "products": draw_product_poster, "documents": draw_document}
+DOMAINS = {"posters": POSTER, "products": POSTER, "adverts": POSTER, "documents": DOCUMENT}
+_DRAWERS = {"posters": draw_poster, "products": draw_product_poster, "adverts": draw_advert, "documents": draw_document}
 
 
 def synthesise(name: str, source: SyntheticSource) -> Iterator[Ingested]:

@@ -1,7 +1,8 @@
 # The demo on more data and trained longer, with a deeper diffusion model.
 synthetic:
-  posters: {count: 24000}
-  products: {count: 6000}
+  posters: {count: 16000}
+  products: {count: 4000}
+  adverts: {count: 10000}
   documents: {count: 16000}
 generator:
   train: {steps: 4500}

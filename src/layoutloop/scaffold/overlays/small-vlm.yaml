@@ -1,7 +1,8 @@
 # A pretrained small vision-language model, for one GPU. The rest is as in `cpu`. These values have not been tuned.
 synthetic:
-  posters: {count: 24000}
-  products: {count: 6000}
+  posters: {count: 16000}
+  products: {count: 4000}
+  adverts: {count: 10000}
   documents: {count: 16000}
 generator:
   pretrained:

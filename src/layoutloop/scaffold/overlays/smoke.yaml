@@ -1,7 +1,8 @@
 # Every stage, at the least size that runs. Its models learn next to nothing.
 synthetic:
   posters: {count: 240}
-  products: {count: 120}
+  products: {count: 80}
+  adverts: {count: 40}
   documents: {count: 120}
 limits:
   elements: {document: 12}

@@ -1,17 +1,23 @@
-# Makes the starter models: `cpu`'s data, generator and diffusion model, with the demo's labels and evaluation.
+# Makes the next starter models, by training the present ones further.
 synthetic:
-  posters: {count: 24000}
-  products: {count: 6000}
-  documents: {count: 16000}
+  posters: {count: 12000}
+  products: {count: 3000}
+  adverts: {count: 15000}
+  documents: {count: 8000}
+start_from: {models: starter}
 generator:
-  train: {steps: 4500}
+  train: {steps: 1500, learning_rate: 0.003}
 sample:
+  train_briefs: 500
+  test_briefs: 100
   temperatures: [0.7, 1.0, 1.2, 1.4]
+evaluator:
+  train: {steps: 150}
 diffusion:
   network: {depth: 4, pair_width: 64}
-  train: {steps: 7000}
+  train: {steps: 2200, learning_rate: 0.003}
 diffusion_lora:
-  train: {steps: 1000}
+  train: {steps: 500}
 align_diffusion: {method: null}
 fid:
-  train: {steps: 600}
+  train: {steps: 300}

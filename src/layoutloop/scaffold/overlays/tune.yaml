@@ -1,9 +1,10 @@
 # From the starter models. The synthetic sources give briefs, and are rehearsed beside any source of the team's own.
 synthetic:
-  posters: {count: 1500, seed: 11}
-  products: {count: 400, seed: 12}
+  posters: {count: 1000, seed: 11}
+  products: {count: 250, seed: 12}
+  adverts: {count: 650, seed: 14}
   documents: {count: 400, seed: 13}
-start_from: {models: starter, known_sources: [posters, products, documents]}
+start_from: {models: starter, known_sources: [posters, products, adverts, documents]}
 generator:
   train: {steps: 600, learning_rate: 0.002}
 sample:
