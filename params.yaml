@@ -292,16 +292,23 @@ experiments: # `layoutloop experiment`; no stage reads it
 design: # `layoutloop generate` and `refine`; no stage reads it
   candidates: 24 # drawn for each brief, repaired and ranked
   temperature: 0.7 # of the generator and the aligned model
+  grid: true # adds candidates that are set on a typographic grid, and lets a panel stand beside the picture
   costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md
     on_the_subject: 4.0
-    uneven_ground: 1.0
-    small_headline: 0.6
+    uneven_ground: 2.0
+    small_headline: 1.2
     weak_hierarchy: 1.0
-    out_of_order: 0.6
     scattered_copy: 0.25
     tight_margin: 0.4
-    small_product: 1.0
-    faint_picture: 0.8
+    small_product: 2.0
+    cropped_subject: 6.0
+    small_subject: 1.0
+    soft_picture: 0.6
+    panel: 0.3
+    empty_room: 0.4
+    left_out: 0.2
+    unusual_look: 0.3
+    off_grid: 0.5 # of a model's sample, whose gaps and edges are less even
   team_weight: 10 # of an evaluator that learned from your own labels, which then overrule the costs; null for never
-  # Families or font files. A text takes the first of these that is installed and has its characters.
-  fonts: [Liberation Sans, Arial, DejaVu Sans, Noto Sans CJK SC, WenQuanYi Micro Hei, Microsoft YaHei, PingFang SC, Symbola]
+  # Families or font files. A word takes the first that has it, and else its script's usual font, if that is installed.
+  fonts: [Liberation Sans, Arial]

@@ -12,13 +12,17 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from layoutloop.cli import STARTED
+from layoutloop.cli.feeds import Feed
+from layoutloop.designer.brand import Brand
+from layoutloop.designer.campaign import Campaign
+from layoutloop.designer.inspection import UNFINISHED
 from layoutloop.designer.resizing import at_size
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.export.finishing import pixel_size
 from layoutloop.export.folder import OutputFolder
+from layoutloop.export.png import render
 from layoutloop.export.poster import Poster
-from layoutloop.export.typesetting import SMALLEST_TYPE
-from layoutloop.layout.files import Kind, file_records, pictures_named, record_as
+from layoutloop.layout.files import Kind, file_records, pictures_named, read_layouts, record_as
 from layoutloop.layout.records import Brief, Canvas, Layout
 from layoutloop.layout.relations import violations
 from layoutloop.model_sets import ModelSet
@@ -34,25 +38,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Records:
-    """Those of a file, or the one that was typed."""
+    """Those of a file or of a feed, or the one that was typed. `inputs` are the other files that the command reads."""
 
-    path: Path | None
-    typed: dict[str, Any] | None
+    read: Callable[[], Iterator[tuple[str, Any]]]
+    folder: Path
+    inputs: tuple[Path, ...]
     count: int
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
-        if self.path is None:
-            return iter([("", self.typed)])
-        return ((f"{self.path}, {place}", record) for place, record in file_records(self.path))
-
-    @property
-    def folder(self) -> Path:
-        return self.path.parent if self.path else Path()
+        return self.read()
 
     def files(self) -> set[Path]:
         """All that is read, and so must not be written over."""
         pictures = (path for _, record in self for path in pictures_named(record, self.folder))
-        return {path.resolve() for path in (*pictures, *filter(None, [self.path]))}
+        return {path.resolve() for path in (*pictures, *self.inputs)}
 
     def each(self, kind: type[Kind], work: Callable[[Kind], None]) -> int:
         """Returns how many failed."""
@@ -79,104 +78,156 @@ class Records:
             raise SystemExit(USER_ERROR_STATUS)
 
 
-def records_in(path: Path | None, typed: dict[str, Any] | None = None) -> Records:
-    count = 1 if path is None else sum(1 for _ in file_records(path))
-    if not count:
-        raise UserError(f"{path} holds no record; write at least one, with a canvas")
-    return Records(path, typed, count)
+def records_in(path: Path, template: Path | None = None) -> Records:
+    def read() -> Iterator[tuple[str, Any]]:
+        if template is not None:
+            return iter(Feed.load(path, template))
+        return ((f"{path}, {place}", record) for place, record in file_records(path))
+
+    if not (count := sum(1 for _ in read())):
+        raise UserError(f"{path} holds no record; write at least one" + (", with a canvas" if template is None else ""))
+    return Records(read, Path() if template else path.parent, (path, *filter(None, [template])), count)
 
 
-def _designer(workspace: Path, font: str | None, needs: Sequence[Path]) -> Callable[[], "Designer"]:
-    """Checks the workspace at once, and loads torch only for the first record that is sound."""
-    models = ModelSet.at(workspace)
-    DesignParams.load(models.params)
-    for folder in needs:
-        models.manifest(folder)
-
-    @cache
-    def loaded() -> "Designer":
-        from layoutloop.designer.designer import Designer
-
-        try:
-            return Designer.load(workspace, font)
-        except UserError as error:  # no fault of the record's
-            print(f"{MESSAGE_PREFIX}{error}", file=sys.stderr)
-            raise SystemExit(USER_ERROR_STATUS) from None
-
-    return loaded
+def typed_records(brief: dict[str, Any]) -> Records:
+    return Records(lambda: iter([("", brief)]), Path(), (), 1)
 
 
-def _finished(designer: "Designer", layout: Layout, formats: Sequence[str]) -> Poster | None:
+@dataclass(frozen=True)
+class Setup:
+    """What a designer is loaded with."""
+
+    workspace: Path
+    fonts: Sequence[str]
+    brand: Path | None
+
+    def designer(self, needs: Sequence[Path]) -> Callable[[], "Designer"]:
+        """Checks the workspace and the kit at once, and loads torch only for the first record that is sound."""
+        models = ModelSet.at(self.workspace)
+        DesignParams.load(models.params)
+        for folder in needs:
+            models.manifest(folder)
+        self.files()
+
+        @cache
+        def loaded() -> "Designer":
+            from layoutloop.designer.designer import Designer
+
+            try:
+                return Designer.load(self.workspace, self.fonts, self.brand)
+            except UserError as error:  # no fault of the record's
+                print(f"{MESSAGE_PREFIX}{error}", file=sys.stderr)
+                raise SystemExit(USER_ERROR_STATUS) from None
+
+        return loaded
+
+    def files(self) -> set[Path]:
+        logos = Brand.load(self.brand).logos if self.brand else ()
+        return {one.resolve() for one in logos if isinstance(one, Path)}
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+    formats: Sequence[str]
+    most_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class PosterSize:
+    """`name` is as it was typed. A print size has its `dpi`."""
+
+    name: str
+    pixels: tuple[int, int]
+    dpi: float | None
+
+
+def _warn(layout: Layout, words: str) -> None:
+    tqdm.write(f"warning: {layout.id}: {words}", sys.stderr)
+
+
+def _finished(designer: "Designer", layout: Layout, is_exported: bool) -> Poster | None:
+    """Says what fails in it."""
+    poster = designer.finish(layout) if is_exported else None
     for relation, is_broken in zip(layout.relations, violations(layout), strict=True):
         if is_broken:
             words = " ".join(filter(None, (relation.subject, relation.relation, relation.object)))
-            tqdm.write(f"warning: {layout.id}: this raw sample breaks the relation {words}", sys.stderr)
-    poster = designer.finish(layout) if formats else None
-    for text in poster.texts if poster else ():
-        if text.size < SMALLEST_TYPE:
-            warning = f"warning: {layout.id}: {text.name} fits its box only at {text.size:.0f} px"
-            tqdm.write(f"{warning}; shorten it, or give it more room", sys.stderr)
+            _warn(layout, f"this raw sample breaks the relation {words}")
+    for fault in designer.faults(layout):
+        _warn(layout, fault.reason)
+    if layout.left_out:
+        tqdm.write(f"{layout.id}: left out for lack of room: {', '.join(layout.left_out)}", sys.stderr)
     return poster
 
 
 def generate_all(
     records: Records,
-    sizes: Sequence[tuple[int, int]],
+    sizes: Sequence[PosterSize],
+    dpi: float | None,
     keep: int,
     choices: dict[str, Any],
-    out: Path,
-    formats: Sequence[str],
-    workspace: Path,
-    font: str | None,
+    earlier: Path | None,
+    is_feed: bool,
+    output: Output,
+    setup: Setup,
 ) -> None:
-    require_outside_outputs(out, "--out")
+    require_outside_outputs(output.folder, "--out")
     for size in sizes:
-        pixel_size(Canvas(width=size[0], height=size[1]))
+        pixel_size(Canvas(width=size.pixels[0], height=size.pixels[1]))
     if not keep <= (choices["candidates"] or keep) <= MOST_CANDIDATES:
         raise UserError(f"--candidates must be at least --keep, and neither may be over {MOST_CANDIDATES}")
     model = LAYOUT_MODELS[choices["model"]].folder if choices["model"] else paths.DIFFUSION_LORA
-    designer = _designer(workspace, font, [model] if choices["raw"] else [model, paths.EVALUATOR])
-    wanted: Sequence[tuple[int, int] | None] = sizes or (None,)
+    designer = setup.designer([model] if choices["raw"] else [model, paths.EVALUATOR])
+    wanted: Sequence[PosterSize | None] = sizes or (None,)
+    liked = {one.id: one for one in read_layouts(earlier)} if earlier else {}
+    whole_feed = cache(lambda: Campaign(designer()))
 
     def work(brief: Brief) -> None:
+        campaign = whole_feed() if is_feed else Campaign(designer())
+        is_campaign = (is_feed or len(sizes) > 1) and not choices["raw"] and not earlier
         for size in wanted:
-            sized = brief if size is None else at_size(brief, size, designer().rubric.conventions(brief.domain))
-            name = f"{brief.id}-{size[0]}x{size[1]}" if size and len(sizes) > 1 else brief.id
-            options = designer().options(sized, keep, **choices)
+            sized = brief
+            if size is not None:
+                sized = at_size(brief, size.pixels, designer().rubric.conventions(brief.domain), designer().brand)
+            if own_dpi := dpi or (size and size.dpi):
+                sized = sized.model_copy(update={"canvas": sized.canvas.model_copy(update={"dpi": own_dpi})})
+            name = f"{brief.id}-{size.name}" if size and len(sizes) > 1 else brief.id
+            if earlier and name not in liked:
+                raise UserError(f"{earlier} has no layout with the id {name!r}; give the one to keep that id")
+            options = (campaign if is_campaign else designer()).options(sized, keep, like=liked.get(name), **choices)
             if len(options) < keep:
                 tqdm.write(f"warning: {name}: only {len(options)} of its candidates differ", sys.stderr)
-            for number, layout in enumerate(options, 1):
-                options[number - 1] = layout.model_copy(
-                    update={"id": name if number == 1 else f"{name}-option-{number}"}
-                )
-            posters = [_finished(designer(), layout, formats or ["png"] * (keep > 1)) for layout in options]
+            names = [name, *(f"{name}-option-{number}" for number in range(2, len(options) + 1))]
+            options = [layout.model_copy(update={"id": own}) for layout, own in zip(options, names, strict=True)]
+            posters = [_finished(designer(), layout, bool(output.formats) or keep > 1) for layout in options]
             for layout, poster in zip(options, posters, strict=True):
-                folder.add(layout, poster, formats)
+                folder.add(layout, poster, output.formats, output.most_bytes)
             if keep > 1:
                 folder.add_sheet(f"{name}-options", [poster for poster in posters if poster])
 
-    with OutputFolder(out, records.files(), "generate", STARTED) as folder:
+    inputs = records.files() | setup.files() | ({earlier.resolve()} if earlier else set())
+    with OutputFolder(output.folder, inputs, "generate", STARTED) as folder:
         failures = records.each(Brief, work)
     records.conclude(failures)
 
 
-def refine_all(records: Records, out: Path, formats: Sequence[str], workspace: Path, font: str | None) -> None:
-    require_outside_outputs(out, "--out")
-    designer = _designer(workspace, font, [paths.DIFFUSION_LORA])
+def refine_all(records: Records, output: Output, setup: Setup) -> None:
+    require_outside_outputs(output.folder, "--out")
+    designer = setup.designer([paths.DIFFUSION_LORA])
 
     def work(layout: Layout) -> None:
         refined = designer().refine(layout)
-        folder.add(refined, _finished(designer(), refined, formats), formats)
+        folder.add(refined, _finished(designer(), refined, bool(output.formats)), output.formats, output.most_bytes)
 
-    with OutputFolder(out, records.files(), "refine", STARTED) as folder:
+    with OutputFolder(output.folder, records.files() | setup.files(), "refine", STARTED) as folder:
         failures = records.each(Layout, work)
     records.conclude(failures)
 
 
-def score_all(records: Records, explain: bool, drawings: Path | None, workspace: Path) -> None:
+def score_all(records: Records, explain: bool, drawings: Path | None, setup: Setup) -> None:
     if drawings:
         require_outside_outputs(drawings, "--draw")
-    designer = _designer(workspace, None, [paths.EVALUATOR])
+    designer = setup.designer([paths.EVALUATOR])
 
     def work(layout: Layout) -> None:
         score = designer().score(layout, explain=explain)
@@ -188,8 +239,12 @@ def score_all(records: Records, explain: bool, drawings: Path | None, workspace:
             ]
         tqdm.write(json.dumps(line | ({"reasoning": score.reasoning} if explain else {})))
         if folder:
-            folder.add_drawing(str(layout.id), draw_faults(layout, score.faults))
+            has_poster = any(one.has_content for one in layout.elements) and all(
+                one.kind != UNFINISHED for one in score.faults
+            )
+            poster = render(designer().finish(layout)) if has_poster else None
+            folder.add_drawing(str(layout.id), draw_faults(layout, score.faults, poster))
 
-    with OutputFolder(drawings, records.files(), "score") if drawings else nullcontext() as folder:
+    with OutputFolder(drawings, records.files() | setup.files(), "score") if drawings else nullcontext() as folder:
         failures = records.each(Layout, work)
     records.conclude(failures)

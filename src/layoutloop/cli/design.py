@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,86 +11,132 @@ from layoutloop.cli.labels import Workspace
 from layoutloop.errors import UserError
 from layoutloop.models import LAYOUT_MODELS
 
+if TYPE_CHECKING:
+    from layoutloop.cli.batches import Output, PosterSize
+
 app = typer.Typer(rich_markup_mode=None)
 
-_FORMATS = ("png", "svg", "pptx")
+_FORMATS = ("png", "jpeg", "webp", "svg", "pptx")
+_SIZE = re.compile(r"(\d{1,6}(?:\.\d+)?)[x\u00d7*](\d{1,6}(?:\.\d+)?)(px|mm|cm|in)?")
+_INCHES = {"mm": 1 / 25.4, "cm": 1 / 2.54, "in": 1.0}
+_PRINT_DPI = 300
 
 Layouts = Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A .json or .jsonl file.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where layouts.jsonl and the posters go.")]
-Export = Annotated[str, typer.Option(metavar="png,svg,pptx", help="The formats of the posters, or none.")]
-Font = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Tried before design.fonts in params.yaml.")]
+Export = Annotated[str, typer.Option(metavar=",".join(_FORMATS), help="The formats of the posters, or none.")]
+MaxKb = Annotated[int | None, typer.Option(min=1, metavar="N", help="Caps each PNG, JPEG and WebP file.")]
+Fonts = Annotated[
+    list[str] | None, typer.Option("--font", metavar="NAME|FILE", help="Of two, the first is the headline's.")
+]
+Kit = Annotated[Path | None, typer.Option("--brand", metavar="FILE", help="A brand kit, in YAML.")]
 Model = StrEnum("Model", {name: name for name in LAYOUT_MODELS})  # type: ignore[misc]
 
 
 @app.command()
 def generate(
     out: Out,
-    briefs: Annotated[Path | None, typer.Argument(metavar="[BRIEFS]", help="A .json or .jsonl file.")] = None,
+    briefs: Annotated[
+        Path | None, typer.Argument(metavar="[BRIEFS]", help="A .json or .jsonl file, or a feed.")
+    ] = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="BRIEF", help="Filled in for each row of a CSV feed.")
+    ] = None,
     background: Annotated[Path | None, typer.Option(metavar="PICTURE")] = None,
     saliency: Annotated[Path | None, typer.Option(metavar="MASK", help="White on the background's subject.")] = None,
     text: Annotated[list[str] | None, typer.Option(metavar="COPY", help="The first is the headline.")] = None,
+    price: Annotated[list[str] | None, typer.Option(metavar="COPY", help="One, or one for each product.")] = None,
     button: Annotated[list[str] | None, typer.Option(metavar="COPY", help="A text on an underlay.")] = None,
+    small_print: Annotated[list[str] | None, typer.Option(metavar="COPY")] = None,
     logo: Annotated[list[Path] | None, typer.Option(metavar="PICTURE")] = None,
     product: Annotated[list[Path] | None, typer.Option(metavar="CUTOUT")] = None,
-    size: Annotated[list[str] | None, typer.Option(metavar="WIDTHxHEIGHT", help="Repeat it for several.")] = None,
+    size: Annotated[list[str] | None, typer.Option(metavar="WxH[mm|in]", help="Repeat it for several.")] = None,
+    dpi: Annotated[int | None, typer.Option(min=10, max=2400, metavar="N", help="300 for a size in mm or in.")] = None,
     domain: Annotated[str, typer.Option(metavar="NAME", help="Of the brief that these options give.")] = "poster",
+    like: Annotated[Path | None, typer.Option(metavar="LAYOUTS", help="Earlier results, to change little.")] = None,
     model: Annotated[Model | None, typer.Option(help="By default diffusion-aligned, or else diffusion.")] = None,
     candidates: Annotated[int | None, typer.Option(min=1, metavar="N", help="To draw and pick from.")] = None,
     keep: Annotated[int, typer.Option(min=1, metavar="K", help="Distinct options, with a contact sheet.")] = 1,
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
     raw: Annotated[bool, typer.Option("--raw", help="One plain sample: no repair, no ranking.")] = False,
     export: Export = "png",
-    font: Font = None,
+    max_kb: MaxKb = None,
+    fonts: Fonts = None,
+    brand: Kit = None,
     workspace: Workspace = Path(),
 ) -> None:
-    """Lay out the briefs of a file, or one given by the options, and finish them as posters."""
-    from layoutloop.cli.batches import generate_all, records_in
+    """Lay out the briefs of a file or a feed, or one given by the options, and finish them as posters."""
+    from layoutloop.cli.batches import Setup, generate_all, records_in, typed_records
     from layoutloop.cli.typed_briefs import Typed, typed_brief
 
-    sizes, formats = list(dict.fromkeys(map(_size, size or ()))), _formats(export)
-    contents = Typed(background, saliency, text or [], button or [], logo or [], product or [])
-    if (briefs is None) != any(contents):
+    sizes, output = list(dict.fromkeys(_size(one, dpi) for one in size or ())), _output(out, export, max_kb)
+    copy = (text or [], button or [], logo or [], product or [], price or [], small_print or [])
+    if (briefs is None) != any(contents := Typed(background, saliency, *copy)):
         raise UserError("give either a file of briefs, or options such as --background and --text, but not both")
-    if raw and candidates is not None:
-        raise UserError("--raw is one plain sample; leave out either --raw or --candidates")
-    typed = None if briefs else typed_brief(contents, domain.strip().lower(), workspace)
+    if (template is not None) != (briefs is not None and briefs.suffix.lower() in (".csv", ".tsv", ".txt")):
+        raise UserError("a CSV feed and --template go together, as in `generate FEED.csv --template BRIEF.json`")
+    if raw and (candidates is not None or like is not None):
+        raise UserError("--raw is one plain sample; leave out either --raw, or --candidates and --like")
+    records = (
+        records_in(briefs, template)
+        if briefs
+        else typed_records(typed_brief(contents, domain.strip().lower(), workspace))
+    )
     choices = {"model": model and model.value, "candidates": candidates, "seed": seed, "raw": raw}
-    generate_all(records_in(briefs, typed), sizes, keep, choices, out, formats, workspace, font)
+    generate_all(
+        records, sizes, dpi, keep, choices, like, template is not None, output, Setup(workspace, fonts or (), brand)
+    )
 
 
 @app.command()
 def refine(
-    layouts: Layouts, out: Out, export: Export = "png", font: Font = None, workspace: Workspace = Path()
+    layouts: Layouts,
+    out: Out,
+    export: Export = "png",
+    max_kb: MaxKb = None,
+    fonts: Fonts = None,
+    brand: Kit = None,
+    workspace: Workspace = Path(),
 ) -> None:
     """Tidy existing layouts."""
-    from layoutloop.cli.batches import records_in, refine_all
+    from layoutloop.cli.batches import Setup, records_in, refine_all
 
-    refine_all(records_in(layouts), out, _formats(export), workspace, font)
+    refine_all(records_in(layouts), _output(out, export, max_kb), Setup(workspace, fonts or (), brand))
 
 
 @app.command()
 def score(
     layouts: Layouts,
     explain: Annotated[bool, typer.Option("--explain", help="Add the evaluator's reasoning.")] = False,
-    draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each layout's faults there.")] = None,
+    draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each poster's faults there.")] = None,
+    fonts: Fonts = None,
+    brand: Kit = None,
     workspace: Workspace = Path(),
 ) -> None:
     """Print each layout's reward, verdict and faults."""
-    from layoutloop.cli.batches import records_in, score_all
+    from layoutloop.cli.batches import Setup, records_in, score_all
 
-    score_all(records_in(layouts), explain, draw, workspace)
-
-
-def _size(typed: str) -> tuple[int, int]:
-    if not (sides := re.fullmatch(r"\s*(\d{1,6})\s*[xX\u00d7*]\s*(\d{1,6})\s*", typed)) or not all(
-        map(int, sides.groups())
-    ):
-        raise UserError(f"--size {typed}: write the width and the height in pixels, as in 1200x628")
-    return int(sides[1]), int(sides[2])
+    score_all(records_in(layouts), explain, draw, Setup(workspace, fonts or (), brand))
 
 
-def _formats(typed: str) -> list[str]:
-    formats = [name for name in dict.fromkeys(re.findall(r"[^\s,.]+", typed.lower())) if name != "none"]
+def _size(typed: str, dpi: int | None) -> "PosterSize":
+    from layoutloop.cli.batches import PosterSize
+
+    found = _SIZE.fullmatch("".join(typed.lower().split()))
+    unit = found[3] if found and found[3] in _INCHES else ""
+    if not found or not all(float(side) and (unit or side.isdigit()) for side in found.groups()[:2]):
+        raise UserError(f"--size {typed}: write the width and the height, as in 1200x628 or 210x297mm")
+    own_dpi, (width, height) = (dpi or _PRINT_DPI) if unit else None, map(float, found.groups()[:2])
+    scale = own_dpi * _INCHES[unit] if own_dpi else 1
+    return PosterSize(
+        f"{width:g}x{height:g}{unit}", (max(round(scale * width), 1), max(round(scale * height), 1)), own_dpi
+    )
+
+
+def _output(out: Path, typed: str, max_kb: int | None) -> "Output":
+    from layoutloop.cli.batches import Output
+
+    names = ("jpeg" if name == "jpg" else name for name in re.findall(r"[^\s,.]+", typed.lower()))
+    formats = [name for name in dict.fromkeys(names) if name != "none"]
     if unknown := [name for name in formats if name not in _FORMATS]:
         raise UserError(f"--export: there is no format '{unknown[0]}'; choose among {', '.join(_FORMATS)} or none")
-    return formats
+    return Output(out, formats, max_kb and 1000 * max_kb)

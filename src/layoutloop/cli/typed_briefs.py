@@ -1,5 +1,6 @@
 """The brief that the options of `layoutloop generate` give, in the classes of its domain."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from layoutloop.rubric.stored import load_rubric
 
 _BLANK = {"width": 1080, "height": 1080}
 _FURTHER_COPY: tuple[Role, ...] = ("subline", "body", "small_print", "price", "headline")
+_PRICE: Role = "price"
+_SMALL_PRINT: Role = "small_print"
 
 
 class Typed(NamedTuple):
@@ -20,13 +23,17 @@ class Typed(NamedTuple):
     buttons: list[str]
     logos: list[Path]
     products: list[Path]
+    prices: Sequence[str] = ()
+    small_print: Sequence[str] = ()
 
 
 def typed_brief(typed: Typed, domain: str, workspace: Path) -> dict[str, Any]:
     if typed.saliency and not typed.background:
         raise UserError("--saliency marks the subject of a background; add --background")
-    if not all(copy.strip() for copy in (*typed.texts, *typed.buttons)):
-        raise UserError("a --text or --button is empty; if its copy starts with $, put it in single quotes")
+    if not all(copy.strip() for copy in (*typed.texts, *typed.buttons, *typed.prices, *typed.small_print)):
+        raise UserError(
+            "a --text, --price, --button or --small-print is empty; if its copy starts with $, put it in single quotes"
+        )
     conventions = load_rubric(workspace, ModelSet.at(workspace).params).conventions(domain)
     canvas = {"image": typed.background, "saliency": typed.saliency} if typed.background else _BLANK
     return {"id": "poster", "domain": domain, "canvas": canvas, **elements_for(typed, conventions)}
@@ -41,7 +48,7 @@ def elements_for(typed: Typed, conventions: Conventions) -> dict[str, list[dict[
     def class_for(role: Role, usual: str) -> str:
         return usual if usual in having(role) else (having(role) or [usual])[0]
 
-    def listed(name: str, label: str, key: str, contents: list[Any]) -> list[dict[str, Any]]:
+    def listed(name: str, label: str, key: str, contents: Sequence[Any]) -> list[dict[str, Any]]:
         return [{"id": f"{name}-{number}", "label": label, key: one} for number, one in enumerate(contents, 1)]
 
     plate, on_plate = _button_classes(conventions)
@@ -50,6 +57,9 @@ def elements_for(typed: Typed, conventions: Conventions) -> dict[str, list[dict[
     texts = listed("text", further, "text", typed.texts)
     if texts:
         texts[0]["label"] = (having("headline") or [TEXT if TEXT in copy else further])[0]
+    for role, contents in ((_PRICE, typed.prices), (_SMALL_PRINT, typed.small_print)):
+        label = class_for(role, TEXT if TEXT in copy else further)
+        texts += [one | {"role": role} for one in listed(role.replace("_", "-"), label, "text", contents)]
     pictures = [
         *listed("logo", class_for("logo", "logo"), "image", typed.logos),
         *listed("product", class_for("picture", "product"), "image", typed.products),

@@ -1,62 +1,299 @@
-"""Makes a raw candidate sound: tidy, with its pictures in shape, and true to its brief."""
+"""A brief's candidates. Each is a layout together with a crop: a model's sample, or a setting on the grid."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from layoutloop.designer.sizing import picture_aspects, with_aspect, with_sizes
-from layoutloop.designer.tidying import tidy
-from layoutloop.layout.conventions import PLAIN, Conventions
-from layoutloop.layout.geometry import from_centres, to_centres
-from layoutloop.layout.records import Brief, Layout
-from layoutloop.repair.solver import try_repair
+from layoutloop.designer.brand import Brand, is_strip
+from layoutloop.designer.buttons import WholeButtons
+from layoutloop.designer.canvases import cropped, preview, preview_for
+from layoutloop.designer.divisions import Division, clear_of, divisions, safe_area, whole_area
+from layoutloop.designer.framing import Frame, Photograph, has_shape_of
+from layoutloop.designer.grid import Boxes, Grid
+from layoutloop.designer.mending import mended, repaired, resized, with_picture_shapes
+from layoutloop.designer.sizing import Size, TypeScale, with_sizes
+from layoutloop.export.finishing import on_canvas
+from layoutloop.export.fonts import Fonts
+from layoutloop.export.lettering import ALIGNS
+from layoutloop.export.poster import layer_names
+from layoutloop.export.roles import buttons
+from layoutloop.layout.conventions import Conventions
+from layoutloop.layout.geometry import Edges, from_boxes, to_box
+from layoutloop.layout.pictures import picture_size
+from layoutloop.layout.records import Brief, Canvas, Layout, Look, Relation
+from layoutloop.models import LayoutModel
+
+_DRAFT_SIDE = 240
+_LARGE_SUBJECT, _LARGE_SUBJECT_OF_A_STRIP = 0.3, 0.1
+_FULL_ROOM, _LOW_STRIP = 0.5, 120
+# On a canvas this tall, the button usually stands below the picture.
+_TOWER = 3.0
+# Optional copy gives way where it would hold the headline under this many times the least size of type.
+_COMFORTABLE_HEADLINE = 1.65
+_SLIGHT_LOSS = 0.1
+# Of a picture behind everything, beside a panel, and inside one.
+_PANEL_FLAWS = (0.0, 1.0, 3.8)
+_BOLDNESS = (0.92, 1.0)
+
+Flaws = dict[str, float]
 
 
-def mended(brief: Brief, suggested: Brief, raw: Layout, conventions: Conventions = PLAIN) -> Layout | None:
-    """Tidied and repaired. The suggested sizes hold unless the brief's own constraints leave no way."""
-    raw, repaired = conventions.with_roles(raw), partial(try_repair, conventions=conventions)
+@dataclass(frozen=True, eq=False)
+class Background:
+    """A canvas with one crop of its picture, and the division that leaves room for the copy. `draft` is small."""
 
-    def tidied(asked: Brief, layout: Layout) -> Layout | None:
-        return repaired(asked, tidy(asked, layout, conventions))
+    division: Division
+    flaws: Flaws
+    given: Canvas
+    frame: Frame | None = None
 
-    if suggested != brief and (layout := tidied(suggested, raw)):
-        return layout
-    if not picture_aspects(brief):
-        return tidied(brief, raw)
-    if layout := tidied(shaped := with_picture_shapes(brief, raw), resized(shaped, raw)):
-        return layout
-    # A size relation may need a picture at another scale, which only a repair without its shape can find.
-    loose = repaired(brief, raw)
-    return loose and repaired(shaped := with_picture_shapes(brief, loose), resized(shaped, loose))
+    @cached_property
+    def draft(self) -> Canvas:
+        return preview(self.given, _DRAFT_SIDE) if self.frame is None else self.frame.canvas(is_draft=True)
+
+    def canvas(self) -> Canvas:
+        return self.given if self.frame is None else self.frame.canvas()
 
 
-def with_picture_shapes(brief: Brief, layout: Layout) -> Brief:
-    """Locks each picture's size: its own aspect, at the area that the layout gave it."""
-    room, boxes = (brief.canvas.width, brief.canvas.height), np.reshape([one.box for one in layout.elements], (-1, 4))
-    areas = boxes[:, 2:].clip(min=1).prod(axis=1).tolist()
-    return with_sizes(
-        brief, {place: with_aspect(areas[place], aspect, room) for place, aspect in picture_aspects(brief).items()}
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """The brief with the elements at `places`, which are all but some optional ones."""
+
+    places: tuple[int, ...]
+    buttons: WholeButtons
+    scale: TypeScale
+
+    @property
+    def brief(self) -> Brief:
+        return self.buttons.brief
+
+    def answer(self, layout: Layout, background: Background, look: Look | None = None) -> Layout:
+        canvas = background.draft
+        if look is not None:
+            canvas = canvas.model_copy(update={"look": look.over(canvas.look)})
+        return self.buttons.answer(layout).model_copy(update={"canvas": canvas})
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`flaws` are those that are known before it is finished. A setting has `boxes` until it is needed as a layout."""
+
+    variant: Variant
+    background: Background
+    flaws: Flaws
+    conventions: Conventions
+    sample: Layout | None = None
+    boxes: Boxes = field(default_factory=dict)
+    look: Look | None = None
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        """On the draft of its canvas. None if it cannot meet the brief's relations."""
+        layout, brief = self.sample, self.variant.brief
+        if layout is None:
+            boxed = [
+                one.model_copy(update={"box": one.box or self.boxes[place]}) for place, one in enumerate(brief.elements)
+            ]
+            layout = Layout(**{**dict(brief), "elements": boxed})
+            if brief.relations:
+                sized = with_sizes(brief, {place: box[2:] for place, box in self.boxes.items()})
+                layout = repaired(sized, layout, self.conventions)
+        return layout and self.variant.answer(layout, self.background, self.look)
+
+
+@dataclass(frozen=True)
+class Proposer:
+    """The brief's canvas is surveyed, and its look has all its colours."""
+
+    brief: Brief
+    fonts: Fonts
+    brand: Brand
+    conventions: Conventions
+    uses_grid: bool
+    seed: int
+
+    @cached_property
+    def variants(self) -> list[Variant]:
+        """The whole brief, and then with one optional element fewer each: small print first, and the later first."""
+        brief, pairs = self.brief, buttons(self.brief)
+        optional = [place for place, one in enumerate(brief.elements) if one.optional]
+        optional.sort(key=lambda place: (brief.roles[place] != "small_print", -place))
+        variants = []
+        for count in range(len(optional) + 1):
+            gone = set(optional[:count])
+            gone |= {place for pair in pairs.items() if gone & set(pair) for place in pair}
+            places = tuple(place for place in range(len(brief.elements)) if place not in gone)
+            if places or not count:
+                whole = WholeButtons(_with_only(brief, places), self.fonts)
+                variants.append(Variant(places, whole, TypeScale(whole.brief, self.fonts, self.brand)))
+        return variants
+
+    @cached_property
+    def margin(self) -> float:
+        return self.brand.margin_on(self.brief.canvas)
+
+    @cached_property
+    def backgrounds(self) -> list[Background]:
+        """For each division: the picture behind everything, and the picture beside a panel."""
+        canvas, grid = self.brief.canvas, Grid(self.variants[0].scale)
+        whole = Division(None, safe_area(canvas, self.margin), whole_area(canvas))
+        side = canvas.look.side if canvas.look else None
+        parts = list(divisions(canvas, self.margin))
+        parts = [one for one in parts if one.side == side] or parts
+        if not grid.copy and not grid.logos:
+            parts = [whole]
+        if canvas.image is None:
+            return [Background(one, {}, canvas) for one in (parts if grid.products else [whole])]
+        has_shape = has_shape_of(canvas, picture_size(canvas.image))
+        if has_shape and canvas.photo is not None:
+            room = clear_of(whole.copy, on_canvas([canvas.photo], canvas), 0.8 * self.margin)
+            return [Background(Division(side, room, whole.picture), {}, canvas)]
+        # Whoever locked copy on a picture of the canvas's shape has composed the two.
+        is_composed = has_shape and any(one.box for one in self.brief.elements if one.text) and not grid.copy
+        if is_composed or not (self.uses_grid and grid.applies):
+            given = cropped(canvas)
+            return [Background(one, {}, given) for one in ([whole, *parts] if grid.applies else [whole])]
+        photograph = Photograph.of(canvas)
+        if not photograph.has_subject and not grid.products:
+            parts = [whole, *parts]
+        return [one for part in parts for one in self._framings(photograph, part, bool(grid.products))]
+
+    def _framings(self, photograph: Photograph, division: Division, has_products: bool) -> Iterator[Background]:
+        canvas = self.brief.canvas
+        frames = [photograph.framed(whole_area(canvas), division.picture)]
+        if division.side is not None:
+            frames.append(beside := photograph.framed(division.picture, division.picture))
+            if beside.loss > _SLIGHT_LOSS and not has_products:
+                frames.append(photograph.inset(clear_of(division.picture, from_boxes(canvas.keep_clear or ()))))
+        large = _LARGE_SUBJECT_OF_A_STRIP if is_strip(canvas) else _LARGE_SUBJECT
+        for panel, frame in zip(_PANEL_FLAWS, frames, strict=False):
+            flaws = {
+                "cropped_subject": frame.loss,
+                "small_subject": max(1 - (frame.subject_share / large) ** 0.5, 0),
+                "soft_picture": frame.softness,
+                "panel": panel,
+                "on_the_subject": frame.share_in(division.copy) if frame.is_full else 0.0,
+            }
+            yield Background(division, flaws, canvas, frame)
+
+    def on_grid(self, choices: Sequence[Background]) -> Iterator[Candidate]:
+        boldness = np.random.default_rng(self.seed).uniform(*_BOLDNESS)  # the same for every row of a feed
+        if not (self.uses_grid and Grid(self.variants[0].scale).applies):
+            return
+        for division in dict.fromkeys(one.division for one in choices):
+            backgrounds = [one for one in choices if one.division is division]
+            for variant in self.variants:
+                if _is_crowded_strip(variant.brief):
+                    continue
+                grid, largest = Grid(variant.scale, boldness), 0.0
+                for boxes, look, flaws, headline in _settings(grid, division):
+                    largest = max(largest, headline)
+                    flaws["left_out"] = len(self.brief.elements) - len(variant.places)
+                    for one in backgrounds:
+                        yield Candidate(variant, one, one.flaws | flaws, self.conventions, None, boxes, look)
+                if largest >= _COMFORTABLE_HEADLINE * variant.scale.least:
+                    break
+
+    def sampled(
+        self,
+        model: LayoutModel,
+        sampling: Any,
+        seats: Sequence[tuple[Variant, Background]],
+        rng: np.random.Generator,
+    ) -> Iterator[Candidate | None]:
+        """One sample for each seat, tidied and repaired; None where the repair failed."""
+        plain, asked = [], []
+        for variant, background in seats:
+            plain.append(variant.brief.model_copy(update={"canvas": background.draft}))
+            sizes = self._sizes_for(model, variant, background.division.copy, rng)
+            asked.append(_in_order(with_sizes(plain[-1], sizes), Grid(variant.scale)))
+        for (variant, background), *briefs, raw in zip(
+            seats, plain, asked, model.generate(asked, sampling, rng), strict=True
+        ):
+            layout = mended(*briefs, raw, self.conventions, self.margin)
+            flaws = background.flaws | {"left_out": len(self.brief.elements) - len(variant.places), "off_grid": 1}
+            yield layout and Candidate(variant, background, flaws, self.conventions, layout)
+
+    def raw(
+        self, model: LayoutModel, sampling: Any, count: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Sequence[int], Layout]]:
+        """Plain samples of the whole brief, each with the places of its elements."""
+        variant, canvas = self.variants[0], cropped(self.brief.canvas)
+        small = variant.brief.model_copy(update={"canvas": preview_for(canvas, model.picture_side)})
+        if objection := model.objection(small):
+            raise UserError(f"{small.id}: {objection}")
+        rooms = [one.copy for one in divisions(canvas, self.margin)]
+        sizes = (self._sizes_for(model, variant, rooms[row], rng) for row in rng.integers(len(rooms), size=count))
+        asked = [with_sizes(small, one) for one in sizes]
+        for brief, layout in zip(asked, model.generate(asked, sampling, rng), strict=True):
+            answer = variant.buttons.answer(resized(with_picture_shapes(brief, layout), layout))
+            yield variant.places, answer.model_copy(update={"canvas": canvas})
+
+    @staticmethod
+    def _sizes_for(model: LayoutModel, variant: Variant, room: Edges, rng: np.random.Generator) -> dict[int, Size]:
+        """A model that reads the copy chooses its own sizes, but cannot know a button's."""
+        sizes = variant.scale.suggest(to_box(room)[2:], rng)
+        return {
+            one: size for one, size in sizes.items() if not model.reads_copy or variant.brief.roles[one] == "button"
+        }
+
+
+def _settings(grid: Grid, division: Division) -> Iterator[tuple[Boxes, Look, Flaws, float]]:
+    scale, canvas = grid.scale, grid.scale.brief.canvas
+    is_usual_side = division.side in (None, "top", "right" if scale.is_rtl else "left")
+    if canvas.height > _TOWER * canvas.width and {"price", "button"} & set(scale.roles.values()):
+        is_usual_side = division.offer is not None
+    for setting in grid.settings(division):
+        flaws = {
+            "small_headline": max(1 - setting.headline / scale.bold_headline, 0),
+            "unusual_look": setting.oddness + (0 if is_usual_side else 0.5),
+            "empty_room": max(1 - setting.fill / _FULL_ROOM, 0),
+        }
+        boxes = setting.boxes
+        if grid.products:
+            if (found := grid.product_cells(division, boxes, setting.headline)) is None:
+                continue
+            boxes, area = boxes | found[0], sum(found[0][one][2] * found[0][one][3] for one in grid.products)
+            large = (_LARGE_SUBJECT_OF_A_STRIP if is_strip(canvas) else _LARGE_SUBJECT) * canvas.width * canvas.height
+            flaws |= {"small_product": max(1 - (area / large) ** 0.5, 0), "scattered_copy": 2.0 * (found[1] > 1)}
+        align = next(name for name, share in ALIGNS.items() if share == setting.align)
+        yield boxes, Look(align=align, side=division.side), flaws, setting.headline
+
+
+def _is_crowded_strip(brief: Brief) -> bool:
+    """Small print on a low strip pushes the row off its middle, so it gives way if it may."""
+    is_low = is_strip(brief.canvas) and brief.canvas.height < _LOW_STRIP
+    return (
+        is_low and len(brief.elements) > 1 and any(one.optional and one.role == "small_print" for one in brief.elements)
     )
 
 
-def resized(brief: Brief, layout: Layout) -> Layout:
-    """With the brief's sizes, each around the centre that its box had."""
-    centres, page = to_centres(layout.edges), np.array([brief.canvas.width, brief.canvas.height])
-    for place, element in enumerate(brief.elements):
-        if element.size:
-            centres[place, 2:] = element.size / page
-    return brief.answered([*brief.elements, *layout.elements[len(brief.elements) :]], from_centres(centres))
+def _with_only(brief: Brief, places: Sequence[int]) -> Brief:
+    gone = {place: name for place, name in enumerate(layer_names(brief)) if place not in places}
+    ids = {brief.elements[place].id for place in gone} - {None}
+    return brief.model_copy(
+        update={
+            "elements": tuple(brief.elements[place] for place in places),
+            "relations": tuple(one for one in brief.relations if not {one.subject, one.object} & ids),
+            "left_out": (*brief.left_out, *gone.values()),
+        }
+    )
 
 
-def as_answer_to(brief: Brief, layouts: Sequence[Layout]) -> list[Layout]:
-    """On the brief's own canvas, and with its own elements: no preview, and no size or role that it did not ask for."""
-    answers = []
-    for layout in layouts:
-        own = [
-            asked.model_copy(update={"box": placed.box})
-            for asked, placed in zip(brief.elements, layout.elements, strict=False)
-        ]
-        added = (one.model_copy(update={"role": None}) for one in layout.elements[len(own) :])
-        answers.append(layout.model_copy(update={"canvas": brief.canvas, "elements": (*own, *added)}))
-    return answers
+def _in_order(brief: Brief, grid: Grid) -> Brief:
+    """Relations tell the model the reading order, of the copy that the brief's own relations leave alone."""
+    named = {name for one in brief.relations for name in (one.subject, one.object)} - {None}
+    places = [place for place in grid.copy if brief.elements[place].id not in named]
+    if len(places) < 2 or is_strip(brief.canvas):
+        return brief
+    names = layer_names(brief)
+    elements = [one.model_copy(update={"id": one.id or name}) for one, name in zip(brief.elements, names, strict=True)]
+    order = [
+        Relation(subject=elements[one].id, relation="above", object=elements[other].id)
+        for one, other in pairwise(places)
+    ]
+    return brief.model_copy(update={"elements": tuple(elements), "relations": (*brief.relations, *order)})

@@ -1,92 +1,70 @@
-"""Makes a brief's canvas ready: finds its subject, and crops the picture around it to the canvas's shape."""
+"""Makes a brief's canvas ready: finds its subject and its faces, and crops it where no copy decides the crop."""
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from layoutloop.layout.pictures import encode_picture, open_picture, picture_bytes
+from layoutloop.designer.divisions import divisions, whole_area
+from layoutloop.designer.framing import Photograph, has_shape_of, with_boxes_moved
+from layoutloop.errors import UserError
+from layoutloop.layout.pictures import encode_picture, open_picture, picture_bytes, picture_size
 from layoutloop.layout.records import Canvas
+from layoutloop.vision.faces import find_faces
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
-Window = tuple[float, float, float, float]
-
-_SAME_SHAPE = 0.005
 _PREVIEW_SIDE = 160
-_PLACES = 41
-_ROOM_FOR_COPY = 0.3
-# A subject that just touches the frame looks cut off.
-_AIR = 0.06
-_QUALITY = 95
-
-
-def crop_window(saliency: Image.Image, picture_size: tuple[int, int], aspect: float) -> Window:
-    """The largest window of that aspect, as shares of the picture. It holds the subject, with room beside it for copy.
-
-    A subject that is too large for the window loses its foot rather than its head.
-    """
-    kept = aspect / (picture_size[0] / picture_size[1])
-    axis, length = (0, kept) if kept < 1 else (1, 1 / kept)
-    profile = np.asarray(saliency.resize((_PREVIEW_SIDE, _PREVIEW_SIDE)), dtype=np.float64) / 255
-    profile = np.where(profile > 0.3, profile, 0).mean(axis=axis) + 1e-6
-    places, cumulative = np.linspace(0, 1, len(profile) + 1), np.concatenate([[0], profile.cumsum()]) / len(profile)
-
-    def salient(start: np.ndarray, span: float) -> np.ndarray:
-        return np.interp(start + span, places, cumulative) - np.interp(start, places, cumulative)
-
-    starts, band = np.linspace(0, 1 - length, _PLACES), _ROOM_FOR_COPY * length
-    shown = salient(starts + _AIR * length, (1 - 2 * _AIR) * length)
-    first, last = salient(starts, band), salient(starts + length - band, band)
-    crowding = np.minimum(first, last + 0.1 * band * axis) / band
-    off_centre = np.abs(starts + length / 2 - 0.5)
-    start = float(starts[(shown / shown.max() - 1.2 * crowding - 0.02 * off_centre).argmax()])
-    return (start, 0, start + length, 1) if axis == 0 else (0, start, 1, start + length)
-
-
-def _cut(picture: Image.Image, window: Window, size: tuple[int, int]) -> Image.Image:
-    left, top, right, bottom = (min(share, 1) * side for share, side in zip(window, 2 * picture.size, strict=True))
-    return picture.resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom))
-
-
-def _scaled(canvas: Canvas, long_side: float) -> tuple[int, int]:
-    scale = long_side / max(canvas.width, canvas.height)
-    return max(round(scale * canvas.width), 1), max(round(scale * canvas.height), 1)
+_CROWDING = 0.3
 
 
 @dataclass
-class Framer:
-    """It remembers the last picture's subject, since one brief often comes at several sizes."""
+class Surveyor:
+    """It remembers the last picture, since one brief often comes at several sizes."""
 
     preprocessor: CanvasPreprocessor
-    _last: dict[bytes, tuple[bytes, str]] = field(default_factory=dict)
+    _last: dict[bytes, dict[str, Any]] = field(default_factory=dict)
 
-    def with_saliency(self, canvas: Canvas) -> Canvas:
-        if canvas.image is None or canvas.saliency is not None:
+    def surveyed(self, canvas: Canvas) -> Canvas:
+        """With a saliency map and faces, unless it has its own."""
+        _require_focus_on_picture(canvas)
+        if canvas.image is None or (canvas.saliency is not None and canvas.faces is not None):
             return canvas
-        key = hashlib.sha256(picture_bytes(canvas.image)).digest()
+        key = hashlib.sha256(picture_bytes(canvas.image) + picture_bytes(canvas.saliency or b"")).digest()
         if key not in self._last:
-            saliency, method = self.preprocessor.saliency(self.preprocessor.open(canvas.image, "RGB"))
-            self._last = {key: (encode_picture(saliency), method)}
-        return canvas.model_copy(update=dict(zip(("saliency", "saliency_method"), self._last[key], strict=True)))
+            found: dict[str, Any] = {}
+            if canvas.saliency is None:
+                saliency, method = self.preprocessor.saliency(self.preprocessor.open(canvas.image, "RGB"))
+                found = {"saliency": encode_picture(saliency), "saliency_method": method}
+            else:
+                saliency = open_picture(canvas.saliency, "L")
+            self._last = {key: found | {"faces": find_faces(open_picture(canvas.image), saliency)}}
+        own = {} if canvas.faces is None else {"faces": canvas.faces}
+        return canvas.model_copy(update=self._last[key] | own)
 
-    def framed(self, canvas: Canvas) -> Canvas:
-        """A mask covers the whole picture, and is cropped with it."""
-        canvas, aspect = self.with_saliency(canvas), canvas.width / canvas.height
-        if canvas.image is None or canvas.saliency is None:
-            return canvas
-        picture = open_picture(canvas.image)
-        if abs(np.log(aspect * picture.height / picture.width)) < _SAME_SHAPE:
-            return canvas
-        saliency = open_picture(canvas.saliency, "L")
-        window = crop_window(saliency, picture.size, aspect)
-        own_side = max((window[2] - window[0]) * picture.width, (window[3] - window[1]) * picture.height)
-        cropped = _cut(picture, window, _scaled(canvas, min(own_side, max(canvas.width, canvas.height))))
-        pictures = {
-            "image": encode_picture(cropped, "JPEG", quality=_QUALITY, subsampling=0),
-            "saliency": encode_picture(_cut(saliency, window, _scaled(canvas, _PREVIEW_SIDE))),
-        }
-        return canvas.model_copy(update=pictures)
+
+def _require_focus_on_picture(canvas: Canvas) -> None:
+    if canvas.focus is None:
+        return
+    if canvas.image is None:
+        raise UserError("`focus` is a part of the background picture; give the canvas an `image`, or use `keep_clear`")
+    (left, top, across, down), (width, height) = canvas.focus, picture_size(canvas.image)
+    if min(across, down) <= 1 or left >= width or top >= height or left + across <= 0 or top + down <= 0:
+        raise UserError(
+            f"`focus` marks nothing; give [left, top, width, height] in the picture's {width} x {height} pixels"
+        )
+
+
+def cropped(canvas: Canvas) -> Canvas:
+    """A surveyed canvas, whose picture fills it at the least scale, with room beside the subject for copy."""
+    if canvas.image is None or has_shape_of(canvas, picture_size(canvas.image)):
+        return canvas
+    photograph, whole = Photograph.of(canvas), whole_area(canvas)
+    frames = {photograph.framed(whole, one.picture, may_scale=False): one.copy for one in divisions(canvas, 0)}
+    best = min(frames, key=lambda frame: frame.loss + _CROWDING * frame.share_in(frames[frame]))
+    if canvas.focus is not None and best.loss >= 1:
+        best = photograph.inset(whole)
+    return best.canvas()
 
 
 def preview_for(canvas: Canvas, picture_side: int) -> Canvas:
@@ -104,4 +82,9 @@ def preview(canvas: Canvas, long_side: int) -> Canvas:
         opened.thumbnail((long_side, long_side))
         return encode_picture(opened, "BMP")
 
-    return canvas.model_copy(update={"image": small("image", "RGB"), "saliency": small("saliency", "L")})
+    pictures = {"image": small("image", "RGB"), "saliency": small("saliency", "L")}
+    if canvas.image is not None and pictures["image"] is not None:
+        canvas = with_boxes_moved(
+            canvas, np.divide(picture_size(pictures["image"]), picture_size(canvas.image)), np.zeros(2)
+        )
+    return canvas.model_copy(update=pictures)

@@ -3,25 +3,33 @@
 import logging
 import os
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from pydantic import ValidationError
 
-from layoutloop.designer.candidates import as_answer_to, mended, resized, with_picture_shapes
-from layoutloop.designer.canvases import Framer, preview_for
-from layoutloop.designer.ranking import distinct, rank
-from layoutloop.designer.sizing import suggest_sizes, with_sizes
+from layoutloop.designer.brand import NO_BRAND, Brand
+from layoutloop.designer.briefs import in_known_classes, require_on_canvas
+from layoutloop.designer.buttons import WholeButtons
+from layoutloop.designer.candidates import Proposer
+from layoutloop.designer.canvases import Surveyor, cropped, preview_for
+from layoutloop.designer.editing import distance, edited, same_background
+from layoutloop.designer.inspection import UNFINISHED, inspect, placing_faults
+from layoutloop.designer.mending import mended, resized, with_picture_shapes, with_zones
+from layoutloop.designer.ranking import Review, Reviewer, rank
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
-from layoutloop.export.finishing import finish, pixel_size
-from layoutloop.export.fonts import Fonts, is_installed
+from layoutloop.export.finishing import Finish, finished, pixel_size
+from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
 from layoutloop.layout.files import Kind
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.records import Brief, Layout, Look
+from layoutloop.layout.saliency import saliency_map
 from layoutloop.layout.samples import Fault
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
@@ -36,7 +44,7 @@ from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 from layoutloop.vision.preprocessing import CanvasPreprocessor
-from layoutloop.vlm.description import require_known
+from layoutloop.vlm.description import objection_to, require_known
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +52,9 @@ _CANDIDATES_AN_OPTION = 4
 _MOST_ELEMENTS = 100
 _MOST_FACTORS = 3
 _MOST_FAILED_REPAIRS = 6
+# Sound settings on the grid that are looked at. Options and a team's own taste need more to choose from.
+_SHORTLIST, _WIDE_SHORTLIST = 12, 160
+_CROPS = 4
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,7 @@ class Factor:
 
 @dataclass(frozen=True)
 class Score:
-    """`reward` and `qualified` are the evaluator's, and `faults` the rubric's, so they may disagree."""
+    """`reward` and `qualified` are the evaluator's, and `faults` the rubric's and the poster's. They may disagree."""
 
     reward: float
     qualified: bool
@@ -74,37 +85,40 @@ def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
         raise UserError(explain(error)) from error
 
 
-def _require_within_reach(brief: Brief, model: LayoutModel) -> None:
-    pixel_size(brief.canvas)
-    if objection := model.objection(brief):
-        raise UserError(f"{brief.id}: {objection}")
-
-
-def _previewed(brief: Brief, model: LayoutModel) -> Brief:
-    return brief.model_copy(update={"canvas": preview_for(brief.canvas, model.picture_side)})
+def _as_answer_to(brief: Brief, places: Sequence[int], layout: Layout) -> Layout:
+    """With the brief's own elements: no label, size or role that it did not ask for."""
+    own = [
+        brief.elements[place].model_copy(update={"box": one.box})
+        for place, one in zip(places, layout.elements, strict=False)
+    ]
+    added = (one.model_copy(update={"role": None}) for one in layout.elements[len(own) :])
+    return layout.model_copy(update={"elements": (*own, *added)})
 
 
 class Designer:
     """Each model is loaded when it is first needed. The same brief and seed give the same result."""
 
-    def __init__(self, workspace: Path, font: str | None = None) -> None:
-        self.workspace, self._set = workspace, ModelSet.at(workspace)
+    def __init__(self, workspace: Path, fonts: Sequence[str] = (), brand: Brand = NO_BRAND) -> None:
+        self.workspace, self.brand, self._set = workspace, brand, ModelSet.at(workspace)
         params = self._set.params
         self.params = DesignParams.load(params)
         self._sampling = {name: one.kind.sampling_in(params, for_design=True) for name, one in LAYOUT_MODELS.items()}
         self.rubric, canvases = load_rubric(workspace, params), CanvasParams.load(params).seen_from(workspace)
-        if font is not None and not is_installed(font):
-            raise UserError(f"the font '{font}' is not installed; install it, or give the path of its file")
-        chosen = [] if font is None else [str(Path(font).absolute()) if Path(font).is_file() else font]
-        self.fonts = Fonts([*chosen, *self.params.fonts], workspace)
+        self.fonts = brand.fonts_with(fonts, self.params.fonts, workspace)
         self.runtime = Runtime.start(RuntimeParams.load(params))
-        self._framer = Framer(CanvasPreprocessor(canvases, threads=usable_cores()))
+        self._surveyor = Surveyor(CanvasPreprocessor(canvases, threads=usable_cores()))
         self._models: dict[str, LayoutModel] = {}
 
     @classmethod
-    def load(cls, workspace: str | os.PathLike[str] = ".", font: str | None = None) -> "Designer":
-        """Outside any workspace, the starter models. `font` is a family or a file, tried before `design.fonts`."""
-        return cls(Path(workspace).expanduser().absolute(), font)
+    def load(
+        cls,
+        workspace: str | os.PathLike[str] = ".",
+        font: str | Sequence[str] | None = None,
+        brand: str | os.PathLike[str] | None = None,
+    ) -> "Designer":
+        """Outside any workspace, the starter models. `font` is a family or a file, or a list of them."""
+        kit = NO_BRAND if brand is None else Brand.load(Path(brand).expanduser())
+        return cls(Path(workspace).expanduser().absolute(), [font] if isinstance(font, str) else font or (), kit)
 
     def generate(
         self,
@@ -114,9 +128,10 @@ class Designer:
         candidates: int | None = None,
         seed: int = 0,
         raw: bool = False,
+        like: Layout | None = None,
     ) -> Layout:
-        """The best of the repaired candidates; or, if `raw`, one plain sample."""
-        return self.options(brief, 1, model=model, candidates=candidates, seed=seed, raw=raw)[0]
+        """The best of the repaired candidates; or, if `raw`, one plain sample; or the one most `like` a layout."""
+        return self.options(brief, 1, model=model, candidates=candidates, seed=seed, raw=raw, like=like)[0]
 
     def options(
         self,
@@ -127,84 +142,155 @@ class Designer:
         candidates: int | None = None,
         seed: int = 0,
         raw: bool = False,
+        like: Layout | None = None,
     ) -> list[Layout]:
         """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
         brief = _record(Brief, brief)
         if seed < 0:
             raise UserError(f"the seed is {seed}; give one from 0 up")
-        count = (
-            keep
-            if raw
-            else candidates or min(max(self.params.candidates, _CANDIDATES_AN_OPTION * keep), MOST_CANDIDATES)
-        )
+        usual = min(max(self.params.candidates, _CANDIDATES_AN_OPTION * keep), MOST_CANDIDATES)
+        count = keep if raw else candidates or usual
         if not 1 <= keep <= count <= MOST_CANDIDATES:
             raise UserError(f"cannot keep {keep} of {count} candidates; draw 1 to {MOST_CANDIDATES}, and keep no more")
         name = model or self._set.default_for(brief.domain)
         if name not in LAYOUT_MODELS:
             raise UserError(f"there is no model '{name}'; use one of {', '.join(LAYOUT_MODELS)}")
-        chosen = self._model(name)
-        _require_within_reach(brief, chosen)
-        conventions = self.rubric.conventions(brief.domain)
-        if not raw:
-            require_known(self._evaluator.vlm, brief)
-            require_possible(brief, conventions)
-        brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
-        small = conventions.with_roles(previewed := _previewed(brief, chosen))
+        brief, conventions = self._prepared(brief, like), self.rubric.conventions(brief.domain)
+        known = in_known_classes(conventions.with_roles(brief), self._model(name).objection)
+        proposer = Proposer(known, self.fonts, self.brand, conventions, self.params.grid and not raw, seed)
         rng = np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
-        if chosen.reads_copy:
-            asked = [small] * count
-        else:
-            asked = [with_sizes(small, suggest_sizes(small, self.fonts, rng)) for _ in range(count)]
-        drawn = chosen.generate(asked, self._sampling[name], rng)
         if raw:
-            return as_answer_to(
-                brief,
-                [resized(with_picture_shapes(one, layout), layout) for one, layout in zip(asked, drawn, strict=True)],
-            )
-        sound: list[Layout] = []
-        for tried, pair in enumerate(zip(asked, drawn, strict=True), start=1):
-            sound += filter(None, [mended(small, *pair, conventions)])
-            if not sound and tried == min(count, _MOST_FAILED_REPAIRS):
-                refuse(brief, conventions)
-        rewards = self._evaluator.score(as_answer_to(previewed, sound)).tolist()  # as `score` would see them
-        ranked = rank(sound, rewards, self.rubric, self.fonts, self.params.costs, self._team_weight)
-        return as_answer_to(brief, distinct(ranked, keep))
+            return [
+                _as_answer_to(brief, *one) for one in proposer.raw(self._model(name), self._sampling[name], count, rng)
+            ]
+        require_known(self._evaluator.vlm, known)
+        reviewer = Reviewer(self.rubric, self.fonts, self.brand, self.params.costs)
+        # A model that was asked for, or that learned from real designs, leads. The grid is then only its fallback.
+        leads = model is not None or "real" in self._set.manifest(LAYOUT_MODELS[name].folder)["data"].values()
+        reviews = self._reviews(proposer, reviewer, name, count, keep > 1 or self._team_weight is not None, like, rng)
+        if like is None:
+            fewest = sorted(one.failures for one in reviews)[min(_CANDIDATES_AN_OPTION * keep, len(reviews)) - 1]
+            reviews = [one for one in reviews if one.failures <= fewest]
+            rewards = self._evaluator.score([one.layout for one in reviews]).tolist()
+            ranked = rank(reviews, rewards, self._team_weight, leads)
+        else:
+            ranked = sorted(reviews, key=lambda one: (one.failures, distance(one.layout, like)))
+        chosen = reviewer.confirmed(ranked, keep)
+        return [_as_answer_to(brief, variant.places, layout) for variant, layout in chosen]
+
+    def _prepared(self, brief: Brief, like: Layout | None) -> Brief:
+        """With the kit, the picture's subject and faces, and the colours of its look."""
+        require_on_canvas(brief)
+        pixel_size(canvas := brief.canvas)
+        if like is not None:
+            if (like.canvas.width, like.canvas.height) != (canvas.width, canvas.height):
+                raise UserError(f"{brief.id}: the layout that it is to be like has another size; give it the same")
+            look = (canvas.look or Look()).over(like.canvas.look or palette_for(like).look)
+            canvas = canvas.model_copy(update={"look": look})
+        conventions = self.rubric.conventions(brief.domain)
+        brief = brief.model_copy(update={"canvas": self._surveyor.surveyed(self.brand.on(canvas))})
+        brief = self.brand.with_logo(brief, conventions)
+        look = palette_for(conventions.with_roles(brief), accent_from_logo=True).look.over(brief.canvas.look)
+        return brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"look": look})})
+
+    def _reviews(
+        self,
+        proposer: Proposer,
+        reviewer: Reviewer,
+        name: str,
+        count: int,
+        is_wide: bool,
+        like: Layout | None,
+        rng: np.random.Generator,
+    ) -> list[Review]:
+        """Of the grid's settings, and of the model's samples on the crops that suited the grid best."""
+        barest = proposer.variants[-1].buttons.given
+        require_possible(with_zones(barest), proposer.conventions)
+        backgrounds = proposer.backgrounds if like is None else same_background(proposer.backgrounds, like.canvas)
+        settings = proposer.on_grid(backgrounds)
+        reviews = reviewer.reviews(settings, _WIDE_SHORTLIST if is_wide or like else _SHORTLIST)
+        if like is not None:
+            reviews += reviewer.reviews(edited(proposer, backgrounds, proposer.conventions.with_roles(like)), count)
+        model = self._model(name)
+        best = sorted(reviews, key=lambda one: (one.failures, one.faults, one.cost))
+        seats = list(dict.fromkeys((one.candidate.variant, one.candidate.background) for one in best))[:_CROPS]
+        seats = seats or list(product(proposer.variants, reviewer.best_of(backgrounds)))
+        objections = [model.objection(variant.brief) for variant, _ in seats]
+        if not (seats := [seat for seat, objection in zip(seats, objections, strict=True) if not objection]):
+            if reviews and not model.objection(
+                barest.model_copy(update={"elements": barest.elements[:1], "relations": ()})
+            ):
+                return reviews
+            raise UserError(f"{barest.id}: {objections[0]}")
+        samples = []
+        for tried, sample in enumerate(
+            proposer.sampled(model, self._sampling[name], list(islice(cycle(seats), count)), rng), 1
+        ):
+            samples += [sample] if sample else []
+            if not samples and tried == _MOST_FAILED_REPAIRS:
+                break
+        return reviews + reviewer.reviews(samples, count) or refuse(with_zones(barest), proposer.conventions)
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
         """Denoises, tidies and repairs. An element's `size` and the layout's relations hold; any box may move."""
         layout = _record(Layout, layout)
         if len(layout.elements) > _MOST_ELEMENTS:
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
+        pixel_size(layout.canvas)
         unlocked = tuple(element.model_copy(update={"box": None}) for element in layout.elements)
-        brief = Brief(**{**dict(layout), "elements": unlocked, "complete": False})
-        require_possible(brief, conventions := self.rubric.conventions(layout.domain))
-        brief = brief.model_copy(update={"canvas": self._framer.framed(brief.canvas)})
-        if unlocked and issubclass(LAYOUT_MODELS[name := self._set.default_for(layout.domain)].kind, Refiner):
-            model = self._model(name)
-            _require_within_reach(brief, model)
-            shaped = with_picture_shapes(_previewed(brief, model), layout)
-            layout = cast(Refiner, model).refine([shaped], [resized(shaped, layout)], self._sampling[name])[0]
+        canvas = cropped(self._surveyor.surveyed(self.brand.on(layout.canvas)))
+        given = Brief(**{**dict(layout), "canvas": canvas, "elements": unlocked, "complete": False})
+        require_possible(with_zones(given), conventions := self.rubric.conventions(layout.domain))
+        name, known = self._set.default_for(layout.domain), conventions.with_roles(given)
+        can_denoise = bool(unlocked) and issubclass(LAYOUT_MODELS[name].kind, Refiner)
+        whole = WholeButtons(in_known_classes(known, self._model(name).objection) if can_denoise else known, self.fonts)
+        brief, rough = whole.brief, whole.joined(layout)
+        if can_denoise:
+            if objection := (model := self._model(name)).objection(brief):
+                raise UserError(f"{brief.id}: {objection}")
+            small = brief.model_copy(update={"canvas": preview_for(canvas, model.picture_side)})
+            shaped = with_picture_shapes(small, rough)
+            rough = cast(Refiner, model).refine([shaped], [resized(shaped, rough)], self._sampling[name])[0]
         elif unlocked:
             log.info("%s: the diffusion model never saw its domain, so it is only tidied and repaired", layout.id)
-        refined = mended(brief, brief, resized(brief, layout), conventions) or refuse(brief, conventions)
-        return as_answer_to(brief, [refined])[0]
+        refined = mended(brief, brief, resized(brief, rough), conventions, self.brand.margin_on(canvas))
+        answer = whole.answer(refined or refuse(with_zones(brief), conventions))
+        return _as_answer_to(given, range(len(unlocked)), answer.model_copy(update={"canvas": canvas}))
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
         layout = _record(Layout, layout)
-        require_known(self._evaluator.vlm, layout)
-        layout = layout.model_copy(update={"canvas": self._framer.with_saliency(layout.canvas)})
-        reward = float(self._evaluator.score([layout])[0])
-        reasoning = self._evaluator.explain(layout) if explain else None
-        effects = self._evaluator.ensemble.effects(layout) if self._evaluator.ensemble else []
+        layout = layout.model_copy(update={"canvas": self._surveyor.surveyed(layout.canvas)})
+        conventions = self.rubric.conventions(layout.domain)
+        known = in_known_classes(conventions.with_roles(layout), partial(objection_to, self._evaluator.vlm))
+        require_known(self._evaluator.vlm, known)
+        reward = float(self._evaluator.score([known])[0])
+        reasoning = self._evaluator.explain(known) if explain else None
+        effects = self._evaluator.ensemble.effects(known) if self._evaluator.ensemble else []
         factors = tuple(
             Factor(one.name, None if np.isnan(one.value) else round(one.value, 4), round(effect, 2), one.elements)
             for one, effect in effects[:_MOST_FACTORS]
         )
-        return Score(reward, reward >= 0.5, find_faults(layout, self.rubric), reasoning, factors)
+        return Score(reward, reward >= 0.5, self.faults(layout), reasoning, factors)
+
+    def faults(self, layout: Layout) -> tuple[Fault, ...]:
+        """The rubric's, and what fails in the finished poster."""
+        layout = layout.model_copy(update={"canvas": self._surveyor.surveyed(self.brand.on(layout.canvas))})
+        own = find_faults(layout, self.rubric)
+        if not any(element.has_content for element in layout.elements):
+            return *own, *placing_faults(layout, layout.pixel_edges)
+        try:
+            return *own, *inspect(self._finished(layout), saliency_map(layout.canvas), self.brand)
+        except UserError as error:
+            return *own, Fault(UNFINISHED, (), f"no poster can be made of it: {error}")
 
     def finish(self, layout: Layout) -> Poster:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
-        return finish(self.rubric.conventions(layout.domain).with_roles(layout), self.fonts)
+        return self._finished(layout).poster
+
+    def _finished(self, layout: Layout) -> Finish:
+        layout = self.rubric.conventions(layout.domain).with_roles(layout)
+        branded = layout.model_copy(update={"canvas": self.brand.on(layout.canvas)})
+        return finished(branded, self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
 
     @cached_property
     def _team_weight(self) -> float | None:

@@ -1,115 +1,196 @@
-"""Orders a brief's candidates: by legibility, then by the evaluator and by what a designer looks for."""
+"""Orders a brief's candidates. The finished poster's faults filter them; the evaluator and the costs rank them."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
-from layoutloop.designer.tidying import MARGIN
-from layoutloop.export.colours import luminance, tone
+from layoutloop.designer.brand import Brand
+from layoutloop.designer.candidates import Background, Candidate, Flaws, Variant
+from layoutloop.designer.inspection import ON_SUBJECT, inspect, is_at
+from layoutloop.export.colours import luminance
+from layoutloop.export.finishing import Finish, finished
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.lettering import HELD_SLACK, columns
-from layoutloop.export.roles import copy_places, product_places
-from layoutloop.export.typesetting import SMALLEST_TYPE, copy_of
+from layoutloop.export.lettering import ALIGNS, HELD_SLACK, columns
+from layoutloop.export.roles import logo_places, product_places
 from layoutloop.layout.geometry import areas, ious
 from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.records import Layout
-from layoutloop.layout.saliency import pixel_window, saliency_map, saliency_under
+from layoutloop.layout.records import Anchor, Layout, Look
+from layoutloop.layout.relations import violations
+from layoutloop.layout.saliency import Saliency, pixel_window, saliency_map, saliency_under
 from layoutloop.layout.structure import containers, held_by
 from layoutloop.params.design import Costs
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
 
-_BOLD_HEADLINE, _CLEAR_HIERARCHY, _LARGE_PRODUCT = 0.11, 1.5, 0.35
-_CLEAR_TONES, _ALIKE = 0.3, 0.5
+_CLEAR_HIERARCHY, _LARGE_PRODUCT = 1.5, 0.3
+_ALIKE = 0.5
+_BEST_BACKGROUNDS, _MOST_SURPRISES = 3, 8
+# The user's own constraints outweigh any number of other faults.
+_GRAVE = {"keep_clear": 100, "on_focus": 10, "cut_focus": 10, "on_face": 3, "cut_face": 3, "colliding_copy": 3}
 
 
-def rank(
-    layouts: Sequence[Layout],
-    rewards: Sequence[float],
-    rubric: RubricParams,
-    fonts: Fonts,
-    costs: Costs,
-    team_weight: float | None = None,
-) -> list[Layout]:
-    """The best first. All lie on one canvas.
+@dataclass(frozen=True, eq=False)
+class Review:
+    """`failures` count what no taste may overrule, and `faults` what a team's own may."""
 
-    With a `team_weight` the rewards are a team's own taste, which overrules the costs and the rubric.
-    """
-    canvas = layouts[0].canvas
-    saliency = saliency_map(canvas)
-    lightness = np.zeros((1, 1)) if canvas.image is None else np.sqrt(luminance(np.asarray(open_picture(canvas.image))))
+    candidate: Candidate
+    layout: Layout
+    failures: int
+    faults: int
+    cost: float
 
-    logos = {place: tone(open_picture(one.image, "RGBA")) for place, one in enumerate(layouts[0].elements) if one.image}
 
-    def faintness(layout: Layout) -> float:
-        grounds = [np.median(lightness[pixel_window(layout.edges[place], lightness.shape)]) for place in logos]
-        return sum(
-            max(1 - abs(ground - own**0.5) / _CLEAR_TONES, 0)
-            for ground, own in zip(grounds, logos.values(), strict=True)
+@dataclass
+class Reviewer:
+    rubric: RubricParams
+    fonts: Fonts
+    brand: Brand
+    costs: Costs
+    _seen: dict[int, tuple[Saliency, NDArray[np.float32]]] = field(default_factory=dict)
+
+    def cost_of(self, flaws: Flaws) -> float:
+        return float(sum(getattr(self.costs, name) * amount for name, amount in flaws.items()))
+
+    def reviews(self, candidates: Iterable[Candidate], enough: int) -> list[Review]:
+        """Of the most promising first, until enough are sound."""
+        reviews = []
+        for candidate in sorted(candidates, key=lambda one: self.cost_of(one.flaws)):
+            if (layout := candidate.layout) and not any(violations(layout)):
+                reviews.append(review := self._review(candidate, layout))
+                if not (enough := enough - (not review.failures and not review.faults)):
+                    break
+        return reviews
+
+    def best_of(self, backgrounds: Sequence[Background]) -> list[Background]:
+        return sorted(backgrounds, key=lambda one: self.cost_of(one.flaws))[:_BEST_BACKGROUNDS]
+
+    def confirmed(self, ranked: Sequence[Review], count: int) -> list[tuple[Variant, Layout]]:
+        """Distinct ones, on their full canvases. A picture's fine grain may fail a candidate whose draft passed."""
+        ranked, full = list(ranked), dict[Candidate, Layout]()
+        for _ in range(_MOST_SURPRISES * count):
+            chosen = [ranked[row] for row in distinct([one.layout for one in ranked], count)]
+            for one in (one for one in chosen if one.candidate not in full):
+                full[one.candidate] = layout = self._in_full(one)
+                if one.layout.canvas.image is not None and one.layout.canvas.photo is None:
+                    work = finished(layout, self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
+                    if (failures := self._failures(work, saliency_map(layout.canvas))[0]) > one.failures:
+                        row = ranked.index(one)
+                        ranked[row] = replace(one, failures=failures)
+                        ranked.sort(key=lambda review: review.failures)
+                        break
+            else:
+                break
+        return [(one.candidate.variant, full.get(one.candidate) or self._in_full(one)) for one in chosen]
+
+    def _in_full(self, review: Review) -> Layout:
+        """Its look also says where its logo stands, if that is at an anchor."""
+        layout, canvas = review.layout, review.candidate.background.canvas()
+        look = layout.canvas.look or Look()
+        for place in logo_places(layout)[:1]:
+            anchors = (one for one in get_args(Anchor) if is_at(layout.pixel_edges[place], one, canvas, self.brand))
+            look = look.over(Look(logo=next(anchors, None)))
+        return layout.model_copy(update={"canvas": canvas.model_copy(update={"look": look})})
+
+    def _failures(self, work: Finish, saliency: Saliency) -> tuple[int, int]:
+        """And the elements on the subject. A plate or a second ink is legible, but is not the campaign's look."""
+        kinds = [fault.kind for fault in inspect(work, saliency, self.brand)]
+        failures = sum(2 * _GRAVE.get(kind, 1) for kind in kinds if kind != ON_SUBJECT) + work.plates
+        own = (work.palette.ink, work.palette.accent)
+        failures += any(text.colour not in own for place, text in work.texts.items() if work.roles[place] != "button")
+        return failures, kinds.count(ON_SUBJECT)
+
+    def _review(self, candidate: Candidate, layout: Layout) -> Review:
+        canvas = candidate.background.draft
+        if id(canvas) not in self._seen:
+            picture = np.zeros((1, 1, 3)) if canvas.image is None else np.asarray(open_picture(canvas.image))
+            self._seen[id(canvas)] = saliency_map(canvas), np.sqrt(luminance(picture))
+        saliency, lightness = self._seen[id(canvas)]
+        work = finished(layout, self.fonts, is_draft=True, has_fixed_inks=self.brand.has_fixed_inks)
+        failures, on_subject = self._failures(work, saliency)
+        flaws = dict(candidate.flaws)
+        if layout.elements:
+            flaws |= _ground_flaws(work, saliency, lightness)
+            flaws |= _sample_flaws(work, candidate, self.brand) if candidate.sample else {}
+        failures += self._leaves_look(work, candidate)
+        return Review(
+            candidate, layout, failures, on_subject + len(find_faults(layout, self.rubric)), self.cost_of(flaws)
         )
 
-    def demerit(row: int) -> tuple[int, float]:
-        layout = layouts[row]
-        sizes = _type_sizes(layout, fonts)
-        flaws = _flaws(layout, sizes, saliency, lightness) if layout.elements else {}
-        flaws["faint_picture"] = faintness(layout) if canvas.image else 0
-        faults, illegible = len(find_faults(layout, rubric)), sum(size < SMALLEST_TYPE for size in sizes.values())
-        cost = sum(getattr(costs, name) * amount for name, amount in flaws.items())
-        if team_weight is None:
-            return illegible + faults, cost - rewards[row]
-        return illegible, faults + cost - team_weight * rewards[row]
-
-    return [layouts[row] for row in sorted(range(len(layouts)), key=demerit)]
+    def _leaves_look(self, work: Finish, candidate: Candidate) -> bool:
+        layout, look = work.layout, candidate.variant.brief.canvas.look
+        if look is None:
+            return False
+        for place in logo_places(layout)[:1]:
+            if look.logo and not is_at(layout.pixel_edges[place], look.logo, layout.canvas, self.brand):
+                return True
+        return any(look.align and text.align != ALIGNS[look.align] for text in list(work.texts.values())[:1])
 
 
-def _type_sizes(layout: Layout, fonts: Fonts) -> dict[int, float]:
-    """The headline's first."""
-    sizes = {}
-    for number, place in enumerate(copy_places(layout)):
-        element = layout.elements[place]
-        assert element.box is not None
-        sizes[place] = copy_of(element.text or "", fonts, not number).largest_size(*element.box[2:])
-    return sizes
+def _ground_flaws(work: Finish, saliency: Saliency, lightness: NDArray[np.float32]) -> Flaws:
+    layout = work.layout
+    edges, hidden = layout.edges, saliency_under(layout.edges, saliency)
+    held = held_by(edges, containers(layout), HELD_SLACK).any(axis=1)
+    bare = [place for place in range(len(edges)) if not held[place] and place not in product_places(layout)]
+    grounds = [lightness[pixel_window(edges[place], lightness.shape)] for place in bare]
+    return {
+        "on_the_subject": (hidden.mean() + hidden.max()) / 2,
+        "uneven_ground": max((float(np.ptp(ground)) for ground in grounds), default=0),
+    }
 
 
-def _flaws(layout: Layout, sizes: dict[int, float], saliency: np.ndarray, lightness: np.ndarray) -> dict[str, float]:
-    edges, canvas = layout.edges, layout.canvas
-    unit, hidden = math.sqrt(canvas.width * canvas.height), saliency_under(edges, saliency)
-    nearest_edge = (np.hstack([edges[:, :2], 1 - edges[:, 2:]]) * np.tile([canvas.width, canvas.height], 2)).min()
+def _sample_flaws(work: Finish, candidate: Candidate, brand: Brand) -> Flaws:
+    """Those that the grid rules out."""
+    layout, sizes = work.layout, {place: text.size for place, text in work.texts.items()}
+    edges, pixels, canvas = layout.edges, layout.pixel_edges, layout.canvas
+    nearest_edge = np.hstack([pixels[:, :2], (canvas.width, canvas.height) - pixels[:, 2:]]).min()
     products = areas(edges)[product_places(layout)]
     flaws = {
-        "on_the_subject": (hidden.mean() + hidden.max()) / 2,
-        "tight_margin": max(1 - nearest_edge / (MARGIN * unit), 0),
-        "small_product": max(1 - products.sum() / _LARGE_PRODUCT, 0) if len(products) else 0,
+        "tight_margin": max(1 - nearest_edge / max(brand.margin_on(canvas), 1), 0),
+        "small_product": max(1 - (products.sum() / _LARGE_PRODUCT) ** 0.5, 0) if len(products) else 0,
     }
     if not sizes:
         return flaws
     (_, largest), *others = sizes.items()
-    held, middles = held_by(edges, containers(layout), HELD_SLACK), (edges[:, 1] + edges[:, 3]) / 2
-    grounds = [lightness[pixel_window(edges[place], lightness.shape)] for place in sizes if not held[place].any()]
+    held = held_by(edges, containers(layout), HELD_SLACK)
     stacks = columns(layout)[[held[place].argmax() if held[place].any() else place for place in sizes]]
     return flaws | {
-        "uneven_ground": max((float(np.ptp(ground)) for ground in grounds), default=0),
-        "small_headline": max(1 - largest / (_BOLD_HEADLINE * unit), 0),
+        "small_headline": max(1 - largest / candidate.variant.scale.bold_headline, 0),
         "weak_hierarchy": max((max(_CLEAR_HIERARCHY - largest / max(size, 1), 0) for _, size in others), default=0),
-        "out_of_order": (np.diff(middles[list(sizes)]) < -0.02).sum(),
         "scattered_copy": len(set(stacks)) - 1 + sum(stacks[1:2] != stacks[0]),
     }
 
 
-def distinct(ranked: Sequence[Layout], count: int) -> list[Layout]:
-    """The best, and after it the best that are unlike all before them; if too few are, the least alike."""
+def rank(
+    reviews: Sequence[Review], rewards: Sequence[float], team_weight: float | None, prefers_samples: bool
+) -> list[Review]:
+    """The best first. With a `team_weight` the rewards are a team's own taste, which overrules costs and the rubric."""
+
+    def demerit(row: int) -> tuple[int, int, bool, float]:
+        one = reviews[row]
+        is_fallback = prefers_samples and one.candidate.sample is None
+        if team_weight is None:
+            return one.failures, one.faults, is_fallback, one.cost - rewards[row]
+        return one.failures, 0, is_fallback, one.faults + one.cost - team_weight * rewards[row]
+
+    return [reviews[row] for row in sorted(range(len(reviews)), key=demerit)]
+
+
+def distinct(ranked: Sequence[Layout], count: int) -> list[int]:
+    """The rows of the best, and of the next best that are unlike all before them; if too few are, the least alike."""
 
     def likeness(one: Layout, other: Layout) -> float:
         if one.labels != other.labels:
             return 0.0
         return float(ious(one.edges, other.edges).diagonal().mean()) if one.elements else 1.0
 
-    kept, rest = [ranked[0]], list(ranked[1:])
-    while rest and len(kept) < count:
-        alike = [max(_ALIKE, *(likeness(layout, other) for other in kept)) for layout in rest]
-        if min(alike) > 1 - 1e-6:
+    kept, alike = [0], np.full(len(ranked), _ALIKE)
+    while len(kept) < count:
+        alike = np.maximum(alike, [likeness(layout, ranked[kept[-1]]) for layout in ranked])
+        alike[kept] = 1
+        if alike.min() > 1 - 1e-6:
             break
-        kept.append(rest.pop(int(np.argmin(alike))))
+        kept.append(int(alike.argmin()))
     return kept

@@ -3,16 +3,23 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from layoutloop.designer.brand import NO_BRAND, Brand, is_strip
+from layoutloop.designer.divisions import safe_area
+from layoutloop.designer.sizing import logo_size
+from layoutloop.export.cutouts import cutout
 from layoutloop.layout.conventions import PLAIN, Conventions
-from layoutloop.layout.geometry import shared_spans
-from layoutloop.layout.records import Brief
+from layoutloop.layout.geometry import from_boxes, shared_spans, to_box
+from layoutloop.layout.records import Brief, Canvas, Element
 from layoutloop.layout.relations import numbered
 
 _NEAR = 0.07
 
 
-def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAIN) -> Brief:
-    """Locks scale alike both ways. Locked boxes that belong together move as one, and a band still spans the canvas."""
+def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAIN, brand: Brand = NO_BRAND) -> Brief:
+    """Locks scale alike both ways. Locked boxes that belong together move as one, and a band still spans the canvas.
+
+    Zones stretch with the canvas.
+    """
     old, new = np.array([brief.canvas.width, brief.canvas.height]), np.array(size, dtype=np.float64)
     scale = float((new / old).min())
     boxes = {place: np.reshape(one.box, (2, 2)) for place, one in enumerate(brief.elements) if one.box}
@@ -21,7 +28,8 @@ def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAI
     elements = [
         one.model_copy(update={"size": one.size and tuple(scale * side for side in one.size)}) for one in brief.elements
     ]
-    for group in _groups(brief, boxes, old):
+    groups = _groups(brief, boxes, old)
+    for group in groups:
         # A band says nothing of where the group stands along it.
         starts, ends = (
             np.ma.array([boxes[place][:rows].sum(axis=0) for place in group], mask=[spanning[place] for place in group])
@@ -32,8 +40,32 @@ def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAI
         for place in group:
             box = np.where(spanning[place], boxes[place] * new / old, scale * boxes[place] + [offset, (0, 0)])
             elements[place] = elements[place].model_copy(update={"box": tuple(box.ravel().tolist())})
-    canvas = brief.canvas.model_copy(update={"width": float(size[0]), "height": float(size[1])})
+    zones = brief.canvas.keep_clear and tuple(
+        to_box(one * np.tile(new / old, 2)) for one in from_boxes(brief.canvas.keep_clear)
+    )
+    canvas = brief.canvas.model_copy(update={"width": float(size[0]), "height": float(size[1]), "keep_clear": zones})
+    for place, element in enumerate(elements):
+        if roles[place] == "logo" and (new != old).any() and (not element.box or [place] in groups):
+            elements[place] = _legible(element, brand.on(canvas), brand)
     return brief.model_copy(update={"canvas": canvas, "elements": tuple(elements)})
+
+
+def _legible(logo: Element, canvas: Canvas, brand: Brand) -> Element:
+    """A locked logo that would be too small takes the usual size, and stays in its corner."""
+    if not (logo.image and (size := logo.box[2:] if logo.box else logo.size)):
+        return logo
+    aspect, safe = cutout(logo.image).aspect, safe_area(canvas, brand.margin_on(canvas))
+    if min(size[0], size[1] * aspect) >= brand.least_logo_width(aspect, canvas):
+        return logo
+    usual = logo_size(aspect, canvas, brand, to_box(safe)[2:])
+    if not logo.box:
+        return logo.model_copy(update={"size": usual})
+    shares = np.divide(logo.box[:2], np.subtract((canvas.width, canvas.height), size)).clip(0, 1)
+    shares = np.round(2 * shares) / 2
+    if is_strip(canvas):
+        shares[1] = 0.5
+    left, top = (safe[:2] + shares * (safe[2:] - safe[:2] - usual)).tolist()
+    return logo.model_copy(update={"box": (left, top, *usual)})
 
 
 def _groups(brief: Brief, boxes: dict[int, np.ndarray], page: np.ndarray) -> list[list[int]]:

@@ -1,32 +1,47 @@
-"""Suggests sizes that suit a brief's copy and pictures. Lengths are shares of the canvas's mean side."""
+"""Sizes that suit a brief's copy and pictures. One number, the headline's size of type, sets all the others."""
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from layoutloop.designer.brand import Brand, is_strip, least_type, mean_side
+from layoutloop.export.cutouts import cutout
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.roles import buttons, copy_places, product_places
-from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, copy_of, extent
-from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Brief, Element
+from layoutloop.export.lettering import BUTTON_INSET, TIGHT_INSET, copy_in_role
+from layoutloop.export.roles import buttons, copy_roles, product_places
+from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, extent
+from layoutloop.layout.records import Brief, Canvas, Role
 
 Size = tuple[float, float]
 
-_HEADLINE_TYPE, _BODY_TYPE = (0.056, 0.115), (0.03, 0.046)
-_LEAST_HIERARCHY = 1.6
-_NARROWEST_MEASURE, _WIDEST_SHARE = 0.24, 0.86
-_SHORT_LINE, _MOST_TEXT_AREA, _MOST_TEXT_HEIGHT = 4.5, 0.2, 0.4
-_BUTTON_PADDING, _LOCKED_PADDING = (0.9, 0.5), 0.2
-_LOGO_AREA, _PRODUCT_AREA = (0.006, 0.015), (0.14, 0.42)
 # So that rounding in the fit cannot push a word to the next line.
-_SPARE = 1.004
+SPARE = 1.004
+
+# A role's type has the least size until the headline is this many times as large, and then grows at this rate.
+# On a large poster the headline is then 2.5 times the subline; designers' story pages have a median of 2.2.
+_SCALE: dict[Role, tuple[float, float]] = {
+    **{"headline": (1, 1), "subline": (1.5, 0.3), "body": (1.5, 0.22)},
+    **{"price": (0.9, 0.48), "button": (1.3, 0.27), "small_print": (2.3, 0.07)},
+}
+_LEAST_HEADLINE, _EASY_TYPE = 1.25, 0.019
+# Of the canvas's mean side, and of a strip's height.
+_BOLD_HEADLINE, _BOLD_STRIP_HEADLINE = 0.1, 0.34
+_LABEL_PADDING, _TIGHT_PADDING = 1.1, 0.6
+# The side of a square of the logo's area: of the mean side, in pixels on a small canvas, and of a strip's height.
+_LOGO, _SMALL_LOGO, _STRIP_LOGO, _TALLEST_LOGO = 0.11, 44, 0.62, 0.85
+# A short, low line gets a wider box, which the rubric would otherwise call too small.
+_LEAST_AREA, _LOW = 0.0027, 0.04
+_PRODUCT_AREA = (0.14, 0.42)
+_NARROWEST_MEASURE, _MOST_COPY_HEIGHT, _SHRINK = 0.6, 0.8, 0.94
 
 
 def picture_aspects(brief: Brief) -> dict[int, float]:
     """Of the pictures whose size the brief leaves free."""
     free = [(place, one.image) for place, one in enumerate(brief.elements) if not (one.box or one.size)]
-    return {place: float(np.divide(*picture_size(image))) for place, image in free if image is not None}
+    return {place: cutout(image).aspect for place, image in free if image is not None}
 
 
 def with_aspect(area: float, aspect: float, room: Size) -> Size:
@@ -45,74 +60,116 @@ def with_sizes(brief: Brief, sizes: Mapping[int, Size]) -> Brief:
     return brief.model_copy(update={"elements": tuple(elements)})
 
 
-def suggest_sizes(brief: Brief, fonts: Fonts, rng: np.random.Generator) -> dict[int, Size]:
-    """In pixels. Each call draws another measure and scale of type, so that candidates differ in those too."""
-    width, height = brief.canvas.width, brief.canvas.height
-    unit, sizes = math.sqrt(width * height), dict[int, Size]()
-    has_product = bool(products := product_places(brief))
-    is_beside = has_product and width > 1.1 * height
-    widest = min((0.44 if is_beside else _WIDEST_SHARE) * width, 1.05 * unit)
-    measure = widest * (1.0 if has_product else max(min(rng.uniform(0.1, 1.25), 1), _NARROWEST_MEASURE * unit / widest))
-    scale = rng.uniform(0.4 * has_product, 1)
-    body = max(unit * float(np.interp(scale, (0, 1), _BODY_TYPE)), SMALLEST_TYPE * _SPARE)
-    on_buttons = {text: underlay for underlay, text in buttons(brief).items()}
-    for rank, place in enumerate(copy_places(brief)):
-        is_button = brief.roles[place] == "button"
-        copy = copy_of(brief.elements[place].text or "", fonts, not rank or is_button or place in on_buttons)
-        if is_button:
-            (across, down), _ = _block(copy, body, 0.8 * widest, brief)
-            sizes[place] = min(across + 2 * _BUTTON_PADDING[0] * body, width), down + 2 * _BUTTON_PADDING[1] * body
-        elif rank:
-            size = body
-            sizes[place], _ = _block(copy, size, 0.8 * widest if place in on_buttons else measure, brief)
-        else:
-            size = max(unit * float(np.interp(scale, (0, 1), _HEADLINE_TYPE)), _LEAST_HIERARCHY * body)
-            while size > _LEAST_HIERARCHY * body and _is_choppy(copy, measure / size):
-                size, measure = max(0.95 * size, _LEAST_HIERARCHY * body), min(1.1 * measure, widest)
-            sizes[place], size = _block(copy, size, measure, brief)
-            measure, body = (
-                max(measure, sizes[place][0]),
-                max(min(body, size / _LEAST_HIERARCHY), SMALLEST_TYPE * _SPARE),
+def text_box(copy: Copy, size: float, measure: float, *, is_even: bool = True) -> Size:
+    """Even lines take longer to find, and are as many."""
+    across, down = extent((copy.balanced if is_even else copy.wrap)(measure / size / SPARE))
+    return SPARE * size * across, SPARE * size * down
+
+
+def button_around(label: Size, size: float, *, is_tight: bool = False) -> Size:
+    """For a label of that size of type."""
+    height = label[1] / (1 - 2 * (TIGHT_INSET if is_tight else BUTTON_INSET))
+    return label[0] + 2 * max((_TIGHT_PADDING if is_tight else _LABEL_PADDING) * size, BUTTON_INSET * height), height
+
+
+def logo_size(aspect: float, canvas: Canvas, brand: Brand, room: Size) -> Size:
+    usual = _LOGO * mean_side(canvas)
+    side = _STRIP_LOGO * canvas.height if is_strip(canvas) else max(usual, min(_SMALL_LOGO, 2 * usual))
+    width = with_aspect(side**2, aspect, (room[0], min(room[1], _TALLEST_LOGO * side)))[0]
+    width = max(width, SPARE * brand.least_logo_width(aspect, canvas))
+    return width, width / aspect
+
+
+@dataclass(frozen=True)
+class TypeScale:
+    brief: Brief
+    fonts: Fonts
+    brand: Brand
+
+    @cached_property
+    def roles(self) -> dict[int, Role]:
+        return copy_roles(self.brief)
+
+    @cached_property
+    def copies(self) -> dict[int, Copy]:
+        return {
+            place: copy_in_role(self.brief.elements[place].text, role, self.fonts) for place, role in self.roles.items()
+        }
+
+    @cached_property
+    def least(self) -> float:
+        return max(least_type(self.brief.canvas), _EASY_TYPE * mean_side(self.brief.canvas))
+
+    @property
+    def bold_headline(self) -> float:
+        canvas = self.brief.canvas
+        return _BOLD_STRIP_HEADLINE * canvas.height if is_strip(canvas) else _BOLD_HEADLINE * mean_side(canvas)
+
+    @property
+    def is_rtl(self) -> bool:
+        return any(copy.is_rtl for copy in list(self.copies.values())[:1])
+
+    def headlines(self, largest: float) -> list[float]:
+        """The sizes to try, from the largest down to the least that still leads the other copy."""
+        has_plain = bool({"subline", "body", "small_print"} & set(self.roles.values()))
+        least = self.least * (_LEAST_HEADLINE if has_plain else 1)
+        steps = max(math.ceil(math.log(least / largest, _SHRINK)), 0)
+        return [*(largest * _SHRINK**step for step in range(steps)), least]
+
+    def type_size(self, role: Role, headline: float) -> float:
+        start, rate = _SCALE[role]
+        return min(self.least + rate * max(headline - start * self.least, 0), headline)
+
+    def box(self, place: int, headline: float, measure: float, *, is_even: bool = True, is_tight: bool = False) -> Size:
+        """It is wider than `measure` only if a word is, or a button."""
+        if locked := self.brief.elements[place].size:
+            return locked
+        copy, size = self.copies[place], self.type_size(self.roles[place], headline)
+        if self.roles[place] != "button":
+            width, height = text_box(copy, size, measure, is_even=is_even)
+            canvas = self.brief.canvas
+            least = _LEAST_AREA * canvas.width * canvas.height / height if height < _LOW * canvas.height else 0
+            return max(width, min(least, measure)), height
+        size = max(min(size, measure / (SPARE * copy.width(copy.text) + 2 * _LABEL_PADDING + 0.01)), self.least)
+        is_tight = (is_tight or size == self.least) and size < 1.25 * SMALLEST_TYPE
+        padding = 2 * size * (_TIGHT_PADDING if is_tight else _LABEL_PADDING)
+        return button_around(text_box(copy, size, measure - padding), size, is_tight=is_tight)
+
+    def logo(self, place: int, room: Size) -> Size:
+        element = self.brief.elements[place]
+        assert element.image is not None
+        return element.size or logo_size(cutout(element.image).aspect, self.brief.canvas, self.brand, room)
+
+    def suggest(self, room: Size, rng: np.random.Generator) -> dict[int, Size]:
+        """For a model that places given sizes. Each call draws another scale and measure for copy that `room` holds."""
+        brief, canvas = self.brief, self.brief.canvas
+        page = (canvas.width, canvas.height)
+        measure = room[0] * (rng.uniform(0.3, 0.5) if is_strip(canvas) else rng.uniform(_NARROWEST_MEASURE, 1))
+        for headline in self.headlines(self.bold_headline * rng.uniform(0.55, 1.1)):
+            sizes = {place: self.box(place, headline, measure, is_even=False) for place in self.roles}
+            heights = [height for _, height in sizes.values()] or [0.0]
+            is_low = (max(heights) if is_strip(canvas) else sum(heights) / _MOST_COPY_HEIGHT) <= room[1]
+            if is_low and all(width <= room[0] for width, _ in sizes.values()):
+                break
+            measure = min(measure / _SHRINK, room[0])
+        sizes = {place: self.box(place, headline, measure) for place in self.roles}
+        products = product_places(brief)
+        for place, aspect in picture_aspects(brief).items():
+            if place in products:
+                shares = (0.46, 0.84) if canvas.width > 1.1 * canvas.height else (0.84, 0.5)
+                area = page[0] * page[1] * rng.uniform(*_PRODUCT_AREA) / len(products)
+                sizes[place] = with_aspect(area, aspect, (shares[0] * page[0], shares[1] * page[1]))
+            else:
+                sizes[place] = self.logo(place, room)
+        for plate, inner in buttons(brief).items():
+            outer, own = (
+                one.box[2:] if one.box else one.size for one in (brief.elements[plate], brief.elements[inner])
             )
-    for place, aspect in picture_aspects(brief).items():
-        is_product = place in products
-        area = width * height * rng.uniform(*(_PRODUCT_AREA if is_product else _LOGO_AREA))
-        room = ((0.46, 0.84) if is_beside else (0.84, 0.58)) if is_product else (0.4, 0.25)
-        sizes[place] = with_aspect(
-            area / max(len(products) * is_product, 1), aspect, (room[0] * width, room[1] * height)
-        )
-    for inner, underlay in on_buttons.items():
-        if plate := _locked_size(brief.elements[underlay]):
-            inset = _LOCKED_PADDING * min(plate)
-            room, shape = (plate[0] - 2 * inset, plate[1] - 2 * inset), picture_aspects(brief).get(inner)
-            sizes[inner] = with_aspect(math.inf, shape, room) if shape else room
-        elif size_inside := _locked_size(brief.elements[inner]) or sizes.get(inner):
-            across, down = (
-                side + 2 * padding * body for side, padding in zip(size_inside, _BUTTON_PADDING, strict=True)
-            )
-            sizes[underlay] = min(across, width), min(down, height)
-    return sizes
-
-
-def _locked_size(element: Element) -> Size | None:
-    return element.box[2:] if element.box else element.size
-
-
-def _is_choppy(headline: Copy, measure: float) -> bool:
-    """Two lines always read well, and a third only if the lines are not mere words."""
-    lines = headline.balanced(measure)
-    return len(lines) > (3 if extent(lines)[0] > _SHORT_LINE else 2)
-
-
-def _block(copy: Copy, size: float, measure: float, brief: Brief) -> tuple[Size, float]:
-    """The box of the copy, and the size of type, which is smaller if the copy would take too much of the canvas."""
-    width, height = brief.canvas.width, brief.canvas.height
-    while True:
-        across, down = (_SPARE * size * length for length in extent(copy.balanced(measure / size)))
-        is_modest = across * down <= _MOST_TEXT_AREA * width * height and down <= _MOST_TEXT_HEIGHT * height
-        is_spent = size <= SMALLEST_TYPE * _SPARE and (
-            measure >= _WIDEST_SHARE * width or down <= _MOST_TEXT_HEIGHT * height
-        )
-        if (is_modest and across <= _WIDEST_SHARE * width) or is_spent:
-            return (min(max(across, 1), width), min(down, height)), size
-        size, measure = max(0.92 * size, SMALLEST_TYPE * _SPARE), min(1.15 * measure, _WIDEST_SHARE * width)
+            if outer and inner in sizes:
+                inset = 2 * TIGHT_INSET * min(outer)
+                sizes[inner] = with_aspect(
+                    math.inf, sizes[inner][0] / sizes[inner][1], (outer[0] - inset, outer[1] - inset)
+                )
+            elif inside := own or sizes.get(inner):
+                sizes[plate] = inside[0] + 0.5 * min(inside), inside[1] + 0.5 * min(inside)
+        return {place: (min(max(width, 1), page[0]), min(height, page[1])) for place, (width, height) in sizes.items()}

@@ -5,13 +5,13 @@ import math
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from layoutloop.designer.brand import NO_BRAND
+from layoutloop.designer.divisions import safe_area
 from layoutloop.export.lettering import GROUP_GAP, alignment_of
 from layoutloop.layout.conventions import PLAIN, Conventions
-from layoutloop.layout.geometry import Edges, areas, intersections
+from layoutloop.layout.geometry import Edges, areas, hull, intersections
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.structure import containers, stacked
-
-MARGIN = 0.05
 
 _MOSTLY_ON = 0.6
 _FARTHEST_SNAP = 0.06
@@ -19,8 +19,8 @@ _WIDEST_BUTTON, _BLEEDING = 2.5, 0.98
 _LEAST_GAP = 0.014
 
 
-def tidy(brief: Brief, layout: Layout, conventions: Conventions = PLAIN) -> Layout:
-    """It only slides boxes, and never a locked one. A box takes along what lies on it."""
+def tidy(brief: Brief, layout: Layout, conventions: Conventions = PLAIN, margin: float | None = None) -> Layout:
+    """It only slides boxes, and never a locked one. A box takes along what lies on it. `margin` is in pixels."""
     if not layout.elements:
         return layout
     edges, is_underlay, canvas = layout.edges, containers(layout), layout.canvas
@@ -61,23 +61,23 @@ def tidy(brief: Brief, layout: Layout, conventions: Conventions = PLAIN) -> Layo
             slide(carried[place], (target - line) * (abs(target - line) < _FARTHEST_SNAP * unit[0]), crowding)
         grounds = np.flatnonzero(held[stack[0]] & is_underlay)
         if grounds.size and held[:, grounds[0]].sum() == len(stack) == 1:
-            offset = (_frame(edges[stack]) - edges[grounds[0]]).reshape(2, 2).mean(axis=0)
+            offset = (hull(edges[stack]) - edges[grounds[0]]).reshape(2, 2).mean(axis=0)
             offset[0] *= np.ptp(edges[grounds[0], ::2]) < _WIDEST_BUTTON * np.ptp(edges[stack[0], ::2])
             movers, sign = (grounds[:1], 1) if is_locked[stack[0]] else (stack, -1)
             slide(movers, *(sign * offset))
+    margin = NO_BRAND.margin_on(canvas) if margin is None else margin
+    safe = safe_area(canvas, margin) / np.tile([canvas.width, canvas.height], 2)
     for stack in (stack for stack in stacks if not held[stack].any()):
-        frame, margin = _frame(edges[stack]), MARGIN * unit
-        inward = (margin - frame[:2]).clip(min=0) - (frame[2:] - 1 + margin).clip(min=0)
-        slide(carried[stack].any(axis=0), *(inward * (frame[2:] - frame[:2] < 1 - 2 * margin)))
+        frame = hull(edges[stack])
+        # What is too large for the margins has at least equal ones.
+        inward = (safe[:2] - frame[:2]).clip(min=0) - (frame[2:] - safe[2:]).clip(min=0)
+        centring = (safe - frame).reshape(2, 2).mean(axis=0)
+        slide(carried[stack].any(axis=0), *np.where(frame[2:] - frame[:2] < safe[2:] - safe[:2], inward, centring))
     elements = [
         *brief.elements,
         *(one.model_copy(update={"box": None}) for one in layout.elements[len(brief.elements) :]),
     ]
     return brief.answered(elements, edges)
-
-
-def _frame(edges: Edges) -> Edges:
-    return np.hstack([edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0)])
 
 
 def _stacks(edges: Edges, held: np.ndarray) -> list[np.ndarray]:

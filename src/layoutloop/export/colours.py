@@ -1,6 +1,7 @@
-"""Takes a poster's colours from its picture, and finds an ink that can be read on it (WCAG 2)."""
+"""Measures colours: a picture's most striking one, and contrast as WCAG 2 defines it."""
 
 import colorsys
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,10 +15,9 @@ LEAST_CONTRAST = 4.5
 
 # A little more, since each format's renderer scales the picture in its own way.
 _AIMED_CONTRAST = LEAST_CONTRAST + 0.15
-_SPARE_CONTRAST = 0.3
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(np.float32)
-_SWATCHES = 12
+_SWATCHES, _NEAR = 12, 24
 _NEUTRAL = 0.12
 
 
@@ -38,13 +38,25 @@ def _opaque(picture: Image.Image) -> NDArray[np.uint8]:
     return pixels[pixels[:, 3] >= pixels[:, 3].max() // 2, :3]
 
 
-def hue_and_saturation(picture: Image.Image) -> tuple[float, float]:
-    """Of the colour that stands out most: one both vivid and common."""
+def striking_colour(picture: Image.Image) -> Colour:
+    """The one that stands out most: both vivid and common."""
     swatches = Image.fromarray(_opaque(picture)[None]).quantize(_SWATCHES, Image.Quantize.MAXCOVERAGE).convert("RGB")
-    colours, counts = np.unique(np.asarray(swatches)[0] / 255, axis=0, return_counts=True)
-    chroma = np.ptp(colours, axis=1)
-    best = int((chroma**2 * counts**0.5).argmax())
-    return colorsys.rgb_to_hls(*colours[best])[0], float(np.interp(chroma[best], (0, _NEUTRAL, 0.5), (0, 0.3, 0.7)))
+    colours, counts = np.unique(np.asarray(swatches)[0], axis=0, return_counts=True)
+    best = colours[((np.ptp(colours, axis=1) / 255) ** 2 * counts**0.5).argmax()]
+    # The commonest pixel near it, so that a logo's flat colour comes back exactly.
+    pixels, counts = np.unique(_opaque(picture), axis=0, return_counts=True)
+    distances = np.abs(pixels.astype(int) - best).max(axis=1)
+    red, green, blue = pixels[np.lexsort((distances, -counts, distances > distances.min() + _NEAR))[0]].tolist()
+    return red, green, blue
+
+
+def chroma(colour: Colour) -> float:
+    return (max(colour) - min(colour)) / 255
+
+
+def hue_and_saturation(colour: Colour) -> tuple[float, float]:
+    hue = colorsys.rgb_to_hls(*(level / 255 for level in colour))[0]
+    return hue, float(np.interp(chroma(colour), (0, _NEUTRAL, 0.5), (0, 0.3, 0.7)))
 
 
 def shade(accent: tuple[float, float], lightness: float, vividness: float = 1.0) -> Colour:
@@ -59,32 +71,22 @@ def tone(picture: Image.Image) -> float:
     return float(np.median(luminance(_opaque(picture))))
 
 
-def underlay_colour(accent: tuple[float, float], against: float) -> Colour:
-    """Deep against a light tone and pale against a dark one, and far enough from grey to carry white or dark type."""
-    is_deep = against > 0.14
-    shades = [shade(accent, lightness) for lightness in (np.linspace(0.42, 0.1, 9) if is_deep else (0.68, 0.76, 0.9))]
-    ink, least = (WHITE, 5.5) if is_deep else (BLACK, 9.0)
-    return next((colour for colour in shades if contrast(ink, colour) >= least), shades[-1])
-
-
-def ink_for(accent: tuple[float, float], behind: NDArray[np.uint8]) -> tuple[Colour, Colour, float]:
-    """The ink; and the colour and the least opacity of a veil under it, which is 0 where none is needed."""
+def first_readable(inks: Sequence[Colour], behind: NDArray[np.uint8]) -> Colour | None:
+    """The first that has the contrast against every pixel, and against what scaling may mix from them."""
     levels = luminance(behind)
-    # A veil keeps the pixels' order of lightness nearly as it is, so the extremes stand for all.
-    extremes = behind[(levels <= np.quantile(levels, 0.02)) | (levels >= np.quantile(levels, 0.98))]
-    extremes = extremes[np.unique(extremes.astype(np.int32) @ (65536, 256, 1), return_index=True)[1]]
-    dark = shade(accent, 0.1, 0.6)
-    pairs = [(WHITE, shade(accent, 0.06, 0.6)), (dark, WHITE), (BLACK, WHITE)]
-    pairs = pairs[1:] + pairs[:1] if np.median(levels) > 0.25 else pairs
-    # Haze on a dark picture, or shade on a light one, shows far more than a veil of its own tone.
-    for opacity in np.linspace(0, 1, 21).tolist():
-        for ink, veil in pairs[: 1 if opacity else None]:
-            veiled = np.rint((1 - opacity) * extremes + opacity * np.array(veil))
-            is_one_sided = np.ptp(np.sign(luminance(veiled) - luminance(ink))) == 0
-            if is_one_sided and contrast(ink, veiled) >= _AIMED_CONTRAST + _SPARE_CONTRAST * (opacity > 0):
-                return ink, veil, opacity
-    raise AssertionError("an opaque veil gives every contrast")
+    darkest, lightest = float(levels.min()) + 0.05, float(levels.max()) + 0.05
+    least = LEAST_CONTRAST if darkest == lightest else _AIMED_CONTRAST
+    for ink in inks:
+        own = float(luminance(ink)) + 0.05
+        if max(darkest / own, own / lightest) >= least:
+            return ink
+    return None
 
 
 def as_hex(colour: Colour) -> str:
     return bytes(colour).hex().upper()
+
+
+def from_hex(code: str) -> Colour:
+    red, green, blue = bytes.fromhex(code.removeprefix("#"))
+    return red, green, blue

@@ -1,30 +1,33 @@
-"""From a layout to a poster: pictures in their boxes, underlays in the picture's colours, and type that can be read."""
+"""From a layout to a poster: pictures in their boxes, panels and buttons, and type that can be read."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from layoutloop.errors import UserError
-from layoutloop.export.colours import Colour, hue_and_saturation, ink_for, luminance, shade, tone, underlay_colour
+from layoutloop.export.colours import BLACK, WHITE, Colour, contrast, first_readable
+from layoutloop.export.cutouts import Cutout, cutout
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import columns, set_type
-from layoutloop.export.png import draw
+from layoutloop.export.palette import Palette, palette_for
 from layoutloop.export.poster import Box, Layer, Panel, Photo, Poster, Text, layer_names
-from layoutloop.layout.geometry import areas, intersections
-from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.records import Canvas, Layout
+from layoutloop.layout.geometry import areas, from_boxes, hull, intersections, to_box
+from layoutloop.layout.pictures import Picture, open_picture, picture_size
+from layoutloop.layout.records import Canvas, Layout, Role
+from layoutloop.layout.saliency import pixel_window
 
 SIDES = (16, 8192)
-VEIL = "veil under"
 
-_PLAIN_ACCENT = (0.6, 0.45)
 _PLACEHOLDER_OPACITY = 0.3
-_VEIL_CELLS, _VEIL_FADE, _TIGHT_FADE = 256, 0.2, 0.015
-_NEARLY_WHITE, _NEARLY_BLACK = 0.7, 0.08
+_CORNER, _PLATE_PADDING = 0.18, 0.5
+_STANDS_OUT = 1.8
 _FARTHEST = 2
+
+Pixels = NDArray[np.uint8]
 
 
 def pixel_size(canvas: Canvas) -> tuple[int, int]:
@@ -34,117 +37,164 @@ def pixel_size(canvas: Canvas) -> tuple[int, int]:
     return width, height
 
 
+def on_canvas(boxes: Sequence[Box], canvas: Canvas) -> NDArray[np.float64]:
+    """The edges, in the canvas's pixels, of boxes that are given in its picture's."""
+    if canvas.image is None or not boxes:
+        return np.zeros((0, 4))
+    return from_boxes(boxes) * np.tile(np.divide((canvas.width, canvas.height), picture_size(canvas.image)), 2)
+
+
 @dataclass
-class _Easel:
-    """The layers so far, and how they look: the next one takes its colours from that."""
+class Finish:
+    """A poster in the making. It can say what lies under a box without drawing anything.
 
-    backdrop: Image.Image
-    accent: tuple[float, float]
+    `plates` counts the stacks of copy that no ink suited, and that got a solid plate behind them.
+    """
+
+    layout: Layout
+    palette: Palette
     layers: list[Layer] = field(default_factory=list)
+    texts: dict[int, Text] = field(default_factory=dict)
+    roles: dict[int, Role] = field(default_factory=dict)
+    grounds: dict[int, Pixels] = field(default_factory=dict)
+    plates: int = 0
 
-    def add(self, layer: Layer) -> None:
-        self.layers.append(layer)
-        draw(self.backdrop, layer)
+    @property
+    def poster(self) -> Poster:
+        canvas = self.layout.canvas
+        return Poster(pixel_size(canvas), [*self.layers, *self.texts.values()], self.layout, dpi=canvas.dpi)
 
-    def add_panel(self, name: str, box: Box, opacity: float, carried: Image.Image | None) -> None:
-        """It stands out from the picture that it carries, or else from the ground."""
-        against = tone(carried) if carried else float(np.median(luminance(_under(self.backdrop, box))))
-        radius = min(0.2 * min(box[2:]), 0.015 * min(self.backdrop.size))
-        self.add(Panel(name, box, underlay_colour(self.accent, against), opacity, radius))
+    def under(self, box: Box) -> Pixels:
+        """The colours that may lie in a box, a row for each."""
+        edges, found = from_boxes(box)[0], np.zeros((0, 3), dtype=np.uint8)
+        for layer in self.layers:
+            own = from_boxes(layer.box)[0]
+            if len(found) and (np.minimum(own[2:], edges[2:]) - np.maximum(own[:2], edges[:2])).min() < 0.5:
+                continue
+            if isinstance(layer, Photo):
+                size = np.array(layer.picture.size[::-1])
+                shares = (edges - np.tile(own[:2], 2)) / np.tile(np.maximum(own[2:] - own[:2], 1e-6), 2)
+                rows, across = pixel_window(shares.clip(0, 1), tuple(size))
+                part = layer.picture.crop((across.start, rows.start, across.stop, rows.stop))
+                pixels = np.asarray(part).reshape(-1, len(part.mode))
+                colours, opacity = pixels[:, :3], pixels[:, 3:] / 255 if part.mode == "RGBA" else np.ones((1, 1))
+            else:
+                assert isinstance(layer, Panel)
+                colours, opacity = np.array([layer.colour], dtype=np.uint8), np.array([[layer.opacity]])
+            if opacity.min() < 1:
+                colours = np.rint(opacity * colours + (1 - opacity) * np.median(found, axis=0)).astype(np.uint8)
+            is_hidden = opacity.min() == 1 and (own[:2] <= edges[:2] + 0.5).all() and (own[2:] >= edges[2:] - 0.5).all()
+            found = colours if is_hidden else np.vstack([found, colours])
+        return found
 
-    def inked(self, stacks: list[list[Text]], fade: float) -> list[Text]:
-        """A stack's texts share an ink, and a veil if the ground is too uneven for any ink.
+    def add_panel(self, name: str, box: Box, opacity: float, carried: Cutout | None) -> None:
+        """It stands out from the picture that it carries, or else from what lies behind it."""
+        ground, ink, accent = self.palette
+        if carried:
+            colour = min((ground, ink), key=lambda one: not carried.shows_on([one]))
+        else:
+            behind = [np.median(self.under(box), axis=0)]
+            colour = next((one for one in (accent, ground) if contrast(one, behind) >= _STANDS_OUT), ink)
+        self.layers.append(Panel(name, box, colour, opacity, self._radius(box)))
 
-        A veil reaches behind other stacks too, so all inks are chosen again after each. Later veils fade faster.
-        """
-        for veils in range(3 * len(stacks) + 1):
-            behind = (np.vstack([_under(self.backdrop, text.block) for text in stack]) for stack in stacks)
-            chosen = [(stack, *ink_for(self.accent, pixels)) for stack, pixels in zip(stacks, behind, strict=True)]
-            if not (wanted := [(stack, colour, opacity) for stack, _, colour, opacity in chosen if opacity]):
-                break
-            self.add(_veil(*wanted[0], self.backdrop.size, fade / 2**veils))
-        return [replace(text, colour=ink) for stack, ink, *_ in chosen for text in stack]
+    def add_stack(self, texts: dict[int, Text], inks: Sequence[Colour]) -> None:
+        """Its texts share an ink. A price takes the accent, if that can be read there and on a panel alike."""
+        grounds = {place: self.under(text.block) for place, text in texts.items()}
+        if (ink := first_readable(inks, np.vstack(list(grounds.values())))) is None:
+            padding = _PLATE_PADDING * min(text.size for text in texts.values()) * np.array([-1, -1, 1, 1])
+            box = to_box(hull(from_boxes([text.block for text in texts.values()])) + padding)
+            name = f"plate under {next(iter(texts.values())).name}"
+            # Below the elements' own shapes, so that it hides none of them.
+            is_on_shape = intersections(from_boxes([one.block for one in texts.values()]), self._shapes).any()
+            at = len(self.layers) if is_on_shape else len(self.layers) - len(self._shapes)
+            self.layers.insert(at, Panel(name, box, self.palette.ground, 1.0, self._radius(box)))
+            self.plates += 1
+            ink, grounds = self.palette.ink, {place: self.under(text.block) for place, text in texts.items()}
+        for place, text in texts.items():
+            behind = np.vstack([grounds[place], np.array([self.palette.ground], dtype=np.uint8)])
+            own = first_readable([self.palette.accent], behind) if self.roles[place] == "price" else None
+            self.texts[place] = replace(text, colour=own or ink)
+        self.grounds |= grounds
+
+    @property
+    def _shapes(self) -> NDArray[np.float64]:
+        names = layer_names(self.layout)
+        return from_boxes([layer.box for layer in self.layers if layer.name in names])
+
+    def _radius(self, box: Box) -> float:
+        return min(_CORNER * min(box[2:]), max(0.015 * min(self.layout.canvas.width, self.layout.canvas.height), 4))
 
 
 def finish(layout: Layout, fonts: Fonts) -> Poster:
-    elements, edges = layout.elements, layout.edges
-    names = layer_names(layout)
-    if (is_astray := np.abs(edges - 0.5).max(axis=1) > _FARTHEST).any():
+    return finished(layout, fonts).poster
+
+
+def finished(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_inks: bool = False) -> Finish:
+    """A draft keeps the background at its own small size. With fixed inks, type never falls back on black or white."""
+    elements, edges, names = layout.elements, layout.edges, layer_names(layout)
+    if (is_astray := np.abs(edges - 0.5).max(axis=1, initial=0) > _FARTHEST).any():
         raise UserError(f"the box of {names[is_astray.argmax()]} reaches far past the canvas; give it in canvas pixels")
-    by_area = np.argsort(-areas(edges), kind="stable").tolist()
-    pictures = {place: open_picture(image, "RGBA") for place in by_area if (image := elements[place].image)}
-    easel, lettering = _prepared(layout, pictures), set_type(layout, fonts, names)
-    is_solid = [role in ("container", "button") for role in layout.roles]
-    shapes = [place for place in by_area if place in pictures or place not in lettering or is_solid[place]]
-    numbers, shared = columns(layout), intersections(edges, edges)
+    work = Finish(layout, palette_for(layout))
+    work.layers += _background(layout.canvas, work.palette.ground, is_draft)
+    lettering, work.roles = set_type(layout, fonts, names)
+    roles, by_area = layout.roles, np.argsort(-areas(edges), kind="stable").tolist()
+    pictures = {place: cutout(image) for place in by_area if (image := elements[place].image)}
+    is_solid = [role in ("container", "button") for role in roles]
+    shared = intersections(edges, edges)
     covered = shared > areas(edges)[:, None] / 2
-
-    def stacks(places: list[int]) -> list[list[Text]]:
-        return [
-            [lettering[place] for place in places if numbers[place] == number] for number in np.unique(numbers[places])
-        ]
-
-    # Wide veils lie under the other elements, and so never dim them.
-    easel.inked(stacks([place for place in lettering if not covered[place, shapes].any()]), _VEIL_FADE)
 
     def lies_below(place: int) -> bool:
         """A container does, unless it carries copy over a larger picture."""
         is_on_picture = any(shared[place, other] and by_area.index(other) < by_area.index(place) for other in pictures)
-        return layout.roles[place] == "container" and not (is_on_picture and covered[list(lettering), place].any())
+        return roles[place] == "container" and not (is_on_picture and covered[list(lettering), place].any())
 
+    shapes = [place for place in by_area if place in pictures or place not in lettering or is_solid[place]]
     for place in sorted(shapes, key=lambda place: not lies_below(place)):
         box = elements[place].box
         assert box is not None
-        if place in pictures:
-            easel.add(Photo(names[place], _contained(pictures[place], box), pictures[place]))
+        if picture := pictures.get(place):
+            box = _contained(picture.aspect, box)
+            if roles[place] == "logo":
+                work.grounds[place] = work.under(box)
+            work.layers.append(Photo(names[place], box, picture.small if is_draft else picture.picture))
         else:
             carried = next((picture for other, picture in pictures.items() if covered[other, place]), None)
-            easel.add_panel(names[place], box, 1.0 if is_solid[place] else _PLACEHOLDER_OPACITY, carried)
-    texts = easel.inked(stacks(list(lettering)), _TIGHT_FADE)
-    return Poster(easel.backdrop.size, [*easel.layers, *texts], layout)
+            work.add_panel(names[place], box, 1.0 if is_solid[place] else _PLACEHOLDER_OPACITY, carried)
+    ground, ink, _ = work.palette
+    # A button is a stack of its own, since it has its own ground.
+    numbers = np.where(np.array(roles) == "button", -1 - np.arange(len(roles)), columns(layout))
+    for number in dict.fromkeys(numbers[list(lettering)].tolist()):
+        stack = {place: text for place, text in lettering.items() if numbers[place] == number}
+        is_label = all(work.roles[place] == "button" for place in stack)
+        if has_fixed_inks:
+            work.add_stack(stack, (ground, ink, WHITE, BLACK) if is_label else (ink, ground))
+        else:
+            work.add_stack(stack, (WHITE, ink, ground, BLACK) if is_label else (ink, WHITE, BLACK))
+    work.texts = {place: work.texts[place] for place in lettering}
+    return work
 
 
-def _prepared(layout: Layout, pictures: dict[int, Image.Image]) -> _Easel:
-    """With the background. A blank one is a tint of the largest picture, and is dark if a picture is nearly white."""
-    size = pixel_size(layout.canvas)
-    background = None if layout.canvas.image is None else open_picture(layout.canvas.image).resize(size)
-    coloured = background or next(iter(pictures.values()), None)
-    easel = _Easel(Image.new("RGB", size), hue_and_saturation(coloured) if coloured else _PLAIN_ACCENT)
-    if background:
-        easel.add(Photo("background", (0, 0, *size), background))
-    else:
-        tones = [tone(picture) for picture in pictures.values()] or [0.0]
-        lightness = 0.94 if max(tones) < _NEARLY_WHITE else 0.2 if min(tones) > _NEARLY_BLACK else 0.62
-        easel.add(Panel("background", (0, 0, *size), shade(easel.accent, lightness, 0.7)))
-    return easel
+def _background(canvas: Canvas, ground: Colour, is_draft: bool) -> list[Layer]:
+    """The panels beside a photograph are shapes, so that their colour is exact and can be edited."""
+    width, height = size = pixel_size(canvas)
+    if canvas.image is None:
+        return [Panel("background", (0, 0, *size), ground)]
+    picture = _draft(canvas.image) if is_draft else open_picture(canvas.image).resize(size)
+    layers: list[Layer] = [Photo("background", (0, 0, *size), picture)]
+    if canvas.photo is not None:
+        left, top, right, bottom = on_canvas([canvas.photo], canvas)[0].round().tolist()
+        around = [(0, 0, left, height), (right, 0, width, height), (0, 0, width, top), (0, bottom, width, height)]
+        boxes = [box for box in map(to_box, around) if min(box[2:]) > 0]
+        layers += [Panel(f"background panel {number}", box, ground) for number, box in enumerate(boxes, 1)]
+    return layers
 
 
-def _veil(stack: list[Text], colour: Colour, opacity: float, size: tuple[int, int], fade: float) -> Photo:
-    """It has its full opacity behind the lines, and fades out around them, so that it reads as light or shade."""
-    cell = max(size) / _VEIL_CELLS
-    x, y = ((np.arange(math.ceil(side / cell)) + 0.5) * side / math.ceil(side / cell) for side in size)
-    distances = [
-        np.hypot(
-            np.maximum(left - x, x - left - width).clip(min=0),
-            np.maximum(top - y, y - top - height).clip(min=0)[:, None],
-        )
-        for left, top, width, height in (text.block for text in stack)
-    ]
-    fading = ((np.min(distances, axis=0) - 3 * cell) / (fade * math.sqrt(size[0] * size[1]))).clip(0, 1)
-    veil = Image.new("RGBA", (len(x), len(y)), colour)
-    veil.putalpha(Image.fromarray(np.ceil(255 * opacity * (1 + np.cos(np.pi * fading)) / 2).astype(np.uint8)))
-    return Photo(f"{VEIL} {stack[0].name}", (0, 0, *size), veil)
+@lru_cache(maxsize=32)
+def _draft(picture: Picture) -> Image.Image:
+    return open_picture(picture)
 
 
-def _contained(picture: Image.Image, box: Box) -> Box:
+def _contained(aspect: float, box: Box) -> Box:
     """A picture is never stretched."""
-    scale = min(box[2] / picture.width, box[3] / picture.height)
-    width, height = scale * picture.width, scale * picture.height
-    return box[0] + (box[2] - width) / 2, box[1] + (box[3] - height) / 2, width, height
-
-
-def _under(backdrop: Image.Image, box: Box) -> NDArray[np.uint8]:
-    """The pixels in a box, a row for each: at least one."""
-    left, top = (min(max(math.ceil(start), 0), side - 1) for start, side in zip(box[:2], backdrop.size, strict=True))
-    right, bottom = min(int(box[0] + box[2]), backdrop.width), min(int(box[1] + box[3]), backdrop.height)
-    return np.asarray(backdrop.crop((left, top, max(right, left + 1), max(bottom, top + 1)))).reshape(-1, 3)
+    width = min(box[2], box[3] * aspect)
+    return box[0] + (box[2] - width) / 2, box[1] + (box[3] - width / aspect) / 2, width, width / aspect

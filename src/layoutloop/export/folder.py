@@ -21,7 +21,7 @@ from layoutloop.errors import UserError
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster
 from layoutloop.layout.pictures import Picture, encode_picture, picture_size
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import Layout, Look
 
 LISTING = "layouts.jsonl"
 
@@ -230,12 +230,15 @@ class OutputFolder:
 
     def _record(self, layout: Layout) -> dict[str, Any]:
         def fields(record: Any) -> dict[str, Any]:
-            given = {name: value for name, value in record if value is not None}
+            given = {
+                name: fields(value) if isinstance(value, Look) else value for name, value in record if value is not None
+            }
             return given | {name: self._named(given[name]) for name in given.keys() & {"image", "saliency"}}
 
         record = {"id": layout.id, "domain": layout.domain, "canvas": fields(layout.canvas)}
         relations = {"relations": list(map(fields, layout.relations))} if layout.relations else {}
-        return {**record, "elements": list(map(fields, layout.elements)), **relations}
+        left_out = {"left_out": layout.left_out} if layout.left_out else {}
+        return {**record, "elements": list(map(fields, layout.elements)), **relations, **left_out}
 
     def _named(self, picture: Picture) -> str:
         """Relative to the listing. A crop or a computed map is kept beside it."""

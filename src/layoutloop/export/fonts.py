@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.metadata import distribution
 from itertools import groupby
@@ -23,6 +23,7 @@ from layoutloop.export.scripts import (
     script_of,
 )
 from layoutloop.export.shaping import Style, shape
+from layoutloop.layout.records import Role
 
 # A regular and a bold face, which are the same if the family has only one.
 Family = tuple[Face, Face]
@@ -80,9 +81,15 @@ class Fonts:
     After them come the script's usual font, if it is installed, and the DejaVu Sans that matplotlib carries.
     """
 
-    def __init__(self, names: Sequence[str], folder: Path = Path()) -> None:
+    def __init__(
+        self, names: Sequence[str], folder: Path = Path(), by_role: Mapping[Role, Sequence[str]] | None = None
+    ) -> None:
+        self._by_role = {role: Fonts(own, folder) for role, own in (by_role or {}).items() if own != names}
         self._listed = [*filter(None, (_family(name, folder) for name in names))]
         self._found: dict[str, Family | None] = {}
+
+    def for_role(self, role: Role) -> "Fonts":
+        return self._by_role.get(role, self)
 
     def runs(self, text: str, is_bold: bool, language: str = "und") -> list[tuple[Face, str]]:
         """Each word is in the first face that has it. So is each digit and sign, unless it goes with its word."""

@@ -9,19 +9,26 @@ from scipy.sparse.csgraph import connected_components
 from layoutloop.export.colours import BLACK
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.poster import Box, Text
-from layoutloop.export.roles import copy_places
-from layoutloop.export.typesetting import SMALLEST_TYPE, copy_of
-from layoutloop.layout.geometry import column_lines
-from layoutloop.layout.records import DOCUMENT, Layout
+from layoutloop.export.roles import captions, copy_roles
+from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, copy_of
+from layoutloop.layout.geometry import areas, column_lines
+from layoutloop.layout.records import DOCUMENT, Align, Layout, Role
 from layoutloop.layout.structure import containers, held_by, stacked
 
 GROUP_GAP = 0.07
 HELD_SLACK = 0.002
+ALIGNS: dict[Align, float] = {"left": 0.0, "centre": 0.5, "right": 1.0}
+# Of a button's height, above and below its label. The second is for a label that would else be too small.
+BUTTON_INSET, TIGHT_INSET = 0.26, 0.17
 
-_BELOW_HEADLINE, _STILL_A_HEADLINE, _DOCUMENT_BODY = 0.72, 0.55, 0.02
+_BOLD: tuple[Role, ...] = ("headline", "price", "button")
+_BELOW_HEADLINE, _STILL_A_HEADLINE, _DOCUMENT_BODY = 0.6, 0.3, 0.02
 _NEARLY_THE_SAME = 1.2
 _ALIGNED = 0.004
-_BUTTON_INSET = 0.2
+
+
+def copy_in_role(text: str | None, role: Role, fonts: Fonts) -> Copy:
+    return copy_of(text or "", fonts.for_role(role), role in _BOLD)
 
 
 def columns(layout: Layout) -> NDArray[np.int32]:
@@ -32,53 +39,77 @@ def columns(layout: Layout) -> NDArray[np.int32]:
     return connected_components(stacked(layout.edges, held, GROUP_GAP))[1]
 
 
-def alignment_of(edges: NDArray[np.float64]) -> float:
-    """The line that a stack's boxes share best. If several will do, the nearest side of the canvas decides."""
+def alignment_of(edges: NDArray[np.float64], usual: float | None = None) -> float:
+    """The line that a stack's boxes share best. If several will do, the usual one, or else the nearest side."""
     lines = column_lines(edges)
     spreads = np.abs(lines - np.median(lines, axis=0)).mean(axis=0)
-    nearest_side = int(np.digitize(lines[:, 1].mean(), (0.42, 0.58)))
-    return (nearest_side if spreads[nearest_side] <= spreads.min() + _ALIGNED else int(spreads.argmin())) / 2
+    preferred = int(np.digitize(lines[:, 1].mean(), (0.42, 0.58)) if usual is None else 2 * usual)
+    return (preferred if spreads[preferred] <= spreads.min() + _ALIGNED else int(spreads.argmin())) / 2
 
 
-def set_type(layout: Layout, fonts: Fonts, names: list[str]) -> dict[int, Text]:
-    """By the element's place. The headline is bold, as is a button, or a text alone on a container."""
-    roles, given = layout.roles, {place: layout.elements[place].box for place in copy_places(layout)}
-    boxes = {place: _label_room(box) if roles[place] == "button" else box for place, box in given.items() if box}
-    if not boxes:
-        return {}
-    held, stacks = held_by(layout.edges, containers(layout), HELD_SLACK), columns(layout)
-    is_alone = held[:, held.sum(axis=0) == 1].sum(axis=1) > 0
-    is_alone |= np.array(roles) == "button"
-    texts = {place: layout.elements[place].text or "" for place in boxes}
-    plain = {place: copy_of(texts[place], fonts, False).largest_size(*box[2:]) for place, box in boxes.items()}
-    # In a layout that was drawn without regard to the order of its texts, the first may be small print.
-    headline, largest = next(iter(boxes)), max(plain, key=plain.__getitem__)
-    if roles[headline] != "headline" and plain[headline] < _STILL_A_HEADLINE * plain[largest]:
-        headline = largest
-    is_body = {place: layout.domain == DOCUMENT and roles[place] != "headline" for place in boxes}
-    is_bold = {place: not is_body[place] and (place == headline or bool(is_alone[place])) for place in boxes}
-    copies = {place: copy_of(texts[place], fonts, is_bold[place]) for place in boxes}
-    sizes = _hierarchy({place: copies[place].largest_size(*box[2:]) for place, box in boxes.items()}, headline)
-    lettering, body = {}, max(_DOCUMENT_BODY * layout.canvas.width, SMALLEST_TYPE)
-    for place, box in boxes.items():
-        size = max(min(sizes[place], body if is_body[place] else np.inf), 0.01)
-        lines = copies[place].balanced(box[2] / size + 1e-9)
-        align = 0 if is_body[place] else 0.5 if is_alone[place] else alignment_of(layout.edges[stacks == stacks[place]])
-        lettering[place] = Text(names[place], box, copies[place], lines, size, align, BLACK)
-    return lettering
-
-
-def _label_room(button: Box) -> Box:
+def label_room(button: Box, copy: Copy) -> Box:
+    """The part of a button that its label may take."""
     left, top, width, height = button
-    inset = _BUTTON_INSET * min(width, height)
-    return left + inset, top + inset, width - 2 * inset, height - 2 * inset
+
+    def inside(share: float) -> Box:
+        inset = share * min(width, height)
+        return left + inset, top + inset, width - 2 * inset, height - 2 * inset
+
+    return inside(BUTTON_INSET if copy.largest_size(*inside(BUTTON_INSET)[2:]) >= SMALLEST_TYPE else TIGHT_INSET)
 
 
-def _hierarchy(largest: Mapping[int, float], headline: int) -> dict[int, float]:
-    """The others stay well below the headline, and sizes that nearly agree become one."""
-    sizes, step = {headline: largest[headline]}, 0.0
-    for place in sorted(largest.keys() - {headline}, key=largest.__getitem__):
-        size = min(largest[place], max(_BELOW_HEADLINE * largest[headline], SMALLEST_TYPE))
-        step = step if size <= _NEARLY_THE_SAME * step and step >= SMALLEST_TYPE else size
-        sizes[place] = step
+def set_type(layout: Layout, fonts: Fonts, names: list[str]) -> tuple[dict[int, Text], dict[int, Role]]:
+    """Each text and the role that it is set in, by the element's place and in reading order."""
+    if not (roles := copy_roles(layout)):
+        return {}, {}
+    edges, given, look = layout.edges, layout.roles, layout.canvas.look
+    held, stacks = held_by(edges, containers(layout), HELD_SLACK), columns(layout)
+    is_alone = held[:, held.sum(axis=0) == 1].any(axis=1)
+    roles = _with_evident_roles(roles, layout, is_alone)
+    copies = {place: copy_in_role(layout.elements[place].text, role, fonts) for place, role in roles.items()}
+    boxes = {place: layout.elements[place].box or (0, 0, 0, 0) for place in roles}
+    boxes |= {place: label_room(boxes[place], copies[place]) for place in roles if given[place] == "button"}
+    sizes = _hierarchy({place: copies[place].largest_size(*box[2:]) for place, box in boxes.items()}, roles, boxes)
+    centred = {place for places in captions(layout, roles).values() for place in places} if look else set()
+    usual, lettering = ALIGNS[look.align] if look and look.align else None, {}
+    for place, box in boxes.items():
+        size, copy = sizes[place], copies[place]
+        if layout.domain == DOCUMENT and roles[place] != "headline":
+            size, align = min(size, max(_DOCUMENT_BODY * layout.canvas.width, SMALLEST_TYPE)), float(copy.is_rtl)
+        elif roles[place] == "button" or is_alone[place] or place in centred:
+            align = 0.5
+        else:
+            align = alignment_of(edges[stacks == stacks[place]], usual)
+        size = max(size, 0.01)
+        lettering[place] = Text(names[place], box, copy, copy.balanced(box[2] / size + 1e-9), size, align, BLACK)
+    return lettering, roles
+
+
+def _with_evident_roles(roles: dict[int, Role], layout: Layout, is_alone: NDArray[np.bool_]) -> dict[int, Role]:
+    """In a layout that was drawn without roles, the boxes say more than the order of the texts."""
+    if layout.domain == DOCUMENT:
+        return roles
+    sizes, first = areas(layout.edges), next(iter(roles))
+    guessed = [place for place, role in roles.items() if layout.roles[place] == "body" and role != "button"]
+    if first in guessed and layout.canvas.look is None:
+        largest = max(guessed, key=sizes.__getitem__)
+        if sizes[first] < _STILL_A_HEADLINE * sizes[largest]:
+            roles = roles | {first: "body", largest: "headline"}
+    return roles | {place: "button" for place in guessed if is_alone[place] and roles[place] != "headline"}
+
+
+def _hierarchy(largest: Mapping[int, float], roles: Mapping[int, Role], boxes: Mapping[int, Box]) -> dict[int, float]:
+    """Plain copy stays below what the headline's box can hold, and one role's sizes that nearly agree become one.
+
+    No size depends on the headline's words, so one template gives the same type for every row of a feed.
+    """
+    headline = max((boxes[place][3] for place, role in roles.items() if role == "headline"), default=np.inf)
+    sizes, steps = {}, dict[Role, float]()
+    for place in sorted(largest, key=largest.__getitem__):
+        role, size = roles[place], largest[place]
+        if role not in _BOLD:
+            size = min(size, max(_BELOW_HEADLINE * headline, SMALLEST_TYPE))
+        if not SMALLEST_TYPE <= steps.get(role, 0) <= size <= _NEARLY_THE_SAME * steps[role]:
+            steps[role] = size
+        sizes[place] = steps[role]
     return sizes

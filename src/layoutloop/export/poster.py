@@ -9,7 +9,7 @@ from layoutloop.export.colours import Colour
 from layoutloop.export.direction import visual_order
 from layoutloop.export.shaping import Run
 from layoutloop.export.typesetting import Copy, Line, extent
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import Brief, Layout
 
 Box = tuple[float, float, float, float]
 
@@ -77,7 +77,7 @@ class Text:
 Layer = Panel | Photo | Text
 
 
-def layer_names(layout: Layout) -> list[str]:
+def layer_names(layout: Brief) -> list[str]:
     """Each element's id, or its label and number. No two are alike, and none is the background's."""
     names = ["background"]
     for place, element in enumerate(layout.elements, start=1):

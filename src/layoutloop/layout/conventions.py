@@ -64,7 +64,10 @@ class Conventions(Record):
         roles = [one.role or self.role_of(one.label) for one in brief.elements]
         if roles == brief.roles:
             return brief
-        elements = (one.model_copy(update={"role": role}) for one, role in zip(brief.elements, roles, strict=True))
+        elements = (
+            one if role == usual else one.model_copy(update={"role": role})
+            for one, role, usual in zip(brief.elements, roles, brief.roles, strict=True)
+        )
         return brief.model_copy(update={"elements": tuple(elements)})
 
     def must_hold(self, brief: Brief) -> NDArray[np.bool_]:

@@ -41,5 +41,9 @@ def _header(lines: Iterator[str], path: Path, signs: Collection[str], needs: str
     raise UserError(f"{path} has no header with the column {' or '.join(signs)}; it needs {needs}")
 
 
+def column_name(cell: str) -> str:
+    return cell.strip().strip('"').strip().lower().replace(" ", "_")
+
+
 def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().strip('"').strip().lower().replace(" ", "_") for cell in cells]
+    return list(map(column_name, cells))

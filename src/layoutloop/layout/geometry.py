@@ -1,10 +1,25 @@
 """Measurements on `Edges`: rows of left, top, right and bottom, as fractions of the canvas."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Edges = NDArray[np.float64]
 Matrix = NDArray[np.float64]
+
+
+def from_boxes(boxes: ArrayLike) -> Edges:
+    """From rows of left, top, width and height, in the same unit."""
+    return np.array(boxes, dtype=np.float64).reshape(-1, 2, 2).cumsum(axis=1).reshape(-1, 4)
+
+
+def to_box(edges: ArrayLike) -> tuple[float, float, float, float]:
+    left, top, right, bottom = np.asarray(edges, dtype=np.float64).tolist()
+    return left, top, right - left, bottom - top
+
+
+def hull(edges: Edges) -> Edges:
+    """The one box around them all."""
+    return np.hstack([edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0)])
 
 
 def from_centres(centres: NDArray[np.float64]) -> Edges:

@@ -34,6 +34,10 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, mi
 Extent = Annotated[float, Field(ge=0)]
 Side = Annotated[float, Field(gt=0)]
 Box = tuple[float, float, Extent, Extent]
+HexColour = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, pattern="^#[0-9a-fA-F]{6}$")]
+Anchor = Literal["top_left", "top", "top_right", "bottom_left", "bottom", "bottom_right"]
+Align = Literal["left", "centre", "right"]
+Part = Literal["left", "right", "top", "bottom"]
 
 
 def picture_path(folder: Path, given: str | Path) -> Path:
@@ -58,10 +62,26 @@ class Record(BaseModel):
     )
 
 
+class Look(Record):
+    """What the posters of one campaign share. `side` is the part of the canvas that has the copy."""
+
+    ground: HexColour | None = None
+    ink: HexColour | None = None
+    accent: HexColour | None = None
+    align: Align | None = None
+    logo: Anchor | None = None
+    side: Part | None = None
+
+    def over(self, other: "Look | None") -> "Look":
+        """With `other`'s value for each that it lacks."""
+        return (other or self).model_copy(update=self.model_dump(exclude_none=True))
+
+
 class Canvas(Record):
     """The picture and the saliency map may have any resolution: each is stretched over the whole canvas.
 
-    The methods say how each was made. A picture that is `FINISHED` still shows its elements.
+    The methods say how each was made. A picture that is `FINISHED` still shows its elements. `keep_clear` is in the
+    canvas's pixels. `focus`, `faces` and `photo` are in the picture's; outside `photo`, the picture is a plain panel.
     """
 
     width: Side
@@ -70,6 +90,12 @@ class Canvas(Record):
     saliency: PictureField | None = None
     image_method: str | None = None
     saliency_method: str | None = None
+    keep_clear: tuple[Box, ...] | None = None
+    focus: Box | None = None
+    faces: tuple[Box, ...] | None = None
+    photo: Box | None = None
+    look: Look | None = None
+    dpi: Annotated[float, Field(ge=10, le=2400)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -90,6 +116,7 @@ class Element(Record):
     size: tuple[Side, Side] | None = None
     text: str | None = None
     image: PictureField | None = None
+    optional: bool | None = None
 
     @property
     def has_content(self) -> bool:
@@ -126,6 +153,7 @@ class Brief(Record):
     elements: tuple[Element, ...] = ()
     relations: tuple[Relation, ...] = ()
     complete: bool = False
+    left_out: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _ids_resolve(self) -> Self:
@@ -163,7 +191,7 @@ class Brief(Record):
         corners = np.reshape(edges, (-1, 2, 2)) * (self.canvas.width, self.canvas.height)
         boxes = np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0]]).tolist()
         boxed = [item.model_copy(update={"box": tuple(box)}) for item, box in zip(elements, boxes, strict=True)]
-        return Layout(id=self.id, domain=self.domain, canvas=self.canvas, elements=boxed, relations=self.relations)
+        return Layout(**{**dict(self), "elements": boxed, "complete": False})
 
     def answered(self, elements: Sequence[Element], edges: NDArray[np.float64]) -> "Layout":
         """As `placed`, but what the elements lock comes back exactly, whatever `edges` say."""
@@ -191,6 +219,10 @@ class Layout(Brief):
         boxes = np.array([element.box for element in self.elements], dtype=np.float64).reshape(-1, 4)
         boxes[:, 2:] += boxes[:, :2]
         return boxes / (self.canvas.width, self.canvas.height, self.canvas.width, self.canvas.height)
+
+    @property
+    def pixel_edges(self) -> NDArray[np.float64]:
+        return self.edges * np.tile([self.canvas.width, self.canvas.height], 2)
 
     def brief(self, *, with_elements: bool = True) -> Brief:
         """The request that this layout answers. Elements are sorted by label and content, to hide their position."""

@@ -12,17 +12,24 @@ class Costs(Group):
     uneven_ground: NonNegativeFloat
     small_headline: NonNegativeFloat
     weak_hierarchy: NonNegativeFloat
-    out_of_order: NonNegativeFloat
     scattered_copy: NonNegativeFloat
     tight_margin: NonNegativeFloat
     small_product: NonNegativeFloat
-    faint_picture: NonNegativeFloat
+    cropped_subject: NonNegativeFloat
+    small_subject: NonNegativeFloat
+    soft_picture: NonNegativeFloat
+    panel: NonNegativeFloat
+    empty_room: NonNegativeFloat
+    left_out: NonNegativeFloat
+    unusual_look: NonNegativeFloat
+    off_grid: NonNegativeFloat
 
 
 class DesignParams(Section):
     key = "design"
     candidates: Annotated[int, Field(ge=1, le=MOST_CANDIDATES)]
     temperature: NonNegativeFloat
+    grid: bool
     costs: Costs
     team_weight: NonNegativeFloat | None
     fonts: list[str]

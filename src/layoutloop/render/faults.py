@@ -15,11 +15,14 @@ _LONG_SIDE = 1000
 _DASH, _GAP, _WEIGHT, _CLEARANCE, _CAPTION = 14, 8, 4, 6, 18
 
 
-def draw_faults(layout: Layout, faults: Sequence[Fault]) -> Image.Image:
-    """A fault's elements share one frame, and a fault of the whole layout frames the canvas."""
+def draw_faults(layout: Layout, faults: Sequence[Fault], poster: Image.Image | None = None) -> Image.Image:
+    """On the poster, or else on its boxes. A fault's elements share a frame, and one without any frames the canvas."""
     scale = _LONG_SIDE / max(layout.canvas.width, layout.canvas.height)
     width, height = (max(round(scale * side), 4 * _CLEARANCE) for side in (layout.canvas.width, layout.canvas.height))
-    picture, boxes = draw_blocks(layout, (width, height)), pixel_boxes(layout, (width, height))
+    picture = (
+        poster.resize((width, height), Image.Resampling.LANCZOS) if poster else draw_blocks(layout, (width, height))
+    )
+    boxes = pixel_boxes(layout, (width, height))
     kinds = defaultdict[PixelBox, list[str]](list)
     for fault in faults:
         lefts, tops, rights, bottoms = zip(

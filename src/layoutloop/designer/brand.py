@@ -1,0 +1,194 @@
+"""A brand kit, and the measures that a poster keeps with one or without."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from PIL import ImageColor
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from layoutloop.errors import UserError, explain
+from layoutloop.export.cutouts import cutout
+from layoutloop.export.fonts import Fonts, is_installed
+from layoutloop.export.palette import palette_for
+from layoutloop.export.roles import logo_places
+from layoutloop.export.typesetting import SMALLEST_TYPE
+from layoutloop.layout.conventions import Conventions
+from layoutloop.layout.records import (
+    COPY_ROLES,
+    Anchor,
+    Box,
+    Brief,
+    Canvas,
+    Element,
+    Extent,
+    Look,
+    PictureField,
+    Record,
+    Role,
+)
+from layoutloop.layout.text_files import open_text
+
+_STRIP_ASPECT = 3.0
+# Of the canvas's mean side, its width and its height. The least of the three counts.
+_MARGINS = (0.06, 0.075, 0.13)
+_LEAST_TYPE = 0.014
+_LEAST_LOGO, _LEAST_LOGO_PIXELS = 0.04, 22
+_SIZE = re.compile(r"\s*(\d{1,6})\s*[xX\u00d7*]\s*(\d{1,6})\s*")
+
+
+def mean_side(canvas: Canvas) -> float:
+    return math.sqrt(canvas.width * canvas.height)
+
+
+def is_strip(canvas: Canvas) -> bool:
+    """So low that its elements stand in a row."""
+    return canvas.width > _STRIP_ASPECT * canvas.height
+
+
+def least_type(canvas: Canvas) -> float:
+    """In pixels. A large poster is seen at a smaller size, or from farther away."""
+    return max(SMALLEST_TYPE, _LEAST_TYPE * min(canvas.width, canvas.height))
+
+
+def _colour(typed: Any) -> str:
+    if not typed:
+        raise ValueError('is empty; put the colour in quotes, as in "#0B1F4B", since # begins a comment')
+    code = str(typed).strip()
+    try:
+        return (
+            "#"
+            + bytes(ImageColor.getrgb(f"#{code}" if re.fullmatch("[0-9a-fA-F]{6}", code) else code)[:3]).hex().upper()
+        )
+    except ValueError:
+        raise ValueError(f'{code!r} is no colour; write it as in "#0B1F4B"') from None
+
+
+def _size(typed: str) -> str:
+    if not (sides := _SIZE.fullmatch(typed)):
+        raise ValueError("must be a size in pixels, as in 1080x1920")
+    return f"{int(sides[1])}x{int(sides[2])}"
+
+
+def _length(typed: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)? ?%|\d+ ?(px)?", typed):
+        raise ValueError("write it in whole pixels, as in 24, or as a percentage of the shorter side, as in 6%")
+    return typed
+
+
+def _words(typed: Any) -> str:
+    return re.sub(r"[\s-]+", "_", str(typed).strip().lower())
+
+
+Colour = Annotated[str, BeforeValidator(_colour)]
+
+
+class Colours(Record):
+    ground: Colour | None = None
+    ink: Colour | None = None
+    accent: Colour | None = None
+
+
+class Logo(Record):
+    light: PictureField | None = None
+    dark: PictureField | None = None
+    anchor: Annotated[Anchor, BeforeValidator(_words)] | None = None
+    least_width: Extent = 0
+
+
+class Brand(Record):
+    """`margin` is in pixels, or a percentage of the shorter side."""
+
+    fonts: dict[Annotated[Role | Literal["default"], BeforeValidator(_words)], str] = Field(default_factory=dict)
+    colours: Colours = Field(default=Colours(), validation_alias=AliasChoices("colours", "colors"))
+    logo: Logo = Logo()
+    margin: Annotated[str, AfterValidator(_length)] | None = None
+    keep_clear: dict[Annotated[str, AfterValidator(_size)], tuple[Box, ...]] = Field(default_factory=dict)
+
+    @classmethod
+    def load(cls, path: Path) -> "Brand":
+        try:
+            with open_text(path) as file:  # every value as text, so that the colour 001122 is no number
+                content = YAML(typ="base").load(file.read())
+            brand = cls.model_validate(content, context={"folder": path.absolute().parent})
+            for logo in brand.logos:
+                cutout(logo)
+            palette_for(Brief(canvas=Canvas(width=1, height=1, look=brand.look)))
+            return brand.model_copy(
+                update={"fonts": {role: _font(name, path.parent) for role, name in brand.fonts.items()}}
+            )
+        except YAMLError as error:
+            raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        except ValidationError as error:
+            raise UserError(f"{path}: {explain(error)}") from error
+        except UserError as error:
+            raise UserError(f"{path}: the brand kit cannot be used: {error}") from error
+
+    @property
+    def logos(self) -> list[Path | bytes]:
+        return [one for one in (self.logo.dark, self.logo.light) if one is not None]
+
+    @property
+    def has_fixed_inks(self) -> bool:
+        return self.colours.ink is not None
+
+    @property
+    def look(self) -> Look:
+        return Look(**dict(self.colours), logo=self.logo.anchor)
+
+    def margin_on(self, canvas: Canvas) -> float:
+        if self.margin is None:
+            sides = (mean_side(canvas), canvas.width, canvas.height)
+            return min(share * side for share, side in zip(_MARGINS, sides, strict=True))
+        number = float(self.margin.rstrip("%px "))
+        return number * min(canvas.width, canvas.height) / 100 if self.margin.endswith("%") else number
+
+    def least_margin_on(self, canvas: Canvas) -> float:
+        """Without a kit's own, half of the usual one will do."""
+        return self.margin_on(canvas) / (2 if self.margin is None else 1)
+
+    def least_logo_width(self, aspect: float, canvas: Canvas) -> float:
+        side = max(_LEAST_LOGO_PIXELS, _LEAST_LOGO * min(canvas.width, canvas.height))
+        return self.logo.least_width or side * math.sqrt(aspect)
+
+    def on(self, canvas: Canvas) -> Canvas:
+        """With the kit's zones for that size, and with its look over the canvas's own."""
+        zones = self.keep_clear.get(f"{canvas.width:g}x{canvas.height:g}", ())
+        zones = tuple(dict.fromkeys((*(canvas.keep_clear or ()), *zones)))
+        look = canvas.look if self.look == Look() else self.look.over(canvas.look)
+        return canvas.model_copy(update={"keep_clear": zones or None, "look": look})
+
+    def with_logo(self, brief: Brief, conventions: Conventions) -> Brief:
+        """A brief without a logo gets the kit's, in the version that shows best on the poster's ground."""
+        known = conventions.with_roles(brief)
+        if not self.logos or logo_places(known):
+            return brief
+        label = next((label for label, role in conventions.roles.items() if role == "logo"), "logo")
+        elements = [*brief.elements] if "logo" in known.roles else [*brief.elements, Element(label=label)]
+        place, ground = [*known.roles, "logo"].index("logo"), [palette_for(known).ground]
+        image = min(self.logos, key=lambda one: cutout(one).lost_on(ground))
+        elements[place] = elements[place].model_copy(update={"image": image})
+        return brief.model_copy(update={"elements": tuple(elements), "complete": brief.is_open})
+
+    def fonts_with(self, typed: Sequence[str], usual: Sequence[str], folder: Path) -> Fonts:
+        """Typed fonts come before the kit's. Of two, the first is the headline's and the second the other copy's."""
+        typed = [_font(name, Path()) for name in typed]
+        default = [*filter(None, [self.fonts.get("default")]), *usual]
+        by_role = {}
+        for role in COPY_ROLES:
+            first = typed if role == "headline" else [*typed[1:], *typed[:1]]
+            by_role[role] = (*first, *filter(None, [self.fonts.get(role)]), *default)
+        return Fonts(by_role["body"], folder, by_role)
+
+
+def _font(name: str, folder: Path) -> str:
+    beside = folder.absolute() / Path(name).expanduser()
+    if not is_installed(name := str(beside) if beside.is_file() else name):
+        raise UserError(f"the font '{name}' is not installed; install it, or give the path of its file")
+    return name
+
+
+NO_BRAND = Brand()

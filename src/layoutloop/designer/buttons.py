@@ -1,0 +1,85 @@
+"""A container under one text is a button. It is laid out as one element, so that its label cannot come loose."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from layoutloop.designer.sizing import Size, button_around, text_box
+from layoutloop.export.fonts import Fonts
+from layoutloop.export.lettering import copy_in_role, label_room
+from layoutloop.export.roles import buttons, copy_roles
+from layoutloop.layout.records import Box, Brief, Element, Layout
+from layoutloop.layout.relations import SIZES, numbered
+
+
+def _around(box: Box, size: Size) -> Box:
+    return box[0] + (box[2] - size[0]) / 2, box[1] + (box[3] - size[1]) / 2, *size
+
+
+@dataclass(frozen=True)
+class WholeButtons:
+    given: Brief
+    fonts: Fonts
+
+    @cached_property
+    def _plates(self) -> dict[int, int]:
+        """By their labels. A label's own size or overlap, or a second plate, leaves the two to the model."""
+        pairs, copy = buttons(self.given), copy_roles(self.given)
+        relations = [(name, {one, other}) for one, name, other in numbered(self.given)]
+        return {
+            label: plate
+            for plate, label in pairs.items()
+            if label in copy
+            and not self.given.elements[plate].has_content
+            and not any(
+                label in both and name in (*SIZES, "overlaps") and both != {label, plate} for name, both in relations
+            )
+        }
+
+    @cached_property
+    def places(self) -> list[int]:
+        """Of the elements of `brief`, in the given one."""
+        return [place for place in range(len(self.given.elements)) if place not in self._plates.values()]
+
+    @cached_property
+    def brief(self) -> Brief:
+        """Each label stands for its whole button."""
+        elements = self.given.elements
+        renamed = {elements[plate].id: elements[label].id for label, plate in self._plates.items()}
+        relations = [
+            one.model_copy(update={key: renamed.get(name, name) for key, name in one if key != "relation"})
+            for one in self.given.relations
+        ]
+        return self.given.model_copy(
+            update={
+                "elements": tuple(
+                    self._whole(place) if place in self._plates else elements[place] for place in self.places
+                ),
+                "relations": tuple(one for one in relations if one.subject != one.object),
+            }
+        )
+
+    def _whole(self, place: int) -> Element:
+        label, plate = self.given.elements[place], self.given.elements[self._plates[place]]
+        box, size = plate.box, plate.size
+        if not (box or size) and (inside := label.box[2:] if label.box else label.size):
+            size = button_around(inside, min(inside) / 2)
+        if not box and label.box and size:
+            box = _around(label.box, size)
+        return label.model_copy(update={"role": "button", "box": box, "size": None if box else size})
+
+    def joined(self, layout: Layout) -> Layout:
+        """A layout of the given brief, as one of `brief`."""
+        return self.brief.placed(self.brief.elements, layout.edges[[self._plates.get(one, one) for one in self.places]])
+
+    def answer(self, layout: Layout) -> Layout:
+        """A layout of `brief`, as one of the given brief on the same canvas."""
+        boxes = {place: one.box for place, one in zip(self.places, layout.elements, strict=False) if one.box}
+        for place, plate in self._plates.items():
+            label, boxes[plate] = self.given.elements[place], boxes[place]
+            copy = copy_in_role(label.text, "button", self.fonts)
+            room = label_room(boxes[plate], copy)[2:]
+            size = label.size or text_box(copy, max(copy.largest_size(*room), 0.01), room[0] * 1.01)
+            boxes[place] = label.box or _around(boxes[plate], size)
+        own = [one.model_copy(update={"box": boxes[place]}) for place, one in enumerate(self.given.elements)]
+        elements = (*own, *layout.elements[len(self.places) :])
+        return layout.model_copy(update={"elements": elements, "relations": self.given.relations})

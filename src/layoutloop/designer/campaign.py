@@ -1,0 +1,45 @@
+"""Several posters that look like one campaign. The first decides their colours, alignment and logo corner."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from layoutloop.export.lettering import ALIGNS
+from layoutloop.export.roles import logo_places
+from layoutloop.layout.records import Anchor, Brief, Layout, Look
+
+if TYPE_CHECKING:
+    from layoutloop.designer.designer import Designer
+
+_ANCHORS: dict[float, Anchor] = {0.0: "top_left", 0.5: "top", 1.0: "top_right"}
+
+
+@dataclass
+class Campaign:
+    """Posters of one size also have their copy on the same side."""
+
+    designer: "Designer"
+    _look: Look | None = None
+    _by_size: dict[tuple[float, float], Look] = field(default_factory=dict)
+
+    def options(self, brief: Brief, keep: int, **choices: Any) -> list[Layout]:
+        """As `Designer.options`."""
+        size = brief.canvas.width, brief.canvas.height
+        if self._look is None:
+            options = self.designer.options(brief, keep, **choices)
+            self._look = self._look_of(brief, options[0])
+            if (own := options[0].canvas.look) == self._look.over(own) and keep == 1:
+                self._by_size[size] = self._look.over(own)
+                return options
+        look = (brief.canvas.look or Look()).over(self._by_size.get(size, self._look))
+        canvas = brief.canvas.model_copy(update={"look": look})
+        options = self.designer.options(brief.model_copy(update={"canvas": canvas}), keep, **choices)
+        self._by_size.setdefault(size, self._look.over(options[0].canvas.look))
+        return options
+
+    def _look_of(self, brief: Brief, first: Layout) -> Look:
+        """A logo that stands at no anchor, as in a panel, could not stand there at every size."""
+        look = (first.canvas.look or Look()).model_copy(update={"side": None})
+        share = next((text.align for text in self.designer.finish(first).texts), 0.0)
+        is_locked = any(brief.elements[place].box for place in logo_places(brief))
+        anchor = _ANCHORS[share] if logo_places(first) and not is_locked else None
+        return look.over(Look(align=next(name for name, own in ALIGNS.items() if own == share), logo=anchor))

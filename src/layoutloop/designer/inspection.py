@@ -1,0 +1,165 @@
+"""Checks a finished poster for what a brand would not publish. The rubric sees only its boxes."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from layoutloop.designer.brand import Brand, is_strip, least_type
+from layoutloop.designer.divisions import safe_area
+from layoutloop.export.cutouts import cutout
+from layoutloop.export.finishing import Finish, on_canvas
+from layoutloop.export.poster import layer_names
+from layoutloop.export.roles import buttons, captions, logo_places
+from layoutloop.layout.geometry import Edges, areas, from_boxes, intersections, protrusions, shared_spans
+from layoutloop.layout.records import COPY_ROLES, DOCUMENT, Anchor, Canvas, Layout
+from layoutloop.layout.relations import numbered
+from layoutloop.layout.saliency import Saliency, pixel_window
+from layoutloop.layout.samples import Fault
+
+ON_SUBJECT, UNFINISHED = "on_subject", "unfinished"
+
+# In pixels.
+_SLACK = 0.5
+_OFF_CENTRE = 0.06
+_SUBJECT, _MOST_ON_SUBJECT = 0.5, 0.1
+_BLEEDING = 0.98
+_LEAST_HIERARCHY = 1.15
+_ANCHORED = 0.04
+
+
+def inspect(work: Finish, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]:
+    layout = work.layout
+    shown, names = layout.pixel_edges, layer_names(layout)
+    for place, text in work.texts.items():
+        if layout.roles[place] != "button":
+            shown[place] = from_boxes(text.block)[0]
+    faults = [*placing_faults(layout, shown), *_type_faults(work, names)]
+    if layout.domain != DOCUMENT:
+        faults += _edge_faults(layout, shown, names, brand)
+        faults += _subject_faults(work, shown, names, saliency)
+        faults += _button_faults(layout, shown, names, list(work.texts))
+        faults += _order_faults(work, shown, names)
+        faults += _logo_faults(work, names, brand)
+    return tuple(faults)
+
+
+def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:
+    """Those that even a layout without contents can have."""
+    canvas, names = layout.canvas, layer_names(layout)
+    for place in _touching(layout.pixel_edges, from_boxes(canvas.keep_clear or ())):
+        yield Fault("keep_clear", (place,), f"{names[place]} is in a zone that is to be kept clear")
+    whole = np.array([0, 0, canvas.width, canvas.height])
+    photo = on_canvas([canvas.photo], canvas) if canvas.photo and canvas.image else whole[None]
+    for what, boxes in (("the focus", [canvas.focus] if canvas.focus else []), ("a face", canvas.faces or ())):
+        edges, kind = on_canvas(boxes, canvas), what.split()[1]
+        for place in _touching(shown, edges):
+            yield Fault(f"on_{kind}", (place,), f"{names[place]} covers {what}")
+        if (protrusions(np.vstack([edges, photo]))[:-1, -1] > 2 * _SLACK).any():
+            yield Fault(f"cut_{kind}", (), f"the crop cuts {what}")
+
+
+def _touching(edges: Edges, others: Edges) -> list[int]:
+    return np.flatnonzero((shared_spans(edges, others).min(axis=2) > _SLACK).any(axis=1)).tolist()
+
+
+def _type_faults(work: Finish, names: list[str]) -> Iterator[Fault]:
+    for place, text in work.texts.items():
+        if text.size < least_type(work.layout.canvas) - 0.01:
+            reason = f"{names[place]} fits its box only at {int(text.size)} px; shorten it, or give it more room"
+            yield Fault("illegible", (place,), reason)
+    for first, second in combinations(work.texts, 2):
+        if _touching(from_boxes(work.texts[first].block), from_boxes(work.texts[second].block)):
+            yield Fault("colliding_copy", (first, second), f"{names[first]} and {names[second]} run into each other")
+
+
+def _edge_faults(layout: Layout, shown: Edges, names: list[str], brand: Brand) -> Iterator[Fault]:
+    """A band, an ornament or a large picture may run off the canvas."""
+    size = np.array([layout.canvas.width, layout.canvas.height])
+    gaps, least = np.hstack([shown[:, :2], size - shown[:, 2:]]).min(axis=1), brand.least_margin_on(layout.canvas)
+    spans = ((shown[:, 2:] - shown[:, :2]) / size).max(axis=1)
+    for place, (element, role) in enumerate(zip(layout.elements, layout.roles, strict=True)):
+        is_content = element.has_content or place in buttons(layout)
+        may_bleed = not element.text and role != "logo" and (role == "ornament" or spans[place] > _BLEEDING)
+        if is_content and not may_bleed and gaps[place] < least - _SLACK:
+            where = "runs off the canvas" if gaps[place] < 0 else f"is {gaps[place]:.0f} px from the edge"
+            yield Fault("margin", (place,), f"{names[place]} {where}, and the margin is {least:.0f} px")
+
+
+def _subject_faults(work: Finish, shown: Edges, names: list[str], saliency: Saliency) -> Iterator[Fault]:
+    layout = work.layout
+    shares = shown / np.tile([layout.canvas.width, layout.canvas.height], 2)
+    for place in (*work.texts, *logo_places(layout)):
+        if (hidden := (saliency[pixel_window(shares[place], saliency.shape)] > _SUBJECT).mean()) > _MOST_ON_SUBJECT:
+            yield Fault(ON_SUBJECT, (place,), f"{hidden:.0%} of {names[place]} lies on the picture's subject")
+
+
+def _button_faults(layout: Layout, shown: Edges, names: list[str], texts: list[int]) -> Iterator[Fault]:
+    edges = layout.pixel_edges
+    for plate, label in buttons(layout).items():
+        if label not in texts:
+            continue
+        off = np.abs((shown[label] - edges[plate]).reshape(2, 2).mean(axis=0)) / (
+            edges[plate, 2:] - edges[plate, :2] + 1
+        )
+        if off.max() > _OFF_CENTRE or protrusions(np.array([shown[label], edges[plate]]))[0, 1] > _SLACK:
+            yield Fault("loose_label", (label, plate), f"{names[label]} is not in the middle of its button")
+        for other in texts:
+            if other != label and intersections(shown[[other]], edges[[plate]])[0, 0] > 0.1 * areas(shown)[other]:
+                yield Fault("loose_label", (other, plate), f"{names[other]} lies on the button of {names[label]}")
+
+
+def _order_faults(work: Finish, shown: Edges, names: list[str]) -> Iterator[Fault]:
+    """A guessed role counts only where we laid out the copy ourselves, and a relation overrules any role."""
+    layout, roles = work.layout, work.roles
+    aside = {place for places in captions(layout, roles).values() for place in places}
+    aside |= {place for one, name, other in numbered(layout) if name != "overlaps" for place in (one, other)}
+    is_ours = layout.canvas.look is not None
+    ordered = [one for one in work.texts if one not in aside and (is_ours or layout.roles[one] == roles[one] != "body")]
+    if not ordered:
+        return
+    is_rtl, top = work.texts[ordered[0]].copy.is_rtl, shown[ordered[0], 1]
+    for first, later in combinations(ordered, 2):
+        one, other = shown[first], shown[later]
+        is_beside = (other[2] <= one[0] if is_rtl else other[0] >= one[2]) and other[3] > top
+        is_below = other[1] + other[3] >= 2 * one[3] or other[1] >= one[3] - _SLACK
+        if not (is_beside or is_below) and (is_ours or COPY_ROLES.index(roles[first]) < COPY_ROLES.index(roles[later])):
+            yield Fault("out_of_order", (first, later), f"{names[later]} is read before {names[first]}")
+            break
+    if roles[ordered[0]] == "headline":
+        for place in ordered[1:]:
+            is_plain = roles[place] in ("subline", "body", "small_print")
+            if is_plain and work.texts[ordered[0]].size < _LEAST_HIERARCHY * work.texts[place].size:
+                yield Fault("weak_headline", (ordered[0], place), f"{names[place]} is about as large as the headline")
+                break
+
+
+def _logo_faults(work: Finish, names: list[str], brand: Brand) -> Iterator[Fault]:
+    layout = work.layout
+    for number, place in enumerate(logo_places(layout)):
+        image, box = layout.elements[place].image, layout.elements[place].box
+        assert image is not None and box is not None
+        logo = cutout(image)
+        width, least = min(box[2], box[3] * logo.aspect), brand.least_logo_width(logo.aspect, layout.canvas)
+        if not logo.shows_on(work.grounds[place]):
+            yield Fault("faint_logo", (place,), f"{names[place]} is hard to see against what lies behind it")
+        if width < least - _SLACK:
+            yield Fault("small_logo", (place,), f"{names[place]} is {width:.0f} px wide, and needs {least:.0f}")
+        wanted = brand.logo.anchor
+        if wanted and not number and not is_at(layout.pixel_edges[place], wanted, layout.canvas, brand):
+            yield Fault("logo_anchor", (place,), f"{names[place]} is not at the {wanted.replace('_', ' ')}")
+
+
+def anchor_shares(anchor: Anchor) -> tuple[float, float]:
+    """How far across and down the free room it lies."""
+    return 0 if anchor.endswith("left") else 1 if anchor.endswith("right") else 0.5, float(anchor.startswith("bottom"))
+
+
+def is_at(edges: Edges, anchor: Anchor, canvas: Canvas, brand: Brand) -> bool:
+    """A strip has only its two ends."""
+    safe, (across, down) = safe_area(canvas, brand.margin_on(canvas)), anchor_shares(anchor)
+    shares = np.array([across == 1, 0.5] if is_strip(canvas) else [across, down], dtype=float)
+    offsets = (1 - shares) * (edges[:2] - safe[:2]) + shares * (edges[2:] - safe[2:])
+    if is_strip(canvas):
+        offsets[1] = 0
+    return bool(np.abs(offsets).max() <= _ANCHORED * max(canvas.width, canvas.height))
