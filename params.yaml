@@ -296,7 +296,7 @@ design: # `layoutloop generate` and `refine`; no stage reads it
   costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md
     on_the_subject: 4.0
     uneven_ground: 2.0
-    small_headline: 1.2
+    small_headline: 1.6
     weak_hierarchy: 1.0
     scattered_copy: 0.25
     tight_margin: 0.4

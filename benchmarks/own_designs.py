@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from layoutloop.designer.candidates import mended
+from layoutloop.designer.mending import mended
 from layoutloop.evaluation.rubric import rubric_report
 from layoutloop.fid.training import train_fid
 from layoutloop.generator.decoding import LayoutGenerator

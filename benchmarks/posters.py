@@ -1,96 +1,69 @@
-"""Posters on real photographs: a headline, a subline and a button at three sizes, raw and ranked.
+"""A six-part brief on each photograph or cutout, at seven ad sizes: `python benchmarks/posters.py OUT LOGO PICTURE...`.
 
-python benchmarks/posters.py WORKSPACE OUT PHOTO... [--model NAME]
+Each photograph is one campaign, and all the cutouts (PNG files) are another. OUT gets the posters, for grading by eye.
 """
 
 import argparse
-import json
+import time
+from collections import Counter
 from pathlib import Path
 
-import numpy as np
-
-from layoutloop import Brief, Designer, Layout
-from layoutloop.export.colours import contrast
-from layoutloop.export.finishing import VEIL
+from layoutloop import Brief, Designer, UserError
+from layoutloop.designer.campaign import Campaign
 from layoutloop.export.folder import OutputFolder
-from layoutloop.export.png import render
-from layoutloop.export.poster import Poster, Text
-from layoutloop.layout.geometry import collision_depths
-from layoutloop.layout.structure import containers
-from layoutloop.metrics.protocols import occlusion
 
-SIZES = [(1080, 1080), (1200, 628), (1080, 1350)]
-COPY = [
-    ("Spring sale", "Up to 40% off everything", "Shop now"),
-    ("Made to last", "Honest materials, built by hand", "Discover"),
-    ("The new collection is here", "From $29, with free delivery", "Order today"),
-    ("Less, but better", "Designed for every day", "Learn more"),
-    ("春季新品上市", "全场低至五折 限时三天", "立即购买"),
-]
+SIZES = [(1080, 1080), (1080, 1920), (1200, 628), (300, 250), (728, 90), (160, 600), (320, 50)]
+STORY, STORY_ZONES = (1080, 1920), [(0, 0, 1080, 270), (0, 1650, 1080, 270)]
+COPY = {
+    "headline": "Made for the long weekend",
+    "subline": "New season essentials, built to go further",
+    "price": "From $49",
+    "button": "Shop now",
+    "small_print": "Ends 30 June. Terms apply.",
+}
 
 
-def brief_for(photo: Path, size: tuple[int, int], copy: tuple[str, str, str]) -> Brief:
+def brief_for(picture: Path, logo: Path, size: tuple[int, int]) -> Brief:
+    is_cutout = picture.suffix == ".png"
+    copy = COPY | {"headline": picture.stem.replace("-", " ").capitalize()} if is_cutout else COPY
     texts = [
-        {"id": name, "label": "text", "text": text} for name, text in zip(("head", "sub", "label"), copy, strict=True)
+        {"id": role, "label": "text", "role": role, "text": text, "optional": role in ("subline", "small_print")}
+        for role, text in copy.items()
     ]
+    canvas = {"width": size[0], "height": size[1], "keep_clear": STORY_ZONES if size == STORY else None}
     return Brief(
-        id=f"{photo.stem}-{size[0]}x{size[1]}",
-        canvas={"image": photo, "width": size[0], "height": size[1]},
-        elements=[*texts, {"id": "button", "label": "underlay"}],
-        relations=[{"subject": "label", "relation": "overlaps", "object": "button"}],
+        id=f"{picture.stem}-{size[0]}x{size[1]}",
+        canvas=canvas if is_cutout else canvas | {"image": picture},
+        elements=[{"label": "logo", "image": logo}, *texts, *([{"label": "product", "image": picture}] * is_cutout)],
     )
 
 
-def least_contrast(poster: Poster) -> float:
-    behind = np.asarray(render(Poster(poster.size, [one for one in poster.layers if not isinstance(one, Text)])))
-    corners = [
-        (text, np.ceil(text.block[:2]).astype(int).clip(min=0), np.add(text.block[:2], text.block[2:]).astype(int))
-        for text in poster.texts
-    ]
-    return min(contrast(text.colour, behind[start[1] : end[1], start[0] : end[0]]) for text, start, end in corners)
-
-
-def summary(designer: Designer, layouts: list[Layout], posters: list[Poster]) -> dict[str, float | None]:
-    """Shuffling puts each layout on the next photograph, at the same size."""
-    by_size = [layouts[number :: len(SIZES)] for number in range(len(SIZES))]
-    texts = [text for poster in posters for text in poster.texts]
-    return {
-        "posters": len(layouts),
-        "pass_the_rubric": float(np.mean([not designer.score(layout).faults for layout in layouts])),
-        "overlapping": sum(bool(collision_depths(one.edges, containers(one)).max() > 1e-9) for one in layouts),
-        "off_the_canvas": sum(bool(np.abs(one.edges - 0.5).max() > 0.5 + 1e-9) for one in layouts),
-        "overflowing_texts": sum(bool((np.subtract(text.block[2:], text.box[2:]) > 0.01).any()) for text in texts),
-        "smallest_type": min(text.size for text in texts),
-        "least_contrast": min(map(least_contrast, posters)),
-        "with_a_veil": sum(any(one.name.startswith(VEIL) for one in poster.layers) for poster in posters),
-        "occ": occlusion(layouts),
-        "occ_shuffled": float(np.mean([occlusion(group, shuffled=True) for group in by_size])),
-    }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("workspace", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("photos", type=Path, nargs="+")
-    parser.add_argument("--model", default="diffusion")
-    options = parser.parse_args()
-    designer = Designer.load(options.workspace)
-    briefs = [
-        brief_for(photo, size, COPY[number % len(COPY)])
-        for number, photo in enumerate(options.photos)
-        for size in SIZES
-    ]
-    drawn = [[designer.generate(brief, model=options.model, raw=raw) for raw in (True, False)] for brief in briefs]
-    for name, layouts in zip(("raw", "ranked"), map(list, zip(*drawn, strict=True)), strict=True):
-        posters = [designer.finish(layout) for layout in layouts]
-        print(name, json.dumps(summary(designer, layouts, posters)))
-        with OutputFolder(options.out / name, (), "generate") as folder:
-            for layout in layouts:
-                folder.add(layout, None, [])
-            for number, (width, height) in enumerate(SIZES):
-                folder.add_sheet(f"{width}x{height}", posters[number :: len(SIZES)])
+def main(out: Path, logo: Path, pictures: list[Path], workspace: Path) -> None:
+    designer, counts, started = Designer.load(workspace), Counter[str](), time.process_time()
+    feed = Campaign(designer)
+    with OutputFolder(out, (), "generate") as folder:
+        for picture in pictures:
+            campaign = feed if picture.suffix == ".png" else Campaign(designer)
+            for size in SIZES:
+                try:
+                    (layout,) = campaign.options(brief_for(picture, logo, size), 1)
+                except UserError:
+                    counts["refused"] += 1
+                    continue
+                folder.add(layout, designer.finish(layout), ["png"])
+                canvas = layout.canvas
+                counts.update(f"fault: {fault.kind}" for fault in designer.faults(layout))
+                counts.update(f"left out: {name}" for name in layout.left_out)
+                counts.update({"posters": 1, "with a face": bool(canvas.faces), "with a panel": bool(canvas.photo)})
+                counts["set on the grid"] += bool(canvas.look and canvas.look.side)
+    print(*(f"{name} | {count}" for name, count in sorted(counts.items())), sep="\n")
+    print(f"CPU seconds a poster | {(time.process_time() - started) / counts['posters']:.1f}")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("logo", type=Path)
+    parser.add_argument("pictures", type=Path, nargs="+")
+    parser.add_argument("--workspace", type=Path, default=Path())
+    main(**vars(parser.parse_args()))

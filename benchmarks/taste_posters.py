@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from house_styles import airy, centred, clear_top, compact, flush, low
-from posters import COPY, SIZES, brief_for
 from ruamel.yaml import YAML
 
 from layoutloop import Designer
@@ -26,6 +25,26 @@ from layoutloop.store.graph import dvc_environment
 
 STYLES = {style.__name__: style for style in (flush, clear_top, airy, low, centred, compact)}
 LABELLED, BRIEFS, OPTIONS, FLIPPED, RAW_SAMPLES = 40, 60, 5, 0.02, 8
+SIZES = [(1080, 1080), (1200, 628), (1080, 1350)]
+COPY = [
+    ("Spring sale", "Up to 40% off everything", "Shop now"),
+    ("Made to last", "Honest materials, built by hand", "Discover"),
+    ("The new collection is here", "From $29, with free delivery", "Order today"),
+    ("Less, but better", "Designed for every day", "Learn more"),
+    ("春季新品上市", "全场低至五折 限时三天", "立即购买"),
+]
+
+
+def brief_for(photo: Path, size: tuple[int, int], copy: tuple[str, str, str]) -> Brief:
+    texts = [
+        {"id": name, "label": "text", "text": text} for name, text in zip(("head", "sub", "label"), copy, strict=True)
+    ]
+    return Brief(
+        id=f"{photo.stem}-{size[0]}x{size[1]}",
+        canvas={"image": photo, "width": size[0], "height": size[1]},
+        elements=[*texts, {"id": "button", "label": "underlay"}],
+        relations=[{"subject": "label", "relation": "overlaps", "object": "button"}],
+    )
 
 
 def briefs_on(photos: list[Path]) -> list[Brief]:

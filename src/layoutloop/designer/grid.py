@@ -153,6 +153,8 @@ class Grid:
             if shared_spans(room[None], logo[None]).min() > 0:
                 side = 1 if logo[1] + logo[3] < room[1] + room[3] else 3
                 room[side] = np.clip(logo[4 - side], room[1], room[3])
+                own = logo + 0.6 * self.margin * INWARDS
+                room[::2] = np.where(np.abs(own[::2] - room[::2]) < self.margin / 2, own[::2], room[::2])
         return self._clear(room)
 
     def _stack(

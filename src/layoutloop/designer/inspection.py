@@ -66,7 +66,7 @@ def _touching(edges: Edges, others: Edges) -> list[int]:
 def _type_faults(work: Finish, names: list[str]) -> Iterator[Fault]:
     for place, text in work.texts.items():
         if text.size < least_type(work.layout.canvas) - 0.01:
-            reason = f"{names[place]} fits its box only at {int(text.size)} px; shorten it, or give it more room"
+            reason = f"{names[place]} fits its box only at {int(text.size)} px; shorten it, make it optional, or give it more room"
             yield Fault("illegible", (place,), reason)
     for first, second in combinations(work.texts, 2):
         if _touching(from_boxes(work.texts[first].block), from_boxes(work.texts[second].block)):

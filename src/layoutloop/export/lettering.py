@@ -47,6 +47,15 @@ def alignment_of(edges: NDArray[np.float64], usual: float | None = None) -> floa
     return (preferred if spreads[preferred] <= spreads.min() + _ALIGNED else int(spreads.argmin())) / 2
 
 
+def _alignment_in(stack: NDArray[np.float64], own: NDArray[np.float64], usual: float | None) -> float:
+    """Where a stack has no one line, as in a template with boxes side by side, each text takes one that it shares."""
+    shared = (np.abs(column_lines(stack) - column_lines(own[None])) <= _ALIGNED).sum(axis=0)
+    align = alignment_of(stack, usual)
+    if shared[int(2 * align)] == len(stack) or shared.max() == 1:
+        return align
+    return (int(2 * usual) if usual is not None and shared[int(2 * usual)] > 1 else int(shared.argmax())) / 2
+
+
 def label_room(button: Box, copy: Copy) -> Box:
     """The part of a button that its label may take."""
     left, top, width, height = button
@@ -79,7 +88,7 @@ def set_type(layout: Layout, fonts: Fonts, names: list[str]) -> tuple[dict[int, 
         elif roles[place] == "button" or is_alone[place] or place in centred:
             align = 0.5
         else:
-            align = alignment_of(edges[stacks == stacks[place]], usual)
+            align = _alignment_in(edges[stacks == stacks[place]], edges[place], usual)
         size = max(size, 0.01)
         lettering[place] = Text(names[place], box, copy, copy.balanced(box[2] / size + 1e-9), size, align, BLACK)
     return lettering, roles
