@@ -16,6 +16,7 @@ from layoutloop.designer.framing import Frame, Photograph, has_shape_of
 from layoutloop.designer.grid import Boxes, Grid
 from layoutloop.designer.mending import mended, repaired, resized, with_picture_shapes
 from layoutloop.designer.sizing import Size, TypeScale, with_sizes
+from layoutloop.errors import UserError
 from layoutloop.export.finishing import on_canvas
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import ALIGNS
@@ -211,12 +212,11 @@ class Proposer:
             plain.append(variant.brief.model_copy(update={"canvas": background.draft}))
             sizes = self._sizes_for(model, variant, background.division.copy, rng)
             asked.append(_in_order(with_sizes(plain[-1], sizes), Grid(variant.scale)))
-        for (variant, background), *briefs, raw in zip(
-            seats, plain, asked, model.generate(asked, sampling, rng), strict=True
-        ):
-            layout = mended(*briefs, raw, self.conventions, self.margin)
+        raws = model.generate(asked, sampling, rng)
+        for (variant, background), brief, suggested, raw in zip(seats, plain, asked, raws, strict=True):
+            layout = mended(brief, suggested, raw, self.conventions, self.margin)
             flaws = background.flaws | {"left_out": len(self.brief.elements) - len(variant.places), "off_grid": 1}
-            yield layout and Candidate(variant, background, flaws, self.conventions, layout)
+            yield None if layout is None else Candidate(variant, background, flaws, self.conventions, layout)
 
     def raw(
         self, model: LayoutModel, sampling: Any, count: int, rng: np.random.Generator

@@ -66,8 +66,8 @@ def _touching(edges: Edges, others: Edges) -> list[int]:
 def _type_faults(work: Finish, names: list[str]) -> Iterator[Fault]:
     for place, text in work.texts.items():
         if text.size < least_type(work.layout.canvas) - 0.01:
-            reason = f"{names[place]} fits its box only at {int(text.size)} px; shorten it, make it optional, or give it more room"
-            yield Fault("illegible", (place,), reason)
+            cure = "shorten it, make it optional, or give it more room"
+            yield Fault("illegible", (place,), f"{names[place]} fits its box only at {int(text.size)} px; {cure}")
     for first, second in combinations(work.texts, 2):
         if _touching(from_boxes(work.texts[first].block), from_boxes(work.texts[second].block)):
             yield Fault("colliding_copy", (first, second), f"{names[first]} and {names[second]} run into each other")

@@ -132,7 +132,7 @@ class Reviewer:
 def _ground_flaws(work: Finish, saliency: Saliency, lightness: NDArray[np.float32]) -> Flaws:
     layout = work.layout
     edges, hidden = layout.edges, saliency_under(layout.edges, saliency)
-    held = held_by(edges, containers(layout), HELD_SLACK).any(axis=1)
+    held = held_by(edges, containers(layout), HELD_SLACK).sum(axis=1) > 0
     bare = [place for place in range(len(edges)) if not held[place] and place not in product_places(layout)]
     grounds = [lightness[pixel_window(edges[place], lightness.shape)] for place in bare]
     return {

@@ -230,10 +230,9 @@ class OutputFolder:
 
     def _record(self, layout: Layout) -> dict[str, Any]:
         def fields(record: Any) -> dict[str, Any]:
-            given = {
-                name: fields(value) if isinstance(value, Look) else value for name, value in record if value is not None
-            }
-            return given | {name: self._named(given[name]) for name in given.keys() & {"image", "saliency"}}
+            given = {name: value for name, value in record if value is not None}
+            pictures = {name: self._named(given[name]) for name in given.keys() & {"image", "saliency"}}
+            return given | pictures | {name: fields(value) for name, value in given.items() if isinstance(value, Look)}
 
         record = {"id": layout.id, "domain": layout.domain, "canvas": fields(layout.canvas)}
         relations = {"relations": list(map(fields, layout.relations))} if layout.relations else {}

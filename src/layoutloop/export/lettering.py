@@ -73,7 +73,7 @@ def set_type(layout: Layout, fonts: Fonts, names: list[str]) -> tuple[dict[int, 
         return {}, {}
     edges, given, look = layout.edges, layout.roles, layout.canvas.look
     held, stacks = held_by(edges, containers(layout), HELD_SLACK), columns(layout)
-    is_alone = held[:, held.sum(axis=0) == 1].any(axis=1)
+    is_alone = held[:, held.sum(axis=0) == 1].sum(axis=1) > 0
     roles = _with_evident_roles(roles, layout, is_alone)
     copies = {place: copy_in_role(layout.elements[place].text, role, fonts) for place, role in roles.items()}
     boxes = {place: layout.elements[place].box or (0, 0, 0, 0) for place in roles}
