@@ -1,21 +1,18 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from layoutloop.designer.canvases import Framer
-from layoutloop.designer.ranking import distinct, rank
+from layoutloop.designer.canvases import cropped
+from layoutloop.designer.ranking import Review, distinct, rank
 from layoutloop.designer.resizing import at_size
-from layoutloop.designer.sizing import suggest_sizes, with_sizes
 from layoutloop.designer.tidying import tidy
-from layoutloop.export.finishing import finish
-from layoutloop.export.typesetting import copy_of
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Brief, Canvas, Element
 from layoutloop.layout.samples import Fault, Reasoning
-from layoutloop.params.design import DesignParams
 from layoutloop.render.faults import RED, draw_faults
-from tests.builders import BLANK, canvas_with_subject, layout_of, section
-from tests.export.posters import FONTS
+from tests.builders import BLANK, layout_of
 from tests.repair.test_repair import holds
 
 
@@ -25,7 +22,7 @@ def test_a_crop_keeps_the_subject_whole_and_round(centre, size):
     mask = Image.new("L", (600, 400))
     ImageDraw.Draw(mask).circle(centre, 50, fill=255)
     canvas = Canvas(width=size[0], height=size[1], image=encode_picture(mask), saliency=encode_picture(mask))
-    framed = Framer(preprocessor=None).framed(canvas)
+    framed = cropped(canvas)
     picture, saliency = (
         np.asarray(open_picture(one, "L").resize(size)) > 127 for one in (framed.image, framed.saliency)
     )
@@ -50,38 +47,17 @@ def test_at_another_size_a_band_spans_the_canvas_and_holds_its_text(size):
     assert holds(band, text)
 
 
-def test_a_label_is_sized_for_its_locked_button_and_long_copy_widens_to_stay_legible():
-    elements = [
-        {"label": "text", "text": "Many words here. " * 19},
-        {"id": "label", "label": "text", "text": "Shop the collection"},
-        {"id": "plate", "label": "underlay", "box": (10, 200, 150, 30)},
-    ]
-    relations = [{"subject": "label", "relation": "overlaps", "object": "plate"}]
-    brief, rng = (
-        Brief(canvas={"width": 300, "height": 250}, elements=elements, relations=relations),
-        np.random.default_rng(0),
+def test_at_a_small_size_a_locked_logo_stays_legible_and_in_its_corner():
+    logo = Element(label="logo", box=(860, 60, 160, 53), image=encode_picture(Image.new("RGB", (90, 30))))
+    ((left, top, width, height),) = (
+        one.box for one in at_size(Brief(canvas={"width": 1080, "height": 1080}, elements=[logo]), (728, 90)).elements
     )
-    for sizes in (suggest_sizes(brief, FONTS, rng) for _ in range(4)):
-        assert sizes[1] == (138, 18)
-        assert copy_of(elements[0]["text"], FONTS, True).largest_size(*sizes[0]) >= 12
+    assert width > 60 and width / height == pytest.approx(3) and 700 < left + width < 728 and 0 < top < 90 - height
 
 
 def test_tidying_leaves_a_full_bleed_band_and_its_text_where_they_are():
     layout = layout_of(("underlay", 0, 70, 100, 30), ("text", 5, 80, 30, 10))
     assert tidy(Brief(canvas=BLANK), layout).edges == pytest.approx(layout.edges)
-
-
-@pytest.mark.parametrize("size", [(300, 250), (1200, 628), (1080, 1920)])
-def test_suggested_sizes_hold_the_copy_legibly_with_the_first_text_as_the_headline(size):
-    texts = ["The new collection is here", "From $29, with free delivery on every order", "Go"]
-    brief = Brief(
-        canvas={"width": size[0], "height": size[1]}, elements=[Element(label="text", text=text) for text in texts]
-    )
-    rng = np.random.default_rng(0)
-    for _ in range(8):
-        sized = with_sizes(brief, suggest_sizes(brief, FONTS, rng))
-        head, *others = finish(sized.answered(sized.elements, np.zeros((3, 4))), FONTS).texts
-        assert head.size > 1.4 * max(text.size for text in others) and min(text.size for text in others) >= 12
 
 
 def test_tidying_lines_up_a_stack_centres_a_label_and_leaves_a_lock():
@@ -93,18 +69,25 @@ def test_tidying_lines_up_a_stack_centres_a_label_and_leaves_a_lock():
     assert np.array([element.box for element in tidy(brief, layout).elements]) == pytest.approx(np.array(expected))
 
 
-def test_a_fault_outweighs_the_reward_and_options_differ(rubric):
-    canvas = canvas_with_subject()
-    hiding, clear, twin, other = (
-        layout_of(("logo", left, top, 30, 10), canvas=canvas) for left, top in ((10, 80), (10, 10), (11, 10), (60, 30))
+def test_a_teams_taste_overrules_costs_and_faults_but_no_failure():
+    def review(failures, faults, cost, sample=None):
+        return Review(SimpleNamespace(sample=sample), None, failures, faults, cost)
+
+    reviews = illegible, faulty, costly, clean = (
+        review(1, 0, 0),
+        review(0, 1, 0),
+        review(0, 0, 2, "own"),
+        review(0, 0, 0),
     )
-    costs = section(DesignParams).costs
-    ranked = rank([hiding, other, twin, clear], [1.0, 0.1, 0.2, 0.3], rubric, FONTS, costs)
-    assert ranked == [clear, twin, other, hiding]
-    assert rank([clear, hiding], [0.1, 0.9], rubric, FONTS, costs, team_weight=10) == [hiding, clear]
-    assert rank([hiding, clear], [0.95, 0.9], rubric, FONTS, costs, team_weight=10) == [clear, hiding]
-    assert distinct(ranked, 2) == [clear, other]
-    assert distinct([clear, clear], 2) == [clear]
+    rewards = [1.0, 0.9, 0.7, 0.1]
+    assert rank(reviews, rewards, None, False) == [clean, costly, faulty, illegible]
+    assert rank(reviews, rewards, None, True) == [costly, clean, faulty, illegible]
+    assert rank(reviews, rewards, 10, False) == [faulty, costly, clean, illegible]
+
+
+def test_options_differ():
+    best, twin, other = (layout_of(("logo", left, top, 30, 10)) for left, top in ((10, 10), (11, 10), (60, 30)))
+    assert (distinct([best, twin, other], 2), distinct([best, best], 2)) == ([0, 2], [0])
 
 
 def test_a_fault_is_framed_in_red_dashes():

@@ -22,6 +22,7 @@ def sale(
     headline="Spring sale starts today", subline="Up to 40% off everything in the shop, this week only", background=None
 ):
     rng = np.random.default_rng(3)
+    logo = draw_cutout(rng, (80, 40))
     elements = [
         {"id": "head", "label": "text", "box": (40, 40, 400, 150), "text": headline},
         {"id": "sub", "label": "text", "box": (40, 200, 330, 70), "text": subline},
@@ -31,7 +32,7 @@ def sale(
             "id": "brand",
             "label": "logo",
             "box": (640, 30, 120, 120),
-            "image": encode_picture(draw_cutout(rng, (80, 40))),
+            "image": encode_picture(logo.crop(logo.getbbox()).resize((80, 40))),
         },
     ]
     picture = encode_picture(background or draw_scene(rng, 4 / 3).picture)

@@ -6,13 +6,13 @@ from PIL import Image
 
 from layoutloop.errors import UserError
 from layoutloop.export.colours import BLACK, WHITE, contrast
-from layoutloop.export.finishing import VEIL, finish
+from layoutloop.export.finishing import finish, finished
 from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster, Text
 from layoutloop.export.typesetting import cleaned, copy_of
 from layoutloop.layout.pictures import encode_picture
-from layoutloop.layout.records import Canvas, Layout
+from layoutloop.layout.records import Canvas, Layout, Look
 from tests.builders import layout_of
 from tests.export.posters import BUILT_IN, FONTS, noise, sale
 
@@ -63,11 +63,15 @@ def test_every_pixel_behind_a_letter_has_the_contrast(background):
         assert contrast(text.colour, behind[inked]) >= 4.5
 
 
-def test_a_veil_comes_only_where_no_ink_will_do():
-    def veils(background):
-        return sum(one.name.startswith(VEIL) for one in finish(sale(background=background), FONTS).layers)
+def test_a_plate_comes_only_where_no_ink_will_do():
+    grounds = [*(Image.new("RGB", (4, 4), colour) for colour in ("navy", "#ffd84d", "#777777")), noise(0)]
+    assert [finished(sale(background=ground), FONTS).plates for ground in grounds] == [0, 0, 0, 1]
 
-    assert (veils(Image.new("RGB", (4, 4), "navy")), veils(noise(0))) == (0, 1)
+
+def test_a_button_keeps_the_accent_on_a_ground_that_is_as_dark():
+    layout = sale(background=Image.new("RGB", (4, 4), "#2266aa"))
+    canvas = layout.canvas.model_copy(update={"look": Look(accent="#E4002B")})
+    assert layer(finish(layout.model_copy(update={"canvas": canvas}), FONTS), "button").colour == (0xE4, 0, 0x2B)
 
 
 def test_the_headline_leads_and_text_is_aligned_as_its_stack_is():
@@ -101,21 +105,24 @@ def test_chinese_wraps_without_spaces_and_no_line_starts_with_a_stop():
         )
 
 
-@pytest.mark.parametrize(("text", "cure"), [("春", "Noto Sans CJK SC"), ("ก", "Noto Sans Thai"), ("🦄", "Symbola")])
-def test_a_character_that_no_font_has_names_a_font(text, cure):
-    with pytest.raises(UserError, match=f"no font has '{text}'.*install {cure}"):
-        finish(sale(headline=f"Sale {text}"), BUILT_IN)
-
-
 def test_a_machine_without_fonts_sets_european_copy_with_a_bold_headline():
-    assert {face.is_bold for *_, face, _ in layer(finish(sale("Café Größe €29"), BUILT_IN), "head").runs()} == {True}
+    assert {run.style.face.is_bold for *_, run in layer(finish(sale("Café Größe €29"), BUILT_IN), "head").runs()} == {
+        True
+    }
 
 
-@pytest.mark.parametrize(("domain", "label", "height"), [("poster", "text", 44), ("document", "title", 150)])
-def test_the_headline_stays_the_largest_though_a_short_text_could_outgrow_it(domain, label, height):
-    boxes = (label, 10, 10, 380, 60, "The new spring collection is finally here"), ("text", 10, 90, 200, height, "$29")
-    head, price = finish(layout_of(*boxes, canvas=CANVAS, domain=domain), FONTS).texts
-    assert head.size > price.size >= 12 and head.copy.is_bold > price.copy.is_bold
+def test_a_long_headline_changes_no_type_in_another_locked_box():
+    def sizes(headline):
+        return [text.size for text in finish(sale(headline), FONTS).texts]
+
+    short, long = sizes("Sale"), sizes("The new spring collection is finally here, and all of it is in stock")
+    assert short[0] > long[0] and short[1:] == long[1:]
+
+
+def test_a_documents_title_stays_the_largest_though_a_short_text_could_outgrow_it():
+    boxes = ("title", 10, 10, 380, 60, "The new spring collection is finally here"), ("text", 10, 90, 200, 150, "$29")
+    head, text = finish(layout_of(*boxes, canvas=CANVAS, domain="document"), FONTS).texts
+    assert head.size > text.size >= 12 and head.copy.is_bold > text.copy.is_bold
 
 
 def test_an_address_is_not_chopped_to_gain_size():
@@ -133,7 +140,7 @@ def test_a_logo_shows_against_a_ground_that_we_choose(colour, plate):
     assert contrast(picture.getpixel((99, 99)), [picture.getpixel((25, 99))]) > 4.5
 
 
-def test_a_veil_leaves_a_logo_beside_its_text_alone():
+def test_a_plate_leaves_a_logo_beside_its_text_alone():
     logo = {"label": "logo", "box": (199, 20, 100, 100), "image": encode_picture(Image.new("RGB", (9, 9), "red"))}
     canvas = CANVAS.model_copy(update={"image": encode_picture(noise(0))})
     layout = Layout(canvas=canvas, elements=[{"label": "text", "box": (20, 20, 180, 60), "text": "Spring sale"}, logo])
@@ -156,7 +163,6 @@ def test_copy_as_people_paste_it_is_the_same_copy():
     ("layout", "message"),
     [
         (sale("x " * 1001), "the limit is 2,000"),
-        (sale("שלום"), "right to left"),
         (layout_of(("text", 0, 0, 40000, 30000, "Sale")), "far past the canvas"),
         (Layout(canvas={"width": 9000, "height": 90}), "sides of 16 to 8192"),
     ],

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from layoutloop.cli.typed_briefs import Typed, elements_for
-from layoutloop.designer.candidates import mended
+from layoutloop.designer.mending import mended
 from layoutloop.errors import UserError
 from layoutloop.evaluation.rubric import rubric_report
 from layoutloop.export.finishing import finish

@@ -19,7 +19,7 @@ from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.candidates import Proposer
 from layoutloop.designer.canvases import Surveyor, cropped, preview_for
 from layoutloop.designer.editing import distance, edited, same_background
-from layoutloop.designer.inspection import UNFINISHED, inspect, placing_faults
+from layoutloop.designer.inspection import ON_SUBJECT, UNFINISHED, inspect, placing_faults
 from layoutloop.designer.mending import mended, resized, with_picture_shapes, with_zones
 from layoutloop.designer.ranking import Review, Reviewer, rank
 from layoutloop.errors import UserError, explain
@@ -279,9 +279,11 @@ class Designer:
         if not any(element.has_content for element in layout.elements):
             return *own, *placing_faults(layout, layout.pixel_edges)
         try:
-            return *own, *inspect(self._finished(layout), saliency_map(layout.canvas), self.brand)
+            found = inspect(self._finished(layout), saliency_map(layout.canvas), self.brand)
         except UserError as error:
             return *own, Fault(UNFINISHED, (), f"no poster can be made of it: {error}")
+        said = {fault.elements for fault in own if fault.kind == "occlusion"}
+        return *own, *(fault for fault in found if fault.kind != ON_SUBJECT or fault.elements not in said)
 
     def finish(self, layout: Layout) -> Poster:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""

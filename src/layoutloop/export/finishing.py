@@ -24,7 +24,8 @@ SIDES = (16, 8192)
 
 _PLACEHOLDER_OPACITY = 0.3
 _CORNER, _PLATE_PADDING = 0.18, 0.5
-_STANDS_OUT = 1.8
+# By its contrast, or by its distance in sRGB, as red does from a blue that is as dark.
+_STANDS_OUT, _OTHER_HUE = 1.8, 150
 _FARTHEST = 2
 
 Pixels = NDArray[np.uint8]
@@ -93,8 +94,8 @@ class Finish:
         if carried:
             colour = min((ground, ink), key=lambda one: not carried.shows_on([one]))
         else:
-            behind = [np.median(self.under(box), axis=0)]
-            colour = next((one for one in (accent, ground) if contrast(one, behind) >= _STANDS_OUT), ink)
+            behind = np.median(self.under(box), axis=0)
+            colour = next((one for one in (accent, ground) if _stands_out(one, behind)), ink)
         self.layers.append(Panel(name, box, colour, opacity, self._radius(box)))
 
     def add_stack(self, texts: dict[int, Text], inks: Sequence[Colour]) -> None:
@@ -123,6 +124,10 @@ class Finish:
 
     def _radius(self, box: Box) -> float:
         return min(_CORNER * min(box[2:]), max(0.015 * min(self.layout.canvas.width, self.layout.canvas.height), 4))
+
+
+def _stands_out(colour: Colour, behind: NDArray[np.float64]) -> bool:
+    return bool(contrast(colour, [behind]) >= _STANDS_OUT or np.linalg.norm(behind - colour) >= _OTHER_HUE)
 
 
 def finish(layout: Layout, fonts: Fonts) -> Poster:

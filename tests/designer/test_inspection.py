@@ -1,0 +1,79 @@
+"""Each fault of a finished poster, made on purpose in a poster that has none."""
+
+import pytest
+from PIL import Image, ImageDraw
+
+from layoutloop.designer.brand import NO_BRAND, Brand
+from layoutloop.designer.inspection import inspect
+from layoutloop.errors import UserError
+from layoutloop.export.finishing import finished
+from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.records import Layout
+from layoutloop.layout.saliency import saliency_map
+from tests.export.posters import FONTS
+
+
+def picture(colour, size=(600, 600), subject=None):
+    drawn = Image.new("RGB", size, colour)
+    if subject:
+        ImageDraw.Draw(drawn).rectangle(subject, "white")
+    return encode_picture(drawn)
+
+
+def kinds(brand=NO_BRAND, canvas=None, **changes):
+    elements = {
+        "logo": {"label": "logo", "box": (40, 40, 90, 30), "image": picture("navy", (90, 30))},
+        "head": {"label": "text", "role": "headline", "box": (40, 100, 300, 60), "text": "Spring sale"},
+        "sub": {"label": "text", "role": "subline", "box": (40, 180, 300, 26), "text": "On all of our coats"},
+        "label": {"label": "text", "box": (60, 250, 100, 24), "text": "Shop now"},
+        "plate": {"label": "underlay", "box": (40, 238, 140, 48)},
+    }
+    layout = Layout(
+        canvas={"image": picture("#eeeeee"), **(canvas or {})},
+        elements=[{"id": name, **one, "box": changes.get(name, one["box"])} for name, one in elements.items()],
+        relations=[{"subject": "label", "relation": "overlaps", "object": "plate"}],
+    )
+    return {fault.kind for fault in inspect(finished(layout, FONTS), saliency_map(layout.canvas), brand)}
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, set()),
+        ({"sub": (40, 180, 300, 9)}, {"illegible"}),
+        ({"sub": (40, 140, 300, 26)}, {"colliding_copy", "out_of_order"}),
+        ({"head": (2, 100, 300, 60)}, {"margin"}),
+        ({"head": (40, 400, 300, 60)}, {"out_of_order"}),
+        ({"head": (40, 100, 110, 60), "sub": (40, 180, 400, 50)}, {"weak_headline"}),
+        ({"label": (85, 250, 100, 24)}, {"loose_label"}),
+        ({"logo": (40, 40, 21, 7)}, {"small_logo"}),
+        ({"canvas": {"image": picture("#101850")}}, {"faint_logo"}),
+        ({"canvas": {"keep_clear": [(0, 0, 600, 50)]}}, {"keep_clear"}),
+        ({"canvas": {"saliency": picture("black", subject=(100, 90, 300, 170))}}, {"on_subject"}),
+        ({"canvas": {"faces": [(200, 90, 80, 80)]}}, {"on_face"}),
+        ({"canvas": {"faces": [(400, -30, 80, 80)]}}, {"cut_face"}),
+        ({"canvas": {"focus": (200, 90, 80, 80)}}, {"on_focus"}),
+        ({"brand": Brand(margin="50")}, {"margin"}),
+        ({"brand": Brand(logo={"least_width": 120})}, {"small_logo"}),
+        ({"brand": Brand(logo={"anchor": "top right"})}, {"logo_anchor"}),
+    ],
+)
+def test_each_fault_is_found_and_no_other(changes, expected):
+    assert kinds(**changes) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("ink: white", "ink: navy", "contrast of 1.0:1 .* type needs 4.5:1"),
+        ("accent: FFC933", "accent: golden", "'golden' is no colour"),
+        ("DejaVu Serif", "No Such Family", "'No Such Family' is not installed"),
+        ("light.png", "gone.png", "gone.png"),
+        ("8%", "wide", "whole pixels"),
+        ("margin", "margins", "margins"),
+    ],
+)
+def test_a_kit_that_cannot_be_used_says_why(kit, old, new, message):
+    kit.write_text(kit.read_text().replace(old, new))
+    with pytest.raises(UserError, match=message):
+        Brand.load(kit)

@@ -1,0 +1,164 @@
+"""Whole posters, by the starter models. The tests measure each one themselves, besides asking for its faults."""
+
+import json
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from matplotlib.cbook import get_sample_data
+from PIL import Image, ImageDraw
+from typer.testing import CliRunner
+
+from layoutloop import Brief, Designer, UserError
+from layoutloop.cli.design import app
+from layoutloop.designer.campaign import Campaign
+from layoutloop.export.png import render
+from layoutloop.layout.files import read_layouts
+from layoutloop.layout.pictures import encode_picture
+
+COPY = {
+    "small_print": "Ends 30 June. Terms apply.",
+    "button": "Shop now",
+    "price": "From $49",
+    "subline": "New season essentials, built to go further",
+    "headline": "Made for the long weekend",
+}
+MARK = (255, 0, 255)
+
+
+def portrait():
+    """The US Navy's portrait of Grace Hopper. A mark on the cheek shows where a poster has the face."""
+    picture, mask = Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False)), Image.new("L", (512, 600))
+    ImageDraw.Draw(picture).rectangle((195, 225, 220, 250), MARK)
+    ImageDraw.Draw(mask).ellipse((140, 20, 380, 340), 255)
+    ImageDraw.Draw(mask).rectangle((40, 330, 512, 600), 255)
+    return {"image": encode_picture(picture), "saliency": encode_picture(mask)}
+
+
+def cutout(width, height, border=0):
+    picture = Image.new("RGBA", (width + 2 * border, height + 2 * border))
+    picture.paste("#c8502f", (border, border, border + width, border + height))
+    return picture
+
+
+def brief(size, *more, canvas=None, **changes):
+    texts = [
+        {"id": role, "label": "text", "role": role, "text": text, "optional": role in ("subline", "small_print")}
+        for role, text in (COPY | changes).items()
+    ]
+    return Brief(id="ad", canvas={"width": size[0], "height": size[1], **(canvas or {})}, elements=[*texts, *more])
+
+
+def boxes(layout):
+    return {one.id or one.label: np.array(one.box) for one in layout.elements}
+
+
+@pytest.fixture(scope="module")
+def designer(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("outside"))
+        return Designer.load()
+
+
+def test_a_campaign_keeps_its_kit_its_order_and_the_face_at_every_size(kit):
+    designer, photo = Designer.load(brand=kit), portrait()
+    campaign, looks = Campaign(designer), set()
+    for size in ((540, 960), (728, 90), (160, 600), (320, 50)):
+        (layout,) = campaign.options(brief(size, canvas=photo), 1, candidates=1)
+        poster, edges = designer.finish(layout), layout.pixel_edges
+        texts, pixels = {text.name: text for text in poster.texts}, np.asarray(render(poster)).astype(int)
+        assert designer.faults(layout) == () and len(layout.canvas.faces) == 1
+        assert np.hstack([edges[:, :2], size - edges[:, 2:]]).min() >= 0.08 * min(size) - 0.5
+        assert all(
+            (np.minimum(one, other)[2:] <= np.maximum(one, other)[:2] + 0.5).any()
+            for one, other in combinations(edges, 2)
+        )
+        assert list(texts) == [role for role in reversed(COPY) if role not in layout.left_out]
+        assert texts["headline"].size == max(text.size for text in texts.values()) and texts["price"].copy.is_bold
+        assert (texts["headline"].colour, texts["price"].colour) == ((255, 255, 255), (255, 201, 51))
+        assert "Serif" in next(iter(texts["headline"].runs()))[-1].style.face.path.name
+        logo = layout.elements[-1]
+        assert logo.image.name == "light.png" and logo.box[2] >= 60 and logo.box[0] > size[0] / 3
+        assert (pixels[..., ::2].min(axis=2) - pixels[..., 1]).max() > 100, "the mark on the face shows"
+        if size == (540, 960):
+            assert not layout.left_out and edges[:, 1].min() >= 135 and edges[:, 3].max() <= 825
+            assert all(one.box[1] < other.box[1] for one, other in pairwise(texts.values()))
+        looks.add(layout.canvas.look.model_copy(update={"side": None}))
+    assert len(looks) == 1 and set(layout.left_out) == {"small_print", "subline"}
+
+
+def test_the_focus_is_kept_and_stays_free(designer):
+    picture, mask = Image.new("RGB", (900, 600), "#d0d8e0"), Image.new("L", (900, 600))
+    picture.paste(MARK, (40, 40, 160, 160))
+    mask.paste(255, (600, 200, 850, 600))
+    canvas = {"image": encode_picture(picture), "saliency": encode_picture(mask), "focus": (40, 40, 120, 120)}
+    layout = designer.generate(brief((160, 600), canvas=canvas), candidates=1)
+    is_mark = np.abs(np.asarray(render(designer.finish(layout))).astype(int) - MARK).max(axis=2) < 40
+    across, down = is_mark.any(axis=0).sum(), is_mark.any(axis=1).sum()
+    assert across == pytest.approx(down, abs=2) and is_mark.sum() > 0.95 * across * down > 100
+
+
+def test_an_underlay_under_one_text_is_the_same_button(designer):
+    whole = brief((600, 500), {"label": "product", "image": encode_picture(cutout(80, 100))})
+    parts = [one.model_copy(update={"role": None}) if one.id == "button" else one for one in whole.elements]
+    relations = [{"subject": "button", "relation": "overlaps", "object": "plate"}]
+    split = Brief(**dict(whole) | {"elements": [*parts, {"id": "plate", "label": "underlay"}], "relations": relations})
+    one, other = (boxes(designer.generate(given, candidates=1)) for given in (whole, split))
+    assert other["plate"] == pytest.approx(one["button"])
+    assert other["button"][:2] + other["button"][2:] / 2 == pytest.approx(one["button"][:2] + one["button"][2:] / 2)
+
+
+def test_cutouts_are_trimmed_and_stand_in_an_even_row_above_their_prices(designer):
+    shapes = [(60, 100, 0), (120, 60, 200), (80, 80, 20)]
+    products = [{"label": "product", "image": encode_picture(cutout(*shape))} for shape in shapes]
+    prices = [{"label": "text", "role": "price", "text": f"${number}9"} for number in range(3)]
+    given = Brief(
+        canvas={"width": 1200, "height": 628}, elements=[*products, *prices, {"label": "text", "text": "Picks"}]
+    )
+    edges = designer.generate(given, candidates=1).pixel_edges
+    middles, sizes = edges[:, ::2].mean(axis=1), edges[:3, 2:] - edges[:3, :2]
+    assert sizes[:, 0] / sizes[:, 1] == pytest.approx([0.6, 2, 1])
+    assert np.ptp(edges[:3, 3]) < 0.5 and np.ptp(np.diff(middles[:3])) < 0.5
+    assert middles[3:6] == pytest.approx(middles[:3], abs=0.5) and (edges[3:6, 1] > edges[:3, 3]).all()
+
+
+def test_an_edit_moves_little_and_keeps_the_colours_and_the_crop(designer):
+    canvas = portrait()
+    first = designer.generate(brief((600, 600), canvas=canvas), candidates=1)
+    again = designer.generate(brief((600, 600), canvas=canvas, price="From $59"), candidates=1, seed=3, like=first)
+    assert again.edges == pytest.approx(first.edges, abs=0.01) and again.canvas == first.canvas
+    lock = tuple(boxes(first)["small_print"] + (0, 8, 0, 0))
+    given = brief((600, 600), canvas=canvas)
+    locked = [given.elements[0].model_copy(update={"box": lock}), *given.elements[1:]]
+    moved = designer.generate(given.model_copy(update={"elements": tuple(locked)}), candidates=1, seed=3, like=first)
+    assert moved.elements[0].box == lock and moved.edges[1:] == pytest.approx(first.edges[1:], abs=1e-3)
+
+
+def test_text_that_is_locked_off_the_canvas_is_refused(designer):
+    with pytest.raises(UserError, match="the box of lost lies off the canvas"):
+        designer.generate(brief((400, 400), {"id": "lost", "label": "text", "text": "Hi", "box": (500, 0, 99, 30)}))
+
+
+def test_a_feed_is_one_campaign_at_a_print_size(tmp_path):
+    (tmp_path / "feed").mkdir()
+    for name, colour in (("mug", "#c8502f"), ("cap", "#2f50c8")):
+        Image.new("RGB", (80, 100), colour).save(tmp_path / f"feed/{name}.png")
+    rows = ["\ufeffSKU;Name;Note;Photo", "a1;Mug, large;{name} <b>;mug.png", "a2;;Warm;cap.png", "a3;Café cap;;cap.png"]
+    (tmp_path / "feed/rows.csv").write_text("\r\n".join(rows), "utf-8")
+    elements = [
+        {"label": "text", "text": "{name}"},
+        {"label": "text", "text": "{note}", "optional": True},
+        {"label": "product", "image": "{photo}"},
+    ]
+    (tmp_path / "ad.json").write_text(
+        json.dumps({"id": "{sku}", "canvas": {"width": 9, "height": 9}, "elements": elements})
+    )
+    words = "generate feed/rows.csv --template ad.json --size 4x3in --dpi 100 --export png,jpg --max-kb 20 --out out"
+    done = CliRunner().invoke(app, [*words.split(), "--candidates", "1"])
+    assert done.exit_code == 2 and "rows.csv, line 3: the column 'name' is empty" in done.stderr
+    mug, cap = read_layouts(tmp_path / "out/layouts.jsonl")
+    assert [one.text for one in (*mug.elements, *cap.elements)] == ["Mug, large", "{name} <b>", None, "Café cap", None]
+    assert mug.canvas.look == cap.canvas.look
+    picture = Image.open(tmp_path / "out/a3.png")
+    assert (picture.size, round(picture.info["dpi"][0])) == ((400, 300), 100)
+    assert (tmp_path / "out/a3.jpg").stat().st_size <= 20_000
