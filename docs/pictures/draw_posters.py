@@ -1,4 +1,4 @@
-"""Draws the README's picture with `layoutloop generate`: `python docs/pictures/draw_posters.py WORKSPACE`."""
+"""Draws the README's picture with `layoutloop generate`: `python docs/pictures/draw_posters.py`."""
 
 import subprocess
 import sys
@@ -53,7 +53,7 @@ def scene(wall: str, table: str, things: list[tuple[Image.Image, int]]) -> Image
     return picture.convert("RGB")
 
 
-def main(workspace: str) -> None:
+def main() -> None:
     briefs = [
         (
             scene("#f3d9cb", "#e7c3b0", [(bottle("#c8502f", 330, 720), 520), (bottle("#e09a52", 260, 460), 880)]),
@@ -68,7 +68,7 @@ def main(workspace: str) -> None:
             "--background",
             "1200x800",
             "The night collection",
-            "From $29, with free delivery",
+            "With free delivery",
             "Discover",
         ),
         (bottle("#3d5fc4", 420, 760), "--product", "1080x1350", "春季新品上市", "全场低至五折 限时三天", None),
@@ -77,9 +77,17 @@ def main(workspace: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for picture, kind, size, headline, subline, button in briefs:
             picture.save(source := Path(scratch, "picture.png"))
-            copy = ["--text", headline, "--text", subline, *(["--button", button] if button else [])]
-            options = [kind, str(source), *copy, "--size", size, "--workspace", workspace, "--out", scratch]
-            subprocess.run([Path(sys.executable).with_name("layoutloop"), "generate", *options], check=True)
+            copy = [
+                "--text",
+                headline,
+                "--text",
+                subline,
+                *(["--price", "From $29", "--button", button] if button else []),
+            ]
+            options = [kind, str(source), *copy, "--size", size, "--out", scratch]
+            subprocess.run(
+                [Path(sys.executable).with_name("layoutloop"), "generate", *options], check=True, cwd=scratch
+            )
             poster = Image.open(Path(scratch, "poster.png"))
             posters.append(poster.resize((poster.width * HEIGHT // poster.height, HEIGHT), Image.Resampling.LANCZOS))
     lefts = np.cumsum([0, *(poster.width + GAP for poster in posters)]).tolist()
@@ -90,4 +98,4 @@ def main(workspace: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
