@@ -47,3 +47,13 @@ def test_longer_copy_has_a_larger_box(posters):
         if element.text
     ]
     assert spearmanr(pairs).statistic > 0.4
+
+
+def test_adverts_have_roles_banners_products_with_buttons_and_many_elements(rubric):
+    adverts = [sample.layout for sample in synthesise("name", SyntheticSource(kind="adverts", count=120, seed=1))]
+    aspects = [one.canvas.width / one.canvas.height for one in adverts]
+    assert {role for one in adverts for role in one.roles} >= {"headline", "subline", "price", "button", "small_print"}
+    assert min(aspects) < 0.3 and max(aspects) > 6
+    assert any({"picture", "button"} <= set(one.roles) for one in adverts)
+    assert 10 < max(len(one.elements) for one in adverts) <= 16
+    assert np.mean([not find_faults(one, rubric) for one in adverts]) > 0.8
