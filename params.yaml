@@ -308,7 +308,7 @@ design: # `layoutloop generate` and `refine`; no stage reads it
     empty_room: 0.4
     left_out: 0.2
     unusual_look: 0.3
-    off_grid: 0.5 # of a model's sample, whose gaps and edges are less even
+    off_grid: 0.9 # of a model's sample, whose gaps and edges are less even
   team_weight: 10 # of an evaluator that learned from your own labels, which then overrule the costs; null for never
   # Families or font files. A word takes the first that has it, and else its script's usual font, if that is installed.
   fonts: [Liberation Sans, Arial]

@@ -55,7 +55,6 @@ def main(out: Path, logo: Path, pictures: list[Path], workspace: Path) -> None:
                 counts.update(f"fault: {fault.kind}" for fault in designer.faults(layout))
                 counts.update(f"left out: {name}" for name in layout.left_out)
                 counts.update({"posters": 1, "with a face": bool(canvas.faces), "with a panel": bool(canvas.photo)})
-                counts["set on the grid"] += bool(canvas.look and canvas.look.side)
     print(*(f"{name} | {count}" for name, count in sorted(counts.items())), sep="\n")
     print(f"CPU seconds a poster | {(time.process_time() - started) / counts['posters']:.1f}")
 

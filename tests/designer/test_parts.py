@@ -5,6 +5,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from layoutloop.designer.canvases import cropped
+from layoutloop.designer.editing import matches
+from layoutloop.designer.framing import Photograph
 from layoutloop.designer.ranking import Review, distinct, rank
 from layoutloop.designer.resizing import at_size
 from layoutloop.designer.tidying import tidy
@@ -30,6 +32,22 @@ def test_a_crop_keeps_the_subject_whole_and_round(centre, size):
     assert picture.sum() == pytest.approx(np.pi * (50 * max(size[0] / 600, size[1] / 400)) ** 2, rel=0.05)
     assert (picture == saliency).mean() > 0.99
     assert not picture[[0, -1]].any() and not picture[:, [0, -1]].any()
+
+
+def test_black_bars_are_cut_off_and_a_studios_backdrop_is_not():
+    def size(paint):
+        paint(picture := Image.new("RGB", (640, 640)))
+        encoded = encode_picture(picture)
+        return Photograph.of(Canvas(width=9, height=9, image=encoded, saliency=encoded)).picture.size
+
+    assert size(lambda picture: picture.paste("tan", (0, 120, 640, 520))) == (640, 390)
+    assert size(lambda picture: ImageDraw.Draw(picture).circle((320, 320), 250, "tan")) == (640, 640)
+
+
+def test_an_edit_without_ids_matches_texts_by_their_words():
+    earlier = layout_of(*(("text", 0, 0, 9, 9, text) for text in ("Sale", "On coats", "$49")))
+    edit = Brief(canvas=BLANK, elements=[Element(label="text", text=text) for text in ("Big sale", "$49")])
+    assert matches(edit, earlier) == {0: 0, 1: 2}
 
 
 def test_at_another_size_a_lock_keeps_its_shape_and_its_corner():

@@ -11,10 +11,12 @@ from typer.testing import CliRunner
 
 from layoutloop import Brief, Designer, UserError
 from layoutloop.cli.design import app
+from layoutloop.designer.brand import Brand
 from layoutloop.designer.campaign import Campaign
 from layoutloop.export.png import render
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.records import Canvas, Look
 
 COPY = {
     "small_print": "Ends 30 June. Terms apply.",
@@ -134,6 +136,27 @@ def test_an_edit_moves_little_and_keeps_the_colours_and_the_crop(designer):
     assert moved.elements[0].box == lock and moved.edges[1:] == pytest.approx(first.edges[1:], abs=1e-3)
 
 
+def test_a_relation_a_badge_and_a_blank_text_leave_the_copy_in_its_order(designer):
+    logo = {"id": "logo", "label": "logo", "image": encode_picture(cutout(90, 30))}
+    badge = {"label": "embellishment", "image": encode_picture(cutout(40, 40))}
+    given = dict(brief((600, 600), logo, badge, subline="")) | {
+        "relations": [{"subject": "logo", "relation": "bottom"}]
+    }
+    layout = designer.generate(given, candidates=1)
+    tops = [boxes(layout)[name][1] for name in ("headline", "price", "button", "small_print", "logo")]
+    assert tops == sorted(tops) and layout.left_out == ("subline",) and not designer.faults(layout)
+
+
+def test_free_copy_goes_onto_a_locked_band(designer):
+    layout = designer.generate(brief((600, 600), {"label": "underlay", "box": (0, 380, 600, 220)}), candidates=1)
+    assert layout.pixel_edges[:-1, 1].min() > 380
+
+
+def test_a_kits_ground_replaces_the_colours_that_suited_another():
+    canvas = Canvas(width=9, height=9, look=Look(ground="#FFFFFF", ink="#111111", accent="#AA0000", align="left"))
+    assert Brand(colours={"ground": "navy"}).on(canvas).look == Look(ground="#000080", align="left")
+
+
 def test_text_that_is_locked_off_the_canvas_is_refused(designer):
     with pytest.raises(UserError, match="the box of lost lies off the canvas"):
         designer.generate(brief((400, 400), {"id": "lost", "label": "text", "text": "Hi", "box": (500, 0, 99, 30)}))
@@ -147,17 +170,26 @@ def test_a_feed_is_one_campaign_at_a_print_size(tmp_path):
     (tmp_path / "feed/rows.csv").write_text("\r\n".join(rows), "utf-8")
     elements = [
         {"label": "text", "text": "{name}"},
-        {"label": "text", "text": "{note}", "optional": True},
+        {"id": "note", "label": "text", "text": "{note}", "optional": True},
         {"label": "product", "image": "{photo}"},
+        {"id": "plate", "label": "underlay"},
     ]
+    relations = [{"subject": "note", "relation": "overlaps", "object": "plate"}]
     (tmp_path / "ad.json").write_text(
-        json.dumps({"id": "{sku}", "canvas": {"width": 9, "height": 9}, "elements": elements})
+        json.dumps({"id": "{sku}", "canvas": {"width": 9, "height": 9}, "elements": elements, "relations": relations})
     )
     words = "generate feed/rows.csv --template ad.json --size 4x3in --dpi 100 --export png,jpg --max-kb 20 --out out"
     done = CliRunner().invoke(app, [*words.split(), "--candidates", "1"])
     assert done.exit_code == 2 and "rows.csv, line 3: the column 'name' is empty" in done.stderr
     mug, cap = read_layouts(tmp_path / "out/layouts.jsonl")
-    assert [one.text for one in (*mug.elements, *cap.elements)] == ["Mug, large", "{name} <b>", None, "Café cap", None]
+    assert [one.text for one in (*mug.elements, *cap.elements)] == [
+        "Mug, large",
+        "{name} <b>",
+        None,
+        None,
+        "Café cap",
+        None,
+    ]
     assert mug.canvas.look == cap.canvas.look
     picture = Image.open(tmp_path / "out/a3.png")
     assert (picture.size, round(picture.info["dpi"][0])) == ((400, 300), 100)

@@ -183,27 +183,40 @@ def generate_all(
     whole_feed = cache(lambda: Campaign(designer()))
 
     def work(brief: Brief) -> None:
-        campaign = whole_feed() if is_feed else Campaign(designer())
+        """A size that is refused stops no other."""
+        campaign, refusals = whole_feed() if is_feed else Campaign(designer()), dict[str, list[str]]()
         is_campaign = (is_feed or len(sizes) > 1) and not choices["raw"] and not earlier
         for size in wanted:
-            sized = brief
-            if size is not None:
-                sized = at_size(brief, size.pixels, designer().rubric.conventions(brief.domain), designer().brand)
-            if own_dpi := dpi or (size and size.dpi):
-                sized = sized.model_copy(update={"canvas": sized.canvas.model_copy(update={"dpi": own_dpi})})
-            name = f"{brief.id}-{size.name}" if size and len(sizes) > 1 else brief.id
-            if earlier and name not in liked:
-                raise UserError(f"{earlier} has no layout with the id {name!r}; give the one to keep that id")
-            options = (campaign if is_campaign else designer()).options(sized, keep, like=liked.get(name), **choices)
-            if len(options) < keep:
-                tqdm.write(f"warning: {name}: only {len(options)} of its candidates differ", sys.stderr)
-            names = [name, *(f"{name}-option-{number}" for number in range(2, len(options) + 1))]
-            options = [layout.model_copy(update={"id": own}) for layout, own in zip(options, names, strict=True)]
-            posters = [_finished(designer(), layout, bool(output.formats) or keep > 1) for layout in options]
-            for layout, poster in zip(options, posters, strict=True):
-                folder.add(layout, poster, output.formats, output.most_bytes)
-            if keep > 1:
-                folder.add_sheet(f"{name}-options", [poster for poster in posters if poster])
+            try:
+                add(brief, size, campaign if is_campaign else designer())
+            except UserError as error:
+                refusals.setdefault(str(error).removeprefix(f"{brief.id}: "), []).append(size.name if size else "")
+        if refusals:
+            raise UserError(
+                "; ".join(
+                    reason if len(names) == len(wanted) else f"at {', '.join(names)}: {reason}"
+                    for reason, names in refusals.items()
+                )
+            )
+
+    def add(brief: Brief, size: PosterSize | None, maker: "Campaign | Designer") -> None:
+        if size is not None:
+            brief = at_size(brief, size.pixels, designer().rubric.conventions(brief.domain), designer().brand)
+        if own_dpi := dpi or (size and size.dpi):
+            brief = brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"dpi": own_dpi})})
+        name = f"{brief.id}-{size.name}" if size and len(sizes) > 1 else brief.id
+        if earlier and name not in liked:
+            raise UserError(f"{earlier} has no layout with the id {name!r}; give the one to keep that id")
+        options = maker.options(brief, keep, like=liked.get(name), **choices)
+        if len(options) < keep:
+            tqdm.write(f"warning: {name}: only {len(options)} of its candidates differ", sys.stderr)
+        names = [name, *(f"{name}-option-{number}" for number in range(2, len(options) + 1))]
+        options = [layout.model_copy(update={"id": own}) for layout, own in zip(options, names, strict=True)]
+        posters = [_finished(designer(), layout, bool(output.formats) or keep > 1) for layout in options]
+        for layout, poster in zip(options, posters, strict=True):
+            folder.add(layout, poster, output.formats, output.most_bytes)
+        if keep > 1:
+            folder.add_sheet(f"{name}-options", [poster for poster in posters if poster])
 
     inputs = records.files() | setup.files() | ({earlier.resolve()} if earlier else set())
     with OutputFolder(output.folder, inputs, "generate", STARTED) as folder:

@@ -57,21 +57,23 @@ class Feed:
                 yield place, UserError(f"{place}: {error}")
 
     def _brief(self, row: Row, number: int) -> dict[str, Any]:
-        """An optional element with an empty cell is left out, with its relations."""
+        """An optional element with an empty cell is left out, with its relations and its button."""
         if row.get(EXTRA):
             raise UserError("it has more cells than the header; put a cell that holds a comma in double quotes")
         name = str(self.template.get("id") or "poster")
         name = _filled(name, row) if _named_in([name]) else row.get("id") or f"{name}-{number}"
         elements = self.template.get("elements", [])
         gone = [one for one in elements if one.get("optional") and _empty(one, row)]
-        ids = [one["id"] for one in gone if "id" in one]
         relations = self.template.get("relations", [])
-        if isinstance(relations, list):
-            relations = [
-                one
+        if isinstance(relations, list) and all(isinstance(one, dict) for one in relations):
+            plates = [
+                name
                 for one in relations
-                if not (isinstance(one, dict) and (one.get("subject") in ids or one.get("object") in ids))
+                if one.get("relation") == "overlaps" and _names_any(one, gone)
+                for name in _ends(one)
             ]
+            gone += [one for one in elements if one.get("id") in plates and not (one.keys() & _FILLED)]
+            relations = [one for one in relations if not _names_any(one, gone)]
         return self.template | {
             "id": name,
             "canvas": self._part(self.template["canvas"], row),
@@ -89,6 +91,14 @@ class Feed:
                 (self.path if part[key].startswith("{") else self.template_path).parent, filled[key]
             )
         return part | filled
+
+
+def _ends(relation: dict[str, Any]) -> list[Any]:
+    return [relation[key] for key in ("subject", "object") if relation.get(key) is not None]
+
+
+def _names_any(relation: dict[str, Any], elements: list[dict[str, Any]]) -> bool:
+    return any(one.get("id") in _ends(relation) for one in elements)
 
 
 def _named_in(values: list[Any]) -> list[str]:

@@ -104,7 +104,7 @@ class Brand(Record):
 
     fonts: dict[Annotated[Role | Literal["default"], BeforeValidator(_words)], str] = Field(default_factory=dict)
     colours: Colours = Field(default=Colours(), validation_alias=AliasChoices("colours", "colors"))
-    logo: Logo = Logo()
+    logo: Annotated[Logo, BeforeValidator(lambda given: {"dark": given} if isinstance(given, str) else given)] = Logo()
     margin: Annotated[str, AfterValidator(_length)] | None = None
     keep_clear: dict[Annotated[str, AfterValidator(_size)], tuple[Box, ...]] = Field(default_factory=dict)
 
@@ -113,6 +113,9 @@ class Brand(Record):
         try:
             with open_text(path) as file:  # every value as text, so that the colour 001122 is no number
                 content = YAML(typ="base").load(file.read())
+            if not isinstance(content, dict):
+                raise UserError(f"it has none of the keys {', '.join(cls.model_fields)}")
+            content = {key: value for key, value in content.items() if value}
             brand = cls.model_validate(content, context={"folder": path.absolute().parent})
             for logo in brand.logos:
                 cutout(logo)
@@ -154,11 +157,21 @@ class Brand(Record):
         side = max(_LEAST_LOGO_PIXELS, _LEAST_LOGO * min(canvas.width, canvas.height))
         return self.logo.least_width or side * math.sqrt(aspect)
 
-    def on(self, canvas: Canvas) -> Canvas:
-        """With the kit's zones for that size, and with its look over the canvas's own."""
+    def differences(self, canvas: Canvas) -> list[str]:
+        """The names of the canvas's colours for which the kit has another."""
+        return [
+            name for name, colour in self.colours if colour and getattr(canvas.look, name, None) not in (None, colour)
+        ]
+
+    def on(self, canvas: Canvas, *, keeps_colours: bool = False) -> Canvas:
+        """With the kit's zones for that size, and its look. Colours that suited another ground or ink are dropped."""
         zones = self.keep_clear.get(f"{canvas.width:g}x{canvas.height:g}", ())
         zones = tuple(dict.fromkeys((*(canvas.keep_clear or ()), *zones)))
-        look = canvas.look if self.look == Look() else self.look.over(canvas.look)
+        look = canvas.look
+        if look is not None and self.differences(canvas):
+            look = look if keeps_colours else self.look.over(look.model_copy(update=dict(Colours())))
+        elif self.look != Look():
+            look = self.look.over(look)
         return canvas.model_copy(update={"keep_clear": zones or None, "look": look})
 
     def with_logo(self, brief: Brief, conventions: Conventions) -> Brief:

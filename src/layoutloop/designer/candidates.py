@@ -11,7 +11,7 @@ import numpy as np
 from layoutloop.designer.brand import Brand, is_strip
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.canvases import cropped, preview, preview_for
-from layoutloop.designer.divisions import Division, clear_of, divisions, safe_area, whole_area
+from layoutloop.designer.divisions import INWARDS, Division, clear_of, divisions, safe_area, whole_area, within
 from layoutloop.designer.framing import Frame, Photograph, has_shape_of
 from layoutloop.designer.grid import Boxes, Grid
 from layoutloop.designer.mending import mended, repaired, resized, with_picture_shapes
@@ -26,6 +26,7 @@ from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Canvas, Layout, Look, Relation
+from layoutloop.layout.relations import violations
 from layoutloop.models import LayoutModel
 
 _DRAFT_SIDE = 240
@@ -33,9 +34,13 @@ _LARGE_SUBJECT, _LARGE_SUBJECT_OF_A_STRIP = 0.3, 0.1
 _FULL_ROOM, _LOW_STRIP = 0.5, 120
 # On a canvas this tall, the button usually stands below the picture.
 _TOWER = 3.0
+# On a canvas this tall, a product would be small beside the copy.
+_UPRIGHT = 1.4
 # Optional copy gives way where it would hold the headline under this many times the least size of type.
 _COMFORTABLE_HEADLINE = 1.65
 _SLIGHT_LOSS = 0.1
+# A setting that repair must push about to meet a relation is as uneven as this many samples.
+_PUSHED = 4
 # Of a picture behind everything, beside a panel, and inside one.
 _PANEL_FLAWS = (0.0, 1.0, 3.8)
 _BOLDNESS = (0.92, 1.0)
@@ -96,10 +101,7 @@ class Candidate:
         """On the draft of its canvas. None if it cannot meet the brief's relations."""
         layout, brief = self.sample, self.variant.brief
         if layout is None:
-            boxed = [
-                one.model_copy(update={"box": one.box or self.boxes[place]}) for place, one in enumerate(brief.elements)
-            ]
-            layout = Layout(**{**dict(brief), "elements": boxed})
+            layout = _boxed(brief, self.boxes)
             if brief.relations:
                 sized = with_sizes(brief, {place: box[2:] for place, box in self.boxes.items()})
                 layout = repaired(sized, layout, self.conventions)
@@ -121,11 +123,12 @@ class Proposer:
     def variants(self) -> list[Variant]:
         """The whole brief, and then with one optional element fewer each: small print first, and the later first."""
         brief, pairs = self.brief, buttons(self.brief)
-        optional = [place for place, one in enumerate(brief.elements) if one.optional]
+        blank = {place for place, one in enumerate(brief.elements) if one.optional and one.text == "" and not one.image}
+        optional = [place for place, one in enumerate(brief.elements) if one.optional and place not in blank]
         optional.sort(key=lambda place: (brief.roles[place] != "small_print", -place))
         variants = []
         for count in range(len(optional) + 1):
-            gone = set(optional[:count])
+            gone = {*blank, *optional[:count]}
             gone |= {place for pair in pairs.items() if gone & set(pair) for place in pair}
             places = tuple(place for place in range(len(brief.elements)) if place not in gone)
             if places or not count:
@@ -145,6 +148,11 @@ class Proposer:
         side = canvas.look.side if canvas.look else None
         parts = list(divisions(canvas, self.margin))
         parts = [one for one in parts if one.side == side] or parts
+        if grid.products and canvas.height > _UPRIGHT * canvas.width:
+            parts = [one for one in parts if one.side in ("top", "bottom")] or parts
+        if grid.band is not None and grid.copy:
+            room = within(from_boxes(grid.band)[0] + 0.6 * self.margin * INWARDS, whole.copy)
+            parts = [whole := Division(None, room, clear_of(whole.picture, from_boxes(grid.band)))]
         if not grid.copy and not grid.logos:
             parts = [whole]
         if canvas.image is None:
@@ -169,7 +177,8 @@ class Proposer:
         if division.side is not None:
             frames.append(beside := photograph.framed(division.picture, division.picture))
             if beside.loss > _SLIGHT_LOSS and not has_products:
-                frames.append(photograph.inset(clear_of(division.picture, from_boxes(canvas.keep_clear or ()))))
+                area = within(division.picture, safe_area(canvas, self.margin))
+                frames.append(photograph.inset(clear_of(area, from_boxes(canvas.keep_clear or ()))))
         large = _LARGE_SUBJECT_OF_A_STRIP if is_strip(canvas) else _LARGE_SUBJECT
         for panel, frame in zip(_PANEL_FLAWS, frames, strict=False):
             flaws = {
@@ -194,6 +203,8 @@ class Proposer:
                 for boxes, look, flaws, headline in _settings(grid, division):
                     largest = max(largest, headline)
                     flaws["left_out"] = len(self.brief.elements) - len(variant.places)
+                    if variant.brief.relations and any(violations(_boxed(variant.brief, boxes))):
+                        flaws["off_grid"] = _PUSHED
                     for one in backgrounds:
                         yield Candidate(variant, one, one.flaws | flaws, self.conventions, None, boxes, look)
                 if largest >= _COMFORTABLE_HEADLINE * variant.scale.least:
@@ -262,6 +273,11 @@ def _settings(grid: Grid, division: Division) -> Iterator[tuple[Boxes, Look, Fla
             flaws |= {"small_product": max(1 - (area / large) ** 0.5, 0), "scattered_copy": 2.0 * (found[1] > 1)}
         align = next(name for name, share in ALIGNS.items() if share == setting.align)
         yield boxes, Look(align=align, side=division.side), flaws, setting.headline
+
+
+def _boxed(brief: Brief, boxes: Boxes) -> Layout:
+    elements = [one.model_copy(update={"box": one.box or boxes[place]}) for place, one in enumerate(brief.elements)]
+    return Layout(**{**dict(brief), "elements": elements})
 
 
 def _is_crowded_strip(brief: Brief) -> bool:

@@ -1,12 +1,13 @@
 """The trained models of a workspace, as one tool."""
 
 import logging
+import math
 import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import cycle, islice, product
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -28,6 +29,7 @@ from layoutloop.export.finishing import Finish, finished, pixel_size
 from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
 from layoutloop.layout.files import Kind
+from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Layout, Look
 from layoutloop.layout.saliency import saliency_map
 from layoutloop.layout.samples import Fault
@@ -55,6 +57,7 @@ _MOST_FAILED_REPAIRS = 6
 # Sound settings on the grid that are looked at. Options and a team's own taste need more to choose from.
 _SHORTLIST, _WIDE_SHORTLIST = 12, 160
 _CROPS = 4
+_MOST_ENLARGED = 4
 
 
 @dataclass(frozen=True)
@@ -181,7 +184,9 @@ class Designer:
     def _prepared(self, brief: Brief, like: Layout | None) -> Brief:
         """With the kit, the picture's subject and faces, and the colours of its look."""
         require_on_canvas(brief)
-        pixel_size(canvas := brief.canvas)
+        size = pixel_size(canvas := brief.canvas)
+        if canvas.image and _MOST_ENLARGED**2 * math.prod(sides := picture_size(canvas.image)) < math.prod(size):
+            log.warning("%s: its picture has only %d x %d pixels, and will be blurred", brief.id, *sides)
         if like is not None:
             if (like.canvas.width, like.canvas.height) != (canvas.width, canvas.height):
                 raise UserError(f"{brief.id}: the layout that it is to be like has another size; give it the same")
@@ -214,7 +219,7 @@ class Designer:
         model = self._model(name)
         best = sorted(reviews, key=lambda one: (one.failures, one.faults, one.cost))
         seats = list(dict.fromkeys((one.candidate.variant, one.candidate.background) for one in best))[:_CROPS]
-        seats = seats or list(product(proposer.variants, reviewer.best_of(backgrounds)))
+        seats = seats or [(variant, one) for one in reviewer.best_of(backgrounds) for variant in proposer.variants]
         objections = [model.objection(variant.brief) for variant, _ in seats]
         if not (seats := [seat for seat, objection in zip(seats, objections, strict=True) if not objection]):
             if reviews and not model.objection(
@@ -274,7 +279,9 @@ class Designer:
 
     def faults(self, layout: Layout) -> tuple[Fault, ...]:
         """The rubric's, and what fails in the finished poster."""
-        layout = layout.model_copy(update={"canvas": self._surveyor.surveyed(self.brand.on(layout.canvas))})
+        layout = layout.model_copy(
+            update={"canvas": self._surveyor.surveyed(self.brand.on(layout.canvas, keeps_colours=True))}
+        )
         own = find_faults(layout, self.rubric)
         if not any(element.has_content for element in layout.elements):
             return *own, *placing_faults(layout, layout.pixel_edges)
@@ -291,7 +298,7 @@ class Designer:
 
     def _finished(self, layout: Layout) -> Finish:
         layout = self.rubric.conventions(layout.domain).with_roles(layout)
-        branded = layout.model_copy(update={"canvas": self.brand.on(layout.canvas)})
+        branded = layout.model_copy(update={"canvas": self.brand.on(layout.canvas, keeps_colours=True)})
         return finished(branded, self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
 
     @cached_property

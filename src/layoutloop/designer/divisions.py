@@ -33,6 +33,10 @@ def whole_area(canvas: Canvas) -> Edges:
     return np.array([0, 0, canvas.width, canvas.height], dtype=np.float64)
 
 
+def within(area: Edges, other: Edges) -> Edges:
+    return np.hstack([np.maximum(area[:2], other[:2]), np.minimum(area[2:], other[2:])])
+
+
 def clear_of(area: Edges, obstacles: Edges, gap: float = 0.0) -> Edges:
     """What is left of it when each obstacle is cut off on the side that costs least."""
     for obstacle in obstacles - gap * INWARDS:
@@ -43,11 +47,16 @@ def clear_of(area: Edges, obstacles: Edges, gap: float = 0.0) -> Edges:
     return area
 
 
+def zone_gap(canvas: Canvas, margin: float) -> float:
+    """A strip has no height to spare."""
+    return 0.0 if is_strip(canvas) else margin / 4
+
+
 def safe_area(canvas: Canvas, margin: float) -> Edges:
     """Inside the margins, and out of the zones that span the canvas or nearly so."""
     zones = from_boxes(canvas.keep_clear or ())
     spanning = zones[((zones[:, 2:] - zones[:, :2]) / (canvas.width, canvas.height)).max(axis=1) > 0.6]
-    return clear_of(whole_area(canvas) + margin * INWARDS, spanning, margin / 4)
+    return clear_of(whole_area(canvas) + margin * INWARDS, spanning, zone_gap(canvas, margin))
 
 
 def divisions(canvas: Canvas, margin: float) -> Iterator[Division]:

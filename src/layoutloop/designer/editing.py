@@ -22,16 +22,20 @@ _COMPARED = (48, 48)
 
 
 def matches(brief: Brief, earlier: Layout) -> dict[int, int]:
-    """Each element's place in the earlier layout: by its id, or else by its turn among those of its label and role."""
-
-    def keys(record: Brief) -> list[object]:
-        kinds = [(one.label, role) for one, role in zip(record.elements, record.roles, strict=True)]
-        return [
-            one.id or (kinds[place], kinds[:place].count(kinds[place])) for place, one in enumerate(record.elements)
-        ]
-
-    theirs = keys(earlier)
-    return {place: theirs.index(key) for place, key in enumerate(keys(brief)) if key in theirs}
+    """Each element's place in the earlier layout: by its id, or its words, or its turn among those of its kind."""
+    pairs: dict[int, int] = {}
+    for field in ("id", "text", None):
+        ours, theirs = (
+            [
+                getattr(one, field) if field else one.id is None and (one.label, role)
+                for one, role in zip(record.elements, record.roles, strict=True)
+            ]
+            for record in (brief, earlier)
+        )
+        for (place, key), (other, their_key) in product(enumerate(ours), enumerate(theirs)):
+            if key and key == their_key and place not in pairs and other not in pairs.values():
+                pairs[place] = other
+    return dict(sorted(pairs.items()))
 
 
 def distance(layout: Layout, earlier: Layout) -> float:

@@ -28,6 +28,7 @@ _SIDE_WEIGHT, _FOOT_WEIGHT = 0.6, 0.5
 _AIR, _NEARLY_ALL = 0.08, 0.85
 _SHARP_SCALE, _MOST_ZOOM = 1.4, 2.5
 _FLAT = 3
+_BAR_STEPS, _BAR_EDGE = 128, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,11 @@ class Photograph:
 
     @classmethod
     def of(cls, canvas: Canvas) -> "Photograph":
-        """Of a canvas that has a picture and its map. An earlier poster's panel is cut off."""
+        """Of a canvas that has a picture and its map. Black bars, or an earlier poster's panel, are cut off."""
         assert canvas.image is not None and canvas.saliency is not None
         picture, saliency = open_picture(canvas.image), open_picture(canvas.saliency, "L")
-        if canvas.photo is not None:
-            part = from_boxes(canvas.photo)[0].round().astype(int)
+        if photo := canvas.photo or _inside_bars(picture):
+            part = from_boxes(photo)[0].round().astype(int)
             saliency = saliency.resize(picture.size).crop(tuple(part))
             picture = picture.crop(tuple(part))
             canvas = with_boxes_moved(canvas, 1, -part[:2]).model_copy(update={"photo": None})
@@ -255,6 +256,22 @@ class Frame:
             )
             drawn.paste(part, tuple(shown[:2]))
         return drawn
+
+
+def _inside_bars(picture: Image.Image) -> Box | None:
+    """Of a picture that was padded on two opposite sides. A bar ends along a straight line, unlike a backdrop."""
+    small = np.asarray(picture.resize((_BAR_STEPS, _BAR_STEPS), Image.Resampling.BOX)).astype(int)
+    differs = np.abs(small - small[0, 0]).max(axis=2) > 3 * _FLAT
+    for axis in (0, 1):
+        shares = differs.mean(axis=axis)
+        if len(inside := np.flatnonzero(shares)) < _BAR_STEPS / 4:
+            continue
+        first, last = inside[0] + 1, inside[-1] - 1
+        if first > 2 and abs(first + last + 1 - _BAR_STEPS) <= 2 and shares[[first, last]].min() > _BAR_EDGE:
+            edges = np.array([0, 0, *picture.size], dtype=np.float64)
+            edges[axis::2] = np.array([first, last + 1]) * picture.size[axis] / _BAR_STEPS
+            return to_box(edges)
+    return None
 
 
 def has_shape_of(canvas: Canvas, picture: tuple[int, int]) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from layoutloop.designer.brand import is_strip
-from layoutloop.designer.divisions import INWARDS, Division, clear_of, safe_area
+from layoutloop.designer.divisions import INWARDS, Division, clear_of, safe_area, within, zone_gap
 from layoutloop.designer.inspection import anchor_shares
 from layoutloop.designer.sizing import SPARE, Size, TypeScale, with_aspect
 from layoutloop.export.cutouts import cutout
@@ -15,6 +15,7 @@ from layoutloop.export.lettering import ALIGNS
 from layoutloop.export.roles import captions, logo_places, product_places
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, shared_spans, to_box
 from layoutloop.layout.records import DOCUMENT, Box, Look, Role
+from layoutloop.layout.relations import numbered
 
 Boxes = dict[int, Box]
 
@@ -31,6 +32,9 @@ _BUTTON_AFTER_PRICE = 0.55
 _OFFER: tuple[Role, ...] = ("price", "button")
 _LARGEST_HEADLINE, _SMALLER_HEADLINES = 1.15, (0.72, 0.5)
 _MOST_LINES, _SHORT_WORDS = 3, 7
+# In characters, and in ems.
+_SHORT_PRICE, _ORPHAN = 12, 1.2
+_LEAST_BAND = 0.15
 _WIDE_ROOM, _LOOSE_ROOM = 1.7, 0.25
 _ONE_ROW_BONUS, _MOST_IN_A_ROW, _CELL_FILL, _PRODUCT_FILL = 1.7, 5, 0.88, 0.94
 
@@ -59,7 +63,18 @@ class Grid:
 
     @cached_property
     def logos(self) -> list[int]:
-        return [place for place in logo_places(self.scale.brief) if place in self._free]
+        """And badges, which stand in the same row."""
+        brief = self.scale.brief
+        badges = [place for place, role in enumerate(brief.roles) if role == "ornament" and brief.elements[place].image]
+        return [place for place in (*logo_places(brief), *badges) if place in self._free]
+
+    @cached_property
+    def band(self) -> Box | None:
+        """A large locked container that is there for the free copy."""
+        brief = self.scale.brief
+        plates = (one for one, role in zip(brief.elements, brief.roles, strict=True) if role == "container")
+        least = _LEAST_BAND * brief.canvas.width * brief.canvas.height
+        return next((one.box for one in plates if one.box and one.box[2] * one.box[3] >= least), None)
 
     @cached_property
     def products(self) -> list[int]:
@@ -93,8 +108,9 @@ class Grid:
 
     def _clear(self, area: Edges, *more: Box) -> Edges:
         brief = self.scale.brief
-        area = clear_of(area, from_boxes(brief.canvas.keep_clear or ()), self.margin / 4)
-        return clear_of(area, from_boxes([*filter(None, (one.box for one in brief.elements)), *more]), self.margin / 2)
+        area = clear_of(area, from_boxes(brief.canvas.keep_clear or ()), zone_gap(brief.canvas, self.margin))
+        locked = [one.box for one in brief.elements if one.box and one.box != self.band]
+        return clear_of(area, from_boxes([*locked, *more]), self.margin / 2)
 
     def settings(self, division: Division) -> Iterator[Setting]:
         """None where the copy does not fit at the least size of type."""
@@ -137,13 +153,19 @@ class Grid:
         return sum(box[3] for box in boxes.values()) < (1 - 2 * _LOOSE_ROOM) * (room[3] - room[1])
 
     def _logo_row(self, division: Division, align: float) -> Boxes:
-        """At the look's anchor, or else at the top of the copy's room."""
-        room, shares = self._clear(division.copy), (align, 0.0)
+        """At the look's anchor, or else at the top of the copy's room. A relation may ask for the bottom."""
+        lower = {one for one, name, _ in numbered(self.scale.brief) if name in ("bottom", "below")}
+        lower |= {other for _, name, other in numbered(self.scale.brief) if name == "above"}
+        room, shares = self._clear(division.copy), (align, float(bool(lower & set(self.logos))))
         size = to_box(room)[2:]
         sizes = {place: self.scale.logo(place, (size[0] / len(self.logos), size[1])) for place in self.logos}
         if self._look.logo:
             room, shares = safe_area(self.scale.brief.canvas, self.margin), anchor_shares(self._look.logo)
-        return _placed(_in_row(sizes, self.margin / 2), room, *shares)
+        row = _in_row(sizes, self.margin / 2)
+        row = _placed(_mirrored(row) if shares[0] == 1 else row, room, *shares)
+        if row and (self._clear(taken := hull(from_boxes(list(row.values())))) != taken).any():
+            return _placed(row, self._clear(room), *shares)
+        return row
 
     def _beside_logo(self, room: Edges, logos: Boxes) -> Edges:
         """Copy stands above or below a logo, so that the two share their edge."""
@@ -183,12 +205,16 @@ class Grid:
     def _is_choppy(self, place: int, headline: float, width: float) -> bool:
         """More lines read well only if they are more than a word or two each. Copy that must stay may need them."""
         element, role = self.scale.brief.elements[place], self.scale.roles[place]
-        matters = element.optional or (role == "headline" and headline >= 1.5 * self.scale.least)
+        matters = element.optional or (role in ("headline", "price") and headline >= 1.5 * self.scale.least)
         if element.size or not matters:
             return False
         measure = width / self.scale.type_size(role, headline) / SPARE
         lines = self.scale.copies[place].wrap(measure)
         most = _MOST_LINES + max(int(measure / _SHORT_WORDS) - (role != "headline"), 0)
+        if (role == "price" and len(element.text or "") <= _SHORT_PRICE) or (
+            len(lines) > 1 and lines[-1].width < _ORPHAN
+        ):
+            most = 1
         return len(lines) > max(most, sum(line.ends_paragraph for line in lines))
 
     def _parts(self) -> tuple[list[int], list[int], list[int]]:
@@ -294,8 +320,7 @@ class Grid:
 
     def product_cells(self, division: Division, taken: Boxes, headline: float) -> tuple[Boxes, int] | None:
         """The products with their captions, and the number of rows. Each row shares a base line."""
-        safe = safe_area(self.scale.brief.canvas, self.margin)
-        area = np.hstack([np.maximum(division.picture[:2], safe[:2]), np.minimum(division.picture[2:], safe[2:])])
+        area = within(division.picture, safe_area(self.scale.brief.canvas, self.margin))
         area, count = self._clear(area, *taken.values()), len(self.products)
         if (room := area[2:] - area[:2]).min() < self.scale.least:
             return None

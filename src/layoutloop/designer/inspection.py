@@ -9,13 +9,15 @@ from layoutloop.designer.brand import Brand, is_strip, least_type
 from layoutloop.designer.divisions import safe_area
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.finishing import Finish, on_canvas
+from layoutloop.export.lettering import HELD_SLACK
 from layoutloop.export.poster import layer_names
-from layoutloop.export.roles import buttons, captions, logo_places
+from layoutloop.export.roles import buttons, captions, logo_places, product_places
 from layoutloop.layout.geometry import Edges, areas, from_boxes, intersections, protrusions, shared_spans
 from layoutloop.layout.records import COPY_ROLES, DOCUMENT, Anchor, Canvas, Layout
 from layoutloop.layout.relations import numbered
 from layoutloop.layout.saliency import Saliency, pixel_window
 from layoutloop.layout.samples import Fault
+from layoutloop.layout.structure import containers, held_by
 
 ON_SUBJECT, UNFINISHED = "on_subject", "unfinished"
 
@@ -26,6 +28,9 @@ _SUBJECT, _MOST_ON_SUBJECT = 0.5, 0.1
 _BLEEDING = 0.98
 _LEAST_HIERARCHY = 1.15
 _ANCHORED = 0.04
+# In sizes of the smallest type.
+_LEAST_GAP_ACROSS, _LEAST_GAP_DOWN = 0.35, 0.14
+_LEAST_PHOTO = 0.06
 
 
 def inspect(work: Finish, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]:
@@ -39,8 +44,10 @@ def inspect(work: Finish, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]
         faults += _edge_faults(layout, shown, names, brand)
         faults += _subject_faults(work, shown, names, saliency)
         faults += _button_faults(layout, shown, names, list(work.texts))
+        faults += _gap_faults(work, shown, names)
         faults += _order_faults(work, shown, names)
         faults += _logo_faults(work, names, brand)
+        faults += (Fault("off_brand", (), f"its {name} is not the kit's") for name in brand.differences(layout.canvas))
     return tuple(faults)
 
 
@@ -51,6 +58,8 @@ def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:
         yield Fault("keep_clear", (place,), f"{names[place]} is in a zone that is to be kept clear")
     whole = np.array([0, 0, canvas.width, canvas.height])
     photo = on_canvas([canvas.photo], canvas) if canvas.photo and canvas.image else whole[None]
+    if (share := areas(photo)[0] / areas(whole[None])[0]) < _LEAST_PHOTO:
+        yield Fault("small_photo", (), f"the photograph takes {share:.0%} of the canvas; give a `focus` to crop it to")
     for what, boxes in (("the focus", [canvas.focus] if canvas.focus else []), ("a face", canvas.faces or ())):
         edges, kind = on_canvas(boxes, canvas), what.split()[1]
         for place in _touching(shown, edges):
@@ -89,7 +98,7 @@ def _edge_faults(layout: Layout, shown: Edges, names: list[str], brand: Brand) -
 def _subject_faults(work: Finish, shown: Edges, names: list[str], saliency: Saliency) -> Iterator[Fault]:
     layout = work.layout
     shares = shown / np.tile([layout.canvas.width, layout.canvas.height], 2)
-    for place in (*work.texts, *logo_places(layout)):
+    for place in (place for place in (*work.texts, *logo_places(layout)) if place not in on_panels(layout)):
         if (hidden := (saliency[pixel_window(shares[place], saliency.shape)] > _SUBJECT).mean()) > _MOST_ON_SUBJECT:
             yield Fault(ON_SUBJECT, (place,), f"{hidden:.0%} of {names[place]} lies on the picture's subject")
 
@@ -109,17 +118,45 @@ def _button_faults(layout: Layout, shown: Edges, names: list[str], texts: list[i
                 yield Fault("loose_label", (other, plate), f"{names[other]} lies on the button of {names[label]}")
 
 
+def _gap_faults(work: Finish, shown: Edges, names: list[str]) -> Iterator[Fault]:
+    """Lines of type bring their own leading, and copy may lie on a product on purpose."""
+    layout, em = work.layout, min((text.size for text in work.texts.values()), default=0)
+    edges, logos, products = shown.copy(), logo_places(layout), product_places(layout)
+    for plate, label in buttons(layout).items():
+        edges[label] = edges[plate]
+    gaps, plain = -shared_spans(edges, edges), {place for place, role in work.roles.items() if role != "button"}
+    for one, other in combinations([*work.texts, *logos, *products], 2):
+        (across, down), is_type = gaps[one, other], {one, other} <= plain
+        if max(across, down) < -_SLACK:
+            is_cramped = not is_type and other not in products
+        else:
+            is_cramped = across < _LEAST_GAP_ACROSS * em and down < (-_SLACK if is_type else _LEAST_GAP_DOWN * em)
+        if is_cramped:
+            yield Fault("cramped", (one, other), f"{names[one]} and {names[other]} have no room between them")
+
+
+def on_panels(layout: Layout) -> list[int]:
+    """The elements that lie on a container that is no button."""
+    held = held_by(layout.edges, containers(layout), HELD_SLACK)
+    held[:, list(buttons(layout))] = False
+    return np.flatnonzero(held.any(axis=1)).tolist()
+
+
 def _order_faults(work: Finish, shown: Edges, names: list[str]) -> Iterator[Fault]:
-    """A guessed role counts only where we laid out the copy ourselves, and a relation overrules any role."""
+    """A guessed role counts only where we laid out the copy ourselves, and a relation overrules two roles."""
     layout, roles = work.layout, work.roles
     aside = {place for places in captions(layout, roles).values() for place in places}
-    aside |= {place for one, name, other in numbered(layout) if name != "overlaps" for place in (one, other)}
+    related = [
+        {one, other} for one, name, other in numbered(layout) if name in ("above", "below", "left_of", "right_of")
+    ]
     is_ours = layout.canvas.look is not None
     ordered = [one for one in work.texts if one not in aside and (is_ours or layout.roles[one] == roles[one] != "body")]
     if not ordered:
         return
     is_rtl, top = work.texts[ordered[0]].copy.is_rtl, shown[ordered[0], 1]
     for first, later in combinations(ordered, 2):
+        if {first, later} in related:
+            continue
         one, other = shown[first], shown[later]
         is_beside = (other[2] <= one[0] if is_rtl else other[0] >= one[2]) and other[3] > top
         is_below = other[1] + other[3] >= 2 * one[3] or other[1] >= one[3] - _SLACK

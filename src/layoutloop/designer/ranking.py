@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from layoutloop.designer.brand import Brand
 from layoutloop.designer.candidates import Background, Candidate, Flaws, Variant
-from layoutloop.designer.inspection import ON_SUBJECT, inspect, is_at
+from layoutloop.designer.inspection import ON_SUBJECT, inspect, is_at, on_panels
 from layoutloop.export.colours import luminance
 from layoutloop.export.finishing import Finish, finished
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import ALIGNS, HELD_SLACK, columns
 from layoutloop.export.roles import logo_places, product_places
-from layoutloop.layout.geometry import areas, ious
+from layoutloop.layout.geometry import areas, from_boxes, intersections, ious
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Anchor, Layout, Look
 from layoutloop.layout.relations import violations
@@ -99,7 +99,8 @@ class Reviewer:
         kinds = [fault.kind for fault in inspect(work, saliency, self.brand)]
         failures = sum(2 * _GRAVE.get(kind, 1) for kind in kinds if kind != ON_SUBJECT) + work.plates
         own = (work.palette.ink, work.palette.accent)
-        failures += any(text.colour not in own for place, text in work.texts.items() if work.roles[place] != "button")
+        bare = {place for place, role in work.roles.items() if role != "button"} - set(on_panels(work.layout))
+        failures += any(work.texts[place].colour not in own for place in bare)
         return failures, kinds.count(ON_SUBJECT)
 
     def _review(self, candidate: Candidate, layout: Layout) -> Review:
@@ -126,7 +127,11 @@ class Reviewer:
         for place in logo_places(layout)[:1]:
             if look.logo and not is_at(layout.pixel_edges[place], look.logo, layout.canvas, self.brand):
                 return True
-        return any(look.align and text.align != ALIGNS[look.align] for text in list(work.texts.values())[:1])
+        room = candidate.background.division.copy
+        for text in list(work.texts.values())[:1]:
+            is_astray = look.side and intersections(from_boxes(text.block), room[None])[0, 0] == 0
+            return bool(is_astray or (look.align and text.align != ALIGNS[look.align]))
+        return False
 
 
 def _ground_flaws(work: Finish, saliency: Saliency, lightness: NDArray[np.float32]) -> Flaws:

@@ -45,7 +45,8 @@ def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAI
     )
     canvas = brief.canvas.model_copy(update={"width": float(size[0]), "height": float(size[1]), "keep_clear": zones})
     for place, element in enumerate(elements):
-        if roles[place] == "logo" and (new != old).any() and (not element.box or [place] in groups):
+        is_on_plate = any(place in group and roles[other] == "container" for group in groups for other in group)
+        if roles[place] == "logo" and (new != old).any() and not is_on_plate:
             elements[place] = _legible(element, brand.on(canvas), brand)
     return brief.model_copy(update={"canvas": canvas, "elements": tuple(elements)})
 

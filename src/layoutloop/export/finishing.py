@@ -123,7 +123,11 @@ class Finish:
         return from_boxes([layer.box for layer in self.layers if layer.name in names])
 
     def _radius(self, box: Box) -> float:
-        return min(_CORNER * min(box[2:]), max(0.015 * min(self.layout.canvas.width, self.layout.canvas.height), 4))
+        """A band that reaches the canvas's edge has square corners."""
+        size = self.layout.canvas.width, self.layout.canvas.height
+        if min(*box[:2], *(size - from_boxes(box)[0, 2:])) <= 0:
+            return 0.0
+        return min(_CORNER * min(box[2:]), max(0.015 * min(size), 4))
 
 
 def _stands_out(colour: Colour, behind: NDArray[np.float64]) -> bool:
