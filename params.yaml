@@ -15,6 +15,10 @@ distributed: # every stage that trains, and `sample`; see docs/scaling.md
   recompute: false # true works out the vision-language model's activations twice, to save memory
   checkpoint_seconds: 300 # a training that is killed loses about this much
 
+curves: # what every training records in reports/curves; see docs/lead.md
+  points: 1000 # about this many, and at most one a step
+  detailed: true # false records the loss alone, and measures no held-out loss
+
 # Your own data, each entry under a name of your choice. For example:
 #   publaynet: {format: coco, path: /datasets/publaynet, domain: document, origin: real}
 #   cgl: {format: cgl, path: /datasets/cgl, origin: real}

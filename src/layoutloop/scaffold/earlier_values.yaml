@@ -5,3 +5,4 @@ sample: {diffusion_share: 0.0}
 align: {fault_cost: 0.0}
 align_diffusion: {method: null}
 rubric: {learn: false}
+curves: {points: 50, detailed: false}
