@@ -36,7 +36,7 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.evaluator.model import LayoutEvaluator
 
     model, manifest = LayoutDiffusion.load(paths.DIFFUSION_LORA, runtime), read_manifest(paths.EVALUATOR)
-    samples = SAMPLES.read(paths.DIFFUSION_SAMPLES)
+    samples = SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train")
     judged = layouts_to_align_on(samples, paths.ACCEPTED_LABELS, manifest, model.picture_side)
     if not (layouts := Spool(layout for layout in judged if not model.objection(layout))):
         return _skipped("no label is of a layout that it can make", "label some posters")

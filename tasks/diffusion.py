@@ -21,14 +21,15 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.diffusion.model import LayoutDiffusion
     from layoutloop.diffusion.training import train_diffusion
 
-    layouts, data = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
+    layouts, data = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"))
     if not layouts:
         return NO_PICTURES
     start = start_for(LAYOUT_MODELS["diffusion"].folder, data)  # the fine-tuned one, which has learned relations too
     if start.folder and start.is_kept:
         model = grown(LayoutDiffusion.load(start.folder, runtime), SlotCodec.covering(layouts))
     else:
-        model = train_diffusion(layouts, DiffusionParams.load(), runtime, start.folder)
+        held_out = [sample.layout for sample in SAMPLES.read(paths.DIFFUSION_SAMPLES, split="calibration")]
+        model = train_diffusion(layouts, DiffusionParams.load(), runtime, start.folder, held_out)
     return partial(model.save, **start.entries)
 
 

@@ -24,8 +24,9 @@ def train(runtime: "Runtime") -> Save:
     base, model = DiffusionParams.load(), LayoutDiffusion.load(paths.DIFFUSION, runtime)
     model.layering = {**model.layering, **read_conventions(paths.LAYERING)}
     if not manifest.get("started_from", {}).get("kept"):
-        layouts, _ = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES))
-        fine_tune(model, layouts, base, LoraParams.load())
+        layouts, _ = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"))
+        held_out = [sample.layout for sample in SAMPLES.read(paths.DIFFUSION_SAMPLES, split="calibration")]
+        fine_tune(model, layouts, base, LoraParams.load(), held_out)
     return partial(model.save, **{key: manifest[key] for key in ("data", "started_from") if key in manifest})
 
 

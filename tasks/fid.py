@@ -18,14 +18,15 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.fid.network import FidNetwork
     from layoutloop.fid.training import train_fid
 
-    layouts, data = spool_layouts(SAMPLES.read(paths.FID_SAMPLES))
+    layouts, data = spool_layouts(SAMPLES.read(paths.FID_SAMPLES, split="train"))
     if not layouts:
         return NO_PICTURES
     start = start_for(paths.FID, data)
     if start.folder and start.is_kept:
         network = FidNetwork.load(start.folder).grown(label for layout in layouts for label in layout.labels)
     else:
-        network = train_fid(layouts, FidParams.load(), runtime, start.folder)
+        held_out = [sample.layout for sample in SAMPLES.read(paths.FID_SAMPLES, split="calibration")]
+        network = train_fid(layouts, FidParams.load(), runtime, start.folder, held_out)
     return partial(network.save, **start.entries)
 
 

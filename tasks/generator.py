@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from layoutloop.datasets.selection import spool_layouts
+from layoutloop.datasets.selection import pick_held_out, spool_layouts
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.store import paths
@@ -22,7 +22,8 @@ def train(runtime: "Runtime") -> Save:
     start = start_for(paths.GENERATOR, data)
     generator = new_generator(layouts, params, LimitsParams.load(), runtime, start.folder)
     if not start.is_kept:
-        train_generator(generator, layouts, params)
+        held_out = pick_held_out(SAMPLES.read(paths.SAMPLES, split="calibration") if runtime.curves.detailed else ())
+        train_generator(generator, layouts, params, [sample.layout for sample in held_out])
     return partial(generator.save, **start.entries)
 
 

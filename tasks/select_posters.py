@@ -1,11 +1,13 @@
 """Picks the training layouts of the diffusion model and of FID's network, so that other data retrains neither."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from layoutloop.datasets.selection import from_sources, in_pictured_domains
+from layoutloop.datasets.selection import from_sources, in_pictured_domains, pick_held_out
 from layoutloop.layout.records import Canvas, Element, Layout
 from layoutloop.layout.samples import Sample
 from layoutloop.params.diffusion import DiffusionParams
+from layoutloop.params.training import CurveParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import Stage
@@ -18,10 +20,21 @@ def _boxes_alone(sample: Sample) -> Sample:
     return replace(sample, layout=Layout(id=layout.id, domain=layout.domain, canvas=canvas, elements=elements))
 
 
+def _picked(sources: Collection[str], *, with_held_out: bool) -> Iterator[Sample]:
+    """The training layouts, and then some calibration layouts for the held-out loss."""
+    domains = set()
+    for sample in in_pictured_domains(from_sources(SAMPLES.read(paths.SAMPLES, split="train"), sources)):
+        domains.add(sample.layout.domain)
+        yield sample
+    if with_held_out:
+        calibration = from_sources(SAMPLES.read(paths.SAMPLES, split="calibration"), sources)
+        yield from pick_held_out(sample for sample in calibration if sample.layout.domain in domains)
+
+
 def run() -> None:
-    chosen = from_sources(SAMPLES.read(paths.SAMPLES, split="train"), DiffusionParams.load().sources)
-    SAMPLES.write(paths.DIFFUSION_SAMPLES, in_pictured_domains(chosen))
-    SAMPLES.write(paths.FID_SAMPLES, map(_boxes_alone, in_pictured_domains(SAMPLES.read(paths.SAMPLES, split="train"))))
+    detailed = CurveParams.load().detailed
+    SAMPLES.write(paths.DIFFUSION_SAMPLES, _picked(DiffusionParams.load().sources, with_held_out=detailed))
+    SAMPLES.write(paths.FID_SAMPLES, map(_boxes_alone, _picked((), with_held_out=detailed)))
 
 
 STAGE = Stage(
@@ -30,7 +43,7 @@ STAGE = Stage(
     version=1,
     run=run,
     inputs=[paths.SAMPLES, paths.VALIDATED],
-    params=["diffusion.sources"],
+    params=["diffusion.sources", "curves.detailed"],
     outputs=[paths.DIFFUSION_SAMPLES, paths.FID_SAMPLES],
     persists=True,
 )

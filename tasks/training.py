@@ -1,4 +1,4 @@
-"""A stage that trains: its checkpoint, its loss curve, and the model's folder with the record of its training."""
+"""A stage that trains: its checkpoint, its curves, and the model's folder with the record of its training."""
 
 import logging
 import os
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from layoutloop.errors import UserError
 from layoutloop.params.data import LicencesParams
 from layoutloop.params.section import read_params
-from layoutloop.params.training import DistributedParams
+from layoutloop.params.training import CurveParams, DistributedParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder
 from layoutloop.store.cards import link_cards
@@ -51,7 +51,7 @@ class TrainingStage(Stage):
     resources: Literal["distributed"] = "distributed"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "params", (*MODEL_RUNTIME, *self.params))
+        object.__setattr__(self, "params", (*MODEL_RUNTIME, "curves", *self.params))
         object.__setattr__(self, "outputs", (self.model, self.curve, *self.outputs))
 
     @property
@@ -106,26 +106,42 @@ class TrainingStage(Stage):
 
         seconds = DistributedParams.load().checkpoint_seconds
         checkpoint = Checkpoint(finished.with_name(f"{fingerprint}.pt"), seconds, code_digest(self.module))
+        runtime = replace(runtime, checkpoint=checkpoint, curves=CurveParams.load())
         if runtime.rank > 0:
-            self.run(replace(runtime, checkpoint=checkpoint))
+            self.run(runtime)
             return
         for other in sorted(finished.parent.glob("*")):
             if other.stem != fingerprint and other.suffix != ".partial":
                 log.warning("warning: %s is of other params, data or another version, and is set aside", other)
         record, live = self._record(runtime), Live(str(self.curve), save_dvc_exp=False, dvcyaml=None)
 
-        def record_loss(step: int, loss: float) -> None:
+        def record_point(step: int, point: dict[str, float]) -> None:
             live.step = step
-            live.log_metric("loss", loss)
+            for name, value in point.items():
+                live.log_metric(name, value)
             live.sync()
 
-        save = self.run(replace(runtime, checkpoint=checkpoint, record_loss=record_loss))
+        record_throughput = self._throughput_recorder(is_resumed=checkpoint.path.exists())
+        save = self.run(replace(runtime, record_point=record_point, record_throughput=record_throughput))
         live.end()
         with replacing_folder(finished) as folder:
             (folder / "model").mkdir()
             save(folder / "model", training=record)
             shutil.copytree(self.curve, folder / "curve")
         checkpoint.path.unlink(missing_ok=True)
+
+    def _throughput_recorder(self, *, is_resumed: bool) -> Callable[[int, float], None]:
+        """Outside the stage's outputs, whose bytes must not depend on the clock."""
+        path = paths.THROUGHPUT / f"{self.name}.tsv"
+        if not is_resumed or not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text("step\texamples_per_second\n", encoding="utf-8")
+
+        def record(step: int, rate: float) -> None:
+            with path.open("a", encoding="utf-8") as file:
+                file.write(f"{step}\t{rate:.4g}\n")
+
+        return record
 
     def _record(self, runtime: "Runtime") -> dict[str, Any]:
         """Made at the start, since params.yaml and the installed packages may change during a long training."""

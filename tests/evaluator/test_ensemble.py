@@ -136,7 +136,7 @@ def test_early_stopping_keeps_the_best_weights_and_resumes_to_the_same(runtime, 
         model, checkpoint = Drifting(), Checkpoint(tmp_path / "checkpoint.pt", 0)
         stopping = EarlyStopping(lambda model: abs(model.weight.item() + 1), patience=2, steps=100)
         run = TrainingRun(
-            TrainParams(**schedule(100, 1, "adamw", 0.1)), replace(runtime, checkpoint=checkpoint, record_loss=record)
+            TrainParams(**schedule(100, 1, "adamw", 0.1)), replace(runtime, checkpoint=checkpoint, record_point=record)
         )
         run.fit(model, data_collator=lambda _: {"unused": torch.zeros(1)}, stopping=stopping)
         checkpoint.path.unlink()

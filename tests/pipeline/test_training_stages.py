@@ -168,7 +168,7 @@ def test_a_checkpoint_of_other_params_is_set_aside_and_taken_up_when_they_are_ba
             if step == 3:
                 raise KeyboardInterrupt
 
-        return fid.train(replace(runtime, record_loss=interrupt))
+        return fid.train(replace(runtime, record_point=interrupt))
 
     monkeypatch.chdir(workspace)
     caplog.set_level("INFO", "layoutloop")

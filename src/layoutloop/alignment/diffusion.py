@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from layoutloop.alignment.pairs import Pair
-from layoutloop.alignment.training import OnlineTrainer, dmpo_loss
+from layoutloop.alignment.training import OnlineTrainer, RecordingJudge, dmpo_loss, preference_measures
 from layoutloop.diffusion.codec import EMPTY, slot_edges
 from layoutloop.diffusion.finetuning import FineTuningLoss
 from layoutloop.diffusion.losses import content_loss
@@ -47,16 +47,18 @@ class PreferenceLoss(FineTuningLoss):
         super().__init__(model, base, lora)
         self.reference = deepcopy(model.network).requires_grad_(False)
         self.beta, self.content_weight = params.beta, params.content_weight
+        self.measures: dict[str, float] = {}
 
     def forward(self, delta: Tensor, **batch: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
         inputs = [batch[name] for name in ("clean", "given", "relations", "pictures", "summaries")]
         # Both layouts of a pair get the same timestep and noise.
         timesteps = timesteps_at(torch.rand(len(delta), device=delta.device), self.params.low_noise_bias).repeat(2)
         noise = torch.randn_like(batch["clean"][: len(delta)]).repeat(2, 1, 1)
-        (estimate, own), (_, reference) = (
+        (estimate, own), (unaligned, reference) = (
             self.denoise(network, timesteps, noise, *inputs) for network in (self.network, self.reference)
         )
         chosen, rejected = (reference - own).mean(dim=(1, 2)).chunk(2)
+        self.measures |= preference_measures(chosen - rejected, self.beta, (estimate.detach() - unaligned).square())
         real, saliency = batch["clean"][..., :-4].argmax(dim=-1) != EMPTY, batch["pictures"][:, 3] / 255
         with torch.autocast(delta.device.type, enabled=False):
             hidden = content_loss(slot_edges(estimate.float()), real, saliency, self.lora.mask_sharpness)
@@ -118,11 +120,14 @@ def align_diffusion(
     is_dmpo = params.method == "dmpo"
     loss = PreferenceLoss(model, base, lora, params) if is_dmpo else FineTuningLoss(model, base, lora)
     waiting: list[list[Pair[Example]]] = []
+    recording = RecordingJudge(judge)
 
     def new_round(rng: np.random.Generator) -> list[list[Pair[Example]]]:
         chosen = [layouts[row] for row in draw_rows([0] * len(layouts), lambda _: 1, params.briefs_per_round, rng)]
-        if not (pairs := runtime.map_across_ranks(partial(sample_pairs, model, judge, sampler, params), chosen, rng)):
+        pairs = runtime.map_across_ranks(partial(sample_pairs, model, recording, sampler, params), chosen, rng)
+        if not pairs:
             raise NothingToLearnError
+        trainer.measures["reward"] = recording.take_mean()
         rows = draw_rows([0] * len(pairs), lambda _: 1, steps_a_round * size, rng).reshape(-1, size)
         return [[pairs[row] for row in batch] for batch in rows]
 
@@ -150,6 +155,7 @@ def align_diffusion(
         data_collator=lambda _: {"unused": torch.zeros(1)},
     )
     trainer.next_batch = next_batch
+    trainer.measures = loss.measures if isinstance(loss, PreferenceLoss) else {}
     try:
         training.run(trainer)
     except NothingToLearnError:

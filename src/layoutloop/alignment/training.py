@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from jaxtyping import Float
+from numpy.typing import NDArray
 from peft import LoraConfig
 from torch import Tensor
 from torch.nn.functional import logsigmoid
@@ -16,7 +17,7 @@ from trl import DPOConfig, DPOTrainer
 
 from layoutloop.alignment.pairs import Pair, round_of_batches
 from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.layout.records import Brief
+from layoutloop.layout.records import Brief, Layout
 from layoutloop.models import Judge
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.training.trainer import TrainingRun
@@ -33,10 +34,43 @@ def dmpo_loss(log_ratio_gap: Pairs, delta: Pairs, beta: float, margin: float | s
     )
 
 
+@torch.no_grad()
+def preference_measures(log_ratio_gap: Pairs, beta: float, distance: Tensor) -> dict[str, float]:
+    """As DPO defines them. The margin is the gap between the implicit rewards of the chosen and the rejected."""
+    return {
+        "preference_accuracy": (log_ratio_gap > 0).float().mean().item(),
+        "margin": beta * log_ratio_gap.float().mean().item(),
+        "reference_distance": distance.float().mean().item(),
+    }
+
+
+class RecordingJudge:
+    """Keeps the scores that it gives, until their mean is taken."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.scores: list[float] = []
+
+    def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
+        scores = self.judge.score(layouts)
+        self.scores += scores.tolist()
+        return scores
+
+    def take_mean(self) -> float:
+        scores, self.scores = self.scores, []
+        return sum(scores) / max(len(scores), 1)
+
+
 class OnlineTrainer(Trainer):
-    """Takes each batch from `next_batch`, and none from its loader."""
+    """Takes each batch from `next_batch`, and none from its loader. It logs the `measures` after each step."""
 
     next_batch: Callable[[], dict[str, Tensor]]
+    measures: dict[str, float]
+
+    def log(self, logs: dict[str, float], *others: Any, **options: Any) -> None:
+        own = torch.tensor(list(self.measures.values()), device=self.accelerator.device)
+        means = self.accelerator.reduce(own, "mean").tolist()
+        super().log(logs | dict(zip(self.measures, means, strict=True)), *others, **options)
 
     def training_step(self, model: Any, inputs: Any, *others: Any) -> Tensor:
         """The loader reads a batch ahead, and would sample it from the weights of the step before."""
@@ -50,8 +84,11 @@ class DMPOTrainer(OnlineTrainer, DPOTrainer):
         """Rows are the chosen answers, then the rejected ones."""
         batch = {name: tensor for name, tensor in inputs.items() if name != "delta"}
         with torch.no_grad(), self.accelerator.unwrap_model(model).disable_adapter():
-            reference = answer_log_probs(model, batch).sum(dim=1)
-        chosen, rejected = (answer_log_probs(model, batch).sum(dim=1) - reference).chunk(2)
+            reference = answer_log_probs(model, batch)
+        own = answer_log_probs(model, batch)
+        chosen, rejected = (own.sum(dim=1) - reference.sum(dim=1)).chunk(2)
+        divergence = (own.detach() - reference).square().sum(dim=1) / 2  # Schulman's k2, which estimates the KL
+        self.measures |= preference_measures(chosen - rejected, self.beta, divergence)
         return dmpo_loss(chosen - rejected, inputs["delta"], self.beta, self.margin).mean()
 
 
@@ -80,6 +117,7 @@ def new_trainer(vlm: LayoutVLM, params: AlignmentParams, may_pause: Callable[[],
         ),
     )
     trainer.margin = params.margin
+    trainer.measures = {}
     return trainer
 
 
@@ -89,13 +127,15 @@ def align(generator: LayoutGenerator, judge: Judge, briefs: Sequence[Brief], par
     training = _training_run(vlm, params)
     waiting = deque[list[Pair[TokenizedExample]]]()
     trainer = new_trainer(vlm, params, may_pause=lambda: not waiting)
+    recording = RecordingJudge(judge)
 
     def next_batch() -> dict[str, Tensor]:
         step = trainer.lr_scheduler.last_epoch
         if not waiting:
             vlm.model.eval()  # while it trains, it would sample with dropout, and with no cache if it recomputes
             rng = np.random.default_rng([vlm.runtime.seed, step])
-            waiting.extend(round_of_batches(generator, judge, briefs, tasks, params, rng))
+            waiting.extend(round_of_batches(generator, recording, briefs, tasks, params, rng))
+            trainer.measures["reward"] = recording.take_mean()
         pairs = waiting.popleft()
         return collate_pairs(vlm, [pairs[row] for row in training.share_of(step, list(range(len(pairs))))])
 

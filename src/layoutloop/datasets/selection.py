@@ -10,6 +10,7 @@ from layoutloop.store.spool import Spool
 
 # Only a task without contents can leave the elements to the model.
 OPEN_TASKS: tuple[Task, ...] = ("BFEF", "BCEF")
+_MOST_HELD_OUT = 128
 
 
 def _drawn(total: int, count: int, seed: int) -> list[int]:
@@ -20,6 +21,11 @@ def pick(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
     """At random and without repeats: all of them, if there are no more than `count`."""
     spool = Spool(samples)
     return [spool[row] for row in _drawn(len(spool), count, seed)]
+
+
+def pick_held_out(calibration: Iterable[Sample]) -> list[Sample]:
+    """Those on which a training measures its held-out loss. They are the same under every seed."""
+    return pick(calibration, _MOST_HELD_OUT, seed=0)
 
 
 def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> Spool[Sample]:

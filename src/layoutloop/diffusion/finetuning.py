@@ -81,9 +81,15 @@ def merge_lora(lora: LoraModel) -> None:
         stream.qkv = stream.qkv.joined()
 
 
-def fine_tune(model: LayoutDiffusion, layouts: Sequence[Layout], base: DiffusionParams, params: LoraParams) -> None:
+def fine_tune(
+    model: LayoutDiffusion,
+    layouts: Sequence[Layout],
+    base: DiffusionParams,
+    params: LoraParams,
+    held_out: Sequence[Layout] = (),
+) -> None:
     """Changes the model in place, and merges the LoRA into it."""
     lora = add_lora(model.network, params)
     loss = FineTuningLoss(model, base, params)
-    fit(model, loss, layouts, params.task_weights, params.train, params.relation_shares)
+    fit(model, loss, layouts, params.task_weights, params.train, params.relation_shares, held_out)
     merge_lora(lora)

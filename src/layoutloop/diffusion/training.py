@@ -1,6 +1,7 @@
 """Pre-training with the diffusion loss alone (UniLayDiff Eq. 2), and the loop that fine-tuning shares."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.params.training import TrainParams
 from layoutloop.store.spool import Spool
 from layoutloop.training.batches import draw_rows
+from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
 
@@ -56,7 +58,11 @@ class DenoisingLoss(nn.Module):
 
 
 def train_diffusion(
-    layouts: Sequence[Layout], params: DiffusionParams, runtime: Runtime, earlier: Path | None = None
+    layouts: Sequence[Layout],
+    params: DiffusionParams,
+    runtime: Runtime,
+    earlier: Path | None = None,
+    held_out: Sequence[Layout] = (),
 ) -> LayoutDiffusion:
     """`earlier` is a model to start from."""
     codec = SlotCodec.covering(layouts)
@@ -67,7 +73,7 @@ def train_diffusion(
     )
     if model.network.relation_injection is not None:  # no example has a relation, so it could only decay
         model.network.relation_injection.requires_grad_(False)
-    fit(model, DenoisingLoss(model, params), layouts, params.task_weights, params.train)
+    fit(model, DenoisingLoss(model, params), layouts, params.task_weights, params.train, held_out=held_out)
     return model
 
 
@@ -98,12 +104,15 @@ def fit(
     task_weights: Mapping[Any, float],
     schedule: TrainParams,
     relation_shares: Sequence[float] = (0.0,),
+    held_out: Sequence[Layout] = (),
 ) -> None:
-    examples = Spool(encode_example(model, layout) for layout in layouts)
+    known = (layout for layout in held_out if not model.objection(layout))
+    examples = Spool(encode_example(model, layout) for layout in chain(layouts, known))
 
     def collate(rows: list[int], rng: np.random.Generator) -> dict[str, Tensor]:
         return masked_batch([examples[row] for row in rows], task_weights, relation_shares, rng)
 
     training, rng = TrainingRun(schedule, model.runtime), np.random.default_rng(model.runtime.seed)
     rows = draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng)
-    training.fit(loss, data_collator=training.collator(rows, collate))
+    checked = HeldOut(range(len(layouts), len(examples)), collate)
+    training.fit(loss, data_collator=training.collator(rows, collate), held_out=checked)

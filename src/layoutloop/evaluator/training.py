@@ -24,6 +24,7 @@ from layoutloop.params.training import TrainParams
 from layoutloop.store.spool import Spool
 from layoutloop.training.batches import Rows, batch_by_length, draw_rows
 from layoutloop.training.early_stopping import EarlyStopping
+from layoutloop.training.held_out import HeldOut
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.model import LayoutTokens, LayoutVLM
 from layoutloop.vlm.pretrained import adapted
@@ -62,8 +63,8 @@ def train_evaluator(
     vlm, rng = evaluator.vlm, np.random.default_rng(evaluator.vlm.runtime.seed)
     examples = _Examples(evaluator, labels, reasoning)
     rows = examples.draw(schedule.steps * schedule.batch_size, schedule.batch_size, rng)
-    stopping = None
-    if patience and held_out:
+    stopping = unseen = None
+    if held_out and (patience or vlm.runtime.curves.detailed):
         checked = _Examples(evaluator, held_out, reasoning)
         count = ceil(min(2 * len(held_out), _MOST_CHECKED) / schedule.batch_size) * schedule.batch_size
         batches = checked.draw(count, schedule.batch_size, rng).reshape(-1, schedule.batch_size).tolist()
@@ -71,11 +72,12 @@ def train_evaluator(
         def loss_of(network: torch.nn.Module) -> float:
             return float(np.mean([network(**checked.batch(batch))["loss"].item() for batch in batches]))
 
-        stopping = EarlyStopping(loss_of, patience, schedule.steps)
+        stopping = EarlyStopping(loss_of, patience, schedule.steps) if patience else None
+        unseen = HeldOut([row for batch in batches for row in batch], lambda part, _: checked.batch(part))
     training = TrainingRun(schedule, vlm.runtime)
     with adapted(vlm, lora_rank):
         collator = training.collator(rows, lambda batch, _: examples.batch(batch))
-        training.fit(evaluator.network, data_collator=collator, stopping=stopping)
+        training.fit(evaluator.network, data_collator=collator, stopping=stopping, held_out=unseen)
 
 
 class _Examples:

@@ -12,6 +12,7 @@ from layoutloop.fid.network import PADDING, Boxes, Classes, FidNetwork, transfor
 from layoutloop.layout.records import Layout
 from layoutloop.params.diffusion import FidParams
 from layoutloop.training.batches import draw_rows
+from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
 
@@ -42,7 +43,11 @@ class FeatureLoss(nn.Module):
 
 
 def train_fid(
-    layouts: Sequence[Layout], params: FidParams, runtime: Runtime, earlier: Path | None = None
+    layouts: Sequence[Layout],
+    params: FidParams,
+    runtime: Runtime,
+    earlier: Path | None = None,
+    held_out: Sequence[Layout] = (),
 ) -> FidNetwork:
     labels = sorted({label for layout in layouts for label in layout.labels})
     network = FidNetwork.load(earlier).grown(labels) if earlier else FidNetwork(labels, params.width, params.layers)
@@ -53,5 +58,10 @@ def train_fid(
         TrainingRun(schedule, runtime),
     )
     collator = training.collator(rows, lambda part, _: {"classes": classes[part], "boxes": boxes[part]})
-    training.fit(loss, data_collator=collator)
+    known = [one for one in held_out if {*one.labels} <= {*network.labels} and len(one.elements) <= classes.shape[1]]
+
+    def held_out_batch(part: list[int], _: np.random.Generator) -> dict[str, Tensor]:
+        return dict(zip(("classes", "boxes"), network.encode([known[row] for row in part]), strict=True))
+
+    training.fit(loss, data_collator=collator, held_out=HeldOut(range(len(known)), held_out_batch))
     return network.cpu()

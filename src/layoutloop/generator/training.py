@@ -18,10 +18,11 @@ from layoutloop.params.generator import GeneratorParams
 from layoutloop.store import paths
 from layoutloop.store.spool import Spool
 from layoutloop.training.batches import batch_by_length, draw_rows
+from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.backbone import build_llava
-from layoutloop.vlm.model import LayoutTokens, LayoutVLM, answer_log_probs
+from layoutloop.vlm.model import IGNORED, LayoutTokens, LayoutVLM, answer_log_probs
 from layoutloop.vlm.pretrained import adapted, load_pretrained
 
 
@@ -64,7 +65,13 @@ def new_generator(
     return LayoutGenerator(vlm, params.copy_tokens)
 
 
-def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], params: GeneratorParams) -> None:
+def _loss_a_token(model: Any, batch: dict[str, Tensor]) -> Tensor:
+    return -answer_log_probs(model, batch).sum() / (batch["labels"] != IGNORED).sum()
+
+
+def train_generator(
+    generator: LayoutGenerator, layouts: Sequence[Layout], params: GeneratorParams, held_out: Sequence[Layout] = ()
+) -> None:
     vlm, schedule = generator.vlm, params.train
     rng = np.random.default_rng(vlm.runtime.seed)
     tasks = [layout.task for layout in layouts]
@@ -75,6 +82,8 @@ def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], param
     rows = batch_by_length(rows, [len(example) for example in examples], schedule.batch_size, rng)
     training = TrainingRun(schedule, vlm.runtime)
     collator = training.collator(rows, lambda part, _: vlm.batch([examples[row] for row in part]))
+    known = (layout for layout in held_out if not generator.objection(layout))
+    checked = sorted((example_for(vlm, layout, generator.copy_tokens, is_open=False) for layout in known), key=len)
     with adapted(vlm, params.lora_rank):
         training.fit(
             vlm.model,
@@ -82,5 +91,8 @@ def train_generator(generator: LayoutGenerator, layouts: Sequence[Layout], param
             config=SFTConfig,
             settings={"max_length": None, "dataset_kwargs": {"skip_prepare_dataset": True}},
             data_collator=collator,
+            held_out=HeldOut(
+                range(len(checked)), lambda part, _: vlm.batch([checked[row] for row in part]), _loss_a_token
+            ),
             processing_class=vlm.processor,
         )

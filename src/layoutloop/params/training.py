@@ -37,6 +37,12 @@ class DistributedParams(Section):
     checkpoint_seconds: NonNegativeFloat
 
 
+class CurveParams(Section):
+    key = "curves"
+    points: PositiveInt
+    detailed: bool
+
+
 class StartParams(Section):
     key = "start_from"
     models: Annotated[str, Field(min_length=1)] | None

@@ -15,6 +15,8 @@ REPLIES = LOCAL_STATE / "replies.sqlite"
 PREFECT_HOME = LOCAL_STATE / "prefect"
 PREFECT_PASSWORD = LOCAL_STATE / "prefect-password"
 RUN_LOCK = LOCAL_STATE / "run.lock"
+THROUGHPUT = LOCAL_STATE / "throughput"
+OUTDATED_NOTICE = LOCAL_STATE / "outdated.css"
 TIMINGS = LOCAL_STATE / "timings.json"
 KEPT_VARIANTS = LOCAL_STATE / "experiments"
 TASK_FILES = LOCAL_STATE / "tasks"
@@ -53,6 +55,7 @@ CARD = "README.md"  # in each model's folder
 REPORTS = Path("reports")
 SHEETS = REPORTS / "sheets"
 CURVES = REPORTS / "curves"
+RUN_RECORD = REPORTS / "run.json"
 CARDS = REPORTS / "cards"
 EXPERIMENT_REPORTS = REPORTS / "experiments"
 

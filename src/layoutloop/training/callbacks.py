@@ -1,7 +1,6 @@
-"""What happens around each step of a training: its seed, the loss curve, the progress and the checkpoint."""
+"""What happens around each step of a training: its seed, its curves, the held-out loss and the checkpoint."""
 
 import logging
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,27 +11,37 @@ from torch import Tensor
 from transformers import TrainerCallback
 
 from layoutloop.errors import UserError
+from layoutloop.params.training import TrainParams
+from layoutloop.training.curves import CurveRecorder
 from layoutloop.training.early_stopping import EarlyStopping
+from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.sharding import gather_full, shard_like
 
 log = logging.getLogger(__name__)
 
-_CURVE_POINTS = 50
+# Of what a trainer logs after a step. The last four are the alignments'.
+_RECORDED = ("loss", "learning_rate", "grad_norm", "reward", "preference_accuracy", "margin", "reference_distance")
 
 
 class CheckpointCallback(TrainerCallback):
     """Restores and writes the checkpoint. Trainer counts from 0 in every run, so the scheduler counts the steps."""
 
     def __init__(
-        self, total: int, runtime: Runtime, may_pause: Callable[[], bool], stopping: EarlyStopping | None
+        self,
+        schedule: TrainParams,
+        runtime: Runtime,
+        may_pause: Callable[[], bool],
+        stopping: EarlyStopping | None,
+        held_out: HeldOut | None,
     ) -> None:
+        self.schedule, self.runtime, self.may_pause = schedule, runtime, may_pause
         self.stopping = stopping
-        self.total, self.runtime, self.may_pause = total, runtime, may_pause
-        self.losses: list[float] = []
-        self.curve: list[tuple[int, float]] = []
+        self.held_out = held_out if runtime.curves.detailed else None
+        self.curves = CurveRecorder(schedule.steps, schedule.batch_size, runtime)
         self.saved = runtime.checkpoint.read() if runtime.checkpoint else None
         self.first_step: int = self.saved["scheduler"]["last_epoch"] if self.saved else 0
+        self.saved_step = self.first_step
 
     def on_train_begin(self, *_: Any, model: Any, optimizer: Any, lr_scheduler: Any, **__: Any) -> None:
         self.optimizer = optimizer
@@ -41,7 +50,7 @@ class CheckpointCallback(TrainerCallback):
         if self.saved:
             self._restore(self.saved)
             self.saved = None  # it is several times as large as the model
-        self.started = time.monotonic()
+        self.curves.start(self.done)
 
     @property
     def done(self) -> int:
@@ -55,19 +64,12 @@ class CheckpointCallback(TrainerCallback):
         state.log_history.clear()
         if "loss" not in logs:
             return
-        if not np.isfinite(logs["loss"]):
-            raise UserError(f"the training diverged at step {self.done}; lower its learning_rate in params.yaml")
-        is_early = self.stopping is not None and self.stopping.should_stop(self.done, model, self.weights)
-        control.should_training_stop = is_last = is_early or self.done == self.total
+        self._require_finite(logs)
+        is_early = self._check_held_out(model)
+        control.should_training_stop = is_last = is_early or self.done == self.schedule.steps
         if is_last and self.stopping:
             self.stopping.restore_best(self.weights)
-        self.losses.append(logs["loss"])
-        if self.done % max(self.total // _CURVE_POINTS, 1) == 0 or is_last:
-            self._add_point(self.done, float(np.mean(self.losses)))
-            self.losses.clear()
-            if self.runtime.rank == 0:
-                left = (time.monotonic() - self.started) * (self.total - self.done) / (self.done - self.first_step)
-                log.info("step %d of %d, loss %.4f, %.0f s left", self.done, self.total, self.curve[-1][1], left)
+        self.curves.add(self.done, {name: float(logs[name]) for name in _RECORDED if name in logs}, is_last=is_last)
         if (checkpoint := self.runtime.checkpoint) and not is_last and self.may_pause():
             # The first process's clock decides, since all must help to gather sharded weights.
             is_due = broadcast_object_list([checkpoint.is_due])[0] if self.runtime.sharded else checkpoint.is_due
@@ -75,11 +77,30 @@ class CheckpointCallback(TrainerCallback):
                 state = self._state()
                 if self.runtime.rank == 0:
                     checkpoint.write(state)
+                self.saved_step = self.done
 
-    def _add_point(self, step: int, loss: float) -> None:
-        self.curve.append((step, loss))
-        if self.runtime.record_loss:
-            self.runtime.record_loss(step, loss)
+    def _require_finite(self, logs: dict[str, float]) -> None:
+        """A gradient that is not finite has spoilt the weights already, a step before the loss shows it."""
+        for key, name in (("loss", "loss"), ("grad_norm", "gradient norm")):
+            if not np.isfinite(logs[key]):
+                message = f"the training diverged at step {self.done}; lower its learning_rate in params.yaml"
+                message += f". Its {name} was {logs[key]}"
+                if self.runtime.checkpoint and self.saved_step:
+                    message += f". The checkpoint of step {self.saved_step} is kept in {self.runtime.checkpoint.path}"
+                raise UserError(message)
+
+    def _check_held_out(self, model: torch.nn.Module) -> bool:
+        """Whether to stop early."""
+        if self.stopping:
+            checks = len(self.stopping.losses)
+            should_stop = self.stopping.should_stop(self.done, model, self.weights)
+            for loss in self.stopping.losses[checks:]:
+                self.curves.add_held_out(self.done, loss)
+            return should_stop
+        if self.held_out and self.held_out.is_due(self.done, self.schedule.steps):
+            size = self.schedule.batch_size // self.runtime.processes  # what is known to fit in memory
+            self.curves.add_held_out(self.done, self.held_out.measure(model, size, self.runtime))
+        return False
 
     @torch.no_grad()
     def _state(self) -> dict[str, Any]:
@@ -93,7 +114,7 @@ class CheckpointCallback(TrainerCallback):
 
         states = {"optimizer": self.optimizer.state_dict(), "scheduler": self.scheduler.state_dict()}
         states |= {"stopping": self.stopping.state_dict()} if self.stopping else {}
-        return kept({"weights": self.weights, **states, "losses": self.losses, "curve": self.curve})
+        return kept({"weights": self.weights, **states, "curves": self.curves.state_dict()})
 
     @torch.no_grad()
     def _restore(self, saved: dict[str, Any]) -> None:
@@ -104,9 +125,7 @@ class CheckpointCallback(TrainerCallback):
             state |= {key: shard_like(one, optimised[number]) for key, one in state.items() if isinstance(one, Tensor)}
         self.optimizer.load_state_dict(saved["optimizer"])
         self.scheduler.load_state_dict(saved["scheduler"])
-        self.losses = saved["losses"]
         if self.stopping:
             self.stopping.load_state_dict(saved["stopping"], self.weights)
-        for step, loss in saved["curve"]:
-            self._add_point(step, loss)
+        self.curves.load_state_dict(saved["curves"])
         log.info("resuming after step %d", self.done)

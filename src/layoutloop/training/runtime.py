@@ -14,7 +14,7 @@ from accelerate.utils import gather_object
 from transformers import set_seed
 from transformers.utils.logging import disable_progress_bar
 
-from layoutloop.params.training import RuntimeParams
+from layoutloop.params.training import CurveParams, RuntimeParams
 from layoutloop.training.checkpoints import Checkpoint
 
 Item = TypeVar("Item")
@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 # One process may still be preparing a large table while the others wait for it.
 _PATIENCE = timedelta(hours=6)
+_LOSS_ALONE = CurveParams(points=50, detailed=False)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Runtime:
     sharded: bool = False
     recompute: bool = False
     checkpoint: Checkpoint | None = None
-    record_loss: Callable[[int, float], None] | None = None
+    curves: CurveParams = _LOSS_ALONE
+    record_point: Callable[[int, dict[str, float]], None] | None = None
+    record_throughput: Callable[[int, float], None] | None = None
 
     @classmethod
     def for_inference(cls) -> "Runtime":

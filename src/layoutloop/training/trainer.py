@@ -17,13 +17,12 @@ from layoutloop.store.paths import LOCAL_STATE
 from layoutloop.training.batches import Rows
 from layoutloop.training.callbacks import CheckpointCallback
 from layoutloop.training.early_stopping import EarlyStopping
+from layoutloop.training.held_out import Batch, HeldOut
 from layoutloop.training.muon import Muon
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.sharding import sharded
 
 log = logging.getLogger(__name__)
-
-Batch = dict[str, Any]
 
 # TRL leaves a vision data set, which it knows by this column, to the collator. DPOTrainer has no other such switch.
 _COLUMN = "images"
@@ -95,11 +94,13 @@ class TrainingRun:
         settings: Mapping[str, Any] | None = None,
         may_pause: Callable[[], bool] = lambda: True,
         stopping: EarlyStopping | None = None,
+        held_out: HeldOut | None = None,
         **arguments: Any,
     ) -> Any:
         """`settings` go to the class `config`, and `arguments` to the class `kind`.
 
         It resumes from the checkpoint, if there is one. One is written only after a step at which `may_pause` is true.
+        The held-out loss is that of `stopping`, or else that of `held_out`.
         """
         schedule, runtime = self.schedule, self.runtime
         args = _on_one_device(config)(
@@ -126,7 +127,7 @@ class TrainingRun:
             report_to="none",
             **(settings or {}),
         )
-        callback = CheckpointCallback(schedule.steps, runtime, may_pause, stopping)
+        callback = CheckpointCallback(schedule, runtime, may_pause, stopping, held_out)
         parts = np.arange(callback.first_step * runtime.processes, schedule.steps * runtime.processes)
         trainer = kind(args=args, train_dataset=Dataset.from_dict({_COLUMN: parts}), callbacks=[callback], **arguments)
         trainer.remove_callback(PrinterCallback)
