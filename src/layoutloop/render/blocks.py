@@ -73,16 +73,20 @@ def pixel_boxes(layout: Layout, size: tuple[int, int]) -> list[PixelBox]:
 
 
 def draw_blocks(
-    layout: Layout, size: tuple[int, int], ground: Image.Image | None = None, palette: Palette = BRIGHT
+    layout: Layout,
+    size: tuple[int, int],
+    ground: Image.Image | None = None,
+    palette: Palette = BRIGHT,
+    colours: Palette | None = None,
 ) -> Image.Image:
-    """Draws on `ground` if given, else on the layout's background or on white."""
+    """Draws on `ground` if given, else on the layout's background or on white. `colours` are some labels' own."""
     if ground is None:
         background = layout.canvas.image
         ground = Image.new("RGB", size, "white") if background is None else open_picture(background).resize(size)
     draw = ImageDraw.Draw(ground, "RGBA")
     boxed = zip(layout.elements, pixel_boxes(layout, size), strict=True)
     for element, box in sorted(boxed, key=lambda pair: (pair[0].label != UNDERLAY, pair[0].label, pair[1])):
-        colour = palette[colour_of(element.label, palette)]
+        colour = (colours or {}).get(element.label) or palette[colour_of(element.label, palette)]
         opacity = 150 if element.image is None else 40
         draw.rectangle(box, fill=(*colour, opacity), outline=colour, width=1 + max(size) // 400)
         if element.image is not None:
