@@ -1,17 +1,20 @@
 """Compares the aligned models with the unaligned ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from layoutloop.datasets.selection import origins, pick
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Sample
-from layoutloop.models import Judge
+from layoutloop.models import FAMILIES, LAYOUT_MODELS, Judge
 from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.generator import EvaluationParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.render.sheets import COLUMNS, write_sheet
+from layoutloop.render.sheets import COLUMNS, FINISHED_TITLE, write_sheet
 from layoutloop.rubric.criteria import captioned
 from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
@@ -21,6 +24,7 @@ from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
 
 if TYPE_CHECKING:
+    from layoutloop.evaluation.comparisons import States
     from layoutloop.training.runtime import Runtime
 
 
@@ -47,9 +51,54 @@ def _curves(held_out: Sequence[Sample], judge: Judge, rubric: RubricParams, runt
     return curves
 
 
+def _diffusion_answers(
+    held_out: Sequence[Sample], judged: Sequence[int], judge: Judge, rubric: RubricParams, runtime: "Runtime"
+) -> tuple[dict[str, "States"], list[int]]:
+    """Each diffusion model's answers, and the rows of `held_out` that they answer: some of those that are `judged`."""
+    from layoutloop.evaluation.alignment import raw_and_repaired
+    from layoutloop.evaluation.answers import answer
+
+    answers, rows = {}, []
+    for name in FAMILIES["diffusion"]:
+        if "skipped" not in read_manifest(LAYOUT_MODELS[name].folder):
+            model = LAYOUT_MODELS[name].load(Path(), runtime)
+            known = [row for row in judged if not model.objection(held_out[row].layout)]
+            drawn = np.random.default_rng(runtime.seed).permutation(known)[: 2 * EvaluationParams.load().briefs]
+            if rows := sorted(drawn.tolist()):
+                raw = answer(
+                    model, [held_out[row] for row in rows], SamplerParams.load(), runtime.seed, with_open=False
+                )
+                answers[name] = raw_and_repaired(raw, judge, rubric)
+    return answers, rows
+
+
+def _write_sheet(
+    generators: Mapping[str, "States"], diffusions: Mapping[str, "States"], shared: Sequence[int], rubric: RubricParams
+) -> None:
+    """`shared` are the generators' rows that the diffusion models answered too."""
+    from layoutloop.evaluation.examples import example_rows, finished_cell
+    from layoutloop.export.fonts import Fonts
+
+    samples, fonts = next(iter(generators.values()))["raw"].answers.listed, Fonts([])
+    shared = shared or range(len(samples))
+    places, rows = example_rows([samples[row] for row in shared]), []
+    for models, chosen in ((generators, [shared[place] for place in places]), (diffusions, places)):
+        for name, states in models.items():
+            judged = states["repaired"]
+            cells = [finished_cell(judged.layouts[row], judged.rewards[row], rubric, fonts) for row in chosen]
+            rows.append((FINISHED_TITLE.format(name), cells))
+    for task in TASKS:
+        for when, states in zip(("before", "after"), generators.values(), strict=True):
+            shown = [layout for layout in states["raw"].layouts if layout.task == task][:COLUMNS]
+            rows.append((f"{task}, {when} alignment", [captioned(layout, rubric) for layout in shown]))
+    write_sheet(paths.SHEETS / "alignment.png", rows)
+
+
 def run() -> None:
-    from layoutloop.evaluation.alignment import metrics_by_task, pass_rate_changes, repaired, summarise
+    from layoutloop.alignment.targets import of_judged_kinds
+    from layoutloop.evaluation.alignment import metrics_by_task, pass_rate_changes, raw_and_repaired, summarise
     from layoutloop.evaluation.answers import Answers, answer
+    from layoutloop.evaluation.comparisons import Judged, compare_alignment, head_to_head
     from layoutloop.evaluator.model import LayoutEvaluator
     from layoutloop.generator.decoding import LayoutGenerator
     from layoutloop.training.runtime import Runtime
@@ -61,33 +110,47 @@ def run() -> None:
     after = answer(LayoutGenerator.load(paths.ALIGNED, runtime), held_out, 1.0, runtime.seed)
     provenance = {"data": origins(held_out), "label_source": read_manifest(paths.ALIGNED)["label_source"]}
     best = read_json(paths.REPORTS / "generator_checks.json")["best_temperature"]
+    unaligned, tuned = (raw_and_repaired(answers, evaluator, rubric) for answers in (before, after))
+    generators = dict(zip(FAMILIES["generator"], (unaligned, tuned), strict=True))
+    known = {layout.id for layout in of_judged_kinds(held_out, read_manifest(paths.EVALUATOR))}
+    is_judged = np.array([sample.layout.id in known for sample in held_out])
+    diffusions, shared = _diffusion_answers(held_out, np.flatnonzero(is_judged).tolist(), evaluator, rubric, runtime)
+    families = {"generator": (generators, is_judged), "diffusion": (diffusions, is_judged[shared])}
     report = {
         **provenance,
         "briefs": len(held_out),
-        "before": summarise(before, held_out, evaluator, rubric),
-        "after": summarise(after, held_out, evaluator, rubric),
-        "after_repaired": summarise(repaired(after, rubric), held_out, evaluator, rubric),
-        "before_at_best_temperature": {"temperature": best, **summarise(cooled, held_out, evaluator, rubric)},
-        "pass_rate_change": pass_rate_changes(before, after, rubric),
+        "before": summarise(unaligned["raw"], held_out, rubric),
+        "after": summarise(tuned["raw"], held_out, rubric),
+        "before_repaired": summarise(unaligned["repaired"], held_out, rubric),
+        "after_repaired": summarise(tuned["repaired"], held_out, rubric),
+        "before_at_best_temperature": {
+            "temperature": best,
+            **summarise(Judged.of(cooled, evaluator, rubric), held_out, rubric),
+        },
+        "pass_rate_change": pass_rate_changes(unaligned["raw"], tuned["raw"]),
+        "comparisons": [
+            {"family": family, **compare_alignment(list(models.values()), judged, rubric)}
+            for family, (models, judged) in families.items()
+            if models
+        ],
+        "head_to_head": head_to_head(generators, diffusions, shared) if diffusions else None,
         "curves": _curves(held_out, evaluator, rubric, runtime),
     }
     write_json(paths.REPORTS / "alignment.json", report)
     write_json(
         paths.REPORTS / "generator.json", {**provenance, **metrics_by_task(held_out, before=before, after=after)}
     )
-    rows = []
-    for task in TASKS:
-        for name, answers in (("before", before), ("after", after)):
-            shown = [sample.layout for sample in answers.listed if sample.layout.task == task][:COLUMNS]
-            rows.append((f"{task}, {name} alignment", [captioned(layout, rubric) for layout in shown]))
-    write_sheet(paths.SHEETS / "alignment.png", rows)
+    _write_sheet(generators, diffusions, shared, rubric)
 
 
 STAGE = Stage(
     name="evaluate_alignment",
     description="Compare both models before and after alignment.",
-    version=2,
-    changes={2: "it gives pass rate against diversity over temperatures, for the diffusion model too"},
+    version=3,
+    changes={
+        2: "it gives pass rate against diversity over temperatures, for the diffusion model too",
+        3: "every comparison has its interval, and the sheet shows finished posters",
+    },
     run=run,
     inputs=[
         paths.UNALIGNED_LAYOUTS,

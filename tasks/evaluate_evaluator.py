@@ -68,7 +68,8 @@ def run() -> None:
 STAGE = Stage(
     name="evaluate_evaluator",
     description="Measure the evaluator on a balanced test set.",
-    version=1,
+    version=2,
+    changes={2: "the sheets also hold their captions as text"},
     run=run,
     inputs=[paths.ACCEPTED_LABELS, paths.EVALUATOR],
     params=[*MODEL_RUNTIME, "rubric", "judges", "calls.attempts"],

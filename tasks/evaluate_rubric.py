@@ -27,7 +27,8 @@ def run() -> None:
 STAGE = Stage(
     name="evaluate_rubric",
     description="Measure the rubric on held-out layouts and on planted faults.",
-    version=1,
+    version=2,
+    changes={2: "the sheet also holds its captions as text"},
     run=run,
     inputs=[paths.SAMPLES, paths.VALIDATED, paths.CONVENTIONS],
     params=["runtime.seed", "rubric"],

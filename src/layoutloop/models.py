@@ -93,7 +93,7 @@ MODELS = (
         "Uni-Layout's generator of layouts, before alignment.",
         _GENERATOR,
         measured_in="alignment",
-        rows=("before",),
+        rows=("before", "before repaired"),
         option="generator",
     ),
     Model(
@@ -150,5 +150,7 @@ LAYOUT_MODELS = {model.option: model for model in MODELS if model.option}
 # `generate` takes the first that knows the brief's domain. The diffusion model alone sees relations.
 DIFFUSION_MODELS = ("diffusion-aligned", "diffusion")
 DEFAULT_MODELS = (*DIFFUSION_MODELS, "aligned")
+# Each family's model before alignment, and after it.
+FAMILIES = {"generator": ("generator", "aligned"), "diffusion": ("diffusion", "diffusion-aligned")}
 # In a comparison, the data's own layouts.
 HELD_OUT = "held-out"

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief
 from layoutloop.params.generator import AlignmentParams
+from layoutloop.params.training import CurveParams
 from layoutloop.vlm.model import IGNORED
 from tests.builders import BLANK, judge_by, schedule, section
 
@@ -112,8 +114,15 @@ def test_alignment_samples_online_raises_the_reward_and_saves_a_plain_model(gene
 
     torch.nn.init.normal_(generator.vlm.model.get_input_embeddings().weight, std=0.15)
     before = near_the_top(generator.generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
+    points, curves = [], CurveParams(points=40, detailed=True)
+    generator.vlm.runtime = replace(runtime, curves=curves, record_point=lambda _, point: points.append(point))
     align(generator, judge_by(reward), [ONE_TEXT], PARAMS)
     generator.save(tmp_path)
     after = near_the_top(LayoutGenerator.load(tmp_path, runtime).generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
     assert after > before + 0.1
     assert np.mean(rounds[-4:]) > np.mean(rounds[:4]) + 0.05
+    first, last = points[0], points[-1]
+    assert first["reward"] == pytest.approx(rounds[0].mean()) and last["reward"] > first["reward"]
+    assert first["margin"] == first["reference_distance"] == 0 < last["reference_distance"]
+    assert np.mean([point["preference_accuracy"] for point in points]) > 0.5
+    assert np.mean([point["margin"] for point in points]) > 0

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from layoutloop.evaluation.answers import ASKED_TWICE, Answers, layouts_of
+from layoutloop.evaluation.comparisons import Judged, States
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Sample
@@ -17,14 +18,16 @@ from layoutloop.metrics.statistics import mean_interval
 from layoutloop.models import Judge
 from layoutloop.params.labels import RubricParams
 from layoutloop.repair.solver import try_repair
-from layoutloop.rubric.criteria import RubricJudge, find_faults
+from layoutloop.rubric.criteria import RubricJudge
+
+_WITH_INTERVALS = ("ove", "ali")
 
 
-def summarise(answers: Answers, held_out: Sequence[Sample], judge: Judge, rubric: RubricParams) -> dict[str, Any]:
+def summarise(judged: Judged, held_out: Sequence[Sample], rubric: RubricParams) -> dict[str, Any]:
     """Drawing less would raise the pass rate, so the amounts drawn stand beside it."""
+    answers, kinds = judged.answers, judged.faults
     layouts, opened = layouts_of(answers.listed), layouts_of(answers.open)
-    kinds = [{fault.kind for fault in find_faults(layout, rubric)} for layout in layouts]
-    passed, tasks = np.array([not found for found in kinds]), np.array([layout.task for layout in layouts])
+    passed, tasks = judged.passed, np.array([layout.task for layout in layouts])
     failures = Counter(kind for found in kinds for kind in found)
     by_source = {}
     for source in sorted({sample.source for sample in held_out}):
@@ -37,7 +40,7 @@ def summarise(answers: Answers, held_out: Sequence[Sample], judge: Judge, rubric
         }
     return {
         "pass_rate": float(passed.mean()),
-        "layout_reward": float(judge.score(layouts).mean()),
+        "layout_reward": float(judged.rewards.mean()),
         **_amounts(layouts),
         "diversity": diversity(layouts[ASKED_TWICE], layouts_of(answers.again)),
         "pass_rate_by_task": {task: float(passed[tasks == task].mean()) for task in TASKS if task in tasks},
@@ -55,20 +58,26 @@ def summarise(answers: Answers, held_out: Sequence[Sample], judge: Judge, rubric
 def repaired(answers: Answers, rubric: RubricParams) -> Answers:
     """A layout for which no repair is found stays as it was."""
 
-    def mended(sample: Sample, with_elements: bool) -> Sample:
-        brief = sample.layout.brief(with_elements=with_elements)
-        layout = try_repair(brief, sample.layout, rubric.conventions(brief.domain))
-        return replace(sample, layout=layout or sample.layout)
+    def mended(samples: Sequence[Sample], with_elements: bool) -> tuple[list[Sample], list[int]]:
+        briefs = [sample.layout.brief(with_elements=with_elements) for sample in samples]
+        found = [
+            try_repair(brief, sample.layout, rubric.conventions(brief.domain))
+            for brief, sample in zip(briefs, samples, strict=True)
+        ]
+        kept = [replace(sample, layout=layout or sample.layout) for sample, layout in zip(samples, found, strict=True)]
+        return kept, [row for row, layout in enumerate(found) if layout is None]
 
-    listed, again = ([mended(one, True) for one in samples] for samples in (answers.listed, answers.again))
-    return Answers(listed, again, [mended(one, False) for one in answers.open])
+    listed, refused = mended(answers.listed, True)
+    return Answers(listed, mended(answers.again, True)[0], mended(answers.open, False)[0], refused)
 
 
-def pass_rate_changes(before: Answers, after: Answers, rubric: RubricParams) -> dict[str, Any]:
+def raw_and_repaired(answers: Answers, judge: Judge, rubric: RubricParams) -> States:
+    return {"raw": Judged.of(answers, judge, rubric), "repaired": Judged.of(repaired(answers, rubric), judge, rubric)}
+
+
+def pass_rate_changes(before: Judged, after: Judged) -> dict[str, Any]:
     """After less before, brief by brief, with 95% intervals."""
-    judge = RubricJudge(rubric)
-    change = judge.score(layouts_of(after.listed)) - judge.score(layouts_of(before.listed))
-    tasks = np.array([sample.layout.task for sample in before.listed])
+    change, tasks = after.passed - before.passed, np.array([layout.task for layout in before.layouts])
     return {
         **{task: mean_interval(change[tasks == task]) for task in TASKS if task in tasks},
         "overall": mean_interval(change),
@@ -80,10 +89,10 @@ def metrics_by_task(held_out: Sequence[Sample], **models: Answers) -> dict[str, 
     table: dict[str, Any] = {}
     for task in TASKS:
         if real := [sample.layout for sample in held_out if sample.layout.task == task]:
-            table[task] = {"held_out": measure_set(real, "uni-layout")}
+            table[task] = {"held_out": measure_set(real, "uni-layout", intervals=_WITH_INTERVALS)}
             for name, answers in models.items():
                 layouts = [sample.layout for sample in answers.listed if sample.layout.task == task]
-                table[task][name] = measure_set(layouts, "uni-layout", real)
+                table[task][name] = measure_set(layouts, "uni-layout", real, _WITH_INTERVALS)
     return table
 
 

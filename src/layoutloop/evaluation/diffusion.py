@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 RELATION_TASKS = {"relation": RELATION_SHARE, "relation_half": 0.5, "relation_all": 1.0}
 FID_NOTE = "from a feature network trained in this workspace: not comparable with any published FID"
+_WITH_INTERVALS = ("occ", "rea", "ove", "und_l", "und_s", "vio", "covered_area")
 
 Drawn = Sequence[Layout | None]
 
@@ -56,7 +57,7 @@ class Trial:
         return [try_repair(brief, layout, self.layering.get(brief.domain, PLAIN)) for brief, layout in pairs]
 
     def measure(self, sets: Mapping[str, Drawn]) -> dict[str, Figures]:
-        measured = measure_sets(sets, self.protocol)
+        measured = measure_sets(sets, self.protocol, _WITH_INTERVALS)
         real = self.fid.features(self.held_out) if self.fid else None
         for name, drawn in sets.items():
             layouts = [layout for layout in drawn if layout is not None]

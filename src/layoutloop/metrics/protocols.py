@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,21 +107,31 @@ PROTOCOLS = {
 }
 
 
-def figures(terms: Sequence[Terms]) -> Figures:
-    """The mean of each metric's terms; None where there are none."""
+def figures(terms: Sequence[Terms], intervals: Sequence[str] = ()) -> dict[str, Any]:
+    """The mean of each metric's terms; None where there are none. Those named in `intervals` also get 95% ones."""
     pooled = {name: [term for entry in terms for term in entry[name]] for name in (terms[0] if terms else ())}
-    return {name: float(np.mean(values)) + 0.0 if values else None for name, values in pooled.items()}
+    means = {name: float(np.mean(values)) + 0.0 if values else None for name, values in pooled.items()}
+    if not intervals:
+        return means
+    from layoutloop.metrics.statistics import mean_interval  # `layoutloop metrics` has no time for scipy.stats
+
+    bounds = [{"measure": name, **mean_interval(pooled[name])} for name in intervals if pooled.get(name)]
+    return {**means, "intervals": bounds}
 
 
-def measure_set(layouts: Sequence[Layout], protocol: str, reference: Sequence[Layout] | None = None) -> Figures:
-    measured = figures([PROTOCOLS[protocol](layout) for layout in layouts])
+def measure_set(
+    layouts: Sequence[Layout], protocol: str, reference: Sequence[Layout] | None = None, intervals: Sequence[str] = ()
+) -> Figures:
+    measured = figures([PROTOCOLS[protocol](layout) for layout in layouts], intervals)
     measured["max_iou"], measured["max_iou_matched"] = (
         (None, None) if reference is None else max_iou(layouts, reference)
     )
     return measured
 
 
-def measure_sets(sets: Mapping[str, Sequence[Layout | None]], protocol: str) -> dict[str, Figures]:
+def measure_sets(
+    sets: Mapping[str, Sequence[Layout | None]], protocol: str, intervals: Sequence[str] = ()
+) -> dict[str, Figures]:
     """Sets that lie on the same canvases in the same order, each of which is decoded once. None is left out."""
     measure, terms = PROTOCOLS[protocol], {name: list[Terms]() for name in sets}
     for layouts in zip(*sets.values(), strict=True):
@@ -128,7 +139,7 @@ def measure_sets(sets: Mapping[str, Sequence[Layout | None]], protocol: str) -> 
         ground = Ground.of(present[0][1].canvas, measure.size) if present else None
         for name, layout in present:
             terms[name].append(measure(layout, ground))
-    return {name: figures(entries) for name, entries in terms.items()}
+    return {name: figures(entries, intervals) for name, entries in terms.items()}
 
 
 def occlusion(layouts: Sequence[Layout], *, shuffled: bool = False) -> float | None:

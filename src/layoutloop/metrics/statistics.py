@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest, t
+from scipy.stats import binomtest, norm, t
 
 
 def mean_interval(values: ArrayLike) -> dict[str, float | None]:
@@ -21,6 +21,17 @@ def share_interval(hits: ArrayLike) -> dict[str, float | None]:
     test = binomtest(int(np.count_nonzero(hits)), np.size(hits))
     interval = test.proportion_ci(method="wilson")
     return {"mean": float(test.statistic), "low": float(interval.low), "high": float(interval.high)}
+
+
+def paired_share_interval(first: ArrayLike, second: ArrayLike) -> dict[str, float | None]:
+    """The second share less the first, with Agresti and Min's 95% interval. It has a width even if all agree."""
+    changes = np.asarray(second, dtype=np.float64) - np.asarray(first, dtype=np.float64)
+    if not len(changes):
+        return {"mean": None, "low": None, "high": None}
+    gained, lost, count = (changes > 0).sum() + 0.5, (changes < 0).sum() + 0.5, len(changes) + 2
+    centre = float(gained - lost) / count
+    reach = float(norm.ppf(0.975) * np.sqrt(gained + lost - (gained - lost) ** 2 / count)) / count
+    return {"mean": float(changes.mean()), "low": max(centre - reach, -1.0), "high": min(centre + reach, 1.0)}
 
 
 def cohens_kappa(pairs: ArrayLike) -> float | None:

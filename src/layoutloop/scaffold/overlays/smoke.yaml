@@ -39,5 +39,5 @@ fid:
   layers: 1
   train: {steps: 4, batch_size: 8}
 evaluate_diffusion: {canvases: 6}
-evaluate: {briefs: 8, calibration_briefs: 4, temperatures: [0.5, 1.0]}
+evaluate: {briefs: 4, calibration_briefs: 4, temperatures: [0.5, 1.0]}
 experiments: {seeds: [0, 1], evaluator_steps: 4, align_steps: 2, best_of: 2}
