@@ -5,11 +5,22 @@ from pathlib import Path
 
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.data import SourcesParams
-from layoutloop.report.figures import headlines, read_reports, warnings
+from layoutloop.report.figures import headlines, read_reports
+from layoutloop.report.outdated import note_outdated_models
+from layoutloop.report.warnings import warnings
 from layoutloop.scaffold.git import committed_head, git, workspace_files
 from layoutloop.store import paths
+from layoutloop.store.atomic import read_json
 from layoutloop.store.cards import link_cards
 from layoutloop.store.graph import Graph, changes
+
+
+def _name_for(workspace: Path, tree: str) -> str:
+    """The name on the run's page. If other files were saved under it, that of the `tree` is added."""
+    record = workspace / paths.RUN_RECORD
+    name = read_json(record)["name"] if record.exists() else f"run-{tree[:8]}"
+    saved = git(workspace, "for-each-ref", "--format=%(tree)", f"refs/exps/*/*/{name}").split()
+    return name if tree in saved or not saved else f"{name}-{tree[:6]}"
 
 
 def save_experiment(workspace: Path) -> str:
@@ -28,7 +39,7 @@ def save_experiment(workspace: Path) -> str:
             workspace, "add", "--force", "--", *workspace_files(workspace), *filter(None, pointers.split("\0")), **index
         )
         tree = git(workspace, "write-tree", **index)
-    name = f"run-{tree[:8]}"
+    name = _name_for(workspace, tree)
     reference = f"refs/exps/{head[:2]}/{head[2:]}/{name}"
     if not git(workspace, "for-each-ref", f"refs/exps/*/*/{name}"):
         git(workspace, "update-ref", reference, git(workspace, "commit-tree", tree, "-p", head, "-m", "layoutloop run"))
@@ -42,6 +53,7 @@ def closing_lines(workspace: Path, graph: Graph) -> list[str]:
     if stale and ("report" not in graph or "check" in stale):
         return still_due
     link_cards(workspace, MODEL_FOLDERS)
+    note_outdated_models(workspace)
     reports = read_reports(workspace / paths.REPORTS)
     lines = [*headlines(reports), *(f"warning: {line}" for line in warnings(reports))]
     lines += [

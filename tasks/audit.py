@@ -37,7 +37,8 @@ def run() -> None:
 STAGE = Stage(
     name="audit",
     description="Report every batch's audits, and the quality of people's labelling.",
-    version=1,
+    version=2,
+    changes={2: "the page links to the others, and reads on a phone"},
     run=run,
     inputs=[paths.RULE_AUDITS, paths.LABEL_SNAPSHOT],
     params=["people.separate_roles"],

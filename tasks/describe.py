@@ -48,8 +48,11 @@ def run() -> None:
 STAGE = Stage(
     name="describe",
     description="Report the data's counts and distributions, with a sheet of samples.",
-    version=2,
-    changes={2: "the page shows each domain's conventions"},
+    version=3,
+    changes={
+        2: "the page shows each domain's conventions",
+        3: "the page links to the others, and its captions are text",
+    },
     run=run,
     inputs=[
         *(paths.SOURCES, paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES),

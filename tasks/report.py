@@ -1,4 +1,4 @@
-"""Writes the run's page and each model's card."""
+"""Writes the run's record, its page and each model's card."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,16 +8,20 @@ from layoutloop.models import MODEL_FOLDERS, MODELS
 from layoutloop.params.data import LicencesParams, SyntheticParams
 from layoutloop.report.cards import card
 from layoutloop.report.figures import SHOWN_REPORTS, read_reports
-from layoutloop.report.pages import run_page
+from layoutloop.report.outdated import note_outdated_models
+from layoutloop.report.run_page import run_page
+from layoutloop.report.runs import locked_digests, locked_params, run_record, with_previous
 from layoutloop.store import paths
-from layoutloop.store.atomic import replacing_folder, write_text
+from layoutloop.store.atomic import replacing_folder, write_json, write_text
 from layoutloop.store.cards import card_of, link_card
 from layoutloop.store.digests import digest_of
-from layoutloop.store.graph import stages_in
+from layoutloop.store.graph import our_stages, stages_in
 from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.stage import Stage
 
-_SHEETS = [paths.SHEETS / f"{name}.png" for name in ("data", "mistakes", "alignment", "diffusion")]
+_SHEETS = [paths.SHEETS / f"{name}.png" for name in ("mistakes", "alignment", "diffusion")]
+_TRAININGS = ("generator", "diffusion", "diffusion_lora", "fid", "evaluator", "align", "align_diffusion")
+_CURVES = [paths.CURVES / name for name in _TRAININGS]
 
 
 def _licences(sources: Iterable[str], stated: dict[str, str]) -> dict[str, str]:
@@ -34,39 +38,55 @@ def _record(model: Path) -> dict[str, Any]:
     return {"params": entry.get("params", {}).get(str(paths.PARAMS), {})}
 
 
+def _curves(folder: Path) -> dict[str, list[tuple[float, ...]]]:
+    """By measure, as DVCLive wrote them."""
+    return {
+        path.stem: [tuple(map(float, line.split("\t"))) for line in path.read_text(encoding="utf-8").splitlines()[1:]]
+        for path in folder.glob("plots/metrics/[a-z]*.tsv")
+    }
+
+
 def run() -> None:
     reports, stated = read_reports(paths.REPORTS), LicencesParams.load().licences
+    locked, digests = our_stages(paths.LOCK), {folder.name: digest_of([folder]) for folder in MODEL_FOLDERS}
+    this_run = run_record(reports, locked_params(locked), digests, locked_digests(locked))
+    reports["run"] = with_previous(this_run, reports.get("run"))
     sheets = {path.stem: path.read_bytes() for path in _SHEETS}
-    write_text(paths.REPORTS / "index.html", run_page(reports, sheets, _licences(reports["data"], stated)))
+    curves = {folder.name: _curves(folder) for folder in _CURVES}
+    write_text(paths.REPORTS / "index.html", run_page(reports, sheets, curves, _licences(reports["data"], stated)))
+    write_json(paths.RUN_RECORD, reports["run"])
     with replacing_folder(paths.CARDS) as folder:
         for model in MODELS:
             manifest, record = read_manifest(model.folder), _record(model.folder)
             # Terms may be corrected later, and a model may outlive a source.
             inherited = manifest.get("started_from", {}).get("licences", {})
             licences = _licences(manifest.get("data", {}), inherited | record.get("licences", {}) | stated)
-            text = card(model, manifest, record, reports, licences, digest_of([model.folder]))
+            text = card(model, manifest, record, reports, licences, digests[model.folder.name])
             write_text(folder / card_of(model.folder).name, text)
     for model in MODELS:
         link_card(Path(), model.folder)
+    note_outdated_models(Path())
 
 
 STAGE = Stage(
     name="report",
     description="Write the run's page and each model's card.",
-    version=3,
+    version=4,
     changes={
         2: "a model's card gives the params, code and libraries that it was trained with",
         3: "the page plots alignment over temperatures, and the aligned diffusion model has a card",
+        4: "the page says which model to use, and what changed since the last run",
     },
     run=run,
     inputs=[
         *MODEL_FOLDERS,
         *(paths.REPORTS / f"{name}.json" for name in SHOWN_REPORTS),
         *_SHEETS,
+        *_CURVES,
     ],
     params=["licences", "synthetic"],
-    outputs=[paths.REPORTS / "index.html", paths.CARDS],
-    persists=True,  # so that DVC never skips it for its cache: it also links the cards
+    outputs=[paths.REPORTS / "index.html", paths.RUN_RECORD, paths.CARDS],
+    persists=True,  # so that DVC never skips it for its cache: it links the cards, and reads its last record
 )
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from layoutloop.errors import UserError, exit_on_user_error
 from layoutloop.params.section import Section, read_params
+from layoutloop.report.outdated import note_outdated_models
 from layoutloop.store import paths
 from layoutloop.store.finished import discard_recorded_trainings
 from layoutloop.store.graph import COMMAND, Entry, our_stages, require_workspace
@@ -102,6 +103,7 @@ class Stage:
             self.run(*key)
             return
         discard_recorded_trainings(Path())
+        note_outdated_models(Path())
         settings, code = self.settings(*key), code_digest(self.module)
         self.run(*key)
         name = "@".join([self.name, *key])

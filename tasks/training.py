@@ -15,6 +15,7 @@ from layoutloop.errors import UserError
 from layoutloop.params.data import LicencesParams
 from layoutloop.params.section import read_params
 from layoutloop.params.training import CurveParams, DistributedParams
+from layoutloop.report.outdated import note_outdated_models
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder
 from layoutloop.store.cards import link_cards
@@ -63,6 +64,7 @@ class TrainingStage(Stage):
         return digest_of(map(Path, self.inputs), self.settings())
 
     def execute(self, *_: str) -> None:
+        note_outdated_models(Path())
         launch(self.name, self._execute)
 
     def _execute(self, runtime: "Runtime") -> None:
@@ -89,6 +91,7 @@ class TrainingStage(Stage):
                 # New files, which follow the umask: safetensors makes its own readable by their owner alone.
                 shutil.copytree(finished / name, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         link_cards(Path(), [self.model])  # DVC skips the last stage if the model comes out the same
+        note_outdated_models(Path())
         if "DVC_STAGE" not in os.environ:  # otherwise it stays until DVC has recorded it, which may yet fail
             discard(finished)
 

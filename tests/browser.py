@@ -27,3 +27,10 @@ def browser_page(*reachable):
         page.route("**/*", route)
         page.set_default_timeout(120_000)
         yield page, refused
+
+
+def scrolls_sideways_on_a_phone(page):
+    """At 390 pixels, with all that is folded away opened."""
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")

@@ -1,7 +1,6 @@
 """What a lead sees of a finished run: in the terminal, in Prefect and on its page."""
 
 import re
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -9,12 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from layoutloop.flows.summary import closing_lines
 from layoutloop.store import paths
 from layoutloop.store.graph import dvc_environment
 from tests.browser import browser_page, needs_chromium
-from tests.builders import write_json
-from tests.pipeline.workspaces import LICENCE, report, run, states
+from tests.pipeline.workspaces import report, states
 from tests.studio.servers import free_port
 
 
@@ -48,18 +45,6 @@ def test_the_terminal_has_a_line_for_each_stage_and_ends_with_figures_and_the_ne
     assert "git add" not in text
 
 
-def test_the_page_and_the_terminal_warn_of_a_reward_that_rose_alone(workspace, monkeypatch):
-    figures = report(workspace, "alignment")
-    figures["before"] |= {"layout_reward": 0.4, "pass_rate": 0.6}
-    figures["after"] |= {"layout_reward": 0.5, "pass_rate": 0.3}
-    write_json(workspace / "reports/alignment.json", figures)
-    run(workspace, "python", "-m", "layoutloop.tasks.report")
-    fall = "[^<\n]*pass rate fell from 0.600 to 0.300"
-    assert re.search(f"role=alert><b>Warning:</b>{fall}", (workspace / "reports/index.html").read_text())
-    monkeypatch.setattr("layoutloop.flows.summary.changes", lambda _: {})
-    assert re.search(f"\nwarning:{fall}", "\n".join(closing_lines(workspace, {})))
-
-
 @pytest.mark.slow
 @needs_chromium
 def test_monitor_shows_the_past_run_in_a_browser(workspace):
@@ -75,20 +60,3 @@ def test_monitor_shows_the_past_run_in_a_browser(workspace):
         finally:
             monitor.terminate()
     assert monitor.returncode == -signal.SIGTERM
-
-
-@pytest.mark.slow
-@needs_chromium
-def test_the_runs_page_stands_alone_and_shows_users_text_as_text(finished, tmp_path):
-    alone = shutil.copy(finished / "reports/index.html", tmp_path / "alone.html").as_uri()
-    with browser_page(alone) as (page, refused):
-        page.goto(alone)
-        assert refused == []
-        assert page.locator("h2").all_inner_texts() == ["Data", "Annotation", "Evaluator", "Alignment", "Diffusion"]
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 400)") == [True] * 4
-        assert page.locator("#evaluator circle").count() == len(report(finished, "evaluator")["reliability"])
-        assert page.locator("script, #data a, #data b").count() == 0
-        assert LICENCE in page.inner_text("#data") and "<b>&badge" in page.inner_text("#data")
-        assert all(task in page.inner_text("#diffusion") for task in report(finished, "diffusion")["raw"])
-        for name in ("annotation", "evaluator", "alignment"):
-            assert re.search(r"posters \(synthetic\).*Labels: rules", page.inner_text(f"#{name} .origin"))

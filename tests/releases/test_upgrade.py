@@ -21,7 +21,8 @@ from tests.pipeline.workspaces import digests, ran, run, set_params, states
 from tests.releases.fixtures import released_workspace
 
 # None of them trains. `check` reads the manifest, `align_diffusion` is new and off, and the others have new versions.
-DUE = {"check", "align_diffusion", "split", "describe", "evaluate_alignment", "report"}
+EVALUATIONS = {"evaluate_alignment", "evaluate_evaluator", "evaluate_diffusion", "evaluate_rubric"}
+DUE = {"check", "align_diffusion", "split", "describe", "audit", "report", *EVALUATIONS}
 RELEASED_MODELS = [model for model in MODEL_FOLDERS if model != paths.DIFFUSION_ALIGNED]
 
 
@@ -46,7 +47,7 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
     before, accepted = stored(old), list(LABELS.read(old / paths.ACCEPTED_LABELS))
     assert "run `layoutloop init .`" in run(old, "layoutloop", "run", expect=2).stderr
     said = upgrade(old)
-    assert "report has a new method, version 3: a model's card gives" in said and "ingest has a new method" in said
+    assert "report has a new method, version 4: a model's card gives" in said and "ingest has a new method" in said
     assert changes(old).keys() == DUE == ran(old)
     assert stored(old) == before and not (old / paths.SET_ASIDE).exists()
     assert not [name for name in ("src", "tasks", "flows") if (old / name).is_symlink() or (old / name).exists()]
@@ -115,14 +116,15 @@ def test_a_lock_that_is_older_than_the_files_that_git_brought_is_upgraded_too(ol
 
 
 @pytest.mark.slow
-def test_the_teams_own_stage_and_a_frozen_one_survive_the_upgrade(old):
+def test_the_teams_own_stage_and_frozen_ones_survive_the_upgrade_and_the_page_shows_what_they_wrote(old):
     edit(
         old / "dvc.yaml", "\nstages:\n", "\nstages:\n  mine: # ours\n    cmd: echo 1 > mine.txt\n    outs: [mine.txt]\n"
     )
-    run(old, "dvc", "freeze", "generator")
+    run(old, "dvc", "freeze", "generator", *EVALUATIONS)
     upgrade(old)
     assert states(old)["generator"] == "frozen" and "mine: # ours" in (old / "dvc.yaml").read_text()
-    assert ran(old) == DUE | {"mine"}
+    assert ran(old) == DUE - EVALUATIONS | {"mine"}
+    assert "An earlier release measured this run" in (old / "reports/index.html").read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -57,8 +57,6 @@ def take_outputs(workspace, stage):
         (workspace / path).rename(taken / path)
     for manifest in taken.rglob(paths.MANIFEST.name):
         manifest.write_text(json.dumps(json.loads(manifest.read_text("utf-8")) | {"training": None}, sort_keys=True))
-    for card in (taken / paths.CARDS).glob("*.md"):  # an older model's come from dvc.lock, which gains any new key
-        card.write_text(card.read_text("utf-8").partition("\n## Params")[0], "utf-8")
     found = digests(taken)
     shutil.rmtree(taken)
     return found
@@ -72,7 +70,9 @@ def changed_outputs(names, earlier_source, later_source, folder):
     for stage in (stage for stage in stages_in_order() if stage.name in known):
         if stage.name in names or not all((workspace / path).exists() for path in outputs_of(known[stage.name])):
             run_stage(workspace, stage, earlier_source)
+    lock = (workspace / paths.LOCK).read_bytes()
     run(workspace, "layoutloop", "init", ".", PYTHONPATH=later_source / "src")
+    (workspace / paths.LOCK).write_bytes(lock)  # it gains any new key, and the report shows its params
     changed = {}
     for stage in (stage for stage in stages_in_order() if stage.name in names):
         copy = shutil.copytree(workspace, folder / "later", symlinks=True)

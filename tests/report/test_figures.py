@@ -1,29 +1,11 @@
 import numpy as np
-import pytest
 from markdown_it import MarkdownIt
 
 from layoutloop.evaluation.evaluator import worst_mistakes
 from layoutloop.metrics.statistics import reliability
-from layoutloop.report.figures import warnings
 from layoutloop.report.markdown import as_table
 from tests.evaluator.test_evaluator import label_of
 from tests.experiments.test_variants import APART, COLLIDING
-
-BEFORE = {"layout_reward": 0.6, "pass_rate": 0.6, "diversity": 0.6}
-
-
-@pytest.mark.parametrize(
-    ("after", "fallen"),
-    [
-        ((0.7, 0.7, 0.6), []),
-        ((0.7, 0.5, 0.6), ["pass rate fell from 0.600 to 0.500"]),
-        ((0.7, 0.5, 0.4), ["pass rate fell", "diversity fell from 0.600 to 0.400"]),
-        ((0.5, 0.5, 0.4), []),
-    ],
-)
-def test_a_rising_reward_is_warned_of_only_beside_a_falling_measure(after, fallen):
-    found = warnings({"alignment": {"before": BEFORE, "after": dict(zip(BEFORE, after, strict=True))}})
-    assert all(words in line for words, line in zip(fallen, found, strict=True))
 
 
 def test_the_reliability_curve_has_a_point_for_each_bin_that_holds_a_layout():

@@ -5,13 +5,19 @@ from PIL import Image
 
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import TASKS
-from layoutloop.report.pages import annotation_page, data_page, run_page
+from layoutloop.render.sheets import FINISHED_TITLE, write_sheet
+from layoutloop.report.pages import annotation_page, data_page
+from layoutloop.report.plots import Axis, thinned
+from layoutloop.report.run_page import comparison_page, run_page
+from layoutloop.report.runs import run_record, with_previous
+from tests.builders import layout_of
+from tests.report.reports import alignment, evaluator, model
 
 TYPED = '<i>"it\'s" &#39;\n  {{ 1 }}</i>'
 SHEET = encode_picture(Image.new("RGB", (8, 8)))
 COUNTS = dict.fromkeys(("read", "rejected", "duplicates", "leaked", "kept", "train", "calibration", "test"), 1200)
 SOURCES = {TYPED: {"origin": "real", **COUNTS, "labels": {TYPED: 3000, "logo": 1000}}}
-MEASURES = {"layout_reward": 0.5, "pass_rate": 0.5}
+POINT = {"temperature": 1, "pass_rate": 1, "qualified": 0.25, "diversity": 0.5, "covered_area": 0.2}
 REPORTS = {
     "data": SOURCES,
     "rubric": {},
@@ -22,18 +28,14 @@ REPORTS = {
         "label_source": "rules",
         "accuracy": {"overall": 0.75},
         "ece": 0.1,
-        "interval": {},
-        "layouts": {},
+        **evaluator(75),
         "marks_alone": None,
         "reliability": [{"score": 0.25, "qualified": 0.5, "layouts": 4}, {"score": 1, "qualified": 1, "layouts": 1}],
     },
-    "alignment": {
-        "label_source": "rules",
-        "briefs": 4,
-        "curves": {"diffusion": {"before": [{"temperature": 1, "pass_rate": 1, "qualified": 0.25, "diversity": 0.5}]}},
-        **dict.fromkeys(("before", "before_at_best_temperature", "after", "after_repaired"), MEASURES),
+    "alignment": {**alignment(model(41), model(60)), "curves": {"generator": {"before": [POINT]}}},
+    "generator": {
+        TASKS[0]: {"generated": {"ove": 0.1, "intervals": [{"measure": "ove", "mean": 0.1, "low": 0.08, "high": 0.12}]}}
     },
-    "generator": {TASKS[0]: {"generated": {"ove": 0.1}}},
     "diffusion": {"skipped": TYPED},
 }
 DOMAIN = {
@@ -43,16 +45,29 @@ DOMAIN = {
 }
 
 
-@pytest.fixture
-def pages():
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    """One sheet holds its text, and the others are as an earlier release wrote them."""
+    path, cell = tmp_path_factory.mktemp("sheets") / "alignment.png", (layout_of(("text", 0, 0, 9, 9)), TYPED)
+    write_sheet(
+        path,
+        [(title, [cell]) for title in (FINISHED_TITLE.format("generator"), FINISHED_TITLE.format("aligned"), TYPED)],
+    )
+    sheets = {"mistakes": SHEET, "alignment": path.read_bytes()}
+    first, second = (run_record(REPORTS, {TYPED: value}, {"aligned": "digest"}, {}) for value in (1, TYPED))
+    reports = REPORTS | {"run": with_previous(second, first)}
+    curves = {"generator": {"loss": [(0, 4), (100, 2)], "held_out_loss": [(50, 3)]}, "fid": {}}
     return {
         "data": data_page(SOURCES, {TYPED: DOMAIN}, SHEET),
         "annotation": annotation_page(REPORTS["annotation"], [], {}, lambda _: None),
-        "run": run_page(REPORTS, dict.fromkeys(("data", "mistakes", "alignment"), SHEET), {TYPED: TYPED}),
+        "run": run_page(reports, sheets, curves, {TYPED: TYPED}),
+        "comparison": comparison_page(
+            [TYPED, "b"], [first, second], [REPORTS["alignment"]] * 2, [sheets["alignment"]] * 2
+        ),
     }
 
 
-@pytest.mark.parametrize(("name", "places"), [("data", 9), ("annotation", 1), ("run", 9)])
+@pytest.mark.parametrize(("name", "places"), [("data", 9), ("annotation", 1), ("run", 14), ("comparison", 21)])
 def test_users_text_stays_text(pages, name, places):
     assert pages[name].count(escape(TYPED)) == places
     assert "<i>" not in pages[name]
@@ -65,12 +80,24 @@ def test_a_column_of_text_is_aligned_left_and_numbers_are_rounded(pages):
 
 def test_a_sentence_that_spans_lines_of_a_template_keeps_its_spaces(pages):
     assert "with the inspector. An inspector" in pages["annotation"]
-    assert "<p>4 briefs. The reward was optimised, so it is no independent evidence. Under rule" in pages["run"]
-    assert "3,000, logo 1,000</li>" in pages["run"]
+    assert "the evaluator prefers. Here the evaluator learned from the rubric" in pages["run"]
 
 
 def test_charts_are_to_scale(pages):
     assert '<td>1,000</td><td><div class=bar style="width:30px">' in pages["data"]
-    assert '<polyline points="65.0,130.0 260.0,0.0" fill' in pages["run"]
-    assert '<circle cx="130.0" cy="195.0" r="4"><title>temperature 1<' in pages["run"]
+    assert 'points="0.0,0.0 270.0,170.0"' in pages["run"] and '<circle cx="135.0" cy="85.0"' in pages["run"]
+    assert "<span>aligned</span><span>60.0% (50.2% to 69.1%)</span>" in pages["run"]
+    assert '<span class=range style="left:50.2%;width:18.9%">' in pages["run"]
+    assert "<td>0.100 ± 0.020</td>" in pages["run"]
     assert "<summary>2 audits, 1 passed</summary>" in pages["run"]
+
+
+@pytest.mark.parametrize(
+    ("values", "ticks"), [((0.13, 0.87), [0, 0.2, 0.4, 0.6, 0.8, 1]), ((0, 0), [0, 0.5, 1]), ((-2, -2), [-2, -1, 0, 1])]
+)
+def test_an_axis_has_round_ticks_around_its_values(values, ticks):
+    assert Axis.covering("", values).ticks == pytest.approx(ticks)
+
+
+def test_a_long_curve_is_drawn_by_its_means():
+    assert thinned([(step, step % 2) for step in range(1, 1001)]) == [(step, 0.5) for step in range(10, 1001, 10)]

@@ -13,13 +13,25 @@ Rows = list[dict[str, Any]]
 
 SHOWN_REPORTS = ("data", "rubric", "audit", "annotation", "labels", "evaluator", "alignment", "generator", "diffusion")
 
-_DIFFUSION_MEASURES = ("occ", "rea", "ove", "und_l", "und_s", "vio", "fid", "covered_area")
+_DIFFUSION_MEASURES = ("occ", "rea", "ove", "und_l", "und_s", "vio", "fid", "covered_area", "refused")
 _ALIGNMENT_MEASURES = ("pass_rate", "layout_reward", "diversity", "covered_area", "elements")
+_CURVE_MEASURES = ("temperature", "pass_rate", "qualified", "diversity", "covered_area")
 _SPLIT_COUNTS = ("origin", "read", "rejected", "duplicates", "leaked", "train", "calibration", "test")
 
 
 def read_reports(folder: Path) -> dict[str, Report]:
-    return {name: read_json(path) for name in SHOWN_REPORTS if (path := folder / f"{name}.json").exists()}
+    names = (*SHOWN_REPORTS, "run")
+    return {name: read_json(path) for name in names if (path := folder / f"{name}.json").exists()}
+
+
+def with_intervals(part: Any) -> Any:
+    """Of a report or a part of one. Each figure that has an interval is replaced with it."""
+    if isinstance(part, list):
+        return [with_intervals(one) for one in part]
+    if not isinstance(part, Mapping):
+        return part
+    own = {one["measure"]: one for one in part.get("intervals", ())} if isinstance(part.get("intervals"), list) else {}
+    return {key: with_intervals(value) for key, value in part.items()} | own
 
 
 def _rows(heading: str, entries: Report, columns: Sequence[str]) -> Rows:
@@ -64,14 +76,18 @@ def _evaluator(report: Report) -> Rows:
 
 def _alignment(report: Report) -> Rows:
     """All at temperature 1."""
-    names = ("before", "after", "after_repaired")
+    names = [name for name in ("before", "after", "before_repaired", "after_repaired") if name in report]
     return _rows("generator", {name.replace("_", " "): report[name] for name in names}, _ALIGNMENT_MEASURES)
 
 
 def _curve(model: str, report: Report) -> Rows:
     """A frozen `evaluate_alignment` may have written none."""
     states = report.get("curves", {}).get(model, {})
-    return [{model: state, **point} for state, points in states.items() for point in points]
+    return [
+        {model: state, **{key: point[key] for key in _CURVE_MEASURES}}
+        for state, points in states.items()
+        for point in points
+    ]
 
 
 def _generator(report: Report) -> Rows:
@@ -151,18 +167,3 @@ def headlines(reports: Mapping[str, Report]) -> list[str]:
         parts += [] if broken is None else [f"{broken:.1%} of the relations broken"]
         lines.append(f"diffusion, before repair: {', '.join(parts)}")
     return lines
-
-
-def warnings(reports: Mapping[str, Report]) -> list[str]:
-    """The reward is what alignment optimised, so a rise that other measures do not share may be a flaw of the judge."""
-    if not (report := reports.get("alignment")):
-        return []
-    before, after = report["before"], report["after"]
-    if after["layout_reward"] <= before["layout_reward"]:
-        return []
-    return [
-        f"the reward rose from {before['layout_reward']:.3f} to {after['layout_reward']:.3f} while {name} fell from "
-        f"{before[key]:.3f} to {after[key]:.3f}; look at the layouts before and after alignment"
-        for key, name in (("pass_rate", "the rubric's pass rate"), ("diversity", "diversity"))
-        if before.get(key) is not None and after[key] < before[key]
-    ]

@@ -1,4 +1,4 @@
-"""The three HTML reports, from the Jinja2 templates beside this file. Each is one file that needs no network."""
+"""HTML pages, from the Jinja2 templates beside this file. Each is one file that needs no network."""
 
 import re
 from base64 import b64encode
@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
+from PIL import Image
 
 from layoutloop.layout.conventions import PLAIN
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout
+from layoutloop.render.sheets import read_sheet
 from layoutloop.render.vector import layout_uri
 from layoutloop.report import figures
-from layoutloop.report.figures import CURVES, TABLES, Report
+from layoutloop.report.figures import Report
+from layoutloop.report.runs import as_typed
+from layoutloop.report.terms import terms
 
 if TYPE_CHECKING:
     from layoutloop.evaluation.annotation import Example
@@ -24,7 +28,7 @@ _BREAK_BESIDE_A_TAG = re.compile(r"(?<=[>}])\n\s*|\n\s*(?=[<{])")
 
 def data_page(sources: Mapping[str, Report], domains: Mapping[str, Report], sheet: bytes) -> str:
     """`sources` and `domains` are the contents of reports/data.json and reports/conventions.json."""
-    return _render("data.html", sources=sources, domains=domains, sheet=sheet, class_rows=_class_rows)
+    return render("data.html", sources=sources, domains=domains, sheet=sheet, class_rows=_class_rows)
 
 
 def _class_rows(domain: Report) -> list[dict[str, str]]:
@@ -50,7 +54,7 @@ def annotation_page(
     layout_of: Callable[["Example"], Layout],
 ) -> str:
     """`report` is the content of reports/annotation.json, and `galleries` has groups of examples under headings."""
-    return _render(
+    return render(
         "annotation.html",
         people=report["people"],
         audits=audits,
@@ -65,29 +69,10 @@ def annotation_page(
     )
 
 
-def run_page(reports: Mapping[str, Report], sheets: Mapping[str, bytes], licences: Mapping[str, str]) -> str:
-    """`reports` and `sheets` are the contents of reports/ by name, and `licences` the sources'."""
-    rates = {name: entry["pass_rate"] for name, entry in reports["rubric"].items()}
-    return _render(
-        "run.html",
-        reports=reports,
-        sheets=sheets,
-        rows_of=lambda name: TABLES[name](reports[name]),
-        curve_rows=lambda model: CURVES[f"{model}_curve"](reports["alignment"]),
-        sources=[
-            {**row, "pass_the_rubric": rates.get(row["source"]), "licence": licences[row["source"]]}
-            for row in TABLES["data"](reports["data"])
-        ],
-        origins={name: entry["origin"] for name, entry in reports["data"].items()},
-        learning_curve=[
-            {"labels": one["labels"], "accuracy": one["mean"], "from": one["low"], "to": one["high"]}
-            for one in reports["evaluator"].get("learning_curve", ())
-        ],
-        judges=[{"judge": name, **one["accuracy"]} for name, one in reports["evaluator"].get("judges", {}).items()],
-    )
-
-
 def cell_text(value: object) -> str:
+    if isinstance(value, Mapping):  # a mean with its interval
+        reach = "" if value["low"] is None else f" ± {cell_text(value['high'] - value['mean'])}"
+        return cell_text(value["mean"]) + reach
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -95,9 +80,13 @@ def cell_text(value: object) -> str:
     return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def picture_uri(content: bytes) -> str:
+def _image_uri(image: Image.Image) -> str:
     """As WebP, since a sheet of photographs is ten times as large in PNG."""
-    return f"data:image/webp;base64,{b64encode(encode_picture(open_picture(content), 'WEBP', quality=85)).decode()}"
+    return f"data:image/webp;base64,{b64encode(encode_picture(image, 'WEBP', quality=85)).decode()}"
+
+
+def picture_uri(content: bytes) -> str:
+    return _image_uri(open_picture(content))
 
 
 def _text_columns(rows: Sequence[Mapping[str, object]]) -> set[str]:
@@ -113,7 +102,7 @@ class _JoinLines(Extension):
         return source
 
 
-def _render(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("layoutloop.report"),
         autoescape=True,
@@ -122,9 +111,15 @@ def _render(template: str, **values: Any) -> str:
         extensions=[_JoinLines],
     )
     environment.filters.update(
-        cell_text=cell_text, layout_uri=layout_uri, picture_uri=picture_uri, thousands="{:,}".format
+        cell_text=cell_text,
+        layout_uri=layout_uri,
+        picture_uri=picture_uri,
+        image_uri=_image_uri,
+        read_sheet=read_sheet,
+        as_typed=as_typed,
+        thousands="{:,}".format,
     )
-    environment.globals.update(figures=figures, text_columns=_text_columns)
+    environment.globals.update(figures=figures, terms=terms(), text_columns=_text_columns)
     page = environment.get_template(template).render(values)
     # Pages are stages' outputs, whose bytes are fixed, and they spell quotes as `html.escape` does.
     return page.replace("&#34;", "&quot;").replace("&#39;", "&#x27;")

@@ -56,6 +56,7 @@ REPORTS = Path("reports")
 SHEETS = REPORTS / "sheets"
 CURVES = REPORTS / "curves"
 RUN_RECORD = REPORTS / "run.json"
+COMPARISON = REPORTS / "comparison.html"
 CARDS = REPORTS / "cards"
 EXPERIMENT_REPORTS = REPORTS / "experiments"
 

@@ -1,0 +1,76 @@
+"""Which model to use, and why. A difference counts only if its interval leaves out 0."""
+
+from dataclasses import dataclass, replace
+
+from layoutloop.models import FAMILIES
+from layoutloop.report.comparisons import Report, comparisons_in, deciding_rows, in_words, verdict_of
+from layoutloop.report.terms import Interval, terms
+
+_OPPOSITE_ENDS = {"mean": "mean", "low": "high", "high": "low"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`model` is its name after `--model`. Without `domains`, it holds for all that were measured."""
+
+    model: str
+    family: str
+    domains: tuple[str, ...]
+    reasons: tuple[str, ...]
+
+
+def _within_family(comparison: Report) -> Choice:
+    """The aligned model, unless it is worse by some measure and no better by the one that counts most."""
+    family, rows = comparison["family"], deciding_rows(comparison)
+    unaligned, aligned = FAMILIES[family]
+
+    def choice(model: str, reason: str) -> Choice:
+        return Choice(model, family, tuple(comparison["domains"]), (reason,))
+
+    if "after" not in rows[0]:
+        return choice(unaligned, "This run did not align it, so it is the only model of its family.")
+    over = f"over {comparison['briefs']:,} test briefs"
+    better, worse = ([row for row in rows if verdict_of(row) == verdict] for verdict in ("better", "worse"))
+    if rows[0] in better:
+        return choice(aligned, f"Alignment made it better {over}: {in_words(rows[0])}.")
+    if worse:
+        return choice(unaligned, f"Alignment made it worse {over}: {in_words(worse[0])}.")
+    if better:
+        return choice(aligned, f"Alignment helped by one measure or more {over}: {in_words(better[0])}.")
+    return choice(aligned, f"No measure tells it from {unaligned} {over}, so either will do: {in_words(rows[0])}.")
+
+
+def _negated(one: Interval) -> Interval:
+    return {end: None if one[other] is None else 0 - one[other] for end, other in _OPPOSITE_ENDS.items()}
+
+
+def choices(alignment: Report) -> list[Choice]:
+    """Where both families know a domain, the diffusion model is taken unless the generator is clearly better."""
+    picked = {one["family"]: _within_family(one) for one in comparisons_in(alignment)}
+    generator, diffusion = picked["generator"], picked.get("diffusion")
+    if diffusion is None:
+        return [generator]
+    contest, usable = alignment["head_to_head"], terms()["usable"]
+    lead = next(one for one in contest["leads"] if (one["model"], one["over"]) == (generator.model, diffusion.model))
+    shares = {one["model"]: usable.value(one["mean"]) for one in contest["usable"]}
+
+    def measured(first: str, second: str, gap: Interval) -> str:
+        return (
+            f"On the same {contest['briefs']:,} briefs, {shares[first]} of its layouts are usable, against "
+            f"{shares[second]} of those by {second}: {usable.change(gap)}."
+        )
+
+    if (verdict := usable.verdict(lead)) == "better":
+        ahead = measured(generator.model, diffusion.model, lead)
+        caveat = f"For a brief with relations take {diffusion.model}, since only a diffusion model reads them."
+        return [replace(generator, reasons=(ahead, *generator.reasons, caveat))]
+    tie = () if verdict == "worse" else ("That is no clear difference, and only a diffusion model reads relations.",)
+    found = [
+        replace(
+            diffusion, reasons=(measured(diffusion.model, generator.model, _negated(lead)), *tie, *diffusion.reasons)
+        )
+    ]
+    if others := tuple(domain for domain in generator.domains if domain not in diffusion.domains):
+        reasons = ("No diffusion model was measured there.", *generator.reasons)
+        found.append(replace(generator, domains=others, reasons=reasons))
+    return found
