@@ -128,6 +128,18 @@ def status(workspace: Workspace = Path()) -> None:
 
 
 @app.command()
+def compare(
+    first: Annotated[str, typer.Argument(metavar="RUN", help="A saved run's name, a git commit, or `workspace`.")],
+    second: Annotated[str, typer.Argument(metavar="RUN")],
+    workspace: Workspace = Path(),
+) -> None:
+    """Show the params that differ between two runs, their headline figures, and the same briefs side by side."""
+    from layoutloop.flows.comparison import compare_runs
+
+    print("\n".join(compare_runs(workspace.resolve(), [first, second])))
+
+
+@app.command()
 def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
     """Run one of Uni-Layout's ablations on the workspace's models. Finished variants are kept, so it resumes."""
     from layoutloop.store.graph import only_run_in
