@@ -153,6 +153,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - curves
       - limits.elements
       - start_from
       - generator
@@ -169,6 +170,7 @@ stages:
       - data/validated.json
     params:
       - diffusion.sources
+      - curves.detailed
       - layoutloop.json:
           - stages.select_posters
     outs:
@@ -206,6 +208,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - curves
       - start_from
       - diffusion
       - layoutloop.json:
@@ -223,6 +226,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - curves
       - start_from
       - fid
       - layoutloop.json:
@@ -242,6 +246,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - curves
       - diffusion.target
       - diffusion.low_noise_bias
       - diffusion_lora
@@ -375,6 +380,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - curves
       - start_from
       - processor
       - evaluator
@@ -397,6 +403,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - curves
       - rubric
       - align
       - layoutloop.json:
@@ -418,6 +425,7 @@ stages:
     params:
       - runtime.seed
       - runtime.precision
+      - curves
       - rubric
       - diffusion.target
       - diffusion.low_noise_bias
@@ -502,10 +510,16 @@ stages:
       - reports/alignment.json
       - reports/generator.json
       - reports/diffusion.json
-      - reports/sheets/data.png
       - reports/sheets/mistakes.png
       - reports/sheets/alignment.png
       - reports/sheets/diffusion.png
+      - reports/curves/generator
+      - reports/curves/diffusion
+      - reports/curves/diffusion_lora
+      - reports/curves/fid
+      - reports/curves/evaluator
+      - reports/curves/align
+      - reports/curves/align_diffusion
     params:
       - licences
       - synthetic
@@ -513,6 +527,8 @@ stages:
           - stages.report
     outs:
       - reports/index.html:
+          persist: true
+      - reports/run.json:
           persist: true
       - reports/cards:
           persist: true
