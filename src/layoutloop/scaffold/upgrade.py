@@ -162,7 +162,9 @@ def _replace_ignored(workspace: Path, rules: Mapping[str, str | None]) -> None:
 
 def refill_run_cache(workspace: Path) -> None:
     """DVC knows its earlier runs by their old dependencies. Without this, undoing a change would retrain a model."""
-    current = our_stages(workspace / paths.LOCK).keys() - changes(workspace).keys()
+    # DVC reports no change of a frozen stage, which may yet lack a new input or be of an earlier version.
+    frozen = {name for name, entry in stages_in(workspace / paths.GRAPH).items() if entry.get("frozen")}
+    current = our_stages(workspace / paths.LOCK).keys() - changes(workspace).keys() - frozen
     if cached := [name for name, stage in all_stages().items() if name in current and not stage.persists]:
         ask_dvc(workspace, "commit", "--force", "--no-relink", *cached)
 
