@@ -117,6 +117,7 @@ rule_labellers: # they apply the rubric, and stand in for people
   annotator_error: 0.05
   inspector_miss: 0.1 # of the annotator's errors
   auditor_error: 0.0
+  admit: false # true also uses the batches that fail every audit, with each label weighted by its agreement
 
 people: # who label in Label Studio, as `layoutloop labels sync` asks them to; see docs/annotation.md
   annotators: [] # their accounts' e-mail addresses
@@ -125,6 +126,8 @@ people: # who label in Label Studio, as `layoutloop labels sync` asks them to; s
   separate_roles: true # false lets one person have several roles on an item; their labels then say so
   via: server # or files, for a team that can only import and export by hand
   items: {train: 2000, test: 500} # to ask about in all; raise it for a further round
+  pairs: {train: 0, test: 0} # likewise: two layouts of one brief, of which people pick the better
+  posters: true # shows a layout that has copy as a finished poster too
   open_batches: 2 # at a time, for each of train and test
   unsure_share: 0.5 # of a training batch is what the evaluator, if there is one, is least sure of
   pool: 4 # it picks from this many times the batch's size

@@ -97,6 +97,7 @@ class RuleLabellerParams(Section):
     annotator_error: Share
     inspector_miss: Share
     auditor_error: Share
+    admit: bool
 
 
 class GateParams(Section):
@@ -138,6 +139,8 @@ class PeopleParams(Section):
     separate_roles: bool
     via: Literal["server", "files"]
     items: Items
+    pairs: Items
+    posters: bool
     open_batches: PositiveInt
     unsure_share: Share
     pool: PositiveInt

@@ -24,6 +24,8 @@ generator:
 split: {siblings: false}
 sample: {diffusion_share: 0.0}
 rubric: {learn: false}
+rule_labellers: {admit: false}
+people: {pairs: {train: 0, test: 0}, posters: false}
 gate: {label_sources: [human], minimum: 500}
 teachers:
   vision: {url: "https://api.openai.com/v1", model: gpt-4o, key_variable: OPENAI_API_KEY, max_tokens: 300}
