@@ -74,6 +74,12 @@ def test_the_loss_is_bradley_terrys_with_both_verdicts_weighing_alike():
     assert comparisons.derivatives(log_odds)[0] == pytest.approx(approx_fprime(log_odds, comparisons.loss), abs=1e-5)
 
 
+def test_a_label_or_a_pair_that_was_not_accepted_weighs_its_agreement():
+    accepted, doubted, better = (label_of(row, ONE_TEXT, row != 1) for row in range(3))
+    pair = Preference(replace(better, agreement=0.75), accepted)
+    assert compare([accepted, replace(doubted, agreement=0.6)], [pair])[1].weights.tolist() == [1, 0.6, 0.75]
+
+
 @pytest.mark.parametrize(("verdicts", "pairs"), [(120, 0), (0, 120), (20, 60)])
 def test_it_learns_a_style_from_verdicts_or_pairs_and_says_what_mattered(generator, runtime, verdicts, pairs, tmp_path):
     labels, test = drawn(400, seed=0), drawn(200, seed=1)

@@ -66,6 +66,17 @@ def test_the_loss_is_the_heads_plus_the_reasonings(evaluator, layouts):
     )
 
 
+def test_a_rows_weight_scales_its_share_of_both_losses(evaluator, layouts):
+    examples = [replace(evaluator.tokenize(layout), answer=evaluator.vlm.text("Fine.")) for layout in layouts[:2]]
+
+    def loss(rows, **weights):
+        return evaluator.network(**evaluator.batch(examples[rows]), qualified=torch.tensor([0, 1])[rows], **weights)
+
+    first, second = (loss(slice(row, row + 1))["loss"] for row in (0, 1))
+    weighted = loss(slice(2), weights=torch.tensor([0.5, 0.75]))["loss"]
+    torch.testing.assert_close(weighted, (0.5 * first + 0.75 * second) / 2, atol=1e-4, rtol=1e-4)
+
+
 def test_a_score_depends_on_neither_the_batch_nor_the_order_of_elements(evaluator, layouts):
     backwards = [layout.model_copy(update={"elements": layout.elements[::-1]}) for layout in layouts[::9]]
     alone = [evaluator.score([layout])[0] for layout in backwards]

@@ -24,7 +24,7 @@ from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS, read_pairs
 
 _LEAST_CROP = 0.7
-_OF_THE_LABELS = ("label_source", "label_credits", "self_checked_labels", "imported")
+_OF_THE_LABELS = ("label_source", "label_credits", "self_checked_labels", "not_accepted", "imported")
 
 
 @dataclass(frozen=True)

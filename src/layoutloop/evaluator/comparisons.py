@@ -92,7 +92,10 @@ def thinned(items: Sequence[Item]) -> Sequence[Item]:
 
 
 def compare(labels: Sequence[Label], pairs: Sequence[Preference]) -> tuple[Spool[Layout], Comparisons]:
-    """Each layout once, the verdicts' first and in order. Within a task both verdicts weigh alike."""
+    """Each layout once, the verdicts' first and in order. Within a task both verdicts weigh alike.
+
+    A label that was not accepted weighs only as much as people agreed on it.
+    """
     rows: dict[str, int] = {}
     briefs: list[bytes] = []
 
@@ -109,6 +112,7 @@ def compare(labels: Sequence[Label], pairs: Sequence[Preference]) -> tuple[Spool
     sides = [(row, _BAR) if qualified else (_BAR, row) for row, _, qualified in verdicts]
     sides += [(rows[pair.better.id], rows[pair.worse.id]) for pair in pairs]
     weights = [(1 + counts[task, not qualified] / counts[task, qualified]) / 2 for _, task, qualified in verdicts]
+    agreements = [label.weight for label in labels] + [pair.better.weight for pair in pairs]
     better, worse = np.array(sides).T
     numbers = np.unique(briefs, return_inverse=True)[1]
-    return layouts, Comparisons(better, worse, np.array(weights + [1.0] * len(pairs)), numbers)
+    return layouts, Comparisons(better, worse, np.array(weights + [1.0] * len(pairs)) * agreements, numbers)

@@ -41,17 +41,26 @@ class EvaluatorNetwork(nn.Module):
         prompt_ends: Int[Tensor, "rows"],
         labels: Int[Tensor, "rows tokens"],
         qualified: Tensor | None = None,
+        weights: Float[Tensor, "rows"] | None = None,
         **inputs: Any,
     ) -> dict[str, Tensor]:
-        """Eq. 4, and with `qualified` Eq. 5. The head reads the last prompt token, which no reasoning can reach."""
+        """Eq. 4, and with `qualified` Eq. 5. The head reads the last prompt token, which no reasoning can reach.
+
+        `weights` scale each row's share of both losses.
+        """
         hidden = self.model.base_model(**inputs, use_cache=False).last_hidden_state
         logits: Float[Tensor, "rows 2"] = self.head(hidden[torch.arange(len(hidden)), prompt_ends]).float()
         if qualified is None:
             return {"logits": logits}
         reasoned = labels[:, 1:] != IGNORED
         words = self.model.get_output_embeddings()(hidden[:, :-1][reasoned]).float()
-        on_reasoning = cross_entropy(words, labels[:, 1:][reasoned], reduction="sum") / reasoned.sum().clamp(min=1)
-        return {"loss": cross_entropy(logits, qualified) + on_reasoning, "logits": logits}
+        targets = labels[:, 1:][reasoned]
+        if weights is None:
+            on_verdicts, on_words = cross_entropy(logits, qualified), cross_entropy(words, targets, reduction="sum")
+        else:
+            on_verdicts = (weights * cross_entropy(logits, qualified, reduction="none")).mean()
+            on_words = weights[:, None].expand_as(reasoned)[reasoned] @ cross_entropy(words, targets, reduction="none")
+        return {"loss": on_verdicts + on_words / reasoned.sum().clamp(min=1), "logits": logits}
 
 
 @dataclass(frozen=True)

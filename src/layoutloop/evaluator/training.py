@@ -82,6 +82,7 @@ class _Examples:
     def __init__(self, evaluator: LayoutEvaluator, labels: Sequence[Label], reasoning: Mapping[str, str]) -> None:
         self.evaluator, vlm = evaluator, evaluator.vlm
         self.groups = [(label.layout.task, label.qualified) for label in labels]
+        self.weights = np.array([label.weight for label in labels], dtype=np.float32)
         self.examples = Spool(
             replace(
                 evaluator.tokenize(label.layout, open_picture(label.rendering) if label.rendering else None),
@@ -95,8 +96,12 @@ class _Examples:
         return batch_by_length(rows, list(map(len, self.examples)), batch_size, rng)
 
     def batch(self, rows: list[int]) -> dict[str, Tensor]:
-        verdicts = torch.tensor([int(self.groups[row][1]) for row in rows], device=self.evaluator.vlm.runtime.device)
-        return {**self.evaluator.batch([self.examples[row] for row in rows]), "qualified": verdicts}
+        device = self.evaluator.vlm.runtime.device
+        verdicts = torch.tensor([int(self.groups[row][1]) for row in rows], device=device)
+        batch = {**self.evaluator.batch([self.examples[row] for row in rows]), "qualified": verdicts}
+        if self.weights.min() < 1:
+            batch["weights"] = torch.tensor(self.weights[rows], device=device)
+        return batch
 
 
 def with_ensemble(

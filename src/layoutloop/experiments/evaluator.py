@@ -54,11 +54,20 @@ class WordClassifier(EvaluatorNetwork):
         del self.head
         self.words = torch.tensor([vlm.text(word)[0] for word in ("No", "Yes")], device=vlm.model.device)
 
-    def forward(self, prompt_ends: Tensor, labels: Tensor, qualified: Tensor | None = None, **inputs: Any) -> Any:
+    def forward(
+        self,
+        prompt_ends: Tensor,
+        labels: Tensor,
+        qualified: Tensor | None = None,
+        weights: Tensor | None = None,
+        **inputs: Any,
+    ) -> Any:
         hidden = self.model.base_model(**inputs, use_cache=False).last_hidden_state
         logits = self.model.get_output_embeddings()(hidden[torch.arange(len(hidden)), prompt_ends]).float()
-        loss = {} if qualified is None else {"loss": cross_entropy(logits, self.words[qualified])}
-        return {**loss, "logits": logits[:, self.words]}
+        if qualified is None:
+            return {"logits": logits[:, self.words]}
+        losses = cross_entropy(logits, self.words[qualified], reduction="none")
+        return {"loss": (losses if weights is None else weights * losses).mean(), "logits": logits[:, self.words]}
 
 
 class BlindEvaluator(LayoutEvaluator):

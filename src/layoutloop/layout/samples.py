@@ -1,14 +1,18 @@
 """A layout with its provenance: as ingested, as drawn by a model, and as judged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from layoutloop.layout.records import Layout
 
 Split = Literal["train", "calibration", "test"]
 Origin = Literal["real", "synthetic"]
 LabelSource = Literal["human", "rules", "model"]
+# A box that someone drew around a fault: left, top, right and bottom, as shares of the canvas.
+Mark = tuple[float, float, float, float]
+
+QUALIFIED, UNQUALIFIED = "qualified", "unqualified"
 
 # Begins the key of a record's `group`, which comes after its other keys.
 GROUP_PREFIX = "group:"
@@ -73,6 +77,7 @@ class Answer:
     """One labeller's verdict on one item, at one stage of one revision of its batch.
 
     It is `self_checked` if its author had another role on the item, which a small team may allow.
+    An answer on a pair has its `choice` in place of `qualified`.
     """
 
     item: str
@@ -83,11 +88,20 @@ class Answer:
     faults: tuple[Fault, ...] = ()
     seconds: float | None = None
     self_checked: bool = False
+    boxes: tuple[Mark, ...] = ()
+    choice: str | None = None
+
+    @property
+    def verdict(self) -> str:
+        return self.choice or (QUALIFIED if self.qualified else UNQUALIFIED)
 
 
 @dataclass(frozen=True)
 class Label(Candidate):
-    """A candidate from an accepted batch, with its final verdict and every answer that led there."""
+    """A candidate with its final verdict, and every answer that led there.
+
+    Only the label of a batch that no audit accepted has an `agreement`: the share of those answers with its verdict.
+    """
 
     label_source: LabelSource
     batch: str
@@ -95,6 +109,12 @@ class Label(Candidate):
     faults: tuple[Fault, ...]
     answers: tuple[Answer, ...]
     credit: str | None = None
+    boxes: tuple[Mark, ...] = ()
+    agreement: float | None = None
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.agreement is None else self.agreement
 
 
 @dataclass(frozen=True)
@@ -108,6 +128,17 @@ class Preference:
 def self_checked(labels: Iterable[Label]) -> int:
     """On how many of them one person had several roles."""
     return sum(any(answer.self_checked for answer in label.answers) for label in labels)
+
+
+def not_accepted(labels: Iterable[Label]) -> dict[str, int]:
+    """As an entry of a report or a manifest, if any of them is from a batch that failed its audit."""
+    count = sum(label.agreement is not None for label in labels)
+    return {"not_accepted": count} if count else {}
+
+
+def not_accepted_in(manifest: Mapping[str, Any]) -> dict[str, int]:
+    """That entry, to pass on to whatever is measured with the model."""
+    return {key: manifest[key] for key in manifest.keys() & {"not_accepted"}}
 
 
 @dataclass(frozen=True)

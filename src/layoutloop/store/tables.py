@@ -82,14 +82,21 @@ class _Shards:
             self.flush()
 
     def flush(self) -> None:
-        schema = self.schema
-        # Only where it is used: another column would change every table's bytes, and retrain every model.
-        if any(element["role"] for row in self.rows for element in row.get("elements", ())):
-            with_roles = pa.list_(pa.struct([*_ELEMENT, pa.field("role", pa.string())]))
-            schema = schema.set(schema.get_field_index("elements"), pa.field("elements", with_roles))
-        table = pa.Table.from_pylist(self.rows, schema)
+        table = pa.Table.from_pylist(self.rows, _widened(self.schema, self.rows))
         pq.write_table(table, self.folder / f"{self.written:05d}.parquet", compression="zstd")
         self.rows, self.picture_bytes, self.written = [], 0, self.written + 1
+
+
+def _widened(schema: pa.Schema, rows: Sequence[dict[str, Any]]) -> pa.Schema:
+    """A newer column is written only where it is used, since other bytes in every table would retrain every model."""
+    for column, inner in _OPTIONAL_INSIDE.items():
+        if any(entry[inner.name] for row in rows for entry in row.get(column, ())):
+            entries = pa.struct([*schema.field(column).type.value_type, inner])
+            schema = schema.set(schema.get_field_index(column), pa.field(column, pa.list_(entries)))
+    for field in _OPTIONAL:
+        if any(row.get(field.name) for row in rows):
+            schema = schema.append(field)
+    return schema
 
 
 def read_shards(folder: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
@@ -102,7 +109,7 @@ def read_shards(folder: Path, columns: list[str] | None = None) -> Iterator[pa.T
 def read_shard(path: Path, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(path) as shard:
         require_known_format(int(shard.schema_arrow.metadata[_VERSION_KEY]), path)
-        return shard.read(columns)
+        return shard.read(columns)  # an optional column that it lacks is left out
 
 
 def write_pairs(labels: Path, pairs: Sequence[Preference]) -> None:
@@ -149,6 +156,8 @@ def _nest(columns: dict[str, Any]) -> dict[str, Any]:
         columns["verdict"] = Verdict(**columns["verdict"])
     if "faults" in columns:
         columns["faults"] = tuple(Fault(f["kind"], tuple(f["elements"]), f["reason"]) for f in columns["faults"])
+    if "boxes" in columns:
+        columns["boxes"] = tuple(map(tuple, columns["boxes"]))
     if "answers" in columns:
         columns["answers"] = tuple(Answer(**_nest(answer)) for answer in columns["answers"])
     return columns
@@ -176,6 +185,9 @@ _SAMPLE = {
     "keys": pa.list_(pa.string()),
 }
 _CANDIDATE = {**_SAMPLE, "sample_id": pa.string(), "temperature": pa.float64(), "rendering": pa.binary()}
+_BOXES = pa.field("boxes", pa.list_(pa.list_(pa.float64())))
+_OPTIONAL = (_BOXES, pa.field("agreement", pa.float64()))
+_OPTIONAL_INSIDE = {"elements": pa.field("role", pa.string()), "answers": _BOXES}
 
 SAMPLES = Table(Sample, _SAMPLE)
 INGESTED = Table(Ingested, {**_SAMPLE, "verdict": pa.struct({**_strings("id", "credit"), "qualified": pa.bool_()})})
