@@ -12,6 +12,7 @@ import torch
 from layoutloop.errors import UserError
 from layoutloop.experiments import alignment, evaluator
 from layoutloop.experiments.summary import as_markdown, plot, summarise
+from layoutloop.layout.samples import not_accepted_in
 from layoutloop.params.section import read_params
 from layoutloop.params.training import DistributedParams, ExperimentParams, RuntimeParams
 from layoutloop.processes import end_with_parent, usable_cores
@@ -87,8 +88,16 @@ def run_experiment(name: str) -> str:
     data, label_source = read_manifest(paths.GENERATOR)["data"], _label_source(name)
     origins = " and ".join(sorted(set(data.values())))
     title = f"Means of {len(seeds)} seeds with 95% intervals, on one test set. Data: {origins}. Labels: {label_source}."
+    unaccepted = not_accepted_in(read_json(paths.REPORTS / "labels.json"))
+    title += "".join(f" {count:,} of them were not accepted." for count in unaccepted.values())
     table = f"{as_markdown(summary)}\n{title}\n"
-    content = {"data": data, "label_source": label_source, "seeds": seeds, "summary": summary, "runs": runs}
+    content = {
+        "data": data,
+        "label_source": label_source,
+        "seeds": seeds,
+        "summary": summary,
+        "runs": runs,
+    } | unaccepted
     write_json(report.with_suffix(".json"), content)
     write_text(report.with_suffix(".md"), table)
     plot(summary, title, report.with_suffix(".png"))

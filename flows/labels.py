@@ -1,23 +1,39 @@
-"""`labels sync`: does whatever is due for people's labels."""
+"""`labels sync`, which does whatever is due for people's labels, and `labels admit`."""
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, cached_property
+from io import StringIO
 from pathlib import Path
 
+from PIL import Image
+
 from layoutloop.errors import UserError
-from layoutloop.flows.snapshot import merged_journal
+from layoutloop.export.finishing import finish
+from layoutloop.export.fonts import Fonts
+from layoutloop.export.png import render
+from layoutloop.flows.snapshot import cache_of, merged_journal
 from layoutloop.label_sampling import open_due_batches
-from layoutloop.labeling.batch_sync import BatchSync, journal_responses, record_labels
-from layoutloop.labeling.journal import imported_label
+from layoutloop.labeling.batch_sync import BatchSync, journal_responses
+from layoutloop.labeling.cache import stamps
+from layoutloop.labeling.journal import LABEL_FILE, imported_label
 from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.rules import failed_batches
 from layoutloop.labeling.status import describe_batches
-from layoutloop.labeling.studio.backend import FileBackend, LabelingBackend
-from layoutloop.labeling.studio.client import Access, PassingFault, ServerBackend
+from layoutloop.labeling.studio.backend import FileBackend, LabelingBackend, PassingFault
+from layoutloop.labeling.studio.client import Access, ServerBackend
+from layoutloop.labeling.studio.forms import Forms
 from layoutloop.labeling.studio.responses import read_export
-from layoutloop.params.labels import PeopleParams, RubricParams
+from layoutloop.layout.records import Layout
+from layoutloop.params.design import DesignParams
+from layoutloop.params.labels import GateParams, PeopleParams, RubricParams
+from layoutloop.report.guidelines import guidelines_html, write_guidelines
+from layoutloop.scaffold.presets import editor
 from layoutloop.store import paths
+from layoutloop.store.atomic import read_json, write_text
 from layoutloop.store.tables import INGESTED
 
 _PAUSES = (1, 5)  # seconds before each further try
@@ -33,51 +49,139 @@ class Synced:
     waiting: bool
 
 
-def sync_labels(workspace: Path, exports: Sequence[Path] = ()) -> Synced:
+def sync_labels(workspace: Path, exports: Sequence[Path] = (), ask_again: bool = False) -> Synced:
     """Answers are collected before new batches are drawn, so that trouble with a model holds none of them up."""
-    with merged_journal(workspace) as journal:
-        people, imported = PeopleParams.load(workspace / paths.PARAMS), 0
-        if (workspace / paths.IMPORTED_LABELS).is_dir():
-            rows = INGESTED.read(workspace / paths.IMPORTED_LABELS)
-            imported = journal.record(journal.lacking(map(imported_label, rows)))
-        ledger = Ledger(journal)
+    with _syncing(workspace, ask_again) as sync:
+        ledger, people, imported = sync.ledger, sync.people, sync.record_sources_verdicts()
         for export in exports:
-            _bring(export, ledger, _backend(workspace, people), people)
-        # Without a roster no answer could count, so open batches rest.
-        _advance(workspace, ledger, list(ledger.openings) if people.annotators else [], people)
+            sync.bring(export)
+        sync.advance(ledger.names)
         if people.annotators:
-            _advance(workspace, ledger, open_due_batches(workspace, ledger, people), people)
-        batches = ledger.batches(people.separate_roles)
-        waiting = any(batch.step for batch in batches)
-        return Synced(imported, ledger.label_count(), describe_batches(batches, people), waiting)
+            sync.advance(open_due_batches(workspace, ledger, people))
+        waiting = any(batch.outcome == "open" for batch in ledger.summaries())
+        return Synced(imported, ledger.label_count(), describe_batches(ledger, people), waiting)
 
 
-def _backend(workspace: Path, people: PeopleParams) -> LabelingBackend:
-    return ServerBackend(Access.find(workspace)) if people.via == "server" else FileBackend(workspace)
+def admit_batches(workspace: Path, names: Sequence[str]) -> list[str]:
+    """Those named, or else all that failed an audit. Returns what to tell the user."""
+    with _syncing(workspace) as sync:
+        batches = {batch.batch: batch for batch in sync.ledger.summaries()}
+        by_rules = _failed_rule_batches(workspace, sync.ledger)
+        for name in names:
+            if name not in by_rules and not (name in batches and batches[name].can_be_admitted):
+                raise UserError(f"{name} is no batch that failed an audit and awaits admission; see `labels status`")
+        chosen = [name for name, batch in batches.items() if batch.can_be_admitted and (not names or name in names)]
+        # First for the answers that came since the last sync.
+        sync.advance([name for name in chosen if batches[name].outcome == "open"])
+        for name in chosen:
+            sync.of(name).admit()
+        sync.advance(chosen)
+        lines = describe_batches(sync.ledger, sync.people) if chosen else []
+        if by_rules and (not names or set(names) & set(by_rules)):
+            _admit_rule_batches(workspace / paths.PARAMS)
+            lines.append(f"set rule_labellers.admit in {paths.PARAMS}, which admits {', '.join(by_rules)}")
+        if not lines:
+            return ["nothing to admit: no batch has failed an audit and is still without labels"]
+        return [*lines, "next: `layoutloop run`. Its reports and cards say which labels were not accepted"]
 
 
-def _bring(export: Path, ledger: Ledger, backend: LabelingBackend, people: PeopleParams) -> None:
-    tasks = read_export(export, backend.people() | people.numbers)
-    if strange := {task.question.step.batch for task in tasks} - ledger.openings.keys():
-        raise UserError(
-            f"{export} is of the batch {min(strange)}, which is unknown here; run `git pull` and `dvc pull`"
-        )
-    new = journal_responses(ledger, (response for task in tasks for response in task.responses), people)
-    log.info("%s: %d new answers", export, new)
+def _failed_rule_batches(workspace: Path, ledger: Ledger) -> list[str]:
+    gate = GateParams.load(workspace / paths.PARAMS).resolved(has_imports=bool(ledger.standing_imports()))
+    audits = workspace / paths.RULE_AUDITS
+    return failed_batches(read_json(audits)) if "rules" in gate.label_sources and audits.exists() else []
 
 
-def _advance(workspace: Path, ledger: Ledger, batches: Sequence[str], people: PeopleParams) -> None:
-    """Only an open batch needs the server. Trouble with one is raised last, once the others have been seen to."""
-    failures, rubric = [], RubricParams.load(workspace / paths.PARAMS)
-    for batch in batches:
-        if ledger.progress(batch, people.separate_roles).step:
+def _admit_rule_batches(path: Path) -> None:
+    """They are a stage's output, so the decision belongs in params.yaml, and not in the journal."""
+    params = (yaml := editor()).load(path)
+    params["rule_labellers"]["admit"] = True
+    yaml.dump(params, text := StringIO())
+    write_text(path.resolve(), text.getvalue())
+
+
+def forms_of(workspace: Path) -> Forms:
+    rubric, design = RubricParams.load(workspace / paths.PARAMS), DesignParams.load(workspace / paths.PARAMS)
+    write_guidelines(workspace, rubric)
+    fonts = cache(lambda: Fonts(design.fonts, workspace))
+
+    def draw_poster(layout: Layout) -> Image.Image | None:
+        try:
+            return render(finish(layout, fonts()))
+        except UserError as error:  # a raw layout may have no room for its copy, and is then judged by its boxes
+            log.debug("no poster of %s: %s", layout.id, error)
+            return None
+
+    return Forms(rubric, guidelines_html(workspace, rubric), draw_poster)
+
+
+@dataclass
+class _Sync:
+    workspace: Path
+    ledger: Ledger
+    people: PeopleParams
+    ask_again: bool
+
+    def of(self, batch: str) -> BatchSync:
+        return BatchSync(self.ledger, batch, self.people, self._forms, self.ask_again)
+
+    def record_sources_verdicts(self) -> int:
+        """Returns how many were new."""
+        table, journal = self.workspace / paths.IMPORTED_LABELS, self.ledger.journal
+        if not table.is_dir() or self.ledger.cache.get("sources", (stamps(table), journal.names(LABEL_FILE))):
+            return 0
+        shards, added = stamps(table), journal.record(journal.lacking(map(imported_label, INGESTED.read(table))))
+        self.ledger.cache.put("sources", (shards, journal.names(LABEL_FILE)), True)
+        return added
+
+    def bring(self, export: Path) -> None:
+        tasks = read_export(export, self._connect().people() | self.people.numbers)
+        if strange := {task.question.step.batch for task in tasks} - set(self.ledger.names):
+            raise UserError(
+                f"{export} is of the batch {min(strange)}, which is unknown here; run `git pull` and `dvc pull`"
+            )
+        new = journal_responses(self.ledger, (response for task in tasks for response in task.responses), self.people)
+        log.info("%s: %d new answers", export, new)
+
+    def advance(self, names: Sequence[str]) -> None:
+        """Trouble with one batch is raised last, once the others have been seen to. Only an open one needs a server.
+
+        Without a roster no answer could count, so all batches rest.
+        """
+        batches = [batch for batch in self.ledger.summaries() if batch.batch in names and self.people.annotators]
+        finished = [one.batch for one in batches if one.outcome != "open" and one.has_frozen_projects]
+        failures = []
+        try:
+            for batch in finished if self.people.via == "server" else ():
+                _retrying(self.of(batch).advance, self._connect)
+        except UserError as failure:
+            log.info("finished projects stay on the server until a later sync: %s", failure)
+        for batch in (one.batch for one in batches if one.outcome == "open"):
             try:
-                _retrying(BatchSync(ledger, batch, people, rubric).advance, lambda: _backend(workspace, people))
+                _retrying(self.of(batch).advance, self._connect)
             except UserError as failure:
                 failures.append(failure)
-    record_labels(ledger)
-    if failures:
-        raise failures[0]
+        self.ledger.record_labels()
+        if failures:
+            raise failures[0]
+
+    @cached_property
+    def _forms(self) -> Forms:
+        return forms_of(self.workspace)
+
+    def _connect(self) -> LabelingBackend:
+        return (
+            ServerBackend(Access.find(self.workspace)) if self.people.via == "server" else FileBackend(self.workspace)
+        )
+
+
+@contextmanager
+def _syncing(workspace: Path, ask_again: bool = False) -> Iterator[_Sync]:
+    with merged_journal(workspace) as journal:
+        ledger = Ledger(journal, cache_of(journal))
+        try:
+            yield _Sync(workspace, ledger, PeopleParams.load(workspace / paths.PARAMS), ask_again)
+        finally:
+            ledger.cache.save()
 
 
 def _retrying(work: Callable[[LabelingBackend], None], connect: Callable[[], LabelingBackend]) -> None:

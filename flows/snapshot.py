@@ -1,6 +1,7 @@
 """Keeps the label journal and its versioned snapshot each the union of both."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from layoutloop.errors import UserError
+from layoutloop.labeling.cache import Cache
 from layoutloop.labeling.journal import Journal
 from layoutloop.scaffold.git import git
 from layoutloop.store import paths
@@ -26,6 +28,10 @@ def journal_of(workspace: Path) -> Journal:
     return Journal(vault_of(workspace) / "journal")
 
 
+def cache_of(journal: Journal) -> Cache:
+    return Cache(journal.folder.with_name("cache.json"))
+
+
 @contextmanager
 def merged_journal(workspace: Path) -> Iterator[Journal]:
     """Yields the journal to one process at a time. What it then holds enters the snapshot, even after an error."""
@@ -39,16 +45,31 @@ def merged_journal(workspace: Path) -> Iterator[Journal]:
         try:
             yield journal
         finally:
-            snapshot.take_from(journal)
-            if snapshot.files():
+            has_copied = snapshot.take_from(journal)
+            if snapshot.names() and (has_copied or not _is_versioned(workspace, journal, snapshot)):
                 ask_dvc(workspace, "add", str(paths.LABEL_SNAPSHOT))
-                _receipt(workspace, journal).touch()
+                _receipt(workspace, journal).write_text(_listing(snapshot))
+
+
+def _listing(snapshot: Journal) -> str:
+    return hashlib.sha256(repr(snapshot.names()).encode()).hexdigest()
+
+
+def _is_versioned(workspace: Path, journal: Journal, snapshot: Journal) -> bool:
+    """Whether the pointer names just these files, and DVC's cache has them. `dvc add` would look at every one."""
+    pointer = workspace / paths.LABEL_POINTER
+    if not pointer.exists() or not (named := re.search(r"md5: (\w\w)(\w+\.dir)", pointer.read_text("utf-8"))):
+        return False
+    receipt, cached = _receipt(workspace, journal), workspace / ".dvc/cache/files/md5" / named[1] / named[2]
+    return cached.exists() and receipt.exists() and receipt.read_text() == _listing(snapshot)
 
 
 def _set_aside_strays(workspace: Path, snapshot: Journal) -> None:
     """A checkout of the snapshot would delete whatever else lies in its folder."""
-    others = {path for path in snapshot.folder.rglob("*") if path.is_file()} - set(snapshot.files())
-    strays = (path.relative_to(workspace) for path in sorted(others) if path.suffix != ".partial")
+    ours = set(snapshot.names())
+    others = [path for path in snapshot.folder.glob("*") if path.name not in ours]
+    files = (file for path in others for file in (path, *path.rglob("*")) if file.is_file())
+    strays = (path.relative_to(workspace) for path in sorted(files) if path.suffix != ".partial")
     set_aside(workspace, [path for path in strays if not paths.is_litter(path)])
 
 

@@ -2,9 +2,11 @@
 
 from functools import lru_cache
 
-from layoutloop.evaluation.annotation import annotation_report, audit_rows, common_faults, confusions
+from layoutloop.evaluation.annotation import Example, annotation_report, audit_rows, common_faults, confusions
 from layoutloop.labeling.journal import Journal
 from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.pairs import layouts_in
+from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate
 from layoutloop.params.labels import PeopleParams
 from layoutloop.report.pages import annotation_page
@@ -21,11 +23,13 @@ def _report(ledger: Ledger) -> None:
 
     @lru_cache(4)
     def items_of(batch: str) -> dict[str, Candidate]:
-        return ledger.journal.items(ledger.openings[batch].files)
+        return ledger.layouts(batch)
+
+    def layouts_of(example: Example) -> list[Layout]:
+        return [items_of(example.batch)[name].layout for name in layouts_in(example.item)]
 
     galleries = {"Commonest faults": common_faults(batches), "Commonest confusions": confusions(batches)}
-    text = annotation_page(report, audits, galleries, lambda example: items_of(example.batch)[example.item].layout)
-    write_text(paths.REPORTS / "annotation.html", text)
+    write_text(paths.REPORTS / "annotation.html", annotation_page(report, audits, galleries, layouts_of))
 
 
 def run() -> None:
@@ -37,7 +41,8 @@ def run() -> None:
 STAGE = Stage(
     name="audit",
     description="Report every batch's audits, and the quality of people's labelling.",
-    version=1,
+    version=2,
+    changes={2: "a confusion counts once for each layout, and a fault counts whoever of those who agreed named it"},
     run=run,
     inputs=[paths.RULE_AUDITS, paths.LABEL_SNAPSHOT],
     params=["people.separate_roles"],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from layoutloop.datasets.selection import origins, pick
 from layoutloop.layout.records import TASKS
-from layoutloop.layout.samples import Sample
+from layoutloop.layout.samples import Sample, not_accepted_in
 from layoutloop.models import Judge
 from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.generator import EvaluationParams
@@ -59,7 +59,8 @@ def run() -> None:
     held_out = list(SAMPLES.read(paths.UNALIGNED_LAYOUTS / "held_out"))
     before, cooled = (Answers.read(paths.UNALIGNED_LAYOUTS / name) for name in ("temperature_1", "best_temperature"))
     after = answer(LayoutGenerator.load(paths.ALIGNED, runtime), held_out, 1.0, runtime.seed)
-    provenance = {"data": origins(held_out), "label_source": read_manifest(paths.ALIGNED)["label_source"]}
+    aligned = read_manifest(paths.ALIGNED)
+    provenance = {"data": origins(held_out), "label_source": aligned["label_source"], **not_accepted_in(aligned)}
     best = read_json(paths.REPORTS / "generator_checks.json")["best_temperature"]
     report = {
         **provenance,

@@ -2,6 +2,7 @@
 
 from layoutloop.datasets.selection import origins
 from layoutloop.layout.records import TASKS
+from layoutloop.layout.samples import not_accepted, not_accepted_in
 from layoutloop.params.evaluator import CallParams, JudgesParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
@@ -38,6 +39,9 @@ def run() -> None:
     )
     tested = [*labels, *(pair.better for pair in pairs)]
     provenance = {"data": origins(tested), **{key: manifest[key] for key in ("reasoning_writer", "calibration")}}
+    provenance |= not_accepted_in(manifest)
+    if unaccepted := not_accepted(tested):
+        provenance["not_accepted_in_test"] = unaccepted["not_accepted"]
     training = balanced(LABELS.read(paths.ACCEPTED_LABELS, split="train"), runtime.seed)
     report = {**provenance, **evaluator_report(labels, scores)}
     report["marks_alone"] = None if evaluator.ensemble and not evaluator.marks else marks_alone(training, labels)

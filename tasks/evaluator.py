@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from layoutloop.datasets.selection import kind_of, origins
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import IMPORT_PREFIX
-from layoutloop.layout.samples import Label, Preference, self_checked
+from layoutloop.layout.samples import Label, Preference, not_accepted, self_checked
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
@@ -27,7 +27,8 @@ def _provenance(labels: Sequence[Label], pairs: Sequence[Preference], earlier: d
         "data": earlier | read_manifest(paths.GENERATOR)["data"] | origins(every),
         "label_source": "+".join(sorted({label.label_source for label in every})),
         "label_credits": sorted({label.credit for label in every if label.credit}),
-        "self_checked_labels": self_checked(labels),
+        "self_checked_labels": self_checked(every),
+        **not_accepted(every),
     }
     if imported := sum(label.batch.startswith(IMPORT_PREFIX) for label in every):
         kinds = sorted({kind_of(label.layout) for label in every})

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import NoReturn
 
 from layoutloop.errors import UserError, Waiting
@@ -14,13 +14,14 @@ from layoutloop.labeling.gate import Counts, admitted, count_labels, imported_sh
 from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.rules import failed_batches
 from layoutloop.labeling.status import describe_batches
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import Label, Preference, self_checked
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.labels import GateParams, PeopleParams
 from layoutloop.store import paths
-from layoutloop.store.atomic import write_json
+from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import INGESTED, LABELS, distinct, read_shards, write_pairs
@@ -28,23 +29,29 @@ from layoutloop.tasks.stage import Stage
 
 log = logging.getLogger("layoutloop.labels")
 
+_ADMIT = "run `layoutloop labels admit` to use the batches that failed their audits, marked as not accepted"
+
 
 def _stop_for_people(lack: str) -> NoReturn:
     people = PeopleParams.load()
     if not people.annotators:
         raise UserError(f"{lack}; name your team under people in params.yaml, or run `layoutloop labels import`")
-    batches = Ledger(Journal(paths.LABEL_SNAPSHOT)).batches(people.separate_roles)
-    labelling = any(batch.step and batch.opening.purpose != "comparison" for batch in batches)
-    if not labelling and not any(any(sizes_due(batches, split, people, 1)) for split in ("train", "test")):
-        raise UserError(f"{lack}, and people have answered all that they were to; raise people.items")
+    ledger = Ledger(Journal(paths.LABEL_SNAPSHOT))
+    batches = [batch for batch in ledger.summaries() if batch.purpose != "comparison"]
+    labelling = any(batch.outcome == "open" for batch in batches)
+    kinds = product(("train", "test"), (False, True))
+    if not labelling and not any(any(sizes_due(batches, split, people, 1, of_pairs)) for split, of_pairs in kinds):
+        cure = "raise people.items" + (f", or {_ADMIT}" if any(batch.can_be_admitted for batch in batches) else "")
+        raise UserError(f"{lack}, and people have answered all that they were to; {cure}")
     advice = "`layoutloop labels sync` publishes batches and collects the answers; then run the pipeline again"
     if batches and not labelling:
         advice += ". If it finds no layouts left to ask about, raise sample.train_briefs and sample.test_briefs"
-    raise Waiting("\n".join([lack, *describe_batches(batches, people), advice]))
+    raise Waiting("\n".join([lack, *describe_batches(ledger, people), advice]))
 
 
 def _known_splits(ledger: Ledger) -> dict[str, str]:
-    splits = {key: "test" for label in ledger.labels() if label.split != "train" for key in label.keys}
+    labels = chain(ledger.labels(), (pair.better for pair in ledger.preferences()))
+    splits = {key: "test" for label in labels if label.split != "train" for key in label.keys}
     for table in (paths.SAMPLES, paths.IMPORTED_LABELS):
         shards = read_shards(table, ["keys", "split"])
         splits |= {key: row["split"] for shard in shards for row in shard.to_pylist() for key in row["keys"]}
@@ -71,15 +78,15 @@ def _journal_labels(
     usable = partial(admitted, splits=splits, vocabulary=tokens["labels"], limits=tokens["limits"], left_out=left_out)
     peoples = _peoples_labels(ledger, bool(imports)) if "human" in gate.label_sources else ()
     imported = ImportedLabels(ledger.journal, imports, splits, gate.test_share)
-    pairs = (pair for pair in imported.pairs(left_out) if len(list(usable([pair.better, pair.worse]))) == 2)
+    given = chain(ledger.preferences() if "human" in gate.label_sources else (), imported.pairs(left_out))
+    pairs = (pair for pair in given if len(list(usable([pair.better, pair.worse]))) == 2)
     return usable(chain(peoples, imported.verdicts(left_out))), Spool(pairs)
 
 
 def _rule_labels() -> Iterator[Label]:
     if not distinct(paths.RULE_LABELS, "batch"):
-        raise UserError(
-            "no batch passed its audit (see reports/audit.json); lower the rates in params.yaml: rule_labellers"
-        )
+        lack = "no batch passed its audit (see reports/audit.json)"
+        raise UserError(f"{lack}; lower the rates in params.yaml: rule_labellers, or {_ADMIT}")
     return LABELS.read(paths.RULE_LABELS)
 
 
@@ -96,7 +103,7 @@ def _chosen_imports(ledger: Ledger, gate: GateParams) -> list[Import]:
 
 def _require_enough(counts: Counts, pairs: Mapping[str, int], gate: GateParams, has_imports: bool) -> None:
     sources = gate.label_sources
-    if has_imports and "rules" not in sources:
+    if (has_imports or any(pairs.values())) and "rules" not in sources:
         if lack := imported_shortfall(counts, pairs, gate.minimum):
             if "human" in sources and PeopleParams.load().annotators:
                 _stop_for_people(lack.partition(";")[0])
@@ -104,7 +111,8 @@ def _require_enough(counts: Counts, pairs: Mapping[str, int], gate: GateParams, 
     elif short := shortfall(counts, gate.minimum):
         if "rules" not in sources or ("human" in sources and PeopleParams.load().annotators):
             _stop_for_people(short[0])
-        raise UserError("; ".join(short))
+        has_failed = failed_batches(read_json(paths.REPORTS / "audit.json")["batches"])
+        raise UserError("; ".join(short) + (f"; or {_ADMIT}" if has_failed else ""))
 
 
 def _gather() -> None:
@@ -119,7 +127,8 @@ def _gather() -> None:
     write_pairs(paths.ACCEPTED_LABELS, pairs)
     if left_out:
         log.warning("warning: labels left out: %s", ", ".join(f"{n} {why}" for why, n in left_out.most_common()))
-    shards = read_shards(paths.ACCEPTED_LABELS, ["split", "task", "qualified", "batch", "label_source", "credit"])
+    columns = ["split", "task", "qualified", "batch", "label_source", "credit", "agreement"]
+    shards = read_shards(paths.ACCEPTED_LABELS, columns)
     rows = [row for shard in shards for row in shard.to_pylist()]
     asked = {row["task"] for row in rows} | (distinct(paths.CANDIDATES, "task") if has_rules else set())
     verdicts = ((row["split"], row["task"], row["qualified"]) for row in rows)
@@ -129,15 +138,20 @@ def _gather() -> None:
     if rows:
         validate_table(paths.ACCEPTED_LABELS, limits)
     rows += [vars(pair.better) | {"layout": None} for pair in pairs]
+    peoples = LABELS.read(paths.ACCEPTED_LABELS, label_source="human")
     report = {
         "label_source": "+".join(sorted({row["label_source"] for row in rows})),
         "credits": sorted({row["credit"] for row in rows if row["credit"]}),
-        "self_checked": self_checked(LABELS.read(paths.ACCEPTED_LABELS, label_source="human")),
+        "self_checked": self_checked(chain(peoples, (pair.better for pair in pairs))),
         **counts,
         "left_out": dict(sorted(left_out.items())),
     }
-    if imports:
-        report |= {"pairs": pair_counts, "not_audited": sum(row["batch"] in ledger.imports for row in rows)}
+    if imports or pairs:
+        report["pairs"] = pair_counts
+    if names := {entry.name for entry in imports}:
+        report["not_audited"] = sum(row["batch"] in names for row in rows)
+    if weights := [row["agreement"] for row in rows if row.get("agreement")]:
+        report |= {"not_accepted": len(weights), "mean_agreement": sum(weights) / len(weights)}
     write_json(paths.REPORTS / "labels.json", report)
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from layoutloop.labeling.rules import label_by_rules
-from layoutloop.layout.samples import Label
+from layoutloop.layout.samples import Label, not_accepted
 from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.rubric.stored import load_rubric
@@ -26,7 +26,8 @@ def run() -> None:
         for number, batch in enumerate(iter(lambda: list(islice(candidates, workflow.batch_size)), []), start=1):
             name = f"rules-{number:04d}"
             labels, history = label_by_rules(name, batch, rubric, workflow, slips, rng)
-            audits.extend({"batch": name, **asdict(audit), "label_source": "rules"} for audit in history)
+            origin = {"label_source": "rules", **({"admitted": True} if not_accepted(labels) else {})}
+            audits.extend({"batch": name, **asdict(audit), **origin} for audit in history)
             yield from labels
 
     LABELS.write(paths.RULE_LABELS, accepted())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from layoutloop.layout.samples import not_accepted_in
 from layoutloop.model_sets import start_folder
 from layoutloop.params.training import StartParams
 from layoutloop.store import paths
@@ -41,4 +42,5 @@ def start_for(model: Path, data: Mapping[str, str]) -> Start:
     above = manifest.get("started_from", {})
     parent["licences"] = above.get("licences", {}) | (manifest.get("training") or {}).get("licences", {})
     parent["label_credits"] = sorted({*above.get("label_credits", ()), *manifest.get("label_credits", ())})
+    parent |= not_accepted_in(above) | not_accepted_in(manifest)
     return Start(folder, is_kept, {"data": manifest["data"] | ({} if is_kept else dict(data)), "started_from": parent})

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,11 @@ import numpy as np
 
 from layoutloop.datasets.selection import on_pictures, pick_per_task
 from layoutloop.errors import UserError
-from layoutloop.labeling.choosing import as_item, choose, choose_at_random, open_batch, sizes_due
+from layoutloop.labeling.cache import stamps
+from layoutloop.labeling.choosing import as_item, choose, choose_at_random, open_batch, paired, sizes_due
 from layoutloop.labeling.entries import Purpose
 from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.pairs import layouts_in
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.models import DIFFUSION_MODELS, HELD_OUT, LAYOUT_MODELS, LayoutModel
@@ -45,6 +48,12 @@ class _Models:
     def has(self, artifact: Path) -> bool:
         return (self.workspace / artifact).is_dir()
 
+    def name_of(self, drawn: Candidate) -> str:
+        """The model that made it. Only the generator's layouts have a temperature."""
+        if drawn.temperature is None:
+            return "diffusion"
+        return "aligned" if self.has(paths.ALIGNED) else "generator"
+
     def samples(self, split: str) -> list[Sample]:
         return list(SAMPLES.read(self.workspace / paths.SAMPLES, split=split))
 
@@ -67,44 +76,59 @@ class _Models:
 
 
 def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams) -> list[str]:
-    """From the aligned models once they are there, and until then from the `sample` stage's candidates."""
+    """From the aligned models once they are there, and until then from the `sample` stage's candidates.
+
+    Pairs come first, since each needs two layouts of one brief that nobody has been asked about.
+    """
     models, opened = _Models(workspace), list[str]()
     rules = WorkflowParams.load(models.params)
-    for split in _SPLITS:
-        for size in sizes_due(ledger.batches(people.separate_roles), split, people, rules.batch_size):
+    for of_pairs, split in product((True, False), _SPLITS):
+        for size in sizes_due(ledger.summaries(), split, people, rules.batch_size, of_pairs):
             if not models.has(paths.ALIGNED) and not models.has(paths.CANDIDATES):
                 log.info("there are no layouts to ask about yet; run `layoutloop run sample`")
                 return opened
-            share = people.unsure_share if split == "train" and models.has(paths.EVALUATOR) else 0
-            rng = np.random.default_rng([models.seed, _SPLITS.index(split), len(ledger.openings)])
-            model, pool = _pool(models, ledger, split, size * (people.pool if share else 1), rng)
+            share = people.unsure_share if split == "train" and models.has(paths.EVALUATOR) and not of_pairs else 0
+            rng = np.random.default_rng([models.seed, _SPLITS.index(split), len(ledger.names)])
+            pool = _pool(models, ledger, split, size * (people.pool if share else 1), of_pairs, rng)
             if not pool:
-                log.info("every %s layout has been asked about; raise sample.%s_briefs for more", split, split)
+                lack = f"no {split} brief has two new layouts (sample.per_brief)" if of_pairs else None
+                log.info(
+                    "%s; raise sample.%s_briefs for more", lack or f"every {split} layout has been asked about", split
+                )
                 break
             unsure = round(share * min(size, len(pool)))
-            scores = models.scores(pool) if unsure else np.zeros(len(pool))
-            rows = choose([item.layout.task for item in pool], scores, size, unsure, rng)
-            opened.append(open_batch(ledger, split, {model: [pool[row] for row in rows]}, rules, unsure))
+            scores = models.scores([item[0] for item in pool]) if unsure else np.zeros(len(pool))
+            rows = choose([item[0].layout.task for item in pool], scores, size, unsure, rng)
+            drawn = [(models.name_of(pool[row][0]), pool[row]) for row in rows]
+            opened.append(open_batch(ledger, split, drawn, rules, people.posters, unsure))
     return opened
 
 
 def _pool(
-    models: _Models, ledger: Ledger, split: str, count: int, rng: np.random.Generator
-) -> tuple[str, list[Candidate]]:
+    models: _Models, ledger: Ledger, split: str, count: int, of_pairs: bool, rng: np.random.Generator
+) -> list[tuple[Candidate, ...]]:
+    """Each item is one layout or two. Once the candidates are used up, later syncs are spared the search."""
+    kind, source = f"{split} {'pairs' if of_pairs else 'layouts'} are used up", None
     if models.has(paths.ALIGNED):
         # With some to spare, since a model may draw the same layout twice.
-        model, drawn = "aligned", models.from_aligned(split, ceil(1.2 * count), rng)
+        drawn = models.from_aligned(split, ceil((2.4 if of_pairs else 1.2) * count), rng)
+    elif ledger.cache.get(kind, source := stamps(models.workspace / paths.CANDIDATES)):
+        return []
     else:
-        model, drawn = "generator", list(CANDIDATES.read(models.workspace / paths.CANDIDATES, split=split))
-    asked = {item for opening in ledger.openings.values() if opening.purpose == split for item in opening.items}
-    fresh = list({item.id: item for item in map(as_item, drawn) if item.id not in asked}.values())
-    return model, [fresh[row] for row in choose_at_random([one.layout.task for one in fresh], count, rng)]
+        drawn = list(CANDIDATES.read(models.workspace / paths.CANDIDATES, split=split))
+    openings = (opening for opening in ledger.openings.values() if opening.purpose == split)
+    asked = {layout for opening in openings for item in opening.items for layout in layouts_in(item)}
+    fresh = {item.id: item for item in map(as_item, drawn) if item.id not in asked}.values()
+    items = paired(fresh, rng) if of_pairs else [(one,) for one in fresh]
+    if source and not items:
+        ledger.cache.put(kind, source, True)
+    return [items[row] for row in choose_at_random([item[0].layout.task for item in items], count, rng)]
 
 
 def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], briefs: int) -> str:
     """Each model gives one raw layout for the same test briefs. `held-out` stands for the data's own layouts."""
     models = _Models(workspace)
-    if not PeopleParams.load(models.params).annotators:
+    if not (people := PeopleParams.load(models.params)).annotators:
         raise UserError(f"{paths.PARAMS} names nobody to judge the layouts; name your team under people")
     samples = models.samples("test")
     compared = {name: LAYOUT_MODELS[name] for name in names if name != HELD_OUT}
@@ -126,13 +150,13 @@ def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], brief
         model = loaded.pop(name, None) or compared[name].load(workspace, models.runtime)
         return model.generate(asked, model.sampling_in(models.params, for_design=False), models.seed)
 
-    drawn = {
-        name: [
-            as_item(
-                Candidate(**vars(replace(sample, layout=layout)), sample_id=sample.id, temperature=None, rendering=None)
-            )
-            for sample, layout in zip(samples, layouts(name), strict=True)
-        ]
+    def item(sample: Sample, layout: Layout) -> Candidate:
+        shown = replace(sample, layout=layout)
+        return as_item(Candidate(**vars(shown), sample_id=sample.id, temperature=None, rendering=None))
+
+    drawn = (
+        (name, [item(sample, layout)])
         for name in dict.fromkeys(names)
-    }
-    return open_batch(ledger, "comparison", drawn, WorkflowParams.load(models.params))
+        for sample, layout in zip(samples, layouts(name), strict=True)
+    )
+    return open_batch(ledger, "comparison", drawn, WorkflowParams.load(models.params), people.posters)

@@ -4,11 +4,13 @@ from itertools import count
 
 from layoutloop.labeling.entries import Question
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.labeling.studio.forms import QUESTION_FIELD
+from layoutloop.labeling.pairs import CHOICES, layouts_in
+from layoutloop.labeling.studio.backend import QUESTION_FIELD
 from layoutloop.rubric.criteria import find_faults
 from tests.builders import candidate_of, layout_of
 
 TEAM = {"annotate": "ann@example.com", "inspect": "ins@example.com", "audit": "aud@example.com"}
+COLLEAGUE = "bo@example.com"
 ROSTER = {"annotators": [TEAM["annotate"]], "inspectors": [TEAM["inspect"]], "auditors": [TEAM["audit"]]}
 
 _numbers = count(1)
@@ -19,6 +21,19 @@ def candidates(count, split="train", first=0):
     return [
         candidate_of(f"{split}{row}", layout_of(("text", 5, 5, 90, 90 if row % 2 else 20)), split, f"{split}{row}")
         for row in range(first, first + count)
+    ]
+
+
+def siblings(briefs):
+    """Two layouts of each brief. In turn: both are unsound, the first is sound, the second is, and both are."""
+    return [
+        candidate_of(
+            f"train{row}#{side}",
+            layout_of(("text", 4 + side, 5, 90, 90 if row >> side & 1 else 20)),
+            sample_id=f"train{row}",
+        )
+        for row in range(briefs)
+        for side in (0, 1)
     ]
 
 
@@ -46,19 +61,33 @@ def question_of(task):
     return Question.parse(task["meta"][QUESTION_FIELD])
 
 
+def archived(journal):
+    """The tasks of all removed projects, as another process would find them."""
+    ledger = Ledger(journal)
+    files = [archive.file for batch in ledger.names for archive in ledger.history(batch).archives]
+    return [task for file in files for task in journal.export(file)]
+
+
 class Judge:
     """Knows the rubric's answer to each task."""
 
     def __init__(self, journal, rubric):
-        self.items = {name: journal.items(opening.files) for name, opening in Ledger(journal).openings.items()}
+        self.openings = Ledger(journal).openings
+        self.items = {name: journal.items(opening.files) for name, opening in self.openings.items()}
         self.rubric, self.by_token = rubric, {}
 
-    def item(self, task):
+    def shown(self, task):
         step = (question := question_of(task)).step
         if step not in self.by_token:
-            self.by_token[step] = {step.token(name): item for name, item in self.items[step.batch].items()}
-        return self.by_token[step][question.token]
+            self.by_token[step] = {step.token(item): item for item in self.openings[step.batch].items}
+        return [self.items[step.batch][name] for name in layouts_in(self.by_token[step][question.token])]
+
+    def item(self, task):
+        return self.shown(task)[0]
 
     def result(self, task, careless=False):
-        kinds = {fault.kind for fault in find_faults(self.item(task).layout, self.rubric)}
-        return result("unqualified", faults=sorted(kinds)) if kinds and not careless else result("qualified")
+        found = [{fault.kind for fault in find_faults(one.layout, self.rubric)} for one in self.shown(task)]
+        if len(found) == 2:
+            sound = tuple(careless or not kinds for kinds in found)
+            return result(next(choice for choice, sides in CHOICES.items() if sides == sound))
+        return result("unqualified", faults=sorted(found[0])) if found[0] and not careless else result("qualified")

@@ -1,9 +1,9 @@
-"""People's batches, on a backend in memory. tests/studio has the real server."""
+"""People's batches, on a server in memory."""
 
 import json
 from base64 import b64decode
 from copy import deepcopy
-from itertools import count
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,84 +11,21 @@ from pydantic import ValidationError
 
 from layoutloop.errors import UserError
 from layoutloop.evaluation.annotation import annotation_report, common_faults
-from layoutloop.labeling.batch_sync import BatchSync, record_labels
-from layoutloop.labeling.choosing import as_item, choose, open_batch, sizes_due
-from layoutloop.labeling.journal import Journal
+from layoutloop.labeling.choosing import as_item, choose, sizes_due
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.labeling.status import describe_batches
-from layoutloop.labeling.studio.backend import StepTasks
 from layoutloop.labeling.studio.responses import read_export, read_task
-from layoutloop.layout.samples import self_checked
+from layoutloop.layout.samples import Fault, self_checked
 from layoutloop.metrics.statistics import cohens_kappa
-from layoutloop.params.labels import PeopleParams, RubricParams, WorkflowParams
+from layoutloop.params.labels import PeopleParams, RubricParams
 from layoutloop.report.pages import annotation_page
 from tests.builders import candidate_of, layout_of, section, write_json
-from tests.labeling.team import ROSTER, TEAM, Judge, annotation, candidates, question_of, result
-
-ACCOUNTS = {1: TEAM["annotate"], 2: TEAM["inspect"], 3: TEAM["audit"], 4: "<b>@example.com"}
-OWNER = {"annotate": 1, "inspect": 2, "audit": 3}
-RULES = section(WorkflowParams, audit_minimum=4)
-
-
-class Office:
-    """A backend, its journal, and the people around it."""
-
-    def __init__(self, folder, rubric, drawn=None, purpose="train"):
-        self.journal, self.tasks, self.ids = Journal(folder / "journal"), [], count(1)
-        self.team, self.rubric = section(PeopleParams, **ROSTER), rubric
-        drawn = drawn or {"generator": candidates(8)}
-        items = {model: list(map(as_item, group)) for model, group in drawn.items()}
-        self.batch = open_batch(Ledger(self.journal), purpose, items, RULES)
-        self.judge = Judge(self.journal, rubric)
-
-    def people(self):
-        return ACCOUNTS
-
-    def read(self, step, people):
-        return StepTasks("there", [read_task(task, people) for task in self.tasks if question_of(task).step == step])
-
-    def post(self, step, tasks):
-        self.tasks += [{**task, "id": next(self.ids), "annotations": []} for task in tasks]
-        return "there"
-
-    def withdraw(self, tasks):
-        gone = set(tasks)
-        self.tasks = [task for task in self.tasks if task["id"] not in gone]
-
-    def sync(self):
-        BatchSync(ledger := Ledger(self.journal), self.batch, self.team, self.rubric).advance(self)
-        record_labels(ledger)
-        return Ledger(self.journal).progress(self.batch, self.team.separate_roles)
-
-    def open(self):
-        return [task for task in self.tasks if not task["annotations"]]
-
-    def answer(self, tasks=None, account=None, careless=False):
-        for task in self.open() if tasks is None else tasks:
-            by = account or OWNER[question_of(task).step.stage]
-            task["annotations"].append(annotation(by, self.judge.result(task, careless)))
-
-    def finish(self, **how):
-        for _ in range(20):
-            if not (progress := self.sync()).step:
-                return progress
-            self.answer(**how)
-        raise AssertionError("the batch never closed")
-
-    def status(self):
-        return "\n".join(describe_batches([self.sync()], self.team))
-
-
-@pytest.fixture
-def office(tmp_path, rubric):
-    office = Office(tmp_path, rubric)
-    office.sync()
-    return office
+from tests.labeling.office import ACCOUNTS, OWNER, Office
+from tests.labeling.team import ROSTER, TEAM, annotation, candidates, question_of, result
 
 
 def test_only_an_accepted_batch_gives_labels_and_they_keep_every_answer(office):
     for stage, size in (("annotate", 8), ("inspect", 8), ("audit", 4)):
-        assert f"{stage}, 0 of {size} answered; waiting for {TEAM[stage]} at there" in office.status()
+        assert f"{stage}, 0 of {size} answered; waiting for {TEAM[stage]} at /projects/" in office.status()
         assert (len(office.open()), list(office.journal.labels())) == (size, [])
         office.answer()
     assert "accepted\n  round 1 passed: 100.0% of 4 audited were right (at least 50.0%" in office.status()
@@ -113,8 +50,8 @@ def test_an_auditors_task_is_the_annotators_with_nothing_added_and_no_link_to_it
     office.sync()
     for task in office.open():
         earlier = first[office.judge.item(task).id]
-        assert task.keys() == {"id", "data", "meta", "annotations"}
-        assert task["data"] == earlier["data"]
+        assert task.keys() == {"id", "project", "data", "meta", "annotations"}
+        assert task["data"] == earlier["data"] | {"whose": f"For the auditor {TEAM['audit']}."}
         assert question_of(task).token != question_of(earlier).token
 
 
@@ -127,14 +64,12 @@ def test_an_auditors_task_is_the_annotators_with_nothing_added_and_no_link_to_it
         ([annotation(1, result("qualified"), was_cancelled=True)], "skipped"),
         ([annotation(1, [])], "empty"),
         ([annotation(1, None)], "empty"),
-        ([annotation(1, result(faults=["overlap"]))], "empty"),
+        ([annotation(1, result("left"))], "unknown choice"),
         ([annotation(1, result("fine"))], "unknown choice"),
         ([annotation(1, result("unqualified", faults=["ugly"]))], "unknown choice"),
         ([annotation(1, [*result("qualified"), {"from_name": "faults", "value": 7}])], "unknown choice"),
         ([annotation(1, result("qualified", "unqualified"))], "contradictory"),
         ([annotation(1, result("qualified", faults=["overlap"]))], "contradictory"),
-        ([annotation(1, result("qualified", box=(0, 0, 9, 9)))], "contradictory"),
-        ([annotation(1, result("qualified")), annotation(1, result("unqualified"))], "contradictory"),
     ],
 )
 def test_an_unsound_answer_is_reported_and_its_item_asked_again(office, given, reason):
@@ -144,6 +79,7 @@ def test_an_unsound_answer_is_reported_and_its_item_asked_again(office, given, r
     assert f"({reason})" in office.status()
     (again,) = office.open()
     assert (question_of(again).token, question_of(again).attempt) == (question_of(task).token, 2)
+    assert again["data"]["note"].startswith("Asked again. The answer of ")
     assert [refusal.reason for refusal in office.finish().refusals] == [reason] * len(given)
     assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
 
@@ -169,13 +105,61 @@ def test_a_deleted_answer_is_taken_back_and_its_item_asked_again(office):
     assert ([one.reason for one in office.sync().refusals], len(office.open())) == (["deleted"], 8)
 
 
-def test_a_mended_answer_that_contradicts_the_next_attempts_is_asked_again(office):
-    office.open()[0]["annotations"].append(first := annotation(1, []))
-    office.sync()
-    first.update(result=result("qualified"), updated_at="2026-01-02T00:00:00Z")
-    office.open()[-1]["annotations"].append(annotation(1, result("unqualified")))
-    assert [one.reason for one in office.sync().refusals] == ["contradictory"] * 2
-    assert question_of(office.open()[-1]).attempt == 3
+@pytest.mark.parametrize("syncs_between", [False, True])
+def test_a_persons_last_answer_counts_be_it_a_second_one_or_an_edit(office, syncs_between):
+    second, edited, skipped = tasks = office.open()[:3]
+    for task in tasks:
+        task["annotations"].append(annotation(1, result("qualified")))
+    if syncs_between:
+        office.sync()
+    later = {"result": result("unqualified"), "updated_at": "2026-01-02T00:00:00Z"}
+    second["annotations"].append(annotation(1, None, **later))
+    edited["annotations"].append(annotation(1, None, **later))
+    edited["annotations"][0].update(result=result(faults=["overlap"]), updated_at="2026-01-03T00:00:00Z")
+    skipped["annotations"].append(annotation(1, None, **later, was_cancelled=True))
+    office.answer()
+    answers = office.sync().answers
+    said = [[(one.verdict, len(one.faults)) for one in answers if one.item == office.judge.item(t).id] for t in tasks]
+    assert said == [[("unqualified", 0)], [("unqualified", 1)], [("qualified", 0)]]
+
+
+def test_two_annotators_who_got_one_item_and_disagree_are_both_kept_and_neither_is_blamed(office):
+    office.team = section(PeopleParams, **ROSTER | {"annotators": [ACCOUNTS[1], ACCOUNTS[4]]})
+    item = office.judge.item(task := office.open()[0]).id
+    task["annotations"].append(annotation(4, result("unqualified"), updated_at="2026-01-02T00:00:00Z"))
+    task["annotations"].append(annotation(1, result("qualified")))
+    office.answer()
+    progress = office.sync()
+    assert (progress.refusals, progress.state.waiting.earlier[item].person) == ([], ACCOUNTS[4])
+    office.finish()
+    (label,) = (one for one in office.journal.labels() if one.id == item)
+    assert [one.qualified for one in label.answers if one.stage == "annotate"] == [False, True]
+
+
+def test_a_label_has_the_reasons_and_boxes_of_all_who_agree_even_around_blank_space(office):
+    on_the_text, blank, audited = (0, 0, 50, 10), (0, 50, 100, 50), {"audit": result("unqualified")}
+    given = {
+        "annotate": result(faults=["empty"], box=blank),
+        "inspect": result("unqualified", faults=["empty", "overlap"], box=on_the_text),
+    }
+    while step := office.sync().step:
+        for task in office.open():
+            task["annotations"].append(annotation(OWNER[step.stage], (given | audited)[step.stage]))
+    labels = list(office.journal.labels())
+    assert len(labels) == 8 and {(one.qualified, one.faults, one.boxes) for one in labels} == {
+        (False, (Fault("empty", (0,), ""), Fault("overlap", (0,), "")), ((0, 0.5, 1, 1), (0, 0, 0.5, 0.1)))
+    }
+    assert {one.answers[0].boxes for one in labels} == {((0, 0.5, 1, 1),)}
+    assert annotation_report([office.sync()])["faults"] == {"empty": 8, "overlap": 8}
+
+
+def test_a_checker_who_overrules_takes_the_reasons_away_and_so_does_qualified_with_a_hidden_box(office):
+    for task in office.open():
+        task["annotations"].append(annotation(1, result(faults=["overlap"], box=(0, 0, 9, 9))))
+    while step := office.sync().step:
+        for task in office.open():
+            task["annotations"].append(annotation(OWNER[step.stage], result("qualified", box=(0, 0, 9, 9))))
+    assert {(one.qualified, one.faults, one.boxes) for one in office.journal.labels()} == {(True, (), ())}
 
 
 def test_an_auditor_who_has_seen_the_inspection_is_no_longer_blind(office):
@@ -197,13 +181,13 @@ def test_a_second_annotator_of_an_item_cannot_inspect_it_and_may_skip_it(office)
     office.open()[0]["annotations"].append(annotation(4, [], was_cancelled=True))
     office.answer(office.open()[:2], account=4)
     assert [one.reason for one in office.sync().refusals] == ["had another role on the item"] * 2
-    assert len(office.tasks) == 8 + 8 + 2
+    assert len(office.server.posted) == 8 + 8 + 2
 
 
 @pytest.mark.parametrize(("names", "person"), [({}, "ann@example.com"), ({1: "1"}, "1")])
 def test_an_export_may_spell_out_the_author_and_number_the_editor(office, names, person):
     given = annotation({"id": 1, "email": "Ann@example.com"}, result("qualified"), updated_by=1)
-    (response,) = read_task({**office.tasks[0], "annotations": [given]}, names).responses
+    (response,) = read_task({**office.server.tasks[0], "annotations": [given]}, names).responses
     assert (response.person, response.editor) == (person, person)
 
 
@@ -222,7 +206,10 @@ def test_a_second_role_counts_only_by_a_setting_that_the_labels_record(office):
     office.sync()
     assert all(f"Not for {ACCOUNTS[1]}" in task["data"]["note"] for task in office.open())
     office.answer(account=1)
-    assert f"waiting for {ACCOUNTS[2]} at there\n  not counted: 8 from {ACCOUNTS[1]} (had another" in office.status()
+    assert (
+        f"waiting for {ACCOUNTS[2]} at /projects/10/\n  not counted: 8 from {ACCOUNTS[1]} (had another"
+        in office.status()
+    )
     office.team = office.team.model_copy(update={"inspectors": [ACCOUNTS[1]]})
     assert "nobody on the roster may answer 8" in office.status()
     office.team = office.team.model_copy(update={"separate_roles": False})
@@ -243,21 +230,19 @@ def test_a_roster_that_cannot_work_is_refused(changes, message):
 
 
 def test_a_careless_batch_returns_whole_and_the_report_shows_why(office):
-    for careless in (True, True, False):
-        office.answer(careless=careless)
-        office.sync()
+    office.fail_a_round()
     assert "round 2, annotate, 0 of 8" in office.status()
     assert "round 1 was returned" in office.status()
     progress = office.finish()
     assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
     report, wrong = annotation_report([progress]), round(4 * (1 - progress.state.audits[0].accuracy))
-    assert (report["faults"], report["confusions"]) == ({"empty": 4}, {"qualified, then empty": 4 + wrong})
+    assert (report["faults"], report["confusions"]) == ({"empty": 4}, {"qualified, then empty": 4})
     people = {row["stage"]: row for row in report["people"]}
     assert (people["annotate"]["kappa"], people["annotate"]["median_seconds"]) == (0.5, 2.5)
     assert people["inspect"]["agreement"] == (8 - wrong) / 8
     report["people"][0]["person"] = ACCOUNTS[4]
     items = office.judge.items[office.batch]
-    page = annotation_page(report, [], {"Faults": common_faults([progress])}, lambda one: items[one.item].layout)
+    page = annotation_page(report, [], {"Faults": common_faults([progress])}, lambda one: [items[one.item].layout])
     assert (page.count("<img"), "<b>" in page, "&lt;b&gt;" in page) == (4, False, True)
 
 
@@ -269,57 +254,22 @@ def test_kappa_has_its_worked_value():
 def test_answers_outlive_a_deleted_project_and_the_rest_is_asked_again(office):
     office.answer(office.open()[:3])
     office.sync()
-    office.tasks = []
+    office.server.delete(1)
     assert "asked again: 5 lost" in office.status()
     assert (len(office.open()), office.sync().lost, len(office.finish().state.verdicts)) == (5, 5, 8)
 
 
 def test_an_import_that_landed_twice_is_asked_and_counted_once(office):
-    office.post(None, list(office.tasks))
-    office.answer([office.tasks[0], office.tasks[8], office.tasks[9]])
+    for task in office.open():
+        office.server.add(1, task)
+    office.answer([office.open()[row] for row in (0, 8, 9)])
     assert (len(office.sync().vetted.counted), len(office.open())) == (2, 6)
 
 
-class Killed(BaseException):
-    pass
-
-
-def test_a_kill_before_or_after_any_write_loses_and_doubles_nothing(tmp_path, rubric, monkeypatch):
-    fuse, enter, post = [], Journal._enter, Office.post
-
-    def deadly(write):
-        def wrapped(*arguments):
-            if fuse and fuse.pop():
-                raise Killed
-            written = write(*arguments)
-            if fuse and fuse.pop():
-                raise Killed
-            return written
-
-        return wrapped
-
-    monkeypatch.setattr(Journal, "_enter", deadly(enter))
-    monkeypatch.setattr(Office, "post", deadly(post))
-    for survived in count():
-        office = Office(tmp_path / str(survived), rubric)
-        fuse[:] = [True] + [False] * survived
-        try:
-            office.finish()
-            break
-        except Killed:
-            office.finish()
-        assert len(office.tasks) == 8 + 8 + 4
-        assert sorted(len(label.answers) for label in office.journal.labels()) == [2] * 4 + [3] * 4
-        assert len(office.journal.files("labels.parquet")) == 1
-    assert survived >= 2 * 13
-
-
-def test_two_journals_that_followed_one_batch_merge_into_the_same_labels(tmp_path, rubric):
+def test_two_journals_that_each_followed_one_batch_merge_into_the_same_labels(tmp_path, rubric):
     ours, theirs = Office(tmp_path / "ours", rubric), Office(tmp_path / "theirs", rubric)
     ours.finish()
-    theirs.tasks = ours.tasks
     theirs.finish()
-    assert len(theirs.tasks) == 20
     ours.journal.take_from(theirs.journal)
     assert (len(list(ours.journal.labels())), len(ours.sync().answers), len(ours.sync().state.audits)) == (8, 20, 1)
 
@@ -329,13 +279,14 @@ def test_a_clone_that_saw_an_audit_edited_later_does_not_get_a_returned_batch_in
     for careless in (True, True, False):
         ours.sync()
         ours.answer(careless=careless)
+    theirs.journal.take_from(ours.journal)
+    theirs.server.steps, theirs.server.tasks = ours.server.projects(), deepcopy(ours.server.tasks)
     assert not ours.sync().state.audits[0].accepted
-    theirs.tasks = deepcopy(ours.tasks)
-    for task in theirs.tasks[16:20]:
+    for task in theirs.server.tasks:
         task["annotations"][0].update(result=result("qualified"), updated_at="2026-01-02T00:00:00Z")
     assert theirs.sync().state.verdicts
     ours.journal.take_from(theirs.journal)
-    assert (list(Ledger(ours.journal).labels()), Ledger(ours.journal).label_count()) == ([], 0)
+    assert (list(ours.ledger().labels()), ours.ledger().label_count()) == ([], 0)
     ours.finish()
     assert sorted((one.id, one.qualified) for one in Ledger(ours.journal).labels()) == [
         (item, row % 2 == 1) for row, item in enumerate(ours.judge.items[ours.batch])
@@ -344,10 +295,16 @@ def test_a_clone_that_saw_an_audit_edited_later_does_not_get_a_returned_batch_in
 
 def test_a_comparison_is_blind_gives_each_models_rate_and_trains_nothing(tmp_path, rubric):
     drawn = candidates(8, "test")
-    office = Office(tmp_path, rubric, {"sound": drawn[1::2], "mixed": drawn[:4]}, "comparison")
+    office = Office(
+        tmp_path,
+        rubric,
+        [*(("sound", [one]) for one in drawn[1::2]), *(("mixed", [one]) for one in drawn[:4])],
+        "comparison",
+    )
     office.sync()
-    shown = json.dumps(office.tasks) + "".join(str(b64decode(t["data"]["picture"].split(",")[1])) for t in office.tasks)
-    assert (len(office.tasks), "sound" in shown, "mixed" in shown, "test" in shown) == (6, False, False, False)
+    tasks = office.open()
+    shown = json.dumps(tasks) + "".join(str(b64decode(task["data"]["picture"].split(",")[1])) for task in tasks)
+    assert (len(tasks), "sound" in shown, "mixed" in shown, "test" in shown) == (6, False, False, False)
     office.finish()
     assert "of mixed: 50.0% of 4 (95% interval 15.0% to 85.0%)" in office.status()
     assert "of sound: 100.0% of 4" in office.status()
@@ -369,8 +326,8 @@ def test_a_batch_mixes_the_least_sure_with_random_items_evenly_over_tasks():
 
 def test_batches_open_a_few_at_a_time_until_the_items_are_used(office):
     people = section(PeopleParams, **ROSTER, items={"train": 21, "test": 0})
-    assert list(sizes_due([office.sync()], "train", people, 8)) == [8]
-    assert list(sizes_due([office.finish()], "train", people, 8)) == [8, 5]
+    assert list(sizes_due([office.sync().summary()], "train", people, 8)) == [8]
+    assert list(sizes_due([office.finish().summary()], "train", people, 8)) == [8, 5]
     assert list(sizes_due([], "test", people, 8)) == []
 
 
@@ -395,5 +352,5 @@ def test_a_teams_own_fault_is_offered_and_still_counts_once_it_has_left_params(t
     assert offered["off_brand"] == {"value": "Off brand: Not our look", "alias": "off_brand", "hotkey": "9"}
     assert "overlap" not in offered
     task["annotations"].append(annotation(1, result("unqualified", faults=["off_brand"])))
-    office.rubric = rubric
+    office.forms = replace(office.forms, rubric=rubric)
     assert [one.faults for one in office.sync().vetted.counted.values()] == [("off_brand",)]

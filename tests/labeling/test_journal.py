@@ -1,9 +1,11 @@
+import os
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 from layoutloop.errors import UserError
+from layoutloop.labeling import journal as journal_module
 from layoutloop.labeling.gate import admitted
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.layout.samples import Verdict
@@ -45,6 +47,21 @@ def test_merging_is_a_union_and_mends_a_damaged_file(tmp_path):
     theirs.take_from(mine)
     mine.take_from(theirs)
     assert sorted(one.id for one in mine.labels()) == ["a", "b", "c"]
+
+
+def test_copies_that_were_found_whole_are_not_read_again_until_a_reader_finds_damage(tmp_path, monkeypatch):
+    mine, theirs, read = Journal(tmp_path / "mine"), Journal(tmp_path / "theirs"), []
+    mine.record([label("a")])
+    assert theirs.take_from(mine)
+    with monkeypatch.context() as patch:
+        patch.setattr(journal_module, "_sha256", read.append)
+        assert (theirs.take_from(mine), mine.take_from(theirs), read) == (False, False, [])
+    before = (path := mine.files()[0]).stat()
+    path.write_bytes(path.read_bytes()[::-1])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(UserError, match="damaged"):
+        list(mine.labels())
+    assert mine.take_from(theirs) and list(mine.labels()) == [label("a")]
 
 
 def test_a_reader_goes_round_again_if_a_sync_came_in_between(tmp_path):

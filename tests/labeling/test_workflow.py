@@ -16,10 +16,12 @@ def answers(stage, items=BATCH.items, *, person=None, qualified=True):
     return [Answer(item, person or stage, stage, 1, qualified) for item in items]
 
 
-def by_rules(rubric, annotator_error, inspector_miss):
+def by_rules(rubric, annotator_error, inspector_miss, auditor_error=0, admit=False):
     full, half_empty = layout_of(("text", 5, 5, 90, 90)), layout_of(("text", 5, 5, 90, 20))
     candidates = [candidate_of(str(row), full if row % 2 else half_empty) for row in range(500)]
-    slips = RuleLabellerParams(annotator_error=annotator_error, inspector_miss=inspector_miss, auditor_error=0)
+    slips = RuleLabellerParams(
+        annotator_error=annotator_error, inspector_miss=inspector_miss, auditor_error=auditor_error, admit=admit
+    )
     return label_by_rules("batch", candidates, rubric, PARAMS, slips, np.random.default_rng(0))
 
 
@@ -27,6 +29,14 @@ def test_a_careless_batch_is_returned_and_yields_no_labels(rubric):
     labels, audits = by_rules(rubric, annotator_error=0.3, inspector_miss=0.8)
     assert labels == []
     assert [(audit.audited, audit.accepted) for audit in audits] == [(50, False)] * 2 + [(500, False)] * 2
+
+
+def test_admitted_labels_are_better_than_any_one_labeller_and_the_doubtful_ones_weigh_least(rubric):
+    labels, audits = by_rules(rubric, annotator_error=0.15, inspector_miss=1, auditor_error=0.15, admit=True)
+    right = np.array([label.qualified for label in labels]) == [False, True] * 250
+    weights = np.array([label.agreement for label in labels])
+    assert (len(audits), audits[-1].accepted) == (4, False)
+    assert 0.95 < right.mean() < 1 and weights[~right].mean() < 0.7 < 0.8 < weights[right].mean()
 
 
 def test_inspection_mends_an_annotators_slips(rubric):

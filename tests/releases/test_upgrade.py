@@ -6,10 +6,12 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
+from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.scaffold.pipeline import HEADING
+from layoutloop.scaffold.upgrade import add_missing_params
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.graph import changes
@@ -17,11 +19,12 @@ from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import LABELS
 from tests.builders import write_json
 from tests.checkout import ROOT, edit
+from tests.labeling.team import Judge, annotation
 from tests.pipeline.workspaces import digests, ran, run, set_params, states
 from tests.releases.fixtures import released_workspace
 
 # None of them trains. `check` reads the manifest, `align_diffusion` is new and off, and the others have new versions.
-DUE = {"check", "align_diffusion", "split", "describe", "evaluate_alignment", "report"}
+DUE = {"check", "align_diffusion", "split", "describe", "audit", "evaluate_alignment", "report"}
 RELEASED_MODELS = [model for model in MODEL_FOLDERS if model != paths.DIFFUSION_ALIGNED]
 
 
@@ -70,6 +73,20 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
     run(old, "layoutloop", "generate", write_json(old / "briefs.json", briefs), "--candidates", "4", "--out", "out")
     scores = map(json.loads, run(old, "layoutloop", "score", "out/layouts.jsonl").stdout.splitlines())
     assert [score["id"] for score in scores if 0 < score["reward"] < 1] == list(elements)
+
+
+@pytest.mark.slow
+def test_the_batch_that_was_open_finishes(old, rubric):
+    add_missing_params(old / paths.PARAMS)
+    (batch,), judge = Ledger(journal_of(old)).names[2:], Judge(journal_of(old), rubric)
+    for stage, account in (("inspect", 2), ("audit", 3)):
+        tasks = json.loads((old / paths.TASK_FILES / f"{stage}-{batch}-round-1/tasks-001.json").read_text())
+        for number, task in enumerate(tasks):
+            task |= {"id": number, "annotations": [annotation(account, judge.result(task))]}
+        synced = sync_labels(old, [write_json(old / "export.json", tasks)])
+    labels = [label for label in Ledger(journal_of(old)).labels() if label.batch == batch]
+    assert (synced.waiting, synced.labels) == (False, 208)
+    assert [[answer.person for answer in label.answers] for label in labels] == [["1", "2", "3"]] * 8
 
 
 def test_what_was_stale_before_the_upgrade_is_stale_after_it(old):

@@ -3,7 +3,7 @@ import pytest
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES
-from tests.labeling.team import ROSTER, TEAM, Judge, candidates, question_of
+from tests.labeling.team import COLLEAGUE, ROSTER, TEAM, Judge, candidates, question_of
 from tests.pipeline.workspaces import run, set_params
 from tests.studio.servers import serving
 
@@ -14,6 +14,7 @@ def server(tmp_path_factory):
     run(folder, "layoutloop", "init", ".", "--preset", "smoke")
     with serving(folder) as studio:
         studio.accounts = {stage: studio.sign_up(email) for stage, email in TEAM.items()}
+        studio.sign_up(COLLEAGUE)
         yield studio
 
 

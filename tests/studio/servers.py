@@ -92,7 +92,7 @@ def gateway(url, meddle, largest_body=float("inf")):
             self.end_headers()
             self.wfile.write(content)
 
-        do_GET = do_POST = do_DELETE = relay
+        do_GET = do_POST = do_PATCH = do_DELETE = relay
 
         def log_message(self, *_):
             pass

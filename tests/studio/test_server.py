@@ -1,22 +1,24 @@
 """`labels serve` and `labels sync` with a real Label Studio. Scripted accounts stand in for people."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
-from itertools import count
 
 import jwt
 import psutil
 import pytest
 
+from layoutloop.errors import UserError
 from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.snapshot import journal_of
+from layoutloop.labeling.journal import Journal
 from layoutloop.store import paths
 from layoutloop.store.graph import dvc_environment
 from tests.builders import write_json
 from tests.flows.servers import background, teams_server, wait_for
-from tests.labeling.team import TEAM, question_of, result
+from tests.labeling.team import TEAM, archived, question_of, result
 from tests.pipeline.workspaces import run, set_params
 from tests.studio.servers import gateway
 
@@ -82,7 +84,7 @@ def test_what_the_server_lets_through_is_reported_and_asked_again(studio, bare, 
     ann.patch(f"/api/projects/{studio.projects()[0]['id']}/", json={"title": "my own name"}).raise_for_status()
     while sync_labels(bare).waiting:
         answer(bare)
-    assert (verdicts(bare), len(studio.tasks())) == (RIGHT, 6 + 8 + 4)
+    assert (verdicts(bare), len(archived(journal_of(bare))), studio.projects()) == (RIGHT, 6 + 8 + 4, [])
 
 
 def test_a_personal_token_and_a_gateway_that_times_out_and_limits_sizes_double_nothing(
@@ -92,16 +94,20 @@ def test_a_personal_token_and_a_gateway_that_times_out_and_limits_sizes_double_n
     failed = set()
 
     def meddle(method, path):
-        if method == "POST" and "/projects" in path and path not in failed:
-            failed.add(path)
+        if path.startswith("/layoutloop"):  # as a team's own server
+            return 404
+        # Once for each kind of request.
+        if method != "GET" and "/projects" in path and (kind := (method, path.endswith("import"))) not in failed:
+            failed.add(kind)
             return 504
 
     with gateway(studio.url, meddle, largest_body=4000) as url:
         monkeypatch.setenv("LABEL_STUDIO_URL", url)
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
-        while sync_labels(bare).waiting:
+        while (synced := sync_labels(bare)).waiting:
+            assert synced.status[0].endswith("/data")
             answer(bare)
-    assert (len(failed), len(studio.projects()), len(studio.tasks()), verdicts(bare)) == (4, 3, 20, RIGHT)
+    assert (len(failed), studio.projects(), len(archived(journal_of(bare))), verdicts(bare)) == (3, [], 20, RIGHT)
 
 
 def test_an_expired_token_or_a_broken_gateway_loses_nothing_and_shows_no_secret(studio, bare, answer, monkeypatch):
@@ -123,28 +129,31 @@ def test_an_expired_token_or_a_broken_gateway_loses_nothing_and_shows_no_secret(
             assert message in done.stderr
             shown += done.stdout + done.stderr
     assert "inspect, 0 of 8" in run(bare, *SYNC).stdout
-    shown += "".join(path.read_text() for path in journal_of(bare).logs())
+    shown += "".join(path.read_text() for path in journal_of(bare).files("log.json"))
     assert not any(secret in shown for secret in (expired, "revoked-token", studio.secrets["token"], "secret-cookie"))
 
 
 def test_a_sync_killed_at_each_write_or_run_twice_at_once_doubles_nothing(studio, bare, answer, monkeypatch):
-    victim, kills = [], count()
+    victim, kills = [], []
 
-    def meddle(method, _):
-        if method == "POST" and victim:
-            next(kills)
+    def meddle(method, path):
+        if method != "GET" and victim and (method, path) not in kills:
+            kills.append((method, path))
             os.killpg(victim.pop().pid, signal.SIGKILL)
 
     with gateway(studio.url, meddle) as url:
         monkeypatch.setenv("LABEL_STUDIO_URL", url)
-        for stage in ("annotate", "inspect", "audit"):
-            while stage != "inspect":
-                victim[:] = [process := start(bare, *SYNC)]
-                if process.wait() != -signal.SIGKILL:
-                    break
-            victim.clear()
-            assert [process.wait() for process in [start(bare, *SYNC), start(bare, *SYNC)]] == [0, 0]
-            answer(bare)
+        assert [process.wait() for process in [start(bare, *SYNC), start(bare, *SYNC)]] == [0, 0]
+        answer(bare)
+        while True:
+            victim[:] = [process := start(bare, *SYNC)]
+            if process.wait() != -signal.SIGKILL:
+                break
+        victim.clear()
+        assert [method for method, _ in kills] == ["POST", "DELETE", "POST", "POST", "POST", "POST"]
+        answer(bare)
+        sync_labels(bare)
+        answer(bare)
         process = start(bare, *SYNC)
         while not any(child.name() == "dvc" for child in psutil.Process(process.pid).children()):
             assert process.poll() is None
@@ -152,7 +161,30 @@ def test_a_sync_killed_at_each_write_or_run_twice_at_once_doubles_nothing(studio
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         assert not sync_labels(bare).waiting
-    assert (next(kills), len(studio.projects()), len(studio.tasks()), verdicts(bare)) == (4, 3, 20, RIGHT)
+    assert (studio.projects(), len(archived(journal_of(bare))), verdicts(bare)) == ([], 20, RIGHT)
+    assert Journal(bare / paths.LABEL_SNAPSHOT).names() == journal_of(bare).names()
+
+
+def test_the_journal_holds_a_removed_projects_whole_export_and_a_clone_that_is_behind_waits(
+    studio, bare, answer, tmp_path
+):
+    sync_labels(bare)
+    behind, task = shutil.copytree(bare, tmp_path / "behind", symlinks=True), studio.open_tasks()[0]
+    answer(bare)
+    draft = {"result": result("unqualified"), "lead_time": 1}
+    studio.accounts["inspect"].post(f"/api/tasks/{task['id']}/drafts", json=draft).raise_for_status()
+    exported = sorted(studio.tasks(), key=lambda one: one["id"])
+    while sync_labels(bare).waiting:
+        answer(bare)
+    for theirs, ours in zip(exported, archived(journal_of(bare))[:8], strict=True):
+        assert ours["data"] == {key: one for key, one in theirs["data"].items() if key not in ("picture", "poster")}
+        assert [one["result"] for one in ours["drafts"]] == [one["result"] for one in theirs["drafts"]]
+        for key in ("id", "result", "created_at", "updated_at", "updated_by", "lead_time", "was_cancelled"):
+            assert [one[key] for one in ours["annotations"]] == [one[key] for one in theirs["annotations"]]
+    assert sum(len(one["drafts"]) for one in exported) == 1
+    with pytest.raises(UserError, match="another clone has taken"):
+        sync_labels(behind)
+    assert studio.projects() == []
 
 
 def test_a_team_without_the_api_carries_files_to_and_fro(studio, bare, answer):

@@ -34,6 +34,7 @@ def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 8080, workspace
 def sync(
     export: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A project's JSON export.")] = None,
     every: Every = None,
+    ask_again: Annotated[bool, typer.Option("--ask-again", help="If a clone that was ahead is lost.")] = False,
     workspace: Workspace = Path(),
 ) -> None:
     """Do whatever is due: collect answers, open inspection, draw the audit, accept or return, publish."""
@@ -41,7 +42,7 @@ def sync(
     from layoutloop.tasks.stage import log_progress
 
     log_progress()
-    synced = sync_labels(workspace.resolve(), export or ())
+    synced = sync_labels(workspace.resolve(), export or (), ask_again)
     print(*synced.status, f"{synced.labels} human labels, of which {synced.imported} were imported now", sep="\n")
     if synced.labels:
         print("to share them, commit data/labels.dvc and run `dvc push`", flush=True)
@@ -49,6 +50,19 @@ def sync(
         from layoutloop.cli.run import serve_annotation
 
         serve_annotation(workspace.resolve(), every)
+
+
+@app.command()
+def admit(
+    batches: Annotated[list[str] | None, typer.Argument(metavar="[BATCH]...", help="By default, all.")] = None,
+    workspace: Workspace = Path(),
+) -> None:
+    """Use batches that failed an audit. Each label is weighted by its agreement, and marked as not accepted."""
+    from layoutloop.flows.labels import admit_batches
+    from layoutloop.tasks.stage import log_progress
+
+    log_progress()
+    print(*admit_batches(workspace.resolve(), batches or ()), sep="\n")
 
 
 @app.command("import")
@@ -90,7 +104,7 @@ def guidelines(workspace: Workspace = Path()) -> None:
 @app.command()
 def status(workspace: Workspace = Path()) -> None:
     """Say where each batch stood at the last sync, who is being waited for, and where."""
-    from layoutloop.flows.snapshot import journal_of
+    from layoutloop.flows.snapshot import cache_of, journal_of
     from layoutloop.labeling.journal import Journal
     from layoutloop.labeling.ledger import Ledger
     from layoutloop.labeling.status import describe_batches, describe_imports
@@ -98,16 +112,14 @@ def status(workspace: Workspace = Path()) -> None:
     from layoutloop.store import paths
 
     journal, people = journal_of(workspace.resolve()), PeopleParams.load(workspace / paths.PARAMS)
-    ledger = Ledger(journal)
+    ledger = Ledger(journal, cache_of(journal))
     print(
-        *describe_batches(ledger.batches(people.separate_roles), people),
+        *describe_batches(ledger, people),
         *describe_imports(ledger),
         f"{ledger.label_count()} human labels" + (" besides the imports" if ledger.imports else ""),
         sep="\n",
     )
-    if {path.name for path in Journal(workspace / paths.LABEL_SNAPSHOT).files()} - {
-        one.name for one in journal.files()
-    }:
+    if set(Journal(workspace / paths.LABEL_SNAPSHOT).names()) - set(journal.names()):
         print(f"{paths.LABEL_SNAPSHOT} holds more than this; `layoutloop labels sync` takes it in")
 
 

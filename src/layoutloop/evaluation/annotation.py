@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
-from layoutloop.labeling.ledger import Progress
-from layoutloop.labeling.status import pass_rates
-from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT
-from layoutloop.layout.samples import Answer
+from layoutloop.labeling.agreement import differ
+from layoutloop.labeling.final_labels import reasons
+from layoutloop.labeling.progress import Progress
+from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, by_item
+from layoutloop.layout.samples import Answer, Mark
 from layoutloop.metrics.statistics import cohens_kappa
 
 # Whose verdict each stage's is held against. An auditor has nobody after them, and never saw the annotator's.
@@ -21,40 +22,43 @@ class Example:
     batch: str
     item: str
     flagged: frozenset[int]
+    boxes: tuple[Mark, ...]
 
 
 def audit_rows(batches: Sequence[Progress]) -> list[dict[str, Any]]:
     return [
         {"batch": batch.opening.batch, **asdict(audit), "label_source": "human", "self_checked": batch.self_checked}
+        | ({"admitted": True} if batch.outcome == "admitted" else {})
         for batch in batches
         for audit in batch.state.audits
     ]
 
 
 def common_faults(batches: Sequence[Progress]) -> dict[str, list[Example]]:
-    """The layouts whose accepted verdict names each fault, commonest first."""
+    """The layouts whose label names each fault, commonest first."""
     found = defaultdict(list)
     for batch in batches:
+        history = by_item(batch.answers)
         for item, verdict in batch.state.verdicts.items():
-            for fault in verdict.faults:
-                found[fault.kind].append(Example(batch.opening.batch, item, frozenset(fault.elements)))
+            faults, boxes = reasons(verdict, history[item])
+            for fault in faults:
+                found[fault.kind].append(Example(batch.opening.batch, item, frozenset(fault.elements), boxes))
     return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
 
 
 def confusions(batches: Sequence[Progress]) -> dict[str, list[Example]]:
-    """The layouts on which a checker gave the other verdict, or none of the same reasons, commonest first."""
-    found = defaultdict(list)
+    """The items on which a checker gave another verdict, or none of the same reasons, commonest first.
+
+    An item counts once for a confusion, however many people and rounds shared it.
+    """
+    found: dict[str, dict[tuple[str, str], Example]] = defaultdict(dict)
     for batch in batches:
         for answer, check in _checked(batch):
-            if answer.stage == AUDIT or check is None:
-                continue
-            ours, theirs = ({fault.kind for fault in one.faults} for one in (answer, check))
-            if answer.qualified != check.qualified or (ours and theirs and not ours & theirs):
+            if answer.stage != AUDIT and check and differ(answer, check):
                 flagged = frozenset(index for fault in answer.faults + check.faults for index in fault.elements)
-                found[f"{_said(answer)}, then {_said(check)}"].append(
-                    Example(batch.opening.batch, answer.item, flagged)
-                )
-    return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
+                example = Example(batch.opening.batch, answer.item, flagged, answer.boxes + check.boxes)
+                found[f"{_said(answer)}, then {_said(check)}"].setdefault((example.batch, example.item), example)
+    return {name: list(group.values()) for name, group in sorted(found.items(), key=lambda pair: -len(pair[1]))}
 
 
 def annotation_report(batches: Sequence[Progress]) -> dict[str, Any]:
@@ -69,36 +73,36 @@ def annotation_report(batches: Sequence[Progress]) -> dict[str, Any]:
         "lost": sum(batch.lost for batch in batches),
         "faults": {kind: len(found) for kind, found in common_faults(batches).items()},
         "confusions": {kind: len(found) for kind, found in confusions(batches).items()},
-        "human_pass_rate": {
-            batch.opening.batch: pass_rates(batch)
-            for batch in batches
-            if batch.opening.purpose == "comparison" and batch.state.verdicts
-        },
+        "human_pass_rate": {batch.opening.batch: batch.pass_rates for batch in batches if batch.pass_rates},
+        "not_accepted": [batch.opening.batch for batch in batches if batch.outcome == "admitted"],
     }
 
 
 def _checked(batch: Progress) -> Iterator[tuple[Answer, Answer | None]]:
-    answers = {(answer.item, answer.revision, answer.stage): answer for answer in reversed(batch.answers)}
-    for (item, revision, stage), answer in answers.items():
-        check = answers.get((item, revision, _CHECKED_BY[stage]))
-        if stage == ANNOTATE:  # a careless inspector agrees with a careless annotator
-            check = batch.state.verdicts.get(item, check)
+    counted = {(answer.item, answer.revision, answer.stage): answer for answer in reversed(batch.answers)}
+    for answer in batch.answers:
+        check = counted.get((answer.item, answer.revision, _CHECKED_BY[answer.stage]))
+        # A careless inspector agrees with a careless annotator. An admitted verdict is partly the annotator's own vote.
+        if answer.stage == ANNOTATE and batch.outcome == "accepted":
+            check = batch.state.verdicts[answer.item]
         yield answer, check if check and check.person != answer.person else None
 
 
 def _said(answer: Answer) -> str:
-    return "qualified" if answer.qualified else " and ".join(fault.kind for fault in answer.faults) or "unqualified"
+    return " and ".join(fault.kind for fault in answer.faults) or answer.verdict
 
 
 def _person(person: str, stage: str, pairs: Sequence[tuple[Answer, Answer | None]]) -> dict[str, Any]:
-    verdicts = [(answer.qualified, check.qualified) for answer, check in pairs if check]
+    """Kappa is of the verdicts on single layouts."""
+    compared = [(answer, check) for answer, check in pairs if check]
+    verdicts = [(answer.qualified, check.qualified) for answer, check in compared if not answer.choice]
     times = [answer.seconds for answer, _ in pairs if answer.seconds is not None]
     return {
         "person": person,
         "stage": stage,
         "answers": len(pairs),
-        "compared": len(verdicts),
-        "agreement": sum(ours == theirs for ours, theirs in verdicts) / len(verdicts) if verdicts else None,
+        "compared": len(compared),
+        "agreement": fmean(ours.verdict == theirs.verdict for ours, theirs in compared) if compared else None,
         "kappa": cohens_kappa(verdicts),
         "median_seconds": median(times) if times else None,
     }

@@ -1,23 +1,25 @@
 """Takes a batch as far as its answers allow. Every move is safe to repeat, so an interrupted one is made again."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
 import numpy as np
 
-from layoutloop.labeling.entries import Closing, Log, Posting, Response, Step
-from layoutloop.labeling.ledger import Ledger, Progress
+from layoutloop.errors import UserError
+from layoutloop.labeling.archiving import is_behind, remove_frozen_projects
+from layoutloop.labeling.entries import Admission, Closing, Log, Posting, Response, Step
+from layoutloop.labeling.feedback import Feedback
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.pairs import layouts_in
+from layoutloop.labeling.progress import Progress
 from layoutloop.labeling.studio.backend import LabelingBackend, StepTasks
-from layoutloop.labeling.studio.forms import task_for
-from layoutloop.labeling.vetting import QUALIFIED
-from layoutloop.labeling.workflow import accepted_labels
+from layoutloop.labeling.studio.forms import Forms
 from layoutloop.layout.geometry import intersections
-from layoutloop.layout.samples import Answer, Candidate, Fault
-from layoutloop.params.labels import PeopleParams, RubricParams
-from layoutloop.rubric.table import BUILT_IN, OTHER, criteria
+from layoutloop.layout.samples import QUALIFIED, Answer, Candidate, Fault
+from layoutloop.params.labels import PeopleParams
+from layoutloop.rubric.table import OTHER
 
 
 def journal_responses(ledger: Ledger, responses: Iterable[Response], people: PeopleParams) -> int:
@@ -26,26 +28,54 @@ def journal_responses(ledger: Ledger, responses: Iterable[Response], people: Peo
     )
 
 
-def record_labels(ledger: Ledger) -> None:
-    """Those of accepted batches that the journal does not hold yet."""
-    missing = defaultdict(set)
-    for item, batch, _ in ledger.accepted() - ledger.journal.verdicts():
-        missing[batch].add(item)
-    for batch, names in sorted(missing.items()):
-        progress = ledger.progress(batch, separate_roles=True)
-        items = [item for item in ledger.journal.items(progress.opening.files).values() if item.id in names]
-        ledger.journal.record(accepted_labels(batch, items, progress.state, progress.answers, "human"))
+def open_twin(ledger: Ledger, batch: str) -> str | None:
+    """A batch in progress with some of the same layouts, whose projects would show verdicts to this one's auditors.
+
+    A batch that has begun goes on, so the later of the two waits.
+    """
+    if ledger.history(batch).postings:
+        return None
+    own = {layout for item in ledger.opening(batch).items for layout in layouts_in(item)}
+    for other in ledger.summaries():
+        is_live = other.outcome == "open" and ledger.history(other.batch).postings
+        if is_live and any(own.intersection(layouts_in(item)) for item in ledger.opening(other.batch).items):
+            return other.batch
+    return None
 
 
+@dataclass
 class BatchSync:
-    """Looks after one batch."""
+    """Looks after one batch. With `ask_again`, it does not wait for the journal of a clone that is ahead."""
 
-    def __init__(self, ledger: Ledger, batch: str, people: PeopleParams, rubric: RubricParams) -> None:
-        self.ledger, self.batch, self.people, self.rubric = ledger, batch, people, rubric
+    ledger: Ledger
+    batch: str
+    people: PeopleParams
+    forms: Forms
+    ask_again: bool = False
+
+    def advance(self, backend: LabelingBackend) -> None:
+        while step := self._progress().step:
+            published = self._collect(backend, step)
+            progress = self._progress()
+            if (vetted := progress.vetted).due:
+                # In this order, so that no audit is ever on the server beside an earlier verdict.
+                remove_frozen_projects(self.ledger, backend, progress)
+                return self._publish(backend, step, progress, published)
+            closing = Closing(step, datetime.now(UTC), tuple(self._answers(progress)), vetted.refusals, vetted.parts)
+            self.ledger.add(Log(closings=[closing]))
+        remove_frozen_projects(self.ledger, backend, self._progress())
+
+    def admit(self) -> None:
+        """With whatever its open step has collected."""
+        if (progress := self._progress()).state.can_be_admitted:
+            self.ledger.add(Log(admissions=[Admission(self.batch, tuple(self._answers(progress)))]))
 
     @cached_property
-    def items(self) -> dict[str, Candidate]:
-        return self.ledger.journal.items(self.ledger.openings[self.batch].files)
+    def _layouts(self) -> dict[str, Candidate]:
+        return self.ledger.layouts(self.batch)
+
+    def _progress(self) -> Progress:
+        return self.ledger.progress(self.batch, self.people.separate_roles)
 
     def _collect(self, backend: LabelingBackend, step: Step) -> StepTasks:
         """Journals what the step's project holds now. The roster may have grown since a response was first seen."""
@@ -55,66 +85,68 @@ class BatchSync:
         # An answer outlives its task or project. Removed from a task that is still there, it is taken back.
         earlier = [
             replace(one, deleted=one.deleted or ((one.task, one.question) in tasks and one.id not in present))
-            for one in self.ledger.responses[step]
+            for one in self.ledger.responses(step)
         ]
         journal_responses(self.ledger, [*seen, *earlier], self.people)
         return published
 
-    def advance(self, backend: LabelingBackend) -> None:
-        progress = self._progress()
-        while step := progress.step:
-            published = self._collect(backend, step)
-            progress = self._progress()
-            self._publish(backend, step, progress, published)
-            if (vetted := progress.vetted).due:
-                return
-            closing = Closing(step, datetime.now(UTC), tuple(self._answers(progress)), vetted.refusals, vetted.parts)
-            self.ledger.add(Log(closings=[closing]))
-            progress = self._progress()
-
-    def _progress(self) -> Progress:
-        return self.ledger.progress(self.batch, self.people.separate_roles)
-
     def _publish(self, backend: LabelingBackend, step: Step, progress: Progress, published: StepTasks) -> None:
         """Leaves one unanswered task for each question that is due, and no other. An import may have landed twice."""
-        assignment, due = progress.state.waiting, {one.key: item for item, one in progress.vetted.due.items()}
-        assert assignment is not None
-        shown: dict[str, int] = {}
+        if open_twin(self.ledger, self.batch):
+            return
+        if published.place is None and not self.ask_again and is_behind(self.ledger, backend, step):
+            raise UserError(
+                f"another clone has taken {self.batch} further, and holds its answers; run `git pull` and `dvc pull` "
+                "once that clone has pushed. If it is lost, run `layoutloop labels sync --ask-again`"
+            )
+        due, shown = {one.key: item for item, one in progress.vetted.due.items()}, dict[str, int]()
         for task in published.tasks:
             if task.question.key in due:
                 shown.setdefault(task.question.key, task.id)
         kept = set(shown.values())
         backend.withdraw(task.id for task in published.tasks if not task.responses and task.id not in kept)
 
-        posted: dict[str, set[str]] = defaultdict(set)
-        for posting in self.ledger.postings[self.batch]:
-            if posting.step == step and not posting.lost:
-                posted[posting.place].update(posting.keys)
+        postings = (one for one in self.ledger.history(self.batch).postings if one.step == step and not one.lost)
+        places = {key: posting.place for posting in postings for key in posting.keys}
         missing = sorted(due.keys() - shown.keys())
-        for earlier, keys in posted.items():
-            if lost := keys.intersection(missing):
-                self.ledger.add(Log(postings=[Posting(step, earlier, tuple(sorted(lost)), lost=True)]))
-        place = published.place
-        if missing:
-            roster = self.people.roster(step.stage) if self.people.separate_roles else []
-            tasks = (
-                task_for(progress.vetted.due[due[key]], self.items[due[key]], assignment, roster, self.rubric)
-                for key in missing
+        for earlier in sorted({places[key] for key in missing if key in places}):
+            lost = tuple(key for key in missing if places.get(key) == earlier)
+            self.ledger.add(Log(postings=[Posting(step, earlier, lost, lost=True)]))
+
+        feedback = Feedback(progress, self.people)
+        # What was disputed comes first, so that people learn from it before they judge the rest.
+        missing.sort(key=lambda key: not feedback.is_disputed(due[key]))
+        roster, opening = self.people.roster(step.stage), progress.opening
+        tasks = (
+            self.forms.task(
+                progress.vetted.due[item],
+                [self._layouts[name].layout for name in layouts_in(item)],
+                feedback.on(item),
+                roster,
+                opening.posters,
             )
-            place = backend.post(step, tasks)
-        if place and (new := (due.keys() - posted[place]) | set(missing)):
-            own = tuple(name for name in criteria(self.rubric) if name not in BUILT_IN)
-            self.ledger.add(Log(postings=[Posting(step, place, tuple(sorted(new)), faults=own)]))
+            for item in map(due.__getitem__, missing)
+        )
+        place = backend.post(step, self.forms.project(step, roster, opening.of_pairs), tasks)
+        if new := {key for key in due if places.get(key) != place} | set(missing):
+            self.ledger.add(Log(postings=[Posting(step, place, tuple(sorted(new)), faults=self.forms.own_faults)]))
 
     def _answers(self, progress: Progress) -> Iterator[Answer]:
-        assignment = progress.state.waiting
-        assert assignment is not None
-        for item, response in progress.vetted.counted.items():
-            marked = intersections(self.items[item].layout.edges, np.reshape(response.boxes, (-1, 4))).any(axis=1)
-            kinds = response.faults or (OTHER,) * bool(response.boxes)
-            faults = tuple(Fault(kind, tuple(np.flatnonzero(marked).tolist()), "") for kind in kinds)
-            yield Answer(
-                *(item, response.person, assignment.stage, assignment.revision, QUALIFIED in response.verdicts, faults),
-                seconds=response.seconds,
-                self_checked=(item, response.person) in assignment.involved,
-            )
+        """Where two people answered one item, both are kept."""
+        for item, responses in progress.vetted.answered.items():
+            assignment = progress.state.waiting
+            assert assignment is not None
+            for response in responses:
+                answer = Answer(
+                    *(item, response.person, assignment.stage, assignment.revision, QUALIFIED in response.verdicts),
+                    seconds=response.seconds,
+                    self_checked=(item, response.person) in assignment.involved,
+                    choice=response.verdicts[0] if progress.opening.of_pairs else None,
+                )
+                yield answer if answer.qualified or answer.choice else self._with_reasons(answer, response)
+
+    def _with_reasons(self, answer: Answer, response: Response) -> Answer:
+        touched = intersections(self._layouts[answer.item].layout.edges, np.reshape(response.boxes, (-1, 4)))
+        elements = tuple(np.flatnonzero(touched.any(axis=1)).tolist())
+        kinds = response.faults or (OTHER,) * bool(response.boxes)
+        return replace(answer, faults=tuple(Fault(kind, elements, "") for kind in kinds), boxes=response.boxes)

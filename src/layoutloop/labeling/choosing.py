@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.labeling.entries import Log, Opening, Purpose
-from layoutloop.labeling.ledger import Ledger, Progress
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.pairs import item_id, layouts_in
+from layoutloop.labeling.progress import Summary
 from layoutloop.layout.pictures import picture_bytes
 from layoutloop.layout.samples import Candidate
 from layoutloop.params.labels import PeopleParams, WorkflowParams
@@ -30,14 +32,25 @@ def as_item(candidate: Candidate) -> Candidate:
     return replace(candidate, id=name, layout=layout.model_copy(update={"id": name}), rendering=None)
 
 
-def sizes_due(batches: Sequence[Progress], split: str, people: PeopleParams, batch_size: int) -> Iterator[int]:
+def sizes_due(
+    batches: Sequence[Summary], split: str, people: PeopleParams, batch_size: int, of_pairs: bool = False
+) -> Iterator[int]:
     """Of the batches to open now. One that was given up has used its share of people's time all the same."""
-    earlier = [batch for batch in batches if batch.opening.purpose == split]
-    left = getattr(people.items, split) - sum(len(batch.opening.items) for batch in earlier)
-    for _ in range(people.open_batches - sum(batch.step is not None for batch in earlier)):
+    earlier = [batch for batch in batches if (batch.purpose, batch.of_pairs) == (split, of_pairs)]
+    left = getattr(people.pairs if of_pairs else people.items, split) - sum(batch.size for batch in earlier)
+    for _ in range(people.open_batches - sum(batch.outcome == "open" for batch in earlier)):
         if left > 0:
             yield min(left, batch_size)
         left -= batch_size
+
+
+def paired(items: Iterable[Candidate], rng: np.random.Generator) -> list[tuple[Candidate, ...]]:
+    """Two layouts of one brief at a time. Chance decides the sides, and no layout is in two pairs."""
+    briefs = defaultdict(list)
+    for item in items:
+        briefs[item.sample_id].append(item)
+    shuffled = (iter([group[row] for row in rng.permutation(len(group))]) for group in briefs.values())
+    return [pair for group in shuffled for pair in zip(group, group, strict=False)]
 
 
 def choose(
@@ -65,16 +78,25 @@ def _by_turns(rows: Sequence[int], tasks: Sequence[str]) -> list[int]:
 def open_batch(
     ledger: Ledger,
     purpose: Purpose,
-    drawn: Mapping[str, Sequence[Candidate]],
+    drawn: Iterable[tuple[str, Sequence[Candidate]]],
     rules: WorkflowParams,
+    posters: bool,
     chosen_by_evaluator: int = 0,
 ) -> str:
-    """`drawn` has each model's items. The name follows from them, so two clones that choose alike open one batch."""
-    items = dict(sorted({item.id: item for group in drawn.values() for item in group}.items()))
-    name = f"{purpose}-{hashlib.sha256(repr(list(items)).encode()).hexdigest()[:12]}"
-    if name not in ledger.openings:
-        ids = {model: {item.id for item in group} for model, group in drawn.items()}
-        drawn_by = tuple(tuple(model for model in drawn if item in ids[model]) for item in items)
-        files = ledger.journal.record_items(items.values())
-        ledger.add(Log(openings=[Opening(name, purpose, tuple(items), drawn_by, chosen_by_evaluator, files, rules)]))
+    """`drawn` has each item's model, and its layout or its two.
+
+    The batch's name follows from the items, so two clones that choose alike open one batch.
+    """
+    models, layouts = defaultdict(list), dict[str, Candidate]()
+    for model, shown in drawn:
+        models[item_id(one.id for one in shown)].append(model)
+        layouts |= {one.id: one for one in shown}
+    items = sorted(models)
+    of_pairs = len(layouts_in(items[0])) > 1
+    name = f"{purpose}{'-pairs' if of_pairs else ''}-{hashlib.sha256(repr(items).encode()).hexdigest()[:12]}"
+    if name not in ledger.names:
+        drawn_by = tuple(tuple(dict.fromkeys(models[item])) for item in items)
+        files = ledger.journal.record_items(layouts[one] for one in sorted(layouts))
+        opening = Opening(name, purpose, tuple(items), drawn_by, chosen_by_evaluator, files, rules, of_pairs, posters)
+        ledger.add(Log(openings=[opening]))
     return name

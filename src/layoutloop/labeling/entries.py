@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from layoutloop.labeling.workflow import Part
-from layoutloop.layout.samples import Answer, LabelSource
+from layoutloop.labeling.workflow import STAGES, Part
+from layoutloop.layout.samples import Answer, LabelSource, Mark
 from layoutloop.params.labels import WorkflowParams
 from layoutloop.store.atomic import FORMAT_VERSION
 
@@ -20,7 +20,9 @@ IMPORT_PREFIX = "import-"
 # Starts a key of an imported layout that it shares with its siblings: those of its brief, or of its group.
 SIBLINGS = "siblings:"
 
-_QUESTION = re.compile(r"([a-z]+-[0-9a-f]+)/(\d{1,6})/([a-z]+)/([0-9a-f]+)/(\d{1,6})")
+_BATCH, _STAGE = "([a-z-]+-[0-9a-f]+)", f"({'|'.join(STAGES)})"
+_TITLE = re.compile(rf"{_STAGE} {_BATCH} round (\d{{1,6}})")
+_QUESTION = re.compile(rf"{_BATCH}/(\d{{1,6}})/{_STAGE}/([0-9a-f]+)/(\d{{1,6}})")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,15 @@ class Step:
     @property
     def title(self) -> str:
         return f"{self.stage} {self.batch} round {self.revision}"
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.revision, STAGES.index(self.stage)
+
+    @classmethod
+    def parse(cls, title: str) -> "Step | None":
+        parts = _TITLE.fullmatch(title)
+        return parts and cls(parts[2], int(parts[3]), parts[1])
 
     def token(self, item: str) -> str:
         """Stands for the item in this step only, so that it leads to no other step's answers and to no model."""
@@ -61,7 +72,10 @@ class Question:
 
 @dataclass(frozen=True)
 class Opening:
-    """A batch keeps the rules that it was opened under. `drawn_by` has the model or models that made each item."""
+    """A batch keeps the rules that it was opened under. `drawn_by` has the model or models that made each item.
+
+    The items of a batch `of_pairs` each name two layouts. With `posters`, people also see the finished posters.
+    """
 
     batch: str
     purpose: Purpose
@@ -70,13 +84,15 @@ class Opening:
     chosen_by_evaluator: int
     files: tuple[str, ...]
     rules: WorkflowParams
+    of_pairs: bool = False
+    posters: bool = False
 
 
 @dataclass(frozen=True)
 class Response:
     """An annotation as it was seen once, whether or not it counts. An edit makes another with the same `id`.
 
-    `boxes` are left, top, right and bottom as shares of the canvas. `rostered` says that its author then had the role.
+    `rostered` says that its author then had the role.
     """
 
     question: Question
@@ -88,7 +104,7 @@ class Response:
     skipped: bool
     verdicts: tuple[str, ...]
     faults: tuple[str, ...]
-    boxes: tuple[tuple[float, float, float, float], ...]
+    boxes: tuple[Mark, ...]
     seconds: float | None
     rostered: bool = False
     deleted: bool = False
@@ -116,7 +132,7 @@ class Refusal:
 class Closing:
     """Freezes a step's answers. Nothing that happens in its project afterwards changes them.
 
-    If two clones each froze it, the earlier one holds.
+    If two clones each froze it, the earlier one holds. Of several answers on one item, the first counts.
     """
 
     step: Step
@@ -124,6 +140,23 @@ class Closing:
     answers: tuple[Answer, ...]
     refusals: tuple[Refusal, ...]
     parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class Archive:
+    """The journal's `file` holds the export of a frozen step's project, which may therefore leave the server."""
+
+    step: Step
+    project: int
+    file: str
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Ends a batch that failed an audit, and lets its labels be used. `answers` are those of the step that was open."""
+
+    batch: str
+    answers: tuple[Answer, ...]
 
 
 @dataclass(frozen=True)
@@ -150,10 +183,15 @@ class Import:
 
 
 class Log(BaseModel):
+    """`removals` are the steps that have no project on the server any more."""
+
     format: int = FORMAT_VERSION
     openings: list[Opening] = []
     responses: list[Response] = []
     postings: list[Posting] = []
     closings: list[Closing] = []
+    archives: list[Archive] = []
+    removals: list[Step] = []
+    admissions: list[Admission] = []
     imports: list[Import] = []
     withdrawals: list[str] = []

@@ -1,10 +1,12 @@
 """Stands in for people: labellers who apply the rubric, and slip at set rates."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, accepted_labels, batch_state
+from layoutloop.labeling.final_labels import verdict_labels
+from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, admitted, batch_state
 from layoutloop.layout.samples import Answer, Candidate, Fault, Label
 from layoutloop.params.labels import RubricParams, RuleLabellerParams, WorkflowParams
 from layoutloop.rubric.criteria import find_faults
@@ -18,12 +20,21 @@ def label_by_rules(
     slips: RuleLabellerParams,
     rng: np.random.Generator,
 ) -> tuple[list[Label], tuple[Audit, ...]]:
-    """Takes one batch through the workflow. It yields no labels unless an audit accepts it."""
+    """Takes one batch through the workflow. Unless an audit accepts it, it yields labels only if it is admitted."""
     faults = {candidate.id: find_faults(candidate.layout, rubric) for candidate in candidates}
     batch, answers = Batch(name, tuple(faults)), list[Answer]()
     while (state := batch_state(batch, answers, workflow)).waiting is not None:
         answers += _answer(state.waiting, faults, slips, rng)
-    return list(accepted_labels(name, candidates, state, answers, "rules")), state.audits
+    if slips.admit and state.can_be_admitted:
+        state = admitted(state, answers)
+    layouts = {candidate.id: candidate for candidate in candidates}
+    return list(verdict_labels(name, layouts, state, answers, "rules")), state.audits
+
+
+def failed_batches(audits: Sequence[Mapping[str, Any]]) -> list[str]:
+    """From the rows of an audit report: the batches that yield no labels."""
+    used = {row["batch"] for row in audits if row["accepted"] or row.get("admitted")}
+    return sorted({row["batch"] for row in audits} - used)
 
 
 def _answer(

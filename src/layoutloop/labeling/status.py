@@ -1,27 +1,34 @@
 """Where people's batches stand, in words: for `labels status`, `labels sync` and the gate alike."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+import numpy as np
+
+from layoutloop.labeling.agreement import pooled
+from layoutloop.labeling.batch_sync import open_twin
 from layoutloop.labeling.entries import Import
-from layoutloop.labeling.ledger import Ledger, Progress
-from layoutloop.labeling.workflow import Audit
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.progress import Summary
+from layoutloop.labeling.workflow import AUDIT, Audit
 from layoutloop.metrics.statistics import share_interval
 from layoutloop.params.labels import PeopleParams
 
+# A bar is out of reach if a further audit has less than this chance to meet it.
+_WITHIN_REACH = 0.1
+_ENDS = {
+    "accepted": "accepted",
+    "admitted": "not accepted, but admitted, with each label weighted by its agreement",
+    "given up": "given up, since no round passed its audit; `layoutloop labels admit` uses its answers all the same",
+}
 
-def pass_rates(batch: Progress) -> dict[str, dict[str, Any]]:
-    """The Human Pass Rate (Uni-Layout 5.3.3) of each model in an accepted batch, with its 95% interval."""
-    verdicts = defaultdict(list)
-    for item, models in zip(batch.opening.items, batch.opening.drawn_by, strict=True):
-        for model in models:
-            verdicts[model].append(batch.state.verdicts[item].qualified)
-    return {model: {"layouts": len(passed), **share_interval(passed)} for model, passed in sorted(verdicts.items())}
 
-
-def describe_batches(batches: Sequence[Progress], people: PeopleParams) -> list[str]:
-    return [line for batch in batches for line in _describe(batch, people)]
+def describe_batches(ledger: Ledger, people: PeopleParams) -> list[str]:
+    batches = ledger.summaries(people.separate_roles)
+    return [
+        *(line for batch in batches for line in _describe(ledger, batch, people)),
+        *_describe_team("layouts", [batch for batch in batches if not batch.of_pairs]),
+        *_describe_team("pairs", [batch for batch in batches if batch.of_pairs]),
+    ]
 
 
 def describe_import(entry: Import) -> str:
@@ -31,34 +38,38 @@ def describe_import(entry: Import) -> str:
 
 
 def describe_imports(ledger: Ledger) -> list[str]:
-    return [
-        describe_import(one) + (", withdrawn" if name in ledger.withdrawn else "")
-        for name, one in ledger.imports.items()
-    ]
+    withdrawn = ledger.withdrawn
+    return [describe_import(one) + (", withdrawn" if name in withdrawn else "") for name, one in ledger.imports.items()]
 
 
-def _describe(batch: Progress, people: PeopleParams) -> Iterator[str]:
-    yield f"{batch.opening.batch}, {len(batch.opening.items)} items: {_state(batch, people)}"
-    yield from (f"  {_audit(audit)}" for audit in batch.state.audits)
-    for (reason, person), count in Counter((one.reason, one.person) for one in batch.refusals).most_common():
-        yield f"  not counted: {count} from {person} ({reason})"
+def _describe(ledger: Ledger, batch: Summary, people: PeopleParams) -> Iterator[str]:
+    state = _ENDS.get(batch.outcome) or _open_state(ledger, batch.batch, people)
+    yield f"{batch.batch}, {batch.size} {'pairs' if batch.of_pairs else 'items'}: {state}"
+    if people.via == "files" and batch.outcome == "open":
+        step = ledger.progress(batch.batch, people.separate_roles).step
+        if step and step.stage == AUDIT:
+            yield "  to keep the audit blind, delete the batch's earlier projects before you import its tasks"
+    yield from (f"  {_audit(audit)}" for audit in batch.audits)
+    yield from (f"  not counted: {count} from {person} ({reason})" for reason, person, count in batch.refusals)
     if batch.lost:
         yield f"  asked again: {batch.lost} lost with a deleted project or task"
     if batch.self_checked:
         yield f"  on {batch.self_checked} items one person had several roles"
-    if batch.state.verdicts and batch.opening.purpose == "comparison":
-        for model, rate in pass_rates(batch).items():
-            interval = f"95% interval {rate['low']:.1%} to {rate['high']:.1%}"
-            yield f"  Human Pass Rate of {model}: {rate['mean']:.1%} of {rate['layouts']} ({interval})"
+    for model, rate in batch.pass_rates.items():
+        interval = f"95% interval {rate['low']:.1%} to {rate['high']:.1%}"
+        interval += "; not accepted" if batch.outcome == "admitted" else ""
+        yield f"  Human Pass Rate of {model}: {rate['mean']:.1%} of {rate['layouts']} ({interval})"
 
 
-def _state(batch: Progress, people: PeopleParams) -> str:
+def _open_state(ledger: Ledger, name: str, people: PeopleParams) -> str:
+    batch = ledger.progress(name, people.separate_roles)
     waiting, due = batch.state.waiting, batch.vetted.due
-    if waiting is None:
-        return "accepted" if batch.state.verdicts else "given up, since no round passed its audit"
-    state = f"round {waiting.revision}, {waiting.stage}, {len(batch.vetted.counted)} of {len(waiting.items)} answered"
+    assert waiting is not None
+    state = f"round {waiting.revision}, {waiting.stage}, {len(batch.vetted.answered)} of {len(waiting.items)} answered"
     if not people.annotators:
         return f"{state}; resting until params.yaml names a team under people"
+    if twin := open_twin(ledger, name):
+        return f"{state}; waiting for the end of {twin}, which has some of the same layouts"
     if batch.place is None or not due:
         return f"{state}; waiting for `layoutloop labels sync`"
     barred = waiting.involved if people.separate_roles else frozenset()
@@ -76,3 +87,24 @@ def _audit(audit: Audit) -> str:
         f"round {audit.revision} {'passed' if audit.accepted else 'was returned'}: {audit.accuracy:.1%} of "
         f"{audit.audited} audited were right (at least {audit.lower_bound:.1%} of all, with 95% confidence)"
     )
+
+
+def _describe_team(kind: str, batches: Sequence[Summary]) -> Iterator[str]:
+    """From each batch's latest audit, and against the bar of the latest batch that has had one."""
+    team = pooled(batch.agreement for batch in batches if batch.agreement)
+    if not team.audited:
+        return
+    share = share_interval(np.arange(team.audited) < team.agreed)
+    yield (
+        f"the team agrees on {share['mean']:.1%} of {team.audited} audited {kind} "
+        f"(95% interval {share['low']:.1%} to {share['high']:.1%})"
+    )
+    audited = [batch for batch in batches if batch.audits]
+    latest, size = audited[-1], max(batch.audits[-1].audited for batch in audited)
+    chance = team.chance_to_pass(size, latest.bar)
+    reach = "within reach" if chance >= _WITHIN_REACH else "out of reach"
+    yield f"  the bar of {100 * latest.bar:g}% is {reach}: an audit of {size} meets it {chance:.0%} of the time"
+    if team.commonest:
+        yield f"  people differ on: {team.commonest}"
+    if chance < _WITHIN_REACH and any(batch.can_be_admitted for batch in batches):
+        yield "  `layoutloop labels admit` uses the returned batches as they are, and marks them as not accepted"

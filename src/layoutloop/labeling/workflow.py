@@ -5,16 +5,16 @@ Where a batch stands follows from its answers alone, whoever gave them and whene
 
 import hashlib
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from scipy.special import betaincinv
 
-from layoutloop.layout.samples import Answer, Candidate, Label, LabelSource
+from layoutloop.layout.samples import Answer
 from layoutloop.params.labels import WorkflowParams
 
-ANNOTATE, INSPECT, AUDIT = "annotate", "inspect", "audit"
+STAGES = ANNOTATE, INSPECT, AUDIT = "annotate", "inspect", "audit"
 ONLOOKER = "onlooker"  # has seen a verdict on the item, and so can no longer audit it blind
 
 
@@ -63,11 +63,19 @@ class Audit:
 
 @dataclass(frozen=True)
 class BatchState:
-    """An accepted batch has `verdicts`, and an open one is `waiting`. One with neither has run out of revisions."""
+    """An accepted batch has `verdicts`, and an open one is `waiting`. One with neither has run out of revisions.
+
+    One that was admitted without passing has `verdicts` too, and the `agreement` on each.
+    """
 
     audits: tuple[Audit, ...]
     waiting: Assignment | None = None
     verdicts: dict[str, Answer] = field(default_factory=dict)
+    agreement: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def can_be_admitted(self) -> bool:
+        return bool(self.audits) and not self.verdicts
 
 
 def audit_sample(batch: Batch, revision: int, params: WorkflowParams) -> tuple[str, ...]:
@@ -103,7 +111,7 @@ def batch_state(
             roles |= {
                 ((one.item, one.person), one.role) for one in parts if (one.revision, one.stage) == (revision, stage)
             }
-        right = sum(given[AUDIT][item].qualified == given[INSPECT][item].qualified for item in sample)
+        right = sum(given[AUDIT][item].verdict == given[INSPECT][item].verdict for item in sample)
         accuracy, bound = right / len(sample), _lower_bound(right, len(sample), len(batch.items))
         audits.append(Audit(revision, len(batch.items), len(sample), accuracy, bound, accuracy >= params.accuracy))
         if audits[-1].accepted:
@@ -117,20 +125,19 @@ def _lower_bound(right: int, audited: int, size: int) -> float:
     return max(bound, right / size)
 
 
-def accepted_labels(
-    batch: str, items: Iterable[Candidate], state: BatchState, answers: Iterable[Answer], source: LabelSource
-) -> Iterator[Label]:
-    """None, unless an audit accepted the batch."""
+def by_item(answers: Iterable[Answer]) -> dict[str, list[Answer]]:
+    """In the order of the steps."""
     history = defaultdict(list)
-    for answer in answers:
+    for answer in sorted(answers, key=lambda one: (one.revision, STAGES.index(one.stage))):
         history[answer.item].append(answer)
-    for item in items:
-        if verdict := state.verdicts.get(item.id):
-            yield Label(
-                **vars(item),
-                label_source=source,
-                batch=batch,
-                qualified=verdict.qualified,
-                faults=verdict.faults,
-                answers=tuple(history[item.id]),
-            )
+    return history
+
+
+def admitted(state: BatchState, answers: Iterable[Answer]) -> BatchState:
+    """Every answer of every round votes. A tie goes to whoever checked last."""
+    verdicts, agreement = {}, {}
+    for item, given in by_item(answers).items():
+        votes = Counter(answer.verdict for answer in given)
+        verdicts[item] = max(reversed(given), key=lambda answer: votes[answer.verdict])
+        agreement[item] = votes[verdicts[item].verdict] / len(given)
+    return BatchState(state.audits, None, verdicts, agreement)

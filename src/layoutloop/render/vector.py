@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from base64 import b64encode
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -11,21 +11,23 @@ from PIL import ImageFont
 
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import UNDERLAY, Layout
+from layoutloop.layout.samples import Mark
 from layoutloop.render.blocks import BRIGHT, colour_of
 
 _LONG_SIDE, _LEADING, _NAME_SIZE = 1000, 1.15, 20
+_HALO = 0.2  # ems
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 # A line may break after a space, and around each character of the East Asian scripts.
 _WIDE = "\u2e80-\ua4cf\uf900-\ufaff\uff00-\uff60"
 _UNBREAKABLE = re.compile(f"[{_WIDE}][\u3001\u3002\uff01\uff0c\uff1f]* *|[^ {_WIDE}]+ *")
 
 
-def layout_uri(layout: Layout, flagged: Collection[int] = ()) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(layout_svg(layout, flagged)).decode()}"
+def layout_uri(layout: Layout, flagged: Collection[int] = (), marks: Iterable[Mark] = ()) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(layout_svg(layout, flagged, marks)).decode()}"
 
 
-def layout_svg(layout: Layout, flagged: Collection[int] = ()) -> bytes:
-    """The `flagged` elements get a red dashed outline. A box without content shows its label's name."""
+def layout_svg(layout: Layout, flagged: Collection[int] = (), marks: Iterable[Mark] = ()) -> bytes:
+    """The `flagged` elements and the `marks` get a red dashed outline. A box without content shows its label's name."""
     scale = _LONG_SIDE / max(layout.canvas.width, layout.canvas.height)
     width, height = max(round(layout.canvas.width * scale), 1), max(round(layout.canvas.height * scale), 1)
     page = Element("svg", _attributes(width=width, height=height, viewBox=f"0 0 {width} {height}"))
@@ -33,10 +35,16 @@ def layout_svg(layout: Layout, flagged: Collection[int] = ()) -> bytes:
     _add(page, "rect", width=width, height=height, fill="white", stroke="#555", stroke_width=3)
     if layout.canvas.image is not None:
         _add_picture(page, layout.canvas.image, "JPEG", width=width, height=height)
-    corners = (layout.edges * (width, height, width, height)).tolist()
-    places = [
-        {"x": left, "y": top, "width": right - left, "height": bottom - top} for left, top, right, bottom in corners
-    ]
+
+    def place_of(left: float, top: float, right: float, bottom: float) -> dict[str, float]:
+        return {
+            "x": left * width,
+            "y": top * height,
+            "width": (right - left) * width,
+            "height": (bottom - top) * height,
+        }
+
+    places = [place_of(*edges) for edges in layout.edges.tolist()]
     for element, place in sorted(zip(layout.elements, places, strict=True), key=lambda pair: pair[0].label != UNDERLAY):
         colour = "#" + bytes(BRIGHT[colour_of(element.label, BRIGHT)]).hex()
         opacity = 0.6 if element.image is None else 0.15
@@ -47,8 +55,8 @@ def layout_svg(layout: Layout, flagged: Collection[int] = ()) -> bytes:
             _add_text(page, element.text, _LONG_SIDE, "black", **place)
         elif element.image is None and element.label != UNDERLAY:
             _add_text(page, element.label, _NAME_SIZE, "#444", **place)
-    for index in sorted(flagged):
-        _add(page, "rect", **places[index], fill="none", stroke="#e00", stroke_width=4, stroke_dasharray="12 7")
+    for place in (*(places[index] for index in sorted(flagged)), *(place_of(*mark) for mark in marks)):
+        _add(page, "rect", **place, fill="none", stroke="#e00", stroke_width=4, stroke_dasharray="12 7")
     return tostring(page, encoding="utf-8")
 
 
@@ -79,6 +87,8 @@ def _add_text(page: Element, text: str, largest: float, colour: str, **place: fl
     for row, line in enumerate(lines):
         middle = place["y"] + height / 2 + (row - (len(lines) - 1) / 2) * size * _LEADING
         style = {"font_size": size, "fill": colour, "text_anchor": "middle", "lengthAdjust": "spacingAndGlyphs"}
+        # A white outline, so that it can be read on any photograph.
+        style |= {"stroke": "white", "stroke_width": _HALO * size, "stroke_linejoin": "round", "paint_order": "stroke"}
         centre = place["x"] + place["width"] / 2
         _add(page, "text", x=centre, y=middle + 0.35 * size, textLength=size * _ems(line), **style).text = line
 

@@ -72,7 +72,7 @@ def _labels(manifest: Report) -> str:
     if "label_source" not in manifest:
         return "None: it learned from the layouts alone."
     credits = "; ".join(manifest["label_credits"])
-    origin = provenance({key: manifest.get(key) for key in ("label_source", "reasoning_writer")})
+    origin = provenance({key: manifest.get(key) for key in ("label_source", "not_accepted", "reasoning_writer")})
     return as_text(origin + f" Imported labels are the work of: {credits}." * bool(credits))
 
 
@@ -88,6 +88,8 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         if parent["label_credits"]:
             limits.append(f"That model learned from labels by: {'; '.join(parent['label_credits'])}.")
             limits.append("If any of those are test labels here, the figures above are too good.")
+        if count := parent.get("not_accepted"):
+            limits.append(f"That model learned from {count:,} labels that were not accepted.")
     if imported := manifest.get("imported"):
         limits.append(f"{imported['labels']:,} of its labels were imported, and not audited.")
         limits.append(f"Its labels are of these kinds alone: {', '.join(imported['kinds'])}.")
@@ -99,6 +101,11 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         limits.append(f"It needs {drawing['encoder']['dinov2']}, which is not in this folder.")
     if manifest.get("self_checked_labels"):
         limits.append(f"{manifest['self_checked_labels']:,} of its labels were checked by the person who gave them.")
+    if count := manifest.get("not_accepted"):
+        limits.append(
+            f"{count:,} of its labels were not accepted: their batches failed their audits, and were admitted. "
+            "Each is weighted by how far its labellers agreed."
+        )
     if tokens := manifest.get("tokens"):
         limits += [
             f"In the domain {domain} it knows {', '.join(labels)}, and up to {tokens['limits'][domain]} elements."

@@ -31,7 +31,8 @@ def _data(report: Report) -> Rows:
 
 
 def _audits(report: Report) -> Rows:
-    return list(report["batches"])
+    rows = list(report["batches"])
+    return [row | {"admitted": "admitted" in row} for row in rows] if any("admitted" in row for row in rows) else rows
 
 
 def _labels(report: Report) -> Rows:
@@ -116,9 +117,16 @@ def provenance(report: Report) -> str:
     parts = {
         "Data": ", ".join(f"{source} ({origin})" for source, origin in report.get("data", {}).items()),
         "Labels": report.get("label_source"),
+        "Not accepted": _not_accepted(report),
         "Reasoning": report.get("reasoning_writer"),
     }
     return " ".join(f"{name}: {value}." for name, value in parts.items() if value)
+
+
+def _not_accepted(report: Report) -> str | None:
+    counts = {"labels": report.get("not_accepted"), "test labels": report.get("not_accepted_in_test")}
+    which = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    return f"{which}, from batches that failed their audits" if which else None
 
 
 def headlines(reports: Mapping[str, Report]) -> list[str]:
@@ -133,6 +141,8 @@ def headlines(reports: Mapping[str, Report]) -> list[str]:
             f"evaluator: {judged['accuracy']['overall']:.1%} right on a balanced set, ECE {judged['ece']:.3f} "
             f"(labels: {judged['label_source']})"
         )
+    if which := _not_accepted(judged):
+        lines.append(f"not accepted: {which}")
     if aligned := reports.get("alignment"):
         before, after = aligned["before"], aligned["after"]
         lines.append(

@@ -47,21 +47,22 @@ def annotation_page(
     report: Report,
     audits: Sequence[Report],
     galleries: Mapping[str, Mapping[str, list["Example"]]],
-    layout_of: Callable[["Example"], Layout],
+    layouts_of: Callable[["Example"], Sequence[Layout]],
 ) -> str:
     """`report` is the content of reports/annotation.json, and `galleries` has groups of examples under headings."""
     return _render(
         "annotation.html",
         people=report["people"],
-        audits=audits,
+        audits=TABLES["audit"]({"batches": audits}),
+        not_accepted=report.get("not_accepted", []),
         pass_rates=[
-            {"batch": batch, "model": model, **rate}
+            {"batch": batch, "model": model, **rate, "accepted": batch not in report.get("not_accepted", ())}
             for batch, models in report["human_pass_rate"].items()
             for model, rate in models.items()
         ],
         not_counted=[{"reason": reason, "answers": count} for reason, count in report["not_counted"].items()],
         galleries=galleries,
-        layout_of=layout_of,
+        layouts_of=layouts_of,
     )
 
 

@@ -12,6 +12,8 @@ _FILES = (
     paths.GRAPH,
     paths.LOCK,
     paths.MANIFEST,
+    "annotation/guidelines.md",
+    "annotation/examples",
     ".gitignore",
     ".dvcignore",
     ".dvc/config",

@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from layoutloop.errors import UserError
 from layoutloop.models import MODEL_FOLDERS
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.section import read_params
+from layoutloop.report.guidelines import write_guidelines
 from layoutloop.scaffold.git import committed_head, git
 from layoutloop.scaffold.pipeline import declared_graph, require_free_names, write_graph
 from layoutloop.scaffold.presets import DEFAULT_PRESET, preset_params
@@ -64,6 +67,8 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
     if not params.exists():
         write_text(params, text)
     added = add_missing_params(params)
+    with suppress(UserError):  # a mistake under `rubric` is for the check to name
+        write_guidelines(folder, RubricParams.load(params))
     write_graph(folder / paths.GRAPH)
     start_snapshot(folder)
     update_locked_params(folder, added)

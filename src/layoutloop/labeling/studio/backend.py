@@ -3,14 +3,29 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
+from layoutloop.errors import UserError
 from layoutloop.labeling.entries import Question, Response, Step
-from layoutloop.labeling.studio.forms import FORM, QUESTION_FIELD
 from layoutloop.store import paths
-from layoutloop.store.atomic import read_json, write_json
+from layoutloop.store.atomic import read_json, write_json, write_text
+
+QUESTION_FIELD = "layoutloop"  # of a task's `meta`
 
 _NO_ID = -1  # a server numbers a task when it imports it
+
+
+class PassingFault(UserError):
+    """Trying again may help. The request may have taken effect all the same."""
+
+
+@dataclass(frozen=True)
+class Project:
+    """`form` is Label Studio's labelling config, `whose` says who is to work in it, and `guidelines` is HTML."""
+
+    form: str
+    whose: str
+    guidelines: str
 
 
 @dataclass(frozen=True)
@@ -31,13 +46,30 @@ class StepTasks:
 class LabelingBackend(Protocol):
     def read(self, step: Step, people: Mapping[int, str]) -> StepTasks: ...
 
-    def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
-        """Returns the place."""
+    def post(self, step: Step, project: Project, tasks: Iterable[dict[str, Any]]) -> str:
+        """Makes the step's project or brings it up to date, adds the tasks, and returns the place."""
 
     def withdraw(self, tasks: Iterable[int]) -> None: ...
 
     def people(self) -> dict[int, str]:
         """The e-mail address of each account that it knows."""
+
+
+@runtime_checkable
+class Server(LabelingBackend, Protocol):
+    """A backend from which projects can be taken away."""
+
+    def projects(self) -> dict[int, Step]: ...
+
+    def export(self, project: int) -> list[dict[str, Any]]:
+        """Every task, with every annotation and everyone's drafts. Only the pictures that we drew are left out."""
+
+    def leave_trace(self, step: Step, project: int) -> None:
+        """Tells other clones that the project is archived, so that they do not take it for lost once it is gone."""
+
+    def traces(self, batch: str) -> dict[int, Step]: ...
+
+    def delete(self, project: int) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -52,12 +84,13 @@ class FileBackend:
         found = [Task(_NO_ID, question, ()) for question in questions]
         return StepTasks(self._place(step) if found else None, found)
 
-    def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
+    def post(self, step: Step, project: Project, tasks: Iterable[dict[str, Any]]) -> str:
         folder = self.workspace / self._place(step)
-        number = max((int(path.stem.removeprefix("tasks-")) for path in self._files(step)), default=0) + 1
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "form.xml").write_bytes(FORM.read_bytes())
-        write_json(folder / f"tasks-{number:03d}.json", list(tasks))
+        if new := list(tasks):
+            number = max((int(path.stem.removeprefix("tasks-")) for path in self._files(step)), default=0) + 1
+            write_text(folder / "form.xml", project.form)
+            write_text(folder / "instructions.html", project.guidelines)
+            write_json(folder / f"tasks-{number:03d}.json", new)
         return self._place(step)
 
     def withdraw(self, tasks: Iterable[int]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,21 +16,21 @@ from label_studio_sdk.core.api_error import ApiError
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import Step
-from layoutloop.labeling.studio.backend import StepTasks
-from layoutloop.labeling.studio.forms import FORM
-from layoutloop.labeling.studio.responses import FIELDS, read_task
+from layoutloop.labeling.studio.backend import PassingFault, Project, StepTasks
+from layoutloop.labeling.studio.responses import FIELDS, question_in, read_task
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 
 URL_VARIABLE, TOKEN_VARIABLE = "LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"
 
-_TASKS_AN_IMPORT, _ROWS_A_PAGE = 250, 500
+_TASKS_AN_IMPORT, _ROWS_A_PAGE, _PICTURES_A_PAGE = 250, 500, 100
 _PATIENCE = 300  # seconds
 _COLOURS = {"annotate": "#3C6EF0", "inspect": "#F58C28", "audit": "#9664DC"}
-
-
-class PassingFault(UserError):
-    """Trying again may help. The request may have taken effect all the same."""
+# The keys of a task's data that hold what we drew.
+_PICTURES = ("picture", "poster", "left", "right")
+_SHOWN_COLUMNS = ("inner_id", "total_annotations", "picture", "left", "right", "whose")
+_TAB = "Tasks"
+_TRACE = "layoutloop archived "
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,15 @@ class Access:
         return cls(url.rstrip("/"), token)
 
 
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status_code != 404:  # another clone's sync came first
+            raise
+
+
 class ServerBackend:
     def __init__(self, access: Access) -> None:
         self.url = access.url
@@ -77,33 +86,83 @@ class ServerBackend:
     def people(self) -> dict[int, str]:
         return self._accounts
 
+    def projects(self) -> dict[int, Step]:
+        return {one.id: step for one, step in self._listed()}
+
     def read(self, step: Step, people: Mapping[int, str]) -> StepTasks:
-        projects, tasks = self._projects(step), []
-        for project in projects:
-            with self._calling():
-                rows: Any = self.client.tasks.list(project=project, include=FIELDS, page_size=_ROWS_A_PAGE)
-                # The pager would go on past the last page, for which the server logs a traceback.
-                tasks += [
-                    read_task(row.model_dump(warnings=False), people) for row in islice(rows, rows.response.total)
-                ]
+        projects = [project for project, one in self.projects().items() if one == step]
+        rows = (row for project in projects for row in self._tasks(project, _ROWS_A_PAGE, include=FIELDS))
+        with self._calling():
+            tasks = [read_task(row, people) for row in rows]
         ours = [task for task in tasks if task and task.question.step == step]
         return StepTasks(self._link(projects[0]) if projects else None, sorted(ours, key=lambda task: task.id))
 
-    def post(self, step: Step, tasks: Iterable[dict[str, Any]]) -> str:
-        project, waiting = next(iter(self._projects(step)), None) or self._new_project(step), iter(tasks)
+    def post(self, step: Step, project: Project, tasks: Iterable[dict[str, Any]]) -> str:
+        number, waiting = self._prepared(step, project), iter(tasks)
+        # On SQLite an import takes the ids of deleted tasks again, so an answer from a tab that was left open
+        # would land on another layout. A single task gets an id that was never used, and an import goes on from there.
+        if first := next(waiting, None):
+            self._request("POST", "api/tasks/", json=first | {"project": number})
         while chunk := list(islice(waiting, _TASKS_AN_IMPORT)):
             with self._calling():
-                self._import(project, chunk)
-        return self._link(project)
+                self._import(number, chunk)
+        self._tidy_table(number)
+        return self._link(number)
 
     def withdraw(self, tasks: Iterable[int]) -> None:
         for task in tasks:
-            with self._calling():
-                try:
-                    self.client.tasks.delete(str(task))
-                except ApiError as error:
-                    if error.status_code != 404:  # another clone's sync came first
-                        raise
+            with self._calling(), _unless_gone():
+                self.client.tasks.delete(str(task))
+
+    def export(self, project: int) -> list[dict[str, Any]]:
+        """Label Studio's own export would leave a copy of every verdict on the server's disk."""
+        tasks = []
+        for task in self._tasks(project, _PICTURES_A_PAGE):
+            if task["draft_exists"]:  # the list has only those of the account that asks
+                task["drafts"] = self._request("GET", f"api/tasks/{task['id']}/drafts")
+            for entry in (*task["annotations"], *task["drafts"], *task["predictions"]):
+                entry.pop("created_ago", None)
+            if question_in(task):
+                task["data"] = {key: value for key, value in task["data"].items() if key not in _PICTURES}
+            tasks.append(task)
+        return sorted(tasks, key=lambda task: task["id"])
+
+    def leave_trace(self, step: Step, project: int) -> None:
+        """As one of the organisation's named labels, which outlive a project and which no page shows."""
+        trace = {"title": f"{_TRACE}{project}", "value": step.title, "project": project, "from_name": "verdict"}
+        self._request("POST", "api/labels/", json=[trace])
+
+    def traces(self, batch: str) -> dict[int, Step]:
+        found = {}
+        for page in count(1):
+            listed = self._request("GET", "api/labels/", params={"page": page})
+            for one in listed["results"]:
+                project, step = one["title"].removeprefix(_TRACE), Step.parse(str(one["value"]))
+                if project.isdecimal() and step and step.batch == batch:
+                    found[int(project)] = step
+            if not listed["next"]:
+                break
+        return found
+
+    def delete(self, project: int) -> None:
+        with self._calling(), _unless_gone():
+            self.client.projects.delete(project)
+
+    def _tasks(self, project: int, page_size: int, **options: str) -> Iterator[dict[str, Any]]:
+        asked = {"project": project, "page_size": page_size, "fields": "all", **options}
+        for page in count(1):
+            listed = self._request("GET", "api/tasks/", params=asked | {"page": page})
+            yield from listed["tasks"]
+            if page * page_size >= listed["total"]:
+                break
+
+    def _request(self, method: str, path: str, **options: Any) -> Any:
+        """For what the SDK has no method for, or would read into a model that drops fields."""
+        with self._calling():
+            reply = self.client._client_wrapper.httpx_client.request(path, method=method, **options)
+            if not reply.is_success:
+                raise ApiError(status_code=reply.status_code)
+            return reply.json()
 
     def _import(self, project: int, tasks: list[Any]) -> None:
         try:
@@ -119,28 +178,60 @@ class ServerBackend:
         with self._calling():
             return {user.id: user.email.lower() for user in self.client.users.list() if user.id and user.email}
 
-    def _projects(self, step: Step) -> list[int]:
-        """Two clones may each have made one. The description finds a project that someone renamed."""
+    def _listed(self) -> list[tuple[Any, Step]]:
+        """Two clones may each have made a step's project. Its description's last line finds one that was renamed."""
         with self._calling():
-            listed: Any = self.client.projects.list(include="id,title,description", page_size=100)
-            projects = islice(listed, listed.response.count)
-            return sorted(one.id for one in projects if step.title in (one.title, one.description))
+            listed: Any = self.client.projects.list(include="id,title,description,expert_instruction", page_size=100)
+            projects = sorted(islice(listed, listed.response.count), key=lambda one: one.id)
+        names = ((one, (one.description or "").rpartition("\n")[2].strip(), one.title or "") for one in projects)
+        return [(one, step) for one, last_line, title in names if (step := Step.parse(last_line) or Step.parse(title))]
 
-    def _new_project(self, step: Step) -> int:
+    def _prepared(self, step: Step, project: Project) -> int:
+        """The roster and the guidelines may change while it is open. Its form stays, since answers depend on it."""
+        description = f"{project.whose} Open it, and press Label All Tasks.\n{step.title}"
+        found = next((one for one, its_step in self._listed() if its_step == step), None)
         with self._calling():
-            project = self.client.projects.create(
-                title=step.title,
-                description=step.title,
-                color=_COLOURS[step.stage],
-                label_config=FORM.read_text(encoding="utf-8"),
-                enable_empty_annotation=False,
-                skip_queue="REQUEUE_FOR_OTHERS",
-            )
-        assert project.id is not None
-        return project.id
+            if found is None:
+                found = self.client.projects.create(
+                    title=step.title,
+                    description=description,
+                    expert_instruction=project.guidelines,
+                    color=_COLOURS[step.stage],
+                    label_config=project.form,
+                    enable_empty_annotation=False,
+                    skip_queue="REQUEUE_FOR_OTHERS",
+                )
+            elif (found.description, found.expert_instruction) != (description, project.guidelines):
+                self.client.projects.update(found.id, description=description, expert_instruction=project.guidelines)
+        assert found.id is not None
+        return found.id
+
+    def _tidy_table(self, project: int) -> None:
+        """Otherwise the project opens on a table of its tasks' raw data, and of the answers so far."""
+        views = self._request("GET", "api/dm/views/", params={"project": project})
+        if not any(view["data"].get("title") == _TAB for view in views if view["data"]):
+            columns = self._request("GET", "api/dm/columns/", params={"project": project})["columns"]
+            hidden = [
+                f"tasks:{'data.' if one.get('parent') else ''}{one['id']}"
+                for one in columns
+                if one["id"] not in _SHOWN_COLUMNS and "children" not in one
+            ]
+            data = {"title": _TAB, "type": "list", "hiddenColumns": {"explore": hidden, "labeling": hidden}}
+            # Someone may have opened the project already, which makes a first tab.
+            method, path = ("PATCH", f"{views[0]['id']}/") if views else ("POST", "")
+            self._request(method, f"api/dm/views/{path}", json={"project": project, "data": data})
 
     def _link(self, project: int) -> str:
-        return f"{self.url}/projects/{project}/data?labeling=1"
+        """A stock server gives everyone who goes straight to the form the same task. Its button does not."""
+        return f"{self.url}/projects/{project}/data{'?labeling=1' if self._always_locks else ''}"
+
+    @cached_property
+    def _always_locks(self) -> bool:
+        """As the server of `labels serve` does."""
+        with self._calling():
+            return (
+                self.client._client_wrapper.httpx_client.request("layoutloop/locks/", method="GET").status_code == 204
+            )
 
     @contextmanager
     def _calling(self) -> Iterator[None]:

@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import sys
+import threading
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from secrets import token_urlsafe
@@ -27,12 +28,38 @@ def _application() -> Any:
     logging.getLogger("django.server").disabled = True
 
     from core.urls import urlpatterns
-    from django.http import HttpResponseNotFound
+    from django.http import HttpResponse, HttpResponseNotFound
     from django.urls import path
 
     # This route makes the server call GitHub, and has no switch.
     urlpatterns.insert(0, path("heidi-tips/", lambda _: HttpResponseNotFound()))
+    _always_lock_tasks()
+    _take_second_answers()
+    urlpatterns.insert(0, path("layoutloop/locks/", lambda _: HttpResponse(status=204)))
     return application
+
+
+def _always_lock_tasks() -> None:
+    """Label Studio ignores locks for a request with filters, and a link to the form always sends some, if empty.
+
+    On SQLite it also lets two requests at once take the same task.
+    """
+    from data_manager.actions import next_task
+
+    unguarded, turn = next_task.get_next_task, threading.Lock()
+
+    def get_next_task(user: Any, tasks: Any, project: Any, _has_filters: Any) -> Any:
+        with turn:
+            return unguarded(user, tasks, project, False)
+
+    next_task.get_next_task = get_next_task
+
+
+def _take_second_answers() -> None:
+    """Two tabs share a lock, and Label Studio refuses a second answer that carries that lock's id."""
+    from tasks.serializers import NextTaskSerializer
+
+    NextTaskSerializer.get_unique_lock_id = lambda *_: None
 
 
 def _migrate() -> None:

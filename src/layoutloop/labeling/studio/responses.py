@@ -8,8 +8,7 @@ from pydantic import AwareDatetime, BaseModel, FiniteFloat, ValidationError
 
 from layoutloop.errors import UserError, explain
 from layoutloop.labeling.entries import Question, Response
-from layoutloop.labeling.studio.backend import Task
-from layoutloop.labeling.studio.forms import QUESTION_FIELD
+from layoutloop.labeling.studio.backend import QUESTION_FIELD, Task
 from layoutloop.layout.text_files import json_items
 
 _UNREADABLE = "?"
@@ -54,11 +53,14 @@ class _Result(BaseModel):
 FIELDS = ",".join({**_Task.model_fields, **_Annotation.model_fields, **_Account.model_fields})
 
 
+def question_in(task: Mapping[str, Any]) -> Question | None:
+    return Question.parse(meta.get(QUESTION_FIELD)) if isinstance(meta := task.get("meta"), dict) else None
+
+
 def read_task(content: Any, people: Mapping[int, str]) -> Task | None:
     """None if the task is not one of ours. `people` has the name of each account's number."""
     task = _Task.model_validate(content)
-    question = Question.parse(task.meta.get(QUESTION_FIELD)) if isinstance(task.meta, dict) else None
-    if question is None:
+    if (question := question_in(content)) is None:
         return None
     return Task(task.id, question, tuple(_response(question, task.id, one, people) for one in task.annotations))
 

@@ -18,6 +18,7 @@ _SETTINGS = {
     "ALLOWED_HOSTS": "127.0.0.1,localhost",
     "CORS_ALLOW_ALL_ORIGINS": "false",
     "ENABLE_LOCAL_FILES_STORAGE": "false",
+    "TASK_LOCK_TTL": "1800",  # seconds. By default, whoever closes a tab keeps its task from the others for a day
     "DEBUG": "false",
     "LOG_LEVEL": "ERROR",
     "COLLECT_ANALYTICS": "false",
