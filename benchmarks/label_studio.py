@@ -57,22 +57,25 @@ def annotate_all(workspace: Path) -> None:
         )
 
 
+def set_people(workspace: Path, **values: object) -> None:
+    params = (yaml := YAML()).load(workspace / paths.PARAMS)
+    params["people"].update(values)
+    yaml.dump(params, workspace / paths.PARAMS)
+
+
 def main(workspace: Path) -> None:
-    access, params, yaml = Access.find(workspace), workspace / paths.PARAMS, YAML()
-    content, lead = yaml.load(params), [read_json(workspace / paths.STUDIO_SECRETS)["user"]]
-    content["people"].update(annotators=lead, inspectors=lead, auditors=lead, separate_roles=False)
-    content["people"]["items"].update(train=ITEMS, test=0)
-    yaml.dump(content, params)
+    access, rules = Access.find(workspace), WorkflowParams.load(workspace / paths.PARAMS)
+    set_people(workspace, items={"train": ITEMS, "test": 0})
     designs = [sample.layout for sample in synthesise("it", SyntheticSource(kind="posters", count=DESIGNS, seed=0))]
     pictures = [forms.layout_uri(layout) for layout in designs]
     first = Candidate("0", "it", "synthetic", "train", designs[0], "0", None, None)
     items = [replace(first, id=str(row), layout=designs[row % DESIGNS]) for row in range(ITEMS)]
-    open_batch(Ledger(journal_of(workspace)), "train", {"generator": items}, WorkflowParams.load(params))
+    open_batch(Ledger(journal_of(workspace)), "train", [("generator", [one]) for one in items], rules, posters=False)
 
     seconds: dict[str, float] = {}
     client = LabelStudio(base_url=access.url, api_key=access.token, timeout=600, max_retries=0)
     with (
-        patch.object(forms, "layout_uri", lambda layout, _: pictures[int(layout.id) % DESIGNS]),
+        patch.object(forms, "layout_uri", lambda layout, *_: pictures[int(layout.id) % DESIGNS]),
         timed(seconds, "sync, publishing"),
     ):
         sync_labels(workspace)
@@ -95,15 +98,24 @@ def main(workspace: Path) -> None:
     print(f"sync takes {sync / sdk:.2f} times as long as the bare SDK")
 
 
-if __name__ == "__main__":
+@contextmanager
+def served_workspace() -> Iterator[Path]:
+    """With a server of its own, on which the lead has every role."""
     with TemporaryDirectory() as scratch:
-        init_workspace(Path(scratch), "smoke")
+        init_workspace(workspace := Path(scratch), "smoke")
         with socket.create_server(("127.0.0.1", 0)) as listener:
             port = listener.getsockname()[1]
         command = [Path(sys.executable).with_name("layoutloop"), "labels", "serve", "--port", str(port)]
         with subprocess.Popen(command, cwd=scratch, stdout=subprocess.PIPE) as server:
             try:
                 server.stdout.readline()
-                main(Path(scratch))
+                lead = [read_json(workspace / paths.STUDIO_SECRETS)["user"]]
+                set_people(workspace, annotators=lead, inspectors=lead, auditors=lead, separate_roles=False)
+                yield workspace
             finally:
                 server.terminate()
+
+
+if __name__ == "__main__":
+    with served_workspace() as folder:
+        main(folder)
