@@ -245,7 +245,7 @@ class ServerBackend:
             if status in (401, 403):
                 cure = f"the token has expired or is wrong; put a new one in {TOKEN_VARIABLE}"
             elif status == 413:
-                cure = "one task is too large for its gateway; allow larger requests there"
+                cure = "one task or the guidelines are too large for its gateway; allow larger requests there"
             elif status < 429:
                 cure = f"{URL_VARIABLE} must be the address of its start page, after any redirect"
             kind = PassingFault if status == 401 or status >= 429 else UserError
