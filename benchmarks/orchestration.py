@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from measuring import measure
+from measuring import Usage, measure
 
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store.graph import dvc_environment
@@ -15,6 +15,15 @@ COMMANDS = {
 }
 
 
+def nothing_to_do(workspace: Path, command: tuple[str, ...]) -> Usage:
+    """The median of five, since one takes only seconds."""
+    return sorted((measure(workspace, *command) for _ in range(5)), key=lambda usage: usage.seconds)[2]
+
+
+def _words(usage: Usage) -> str:
+    return f"{usage.seconds:.1f} s, {usage.cpu_seconds:.1f} CPU-s"
+
+
 def main() -> None:
     os.environ |= dvc_environment()
     os.environ.pop("PREFECT_API_URL", None)
@@ -22,12 +31,13 @@ def main() -> None:
         usage = {}
         for name, command in COMMANDS.items():
             init_workspace(workspace := Path(folder, name), "smoke")
-            usage[name] = measure(workspace, *command), measure(workspace, *command)
+            usage[name] = measure(workspace, *command), nothing_to_do(workspace, command)
     for name, (clean, again) in usage.items():
+        print(f"{name}: {_words(clean)}; with nothing to do, {_words(again)}")
+    for case, ours, dvcs in zip(("clean", "nothing to do"), usage["layoutloop run"], usage["dvc repro"], strict=True):
         print(
-            f"{name}: {clean.seconds:.0f} s, {clean.cpu_seconds:.0f} CPU-s; with nothing to do, {again.seconds:.1f} s"
+            f"ratio, {case}: {ours.seconds / dvcs.seconds:.2f}; in CPU time {ours.cpu_seconds / dvcs.cpu_seconds:.2f}"
         )
-    print(f"ratio: {usage['layoutloop run'][0].seconds / usage['dvc repro'][0].seconds:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,23 @@
-"""A stage's tables and picture sheets as Prefect artifacts."""
+"""A stage's progress, tables and picture sheets as Prefect artifacts."""
 
 import hashlib
+import math
 import re
+import time
 from pathlib import Path
 from typing import cast
 from uuid import UUID
 
+from prefect import get_client
 from prefect.artifacts import (
-    create_image_artifact,
     create_markdown_artifact,
     create_progress_artifact,
     update_progress_artifact,
 )
+from prefect.client.schemas.actions import ArtifactUpdate
 
+from layoutloop.flows.loss_curve import loss_curve_uri
+from layoutloop.flows.progress import WARNING_PREFIX, Progress
 from layoutloop.flows.records import if_the_server_answers
 from layoutloop.report.figures import TABLES, provenance
 from layoutloop.report.markdown import as_table, as_text
@@ -21,6 +26,8 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.graph import outputs_of, stage_entry
 
+_UPDATE_SECONDS = 5
+
 
 def name_of(workspace: Path) -> str:
     """For deployments and artifacts, which several workspaces may have on one server."""
@@ -28,15 +35,46 @@ def name_of(workspace: Path) -> str:
     return "-".join([*words, hashlib.sha256(bytes(workspace)).hexdigest()[:6]])
 
 
-class ProgressBar:
+def _as_picture(uri: str) -> str:
+    """In Markdown, since an image artifact's page prints the whole URI across its other text."""
+    return f"![]({uri})"
+
+
+class LiveProgress:
+    """A running stage's progress bar and loss curve. Each is one artifact, which is updated in place."""
+
     def __init__(self, stage: str) -> None:
-        self.stage = stage
-        self.artifact: UUID | None = None
+        self.stage, self.shown_at = stage, -math.inf
+        self.unshown: Progress | None = None
+        self.losses: list[tuple[int, float]] = []
+        self.bar: UUID | None = None
+        self.curve: UUID | None = None
+
+    def add(self, progress: Progress) -> None:
+        self.unshown = progress
+        if progress.loss is not None:
+            earlier = [point for point in self.losses if point[0] < progress.done]  # a stage may train twice
+            self.losses = [*earlier, (progress.done, progress.loss)]
+        if time.monotonic() - self.shown_at >= _UPDATE_SECONDS:
+            self.show()
+
+    def show(self) -> None:
+        if self.unshown:
+            self._publish(self.unshown)
+            self.unshown, self.shown_at = None, time.monotonic()
 
     @if_the_server_answers
-    def show(self, share: float) -> None:
-        self.artifact = self.artifact or cast(UUID, create_progress_artifact(0, description=self.stage))
-        update_progress_artifact(self.artifact, 100 * share)
+    def _publish(self, progress: Progress) -> None:
+        self.bar = self.bar or cast(UUID, create_progress_artifact(0, description=self.stage))
+        update_progress_artifact(self.bar, 100 * progress.share)
+        if progress.loss is None:
+            return
+        picture = _as_picture(loss_curve_uri(self.losses, progress.total))
+        if self.curve is None:
+            self.curve = cast(UUID, create_markdown_artifact(picture, description=f"{self.stage} loss"))
+        else:
+            with get_client(sync_client=True) as client:
+                client.update_artifact(self.curve, ArtifactUpdate(data=picture))
 
 
 @if_the_server_answers
@@ -44,12 +82,19 @@ def publish_text(workspace: Path, name: str, markdown: str) -> None:
     create_markdown_artifact(markdown, key=f"{name}-{name_of(workspace)}", description=name)
 
 
+def publish_summary(workspace: Path, lines: list[str]) -> None:
+    """As a list, whose lines wrap, with the warnings first."""
+    warnings = [line for line in lines if line.startswith(WARNING_PREFIX)]
+    items = [f"**{as_text(line)}**" for line in warnings] + [as_text(line) for line in lines if line not in warnings]
+    publish_text(workspace, "summary", "".join(f"- {item}\n" for item in items))
+
+
 @if_the_server_answers
 def publish_outputs(workspace: Path, stage: str, *, with_sheets: bool) -> None:
     for path in outputs_of(stage_entry(workspace, stage)):
         if path.parent == paths.SHEETS and with_sheets:
             key, uri = f"{path.stem}-sheet-{name_of(workspace)}", picture_uri((workspace / path).read_bytes())
-            create_image_artifact(uri, key=key, description=f"{path.stem} sheet")
+            create_markdown_artifact(_as_picture(uri), key=key, description=f"{path.stem} sheet")
         elif path.parent == paths.REPORTS and path.suffix == ".json" and path.stem in TABLES:
             report = read_json(workspace / path)
             if rows := TABLES[path.stem](report):

@@ -1,26 +1,36 @@
 """The Prefect flow: DVC's stages as tasks, side by side where the graph and the machine allow."""
 
+import logging
 from collections import Counter
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_client
+from prefect import flow, get_client, get_run_logger
 from prefect.futures import PrefectFuture, wait
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import MESSAGE_PREFIX, UserError
-from layoutloop.flows.artifacts import publish_text
-from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.flows.artifacts import publish_summary, publish_text
+from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay
 from layoutloop.flows.records import if_the_server_answers
 from layoutloop.flows.resources import Claim, Resources, visible_gpus
+from layoutloop.flows.run_params import next_run
 from layoutloop.flows.snapshot import merged_journal
-from layoutloop.flows.stages import NOT_REACHED, RAN, UP_TO_DATE, WAITING, RunningStages, pass_over, reproduce
-from layoutloop.flows.summary import closing_lines
+from layoutloop.flows.stages import (
+    NOT_REACHED,
+    RAN,
+    UP_TO_DATE,
+    WAITING,
+    RunningStages,
+    StageCrashed,
+    pass_over,
+    reproduce,
+)
+from layoutloop.flows.summary import closing_lines, experiment_in
 from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import usable_cores
-from layoutloop.report.markdown import as_code_block
 from layoutloop.store import paths
 from layoutloop.store.graph import (
     Busy,
@@ -43,6 +53,8 @@ _WORDS = {RAN: "ran", UP_TO_DATE: "up to date", WAITING: "waits for labels", NOT
 
 # Of this process's runs. Prefect hands one back only if its server is there to take it.
 outcomes: list[State[Any]] = []
+# What the command has just asked DVC. As a parameter of the flow it would be stored and shown.
+known_changes: dict[Path, dict[str, list[str]]] = {}
 
 
 class _Run:
@@ -114,13 +126,15 @@ class _Run:
             return Cancelled(message="cancelled; run again to go on from here")
         if self.failures:
             message = str(self.states[self.failures[0]].message)
-            crash = f"the stage {self.failures[0]} failed: {message}"
+            cause = message.split(f"{StageCrashed.__name__}: ", 1)[-1]
+            crash = f"the stage {self.failures[0]} failed: {cause}"
             return Failed(message=message if message.startswith(MESSAGE_PREFIX) else crash)
         if waiting := [state.message for state in self.states.values() if state.name == WAITING and state.message]:
             return Completed(name=WAITING, message="\n".join(waiting))
         ran = sum(state.name == RAN for state in self.states.values())
-        lines = [f"{ran} of {len(self.graph)} stages ran", *closing_lines(self.stages.workspace, self.graph)]
-        publish_text(self.stages.workspace, "summary", as_code_block("\n".join(lines)))
+        workspace = self.stages.workspace
+        lines = [f"{ran} of {len(self.graph)} stages ran", *closing_lines(workspace, self.graph)]
+        publish_summary(workspace, lines)
         return Completed(message="\n".join(lines))
 
 
@@ -131,7 +145,8 @@ def _resources_of(entry: Entry) -> str | None:
 
 def _changes_to_run_on(workspace: Path) -> dict[str, list[str]]:
     """After `git pull` a pointer may name newer data than is here, and DVC would point it back at the old."""
-    if str(paths.LABEL_POINTER) in (found := changes(workspace)):
+    found = known_changes.pop(workspace, None) or changes(workspace)
+    if str(paths.LABEL_POINTER) in found:
         with merged_journal(workspace):
             pass
         found = changes(workspace)
@@ -156,14 +171,38 @@ def pipeline(workspace: Path, target: str | None = None, force: bool = False) ->
     With `force`, the target runs even if it is up to date.
     """
     outcomes.append(state := _run(workspace, target, force))
+    for line in str(state.message).splitlines():
+        level = logging.WARNING if line.startswith(WARNING_PREFIX) else logging.INFO
+        get_run_logger().log(logging.ERROR if state.is_failed() else level, "%s", line)
     return state
+
+
+@if_the_server_answers
+def _rename(name: str) -> None:
+    with get_client(sync_client=True) as client:
+        client.set_flow_run_name(flow_run.id, name)
+
+
+def _introduce(workspace: Path, *, is_refused: bool = False) -> str:
+    """Shows the run's params, and names it after those that changed. Returns that name."""
+    params = next_run(workspace, is_refused=is_refused)
+    _rename(params.name)
+    for line in params.lines():
+        get_run_logger().info("%s", line)
+    publish_text(workspace, "params", params.markdown())
+    return params.name
 
 
 def _run(workspace: Path, target: str | None, force: bool) -> State[Any]:
     try:
         with only_run_in(workspace), chdir(workspace):
-            require_upgraded(workspace)
-            check_params()
+            try:
+                require_upgraded(workspace)
+                check_params()
+            except UserError:
+                _introduce(workspace, is_refused=True)
+                raise
+            name = _introduce(workspace)
             graph = read_graph(workspace, target)
             forced = named_by(target, graph) if force and target else set()
             if frozen := [stage for stage in forced if stage_entry(workspace, stage).get("frozen")]:
@@ -177,8 +216,12 @@ def _run(workspace: Path, target: str | None, force: bool) -> State[Any]:
                 except BaseException:
                     run.stages.stop()
                     raise
-            return run.outcome()
+            state = run.outcome()
+            if experiment := experiment_in(str(state.message).splitlines()):
+                _rename(f"{name} ({experiment})")
+            return state
     except Busy as error:
+        _rename("skipped: the workspace is busy")
         return Cancelled(message=f"{MESSAGE_PREFIX}{error}")
     except UserError as error:
         return Failed(message=f"{MESSAGE_PREFIX}{error}")

@@ -1,5 +1,6 @@
 """The run in the terminal: a line for each stage, which in a real terminal moves while the stage runs."""
 
+import re
 import threading
 import time
 from dataclasses import dataclass, field
@@ -12,7 +13,29 @@ from rich.text import Text
 
 from layoutloop.store.atomic import read_json, write_json
 
+WARNING_PREFIX = "warning: "
+
 _BAR, _QUIET_SECONDS = 20, 30
+_PROGRESS = re.compile(r"\w+ (\d+) of (\d+), (?:loss (-?\d+\.\d+), )?(?:.*, )?(\d+) s left")
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int
+    loss: float | None
+    seconds_left: int
+
+    @property
+    def share(self) -> float:
+        return min(self.done / max(self.total, 1), 1)
+
+
+def progress_in(line: str) -> Progress | None:
+    """What a line of a stage's output says of its progress."""
+    if not (match := _PROGRESS.fullmatch(line)):
+        return None
+    return Progress(int(match[1]), int(match[2]), float(match[3]) if match[3] else None, int(match[4]))
 
 
 def duration(seconds: float) -> str:
@@ -26,7 +49,7 @@ def duration(seconds: float) -> str:
 
 
 @dataclass
-class _Progress:
+class _Running:
     started: float = field(default_factory=time.monotonic)
     printed: float = field(default_factory=time.monotonic)
     share: float | None = None
@@ -39,7 +62,7 @@ class ProgressDisplay:
     def __init__(self, stages: list[str], timings: Path, console: Console | None = None) -> None:
         self.width, self.total, self.finished, self.timings = max(map(len, stages)), len(stages), 0, timings
         self.last_seconds: dict[str, float] = read_json(timings) if timings.exists() else {}
-        self.running: dict[str, _Progress] = {}
+        self.running: dict[str, _Running] = {}
         self.console, self.lock = console or Console(stderr=True), threading.Lock()
         self.live = Live(console=self.console, get_renderable=self._moving_lines, transient=True, refresh_per_second=1)
 
@@ -53,7 +76,7 @@ class ProgressDisplay:
 
     def start(self, stage: str) -> None:
         expected = self.last_seconds.get(stage)
-        self.running[stage] = _Progress(ends=None if expected is None else time.monotonic() + expected)
+        self.running[stage] = _Running(ends=None if expected is None else time.monotonic() + expected)
         if not self.console.is_terminal:
             self.say(stage, "started" + ("" if expected is None else f", about {duration(expected)} left"))
 

@@ -1,24 +1,24 @@
-"""The Prefect server of a command: the team's, or one on loopback whose history stays in the workspace."""
+"""The Prefect server of a command: the team's, or the workspace's own, which all its commands share."""
 
 import os
-import secrets
 import socket
+import stat
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from typing import TextIO
 
 import httpx
-from filelock import FileLock
 
 from layoutloop.errors import UserError
-from layoutloop.flows import supervisor
-from layoutloop.store import paths
+from layoutloop.flows.server_state import ServerState
+from layoutloop.store.atomic import write_text
 
 _HOST = "127.0.0.1"
+_PORTS = range(4200, 4300)
 _STARTING_SECONDS = 300
 
 
@@ -27,22 +27,14 @@ def teams_server() -> str | None:
 
 
 @contextmanager
-def prefect_server(workspace: Path, *, takes_orders: bool = False) -> Iterator[None]:
-    """Enter it before Prefect is imported, which reads its settings then.
-
-    A command that `takes_orders` runs whatever the server's records say, so from then on ours asks for a password.
-    """
+def prefect_server(workspace: Path) -> Iterator[ServerState | None]:
+    """Yields nothing for the team's. Enter it before Prefect is imported, which reads its settings then."""
     if url := teams_server():
         _require_answer(url)
-        yield
-        return
-    if takes_orders and not (password := workspace / paths.PREFECT_PASSWORD).exists():
-        password.parent.mkdir(exist_ok=True)
-        with NamedTemporaryFile("w", dir=password.parent, delete=False) as file:  # which only its owner can read
-            file.write(f"layoutloop:{secrets.token_urlsafe()}")
-        Path(file.name).replace(password)
-    with loopback_server(workspace, port=0):
-        yield
+        yield None
+    else:
+        with own_server(workspace) as state:
+            yield state
 
 
 def _require_answer(url: str) -> None:
@@ -63,56 +55,128 @@ def _require_answer(url: str) -> None:
 
 
 @contextmanager
-def loopback_server(workspace: Path, port: int) -> Iterator[str]:
-    """Yields the address of its pages. Port 0 is any free one. Several may share the history."""
-    home = workspace / paths.PREFECT_HOME
-    home.mkdir(parents=True, exist_ok=True)
-    try:
-        with socket.create_server((_HOST, port)) as probe:
-            port = probe.getsockname()[1]
-    except OSError as error:
-        raise UserError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from error
-    address, log = f"http://{_HOST}:{port}", home / "server.log"
-    os.environ |= _settings(home, address)
-    if (password := workspace / paths.PREFECT_PASSWORD).exists():
-        names = ("PREFECT_SERVER_API_AUTH_STRING", "PREFECT_API_AUTH_STRING")
-        os.environ |= dict.fromkeys(names, password.read_text(encoding="utf-8").strip())
-        print(f"Prefect's pages ask for the password in {password}", file=sys.stderr)
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", _HOST, "--port", str(port)]
+def own_server(workspace: Path, port: int | None = None) -> Iterator[ServerState]:
+    """Joins the workspace's server, or starts it. It ends with its last command, unless a browser has used it."""
+    state = ServerState(workspace)
+    _make_private(state.home)
     process = None
     try:
-        # Two first starts at once would both create the tables.
-        with FileLock(home / "starting.lock"), log.open("w") as output:
-            process = supervisor.start(command, cwd=home, stdout=output, stderr=subprocess.STDOUT)
+        with state.client_lock():
+            with state.exclusive():
+                if not state.is_running():
+                    process = _start(workspace, state, port)
+                elif port not in (None, state.port()):
+                    raise UserError(f"the workspace's server is running at {_address(state)}; leave out --port")
+                os.environ |= _client_settings(state)
             import prefect.flow_engine  # noqa: F401  (takes seconds, which pass while the server starts)
 
-            _await(process, address, log)
-        yield address
+            _await_start(state)
+            try:
+                yield state
+            finally:
+                if state.was_visited():  # a hidden tab asks for nothing, so its time counts from now
+                    state.note_visit()
     finally:
-        if process:
-            supervisor.release(process)
+        _await_stop(state)
+        if process and not state.is_running():
             process.wait()
 
 
-def _settings(home: Path, address: str) -> dict[str, str]:
+def link_to(page: str, state: ServerState | None, shown_on: TextIO) -> str:
+    """In a terminal the link signs its reader in. A log may have other readers, so it names the password's file."""
+    if state is None:
+        return page
+    if shown_on.isatty():
+        return f"{page}?ticket={state.issue_ticket()}"
+    return f"{page} (its password is in {state.password_file})"
+
+
+def _address(state: ServerState) -> str:
+    return f"http://{_HOST}:{state.port()}"
+
+
+def _make_private(home: Path) -> None:
+    """The history holds the team's pictures. A group that can write to the workspace shares it on purpose."""
+    home.mkdir(parents=True, exist_ok=True)
+    mode = stat.S_IMODE(home.stat().st_mode)
+    outsiders = stat.S_IRWXO if mode & stat.S_IWGRP else stat.S_IRWXO | stat.S_IRWXG
+    if mode & outsiders and home.stat().st_uid == os.getuid():
+        home.chmod(mode & ~outsiders)
+
+
+def _listen(state: ServerState, chosen: int | None) -> socket.socket:
+    """On the workspace's port. If another program has taken that, the workspace moves to a free one for good."""
+    usual = state.port()
+    for port in [chosen] if chosen else [*filter(None, [usual]), *_PORTS]:
+        try:
+            listener = socket.create_server((_HOST, port))
+        except OSError as error:
+            reason = os.strerror(error.errno or 0)
+            continue
+        if not chosen and usual not in (None, port):
+            print(f"note: port {usual} is taken, so the workspace's pages move to port {port}", file=sys.stderr)
+        return listener
+    raise UserError(f"cannot listen on port {port}: {reason}; choose another with `layoutloop monitor --port`")
+
+
+def _start(workspace: Path, state: ServerState, port: int | None) -> "subprocess.Popen[bytes]":
+    """The server inherits its socket and its lock, so whoever holds the lock also holds the port."""
+    with _listen(state, port) as listener, state.server_lock() as lock, state.log.open("w") as log:
+        write_text(state.port_file, str(listener.getsockname()[1]))
+        state.renew_credentials()
+        state.forget_visits()
+        settings = {
+            "PREFECT_SERVER_API_AUTH_STRING": state.password(),
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": _address(state),
+            "PREFECT_SERVER_UI_API_URL": "/api",
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # takes seconds, and no flow of ours has a block
+        }
+        return subprocess.Popen(
+            [sys.executable, "-m", "layoutloop.flows.server_process", workspace, str(listener.fileno())],
+            cwd=state.home,
+            env=os.environ | _client_settings(state) | settings,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            pass_fds=[listener.fileno(), lock.fileno()],
+            start_new_session=True,
+        )
+
+
+def _client_settings(state: ServerState) -> dict[str, str]:
+    try:
+        password = state.password()
+    except OSError as error:
+        raise UserError(
+            f"the workspace's server is running, but {state.password_file} cannot be read: {error.strerror}; "
+            "whoever started it can end it with `layoutloop monitor` and Ctrl-C"
+        ) from error
     unproxied = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), _HOST]))
     return {
-        "PREFECT_HOME": str(home),
-        "PREFECT_API_URL": f"{address}/api",
-        "PREFECT_SERVER_UI_API_URL": "/api",
-        # It may have no password, so no other site's page may call it.
-        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
+        "PREFECT_HOME": str(state.home),
+        "PREFECT_API_URL": f"{_address(state)}/api",
+        "PREFECT_API_AUTH_STRING": password,
+        "PREFECT_UI_URL": f"{_address(state)}/v2",  # a run's address without it opens Prefect's old interface
         "no_proxy": unproxied,
         "NO_PROXY": unproxied,
     }
 
 
-def _await(process: "subprocess.Popen[str]", address: str, log: Path) -> None:
+def _await_start(state: ServerState) -> None:
     deadline = time.monotonic() + _STARTING_SECONDS
     with httpx.Client(trust_env=False) as client:
-        while process.poll() is None and time.monotonic() < deadline:
+        while state.is_running() and time.monotonic() < deadline:
             with suppress(httpx.TransportError):
-                if client.get(f"{address}/api/health").is_success:
+                if client.get(f"{_address(state)}/api/health").is_success:
                     return
             time.sleep(0.2)
-    raise UserError(f"the workspace's Prefect server did not start; see {log}, and check that the disk has room")
+    raise UserError(f"the workspace's Prefect server did not start; see {state.log}, and check that the disk has room")
+
+
+def _await_stop(state: ServerState) -> None:
+    """So that the history is closed when the last command returns."""
+    while True:
+        with state.exclusive():
+            if not state.is_running() or state.is_needed():
+                return
+        time.sleep(0.1)

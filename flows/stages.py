@@ -1,5 +1,6 @@
 """One DVC stage as a Prefect task, and the reading of what `dvc repro` prints for it."""
 
+import logging
 import re
 import subprocess
 import threading
@@ -15,11 +16,10 @@ from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import MESSAGE_PREFIX, WAITING_PREFIX
 from layoutloop.flows import supervisor
-from layoutloop.flows.artifacts import ProgressBar, publish_outputs
-from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.flows.artifacts import LiveProgress, publish_outputs
+from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay, progress_in
 from layoutloop.store.graph import dvc_environment
 
-_PROGRESS = re.compile(r"\w+ (\d+) of (\d+), (?:.*, )?(\d+) s left")
 _DVC_ERROR, _STAGE_FAILED = "ERROR: ", ": failed to run: "
 _DVC_CHATTER = re.compile(
     r"\s*(To track the changes|git add |To enable auto staging|dvc config core|Use `dvc push`|Running stage|> python"
@@ -34,6 +34,7 @@ class Output:
 
     unchanged: bool = False
     mistake: str | None = None
+    ending: str = "was killed"
     waiting: list[str] = field(default_factory=list)
     last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=60))
 
@@ -50,18 +51,22 @@ class Output:
             return True
         elif _STAGE_FAILED not in line:
             self.mistake = self.mistake or f"DVC: {line.removeprefix(_DVC_ERROR)}"
+        else:
+            self.ending = line.rpartition(", ")[2]
         return False
 
-
-def progress_in(line: str) -> tuple[float, float] | None:
-    """The share that is done, and the seconds left."""
-    match = _PROGRESS.fullmatch(line)
-    return (min(int(match[1]) / max(int(match[2]), 1), 1), int(match[3])) if match else None
+    def cause(self) -> str:
+        """Of a crash. The last line of a traceback names the exception."""
+        return f"{self.ending}; its last line was: {self.last_lines[-1]}" if self.last_lines else self.ending
 
 
 RAN, UP_TO_DATE, WAITING, NOT_REACHED = "Ran", "UpToDate", "WaitingForLabels", "NotReached"
 
 _RETRY_SECONDS = [2.0, 10.0]
+
+# Prefect logs the end of every task that is not completed as an error, which would bury a real one.
+_HARMLESS = tuple(f"Finished in state {name}" for name in (UP_TO_DATE, NOT_REACHED))
+logging.getLogger("prefect.task_runs").addFilter(lambda record: not record.getMessage().startswith(_HARMLESS))
 
 
 class StageCrashed(Exception):
@@ -109,18 +114,19 @@ def reproduce(stages: RunningStages, stage: str, gpus: tuple[str, ...], force: b
     if (process := stages.start(stage, gpus, force)) is None:
         return Cancelled()
     stages.display.start(stage)
-    log, output, bar = get_run_logger(), Output(), ProgressBar(stage)
+    log, output, live = get_run_logger(), Output(), LiveProgress(stage)
     with process:
         for line in filter(None, map(str.rstrip, process.stdout or ())):
             if stages.stopped or not output.take(line):
                 continue
-            log.info("%s", line)
+            log.log(logging.WARNING if line.startswith(WARNING_PREFIX) else logging.INFO, "%s", line)
             if progress := progress_in(line):
-                stages.display.advance(stage, *progress)
-                bar.show(progress[0])
-            elif line.startswith("warning: "):
+                stages.display.advance(stage, progress.share, progress.seconds_left)
+                live.add(progress)
+            elif line.startswith(WARNING_PREFIX):
                 stages.display.say(stage, line)
         process.wait()
+    live.show()
     if stages.stopped and process.returncode:
         return Cancelled()
     if output.waiting:
@@ -133,9 +139,9 @@ def reproduce(stages: RunningStages, stage: str, gpus: tuple[str, ...], force: b
         for line in output.last_lines:
             stages.display.say(stage, line)
         stages.display.say(stage, f"crashed in try {task_run.run_count} of {len(_RETRY_SECONDS) + 1}")
-        raise StageCrashed(stage)
+        raise StageCrashed(output.cause())
     publish_outputs(stages.workspace, stage, with_sheets=not output.unchanged)
-    return Completed(name=UP_TO_DATE if output.unchanged else RAN)
+    return _passed_over(UP_TO_DATE) if output.unchanged else Completed(name=RAN)
 
 
 @task(name="stage", task_run_name="{stage}", cache_policy=NO_CACHE)
@@ -143,4 +149,9 @@ def pass_over(workspace: Path, stage: str, reason: str) -> State[Any]:
     """Shows a stage that is not started."""
     if reason == UP_TO_DATE:
         publish_outputs(workspace, stage, with_sheets=False)
-    return Cancelled(name=reason) if reason == NOT_REACHED else Completed(name=reason)
+    return _passed_over(reason)
+
+
+def _passed_over(reason: str) -> State[Any]:
+    """Prefect colours a task by its state's type alone. Cancelled is grey, which leaves green to what ran."""
+    return Completed(name=reason) if reason == WAITING else Cancelled(name=reason)

@@ -1,6 +1,8 @@
 """What follows a run in which every stage succeeded: the experiment, the headline figures and what to do next."""
 
+import re
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from layoutloop.models import MODEL_FOLDERS
@@ -46,9 +48,14 @@ def save_experiment(workspace: Path) -> str:
     return name
 
 
-def closing_lines(workspace: Path, graph: Graph) -> list[str]:
+def experiment_in(lines: list[str]) -> str | None:
+    """The name that closing lines give."""
+    return next((found[1] for line in lines if (found := re.match(r"saved as the experiment (\S+);", line))), None)
+
+
+def closing_lines(workspace: Path, graph: Graph, stale: Collection[str] | None = None) -> list[str]:
     """A run is finished if it reached the last stage under the params as they are, even if more labels have come."""
-    stale = changes(workspace)
+    stale = changes(workspace) if stale is None else stale
     still_due = [f"next: `layoutloop run`, for what is stale: {', '.join(stale)}"] * bool(stale)
     if stale and ("report" not in graph or "check" in stale):
         return still_due

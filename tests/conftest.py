@@ -59,5 +59,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "studio":
             item.add_marker(pytest.mark.xdist_group("studio"))
-        elif item.path.name in ("test_operating.py", "test_design.py"):
+        elif item.path.name in ("test_operating.py", "test_own_server.py", "test_design.py"):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))

@@ -7,9 +7,29 @@ from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
+from ruamel.yaml import YAML
 
+from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store.graph import dvc_environment
 from tests.studio.servers import free_port
+
+UNTIL_ALLOWED = "touch started; until test -e allowed; do sleep 0.2; done"
+
+
+def write_chain(folder, **scripts):
+    """Makes a workspace whose stages run these scripts, each needing the one before."""
+    init_workspace(folder, "smoke")
+    stages, deps = {}, []
+    for name, script in scripts.items():
+        stages[name] = {"cmd": f"{script}; echo done > {name}.txt", "deps": deps, "outs": [f"{name}.txt"]}
+        deps = [f"{name}.txt"]
+    YAML().dump({"stages": stages}, folder / "dvc.yaml")
+    return folder
+
+
+def runs_in(api, folder):
+    runs = api.post("/flow_runs/filter", json={"sort": "START_TIME_ASC"}).json()
+    return [one for one in runs if one["parameters"]["workspace"] == str(folder) and one["state_type"] != "SCHEDULED"]
 
 
 def wait_for(condition):

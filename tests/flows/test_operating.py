@@ -4,9 +4,9 @@ import json
 import re
 import signal
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import partial
 
-import httpx
 import psutil
 import pytest
 from ruamel.yaml import YAML
@@ -14,15 +14,12 @@ from ruamel.yaml import YAML
 from layoutloop.flows.snapshot import journal_of
 from layoutloop.labeling.journal import Journal
 from layoutloop.processes import usable_cores
-from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
-from tests.flows.servers import background, teams_server, wait_for
+from tests.flows.servers import UNTIL_ALLOWED, background, runs_in, teams_server, wait_for, write_chain
 from tests.pipeline.workspaces import run
 from tests.studio.servers import free_port
 
 pytestmark = pytest.mark.slow
-
-UNTIL_ALLOWED = "touch started; until test -e allowed; do sleep 0.2; done"
 
 
 @pytest.fixture(scope="module")
@@ -33,23 +30,7 @@ def api(tmp_path_factory):
 
 @pytest.fixture
 def chain(tmp_path, api):
-    """Makes a workspace whose stages run these scripts, each needing the one before."""
-
-    def make(**scripts):
-        init_workspace(folder := tmp_path / "work space", "smoke")
-        stages, deps = {}, []
-        for name, script in scripts.items():
-            stages[name] = {"cmd": f"{script}; echo done > {name}.txt", "deps": deps, "outs": [f"{name}.txt"]}
-            deps = [f"{name}.txt"]
-        YAML().dump({"stages": stages}, folder / "dvc.yaml")
-        return folder
-
-    return make
-
-
-def runs_in(api, folder):
-    runs = api.post("/flow_runs/filter", json={"sort": "START_TIME_ASC"}).json()
-    return [one for one in runs if one["parameters"]["workspace"] == str(folder) and one["start_time"]]
+    return partial(write_chain, tmp_path / "work space")
 
 
 def tasks_of(api, flow_run):
@@ -75,6 +56,9 @@ def test_each_stage_shows_whether_it_ran_was_up_to_date_or_waits(api, chain):
         expected = {"first": first, "gate": "WaitingForLabels", "last": "WaitingForLabels"}
         wait_for(lambda expected=expected: tasks_of(api, runs_in(api, folder)[-1]) == expected)
     assert not (folder / ".layoutloop/prefect").exists()
+    tasks = api.post("/task_runs/filter", json={"task_runs": {"name": {"any_": ["first"]}}}).json()
+    types = {task["state_name"]: task["state_type"] for task in tasks}
+    assert types["Ran"] != types["UpToDate"]  # which gives a task its colour
 
 
 def test_a_passing_fault_is_retried_and_bad_input_is_not(api, chain):
@@ -86,18 +70,19 @@ def test_a_passing_fault_is_retried_and_bad_input_is_not(api, chain):
     wait_for(lambda: tasks_of(api, runs_in(api, folder)[0]) == expected)
 
 
-@pytest.mark.parametrize("how", ["Ctrl-C", "cancel", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("how", ["Ctrl-C", "pause", "SIGTERM", "SIGKILL"])
 def test_a_stopped_run_leaves_no_process_and_no_lock(api, chain, how):
     folder = chain(first=UNTIL_ALLOWED, last="true")
     with background(folder, "layoutloop", "run", stderr=subprocess.PIPE) as process:
         wait_for((folder / "started").exists)
         assert "another run is under way" in run(folder, "layoutloop", "run", expect=2).stderr
-        if how == "cancel":
-            api.post(f"/flow_runs/{runs_in(api, folder)[0]['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+        if how == "pause":
+            state = {"type": "PAUSED", "name": "Suspended", "state_details": {"pause_reschedule": True}}
+            api.post(f"/flow_runs/{runs_in(api, folder)[0]['id']}/set_state", json={"state": state, "force": True})
         else:
             process.send_signal(signal.SIGINT if how == "Ctrl-C" else signal.Signals[how])
         output = process.communicate(timeout=300)[1]
-    if how in ("Ctrl-C", "cancel"):
+    if how in ("Ctrl-C", "pause"):
         assert process.returncode == 130 and "Traceback" not in output
         assert runs_in(api, folder)[0]["state_name"] == "Cancelled"
     assert_nothing_is_left(folder)
@@ -117,7 +102,7 @@ def test_a_run_beside_plain_dvc_is_refused_as_a_mistake(chain):
     folder = chain(first=UNTIL_ALLOWED)
     with background(folder, "dvc", "repro") as process:
         wait_for((folder / "started").exists)
-        assert "\nerror: a stage is running" in run(folder, "layoutloop", "run", expect=2).stderr
+        assert run(folder, "layoutloop", "run", expect=2).stderr.startswith("error: a stage is running")
         (folder / "allowed").touch()
         assert process.wait(300) == 0
 
@@ -166,7 +151,7 @@ def test_a_process_worker_runs_both_deployments_and_a_cancel_stops_its_stage(api
         return api.get(f"/flow_runs/{flow_run['id']}").json()["state_name"]
 
     def start(deployment):
-        return api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
+        return api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status().json()
 
     with background(tmp_path, "prefect", "worker", "start", "--pool", "ours", "--install-policy", "never"):
         cancelled, synced = start(pipeline), start(annotation)
@@ -193,38 +178,6 @@ def test_a_teams_server_that_is_away_or_misnamed_is_named(api, chain):
     for address in (f"http://127.0.0.1:{free_port()}/api", str(api.base_url).removesuffix("/api/")):
         message = run(folder, "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
         assert message.startswith(f"error: cannot reach the Prefect server at {address}")
-
-
-@contextmanager
-def monitored(folder):
-    with background(folder, "layoutloop", "monitor", "--port", str(free_port()), stdout=subprocess.PIPE) as monitor:
-        yield re.search(r"http://\S+", monitor.stdout.readline())[0] + "/api"
-
-
-def test_a_killed_run_shows_as_crashed_after_the_next(chain, monkeypatch):
-    folder = chain(first=UNTIL_ALLOWED, last="true")
-    monkeypatch.delenv("PREFECT_API_URL")
-    with background(folder, "layoutloop", "run") as process:
-        wait_for((folder / "started").exists)
-        process.kill()
-    assert_nothing_is_left(folder)
-    with monitored(folder) as address, httpx.Client(base_url=address, trust_env=False) as own:
-        assert [one["state_name"] for one in runs_in(own, folder)] == ["Crashed", "Completed"]
-
-
-def test_the_workspaces_own_server_takes_orders_only_with_its_password(chain, monkeypatch):
-    folder = chain(first="true")
-    monkeypatch.delenv("PREFECT_API_URL")
-    with background(folder, "layoutloop", "run", "--every", "0.2"):
-        wait_for((folder / "first.txt").exists)
-    password = folder / paths.PREFECT_PASSWORD
-    assert password.stat().st_mode & 0o777 == 0o600
-    with monitored(folder) as address:
-        assert "refuses us" in run(folder, "layoutloop", "run", expect=2, PREFECT_API_URL=address).stderr
-        answer = httpx.post(
-            f"{address}/deployments/count", auth=tuple(password.read_text().split(":")), trust_env=False
-        )
-        assert answer.json() == 1
 
 
 def test_a_server_that_is_lost_stops_no_stage_and_hides_no_outcome(chain, tmp_path, monkeypatch):

@@ -10,10 +10,11 @@ from prefect.settings import PREFECT_CLIENT_MAX_RETRIES
 from rich.console import Console
 
 from layoutloop.flows import supervisor
-from layoutloop.flows.progress import ProgressDisplay
+from layoutloop.flows.progress import Progress, ProgressDisplay, progress_in
 from layoutloop.flows.records import Outage
 from layoutloop.flows.resources import Claim, Resources, visible_gpus
-from layoutloop.flows.stages import Output, progress_in
+from layoutloop.flows.run_params import next_run
+from layoutloop.flows.stages import Output
 
 
 def test_no_two_stages_share_a_gpu_and_those_that_need_none_go_on():
@@ -55,13 +56,39 @@ def test_only_a_failure_without_a_named_cause_may_pass(lines, mistake):
     assert output.mistake == mistake
 
 
+@pytest.mark.parametrize(
+    ("line", "progress"),
+    [
+        ("step 30 of 120, loss -2.5000, 7200 s left", Progress(30, 120, -2.5, 7200)),
+        ("step 30 of 120, loss nan, 7 s left", Progress(30, 120, None, 7)),
+        ("brief 1 of 2, 3 s left", Progress(1, 2, None, 3)),
+        ("bare: 3 of 3 layouts are usable", None),
+    ],
+)
+def test_progress_and_loss_are_read_from_a_stages_lines(line, progress):
+    assert progress_in(line) == progress
+
+
+def test_a_run_is_named_after_what_changed_since_the_last_one_that_was_not_refused(tmp_path):
+    def name(params, **options):
+        (tmp_path / "params.yaml").write_text(params)
+        return next_run(tmp_path, **options).name
+
+    assert name("a: {b: 1, c: [x]}") == "#1 first params"
+    assert name("a: {b: 1, c: [x]}") == "#2 same params"
+    assert name("a: {b: 2, c: [x]", is_refused=True) == "#3 unreadable params"
+    assert name("a: {b: 2, cc: [x]}", is_refused=True) == '#4 a.b=2, a.cc=["x"] and 1 more'
+    assert name("a: {b: 2, c: [x]}") == "#5 a.b=2"
+    assert name("a: {b: 2}") == "#6 a.c=unset"
+
+
 def test_the_display_shows_progress_and_expects_a_stage_to_take_as_long_as_before(tmp_path):
     (tmp_path / "timings.json").write_text('{"split": 600}')
     console = Console(file=StringIO(), force_terminal=True, color_system=None)
     with ProgressDisplay(["split", "generator"], tmp_path / "timings.json", console) as display:
         display.start("split")
         display.start("generator")
-        display.advance("generator", *progress_in("step 30 of 120, loss 2.5000, 7200 s left"))
+        display.advance("generator", 0.25, 7200)
         display.say("split", "[red]typed[/red]")
         display.live.refresh()
     shown = console.file.getvalue()

@@ -1,18 +1,11 @@
 """What a lead sees of a finished run: in the terminal, in Prefect and on its page."""
 
 import re
-import signal
 import sqlite3
-import subprocess
 from contextlib import closing
 
-import pytest
-
 from layoutloop.store import paths
-from layoutloop.store.graph import dvc_environment
-from tests.browser import browser_page, needs_chromium
 from tests.pipeline.workspaces import report, states
-from tests.studio.servers import free_port
 
 
 def history(workspace, query):
@@ -35,6 +28,9 @@ def test_tables_audits_and_sheets_are_artifacts(finished):
     assert f"{report(finished, 'evaluator')['accuracy']['overall']:.3f}" in artifacts["evaluator"]
     assert "| audited |" in artifacts["audit"]
     assert all("data:image/webp" in artifacts[f"{name} sheet"] for name in ("data", "alignment", "diffusion"))
+    assert all("data:image/svg+xml" in artifacts[f"{name} loss"] for name in ("generator", "diffusion", "align"))
+    assert "| align.beta | 0.5 |" in artifacts["params"]
+    assert "- saved as the experiment run-" in artifacts["summary"]
 
 
 def test_the_terminal_has_a_line_for_each_stage_and_ends_with_figures_and_the_next_step(finished):
@@ -43,20 +39,3 @@ def test_the_terminal_has_a_line_for_each_stage_and_ends_with_figures_and_the_ne
     assert f"{report(finished, 'alignment')['after']['pass_rate']:.1%} after" in text
     assert f"next: open {finished / 'reports/index.html'}" in text
     assert "git add" not in text
-
-
-@pytest.mark.slow
-@needs_chromium
-def test_monitor_shows_the_past_run_in_a_browser(workspace):
-    ((run_id,),), port = history(workspace, "select id from flow_run"), free_port()
-    command = ["layoutloop", "monitor", "--port", str(port)]
-    with subprocess.Popen(command, cwd=workspace, env=dvc_environment(), stdout=subprocess.PIPE) as monitor:
-        try:
-            address = re.search(r"http://127.0.0.1:\d+", monitor.stdout.readline().decode())[0]
-            with browser_page(address) as (page, _):
-                page.goto(f"{address}/runs/flow-run/{run_id}")
-                page.get_by_text(f"{len(states(workspace))} Task runs").first.wait_for()
-                page.get_by_text("bare: 3 of 3 layouts are usable").first.wait_for()
-        finally:
-            monitor.terminate()
-    assert monitor.returncode == -signal.SIGTERM

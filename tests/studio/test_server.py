@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import httpx
 import jwt
 import psutil
 import pytest
@@ -40,6 +41,7 @@ def start(workspace, *command):
 def test_the_server_is_on_loopback_by_invitation_and_keeps_its_secrets(studio, monkeypatch):
     listening = [one.laddr.ip for one in psutil.Process(studio.pid).net_connections() if one.status == "LISTEN"]
     assert listening == ["127.0.0.1"]
+    assert httpx.get(f"{studio.url}/api/projects/", trust_env=False).status_code == 401
     assert studio.sign_up("stranger@example.com", link="/user/signup/") is None
     assert (studio.workspace / paths.STUDIO_SECRETS).stat().st_mode & 0o777 == 0o600
     run(studio.workspace, "git", "check-ignore", paths.STUDIO_SECRETS)

@@ -1,14 +1,19 @@
 """The commands that need Prefect. Each imports it only once its server is chosen."""
 
 import os
+import shlex
 import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn, TextIO
 
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
-from layoutloop.flows.server import loopback_server, prefect_server, teams_server
-from layoutloop.store.graph import only_run_in, read_graph, require_workspace
+from layoutloop.flows.refusals import keep_refusal
+from layoutloop.flows.server import link_to, own_server, prefect_server, teams_server
+from layoutloop.flows.server_state import IDLE_MINUTES, ServerState
+from layoutloop.flows.summary import closing_lines
+from layoutloop.store.graph import Busy, changes, only_run_in, read_graph, require_workspace
 from layoutloop.tasks.check import check_params
 from layoutloop.tasks.stage import require_upgraded
 
@@ -25,29 +30,76 @@ def _enter(workspace: Path, target: str | None) -> None:
 
 
 def run_pipeline(workspace: Path, target: str | None, force: bool) -> None:
-    _enter(workspace, target)
-    is_ours, is_recorded = not teams_server(), True
+    """A server takes longer to start than all the rest of a run that is refused, or that has nothing to do."""
+    option = "" if workspace == Path.cwd() else f" --workspace {shlex.quote(str(workspace))}"
+    monitor = f"`layoutloop monitor{option}`"
     # The terminal has a progress display; Prefect's own lines go to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with only_run_in(workspace), prefect_server(workspace):
-        from prefect.settings import get_current_settings
+    require_upgraded(workspace)
+    with only_run_in(workspace):
+        os.chdir(workspace)
+        try:
+            check_params()
+            graph = read_graph(workspace, target) if target else {}
+            stale = changes(workspace)
+        except UserError as error:
+            if not isinstance(error, Busy):
+                _record_refusal(workspace, error)
+            raise
+        if force or (graph.keys() & stale.keys() if target else stale):
+            _run_flow(workspace, target, force, stale, monitor)
+        lines = closing_lines(workspace, graph, stale)
+    print("0 stages ran: all are up to date", *lines, sep="\n", flush=True)
+    print(f"no run was recorded; {monitor} shows the workspace's history", file=sys.stderr)
 
-        from layoutloop.flows.pipeline import outcomes, pipeline
+
+def _record_refusal(workspace: Path, error: UserError) -> None:
+    """Trouble with the record must not hide the mistake. What no server takes now, the next one does."""
+    with suppress(Exception):
+        keep_refusal(workspace, error)
+        if teams_server() or ServerState(workspace).is_running():
+            with prefect_server(workspace):
+                from layoutloop.flows.by_hand import record_refusals
+
+                record_refusals(workspace)
+
+
+def _how_to_open(page: str, server: ServerState | None, monitor: str) -> str:
+    if server is None:
+        return f"this run is at {page}"
+    if server.was_visited():
+        return f"this run is at {page} until the pages are idle for {IDLE_MINUTES} minutes; after that, run {monitor}"
+    return f"to open this run at {page}, run {monitor}"
+
+
+def _run_flow(workspace: Path, target: str | None, force: bool, stale: dict[str, list[str]], monitor: str) -> NoReturn:
+    """`monitor` is the command that opens the history, as the user would type it."""
+    is_recorded = True
+    with prefect_server(workspace) as server:
+        from prefect.utilities.urls import url_for
+
+        from layoutloop.flows.by_hand import create_run, execute_run, record_refusals
+        from layoutloop.flows.pipeline import known_changes, outcomes, pipeline
         from layoutloop.flows.records import await_tasks, mark_dead_runs
 
-        if is_ours:
+        if server:
             mark_dead_runs(pipeline.name)
-        print(f"watch it at {get_current_settings().ui_url}", file=sys.stderr)
+        record_refusals(workspace)
+        known_changes[workspace] = stale
+        flow_run = create_run(workspace, target, force)
+        page = str(url_for(flow_run))
+        print(f"watch it at {link_to(page, server, sys.stderr)}", file=sys.stderr)
         try:
-            state = pipeline(workspace, target, force, return_state=True)
-            if is_ours and state.state_details.flow_run_id:
-                await_tasks(state.state_details.flow_run_id)
+            state = execute_run(flow_run)
+            if server:
+                await_tasks(flow_run.id)
+            last_word = _how_to_open(page, server, monitor)
         except Exception as error:
             if not outcomes:
                 raise
             state, is_recorded = outcomes[-1], False
             lost = f"lost the Prefect server ({type(error).__name__}), so its record of this run is incomplete"
-            print(f"warning: {lost}", file=sys.stderr)
+            last_word = f"warning: {lost}"
     message = str(state.message)
     if message.startswith(MESSAGE_PREFIX):
         status = USER_ERROR_STATUS
@@ -55,26 +107,42 @@ def run_pipeline(workspace: Path, target: str | None, force: bool) -> None:
         status = _INTERRUPTED
     else:
         status = 0 if state.is_completed() else 1
-    print(message, file=sys.stderr if status else sys.stdout, flush=True)
+    if status:  # scripts look for the error in the last line
+        print(last_word, message, sep="\n", file=sys.stderr, flush=True)
+    else:
+        print(message, flush=True)
+        print(last_word, file=sys.stderr, flush=True)
     if not is_recorded:
         os._exit(status)  # at an ordinary exit Prefect tries to deliver each event that it holds, for seconds each
     sys.exit(status)
 
 
+def _announce_runs(workspace: Path, server: ServerState | None, stream: TextIO) -> None:
+    from prefect.settings import get_current_settings
+
+    from layoutloop.flows.by_hand import record_refusals
+
+    record_refusals(workspace)
+    link = link_to(f"{get_current_settings().ui_url}/runs", server, stream)
+    print(f"the workspace's runs are at {link} until Ctrl-C", file=stream, flush=True)
+
+
 def serve_pipeline(workspace: Path, target: str | None, minutes: float) -> None:
     _enter(workspace, target)
-    with prefect_server(workspace, takes_orders=True):
+    with prefect_server(workspace) as server:
         from layoutloop.flows.deployments import serve
         from layoutloop.flows.pipeline import pipeline
 
+        _announce_runs(workspace, server, sys.stderr)
         serve(pipeline, workspace, minutes, target=target)
 
 
 def serve_annotation(workspace: Path, minutes: float) -> None:
-    with prefect_server(workspace, takes_orders=True):
+    with prefect_server(workspace) as server:
         from layoutloop.flows.annotation import annotation
         from layoutloop.flows.deployments import serve
 
+        _announce_runs(workspace, server, sys.stderr)
         serve(annotation, workspace, minutes)
 
 
@@ -90,9 +158,13 @@ def deploy_flows(workspace: Path, pool: str, minutes: float | None, label_minute
         return [deploy(pipeline, workspace, pool, minutes), deploy(annotation, workspace, pool, label_minutes)]
 
 
-def show_runs(workspace: Path, port: int) -> None:
+def show_runs(workspace: Path, port: int | None) -> None:
     require_workspace(workspace)
-    with loopback_server(workspace, port) as address, suppress(KeyboardInterrupt):
-        print(f"the workspace's runs are at {address} until Ctrl-C", flush=True)
-        while True:
-            signal.pause()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), own_server(workspace, port) as server:
+        try:
+            _announce_runs(workspace, server, sys.stdout)
+            while True:
+                signal.pause()
+        finally:
+            server.forget_visits()

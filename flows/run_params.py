@@ -1,0 +1,77 @@
+"""A run's number, its params, and how they differ from those of the run before."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+from layoutloop.errors import UserError
+from layoutloop.params.section import read_params
+from layoutloop.report.markdown import as_table, as_text
+from layoutloop.store import paths
+from layoutloop.store.atomic import read_json, write_json
+
+UNSET = "unset"
+_NAMED_CHANGES, _NAME_LENGTH = 2, 80
+
+
+@dataclass(frozen=True)
+class RunParams:
+    """Values are JSON, by their dotted keys. `earlier` is empty if no run's params are on record."""
+
+    number: int
+    values: dict[str, str]
+    earlier: dict[str, str]
+
+    @property
+    def changes(self) -> dict[str, tuple[str, str]]:
+        if not (self.values and self.earlier):
+            return {}
+        pairs = {key: (self.earlier.get(key, UNSET), self.values.get(key, UNSET)) for key in self.values | self.earlier}
+        return {key: (before, now) for key, (before, now) in pairs.items() if before != now}
+
+    @property
+    def name(self) -> str:
+        named = [f"{key}={now}" for key, (_, now) in self.changes.items()]
+        more = f" and {len(named) - _NAMED_CHANGES} more" if len(named) > _NAMED_CHANGES else ""
+        words = shorten(", ".join(named[:_NAMED_CHANGES]), _NAME_LENGTH, placeholder="…") + more
+        return f"#{self.number} {words or self._without_changes}"
+
+    @property
+    def _without_changes(self) -> str:
+        if not self.values:
+            return "unreadable params"
+        return "same params" if self.earlier else "first params"
+
+    def lines(self) -> list[str]:
+        return [f"{key} changed from {before} to {now}" for key, (before, now) in self.changes.items()]
+
+    def markdown(self) -> str:
+        changed = [{"param": key, "last run": before, "this run": now} for key, (before, now) in self.changes.items()]
+        parts = ["## Changes since the last run\n", as_table(changed) if changed else as_text(self._without_changes)]
+        if self.values:
+            rows = [{"param": key, "value": value} for key, value in self.values.items()]
+            parts += ["\n## All params\n", as_table(rows)]
+        return "\n".join(parts)
+
+
+def _flattened(section: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in section.items():
+        if isinstance(value, dict) and value:
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", json.dumps(value, ensure_ascii=False, default=str)
+
+
+def next_run(workspace: Path, *, is_refused: bool = False) -> RunParams:
+    """Call it while holding the workspace. Later runs are not compared with a refused one, which made nothing."""
+    file, values = workspace / paths.LAST_RUN, {}
+    last: dict[str, Any] = read_json(file) if file.exists() else {"number": 0, "params": {}}
+    with suppress(UserError):
+        values = dict(_flattened(read_params(workspace / paths.PARAMS)))
+    run = RunParams(last["number"] + 1, values, last["params"])
+    write_json(file, {"number": run.number, "params": run.earlier if is_refused else run.values})
+    return run
