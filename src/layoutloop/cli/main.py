@@ -99,7 +99,10 @@ def run(
 
 
 @app.command()
-def monitor(port: Annotated[int, typer.Option(min=1, max=65535)] = 4200, workspace: Workspace = Path()) -> None:
+def monitor(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Move the workspace's address there.")] = None,
+    workspace: Workspace = Path(),
+) -> None:
     """Show the workspace's runs, past and present, in Prefect's pages on this machine's loopback."""
     from layoutloop.cli.run import show_runs
 
