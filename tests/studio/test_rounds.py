@@ -64,7 +64,7 @@ def test_accepted_admitted_and_pair_batches_reach_every_report_and_people_go_on_
         assert (report(folder, name)["label_source"], report(folder, name)["not_accepted"]) == ("human", 40)
     for card in ("evaluator", "aligned"):
         assert "40 of its labels were not accepted" in (folder / paths.CARDS / f"{card}.md").read_text("utf-8")
-    assert (folder / "reports/index.html").read_text("utf-8").count("Not accepted: 40 labels") == 3
+    assert (folder / "reports/index.html").read_text("utf-8").count("Not accepted: 40 labels") == 4
     audits = [one for one in report(folder, "audit")["batches"] if one["label_source"] == "human"]
     assert [(one["size"], one["accepted"], "admitted" in one) for one in audits] == [
         (8, True, False),
