@@ -88,24 +88,23 @@ def test_tidying_lines_up_a_stack_centres_a_label_and_leaves_a_lock():
 
 
 def test_a_teams_taste_overrules_costs_and_faults_but_no_failure():
-    def review(failures, faults, cost, sample=None):
-        return Review(SimpleNamespace(sample=sample), None, failures, faults, cost)
+    named = {"illegible": (1, 0, 0), "faulty": (0, 1, 0), "sample": (0, 0, 2), "clean": (0, 0, 0)}
+    reviews = [Review(SimpleNamespace(sample=name == "sample" or None), name, *one) for name, one in named.items()]
 
-    reviews = illegible, faulty, costly, clean = (
-        review(1, 0, 0),
-        review(0, 1, 0),
-        review(0, 0, 2, "own"),
-        review(0, 0, 0),
+    def order(team_weight, prefers_samples):
+        return [one.layout for one in rank(reviews, [1.0, 0.9, 0.7, 0.1], team_weight, prefers_samples)]
+
+    assert order(None, False) == ["clean", "sample", "faulty", "illegible"]
+    assert order(None, True) == ["sample", "clean", "faulty", "illegible"]
+    assert order(10, False) == ["faulty", "sample", "clean", "illegible"]
+
+
+def test_options_differ_in_their_boxes_and_their_look():
+    best, twin, moved, centred = (
+        Review(None, layout_of(("logo", left, 10, 20, 10)), 0, 0, cost, ("top", align))
+        for left, cost, align in ((10, 0, 0), (11, 0.1, 1), (70, 0.2, 0), (40, 0.4, 0.5))
     )
-    rewards = [1.0, 0.9, 0.7, 0.1]
-    assert rank(reviews, rewards, None, False) == [clean, costly, faulty, illegible]
-    assert rank(reviews, rewards, None, True) == [costly, clean, faulty, illegible]
-    assert rank(reviews, rewards, 10, False) == [faulty, costly, clean, illegible]
-
-
-def test_options_differ():
-    best, twin, other = (layout_of(("logo", left, top, 30, 10)) for left, top in ((10, 10), (11, 10), (60, 30)))
-    assert (distinct([best, twin, other], 2), distinct([best, best], 2)) == ([0, 2], [0])
+    assert (distinct([best, twin, moved, centred], 3), distinct([best, best], 2)) == ([0, 3, 2], [0])
 
 
 def test_a_fault_is_framed_in_red_dashes():

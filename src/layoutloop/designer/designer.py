@@ -55,7 +55,7 @@ _MOST_ELEMENTS = 100
 _MOST_FACTORS = 3
 _MOST_FAILED_REPAIRS = 6
 # Sound settings on the grid that are looked at. Options and a team's own taste need more to choose from.
-_SHORTLIST, _WIDE_SHORTLIST = 12, 160
+_SHORTLIST, _WIDE_SHORTLIST = 12, 120
 _CROPS = 4
 _MOST_ENLARGED = 4
 
@@ -213,7 +213,7 @@ class Designer:
         require_possible(with_zones(barest), proposer.conventions)
         backgrounds = proposer.backgrounds if like is None else same_background(proposer.backgrounds, like.canvas)
         settings = proposer.on_grid(backgrounds)
-        reviews = reviewer.reviews(settings, _WIDE_SHORTLIST if is_wide or like else _SHORTLIST)
+        reviews = reviewer.reviews(settings, _WIDE_SHORTLIST if is_wide or like else _SHORTLIST, is_varied=is_wide)
         if like is not None:
             reviews += reviewer.reviews(edited(proposer, backgrounds, proposer.conventions.with_roles(like)), count)
         model = self._model(name)

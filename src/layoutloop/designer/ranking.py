@@ -1,6 +1,9 @@
 """Orders a brief's candidates. The finished poster's faults filter them; the evaluator and the costs rank them."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
@@ -26,7 +29,9 @@ from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
 
 _CLEAR_HIERARCHY, _LARGE_PRODUCT = 1.5, 0.3
-_ALIKE = 0.5
+_ALIKE, _SIZE_STEP = 0.5, 1.4
+# The cost of each trait that an option shares with an earlier one.
+_REPEATED = 0.6
 _BEST_BACKGROUNDS, _MOST_SURPRISES = 3, 8
 # The user's own constraints outweigh any number of other faults.
 _GRAVE = {"keep_clear": 100, "on_focus": 10, "cut_focus": 10, "on_face": 3, "cut_face": 3, "colliding_copy": 3}
@@ -34,13 +39,17 @@ _GRAVE = {"keep_clear": 100, "on_focus": 10, "cut_focus": 10, "on_face": 3, "cut
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """`failures` count what no taste may overrule, and `faults` what a team's own may."""
+    """`failures` count what no taste may overrule, and `faults` what a team's own may.
+
+    `traits` are what options should differ in: the copy's side, its alignment and its size.
+    """
 
     candidate: Candidate
     layout: Layout
     failures: int
     faults: int
     cost: float
+    traits: tuple[object, ...] = ()
 
 
 @dataclass
@@ -54,10 +63,13 @@ class Reviewer:
     def cost_of(self, flaws: Flaws) -> float:
         return float(sum(getattr(self.costs, name) * amount for name, amount in flaws.items()))
 
-    def reviews(self, candidates: Iterable[Candidate], enough: int) -> list[Review]:
-        """Of the most promising first, until enough are sound."""
-        reviews = []
-        for candidate in sorted(candidates, key=lambda one: self.cost_of(one.flaws)):
+    def reviews(self, candidates: Iterable[Candidate], enough: int, *, is_varied: bool = False) -> list[Review]:
+        """Of the most promising first, until enough are sound. If varied, each look and size of type has its turn."""
+        reviews, ordered = [], sorted(candidates, key=lambda one: self.cost_of(one.flaws))
+        if is_varied:
+            turns: dict[object, Iterator[int]] = defaultdict(itertools.count)
+            ordered.sort(key=lambda one: next(turns[one.look, _size_step(1 - one.flaws["small_headline"])]))
+        for candidate in ordered:
             if (layout := candidate.layout) and not any(violations(layout)):
                 reviews.append(review := self._review(candidate, layout))
                 if not (enough := enough - (not review.failures and not review.faults)):
@@ -71,7 +83,7 @@ class Reviewer:
         """Distinct ones, on their full canvases. A picture's fine grain may fail a candidate whose draft passed."""
         ranked, full = list(ranked), dict[Candidate, Layout]()
         for _ in range(_MOST_SURPRISES * count):
-            chosen = [ranked[row] for row in distinct([one.layout for one in ranked], count)]
+            chosen = [ranked[row] for row in distinct(ranked, count)]
             for one in (one for one in chosen if one.candidate not in full):
                 full[one.candidate] = layout = self._in_full(one)
                 if one.layout.canvas.image is not None and one.layout.canvas.photo is None:
@@ -116,9 +128,12 @@ class Reviewer:
             flaws |= _ground_flaws(work, saliency, lightness)
             flaws |= _sample_flaws(work, candidate, self.brand) if candidate.sample else {}
         failures += self._leaves_look(work, candidate)
-        return Review(
-            candidate, layout, failures, on_subject + len(find_faults(layout, self.rubric)), self.cost_of(flaws)
-        )
+        traits: tuple[object, ...] = ()
+        for text in list(work.texts.values())[:1]:
+            step = _size_step(text.size / candidate.variant.scale.bold_headline)
+            traits = candidate.background.division.side, text.align, step
+        faults = on_subject + len(find_faults(layout, self.rubric))
+        return Review(candidate, layout, failures, faults, self.cost_of(flaws), traits)
 
     def _leaves_look(self, work: Finish, candidate: Candidate) -> bool:
         layout, look = work.layout, candidate.variant.brief.canvas.look
@@ -132,6 +147,11 @@ class Reviewer:
             is_astray = look.side and intersections(from_boxes(text.block), room[None])[0, 0] == 0
             return bool(is_astray or (look.align and text.align != ALIGNS[look.align]))
         return False
+
+
+def _size_step(share: float) -> int:
+    """How many steps a headline is below a bold one."""
+    return round(-math.log(min(share, 1), _SIZE_STEP))
 
 
 def _ground_flaws(work: Finish, saliency: Saliency, lightness: NDArray[np.float32]) -> Flaws:
@@ -171,31 +191,38 @@ def _sample_flaws(work: Finish, candidate: Candidate, brand: Brand) -> Flaws:
 def rank(
     reviews: Sequence[Review], rewards: Sequence[float], team_weight: float | None, prefers_samples: bool
 ) -> list[Review]:
-    """The best first. With a `team_weight` the rewards are a team's own taste, which overrules costs and the rubric."""
+    """The best first, with the rewards counted into their costs.
 
-    def demerit(row: int) -> tuple[int, int, bool, float]:
-        one = reviews[row]
+    With a `team_weight` the rewards are a team's own taste, which overrules costs and the rubric.
+    """
+
+    def weighed(one: Review, reward: float) -> Review:
         is_fallback = prefers_samples and one.candidate.sample is None
         if team_weight is None:
-            return one.failures, one.faults, is_fallback, one.cost - rewards[row]
-        return one.failures, 0, is_fallback, one.faults + one.cost - team_weight * rewards[row]
+            return replace(one, faults=2 * one.faults + is_fallback, cost=one.cost - reward)
+        return replace(one, faults=int(is_fallback), cost=one.faults + one.cost - team_weight * reward)
 
-    return [reviews[row] for row in sorted(range(len(reviews)), key=demerit)]
+    return sorted(map(weighed, reviews, rewards), key=lambda one: (one.failures, one.faults, one.cost))
 
 
-def distinct(ranked: Sequence[Layout], count: int) -> list[int]:
-    """The rows of the best, and of the next best that are unlike all before them; if too few are, the least alike."""
+def distinct(ranked: Sequence[Review], count: int) -> list[int]:
+    """The rows of the best, and of good ones that are unlike all before them; if too few are, the least alike."""
 
     def likeness(one: Layout, other: Layout) -> float:
         if one.labels != other.labels:
             return 0.0
         return float(ious(one.edges, other.edges).diagonal().mean()) if one.elements else 1.0
 
+    def demerit(row: int) -> tuple[float, int, int, float]:
+        one = ranked[row]
+        repeats = sum(own == its for other in kept for own, its in zip(one.traits, ranked[other].traits, strict=False))
+        return alike[row], one.failures, one.faults, one.cost + _REPEATED * repeats
+
     kept, alike = [0], np.full(len(ranked), _ALIKE)
     while len(kept) < count:
-        alike = np.maximum(alike, [likeness(layout, ranked[kept[-1]]) for layout in ranked])
+        alike = np.maximum(alike, [likeness(one.layout, ranked[kept[-1]].layout) for one in ranked])
         alike[kept] = 1
         if alike.min() > 1 - 1e-6:
             break
-        kept.append(int(alike.argmin()))
+        kept.append(min(range(len(ranked)), key=demerit))
     return kept
