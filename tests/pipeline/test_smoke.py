@@ -69,7 +69,7 @@ def test_each_sheet_shows_layouts(finished):
 
 def test_provenance_travels(finished):
     data = dict.fromkeys(("banners", "mine", "ours"), "real")
-    data |= dict.fromkeys(("documents", "posters", "products"), "synthetic")
+    data |= dict.fromkeys(("adverts", "documents", "posters", "products"), "synthetic")
     aligned = read_manifest(finished / paths.ALIGNED)
     assert (aligned["data"], aligned["label_source"]) == (data, "rules")
     evaluator = report(finished, "evaluator")

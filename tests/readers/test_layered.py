@@ -144,7 +144,7 @@ def facts(layout):
 def test_an_exported_poster_reads_back_to_its_layout(size, background):
     layout = exported(size, background)
     poster = finish(layout, BUILT_IN)
-    assert any(layer.name.startswith("veil") for layer in poster.layers) == bool(background)
+    assert any(layer.name.startswith("plate") for layer in poster.layers) == bool(background)
     Path("poster.pptx").write_bytes(pptx(poster))
     (one,) = Read(Path(), "pptx").kept
     assert facts(one.layout) == facts(layout)

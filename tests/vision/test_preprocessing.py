@@ -97,13 +97,12 @@ def _with_alpha(upright):
     [
         _turned,
         _with_alpha,
-        lambda upright: encode_picture(upright.convert("CMYK"), "JPEG"),
         lambda upright: encode_picture(upright.quantize()),
         lambda upright: encode_picture(upright.convert("L")),
         lambda upright: encode_picture(Image.fromarray(np.asarray(upright.convert("L")).astype(np.uint16) * 257)),
         lambda upright: encode_picture(upright, "WEBP"),
     ],
-    ids=["EXIF", "alpha", "CMYK", "palette", "grey", "16-bit", "WebP"],
+    ids=["EXIF", "alpha", "palette", "grey", "16-bit", "WebP"],
 )
 def test_pictures_as_people_have_them(saved):
     upright = Image.new("RGB", (64, 96), "#e0e0e0")

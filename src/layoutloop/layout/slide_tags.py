@@ -40,7 +40,7 @@ class ShapeTag:
 class SlideTags:
     """`size` is the canvas's in pixels, and `slide` the slide's in EMU.
 
-    `shapes` are by name. One without a tag is neither an element nor a background, as a veil is.
+    `shapes` are by name. One without a tag is neither an element nor a background, as a plate under a text is.
     """
 
     size: tuple[Side, Side]
