@@ -14,7 +14,7 @@ from layoutloop.errors import UserError
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.report.figures import provenance
 from layoutloop.report.run_page import comparison_page
-from layoutloop.report.runs import differences, flattened, locked_digests, run_record
+from layoutloop.report.runs import differences, flattened, locked_digests, locked_params, run_record
 from layoutloop.report.terms import terms
 from layoutloop.scaffold.git import git
 from layoutloop.store import paths
@@ -59,9 +59,11 @@ def _reader(workspace: Path, name: str) -> Callable[[Path], bytes]:
 def _read_run(workspace: Path, name: str) -> _Run:
     read, yaml = _reader(workspace, name), YAML(typ="safe")
     reports = {report: json.loads(read(paths.REPORTS / f"{report}.json")) for report in ("evaluator", "alignment")}
-    digests = locked_digests(yaml.load(read(paths.LOCK))["stages"])
+    digests = locked_digests(locked := yaml.load(read(paths.LOCK))["stages"])
+    # params.yaml may have been edited since the figures were made.
+    params = flattened(yaml.load(read(paths.PARAMS))) | locked_params(locked)
     models = {folder.name: digests[str(folder)] for folder in MODEL_FOLDERS if str(folder) in digests}
-    record = run_record(reports, flattened(yaml.load(read(paths.PARAMS))), models, digests)
+    record = run_record(reports, params, models, digests)
     return _Run(record, reports["alignment"], read(paths.SHEETS / "alignment.png"))
 
 

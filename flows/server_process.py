@@ -18,11 +18,23 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from layoutloop.flows.server_state import ServerState
 
 _POLL_SECONDS, _CLOSING_SECONDS, _STOPPING_SECONDS = 0.25, 2, 20
+_ESTABLISHED = "01"
 # Prefect's own sign-in form keeps the password under this key.
 _SIGN_IN = """<!doctype html><script>
 localStorage.setItem("prefect-password", "{}");
 location.replace(location.origin + location.pathname);
 </script>"""
+
+
+def is_owners(scope: Scope) -> bool:
+    """Whether the connection's other end is this account's. `ps` shows every account a link that a browser opens."""
+    ports = [f"{scope[end][1]:04X}" for end in ("client", "server")]
+    with suppress(OSError):
+        for line in Path("/proc/net/tcp").read_text(encoding="ascii").splitlines()[1:]:
+            _, local, remote, state, *_, user = line.split()[:8]
+            if [local[-4:], remote[-4:]] == ports and local[:-4] == remote[:-4] and state == _ESTABLISHED:
+                return int(user) == os.getuid()
+    return False
 
 
 def with_sign_in(app: ASGIApp, state: ServerState) -> ASGIApp:
@@ -34,7 +46,7 @@ def with_sign_in(app: ASGIApp, state: ServerState) -> ASGIApp:
         if scope["type"] == "http":
             request = Request(scope)
             is_from_browser = "sec-fetch-mode" in request.headers
-            if (ticket := request.query_params.get("ticket")) and state.redeem_ticket(ticket):
+            if (ticket := request.query_params.get("ticket")) and is_owners(scope) and state.redeem_ticket(ticket):
                 answer = HTMLResponse(_SIGN_IN.format(credentials), headers={"Cache-Control": "no-store"})
             elif is_from_browser and request.headers.get("authorization") == f"Basic {credentials}":
                 state.note_visit()

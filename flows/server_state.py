@@ -89,7 +89,7 @@ class ServerState:
             ticket.unlink()
 
     def issue_ticket(self) -> str:
-        """It stands for the password in a link, and works once: `ps` shows every account what a browser opened."""
+        """It stands for the password in a link, and works once."""
         self._tickets.mkdir(exist_ok=True)
         self._ticket_file(ticket := secrets.token_urlsafe(16)).touch()
         return ticket

@@ -1,6 +1,7 @@
 """Writes the run's record, its page and each model's card."""
 
 from collections.abc import Iterable
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,12 @@ def _record(model: Path) -> dict[str, Any]:
 
 
 def _curves(folder: Path) -> dict[str, list[tuple[float, ...]]]:
-    """By measure, as DVCLive wrote them."""
-    return {
-        path.stem: [tuple(map(float, line.split("\t"))) for line in path.read_text(encoding="utf-8").splitlines()[1:]]
-        for path in folder.glob("plots/metrics/[a-z]*.tsv")
-    }
+    """By measure, as DVCLive wrote them. A held-out loss may overflow while the training goes on."""
+    curves = {}
+    for path in folder.glob("plots/metrics/[a-z]*.tsv"):
+        points = (tuple(map(float, line.split("\t"))) for line in path.read_text(encoding="utf-8").splitlines()[1:])
+        curves[path.stem] = [point for point in points if isfinite(point[1])]
+    return curves
 
 
 def run() -> None:
@@ -71,11 +73,12 @@ def run() -> None:
 STAGE = Stage(
     name="report",
     description="Write the run's page and each model's card.",
-    version=4,
+    version=5,
     changes={
         2: "a model's card gives the params, code and libraries that it was trained with",
         3: "the page plots alignment over temperatures, and the aligned diffusion model has a card",
         4: "the page says which model to use, and what changed since the last run",
+        5: "each figure on the page says how many briefs it rests on",
     },
     run=run,
     inputs=[

@@ -36,6 +36,8 @@ def test_a_domain_that_no_diffusion_model_knows_gets_the_generator():
         ("diffusion", ("poster",)),
         ("aligned", ("document",)),
     ]
+    report["comparisons"][0]["tasks"] = alignment(model(97), model(5))["comparisons"][0]["tasks"]
+    assert choices(report)[1].model == "generator"
 
 
 def test_a_refused_brief_is_not_usable_and_the_evaluator_counts_only_where_it_knows_the_kind(rubric):

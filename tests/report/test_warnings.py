@@ -30,7 +30,7 @@ def test_an_evaluator_that_orders_pairs_near_chance():
         ({"passing": 60}, []),
         ({"passing": 5, "reward": 0.6}, ['worse than generator: "usable" after repair went from 41.0% to 5.0%']),
         ({"passing": 5}, ["The reward rose meanwhile"]),
-        ({"passing": 43}, ["a change of +2.0 points (-1.3 to +5.3), and that interval includes 0"]),
+        ({"passing": 43}, ["+2.0 points (-1.3 to +5.3), over 100 test briefs, and that interval includes 0"]),
         (
             {"passing": 60, "shift": 2},
             ['repeats itself more than generator: "diversity" on raw samples went from 0.667 to 0.182'],
@@ -56,13 +56,16 @@ def test_the_diffusion_model_is_warned_of_only_if_it_was_aligned():
 
 
 def test_a_model_that_is_worse_than_in_the_last_run():
-    def record(passing):
-        return run_record({"evaluator": evaluator(90), "alignment": alignment(model(41), model(passing))}, {}, {}, {})
+    def record(passing, weights="new", judge="old"):
+        reports = {"evaluator": evaluator(90), "alignment": alignment(model(41), model(passing))}
+        return run_record(reports, {}, {"aligned": weights}, {"data/models/evaluator": judge})
 
-    last = with_previous(record(90), None)
+    last = with_previous(record(90, "old"), None)
     assert_warned({"run": with_previous(record(85), last)})
     fall = f'aligned is worse than in {last["name"]}: "usable" went from 90.0% to 60.0%'
     assert_warned({"run": with_previous(record(60), last)}, fall)
+    assert_warned({"run": with_previous(record(60, "old", "stricter"), last)})
+    assert_warned({"run": with_previous(record(60, "new", "stricter"), last)}, "come from two judges")
 
 
 def test_a_report_of_the_first_release_is_warned_of_too():

@@ -49,7 +49,7 @@ def run_pipeline(workspace: Path, target: str | None, force: bool) -> None:
         if force or (graph.keys() & stale.keys() if target else stale):
             _run_flow(workspace, target, force, stale, monitor)
         lines = closing_lines(workspace, graph, stale)
-    print("0 stages ran: all are up to date", *lines, sep="\n", flush=True)
+    print(f"0 stages ran: {f'{target} is' if target else 'all are'} up to date", *lines, sep="\n", flush=True)
     print(f"no run was recorded; {monitor} shows the workspace's history", file=sys.stderr)
 
 

@@ -60,4 +60,5 @@ def in_words(row: Report) -> str:
     term = terms()[row["measure"]]
     before, after = (term.value(row[when]["mean"]) for when in ("before", "after"))
     state = "after repair" if row["state"] == "repaired" else "on raw samples"
-    return f'"{term.name}" {state} went from {before} to {after}, a change of {term.change(row["change"])}'
+    over = f", over {row['briefs']:,} test briefs" if "briefs" in row else ""
+    return f'"{term.name}" {state} went from {before} to {after}, a change of {term.change(row["change"])}{over}'

@@ -19,9 +19,9 @@ class Choice:
     reasons: tuple[str, ...]
 
 
-def _within_family(comparison: Report) -> Choice:
+def _within_family(comparison: Report, rows: list[Report]) -> Choice:
     """The aligned model, unless it is worse by some measure and no better by the one that counts most."""
-    family, rows = comparison["family"], deciding_rows(comparison)
+    family = comparison["family"]
     unaligned, aligned = FAMILIES[family]
 
     def choice(model: str, reason: str) -> Choice:
@@ -29,15 +29,23 @@ def _within_family(comparison: Report) -> Choice:
 
     if "after" not in rows[0]:
         return choice(unaligned, "This run did not align it, so it is the only model of its family.")
-    over = f"over {comparison['briefs']:,} test briefs"
     better, worse = ([row for row in rows if verdict_of(row) == verdict] for verdict in ("better", "worse"))
     if rows[0] in better:
-        return choice(aligned, f"Alignment made it better {over}: {in_words(rows[0])}.")
+        return choice(aligned, f"Alignment made it better: {in_words(rows[0])}.")
     if worse:
-        return choice(unaligned, f"Alignment made it worse {over}: {in_words(worse[0])}.")
+        return choice(unaligned, f"Alignment made it worse: {in_words(worse[0])}.")
     if better:
-        return choice(aligned, f"Alignment helped by one measure or more {over}: {in_words(better[0])}.")
-    return choice(aligned, f"No measure tells it from {unaligned} {over}, so either will do: {in_words(rows[0])}.")
+        return choice(aligned, f"Alignment helped by one measure or more: {in_words(better[0])}.")
+    return choice(aligned, f"No measure tells it from {unaligned}, so either will do: {in_words(rows[0])}.")
+
+
+def _by_the_rubric(comparison: Report) -> Choice:
+    """For domains that the evaluator may not have judged. A gain in one task must not hide a loss in another."""
+    tasks = [{**row, "measure": "pass_rate", "state": "raw"} for row in comparison["tasks"]]
+    if worse := [row for row in tasks if "change" in row and verdict_of(row) == "worse"]:
+        choice = _within_family(comparison, worse)
+        return replace(choice, reasons=(*choice.reasons, f'That is in the task "{terms()[worse[0]["task"]].name}".'))
+    return _within_family(comparison, [row for row in deciding_rows(comparison) if row["measure"] == "pass_rate"])
 
 
 def _negated(one: Interval) -> Interval:
@@ -46,7 +54,8 @@ def _negated(one: Interval) -> Interval:
 
 def choices(alignment: Report) -> list[Choice]:
     """Where both families know a domain, the diffusion model is taken unless the generator is clearly better."""
-    picked = {one["family"]: _within_family(one) for one in comparisons_in(alignment)}
+    compared = {one["family"]: one for one in comparisons_in(alignment)}
+    picked = {family: _within_family(one, deciding_rows(one)) for family, one in compared.items()}
     generator, diffusion = picked["generator"], picked.get("diffusion")
     if diffusion is None:
         return [generator]
@@ -71,6 +80,7 @@ def choices(alignment: Report) -> list[Choice]:
         )
     ]
     if others := tuple(domain for domain in generator.domains if domain not in diffusion.domains):
-        reasons = ("No diffusion model was measured there.", *generator.reasons)
-        found.append(replace(generator, domains=others, reasons=reasons))
+        choice = _by_the_rubric(compared["generator"])
+        reason = "No diffusion model was measured there. These are the rubric's figures, on briefs of all domains."
+        found.append(replace(choice, domains=others, reasons=(reason, *choice.reasons)))
     return found

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from layoutloop.layout.records import TASKS
+from layoutloop.report.comparisons import comparisons_in, in_words, row_of
 from layoutloop.store.atomic import read_json
 
 Report = Mapping[str, Any]
@@ -159,18 +160,10 @@ def headlines(reports: Mapping[str, Report]) -> list[str]:
         )
     if which := _not_accepted(judged):
         lines.append(f"not accepted: {which}")
-    if aligned := reports.get("alignment"):
-        before, after = aligned["before"], aligned["after"]
-        lines.append(
-            f"alignment: {before['pass_rate']:.1%} pass the rubric before and {after['pass_rate']:.1%} after; "
-            f"Layout Reward {before['layout_reward']:.3f} and {after['layout_reward']:.3f}"
-        )
-        if after := aligned.get("curves", {}).get("diffusion", {}).get("after"):
-            first, last = aligned["curves"]["diffusion"]["before"][-1], after[-1]
-            lines.append(
-                f"diffusion alignment: the evaluator passes {first['qualified']:.1%} of raw samples before and "
-                f"{last['qualified']:.1%} after; the rubric {first['pass_rate']:.1%} and {last['pass_rate']:.1%}"
-            )
+    for comparison in comparisons_in(reports["alignment"]) if "alignment" in reports else ():
+        name = "alignment" if comparison["family"] == "generator" else "diffusion alignment"
+        rows = (row_of(comparison, *key) for key in (("usable", "repaired"), ("pass_rate", "raw")))
+        lines += [f"{name}: {in_words(row)}" for row in rows if row and "after" in row]
     if raw := reports.get("diffusion", {}).get("raw"):
         occlusion, broken = raw["unconditional"]["occ"], raw["relation"]["vio"]
         parts = [] if occlusion is None else [f"Occ {occlusion:.3f} with nothing given"]
