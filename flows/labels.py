@@ -71,9 +71,11 @@ def admit_batches(workspace: Path, names: Sequence[str]) -> list[str]:
             if name not in by_rules and not (name in batches and batches[name].can_be_admitted):
                 raise UserError(f"{name} is no batch that failed an audit and awaits admission; see `labels status`")
         chosen = [name for name, batch in batches.items() if batch.can_be_admitted and (not names or name in names)]
-        # First for the answers that came since the last sync.
-        sync.advance([name for name in chosen if batches[name].outcome == "open"])
+        if not sync.people.annotators and any(batches[name].outcome == "open" for name in chosen):
+            raise UserError("the latest answers cannot be collected without a roster; fill in people.annotators")
         for name in chosen:
+            # First for the answers that came since the last sync.
+            sync.advance([name] if batches[name].outcome == "open" else [])
             sync.of(name).admit()
         sync.advance(chosen)
         lines = describe_batches(sync.ledger, sync.people) if chosen else []
@@ -151,6 +153,10 @@ class _Sync:
         finished = [one.batch for one in batches if one.outcome != "open" and one.has_frozen_projects]
         failures = []
         try:
+            if self.people.via == "server" and {one.outcome == "open" for one in batches} == {True, False}:
+                # A clone that was behind may have published a finished batch again.
+                listed = {step.batch for step in ServerBackend(Access.find(self.workspace)).projects().values()}
+                finished = [one.batch for one in batches if one.outcome != "open" and one.batch in {*listed, *finished}]
             for batch in finished if self.people.via == "server" else ():
                 _retrying(self.of(batch).advance, self._connect)
         except UserError as failure:

@@ -9,7 +9,7 @@ import pytest
 from layoutloop.errors import UserError
 from layoutloop.labeling import journal as journal_module
 from layoutloop.labeling.journal import Journal
-from tests.labeling.office import MemoryServer, Office
+from tests.labeling.office import OWNER, MemoryServer, Office
 from tests.labeling.team import annotation, archived, candidates, question_of, result
 
 
@@ -156,3 +156,25 @@ def test_200_seeded_kills_lose_and_double_nothing(tmp_path, rubric, monkeypatch)
         if kills.total() >= 200:
             break
     assert len(kills) == 10, kills
+
+
+def test_asking_again_archives_the_lost_clones_projects_and_keeps_the_audit_blind(office, tmp_path, rubric):
+    (tmp_path / "behind").mkdir()
+    behind = Office(tmp_path / "behind", rubric, server=office.server)
+    behind.journal.take_from(office.journal)
+    office.fail_a_round()
+    for _ in range(3):
+        step = behind.sync(ask_again=True).step
+        assert list(behind.server.projects().values()) == [step]
+        behind.answer()
+    assert step.stage == "audit" and any(question_of(task).step.revision == 2 for task in archived(behind.journal))
+
+
+def test_a_second_round_without_reasons_keeps_those_of_the_first(office):
+    first = [result("unqualified", faults=["empty"], box=(10, 50, 40, 40)), result("unqualified"), result("qualified")]
+    for given in (*first, *[result("unqualified")] * 3):
+        for task in office.open():
+            task["annotations"].append(annotation(OWNER[question_of(task).step.stage], given))
+        office.sync()
+    labels = list(office.ledger().labels())
+    assert len(labels) == 8 and all(one.faults[0].kind == "empty" and len(one.boxes) == 1 for one in labels)

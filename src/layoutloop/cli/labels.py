@@ -44,8 +44,8 @@ def sync(
     log_progress()
     synced = sync_labels(workspace.resolve(), export or (), ask_again)
     print(*synced.status, f"{synced.labels} human labels, of which {synced.imported} were imported now", sep="\n")
-    if synced.labels:
-        print("to share them, commit data/labels.dvc and run `dvc push`", flush=True)
+    if synced.labels or synced.waiting:
+        print("to share and back up the answers, commit data/labels.dvc and run `dvc push`", flush=True)
     if every is not None:
         from layoutloop.cli.run import serve_annotation
 

@@ -25,6 +25,14 @@ def remove_frozen_projects(ledger: Ledger, backend: LabelingBackend, progress: P
         ledger.add(Log(removals=sorted(removed, key=lambda step: step.order)))
 
 
+def remove_later_projects(ledger: Ledger, backend: LabelingBackend, step: Step) -> None:
+    """A lost clone's, which show verdicts that no longer count."""
+    if isinstance(backend, Server):
+        for project, one in backend.projects().items():
+            if one.batch == step.batch and one.order > step.order:
+                _remove(ledger, backend, one, project)
+
+
 def _remove(ledger: Ledger, backend: Server, step: Step, project: int) -> None:
     for _ in range(_TRIES):
         tasks = backend.export(project)

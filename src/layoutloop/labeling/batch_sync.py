@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from layoutloop.errors import UserError
-from layoutloop.labeling.archiving import is_behind, remove_frozen_projects
+from layoutloop.labeling.archiving import is_behind, remove_frozen_projects, remove_later_projects
 from layoutloop.labeling.entries import Admission, Closing, Log, Posting, Response, Step
 from layoutloop.labeling.feedback import Feedback
 from layoutloop.labeling.ledger import Ledger
@@ -94,7 +94,9 @@ class BatchSync:
         """Leaves one unanswered task for each question that is due, and no other. An import may have landed twice."""
         if open_twin(self.ledger, self.batch):
             return
-        if published.place is None and not self.ask_again and is_behind(self.ledger, backend, step):
+        if published.place is None and self.ask_again:
+            remove_later_projects(self.ledger, backend, step)
+        elif published.place is None and is_behind(self.ledger, backend, step):
             raise UserError(
                 f"another clone has taken {self.batch} further, and holds its answers; run `git pull` and `dvc pull` "
                 "once that clone has pushed. If it is lost, run `layoutloop labels sync --ask-again`"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from layoutloop.labeling.journal import LabelKey
 from layoutloop.labeling.pairs import CHOICES, LEFT, RIGHT, layouts_in
@@ -10,15 +11,17 @@ from layoutloop.layout.samples import Answer, Candidate, Fault, Label, LabelSour
 
 
 def reasons(verdict: Answer, history: Sequence[Answer]) -> tuple[tuple[Fault, ...], tuple[Mark, ...]]:
-    """A checker who agrees need not repeat them. A person's later answer replaces their earlier one."""
-    latest = {one.person: one for one in history if one.verdict == verdict.verdict}.values()
+    """A checker who agrees need not repeat them, nor need a later round. A person's new ones replace their own."""
+    agreeing = [one for one in history if one.verdict == verdict.verdict]
+    named = {one.person: one.faults for one in agreeing if one.faults}.values()
+    drawn = {one.person: one.boxes for one in agreeing if one.boxes}.values()
     faults: dict[object, Fault] = {}
-    for fault in (fault for answer in latest for fault in answer.faults):
+    for fault in chain(*named):
         # A rule words its reason for its own elements. People give only a kind.
         known = faults.setdefault(key := fault if fault.reason else fault.kind, fault)
         if known != fault:
             faults[key] = replace(known, elements=tuple(sorted({*known.elements, *fault.elements})))
-    return tuple(faults.values()), tuple(dict.fromkeys(box for answer in latest for box in answer.boxes))
+    return tuple(faults.values()), tuple(dict.fromkeys(chain(*drawn)))
 
 
 def is_preference(verdict: Answer) -> bool:

@@ -150,10 +150,11 @@ class ServerBackend:
 
     def _tasks(self, project: int, page_size: int, **options: str) -> Iterator[dict[str, Any]]:
         asked = {"project": project, "page_size": page_size, "fields": "all", **options}
+        received = 0  # a server may cap the size of a page
         for page in count(1):
             listed = self._request("GET", "api/tasks/", params=asked | {"page": page})
             yield from listed["tasks"]
-            if page * page_size >= listed["total"]:
+            if (received := received + len(listed["tasks"])) >= listed["total"] or not listed["tasks"]:
                 break
 
     def _request(self, method: str, path: str, **options: Any) -> Any:
