@@ -72,7 +72,8 @@ def changed_outputs(names, earlier_source, later_source, folder):
             run_stage(workspace, stage, earlier_source)
     lock = (workspace / paths.LOCK).read_bytes()
     run(workspace, "layoutloop", "init", ".", PYTHONPATH=later_source / "src")
-    (workspace / paths.LOCK).write_bytes(lock)  # it gains any new key, and the report shows its params
+    if "report" in names:  # the lock gains any new key, and the report shows its params
+        (workspace / paths.LOCK).write_bytes(lock)
     changed = {}
     for stage in (stage for stage in stages_in_order() if stage.name in names):
         copy = shutil.copytree(workspace, folder / "later", symlinks=True)
