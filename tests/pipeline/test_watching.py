@@ -36,6 +36,7 @@ def test_tables_audits_and_sheets_are_artifacts(finished):
 def test_the_terminal_has_a_line_for_each_stage_and_ends_with_figures_and_the_next_step(finished):
     text = (finished.parent / "run.log").read_text()
     assert {"check", "generator", "ingest@ours", "report"} <= set(re.findall(r"(?m)^(\S+) +ran in \d+ ", text))
-    assert f"{report(finished, 'alignment')['after']['pass_rate']:.1%} after" in text
+    before, after = (report(finished, "alignment")[when]["pass_rate"] for when in ("before", "after"))
+    assert f'alignment: "passes the rubric" on raw samples went from {before:.1%} to {after:.1%}' in text
     assert f"next: open {finished / 'reports/index.html'}" in text
     assert "git add" not in text

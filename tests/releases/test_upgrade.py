@@ -50,7 +50,7 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
     before, accepted = stored(old), list(LABELS.read(old / paths.ACCEPTED_LABELS))
     assert "run `layoutloop init .`" in run(old, "layoutloop", "run", expect=2).stderr
     said = upgrade(old)
-    assert "report has a new method, version 4: a model's card gives" in said and "ingest has a new method" in said
+    assert "report has a new method, version 5: a model's card gives" in said and "ingest has a new method" in said
     assert changes(old).keys() == DUE == ran(old)
     assert stored(old) == before and not (old / paths.SET_ASIDE).exists()
     assert not [name for name in ("src", "tasks", "flows") if (old / name).is_symlink() or (old / name).exists()]
