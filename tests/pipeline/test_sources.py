@@ -93,7 +93,7 @@ def test_imported_verdicts_enter_the_journal_train_the_evaluator_and_outlive_the
     folder = tmp_path / "workspace"
     run(tmp_path, "layoutloop", "init", folder, "--preset", "smoke")
     lines = (folder / "params.yaml").read_text().splitlines(keepends=True)
-    (folder / "params.yaml").write_text("".join(line for line in lines if "{kind: p" not in line))
+    (folder / "params.yaml").write_text("".join(line for line in lines if "{kind: " not in line or "documents" in line))
     write_json(folder / "judged.json", judged_pages(100))
     entry = {"format": "uni-layout", "path": "judged.json", "boxes": "xyxy", "origin": "real"}
     set_params(folder, sources={"judged": entry}, gate={"label_sources": ["human"]})
