@@ -1,5 +1,6 @@
 """Which model to use, and why. A difference counts only if its interval leaves out 0."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from layoutloop.models import FAMILIES
@@ -19,7 +20,7 @@ class Choice:
     reasons: tuple[str, ...]
 
 
-def _within_family(comparison: Report, rows: list[Report]) -> Choice:
+def _within_family(comparison: Report, rows: Sequence[Report]) -> Choice:
     """The aligned model, unless it is worse by some measure and no better by the one that counts most."""
     family = comparison["family"]
     unaligned, aligned = FAMILIES[family]
