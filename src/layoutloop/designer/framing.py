@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from layoutloop.designer.divisions import INWARDS, clear_of, whole_area
+from layoutloop.designer.divisions import INWARDS, clear_of, whole_area, within
 from layoutloop.export.colours import WHITE, Colour, from_hex
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, intersections, to_box
 from layoutloop.layout.pictures import encode_picture, open_picture, picture_size
@@ -248,7 +248,7 @@ class Frame:
         drawn, slot = Image.new(source.mode, tuple(size), ground), np.round(self.slot * stretch).astype(int)
         drawn.paste(backdrop, tuple(slot))
         whole = self._placed(np.hstack([(0, 0), self.photograph.size])) * stretch
-        shown = np.hstack([np.maximum(whole[:2], slot[:2]), np.minimum(whole[2:], slot[2:])]).round().astype(int)
+        shown = within(whole, slot).round().astype(int)
         if (shown[2:] > shown[:2]).all():
             shares = ((shown - np.tile(whole[:2], 2)) / np.tile(whole[2:] - whole[:2], 2)).clip(0, 1)
             part = source.resize(
