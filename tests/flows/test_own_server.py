@@ -92,7 +92,7 @@ def test_a_lead_cancels_a_run_finds_why_the_next_failed_and_reads_what_differed(
         page.get_by_role("tab", name="Artifacts").click()
         page.get_by_text("params", exact=True).click()
         page.get_by_role("heading", name="Changes since the last run").wait_for()
-        assert page.get_by_role("row").nth(1).get_by_role("cell").all_inner_texts() == ["align.beta", "0.5", "0.7"]
+        page.get_by_role("row", name="align.beta 0.5 0.7", exact=True).wait_for()
 
     assert state.is_running()
     with in_terminal(folder, "layoutloop", "monitor") as (monitor, link):
