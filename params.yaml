@@ -319,3 +319,6 @@ design: # `layoutloop generate` and `refine`; no stage reads it
   team_weight: 10 # of an evaluator that learned from your own labels, which then overrule the costs; null for never
   # Families or font files. A word takes the first that has it, and else its script's usual font, if that is installed.
   fonts: [Liberation Sans, Arial]
+
+serve: # `layoutloop serve`; no stage reads it
+  picks: false # true journals each pick among the page's options as pairs, which the next run learns from

@@ -33,3 +33,8 @@ class DesignParams(Section):
     costs: Costs
     team_weight: NonNegativeFloat | None
     fonts: list[str]
+
+
+class ServeParams(Section):
+    key = "serve"
+    picks: bool

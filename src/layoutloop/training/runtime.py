@@ -9,10 +9,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from accelerate import PartialState
-from accelerate.utils import gather_object
-from transformers import set_seed
-from transformers.utils.logging import disable_progress_bar
 
 from layoutloop.params.training import CurveParams, RuntimeParams
 from layoutloop.training.checkpoints import Checkpoint
@@ -46,6 +42,10 @@ class Runtime:
 
     @classmethod
     def start(cls, params: RuntimeParams) -> "Runtime":
+        from accelerate import PartialState  # `generate` has no time for these imports
+        from transformers import set_seed
+        from transformers.utils.logging import disable_progress_bar
+
         torch.set_num_threads(params.threads)
         set_seed(params.seed)
         disable_progress_bar()
@@ -80,5 +80,7 @@ class Runtime:
         rng: np.random.Generator,
     ) -> list[Result]:
         """Each process works on its part of the items with randomness of its own. All get every result, in order."""
+        from accelerate.utils import gather_object
+
         results = work(self.part_of(items), rng.spawn(self.processes)[self.rank])
         return gather_object(results) if self.processes > 1 else results
