@@ -31,6 +31,7 @@ class Protocol(StrEnum):
 class Experiment(StrEnum):
     EVALUATOR = "evaluator"
     ALIGNMENT = "alignment"
+    DIFFUSION = "diffusion"
 
 
 class Format(StrEnum):
@@ -144,7 +145,12 @@ def compare(
 
 @app.command()
 def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
-    """Run one of Uni-Layout's ablations on the workspace's models. Finished variants are kept, so it resumes."""
+    """Run an experiment on the workspace's models. Finished variants are kept, so it resumes.
+
+    evaluator, alignment: Uni-Layout's ablations.
+
+    diffusion: UniLayDiff's network beside ours, and its ablations.
+    """
     from layoutloop.store.graph import only_run_in
     from layoutloop.tasks.stage import log_progress
 
