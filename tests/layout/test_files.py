@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from layoutloop import Brief
+from layoutloop import Brief, Layout
 from layoutloop.errors import UserError
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.pictures import encode_picture, open_picture
@@ -101,3 +101,21 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 def test_the_task_follows_from_the_contents(image, text, task):
     canvas = {"width": 1, "height": 1, "image": image}
     assert Brief(canvas=canvas, elements=[{"label": "text", "text": text}]).task == task
+
+
+def test_a_layout_with_a_cropped_picture_turns_into_json_and_back(tmp_path):
+    crop, logo = encode_picture(Image.new("RGB", (30, 20), "teal"), "JPEG"), tmp_path / "logo.png"
+    Image.new("RGB", (4, 4)).save(logo)
+    layout = Layout(id="a", canvas={"image": crop}, elements=[{"label": "logo", "box": (1, 2, 3, 4), "image": logo}])
+    record = json.loads(text := layout.model_dump_json())
+    assert record["canvas"]["image"].startswith("data:image/jpeg;base64,")
+    assert record["elements"][0]["image"] == str(logo)
+    assert Layout.model_validate_json(text) == layout == Layout(**layout.model_dump())
+    assert read_layouts(write_json(tmp_path / "a.json", record)) == [layout]
+
+
+@pytest.mark.parametrize(("content", "cause"), [("%%%", "canvas.*not valid base64"), ("AAAA", "not a picture")])
+def test_a_broken_data_uri_is_refused_with_its_record(tmp_path, content, cause):
+    canvas = {"width": 10, "height": 20, "image": f"data:image/png;base64,{content}"}
+    with pytest.raises(UserError, match=f"record 1.*{cause}"):
+        read_layouts(write_json(tmp_path / "a.json", RECORD | {"canvas": canvas}))

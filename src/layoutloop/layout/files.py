@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from layoutloop.errors import UserError, explain
+from layoutloop.layout.data_uris import is_data_uri
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Layout, picture_path
 from layoutloop.layout.text_files import numbered_lines, open_text
@@ -38,7 +39,7 @@ def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: i
         place += "" if record.get("id") is None else f" (id {record['id']!r})"
     try:
         parsed = kind.model_validate(record, context={"folder": folder})
-        for picture in pictures_named(record, folder):
+        for picture in parsed.pictures.values():
             picture_size(picture)  # a missing picture is reported here, where its record is known
     except (ValidationError, UserError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
@@ -52,7 +53,8 @@ def pictures_named(record: Any, folder: Path) -> Iterator[Path]:
         record.items() if isinstance(record, dict) else enumerate(record if isinstance(record, list) else ())
     ):
         if key in ("image", "saliency") and isinstance(value, str | Path) and "\0" not in str(value):
-            yield picture_path(folder, value)
+            if not is_data_uri(value):
+                yield picture_path(folder, value)
         elif key in ("canvas", "elements") or (isinstance(key, int) and isinstance(value, dict)):
             yield from pictures_named(value, folder)
 

@@ -77,6 +77,12 @@ def picture_size(picture: Picture) -> tuple[int, int]:
         return (image.height, image.width) if turned else image.size
 
 
+def picture_format(picture: Picture) -> str:
+    """Pillow's name for it, such as PNG."""
+    with _opened(picture) as image:
+        return str(image.format)
+
+
 def stored_size(picture: Picture) -> tuple[int, int]:
     """Width and height before EXIF turns it. Only the file's header is read."""
     with _opened(picture) as image:

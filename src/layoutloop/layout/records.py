@@ -8,8 +8,18 @@ from typing import Annotated, Any, Literal, Protocol, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, StringConstraints, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StringConstraints,
+    ValidationInfo,
+    model_validator,
+)
 
+from layoutloop.layout.data_uris import from_data_uri, is_data_uri, to_data_uri
 from layoutloop.layout.pictures import Picture, picture_size
 
 Task = Literal["BFEF", "BCEF", "BFEC", "BCEC"]
@@ -48,11 +58,17 @@ def _locate(value: object, info: ValidationInfo) -> Picture:
     if isinstance(value, bytes):
         return value
     if not isinstance(value, str | Path):
-        raise ValueError("must be the path of a picture")
+        raise ValueError("must be the path of a picture, or a data URI")
+    if is_data_uri(value):
+        return from_data_uri(str(value))
     return picture_path(Path((info.context or {}).get("folder", "")), value)
 
 
-PictureField = Annotated[Picture, PlainValidator(_locate)]
+def _as_text(picture: Picture) -> str:
+    return to_data_uri(picture) if isinstance(picture, bytes) else str(picture)
+
+
+PictureField = Annotated[Picture, PlainValidator(_locate), PlainSerializer(_as_text, when_used="json")]
 
 
 class Record(BaseModel):
@@ -177,6 +193,13 @@ class Brief(Record):
     def is_open(self) -> bool:
         """Whether a model may add elements."""
         return self.complete or not self.elements
+
+    @property
+    def pictures(self) -> dict[str, Picture]:
+        """By their dotted keys."""
+        found = {"canvas.image": self.canvas.image, "canvas.saliency": self.canvas.saliency}
+        found |= {f"elements.{place}.image": one.image for place, one in enumerate(self.elements)}
+        return {key: picture for key, picture in found.items() if picture is not None}
 
     @property
     def labels(self) -> list[str]:
