@@ -9,7 +9,7 @@ from layoutloop.errors import UserError
 from layoutloop.layout.samples import Reasoning
 from layoutloop.params.evaluator import CallParams, TeachersParams
 from layoutloop.reasoning.client import BadReply, ChatClient
-from layoutloop.reasoning.teachers import teach
+from layoutloop.reasoning.teachers import causes_and_cure, teach
 from layoutloop.reasoning.templates import reason
 from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
@@ -37,8 +37,9 @@ def _usable(
         if number == _TRIAL_ROWS and not written:
             break
     if set_aside and not written:
-        causes = ", ".join(f"{count} {cause}" for cause, count in set_aside.most_common())
-        raise UserError(f"no teacher's reply was usable ({causes}); raise their max_tokens, or name other models")
+        raise UserError(f"no teacher's reply was usable {causes_and_cure(set_aside)}")
+    if set_aside:
+        log.warning("warning: %d labels get no reasoning %s", set_aside.total(), causes_and_cure(set_aside))
 
 
 def run() -> None:

@@ -12,6 +12,10 @@ def said(text, finish_reason="stop"):
     return 200, {"choices": [choice], "usage": {"total_tokens": 100}}
 
 
+def failed(status, message, code=None, kind="invalid_request_error"):
+    return status, {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
 def obliging(body):
     """Captions a picture, and otherwise agrees with the verdict that it is given."""
     content = body["messages"][0]["content"]
@@ -23,12 +27,16 @@ def obliging(body):
 
 @pytest.fixture
 def server(monkeypatch):
-    """A chat endpoint on loopback. Its `script` gives the next replies, and `answer` all later ones."""
+    """A chat endpoint on loopback. Its `script` gives the next replies, and `answer` all later ones.
+
+    `path` and `headers` are those of the last request.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             mock.requests.append((body, self.headers.get("Authorization")))
+            mock.path, mock.headers = self.path, self.headers
             reply = mock.script.pop(0) if mock.script else mock.answer(body)
             if reply is None:
                 over.wait()

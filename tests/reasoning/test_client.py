@@ -7,8 +7,7 @@ import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.params.evaluator import CallParams, Endpoint
-from layoutloop.reasoning.client import BadReply, ChatClient
-from layoutloop.reasoning.teachers import words
+from layoutloop.reasoning.client import BadReply, ChatClient, words
 from tests.builders import section
 from tests.reasoning.conftest import said
 

@@ -30,6 +30,11 @@ REPORTS = {
         "ece": 0.1,
         **evaluator(75),
         "marks_alone": None,
+        "layouts": {"overall": 100},
+        "judges": {
+            "mute": {"accuracy": {"overall": 0.3}, "unanswered": 40},
+            "ready": {"accuracy": {"overall": 0.6}, "unanswered": 0},
+        },
         "reliability": [{"score": 0.25, "qualified": 0.5, "layouts": 4}, {"score": 1, "qualified": 1, "layouts": 1}],
     },
     "alignment": {**alignment(model(41), model(60)), "curves": {"generator": {"before": [POINT]}}},
@@ -101,3 +106,8 @@ def test_an_axis_has_round_ticks_around_its_values(values, ticks):
 
 def test_a_long_curve_is_drawn_by_its_means():
     assert thinned([(step, step % 2) for step in range(1, 1001)]) == [(step, 0.5) for step in range(10, 1001, 10)]
+
+
+def test_a_judges_silence_is_shown_beside_its_accuracy(pages):
+    text = " ".join(pages["run"].split())
+    assert "The judge mute gave no verdict on 40 of 100 layouts" in text and "The judge ready" not in text

@@ -1,8 +1,9 @@
 """What other models are asked: teachers for reasoning (Uni-Layout 4.3.3), and judges for a verdict (its Table 1)."""
 
 import json
+import logging
 import re
-from base64 import b64encode
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,33 +12,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.reading_order import reading_order
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Label, Reasoning
 from layoutloop.params.evaluator import Endpoint, JudgeEndpoint
 from layoutloop.params.labels import RubricParams
-from layoutloop.reasoning.client import BadReply, ChatClient
+from layoutloop.reasoning.client import CUT_OFF, BadReply, ChatClient, jpeg, words
 from layoutloop.reasoning.templates import conclusion
 from layoutloop.render.blocks import BRIGHT, colour_of, draw_blocks
 from layoutloop.rubric.table import criteria
 
+log = logging.getLogger(__name__)
+
 _LONG_SIDE = 512
 _LONGEST_COPY = 200
-
-
-def words(text: str) -> dict[str, Any]:
-    return {"type": "text", "text": text}
 
 
 def picture(layout: Layout) -> list[dict[str, Any]]:
     """The boxes on the background, with a legend. It has none of the evaluator's marks."""
     scale = _LONG_SIDE / max(layout.canvas.width, layout.canvas.height)
     size = (max(round(scale * layout.canvas.width), 1), max(round(scale * layout.canvas.height), 1))
-    drawn = b64encode(encode_picture(draw_blocks(layout, size), "JPEG", quality=85)).decode()
     legend = {label: colour_of(label, BRIGHT) for label in sorted(set(layout.labels))}
     return [
-        {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{drawn}"}},
+        jpeg(draw_blocks(layout, size)),
         words(f"The picture shows a layout as coloured boxes. The colour of each kind of element: {as_data(legend)}"),
     ]
 
@@ -58,6 +55,12 @@ def geometry(layout: Layout) -> dict[str, Any]:
 def as_data(content: object) -> str:
     """On one line, and with no `<`, so that nothing typed in it can pass for a heading or for a model's own token."""
     return json.dumps(content, ensure_ascii=False).replace("<", "\\u003c")
+
+
+def causes_and_cure(faults: Counter[str]) -> str:
+    """Of bad replies, counted by their kinds."""
+    causes = ", ".join(f"{count} {cause}" for cause, count in faults.most_common())
+    return f"({causes}); {'raise max_tokens, or name another model' if CUT_OFF in faults else 'try another model'}"
 
 
 _CAPTION = "Describe the background and where the elements are, in at most 60 words. Do not judge the layout."
@@ -134,13 +137,18 @@ class EndpointJudge:
     rubric: RubricParams
 
     def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
-        return np.array(list(self.client.map(self._ask, layouts)), dtype=np.float64)
+        """NaN where it gives no verdict."""
+        verdicts = list(self.client.map(self._ask, layouts))
+        if faults := Counter(str(one) for one in verdicts if isinstance(one, BadReply)):
+            share = f"{faults.total()} of {len(layouts)}"
+            log.warning("warning: %s gave no verdict on %s %s", self.endpoint.model, share, causes_and_cure(faults))
+        return np.array([np.nan if isinstance(one, BadReply) else one for one in verdicts], dtype=np.float64)
 
-    def _ask(self, layout: Layout) -> float:
+    def _ask(self, layout: Layout) -> bool | BadReply:
         faults = "; ".join(one.prompt for one in criteria(self.rubric, layout.task).values()).replace("<", "\\u003c")
         shown = picture(layout) if self.endpoint.sees_pictures else ()
         question = words(_QUESTION.format(as_data(geometry(layout)), faults))
         try:
             return self.client.ask(self.endpoint, [*shown, question], _verdict)
-        except BadReply:
-            return np.nan
+        except BadReply as fault:
+            return fault

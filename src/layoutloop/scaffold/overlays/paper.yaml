@@ -29,7 +29,7 @@ people: {pairs: {train: 0, test: 0}, posters: false}
 gate: {label_sources: [human], minimum: 500}
 teachers:
   vision: {url: "https://api.openai.com/v1", model: gpt-4o, key_variable: OPENAI_API_KEY, max_tokens: 300}
-  text: {url: "https://api.deepseek.com/v1", model: deepseek-reasoner, key_variable: DEEPSEEK_API_KEY, max_tokens: 4000}
+  text: {url: "https://api.deepseek.com/v1", model: deepseek-flash, key_variable: DEEPSEEK_API_KEY, max_tokens: 4000}
 evaluator:
   branches: []
   patience: 0
