@@ -12,6 +12,8 @@ distributed: # every stage that trains, and `sample`; see docs/scaling.md
   processes: 1 # on each machine, one for each GPU; they share each batch
   machines: 1
   strategy: ddp # or fsdp, which gives each process only its part of the weights and of the optimiser
+  accumulation: 1 # parts in which each process takes its share of a batch, to save memory
+  loader_workers: 0 # further processes for each of them, which collate batches while a GPU trains
   recompute: false # true works out the vision-language model's activations twice, to save memory
   checkpoint_seconds: 300 # a training that is killed loses about this much
 

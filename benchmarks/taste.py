@@ -119,7 +119,9 @@ class Benchmark:
             pool_truth, truth = self.truth(style)
             labels, _ = draw_labels(self.pool, pool_truth, SETTINGS["300 verdicts"], SEEDS[0])
             reasoning = {label.id: reason(label, self.rubric).text for label in labels}
-            evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, self.runtime), reasoning.values(), [])
+            evaluator = new_evaluator(
+                LayoutVLM.load(paths.GENERATOR, self.runtime, to_train=True), reasoning.values(), []
+            )
             trained, held_out = (
                 [one for one in labels if is_held_out(one, params.calibration_share) == side] for side in (False, True)
             )

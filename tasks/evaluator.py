@@ -54,9 +54,9 @@ def train(runtime: "Runtime") -> Save:
     start = start_for(paths.EVALUATOR, {})
     if start.folder:
         tokens = LayoutTokens(**read_manifest(paths.GENERATOR)["tokens"])
-        evaluator = grown_evaluator(LayoutEvaluator.load(start.folder, runtime), tokens, marks)
+        evaluator = grown_evaluator(LayoutEvaluator.load(start.folder, runtime, to_train=True), tokens, marks)
     else:
-        evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values(), marks)
+        evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, runtime, to_train=True), reasoning.values(), marks)
     trained, held_out = (
         Spool(one for one in labels if is_held_out(one, params.calibration_share) == side) for side in (False, True)
     )

@@ -4,7 +4,6 @@ import os
 import socket
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 from layoutloop.params.training import DistributedParams, RuntimeParams
@@ -40,9 +39,8 @@ def launch(stage: str, work: Callable[["Runtime"], None]) -> None:
     from layoutloop.training.runtime import Runtime
 
     paths.LOCAL_STATE.mkdir(exist_ok=True)
-    runtime = Runtime.start(RuntimeParams.load())
-    sharded = params.strategy == "fsdp" and runtime.processes > 1
-    work(replace(runtime, sharded=sharded, recompute=params.recompute))
+    runtime = Runtime.start(RuntimeParams.load()).distributed_as(params)
+    work(runtime)
     runtime.wait_for_all()
     if runtime.processes > 1:
         torch.distributed.destroy_process_group()

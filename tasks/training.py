@@ -109,10 +109,13 @@ class TrainingStage(Stage):
 
         seconds = DistributedParams.load().checkpoint_seconds
         checkpoint = Checkpoint(finished.with_name(f"{fingerprint}.pt"), seconds, code_digest(self.module))
-        runtime = replace(runtime, checkpoint=checkpoint, curves=CurveParams.load())
+        examples = paths.EXAMPLES / self.name / digest_of([], fingerprint + checkpoint.code)
+        runtime = replace(runtime, checkpoint=checkpoint, examples=examples, curves=CurveParams.load())
         if runtime.rank > 0:
             self.run(runtime)
             return
+        for outdated in set(examples.parent.glob("*")) - {examples}:
+            shutil.rmtree(outdated)
         for other in sorted(finished.parent.glob("*")):
             if other.stem != fingerprint and other.suffix != ".partial":
                 log.warning("warning: %s is of other params, data or another version, and is set aside", other)
@@ -132,6 +135,7 @@ class TrainingStage(Stage):
             save(folder / "model", training=record)
             shutil.copytree(self.curve, folder / "curve")
         checkpoint.path.unlink(missing_ok=True)
+        shutil.rmtree(examples.parent, ignore_errors=True)
 
     def _throughput_recorder(self, *, is_resumed: bool) -> Callable[[int, float], None]:
         """Outside the stage's outputs, whose bytes must not depend on the clock."""

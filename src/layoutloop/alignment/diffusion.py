@@ -136,11 +136,7 @@ def align_diffusion(
             torch.default_generator.manual_seed(seed)
             return masked_batch(examples, lora.task_weights, lora.relation_shares, np.random.default_rng(seed))
 
-    def next_batch() -> dict[str, Tensor]:
-        step = trainer.lr_scheduler.last_epoch
-        if not waiting:
-            waiting.extend(new_round(np.random.default_rng([runtime.seed, step])))
-        pairs, seed = runtime.part_of(waiting.pop()), runtime.seed_for(3, step, runtime.rank)
+    def batch_of(pairs: Sequence[Pair[Example]], seed: int) -> dict[str, Tensor]:
         chosen = masked([pair.chosen for pair in pairs], seed)
         if not is_dmpo:
             return chosen
@@ -148,13 +144,26 @@ def align_diffusion(
         both = {name: torch.cat([chosen[name], rejected[name]]) for name in chosen}
         return both | {"delta": torch.tensor([pair.delta for pair in pairs])}
 
+    def next_parts() -> list[dict[str, Tensor]]:
+        step = trainer.lr_scheduler.last_epoch
+        if not waiting:
+            waiting.extend(new_round(np.random.default_rng([runtime.seed, step])))
+        pairs = waiting.pop()
+        return [
+            batch_of(
+                [pairs[row] for row in training.rows_of(part, range(size))],
+                runtime.seed_for(3, step, part % runtime.parts),
+            )
+            for part in training.own_parts(step)
+        ]
+
     trainer = training.trainer(
         kind=OnlineTrainer,
         may_pause=lambda: not waiting,
         model=loss,
         data_collator=lambda _: {"unused": torch.zeros(1)},
     )
-    trainer.next_batch = next_batch
+    trainer.next_parts = next_parts
     trainer.measures = loss.measures if isinstance(loss, PreferenceLoss) else {}
     try:
         training.run(trainer)

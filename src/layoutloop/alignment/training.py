@@ -22,7 +22,7 @@ from layoutloop.models import Judge
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.model import LayoutVLM, TokenizedExample, answer_log_probs
-from layoutloop.vlm.pretrained import decoder_layers
+from layoutloop.vlm.pretrained import decoder_layers, merge_in_fp32
 
 Pairs = Float[Tensor, "pairs"]
 
@@ -62,9 +62,10 @@ class RecordingJudge:
 
 
 class OnlineTrainer(Trainer):
-    """Takes each batch from `next_batch`, and none from its loader. It logs the `measures` after each step."""
+    """Takes each step's parts from `next_parts`, and none from its loader. It logs the `measures` after each step."""
 
-    next_batch: Callable[[], dict[str, Tensor]]
+    next_parts: Callable[[], list[dict[str, Tensor]]]
+    _parts: Sequence[dict[str, Tensor]] = ()
     measures: dict[str, float]
 
     def log(self, logs: dict[str, float], *others: Any, **options: Any) -> None:
@@ -74,7 +75,8 @@ class OnlineTrainer(Trainer):
 
     def training_step(self, model: Any, inputs: Any, *others: Any) -> Tensor:
         """The loader reads a batch ahead, and would sample it from the weights of the step before."""
-        return super().training_step(model, self.next_batch(), *others)
+        part, *self._parts = self._parts or self.next_parts()
+        return super().training_step(model, part, *others)
 
 
 class DMPOTrainer(OnlineTrainer, DPOTrainer):
@@ -129,7 +131,7 @@ def align(generator: LayoutGenerator, judge: Judge, briefs: Sequence[Brief], par
     trainer = new_trainer(vlm, params, may_pause=lambda: not waiting)
     recording = RecordingJudge(judge)
 
-    def next_batch() -> dict[str, Tensor]:
+    def next_parts() -> list[dict[str, Tensor]]:
         step = trainer.lr_scheduler.last_epoch
         if not waiting:
             vlm.model.eval()  # while it trains, it would sample with dropout, and with no cache if it recomputes
@@ -137,8 +139,9 @@ def align(generator: LayoutGenerator, judge: Judge, briefs: Sequence[Brief], par
             waiting.extend(round_of_batches(generator, recording, briefs, tasks, params, rng))
             trainer.measures["reward"] = recording.take_mean()
         pairs = waiting.popleft()
-        return collate_pairs(vlm, [pairs[row] for row in training.share_of(step, list(range(len(pairs))))])
+        shares = (training.rows_of(part, range(len(pairs))) for part in training.own_parts(step))
+        return [collate_pairs(vlm, [pairs[row] for row in share]) for share in shares]
 
-    trainer.next_batch = next_batch
+    trainer.next_parts = next_parts
     training.run(trainer)
-    trainer.model.merge_and_unload()
+    merge_in_fp32(vlm, trainer.model)

@@ -1,7 +1,6 @@
 """Pre-training with the diffusion loss alone (UniLayDiff Eq. 2), and the loop that fine-tuning shares."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from layoutloop.diffusion.codec import SlotCodec, encode_canvases
+from layoutloop.diffusion.codec import EMPTY, SlotCodec, encode_canvases
 from layoutloop.diffusion.growing import grown
 from layoutloop.diffusion.masks import arrange, draw_relations
 from layoutloop.diffusion.model import LayoutDiffusion
@@ -18,14 +17,14 @@ from layoutloop.diffusion.noise import levels, timesteps_at
 from layoutloop.layout.records import Layout
 from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.params.training import TrainParams
-from layoutloop.store.spool import Spool
 from layoutloop.training.batches import draw_rows
+from layoutloop.training.examples import Arrays, StoredExamples
 from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
 
-# The slots, the picture with its saliency map, and the canvas's summary.
-Example = list[np.ndarray]
+# The `slots`, the `picture` with its saliency map, and the canvas's `summary`.
+Example = Arrays
 
 
 class DenoisingLoss(nn.Module):
@@ -79,7 +78,15 @@ def train_diffusion(
 
 def encode_example(model: LayoutDiffusion, layout: Layout) -> Example:
     pictures, summaries = encode_canvases([layout.canvas], model.picture_size)
-    return [part.numpy() for part in (model.codec.encode(layout), pictures[0], summaries[0])]
+    return {
+        "slots": model.codec.encode(layout).numpy(),
+        "picture": pictures[0].numpy(),
+        "summary": summaries[0].numpy(),
+    }
+
+
+def _element_count(example: Example) -> int:
+    return int((example["slots"][:, EMPTY] == 0).sum())
 
 
 def masked_batch(
@@ -89,7 +96,9 @@ def masked_batch(
     rng: np.random.Generator,
 ) -> dict[str, Tensor]:
     """Each row draws a task of its own."""
-    slots, pictures, summaries = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
+    slots, pictures, summaries = (
+        torch.from_numpy(np.stack([one[name] for one in examples])) for name in ("slots", "picture", "summary")
+    )
     weights = np.array(list(task_weights.values()))
     tasks = rng.choice(list(task_weights), len(examples), p=weights / weights.sum())
     clean, given = arrange(slots, tasks.tolist())
@@ -106,8 +115,12 @@ def fit(
     relation_shares: Sequence[float] = (0.0,),
     held_out: Sequence[Layout] = (),
 ) -> None:
-    known = (layout for layout in held_out if not model.objection(layout))
-    examples = Spool(encode_example(model, layout) for layout in chain(layouts, known))
+    known = [layout for layout in held_out if not model.objection(layout)]
+
+    def example_of(row: int) -> Example:
+        return encode_example(model, layouts[row] if row < len(layouts) else known[row - len(layouts)])
+
+    examples = StoredExamples("layouts", len(layouts) + len(known), example_of, _element_count, model.runtime)
 
     def collate(rows: list[int], rng: np.random.Generator) -> dict[str, Tensor]:
         return masked_batch([examples[row] for row in rows], task_weights, relation_shares, rng)

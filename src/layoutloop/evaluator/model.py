@@ -42,11 +42,13 @@ class EvaluatorNetwork(nn.Module):
         labels: Int[Tensor, "rows tokens"],
         qualified: Tensor | None = None,
         weights: Float[Tensor, "rows"] | None = None,
+        words_a_part: Float[Tensor, ""] | None = None,
         **inputs: Any,
     ) -> dict[str, Tensor]:
         """Eq. 4, and with `qualified` Eq. 5. The head reads the last prompt token, which no reasoning can reach.
 
-        `weights` scale each row's share of both losses.
+        `weights` scale each row's share of both losses. `words_a_part` is the mean length of the reasoning in a batch's
+        parts, with which their losses average to that of the whole.
         """
         hidden = self.model.base_model(**inputs, use_cache=False).last_hidden_state
         logits: Float[Tensor, "rows 2"] = self.head(hidden[torch.arange(len(hidden)), prompt_ends]).float()
@@ -60,7 +62,8 @@ class EvaluatorNetwork(nn.Module):
         else:
             on_verdicts = (weights * cross_entropy(logits, qualified, reduction="none")).mean()
             on_words = weights[:, None].expand_as(reasoned)[reasoned] @ cross_entropy(words, targets, reduction="none")
-        return {"loss": on_verdicts + on_words / reasoned.sum().clamp(min=1), "logits": logits}
+        count = reasoned.sum().clamp(min=1) if words_a_part is None else words_a_part
+        return {"loss": on_verdicts + on_words / count, "logits": logits}
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,8 @@ class LayoutEvaluator:
     ensemble: Ensemble | None = None
 
     @classmethod
-    def load(cls, folder: Path, runtime: Runtime) -> "LayoutEvaluator":
-        vlm = LayoutVLM.load(folder, runtime)
+    def load(cls, folder: Path, runtime: Runtime, *, to_train: bool = False) -> "LayoutEvaluator":
+        vlm = LayoutVLM.load(folder, runtime, to_train=to_train)
         network = EvaluatorNetwork(vlm.model)
         load_model(network.head, folder / _HEAD)
         manifest = read_manifest(folder)
@@ -91,7 +94,7 @@ class LayoutEvaluator:
         return self.vlm.tokenize(geometry_prompt(self.vlm, layout), picture)
 
     def batch(self, examples: Sequence[TokenizedExample]) -> dict[str, Tensor]:
-        ends = torch.tensor([len(example.prompt) - 1 for example in examples], device=self.vlm.runtime.device)
+        ends = torch.tensor([len(example.prompt) - 1 for example in examples])
         return {**self.vlm.batch(examples), "prompt_ends": ends}
 
     def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
@@ -105,13 +108,16 @@ class LayoutEvaluator:
         for start in range(0, len(order), _BATCH_SIZE):
             rows = order[start : start + _BATCH_SIZE]
             with torch.inference_mode(), self.vlm.runtime.autocast():
-                logits = self.network(**self.batch([examples[row] for row in rows]))["logits"]
+                logits = self.network(**self.vlm.runtime.on_device(self.batch([examples[row] for row in rows])))[
+                    "logits"
+                ]
             scores[rows] = (logits[:, 1] - logits[:, 0]).cpu().numpy()
         return scores
 
     def explain(self, layout: Layout) -> dict[str, str]:
         """The four stages of reasoning, as the language head writes them. The head's score does not depend on them."""
-        tokenizer, inputs = self.vlm.tokenizer, self.vlm.batch([self.tokenize(layout)], pad_left=True)
+        tokenizer = self.vlm.tokenizer
+        inputs = self.vlm.runtime.on_device(self.vlm.batch([self.tokenize(layout)], pad_left=True))
         del inputs["labels"]
         ends = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
         with torch.inference_mode():

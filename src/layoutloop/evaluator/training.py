@@ -21,12 +21,11 @@ from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.samples import Label, Preference
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.training import TrainParams
-from layoutloop.store.spool import Spool
 from layoutloop.training.batches import Rows, batch_by_length, draw_rows
 from layoutloop.training.early_stopping import EarlyStopping
 from layoutloop.training.held_out import HeldOut
 from layoutloop.training.trainer import TrainingRun
-from layoutloop.vlm.model import LayoutTokens, LayoutVLM
+from layoutloop.vlm.model import LayoutTokens, LayoutVLM, TokenizedExample, TokenizedExamples
 from layoutloop.vlm.pretrained import adapted
 
 _MOST_PHRASES, _MOST_CHECKED = 128, 256
@@ -61,48 +60,57 @@ def train_evaluator(
     With `patience`, it stops early on the loss of the labels `held_out`.
     """
     vlm, rng = evaluator.vlm, np.random.default_rng(evaluator.vlm.runtime.seed)
-    examples = _Examples(evaluator, labels, reasoning)
+    examples, training = _Examples("train", evaluator, labels, reasoning), TrainingRun(schedule, vlm.runtime)
     rows = examples.draw(schedule.steps * schedule.batch_size, schedule.batch_size, rng)
     stopping = unseen = None
     if held_out and (patience or vlm.runtime.curves.detailed):
-        checked = _Examples(evaluator, held_out, reasoning)
+        checked = _Examples("held-out", evaluator, held_out, reasoning)
         count = ceil(min(2 * len(held_out), _MOST_CHECKED) / schedule.batch_size) * schedule.batch_size
-        batches = checked.draw(count, schedule.batch_size, rng).reshape(-1, schedule.batch_size).tolist()
+        parts = checked.draw(count, schedule.batch_size, rng).reshape(-1, training.part_size).tolist()
 
         def loss_of(network: torch.nn.Module) -> float:
-            return float(np.mean([network(**checked.batch(batch))["loss"].item() for batch in batches]))
+            batches = (vlm.runtime.on_device(checked.batch(part)) for part in parts)
+            return float(np.mean([network(**batch)["loss"].item() for batch in batches]))
 
         stopping = EarlyStopping(loss_of, patience, schedule.steps) if patience else None
-        unseen = HeldOut([row for batch in batches for row in batch], lambda part, _: checked.batch(part))
-    training = TrainingRun(schedule, vlm.runtime)
+        unseen = HeldOut([row for part in parts for row in part], lambda part, _: checked.batch(part))
+
+    def words_a_part(batch: list[int]) -> dict[str, Tensor]:
+        return {
+            "words_a_part": torch.tensor(max(int(examples.stored.answer_lengths[batch].sum()), 1) / vlm.runtime.parts)
+        }
+
     with adapted(vlm, lora_rank):
-        collator = training.collator(rows, lambda batch, _: examples.batch(batch))
+        collator = training.collator(rows, lambda part, _: examples.batch(part), words_a_part)
         training.fit(evaluator.network, data_collator=collator, stopping=stopping, held_out=unseen)
 
 
 class _Examples:
-    def __init__(self, evaluator: LayoutEvaluator, labels: Sequence[Label], reasoning: Mapping[str, str]) -> None:
+    def __init__(
+        self, name: str, evaluator: LayoutEvaluator, labels: Sequence[Label], reasoning: Mapping[str, str]
+    ) -> None:
         self.evaluator, vlm = evaluator, evaluator.vlm
         self.groups = [(label.layout.task, label.qualified) for label in labels]
         self.weights = np.array([label.weight for label in labels], dtype=np.float32)
-        self.examples = Spool(
-            replace(
+
+        def example_of(row: int) -> TokenizedExample:
+            label = labels[row]
+            return replace(
                 evaluator.tokenize(label.layout, open_picture(label.rendering) if label.rendering else None),
                 answer=[*vlm.text(reasoning[label.id]), vlm.tokenizer.eos_token_id] if label.id in reasoning else (),
             )
-            for label in labels
-        )
+
+        self.stored = TokenizedExamples(name, len(labels), example_of, vlm.runtime)
 
     def draw(self, count: int, batch_size: int, rng: np.random.Generator) -> Rows:
         rows = draw_rows(self.groups, lambda _: 1, count, rng)
-        return batch_by_length(rows, list(map(len, self.examples)), batch_size, rng)
+        return batch_by_length(rows, self.stored.lengths, batch_size, rng)
 
     def batch(self, rows: list[int]) -> dict[str, Tensor]:
-        device = self.evaluator.vlm.runtime.device
-        verdicts = torch.tensor([int(self.groups[row][1]) for row in rows], device=device)
-        batch = {**self.evaluator.batch([self.examples[row] for row in rows]), "qualified": verdicts}
+        verdicts = torch.tensor([int(self.groups[row][1]) for row in rows])
+        batch = {**self.evaluator.batch(self.stored.at(rows)), "qualified": verdicts}
         if self.weights.min() < 1:
-            batch["weights"] = torch.tensor(self.weights[rows], device=device)
+            batch["weights"] = torch.tensor(self.weights[rows])
         return batch
 
 

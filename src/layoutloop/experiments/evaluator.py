@@ -60,6 +60,7 @@ class WordClassifier(EvaluatorNetwork):
         labels: Tensor,
         qualified: Tensor | None = None,
         weights: Tensor | None = None,
+        words_a_part: Tensor | None = None,
         **inputs: Any,
     ) -> Any:
         hidden = self.model.base_model(**inputs, use_cache=False).last_hidden_state
@@ -92,7 +93,7 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     scores = np.empty(len(test))
     for group in groups:
         set_seed(runtime.seed)
-        evaluator = build(recipe, LayoutVLM.load(paths.GENERATOR, runtime), reasoning.values())
+        evaluator = build(recipe, LayoutVLM.load(paths.GENERATOR, runtime, to_train=True), reasoning.values())
         labels: Iterable[Label] = (
             replace(label, rendering=None)
             for task in group

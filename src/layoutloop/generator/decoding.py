@@ -136,11 +136,12 @@ class LayoutGenerator:
         return draws
 
     def _decode(self, prompts: list[TokenizedExample], answers: list[_Answer], steps: int) -> None:
-        inputs = self.vlm.batch(prompts, pad_left=True)
-        del inputs["labels"]
         runtime = self.vlm.runtime
-        # Each token brings new shapes, for which a CPU would compile new bf16 kernels.
-        with torch.inference_mode(), nullcontext() if runtime.device.type == "cpu" else runtime.autocast():
+        inputs = runtime.on_device(self.vlm.batch(prompts, pad_left=True))
+        del inputs["labels"]
+        # Each token brings new shapes, for which a CPU would compile new bf16 kernels. Under inference_mode, autocast
+        # would cast every weight anew for each token.
+        with torch.no_grad(), nullcontext() if runtime.device.type == "cpu" else runtime.autocast():
             self.vlm.model.generate(
                 **inputs,
                 max_new_tokens=steps,

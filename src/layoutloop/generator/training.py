@@ -16,13 +16,12 @@ from layoutloop.layout.records import Layout
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.store import paths
-from layoutloop.store.spool import Spool
 from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
 from layoutloop.vlm.backbone import build_llava
-from layoutloop.vlm.model import IGNORED, LayoutTokens, LayoutVLM, answer_log_probs
+from layoutloop.vlm.model import IGNORED, LayoutTokens, LayoutVLM, TokenizedExample, TokenizedExamples, answer_log_probs
 from layoutloop.vlm.pretrained import adapted, load_pretrained
 
 
@@ -30,7 +29,7 @@ class _AnswerTrainer(SFTTrainer):
     """The same loss from plain logits. TRL's chunked head suits large vocabularies, and slows a CPU step."""
 
     def compute_loss(self, model: Any, inputs: dict[str, Tensor], *_: Any, num_items_in_batch: Tensor) -> Tensor:
-        # The count is of all processes' answer tokens, and their gradients are averaged.
+        # The count is of the whole batch's answer tokens, and the processes' gradients are averaged.
         return -answer_log_probs(model, inputs).sum() * self.accelerator.num_processes / num_items_in_batch
 
 
@@ -54,7 +53,7 @@ def new_generator(
     if params.pretrained and Path(params.pretrained.model, paths.MANIFEST).is_file():
         earlier = earlier or Path(params.pretrained.model)
     if earlier:
-        return LayoutGenerator(LayoutVLM.load(earlier, runtime).grown(tokens), params.copy_tokens)
+        return LayoutGenerator(LayoutVLM.load(earlier, runtime, to_train=True).grown(tokens), params.copy_tokens)
     if params.pretrained is None:
         copy = (f" {element.text}" for layout in layouts for element in layout.elements if element.text)
         model, processor = build_llava(params.backbone, copy, instruction_phrases(domains))
@@ -78,10 +77,15 @@ def train_generator(
     drawn = draw_rows(tasks, params.task_weights.get, schedule.steps * schedule.batch_size, rng)
     is_open = (rng.random(len(drawn)) < params.open_share) & np.isin(tasks, OPEN_TASKS)[drawn]
     variants, rows = np.unique(np.stack([drawn, is_open], axis=1), axis=0, return_inverse=True)
-    examples = Spool(example_for(vlm, layouts[row], generator.copy_tokens, is_open=opened) for row, opened in variants)
-    rows = batch_by_length(rows, [len(example) for example in examples], schedule.batch_size, rng)
+
+    def example_of(variant: int) -> TokenizedExample:
+        row, opened = variants[variant]
+        return example_for(vlm, layouts[row], generator.copy_tokens, is_open=opened)
+
+    examples = TokenizedExamples("train", len(variants), example_of, vlm.runtime)
+    rows = batch_by_length(rows, examples.lengths, schedule.batch_size, rng)
     training = TrainingRun(schedule, vlm.runtime)
-    collator = training.collator(rows, lambda part, _: vlm.batch([examples[row] for row in part]))
+    collator = training.collator(rows, lambda part, _: vlm.batch(examples.at(part)))
     known = (layout for layout in held_out if not generator.objection(layout))
     checked = sorted((example_for(vlm, layout, generator.copy_tokens, is_open=False) for layout in known), key=len)
     with adapted(vlm, params.lora_rank):

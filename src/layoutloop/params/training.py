@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from layoutloop.layout.records import TASKS, Task
 from layoutloop.params.section import Group, Section
@@ -33,6 +33,8 @@ class DistributedParams(Section):
     processes: PositiveInt
     machines: PositiveInt
     strategy: Literal["ddp", "fsdp"]
+    accumulation: PositiveInt
+    loader_workers: NonNegativeInt
     recompute: bool
     checkpoint_seconds: NonNegativeFloat
 

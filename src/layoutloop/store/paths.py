@@ -9,6 +9,7 @@ LOCK = Path("dvc.lock")
 MANIFEST = Path("layoutloop.json")  # a model's folder has one too
 LOCAL_STATE = Path(".layoutloop")
 CHECKPOINTS = LOCAL_STATE / "checkpoints"
+EXAMPLES = LOCAL_STATE / "examples"
 CODE_DIGESTS = LOCAL_STATE / "code"
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"

@@ -98,7 +98,7 @@ class CheckpointCallback(TrainerCallback):
                 self.curves.add_held_out(self.done, loss)
             return should_stop
         if self.held_out and self.held_out.is_due(self.done, self.schedule.steps):
-            size = self.schedule.batch_size // self.runtime.processes  # what is known to fit in memory
+            size = self.schedule.batch_size // self.runtime.parts  # what is known to fit in memory
             self.curves.add_held_out(self.done, self.held_out.measure(model, size, self.runtime))
         return False
 

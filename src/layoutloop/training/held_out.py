@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate.utils import send_to_device
 from torch import Tensor
 
 from layoutloop.training.runtime import Runtime
@@ -40,7 +39,7 @@ class HeldOut:
         with torch.random.fork_rng(devices=[runtime.device] if runtime.device.type == "cuda" else []):
             torch.manual_seed(seed)
             for rows in self._batches(batch_size):
-                batch = send_to_device(self.collate(rows, rng), runtime.device)
+                batch = runtime.on_device(self.collate(rows, rng))
                 total += len(rows) * self.loss_of(model.eval(), batch).item()
         reshard(model)
         return total / len(self.rows)

@@ -3,14 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-from layoutloop.params.training import CurveParams, RuntimeParams
+from layoutloop.params.training import CurveParams, DistributedParams, RuntimeParams
 from layoutloop.training.checkpoints import Checkpoint
 
 Item = TypeVar("Item")
@@ -23,17 +24,27 @@ _LOSS_ALONE = CurveParams(points=50, detailed=False)
 
 @dataclass(frozen=True)
 class Runtime:
+    """`examples` is a folder that keeps a training's examples for its other processes, and for its resumption."""
+
     seed: int
     device: torch.device
     bf16: bool
     rank: int = 0
     processes: int = 1
     sharded: bool = False
+    accumulation: int = 1
+    loader_workers: int = 0
     recompute: bool = False
+    frozen_dtype: torch.dtype = torch.float32
+    examples: Path | None = None
     checkpoint: Checkpoint | None = None
     curves: CurveParams = _LOSS_ALONE
     record_point: Callable[[int, dict[str, float]], None] | None = None
     record_throughput: Callable[[int, float], None] | None = None
+
+    def __post_init__(self) -> None:
+        if self.device.type == "cuda":  # cuDNN plans each new shape anew, and every decoded token brings one
+            torch.backends.cuda.enable_cudnn_sdp(False)
 
     @classmethod
     def for_inference(cls) -> "Runtime":
@@ -55,10 +66,28 @@ class Runtime:
             torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16", False)
         )
         bf16 = params.precision == "bf16" or (params.precision == "auto" and native)
+        frozen = torch.bfloat16 if bf16 and on_gpu else torch.float32
         if "LOCAL_RANK" not in os.environ:
-            return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16)
+            return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16, frozen_dtype=frozen)
         state = PartialState(cpu=not on_gpu, timeout=_PATIENCE)
-        return cls(params.seed, state.device, bf16, state.process_index, state.num_processes)
+        return cls(params.seed, state.device, bf16, state.process_index, state.num_processes, frozen_dtype=frozen)
+
+    def distributed_as(self, params: DistributedParams) -> "Runtime":
+        return replace(
+            self,
+            sharded=params.strategy == "fsdp" and self.processes > 1,
+            accumulation=params.accumulation,
+            loader_workers=params.loader_workers,
+            recompute=params.recompute,
+        )
+
+    @property
+    def parts(self) -> int:
+        """Of each batch, in all processes together."""
+        return self.processes * self.accumulation
+
+    def on_device(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        return {name: tensor.to(self.device) for name, tensor in batch.items()}
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)

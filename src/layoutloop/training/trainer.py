@@ -1,7 +1,7 @@
 """Runs transformers' Trainer, or one of TRL's, so that it can be shared among processes and resumed exactly."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -48,44 +48,62 @@ def _recompute_activations(model: torch.nn.Module) -> None:
 
 @dataclass(frozen=True)
 class TrainingRun:
-    """One training. A trainer's data set only counts out parts: a part is one process's share of one step's batch."""
+    """One training. A trainer's data set only counts out parts: a part is the rows of one forward pass."""
 
     schedule: TrainParams
     runtime: Runtime
 
     def __post_init__(self) -> None:
-        if self.schedule.batch_size % self.runtime.processes:
+        if self.schedule.batch_size % self.runtime.parts:
             raise UserError(
-                f"{self.runtime.processes} processes cannot share a batch_size of {self.schedule.batch_size} evenly; "
-                "make it a multiple of their number"
+                f"a batch_size of {self.schedule.batch_size} cannot be cut into {self.runtime.parts} equal parts; make "
+                "it a multiple of the number of processes times distributed.accumulation"
             )
 
-    def share_of(self, step: int, rows: list[int]) -> list[int]:
-        """This process's part of a step's rows."""
-        rank, processes = self.runtime.rank, self.runtime.processes
-        part = list(self.runtime.part_of(rows))
-        log.debug("process %d of %d, part %d: %s", rank, processes, step * processes + rank, part)
-        return part
+    @property
+    def part_size(self) -> int:
+        return self.schedule.batch_size // self.runtime.parts
+
+    def own_parts(self, step: int) -> range:
+        """The numbers of this process's parts of a step."""
+        runtime = self.runtime
+        return range(step * runtime.parts + runtime.rank, (step + 1) * runtime.parts, runtime.processes)
+
+    def rows_of(self, part: int, batch: Sequence[int]) -> list[int]:
+        start = part % self.runtime.parts * self.part_size
+        rows = list(batch[start : start + self.part_size])
+        log.debug("process %d of %d, part %d: %s", self.runtime.rank, self.runtime.processes, part, rows)
+        return rows
 
     def collator(
-        self, rows: Rows, collate: Callable[[list[int], np.random.Generator], Batch]
+        self,
+        rows: Rows,
+        collate: Callable[[list[int], np.random.Generator], Batch],
+        of_whole_batch: Callable[[list[int]], Batch] = lambda _: {},
     ) -> Callable[[Any], Batch]:
-        """`rows` plans the whole training. What `collate` draws at random depends on the part alone."""
+        """`rows` plans the whole training. What `collate` draws at random depends on the part alone.
+
+        Loader workers may call it, so its tensors stay on the CPU.
+        """
 
         def part_of(numbers: list[dict[str, int]]) -> Batch:
             (part,), size = (number[_COLUMN] for number in numbers), self.schedule.batch_size
-            step = part // self.runtime.processes
-            chosen = self.share_of(step, rows[step * size : (step + 1) * size].tolist())
+            step = part // self.runtime.parts
+            batch = rows[step * size : (step + 1) * size].tolist()
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(self.runtime.seed_for(0, part))
-                return collate(chosen, np.random.default_rng(self.runtime.seed_for(1, part)))
+                rng = np.random.default_rng(self.runtime.seed_for(1, part))
+                return collate(self.rows_of(part, batch), rng) | of_whole_batch(batch)
 
         return part_of
 
-    def fit(self, model: torch.nn.Module, **arguments: Any) -> None:
+    def fit(self, model: torch.nn.Module, settings: Mapping[str, Any] | None = None, **arguments: Any) -> None:
         """Trains `model` in place, by DDP or FSDP. The arguments are those of `trainer`."""
+        settings = dict(settings or {})
+        if workers := self.runtime.loader_workers:  # forked, since a collator cannot be pickled
+            settings |= {"dataloader_num_workers": workers, "dataloader_multiprocessing_context": "fork"}
         with sharded(model, self.runtime.device) if self.runtime.sharded else nullcontext(model) as trained:
-            self.run(self.trainer(model=trained, **arguments))
+            self.run(self.trainer(model=trained, settings=settings, **arguments))
 
     def trainer(
         self,
@@ -107,6 +125,7 @@ class TrainingRun:
             output_dir=str(LOCAL_STATE / "trainer"),
             max_steps=schedule.steps,
             per_device_train_batch_size=1,
+            gradient_accumulation_steps=runtime.accumulation,
             train_sampling_strategy="sequential",
             learning_rate=schedule.learning_rate,
             lr_scheduler_type=schedule.decay,
@@ -117,7 +136,7 @@ class TrainingRun:
             bf16=runtime.bf16,
             # A part may have no picture, and then leaves the vision tower unused.
             ddp_find_unused_parameters=True,
-            dataloader_pin_memory=False,
+            dataloader_pin_memory=runtime.device.type == "cuda",
             activation_checkpointing=False,
             remove_unused_columns=False,
             logging_steps=1,
@@ -128,7 +147,7 @@ class TrainingRun:
             **(settings or {}),
         )
         callback = CheckpointCallback(schedule, runtime, may_pause, stopping, held_out)
-        parts = np.arange(callback.first_step * runtime.processes, schedule.steps * runtime.processes)
+        parts = np.arange(callback.first_step * runtime.parts, schedule.steps * runtime.parts)
         trainer = kind(args=args, train_dataset=Dataset.from_dict({_COLUMN: parts}), callbacks=[callback], **arguments)
         trainer.remove_callback(PrinterCallback)
         # Trainer has no argument for a model that is sharded already. With this it does not wrap it for DDP.

@@ -1,7 +1,7 @@
 """An image-text-to-text model with the layout tokens: builds its prompts and its batches, saves and loads it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +20,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from layoutloop.errors import UserError
 from layoutloop.layout.geometry import Edges
 from layoutloop.store.manifest import read_manifest, write_manifest
+from layoutloop.training.examples import Arrays, StoredExamples
 from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.backbone import start_as_scale
 
@@ -76,6 +77,24 @@ class TokenizedExample:
 
     def __len__(self) -> int:
         return len(self.prompt) + len(self.answer)
+
+    def arrays(self) -> Arrays:
+        tokens = {"prompt": np.array(self.prompt, dtype=np.int32), "answer": np.array(self.answer, dtype=np.int32)}
+        return tokens if self.picture is None else tokens | {"picture": self.picture}
+
+
+class TokenizedExamples:
+    """Those of a training. `build` makes the example of a row."""
+
+    def __init__(self, name: str, count: int, build: Callable[[int], TokenizedExample], runtime: Runtime) -> None:
+        self._stored = StoredExamples(
+            name, count, lambda row: build(row).arrays(), lambda one: (len(one["prompt"]), len(one["answer"])), runtime
+        )
+        self.lengths, self.answer_lengths = self._stored.lengths.sum(axis=1), self._stored.lengths[:, 1]
+
+    def at(self, rows: Iterable[int]) -> list[TokenizedExample]:
+        found = (self._stored[row] for row in rows)
+        return [TokenizedExample(one["prompt"].tolist(), one.get("picture"), one["answer"].tolist()) for one in found]
 
 
 def answer_log_probs(model: Any, batch: dict[str, Tensor]) -> Float[Tensor, "rows tokens"]:
@@ -140,9 +159,11 @@ class LayoutVLM:
         return vlm
 
     @classmethod
-    def load(cls, folder: Path, runtime: Runtime) -> "LayoutVLM":
-        manifest = read_manifest(folder)
-        model, processor = AutoModelForImageTextToText.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
+    def load(cls, folder: Path, runtime: Runtime, *, to_train: bool = False) -> "LayoutVLM":
+        """Only weights that are to be trained need fp32."""
+        manifest, dtype = read_manifest(folder), torch.float32 if to_train else runtime.frozen_dtype
+        model = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
+        processor = AutoProcessor.from_pretrained(folder)
         vlm = cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
         vlm.pretrained = manifest["pretrained"]
         return vlm
@@ -186,7 +207,7 @@ class LayoutVLM:
         return list(opening), self.tokenizer(after, add_special_tokens=False)["input_ids"]
 
     def batch(self, examples: Sequence[TokenizedExample], *, pad_left: bool = False) -> dict[str, Tensor]:
-        """The model's inputs, and `labels` that cover the answers only."""
+        """On the CPU: the model's inputs, and `labels` that cover the answers only."""
         longest, room = max(map(len, examples)), self.model.config.get_text_config().max_position_embeddings
         if longest > room:
             raise UserError(
@@ -208,4 +229,4 @@ class LayoutVLM:
         }
         if pictures := [example.picture for example in examples if example.picture is not None]:
             batch |= self.processor.image_processor(pictures, do_resize=False, return_tensors="pt")
-        return {name: tensor.to(self.runtime.device) for name, tensor in batch.items()}
+        return batch

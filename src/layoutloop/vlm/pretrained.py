@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, LoraModel
+from peft.tuners.lora import LoraLayer
 from torch import nn
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
@@ -33,6 +34,20 @@ def load_pretrained(pretrained: Pretrained) -> tuple[Any, Any]:
 def decoder_layers(model: Any) -> list[str]:
     decoder = set(model.get_decoder().modules())
     return [name for name, module in model.named_modules() if isinstance(module, nn.Linear) and module in decoder]
+
+
+@torch.no_grad()
+def merge_in_fp32(vlm: LayoutVLM, lora: Any) -> None:
+    """bf16 would round most of a small update away, so a model that was frozen in it reads its weights again."""
+    if vlm.model.dtype == torch.float32:
+        lora.merge_and_unload()
+        return
+    exact = AutoModelForImageTextToText.from_pretrained(vlm.model.name_or_path, dtype=torch.float32)
+    for name, layer in vlm.model.named_modules():
+        if isinstance(layer, LoraLayer):
+            exact.get_submodule(name).weight += layer.get_delta_weight("default").cpu()
+    vlm.model.to("meta")
+    vlm.model = exact.to(vlm.runtime.device)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 # The papers' models and settings, for GPUs. Epochs are given as steps: UniLayDiff's over CGL's 48,544 training
 # posters, and Uni-Layout's over its 561,487 layouts and 96,000 labels. Its batch sizes are ours, since it states none.
 runtime: {seed: 1, threads: 8}
-distributed: {processes: 8, strategy: fsdp, recompute: true, checkpoint_seconds: 7200}
+distributed: {processes: 8, strategy: fsdp, loader_workers: 4, recompute: true, checkpoint_seconds: 7200}
 sources:
   publaynet: {format: coco, path: raw/publaynet, domain: document, origin: real}
   cgl: {format: cgl, path: raw/cgl, origin: real}

@@ -1,4 +1,5 @@
 # A pretrained small vision-language model, for one GPU. The rest is as in `cpu`. These values have not been tuned.
+distributed: {loader_workers: 2}
 synthetic:
   posters: {count: 16000}
   products: {count: 4000}
