@@ -57,9 +57,18 @@ class Runtime:
         from transformers import set_seed
         from transformers.utils.logging import disable_progress_bar
 
-        torch.set_num_threads(params.threads)
+        runtime = cls.alone(params)
         set_seed(params.seed)
         disable_progress_bar()
+        if "LOCAL_RANK" not in os.environ:
+            return runtime
+        state = PartialState(cpu=runtime.device.type == "cpu", timeout=_PATIENCE)
+        return replace(runtime, device=state.device, rank=state.process_index, processes=state.num_processes)
+
+    @classmethod
+    def alone(cls, params: RuntimeParams) -> "Runtime":
+        """For one process that trains nothing. It seeds no global generator."""
+        torch.set_num_threads(params.threads)
         on_gpu = params.device == "auto" and torch.cuda.is_available()
         # Emulated bf16 is ten times slower than fp32.
         native = (
@@ -67,10 +76,7 @@ class Runtime:
         )
         bf16 = params.precision == "bf16" or (params.precision == "auto" and native)
         frozen = torch.bfloat16 if bf16 and on_gpu else torch.float32
-        if "LOCAL_RANK" not in os.environ:
-            return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16, frozen_dtype=frozen)
-        state = PartialState(cpu=not on_gpu, timeout=_PATIENCE)
-        return cls(params.seed, state.device, bf16, state.process_index, state.num_processes, frozen_dtype=frozen)
+        return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16, frozen_dtype=frozen)
 
     def distributed_as(self, params: DistributedParams) -> "Runtime":
         return replace(

@@ -15,14 +15,12 @@ from PIL import Image
 from tokenizers import AddedToken
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from layoutloop.errors import UserError
 from layoutloop.layout.geometry import Edges
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.examples import Arrays, StoredExamples
 from layoutloop.training.runtime import Runtime
-from layoutloop.vlm.backbone import start_as_scale
 
 ANSWER_START = "<boxes>"
 
@@ -132,6 +130,8 @@ class LayoutVLM:
     @classmethod
     def extend(cls, model: Any, processor: Any, tokens: LayoutTokens, size: int, runtime: Runtime) -> "LayoutVLM":
         """Gives the layout tokens to a model that lacks them."""
+        from layoutloop.vlm.backbone import start_as_scale  # it imports transformers
+
         _add_tokens(model, processor, tokens)
         vlm = cls(model, processor, tokens, size, runtime)
         for axis in vlm.coordinate_ids.tolist():
@@ -161,6 +161,10 @@ class LayoutVLM:
     @classmethod
     def load(cls, folder: Path, runtime: Runtime, *, to_train: bool = False) -> "LayoutVLM":
         """Only weights that are to be trained need fp32."""
+        from transformers import AutoModelForImageTextToText, AutoProcessor  # these take seconds to import
+        from transformers.utils.logging import disable_progress_bar
+
+        disable_progress_bar()
         manifest, dtype = read_manifest(folder), torch.float32 if to_train else runtime.frozen_dtype
         model = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
         processor = AutoProcessor.from_pretrained(folder)
