@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.cache import Cache
 from layoutloop.labeling.journal import Journal
 from layoutloop.scaffold.git import git
 from layoutloop.store import paths
-from layoutloop.store.atomic import set_aside
+from layoutloop.store.atomic import set_aside, write_text
 from layoutloop.store.graph import Busy, ask_dvc, require_workspace
+
+_LOCK = "sync.lock"
+_NEW_PICKS = paths.LOCAL_STATE / "new-picks"
+_PICK_WAITS_SECONDS = 10
 
 
 def vault_of(workspace: Path) -> Path:
@@ -36,7 +40,7 @@ def cache_of(journal: Journal) -> Cache:
 def merged_journal(workspace: Path) -> Iterator[Journal]:
     """Yields the journal to one process at a time. What it then holds enters the snapshot, even after an error."""
     journal, snapshot = journal_of(workspace), Journal(workspace / paths.LABEL_SNAPSHOT)
-    with FileLock(journal.folder.with_name("sync.lock")):
+    with FileLock(journal.folder.with_name(_LOCK)):
         _set_aside_strays(workspace, snapshot)
         for leftover in (*journal.folder.glob("*.partial"), *snapshot.folder.glob("*.partial")):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
@@ -49,6 +53,31 @@ def merged_journal(workspace: Path) -> Iterator[Journal]:
             if snapshot.names() and (has_copied or not _is_versioned(workspace, journal, snapshot)):
                 ask_dvc(workspace, "add", str(paths.LABEL_SNAPSHOT))
                 _receipt(workspace, journal).write_text(_listing(snapshot))
+            (workspace / _NEW_PICKS).unlink(missing_ok=True)
+
+
+@contextmanager
+def journal_for_pick(workspace: Path) -> Iterator[Journal]:
+    """Leaves the snapshot to the next run or sync, since DVC is slow, and busy during a run."""
+    journal = journal_of(workspace)
+    try:
+        held = FileLock(journal.folder.with_name(_LOCK)).acquire(timeout=_PICK_WAITS_SECONDS)
+    except Timeout:
+        raise Busy("the labels are being synced; try again in a moment") from None
+    with held:
+        write_text(workspace / _NEW_PICKS, "")
+        yield journal
+
+
+def has_new_picks(workspace: Path) -> bool:
+    """Whether the journal has picks that the snapshot has never had."""
+    return (workspace / _NEW_PICKS).exists()
+
+
+def take_in_picks(workspace: Path) -> None:
+    if has_new_picks(workspace):
+        with merged_journal(workspace):
+            pass
 
 
 def _listing(snapshot: Journal) -> str:

@@ -148,7 +148,7 @@ def _gather() -> None:
     }
     if imports or pairs:
         report["pairs"] = pair_counts
-    if names := {entry.name for entry in imports}:
+    if names := {entry.batch for entry in imports}:
         report["not_audited"] = sum(row["batch"] in names for row in rows)
     if weights := [row["agreement"] for row in rows if row.get("agreement")]:
         report |= {"not_accepted": len(weights), "mean_agreement": sum(weights) / len(weights)}

@@ -1,13 +1,13 @@
-"""Where the models are: in a workspace, in the set that it starts from, or among the starter models."""
+"""Where the models are: in a workspace, in the set that it starts from, in an export, or among the starter models."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from layoutloop.errors import UserError
-from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS, MODELS
+from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS, MODEL_FOLDERS, MODELS
 from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.section import read_params
 from layoutloop.params.training import StartParams
@@ -37,11 +37,15 @@ def _has_own_models_or_params(folder: Path) -> bool:
 
 @dataclass(frozen=True)
 class ModelSet:
-    """`start` supplies each model that the workspace has not trained yet."""
+    """`start` supplies each model that the workspace has not trained yet. An exported folder has only those.
+
+    It keeps its answers, so that a loaded designer works on while a run replaces the models' folders.
+    """
 
     workspace: Path
     params: Path
     start: Path | None
+    _manifests: dict[Path, dict[str, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def at(cls, folder: Path) -> "ModelSet":
@@ -63,21 +67,28 @@ class ModelSet:
         return self.start / model.name
 
     def manifest(self, model: Path) -> dict[str, Any]:
-        return read_manifest(self.folder(model))
+        if model not in self._manifests:
+            self._manifests[model] = read_manifest(self.folder(model))
+        return self._manifests[model]
 
     def default_for(self, domain: str) -> str:
         """The first of the default models that knows the domain. Otherwise the last, which then says what it lacks."""
         *preferred, last = DEFAULT_MODELS
         for name in preferred:
             model = LAYOUT_MODELS[name]
-            if model.optional and not self._has(model.folder):
+            if model.optional and not self.has(model.folder):
                 continue
             if domain in model.kind.domains_in(self.manifest(model.folder)):
                 return name
         return last
 
-    def _has(self, model: Path) -> bool:
-        return (self.folder(model) / paths.MANIFEST).exists() or self._was_trained(model)
+    def has(self, model: Path) -> bool:
+        """Even if it has yet to be pulled."""
+        return model in self._held
+
+    @cached_property
+    def _held(self) -> set[Path]:
+        return {one for one in MODEL_FOLDERS if (self.folder(one) / paths.MANIFEST).exists() or self._was_trained(one)}
 
     def _was_trained(self, model: Path) -> bool:
         """A clone that has not pulled its own model must not get another in silence."""

@@ -1,5 +1,6 @@
 """The `layoutloop` command. Each subcommand imports what it needs itself, which keeps start-up short."""
 
+import sys
 from contextlib import chdir, nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from layoutloop.cli import design, labels
+from layoutloop.cli.design import Fonts, Kit
 from layoutloop.cli.labels import Every, Workspace
 from layoutloop.errors import UserError, exit_on_user_error
 
@@ -127,8 +129,35 @@ def deploy(
 def status(workspace: Workspace = Path()) -> None:
     """Say which stages are up to date, stale or waiting, and why."""
     from layoutloop.cli.status import describe_stages
+    from layoutloop.flows.snapshot import has_new_picks
 
     print("\n".join(describe_stages(workspace.resolve())))
+    if has_new_picks(workspace):
+        print("the web page has new picks, which `layoutloop run` takes in first", file=sys.stderr)
+
+
+@app.command()
+def export(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")], workspace: Workspace = Path()
+) -> None:
+    """Write the models, their cards and their settings to one folder, which --workspace takes anywhere."""
+    from layoutloop.model_export import export_models
+
+    print(f"{out} has the models {', '.join(export_models(workspace, out))}")
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Beyond loopback, set LAYOUTLOOP_TOKEN.")] = "127.0.0.1",
+    fonts: Fonts = None,
+    brand: Kit = None,
+    workspace: Workspace = Path(),
+) -> None:
+    """Serve a web page and an HTTP API that make posters: from a workspace, an export or the starter models."""
+    from layoutloop.cli import serving
+
+    serving.serve(workspace, host, port, fonts or (), brand)
 
 
 @app.command()

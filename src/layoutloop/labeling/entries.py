@@ -17,6 +17,8 @@ from layoutloop.store.atomic import FORMAT_VERSION
 Purpose = Literal["train", "test", "comparison"]
 
 IMPORT_PREFIX = "import-"
+# A pick in the web page is an import of its own, named PICKS-DAY-DIGEST.
+PICKS = f"{IMPORT_PREFIX}picks"
 # Starts a key of an imported layout that it shares with its siblings: those of its brief, or of its group.
 SIBLINGS = "siblings:"
 
@@ -180,6 +182,24 @@ class Import:
     verdicts: tuple[ImportedVerdict, ...]
     pairs: tuple[tuple[str, str], ...]
     rows: tuple[tuple[str, str], ...]
+
+    @property
+    def is_pick(self) -> bool:
+        return self.name.startswith(PICKS)
+
+    @property
+    def batch(self) -> str:
+        """Its name in labels, reports and cards, where all picks are one."""
+        return PICKS if self.is_pick else self.name
+
+    @property
+    def listed_as(self) -> str:
+        """Its name in `labels status`, where a day's picks are one."""
+        return self.name.rpartition("-")[0] if self.is_pick else self.name
+
+    @property
+    def items(self) -> set[str]:
+        return {one.item for one in self.verdicts} | {item for pair in self.pairs for item in pair}
 
 
 class Log(BaseModel):

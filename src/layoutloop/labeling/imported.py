@@ -96,12 +96,12 @@ class ImportedLabels:
     def _label(self, entry: Import, name: str, qualified: bool, faults: Sequence[str] = ()) -> Label:
         item, family = self._items[name], self._family[name]
         placed = replace(
-            item, source=entry.name, split=self._splits[family], sample_id=family, layout=_on_canvas(item.layout)
+            item, source=entry.batch, split=self._splits[family], sample_id=family, layout=_on_canvas(item.layout)
         )
         return Label(
             **vars(placed),
             label_source=entry.labelled_by,
-            batch=entry.name,
+            batch=entry.batch,
             qualified=qualified,
             faults=tuple(Fault(kind, (), "") for kind in faults),
             answers=(),

@@ -1,13 +1,14 @@
-"""Enters outside labels in the journal, and withdraws them. Neither removes anything from it."""
+"""Enters outside labels and the web page's picks in the journal, and withdraws them. None removes anything from it."""
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
 from functools import cache, lru_cache
 from itertools import count
 
 from layoutloop.errors import UserError
-from layoutloop.labeling.entries import IMPORT_PREFIX, SIBLINGS, Import, ImportedVerdict, Log
+from layoutloop.labeling.entries import IMPORT_PREFIX, PICKS, SIBLINGS, Import, ImportedVerdict, Log
 from layoutloop.labeling.label_files import LabelFile
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.pictures import Picture, picture_bytes
@@ -18,6 +19,7 @@ from layoutloop.layout.samples import Candidate, LabelSource, Origin
 _VARIANT = re.compile(r"(-\d+x\d+)?(-option-\d+)?$")
 # So many rows do not recur by chance.
 _TELLING_ROWS = 10
+_PICKS_CREDIT = "unaudited picks in the web page"
 
 
 def import_labels(
@@ -50,29 +52,63 @@ def import_labels(
     if name in ledger.imports:
         return None
     layouts = {item: given.layouts[own] for own, item in items.items()}
-    rows = (
-        Candidate(item, name, origin, None, layout, item, None, None, keys=tuple(sorted(keys[item])))
-        for item, layout in zip(layouts, _prepared(layouts, preprocessor), strict=True)
-    )
-    entry = Import(name, credit, labelled_by, ledger.journal.record_items(rows), verdicts, pairs, tuple(given.rows))
+    files = ledger.journal.record_items(_rows(name, origin, layouts, keys, preprocessor))
+    entry = Import(name, credit, labelled_by, files, verdicts, pairs, tuple(given.rows))
     ledger.add(Log(imports=[entry]))
     return entry
 
 
-def withdraw(ledger: Ledger, name: str) -> Import:
-    if name not in ledger.imports:
+def import_pick(
+    ledger: Ledger,
+    picked: Layout,
+    others: Sequence[Layout],
+    group: str | None,
+    labelled_by: LabelSource,
+    preprocessor: Preprocessor,
+) -> Import:
+    """A pair for each of the other options. It takes the place of an earlier pick among the same options."""
+    picture_digest = cache(_picture_digest)
+    layouts = {_item_id(layout, picture_digest): layout for layout in (picked, *others)}
+    better, *worse = layouts
+    if not worse:
+        raise UserError("the other options are the same as the picked one; give at least one that differs")
+    pairs = tuple((better, item) for item in sorted(worse))
+    earlier = [entry for entry in ledger.imports.values() if entry.is_pick and entry.items == layouts.keys()]
+    withdrawn = ledger.withdrawn
+    standing = [entry for entry in earlier if entry.name not in withdrawn]
+    if same := [entry for entry in standing if (entry.pairs, entry.labelled_by) == (pairs, labelled_by)]:
+        return same[0]
+    name, scope = f"{PICKS}-{date.today()}-{_digest(pairs, labelled_by, len(earlier))[:12]}", _digest(sorted(layouts))
+    # Options differ in their crops and may differ in their ids, so only the scope makes them siblings.
+    keys = {item: _keys(one, group, scope, picture_digest) | {SIBLINGS + scope} for item, one in layouts.items()}
+    files = ledger.journal.record_items(_rows(PICKS, "real", layouts, keys, preprocessor))
+    entry = Import(name, _PICKS_CREDIT, labelled_by, files, (), pairs, ())
+    ledger.add(Log(imports=[entry], withdrawals=[one.name for one in standing]))
+    return entry
+
+
+def withdraw(ledger: Ledger, name: str) -> list[Import]:
+    """One import or one pick, a day's picks, or all picks."""
+    if not (named := [one for one in ledger.imports.values() if name in (one.name, one.listed_as, one.batch)]):
         raise UserError(f"there is no import '{name}'; `layoutloop labels status` lists them")
-    if name not in ledger.withdrawn:
-        ledger.add(Log(withdrawals=[name]))
-    return ledger.imports[name]
+    withdrawn = ledger.withdrawn
+    if standing := [one for one in named if one.name not in withdrawn]:
+        ledger.add(Log(withdrawals=[one.name for one in standing]))
+    return standing or named
+
+
+def _rows(
+    source: str, origin: Origin, layouts: dict[str, Layout], keys: dict[str, set[str]], preprocessor: Preprocessor
+) -> Iterator[Candidate]:
+    for item, layout in zip(layouts, _prepared(layouts, preprocessor), strict=True):
+        yield Candidate(item, source, origin, None, layout, item, None, None, keys=tuple(sorted(keys[item])))
 
 
 def _require_same_layouts(ledger: Ledger, given: LabelFile, items: dict[str, str]) -> None:
     """Generating again gives other layouts the same ids. An old table would then judge layouts that nobody saw."""
     for entry in ledger.standing_imports():
         is_telling = len(entry.rows) >= _TELLING_ROWS and len({outcome for _, outcome in entry.rows}) > 1
-        shown = {one.item for one in entry.verdicts} | {item for pair in entry.pairs for item in pair}
-        if is_telling and set(entry.rows) <= set(given.rows) and not shown <= set(items.values()):
+        if is_telling and set(entry.rows) <= set(given.rows) and not entry.items <= set(items.values()):
             raise UserError(
                 f"the table repeats all {len(entry.rows)} rows of {entry.name}, but their ids now name other layouts. "
                 "If you generated again, give the earlier layouts, or a table of only the new labels"

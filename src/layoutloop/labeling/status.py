@@ -1,5 +1,6 @@
 """Where people's batches stand, in words: for `labels status`, `labels sync` and the gate alike."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -31,15 +32,23 @@ def describe_batches(ledger: Ledger, people: PeopleParams) -> list[str]:
     ]
 
 
-def describe_import(entry: Import) -> str:
-    counts = {"verdicts": len(entry.verdicts), "pairs": len(entry.pairs)}
+def describe_import(name: str, entries: Sequence[Import]) -> str:
+    """Of one import, or of several picks."""
+    counts = {"verdicts": sum(len(one.verdicts) for one in entries), "pairs": sum(len(one.pairs) for one in entries)}
     held = " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
-    return f"{entry.name}: {held} by {entry.credit} ({entry.labelled_by}, not audited)"
+    source = f"from {len(entries)} picks in the web page" if entries[0].is_pick else f"by {entries[0].credit}"
+    return f"{name}: {held} {source} ({'+'.join(sorted({one.labelled_by for one in entries}))}, not audited)"
 
 
 def describe_imports(ledger: Ledger) -> list[str]:
-    withdrawn = ledger.withdrawn
-    return [describe_import(one) + (", withdrawn" if name in withdrawn else "") for name, one in ledger.imports.items()]
+    withdrawn, listed = ledger.withdrawn, defaultdict(list)
+    for entry in ledger.imports.values():
+        listed[entry.listed_as].append(entry)
+    lines = []
+    for name, entries in listed.items():
+        standing = [one for one in entries if one.name not in withdrawn]
+        lines.append(describe_import(name, standing or entries) + ("" if standing else ", withdrawn"))
+    return lines
 
 
 def _describe(ledger: Ledger, batch: Summary, people: PeopleParams) -> Iterator[str]:

@@ -39,7 +39,7 @@ def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: i
         place += "" if record.get("id") is None else f" (id {record['id']!r})"
     try:
         parsed = kind.model_validate(record, context={"folder": folder})
-        for picture in parsed.pictures.values():
+        for picture in parsed.pictures:
             picture_size(picture)  # a missing picture is reported here, where its record is known
     except (ValidationError, UserError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error

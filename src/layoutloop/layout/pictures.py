@@ -36,7 +36,7 @@ register_svg_opener()
 
 
 class UnreadablePicture(UserError):
-    pass
+    cause = ""
 
 
 @contextmanager
@@ -54,10 +54,10 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
             yield image
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
         name = "a stored picture" if isinstance(picture, bytes) else f"the picture {picture}"
-        cause = "not a picture" if isinstance(error, UnidentifiedImageError) else error
-        raise UnreadablePicture(
-            f"cannot read {name} ({cause}); correct its path, or save it again as PNG or JPEG"
-        ) from error
+        cause = "not a picture" if isinstance(error, UnidentifiedImageError) else str(error)
+        failure = UnreadablePicture(f"cannot read {name} ({cause}); correct its path, or save it again as PNG or JPEG")
+        failure.cause = cause
+        raise failure from error
 
 
 def _orientation(image: Image.Image) -> int:

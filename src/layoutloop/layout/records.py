@@ -195,11 +195,9 @@ class Brief(Record):
         return self.complete or not self.elements
 
     @property
-    def pictures(self) -> dict[str, Picture]:
-        """By their dotted keys."""
-        found = {"canvas.image": self.canvas.image, "canvas.saliency": self.canvas.saliency}
-        found |= {f"elements.{place}.image": one.image for place, one in enumerate(self.elements)}
-        return {key: picture for key, picture in found.items() if picture is not None}
+    def pictures(self) -> list[Picture]:
+        named = (self.canvas.image, self.canvas.saliency, *(one.image for one in self.elements))
+        return [picture for picture in named if picture is not None]
 
     @property
     def labels(self) -> list[str]:

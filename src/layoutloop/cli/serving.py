@@ -1,0 +1,70 @@
+"""`layoutloop serve`: checks where it is to listen, loads the models, and runs the app."""
+
+import os
+import socket
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvicorn
+
+from layoutloop.errors import UserError
+from layoutloop.flows.imports import PickJournal
+from layoutloop.model_sets import ModelSet
+from layoutloop.params.design import ServeParams
+from layoutloop.server.app import create_app
+from layoutloop.server.guard import is_loopback
+from layoutloop.server.service import Service
+from layoutloop.store import paths
+from layoutloop.store.graph import is_workspace
+
+TOKEN_VARIABLE = "LAYOUTLOOP_TOKEN"
+
+_SHORTEST_TOKEN = 16
+_CLOSING_SECONDS = 5
+
+
+def token_for(host: str) -> str | None:
+    """From the environment, since `ps` shows a command's options to every account."""
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    cure = f"set one with `export {TOKEN_VARIABLE}=$(openssl rand -hex 16)`"
+    if not token and not is_loopback(host):
+        raise UserError(f"--host {host} is open to other machines, so it needs a token; {cure}")
+    if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii() and token.isprintable()):
+        raise UserError(f"{TOKEN_VARIABLE} must have at least {_SHORTEST_TOKEN} characters, all ASCII; {cure}")
+    return token or None
+
+
+def serve(workspace: Path, host: str, port: int, fonts: Sequence[str], brand: Path | None) -> None:
+    token = token_for(host)
+    ModelSet.at(workspace).manifest(paths.EVALUATOR)
+    picks = _picks_in(workspace)
+    with _listening(host, port) as listener:
+        from layoutloop.designer.designer import Designer  # torch, only now that all else is checked
+
+        app = create_app(Service.start(Designer.load(workspace, fonts, brand), picks), token)
+        name = f"[{host}]" if ":" in host else host
+        print(f"serving at http://{name}:{listener.getsockname()[1]}/ until Ctrl-C", flush=True)
+        settings = uvicorn.Config(
+            app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=_CLOSING_SECONDS
+        )
+        uvicorn.Server(settings).run([listener])
+
+
+def _picks_in(workspace: Path) -> PickJournal | None:
+    if not is_workspace(workspace) or not ServeParams.load(workspace / paths.PARAMS).picks:
+        return None
+    picks = PickJournal.of(workspace.resolve())
+    print("picks in the page are journalled as unaudited pairs", file=sys.stderr)
+    if not picks.is_learned_from:
+        print("warning: no run learns from them, since gate.label_sources does not name imported", file=sys.stderr)
+    for line in picks.advice:
+        print(f"next: {line}", file=sys.stderr)
+    return picks
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise UserError(f"cannot listen on {host}, port {port} ({error.strerror}); give another --port") from error

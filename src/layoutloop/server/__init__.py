@@ -1,0 +1,1 @@
+"""`layoutloop serve`: an HTTP API over a designer, and one web page."""

@@ -1,0 +1,16 @@
+"""What one request may hold, and how many may wait."""
+
+BODY_BYTES = 32_000_000
+BODY_SECONDS = 60
+QUEUE = 32
+
+PICTURE_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF", "SVG")
+# Of all the pictures of one brief or layout.
+PICTURE_PIXELS = 64_000_000
+# A3 at 300 dpi.
+CANVAS_PIXELS = 18_000_000
+COORDINATE = 100_000
+
+ELEMENTS, RELATIONS, ZONES = 32, 128, 32
+TEXT_LENGTH, NAME_LENGTH = 2000, 200
+OPTIONS, CANDIDATES = 12, 64

@@ -1,0 +1,58 @@
+"""Servers of the tests' own, on free ports of loopback, and what to send them."""
+
+import socket
+import threading
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+from PIL import Image, ImageDraw
+
+from layoutloop.layout.data_uris import to_data_uri
+from layoutloop.layout.pictures import encode_picture
+from layoutloop.server.app import create_app
+
+TOKEN = "a-token-of-these-tests"
+TEXT = {"id": "head", "label": "text", "role": "headline", "text": "Spring sale"}
+BRIEF = {"id": "spring", "canvas": {"width": 300, "height": 200}, "elements": [TEXT]}
+LAYOUT = BRIEF | {"elements": [TEXT | {"box": [20, 20, 200, 50]}]}
+
+
+def client_for(url):
+    return httpx.Client(base_url=url, timeout=300, trust_env=False)
+
+
+@contextmanager
+def serving(service, token=None):
+    """Yields a client. The socket listens at once, so nothing needs to wait for the server."""
+    server = uvicorn.Server(uvicorn.Config(create_app(service, token), log_level="warning", ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            with client_for(url) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def scene(size=(400, 300)):
+    """A ball on a wall, and its mask."""
+    picture, mask = Image.new("RGB", size, "#cfe3ea"), Image.new("L", size)
+    ball = (0.55 * size[0], 0.35 * size[1], 0.55 * size[0] + 0.45 * size[1], 0.8 * size[1])
+    ImageDraw.Draw(picture).rectangle((0, 0.7 * size[1], *size), "#a9c4cf")
+    ImageDraw.Draw(picture).ellipse(ball, "#d2452b")
+    ImageDraw.Draw(mask).ellipse(ball, 255)
+    return picture, mask
+
+
+def uri_of(picture, file_format="PNG"):
+    return to_data_uri(encode_picture(picture, file_format))
+
+
+def pictured_brief():
+    """It has its mask, so no saliency model is needed. The canvas has another shape, so the picture is cropped."""
+    picture, mask = map(uri_of, scene())
+    return BRIEF | {"canvas": {"width": 300, "height": 300, "image": picture, "saliency": mask}}

@@ -1,0 +1,108 @@
+"""Picks, from the route to the gate's pairs."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import date
+
+import pytest
+from filelock import FileLock
+
+from layoutloop.flows import snapshot
+from layoutloop.flows.imports import PickJournal
+from layoutloop.flows.snapshot import has_new_picks, journal_of, vault_of
+from layoutloop.labeling.imported import ImportedLabels
+from layoutloop.labeling.importing import withdraw
+from layoutloop.labeling.ledger import Ledger
+from layoutloop.labeling.status import describe_imports
+from layoutloop.scaffold.git import git
+from layoutloop.store import paths
+from tests.server.servers import BRIEF, LAYOUT, TEXT, serving
+
+
+def option(top, text="Spring sale", **canvas):
+    return BRIEF | {"canvas": BRIEF["canvas"] | canvas, "elements": [TEXT | {"text": text, "box": [20, top, 200, 40]}]}
+
+
+@pytest.fixture
+def picking(service, tuned, tmp_path):
+    """A client of a server that keeps its picks in `tmp_path`."""
+    for name in (paths.PARAMS, paths.GRAPH, paths.MANIFEST):
+        (tmp_path / name).write_bytes((tuned / name).read_bytes())
+    git(tmp_path, "init")
+    with serving(replace(service, picks=PickJournal.of(tmp_path))) as client:
+        yield client
+
+
+def pick(client, picked, *others, **more):
+    return client.post("/v1/picks", json={"picked": picked, "others": others, **more})
+
+
+def pairs_in(workspace):
+    journal = journal_of(workspace)
+    return list(ImportedLabels(journal, Ledger(journal).standing_imports(), {}, 0.5).pairs(Counter()))
+
+
+def tops(workspace):
+    return sorted(
+        tuple(one.layout.elements[0].box[1] for one in (pair.better, pair.worse)) for pair in pairs_in(workspace)
+    )
+
+
+def test_no_pick_is_kept_until_the_lead_turns_it_on(client, tuned):
+    assert pick(client, option(10), option(50)).status_code == 409
+    assert client.get("/v1/info").json()["picks"] == "off" and not journal_of(tuned).names()
+
+
+def test_a_pick_is_unaudited_pairs_and_a_change_of_mind_replaces_it(picking, tmp_path):
+    high, middle, low = map(option, (10, 80, 150))
+    first = pick(picking, high, middle, low).json()
+    assert first["pairs"] == 2 and pick(picking, high, low, middle).json() == first and has_new_picks(tmp_path)
+    assert tops(tmp_path) == [(10, 80), (10, 150)]
+    label = pairs_in(tmp_path)[0].better
+    assert (label.batch, label.label_source, label.credit) == (
+        "import-picks",
+        "human",
+        "unaudited picks in the web page",
+    )
+    pick(picking, low, high, middle)
+    assert tops(tmp_path) == [(150, 10), (150, 80)]
+    pick(picking, high, middle, low)
+    assert tops(tmp_path) == [(10, 80), (10, 150)]
+
+
+def test_picks_are_listed_and_withdrawn_singly_or_by_day(picking, tmp_path):
+    names = [pick(picking, option(10, text), option(80, text), labelled_by="rules").json()["name"] for text in "abc"]
+    ledger, days = Ledger(journal_of(tmp_path)), sorted({name.rpartition("-")[0] for name in names})
+    assert date.fromisoformat(days[0].removeprefix("import-picks-"))
+    assert describe_imports(ledger)[0].endswith("picks in the web page (rules, not audited)")
+    assert [line.partition(":")[0] for line in describe_imports(ledger)] == days
+    withdraw(ledger, names[0])
+    assert len(pairs_in(tmp_path)) == 2
+    for day in days:
+        withdraw(ledger, day)
+    assert not pairs_in(tmp_path) and all(line.endswith(", withdrawn") for line in describe_imports(ledger))
+
+
+def test_the_options_of_one_pick_and_the_picks_of_one_group_share_a_split(picking, tmp_path):
+    for text, group in (("a", "june"), ("b", "june"), ("c", None)):
+        pick(picking, option(10, text) | {"id": "one"}, option(80, f"{text}!") | {"id": "other"}, group=group)
+    families = {
+        one.layout.elements[0].text: one.sample_id for pair in pairs_in(tmp_path) for one in vars(pair).values()
+    }
+    assert families["a"] == families["a!"] == families["b"] == families["b!"] != families["c"] == families["c!"]
+
+
+def test_a_pick_that_teaches_nothing_or_cannot_be_written_now_leaves_no_trace(picking, tmp_path, monkeypatch):
+    unknown = LAYOUT | {"elements": [{"label": "dragon", "box": [1, 1, 9, 9]}]}
+    for other, field in (
+        (option(10), "others"),
+        (option(80, width=310), "others.0"),
+        (BRIEF | {"elements": []}, "others.0"),
+        (unknown, "others.0"),
+    ):
+        response = pick(picking, option(10), other)
+        assert (response.status_code, response.json()["field"]) == (422, field)
+    monkeypatch.setattr(snapshot, "_PICK_WAITS_SECONDS", 0)
+    with FileLock(vault_of(tmp_path) / "sync.lock"):
+        assert pick(picking, option(10), option(80)).status_code == 429
+    assert not journal_of(tmp_path).names()
