@@ -17,7 +17,7 @@ from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay
 from layoutloop.flows.records import if_the_server_answers
 from layoutloop.flows.resources import Claim, Resources, visible_gpus
 from layoutloop.flows.run_params import next_run
-from layoutloop.flows.snapshot import merged_journal
+from layoutloop.flows.snapshot import merged_journal, take_in_picks
 from layoutloop.flows.stages import (
     NOT_REACHED,
     RAN,
@@ -145,7 +145,9 @@ def _resources_of(entry: Entry) -> str | None:
 
 def _changes_to_run_on(workspace: Path) -> dict[str, list[str]]:
     """After `git pull` a pointer may name newer data than is here, and DVC would point it back at the old."""
-    found = known_changes.pop(workspace, None) or changes(workspace)
+    if not (found := known_changes.pop(workspace, None)):
+        take_in_picks(workspace)
+        found = changes(workspace)
     if str(paths.LABEL_POINTER) in found:
         with merged_journal(workspace):
             pass

@@ -12,6 +12,7 @@ from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.flows.refusals import keep_refusal
 from layoutloop.flows.server import link_to, own_server, prefect_server, teams_server
 from layoutloop.flows.server_state import IDLE_MINUTES, ServerState
+from layoutloop.flows.snapshot import take_in_picks
 from layoutloop.flows.summary import closing_lines
 from layoutloop.store.graph import Busy, changes, only_run_in, read_graph, require_workspace
 from layoutloop.tasks.check import check_params
@@ -41,6 +42,7 @@ def run_pipeline(workspace: Path, target: str | None, force: bool) -> None:
         try:
             check_params()
             graph = read_graph(workspace, target) if target else {}
+            take_in_picks(workspace)
             stale = changes(workspace)
         except UserError as error:
             if not isinstance(error, Busy):
