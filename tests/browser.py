@@ -10,7 +10,7 @@ FLAGS = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @contextmanager
-def browser_page(*reachable):
+def browser_page(*reachable, **options):
     """Yields a page that reaches only addresses with these beginnings, and a list of the others that it asks for."""
     refused = []
 
@@ -23,7 +23,7 @@ def browser_page(*reachable):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}, **options})
         page.route("**/*", route)
         page.set_default_timeout(120_000)
         yield page, refused

@@ -1,16 +1,21 @@
 """Servers of the tests' own, on free ports of loopback, and what to send them."""
 
+import shutil
 import socket
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 
 import httpx
 import uvicorn
 from PIL import Image, ImageDraw
 
+from layoutloop.flows.imports import PickJournal
 from layoutloop.layout.data_uris import to_data_uri
 from layoutloop.layout.pictures import encode_picture
+from layoutloop.scaffold.git import git
 from layoutloop.server.app import create_app
+from layoutloop.store import paths
 
 TOKEN = "a-token-of-these-tests"
 TEXT = {"id": "head", "label": "text", "role": "headline", "text": "Spring sale"}
@@ -36,6 +41,15 @@ def serving(service, token=None):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def keeping_picks(service, folder):
+    """The same designer, with as much of a workspace in `folder` as picks need."""
+    for name in (paths.PARAMS, paths.GRAPH, paths.MANIFEST):
+        shutil.copy(service.designer.workspace / name, folder)
+    git(folder, "init")
+    picks = PickJournal.of(folder)
+    return replace(service, picks=picks, info=service.info.model_copy(update={"picks": "learned"}))
 
 
 def scene(size=(400, 300)):

@@ -1,22 +1,18 @@
 """Picks, from the route to the gate's pairs."""
 
 from collections import Counter
-from dataclasses import replace
 from datetime import date
 
 import pytest
 from filelock import FileLock
 
 from layoutloop.flows import snapshot
-from layoutloop.flows.imports import PickJournal
 from layoutloop.flows.snapshot import has_new_picks, journal_of, vault_of
 from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.importing import withdraw
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_imports
-from layoutloop.scaffold.git import git
-from layoutloop.store import paths
-from tests.server.servers import BRIEF, LAYOUT, TEXT, serving
+from tests.server.servers import BRIEF, LAYOUT, TEXT, keeping_picks, serving
 
 
 def option(top, text="Spring sale", **canvas):
@@ -24,12 +20,8 @@ def option(top, text="Spring sale", **canvas):
 
 
 @pytest.fixture
-def picking(service, tuned, tmp_path):
-    """A client of a server that keeps its picks in `tmp_path`."""
-    for name in (paths.PARAMS, paths.GRAPH, paths.MANIFEST):
-        (tmp_path / name).write_bytes((tuned / name).read_bytes())
-    git(tmp_path, "init")
-    with serving(replace(service, picks=PickJournal.of(tmp_path))) as client:
+def picking(service, tmp_path):
+    with serving(keeping_picks(service, tmp_path)) as client:
         yield client
 
 
