@@ -69,6 +69,9 @@ generator:
     vision_layers: 1
     picture_size: 64
     patch_size: 16
+  # true shows both models the picture as it is, and the evaluator all of the copy. false dims the picture and lights its
+  # subjects, which suits a small model. auto is true for a pretrained backbone.
+  true_colours: auto
   lora_rank: 0 # 0 trains every weight; more trains only a LoRA and the layout tokens
   bins: 128 # positions along each side; a coordinate is one token
   copy_tokens: 1 # tokens of each text in the prompt, beside its length

@@ -31,7 +31,7 @@ def _sample(runtime: "Runtime") -> None:
     from layoutloop.evaluator.processor import visualise
 
     sampler = CandidateSampler.load(paths.GENERATOR, [paths.DIFFUSION_LORA], paths.PARAMS, runtime)
-    params, side = sampler.params, sampler.generator.picture_side
+    params, vlm = sampler.params, sampler.generator.vlm
     marks, rng = ProcessorParams.load().marks, np.random.default_rng(runtime.seed)
     picked = [
         pick_per_task(SAMPLES.read(paths.SAMPLES, split=split), count, runtime.seed)
@@ -43,7 +43,9 @@ def _sample(runtime: "Runtime") -> None:
         return [
             replace(
                 one,
-                rendering=encode_picture(visualise(one.layout, side, marks), compress_level=1),
+                rendering=encode_picture(
+                    visualise(one.layout, vlm.picture_size, marks, vlm.true_colours), compress_level=1
+                ),
             )
             for one in sampler.draw(part, rng)
         ]

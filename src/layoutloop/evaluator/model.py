@@ -90,8 +90,8 @@ class LayoutEvaluator:
         save_model(self.network.head, str(folder / _HEAD))
 
     def tokenize(self, layout: Layout, rendering: Image.Image | None = None) -> TokenizedExample:
-        picture = rendering or visualise(layout, self.vlm.picture_size, self.marks)
-        return self.vlm.tokenize(geometry_prompt(self.vlm, layout), picture)
+        picture = rendering or visualise(layout, self.vlm.picture_size, self.marks, self.vlm.true_colours)
+        return self.vlm.tokenize(geometry_prompt(self.vlm, layout, self.marks), picture)
 
     def batch(self, examples: Sequence[TokenizedExample]) -> dict[str, Tensor]:
         ends = torch.tensor([len(example.prompt) - 1 for example in examples])

@@ -1,13 +1,15 @@
 """The dual-branch processor of Uni-Layout 4.3.1: a picture of a layout, and its geometry in words."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from PIL import Image
 
+from layoutloop.export.blocks import draw_with_copy
+from layoutloop.layout.reading_order import reading_order
 from layoutloop.layout.records import Layout, Task
-from layoutloop.render.blocks import WITHOUT_RED, colour_of, draw_blocks, spotlit
+from layoutloop.render.blocks import BRIGHT, WITHOUT_RED, Palette, colour_of, draw_blocks, spotlit
 from layoutloop.render.marks import mark_plane
-from layoutloop.vlm.description import describe_boxes, describe_canvas
+from layoutloop.vlm.description import describe_boxes, describe_canvas, element_tokens
 from layoutloop.vlm.model import LayoutVLM
 
 _QUESTIONS: dict[Task, str] = {
@@ -17,27 +19,53 @@ _QUESTIONS: dict[Task, str] = {
     "BCEC": "Judge this {} and its contents on its background.",
 }
 _BOXES = " Each element with its left, top, right and bottom: "
+_COPY = " Each text after its element: "
 _ASK = ". Is it qualified?"
+_MOST_COPY_TOKENS = 96
+_LONGEST_ASPECT = 4
 
 
-def visualise(layout: Layout, size: int, marks: Collection[str]) -> Image.Image:
-    """The visualisation branch. Its red channel holds the marks, and nothing else."""
-    blocks = draw_blocks(layout, (size, size), spotlit(layout.canvas, (size, size)), WITHOUT_RED)
+def _palette(marks: Collection[str], true_colours: bool) -> Palette:
+    return BRIGHT if true_colours and not marks else WITHOUT_RED
+
+
+def visualise(layout: Layout, size: int, marks: Collection[str], true_colours: bool = False) -> Image.Image:
+    """The visualisation branch. With marks, or without true colours, its red channel holds the marks alone."""
+    palette = _palette(marks, true_colours)
+    if true_colours:  # drawn in the canvas's shape, so that the copy wraps as it will on the poster
+        aspect = min(max(layout.canvas.width / layout.canvas.height, 1 / _LONGEST_ASPECT), _LONGEST_ASPECT)
+        shape = (round(size * max(aspect, 1)), round(size / min(aspect, 1)))
+        blocks = draw_with_copy(layout, shape, palette).resize((size, size))
+    else:
+        blocks = draw_blocks(layout, (size, size), spotlit(layout.canvas, (size, size)), palette)
+    if palette is BRIGHT:
+        return blocks
     return Image.merge("RGB", [Image.fromarray(mark_plane(layout, marks, size)), *blocks.split()[1:]])
 
 
-def geometry_prompt(vlm: LayoutVLM, layout: Layout) -> list[int]:
+def geometry_prompt(vlm: LayoutVLM, layout: Layout, marks: Collection[str] = ()) -> list[int]:
     """The geometry branch: the canvas, each label's colour in the picture, and the boxes."""
-    question = vlm.text(_QUESTIONS[layout.task].format(layout.domain))
-    legend = [token for label in sorted(set(layout.labels)) for token in vlm.text(_legend(label))]
-    boxes = describe_boxes(vlm, layout)
-    return [*question, *describe_canvas(vlm, layout), *legend, *vlm.text(_BOXES), *boxes, *vlm.text(_ASK)]
+    question, palette = vlm.text(_QUESTIONS[layout.task].format(layout.domain)), _palette(marks, vlm.true_colours)
+    legend = [token for label in sorted(set(layout.labels)) for token in vlm.text(_legend(label, palette))]
+    boxes, copy = describe_boxes(vlm, layout), _describe_copy(vlm, layout) if vlm.true_colours else []
+    return [*question, *describe_canvas(vlm, layout), *legend, *vlm.text(_BOXES), *boxes, *copy, *vlm.text(_ASK)]
 
 
-def prompt_phrases(domains: Iterable[str], labels: Iterable[str]) -> list[str]:
-    questions = [question.format(domain) for domain in domains for question in _QUESTIONS.values()]
-    return [*questions, *map(_legend, labels), _BOXES, _ASK]
+def _describe_copy(vlm: LayoutVLM, layout: Layout) -> list[int]:
+    """Small print is illegible in a model's picture."""
+    order, ids = reading_order(layout), []
+    tokens = element_tokens(vlm, layout, order)
+    for place in order:
+        if text := layout.elements[place].text:
+            ids += [tokens[place], *vlm.text(f" {text}")[:_MOST_COPY_TOKENS]]
+    return [*vlm.text(_COPY), *ids] if ids else []
 
 
-def _legend(label: str) -> str:
-    return f" Each {label} is {colour_of(label, WITHOUT_RED)}."
+def prompt_phrases(vlm: LayoutVLM, marks: Collection[str]) -> list[str]:
+    questions = [question.format(domain) for domain in vlm.tokens.labels for question in _QUESTIONS.values()]
+    legends = [_legend(label, _palette(marks, vlm.true_colours)) for label in vlm.element_ids]
+    return [*questions, *legends, _BOXES, _ASK, *[_COPY] * vlm.true_colours]
+
+
+def _legend(label: str, palette: Palette) -> str:
+    return f" Each {label} is {colour_of(label, palette)}."

@@ -37,7 +37,7 @@ def new_evaluator(vlm: LayoutVLM, reasoning: Iterable[str], marks: Sequence[str]
     if vlm.pretrained is None:
         counts = Counter(phrase for text in reasoning for phrase in _BETWEEN_PHRASES.split(text) if len(phrase) > 3)
         recurring = [phrase for phrase, count in counts.most_common(_MOST_PHRASES) if count > 1]
-        vlm.add_phrases([*prompt_phrases(vlm.tokens.labels, vlm.element_ids), *recurring])
+        vlm.add_phrases([*prompt_phrases(vlm, marks), *recurring])
     return LayoutEvaluator(vlm, EvaluatorNetwork(vlm.model), marks)
 
 

@@ -44,7 +44,8 @@ def prompt_for(vlm: LayoutVLM, brief: Brief, copy_tokens: int) -> TokenizedExamp
     ids += vlm.text(_CHOOSE if brief.is_open else _PLACE)
 
     if brief.canvas.image is not None:
-        return vlm.tokenize(ids, spotlit(brief.canvas, (vlm.picture_size, vlm.picture_size)))
+        size = (vlm.picture_size, vlm.picture_size)
+        return vlm.tokenize(ids, open_picture(brief.canvas.image) if vlm.true_colours else spotlit(brief.canvas, size))
     product = next((element.image for _, element in reversed(contents) if element.image is not None), None)
     return vlm.tokenize(ids, None if product is None else open_picture(product))
 

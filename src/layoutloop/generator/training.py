@@ -61,6 +61,7 @@ def new_generator(
         model, processor = load_pretrained(params.pretrained)
     vlm = LayoutVLM.extend(model, processor, tokens, (params.pretrained or params.backbone).picture_size, runtime)
     vlm.pretrained = params.pretrained.model if params.pretrained else None
+    vlm.true_colours = bool(params.pretrained) if params.true_colours == "auto" else params.true_colours
     return LayoutGenerator(vlm, params.copy_tokens)
 
 

@@ -40,6 +40,7 @@ class GeneratorParams(Section):
     key = "generator"
     pretrained: Pretrained | None
     backbone: Backbone
+    true_colours: Literal["auto"] | bool
     lora_rank: NonNegativeInt
     bins: Annotated[int, Field(ge=2)]
     copy_tokens: NonNegativeInt

@@ -2,6 +2,7 @@
 
 import textwrap
 import zlib
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -78,8 +79,12 @@ def draw_blocks(
     ground: Image.Image | None = None,
     palette: Palette = BRIGHT,
     colours: Palette | None = None,
+    write_any_script: Callable[[Image.Image, str, PixelBox], bool] = lambda *_: False,
 ) -> Image.Image:
-    """Draws on `ground` if given, else on the layout's background or on white. `colours` are some labels' own."""
+    """Draws on `ground` if given, else on the layout's background or on white. `colours` are some labels' own.
+
+    `write_any_script` takes the copy that is not ASCII, and says whether it drew it.
+    """
     if ground is None:
         background = layout.canvas.image
         ground = Image.new("RGB", size, "white") if background is None else open_picture(background).resize(size)
@@ -92,7 +97,7 @@ def draw_blocks(
         if element.image is not None:
             content = open_picture(element.image, "RGBA").resize((box[2] - box[0] + 1, box[3] - box[1] + 1))
             ground.paste(content, box[:2], content)
-        if element.text:
+        if element.text and (element.text.isascii() or not write_any_script(ground, element.text, box)):
             _write(draw, element.text, box)
     return ground
 

@@ -111,10 +111,11 @@ def _add_tokens(model: Any, processor: Any, tokens: LayoutTokens) -> None:
 
 
 class LayoutVLM:
-    """`pretrained` names the model that it was made from, if any."""
+    """`pretrained` names the model that it was made from, if any. Every prompt begins with the ids `opening`."""
 
     def __init__(self, model: Any, processor: Any, tokens: LayoutTokens, picture_size: int, runtime: Runtime) -> None:
         self.pretrained: str | None = None
+        self.true_colours, self.opening = False, list[int]()
         self.model, self.processor, self.tokenizer = model.to(runtime.device), processor, processor.tokenizer
         self.tokens, self.picture_size, self.runtime = tokens, picture_size, runtime
         if runtime.device.type == "cpu":
@@ -134,6 +135,10 @@ class LayoutVLM:
 
         _add_tokens(model, processor, tokens)
         vlm = cls(model, processor, tokens, size, runtime)
+        # As transformers has it: the tokenizer's start token, unless the chat template brings it. LLaVA-1.5's does not.
+        start = [vlm.tokenizer.bos_token_id]
+        if vlm.tokenizer("a")["input_ids"][:1] == start != vlm._frames[False][0][:1]:
+            vlm.opening = start
         for axis in vlm.coordinate_ids.tolist():
             start_as_scale(model, axis)
         start_as_scale(model, *vlm.element_ids.values())
@@ -145,7 +150,7 @@ class LayoutVLM:
         tokens, first_new = self.tokens.joined(wanted), len(self.tokenizer)
         _add_tokens(self.model, self.processor, tokens)
         vlm = LayoutVLM(self.model, self.processor, tokens, self.picture_size, self.runtime)
-        vlm.pretrained = self.pretrained
+        vlm.pretrained, vlm.true_colours, vlm.opening = self.pretrained, self.true_colours, self.opening
         for table in {self.model.get_input_embeddings().weight, self.model.get_output_embeddings().weight}:
             generator = torch.Generator().manual_seed(self.runtime.seed)
             for label, ids in vlm.element_ids.items():
@@ -170,11 +175,13 @@ class LayoutVLM:
         processor = AutoProcessor.from_pretrained(folder)
         vlm = cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
         vlm.pretrained = manifest["pretrained"]
+        vlm.true_colours, vlm.opening = manifest.get("true_colours", False), manifest.get("opening", [])
         return vlm
 
     def save(self, folder: Path, **entries: Any) -> None:
         self.model.save_pretrained(folder)
         self.processor.save_pretrained(folder)
+        entries |= {key: value for key in ("true_colours", "opening") if (value := getattr(self, key))}
         write_manifest(
             folder, tokens=asdict(self.tokens), picture_size=self.picture_size, pretrained=self.pretrained, **entries
         )
@@ -199,7 +206,7 @@ class LayoutVLM:
         """Puts the instruction into the model's chat template."""
         before, after = self._frames[picture is not None]
         pixels = None if picture is None else np.asarray(picture.resize((self.picture_size, self.picture_size)))
-        return TokenizedExample([*before, *instruction, *after], pixels)
+        return TokenizedExample([*self.opening, *before, *instruction, *after], pixels)
 
     def _frame(self, with_picture: bool) -> tuple[list[int], list[int]]:
         """The ids before and after an instruction. All pictures have one size, and so the same image tokens."""

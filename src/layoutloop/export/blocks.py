@@ -1,0 +1,46 @@
+"""Coloured blocks in true colours, with the copy in any script: what a model that can read is shown."""
+
+import logging
+from functools import cache
+
+from PIL import Image
+
+from layoutloop.errors import UserError
+from layoutloop.export.colours import BLACK
+from layoutloop.export.fonts import Fonts
+from layoutloop.export.png import draw
+from layoutloop.export.poster import Text
+from layoutloop.export.typesetting import MOST_CHARACTERS, copy_of
+from layoutloop.layout.records import Layout
+from layoutloop.render.blocks import BRIGHT, Palette, PixelBox, draw_blocks
+
+log = logging.getLogger(__name__)
+
+_SMALLEST_TYPE = 3
+
+
+def draw_with_copy(layout: Layout, size: tuple[int, int], palette: Palette = BRIGHT) -> Image.Image:
+    return draw_blocks(layout, size, palette=palette, write_any_script=_write)
+
+
+@cache
+def _fonts() -> Fonts:
+    return Fonts([])
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("warning: a model is shown a line in place of a text, since %s", message)
+
+
+def _write(picture: Image.Image, text: str, box: PixelBox) -> bool:
+    width, height = box[2] - box[0], box[3] - box[1]
+    try:
+        copy = copy_of(text[:MOST_CHARACTERS], _fonts(), False)
+    except UserError as missing:  # one rare character in a data set must not end a training
+        _warn_once(str(missing))
+        return False
+    if not copy.text or not min(width, height) or (size := copy.largest_size(width, height)) < _SMALLEST_TYPE:
+        return False
+    draw(picture, Text("", (*box[:2], width, height), copy, copy.balanced(width / size + 1e-9), size, 0.5, BLACK))
+    return True

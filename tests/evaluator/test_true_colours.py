@@ -1,0 +1,67 @@
+"""What reaches a pretrained backbone. A tiny saved LLaVA stands in for the `paper` preset's."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from tokenizers.processors import TemplateProcessing
+
+from layoutloop.evaluator.training import new_evaluator
+from layoutloop.generator.instruction import prompt_for
+from layoutloop.generator.training import new_generator
+from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.records import Canvas
+from layoutloop.params.data import LimitsParams
+from layoutloop.params.evaluator import ProcessorParams
+from layoutloop.params.generator import GeneratorParams
+from layoutloop.vlm.backbone import build_llava
+from layoutloop.vlm.model import LayoutVLM
+from tests.builders import layout_of, section
+
+RED, COPY = (230, 20, 30), "新春大促 全场五折"
+CANVAS = Canvas(
+    width=200,
+    height=300,
+    image=encode_picture(Image.new("RGB", (200, 300), RED)),
+    saliency=encode_picture(Image.new("L", (200, 300))),
+)
+
+
+def poster(copy=COPY):
+    return layout_of(("text", 10, 10, 180, 90, copy), canvas=CANVAS)
+
+
+@pytest.fixture
+def evaluator(runtime, tmp_path):
+    """Of a generator that was saved and loaded. Its tokenizer has a start token that its template lacks."""
+    params = section(GeneratorParams, "paper")
+    shape = section(GeneratorParams, "smoke").backbone.model_copy(update={"picture_size": 336, "patch_size": 112})
+    model, processor = build_llava(shape, [], [])
+    processor.tokenizer.add_special_tokens({"bos_token": "<s>"})
+    processor.tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+        single="<s> $A", special_tokens=[("<s>", processor.tokenizer.bos_token_id)]
+    )
+    for part in (model, processor):
+        part.save_pretrained(tmp_path / "backbone")
+    pretrained = params.pretrained.model_copy(update={"model": str(tmp_path / "backbone")})
+    params = params.model_copy(update={"pretrained": pretrained})
+    new_generator([poster()], params, section(LimitsParams), runtime).save(tmp_path)
+    return new_evaluator(LayoutVLM.load(tmp_path, runtime), [], section(ProcessorParams, "paper").marks)
+
+
+@pytest.mark.slow  # it needs a Chinese font
+def test_a_red_poster_with_chinese_copy_reaches_both_models_unchanged(evaluator):
+    vlm, example = evaluator.vlm, evaluator.tokenize(poster())
+    pixels, mean, deviation = evaluator.batch([example])["pixel_values"][0], 0.5, 0.5
+    assert ((pixels[:, 200:] * deviation + mean) * 255).round().flatten(1).unique(dim=1).T.tolist() == [list(RED)]
+    assert (prompt_for(vlm, poster().brief(), 48).picture == RED).all()
+    assert COPY in vlm.tokenizer.decode(example.prompt)
+
+    # Missing glyphs, or a line, would look the same for any copy of this length.
+    ink, other = (evaluator.tokenize(poster(copy)).picture.sum(axis=2) < 120 for copy in (COPY, "夏日清凉 第二半价"))
+    assert len(np.flatnonzero(ink.any(axis=1))) > 20 and (ink != other).sum() > ink.sum() / 2
+
+
+def test_a_prompt_begins_as_transformers_begins_it(evaluator):
+    vlm, chat = evaluator.vlm, [{"role": "user", "content": [{"type": "text", "text": "?"}]}]
+    (expected,) = vlm.processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=True)
+    assert vlm.tokenize(list(vlm.text("?")), None).prompt == expected and expected[0] == vlm.tokenizer.bos_token_id
