@@ -216,6 +216,9 @@ diffusion: # pre-training, on the domains that have background pictures
     picture_height: 32
     picture_width: 32
     patch_size: 8
+    # Ours, each described in docs/models.md. With [] it is the paper's network.
+    additions: [messages, saliency_samples, fourier_features, given_values, block_sums, class_term, velocity, faint_colour,
+      aspect_ratio, element_count]
   target: v_prediction # whose squared error is the loss; or epsilon, as in the paper
   low_noise_bias: 2.0 # 1 draws timesteps evenly; more favours low noise
   task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 2, mixed: 2} # mixed: any locks at once

@@ -121,7 +121,10 @@ def test_a_free_box_is_parted_from_a_locked_one_and_left_on_its_underlay(model):
 
 
 def test_the_bias_is_block_diagonal_and_unknown_relations_add_nothing():
-    injection, relations = RelationInjection(depth=1, heads=1, width=4, pair_width=4), torch.zeros(1, 3, 3, 2).long()
+    injection, relations = (
+        RelationInjection(BASE.network.model_copy(update={"heads": 1})),
+        torch.zeros(1, 3, 3, 2).long(),
+    )
     for embedding in (injection.sizes, injection.positions, injection.thirds):
         embedding.weight.data[1:] = 1
     relations[0, 1, 2], relations[0, 0, 2, 1] = torch.tensor([3, 2]), 1

@@ -54,7 +54,7 @@ class PreferenceLoss(FineTuningLoss):
         # Both layouts of a pair get the same timestep and noise.
         timesteps = timesteps_at(torch.rand(len(delta), device=delta.device), self.params.low_noise_bias).repeat(2)
         noise = torch.randn_like(batch["clean"][: len(delta)]).repeat(2, 1, 1)
-        (estimate, own), (unaligned, reference) = (
+        (estimate, own, miscount), (unaligned, reference, _) = (
             self.denoise(network, timesteps, noise, *inputs) for network in (self.network, self.reference)
         )
         chosen, rejected = (reference - own).mean(dim=(1, 2)).chunk(2)
@@ -62,7 +62,8 @@ class PreferenceLoss(FineTuningLoss):
         real, saliency = batch["clean"][..., :-4].argmax(dim=-1) != EMPTY, batch["pictures"][:, 3] / 255
         with torch.autocast(delta.device.type, enabled=False):
             hidden = content_loss(slot_edges(estimate.float()), real, saliency, self.lora.mask_sharpness)
-        return {"loss": dmpo_loss(chosen - rejected, delta, self.beta).mean() + self.content_weight * hidden.mean()}
+        preference = dmpo_loss(chosen - rejected, delta, self.beta).mean()
+        return {"loss": preference + self.content_weight * hidden.mean() + miscount}
 
 
 def brief_of(layout: Layout, with_sizes: bool) -> Brief:

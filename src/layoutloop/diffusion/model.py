@@ -4,21 +4,23 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 
+from layoutloop.diffusion.additions import new_network
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
+from layoutloop.diffusion.counting import with_drawn_count
 from layoutloop.diffusion.guidance import apply_guidance, resolve_overlaps
-from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
+from layoutloop.diffusion.network import EncodedCanvas, SlotBatch
 from layoutloop.diffusion.noise import levels, timestep_of
 from layoutloop.diffusion.sampling import Denoiser, sample
 from layoutloop.errors import UserError
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.records import Brief, Layout
-from layoutloop.params.diffusion import Network, SamplerParams
+from layoutloop.params.diffusion import Addition, Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
 
@@ -29,6 +31,8 @@ _NO_POSTERS = "add a source of posters"
 _LAST_STEERED = 10
 # Above this one, estimates overlap only because each is the mean of several places.
 _FIRST_PARTED = 150
+# Those of a model whose manifest names none.
+_USUAL_ADDITIONS = list(get_args(Addition)[:9])
 
 
 class LayoutDiffusion:
@@ -36,7 +40,7 @@ class LayoutDiffusion:
 
     def __init__(self, config: Network, codec: SlotCodec, runtime: Runtime) -> None:
         self.config, self.codec, self.runtime = config, codec, runtime
-        self.network = DualPathDiT(config, codec.classes, codec.slots).to(runtime.device)
+        self.network = new_network(config, codec.classes, codec.slots).to(runtime.device)
         self.picture_size = (config.picture_width, config.picture_height)
         self.layering: Mapping[str, Conventions] = {}  # by domain
 
@@ -47,7 +51,9 @@ class LayoutDiffusion:
             raise UserError(
                 f"{folder} holds no model, since {manifest['skipped']}; {manifest.get('cure', _NO_POSTERS)}"
             )
-        model = cls(Network(**manifest["network"]), SlotCodec(**manifest["codec"]), runtime)
+        model = cls(
+            Network(**{"additions": _USUAL_ADDITIONS} | manifest["network"]), SlotCodec(**manifest["codec"]), runtime
+        )
         if manifest["relations"]:
             model.network.add_relation_injection()
         model.layering = {name: Conventions(**one) for name, one in manifest.get("layering", {}).items()}
@@ -59,9 +65,8 @@ class LayoutDiffusion:
         relations = self.network.relation_injection is not None
         if self.layering:
             entries["layering"] = {name: one.model_dump(exclude_defaults=True) for name, one in self.layering.items()}
-        write_manifest(
-            folder, network=self.config.model_dump(), codec=asdict(self.codec), relations=relations, **entries
-        )
+        network = self.config.model_dump(exclude={"additions"} if self.config.additions == _USUAL_ADDITIONS else None)
+        write_manifest(folder, network=network, codec=asdict(self.codec), relations=relations, **entries)
 
     @staticmethod
     def domains_in(manifest: dict[str, Any]) -> Sequence[str]:
@@ -69,7 +74,8 @@ class LayoutDiffusion:
 
     @staticmethod
     def sampling_in(params: Path, *, for_design: bool) -> SamplerParams:
-        return SamplerParams.load(params)
+        sampler = SamplerParams.load(params)
+        return sampler.model_copy(update={"compile": False}) if for_design else sampler  # it takes longer than a poster
 
     @property
     def picture_side(self) -> int:
@@ -86,8 +92,10 @@ class LayoutDiffusion:
         shape = (sampler.steps, self.codec.slots, self.codec.classes + 4)
 
         def draw(batch: Sequence[Brief]) -> SlotBatch:
-            noise = np.stack([next(rngs).standard_normal(shape, dtype=np.float32) for _ in batch], axis=1)
-            return sample(self.denoiser(batch, sampler), torch.from_numpy(noise).to(self.runtime.device), sampler)
+            own = [next(rngs) for _ in batch]
+            noise = np.stack([rng.standard_normal(shape, dtype=np.float32) for rng in own], axis=1)
+            denoise = self.denoiser(batch, sampler, [rng.random() for rng in own])
+            return sample(denoise, torch.from_numpy(noise).to(self.runtime.device), sampler)
 
         return self._in_batches(briefs, draw)
 
@@ -100,7 +108,7 @@ class LayoutDiffusion:
             noisy, timesteps = (
                 part.to(self.runtime.device) for part in (levels(timestep)[0] * slots, timestep.expand(len(batch)))
             )
-            return self.denoiser(batch, sampler)(noisy, timesteps)
+            return self.denoiser(batch, sampler, [0.0] * len(batch))(noisy, timesteps)
 
         return self._in_batches(briefs, estimate)
 
@@ -113,18 +121,20 @@ class LayoutDiffusion:
             encoded = self.network.image_encoder(*(part.to(self.runtime.device) for part in inputs))
         return EncodedCanvas(*(part[[rows[id(brief.canvas)] for brief in briefs]] for part in encoded))
 
-    def denoiser(self, briefs: Sequence[Brief], sampler: SamplerParams) -> Denoiser:
-        """The estimate of the clean slots, given these briefs."""
+    def denoiser(self, briefs: Sequence[Brief], sampler: SamplerParams, lots: Sequence[float]) -> Denoiser:
+        """The estimate of the clean slots, given these briefs. `lots` draw the open ones' numbers of elements."""
         values, given, matrix = (
             torch.stack(part).to(self.runtime.device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
         )
         canvas, injection = self.encode_pictures(briefs), self.network.relation_injection
+        with self.runtime.autocast():
+            values, given = with_drawn_count(self.network, canvas, values, given, values.new_tensor(lots))
         relations = injection(matrix) if injection is not None and any(brief.relations for brief in briefs) else None
         network = self._compiled if sampler.compile and self.runtime.device.type == "cuda" else self.network
 
         def denoise(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
             with self.runtime.autocast():
-                return network(noisy, timesteps, canvas, values, given, relations)
+                return torch.where(given, values, network(noisy, timesteps, canvas, values, given, relations))
 
         def steer(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
             estimate, now = denoise(noisy, timesteps), timesteps[:, None, None]
@@ -158,8 +168,11 @@ class LayoutDiffusion:
 
     @cached_property
     def _compiled(self) -> Any:
-        """A step is hundreds of small kernels, which a CUDA graph launches as one."""
-        return torch.compile(self.network, mode="reduce-overhead", fullgraph=True)
+        """A step is hundreds of small kernels, which a CUDA graph launches as one.
+
+        Without `fullgraph`, a shape past Dynamo's limit of eight runs uncompiled, and does not raise.
+        """
+        return torch.compile(self.network, mode="reduce-overhead")
 
     @torch.no_grad()
     def _in_batches(self, briefs: Sequence[Brief], solve: Callable[[Sequence[Brief]], SlotBatch]) -> list[Layout]:

@@ -18,17 +18,8 @@ from layoutloop.diffusion.blocks import (
     feed_forward,
     modulated,
 )
-from layoutloop.diffusion.codec import EMPTY
-from layoutloop.diffusion.features import (
-    FOURIER_FEATURES,
-    SALIENCY_SAMPLES,
-    PairwiseMessages,
-    fourier_features,
-    offsets,
-    sample_saliency,
-)
 from layoutloop.diffusion.noise import alpha_bars, levels
-from layoutloop.diffusion.relation_injection import EncodedRelations, RelationInjection, compare
+from layoutloop.diffusion.relation_injection import EncodedRelations, RelationInjection
 from layoutloop.params.diffusion import Network
 
 SlotBatch = Float[Tensor, "batch slots channels"]
@@ -57,6 +48,8 @@ class EncodedCanvas(NamedTuple):
 class ImageEncoder(nn.Module):
     def __init__(self, config: Network) -> None:
         super().__init__()
+        # Faint, since colour has three times the pixels, and says far less about where boxes may go.
+        self.colour_gain = 0.1 if "faint_colour" in config.additions else 1.0
         self.patch_size, width = config.patch_size, config.image_width
         patches = (config.picture_height // config.patch_size) * (config.picture_width // config.patch_size)
         self.colour = nn.Linear(3 * config.patch_size**2, width)
@@ -72,56 +65,62 @@ class ImageEncoder(nn.Module):
         self.across_tokens = nn.Linear(patches, 4)
         self.pooled = nn.Linear(4 * width, config.layout_width)
         self.saliency_box = feed_forward(config.layout_width, config.layout_width)
-        self.summary = nn.Linear(5, config.layout_width)
+        self.summary = nn.Linear(4 + ("aspect_ratio" in config.additions), config.layout_width)
 
     def forward(self, pictures: UInt8[Tensor, "batch 4 h w"], summaries: Float[Tensor, "batch 5"]) -> EncodedCanvas:
         patches = rearrange(pictures, "b c (h p) (w q) -> b (h w) c (p q)", p=self.patch_size, q=self.patch_size)
         patches = patches / 127.5 - 1
-        # Colour starts faint: it has three times the pixels, and says far less about where boxes may go.
-        embedded = 0.1 * self.colour(patches[:, :, :3].flatten(2)) + self.saliency(patches[:, :, 3])
+        embedded = self.colour_gain * self.colour(patches[:, :, :3].flatten(2)) + self.saliency(patches[:, :, 3])
         tokens = self.blocks(embedded + self.position)
         pooled = self.pooled(self.across_tokens(tokens.mT).flatten(1))
-        condition = pooled + self.saliency_box(self.summary(3 * summaries))
+        condition = pooled + self.saliency_box(self.summary(3 * summaries[:, : self.summary.in_features]))
         return EncodedCanvas(tokens, condition, pictures[:, 3:] / 127.5 - 1)
 
 
-def _branch(config: Network, context_width: int) -> nn.ModuleList:
-    def stream(width: int, updated: bool) -> Stream:
-        return Stream(width, config.layout_width, config.attention_width, config.feed_forward, updated)
+def stream(config: Network, width: int, updated: bool = True) -> Stream:
+    return Stream(width, config.layout_width, config.attention_width, config.feed_forward, updated)
 
+
+def branch(config: Network, context_width: int) -> nn.ModuleList:
     return nn.ModuleList(
-        JointBlock(stream(config.layout_width, True), stream(context_width, depth < config.depth), config.heads)
+        JointBlock(
+            stream(config, config.layout_width), stream(config, context_width, depth < config.depth), config.heads
+        )
         for depth in range(1, config.depth + 1)
     )
 
 
 class DualPathDiT(nn.Module):
-    """Estimates the clean slots. The branches are summed after every block, so each builds on the other's work."""
+    """The paper's network, without our additions."""
 
     def __init__(self, config: Network, classes: int, slots: int) -> None:
         super().__init__()
-        width = self.width = config.layout_width
+        self.sizes, width = config, config.layout_width
         self.image_encoder = ImageEncoder(config)
-        self.layout_class, self.layout_geometry = nn.Linear(classes, width), nn.Linear(FOURIER_FEATURES, width)
-        self.layout_probes, self.layout_locks = nn.Linear(SALIENCY_SAMPLES, width), nn.Linear(4, width, bias=False)
+        self._add_layout_encoder(classes)
         # The mask branch gets the given values as well as M_P: a 0/1 mask alone could not tell it a size.
         self.mask_entries = nn.Linear(2 * (classes + 4), width)
         # Shared by both, so that attention can pair a slot with its constraints.
         self.slot = nn.Parameter(0.5 * torch.randn(slots, width))
         self.time = feed_forward(width, width)
-        self.neighbours = nn.ModuleList(PairwiseMessages(width, config.pair_width) for _ in range(config.depth))
-        self.image_branch, self.mask_branch = _branch(config, config.image_width), _branch(config, width)
+        self._add_branches()
         self.final_modulation = Modulation(width, width, 2)
         self.final = nn.Linear(width, classes + 4)
         nn.init.zeros_(self.final.weight)
         nn.init.zeros_(self.final.bias)
-        self.sizes, self.schedule = config, nn.Buffer(alpha_bars().clone(), persistent=False)
+        self.schedule = nn.Buffer(alpha_bars().clone(), persistent=False)
         self.relation_injection: RelationInjection | None = None
 
-    def add_relation_injection(self) -> None:
+    def _add_layout_encoder(self, classes: int) -> None:
+        width = self.sizes.layout_width
+        self.layout_class, self.layout_geometry = nn.Linear(classes, width), nn.Linear(4, width)
+
+    def _add_branches(self) -> None:
         sizes = self.sizes
-        injection = RelationInjection(sizes.depth, sizes.heads, sizes.layout_width, sizes.pair_width)
-        self.relation_injection = injection.to(self.schedule.device)
+        self.image_branch, self.mask_branch = branch(sizes, sizes.image_width), branch(sizes, sizes.layout_width)
+
+    def add_relation_injection(self) -> None:
+        self.relation_injection = RelationInjection(self.sizes).to(self.schedule.device)
 
     def forward(
         self,
@@ -132,34 +131,32 @@ class DualPathDiT(nn.Module):
         given: MaskBatch,
         relations: EncodedRelations | None = None,
     ) -> SlotBatch:
-        signal, noise = levels(timesteps, self.schedule)
-        # The log-likelihood of each class, given only its own noisy channel.
-        evidence = torch.where(given, 100 * values, signal * noisy / noise**2)[..., :-4]
-        classes, geometry = evidence.softmax(dim=-1), torch.where(given, values, noisy)[..., -4:]
-        condition = canvas.condition + self.time(timestep_embedding(timesteps, self.width))
-        layout = self.layout_class(3 * classes) + self.layout_geometry(fourier_features(geometry)) + self.slot
-        layout = (
-            layout
-            + self.layout_probes(sample_saliency(canvas.saliency, geometry))
-            + self.layout_locks(2.0 * given[..., -4:])
-        )
-        image, mask = canvas.tokens, self.mask_entries(torch.cat([values * given, given], dim=-1)) + self.slot
-        pair_offsets = offsets(geometry, noise)
-        others = (1 - classes[:, None, :, EMPTY]) * (1 - torch.eye(noisy.shape[1], device=noisy.device))
+        """Predicts the noise, and returns the clean slots that follow from it (Eq. 7)."""
+        condition = self.condition(canvas, timesteps)
+        layout = self.layout_class(noisy[..., :-4]) + self.layout_geometry(noisy[..., -4:]) + self.slot
         if relations is not None:
-            layout, compared = layout + relations.thirds, compare(geometry)
-        for depth, neighbours in enumerate(self.neighbours):
-            layout, bias = layout + neighbours(layout, pair_offsets, others), None
-            if relations is not None and self.relation_injection is not None:
-                bias = relations.bias[depth]
-                layout = layout + self.relation_injection.messages[depth](layout, compared, relations.kinds)
-            from_image, image = self.image_branch[depth](layout, image, condition)
-            from_mask, mask = self.mask_branch[depth](layout, mask, condition, bias)
-            layout = from_image + from_mask - layout
-        with torch.autocast(noisy.device.type, enabled=False):
-            output = self.final(modulated(layout.float(), *self.final_modulation.split(condition.float())))
-        # What follows from the noise level is computed, not learned: at low noise, classes and empty slots would
-        # otherwise make up most of the loss. The network gives the prior over classes and the boxes' velocity.
-        classes = (output[..., :-4] + evidence).softmax(dim=-1)
-        boxes = (1 - classes[..., EMPTY, None]) * (signal * noisy[..., -4:] - noise * output[..., -4:])
-        return torch.where(given, values, torch.cat([classes, boxes], dim=-1))
+            layout = layout + relations.thirds
+        layout = self.interact(layout, canvas.tokens, self.encode_mask(values, given), condition, relations)
+        signal, noise = levels(timesteps, self.schedule)
+        return (noisy - noise * self.output(layout, condition)) / signal
+
+    def condition(self, canvas: EncodedCanvas, timesteps: Int[Tensor, "batch"]) -> Condition:
+        return canvas.condition + self.time(timestep_embedding(timesteps, self.sizes.layout_width))
+
+    def encode_mask(self, values: SlotBatch, given: MaskBatch) -> Tokens:
+        return self.mask_entries(torch.cat([values * given, given], dim=-1)) + self.slot[: values.shape[1]]
+
+    def interact(
+        self, layout: Tokens, image: Tokens, mask: Tokens, condition: Condition, relations: EncodedRelations | None
+    ) -> Tokens:
+        """Two parallel branches, whose layout tokens are summed."""
+        with_image = with_mask = layout
+        for depth in range(self.sizes.depth):
+            bias = None if relations is None else relations.bias[depth]
+            with_image, image = self.image_branch[depth](with_image, image, condition)
+            with_mask, mask = self.mask_branch[depth](with_mask, mask, condition, bias)
+        return with_image + with_mask
+
+    def output(self, layout: Tokens, condition: Condition) -> SlotBatch:
+        with torch.autocast(layout.device.type, enabled=False):
+            return self.final(modulated(layout.float(), *self.final_modulation.split(condition.float())))

@@ -11,6 +11,7 @@ from torch.nn.functional import layer_norm, one_hot, silu
 from layoutloop.diffusion.blocks import Tokens
 from layoutloop.diffusion.features import Geometry
 from layoutloop.layout.relations import POSITION, POSITIONS, SIZE, SIZES, THIRDS
+from layoutloop.params.diffusion import Network
 
 RelationBatch = Int[Tensor, "batch slots+1 slots+1 2"]
 
@@ -24,6 +25,10 @@ class EncodedRelations(NamedTuple):
     thirds: Tokens
     bias: Float[Tensor, "depth batch heads 2*slots 2*slots"]
     kinds: Float[Tensor, "batch slots slots kinds"]
+
+    def of_first(self, slots: int) -> "EncodedRelations":
+        bias = self.bias.unflatten(-1, (2, -1)).unflatten(-3, (2, -1))[..., :slots, :, :slots]
+        return EncodedRelations(self.thirds[:, :slots], bias.flatten(-2).flatten(-3, -2), self.kinds[:, :slots, :slots])
 
 
 def _from_zero(codes: int, width: int) -> nn.Embedding:
@@ -61,13 +66,16 @@ class RelationMessages(nn.Module):
 
 
 class RelationInjection(nn.Module):
-    def __init__(self, depth: int, heads: int, width: int, pair_width: int) -> None:
+    def __init__(self, config: Network) -> None:
         super().__init__()
-        self.depth = depth
+        self.depth, width = config.depth, config.layout_width
         self.thirds = _from_zero(len(THIRDS), width)
         # For each block and head, one bias among the layout's tokens and one among the mask's.
-        self.sizes, self.positions = (_from_zero(len(names), 2 * depth * heads) for names in (SIZES, POSITIONS))
-        self.messages = nn.ModuleList(RelationMessages(width, pair_width) for _ in range(depth))
+        self.sizes, self.positions = (
+            _from_zero(len(names), 2 * self.depth * config.heads) for names in (SIZES, POSITIONS)
+        )
+        count = self.depth if "messages" in config.additions else 0
+        self.messages = nn.ModuleList(RelationMessages(width, config.pair_width) for _ in range(count))
 
     def forward(self, relations: RelationBatch) -> EncodedRelations:
         thirds, sizes, positions = (
@@ -82,5 +90,9 @@ class RelationInjection(nn.Module):
         """Eq. 6: block-diagonal, so that it never reaches from one modality to the other."""
         blocks = self.sizes(sizes) + self.positions(positions)
         layout, mask = rearrange(blocks, "b i j (m d h) -> m d b h i j", m=2, d=self.depth)
+        return self._joined(layout, mask)
+
+    @staticmethod
+    def _joined(layout: Tensor, mask: Tensor) -> Tensor:
         nothing = torch.zeros_like(layout)
         return torch.cat([torch.cat([layout, nothing], dim=-1), torch.cat([nothing, mask], dim=-1)], dim=-2)

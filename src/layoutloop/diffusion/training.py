@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from layoutloop.diffusion.codec import EMPTY, SlotCodec, encode_canvases
+from layoutloop.diffusion.counting import counts_elements, with_true_count
 from layoutloop.diffusion.growing import grown
 from layoutloop.diffusion.masks import arrange, draw_relations
 from layoutloop.diffusion.model import LayoutDiffusion
@@ -17,7 +18,7 @@ from layoutloop.diffusion.noise import levels, timesteps_at
 from layoutloop.layout.records import Layout
 from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.params.training import TrainParams
-from layoutloop.training.batches import draw_rows
+from layoutloop.training.batches import batch_by_length, draw_rows
 from layoutloop.training.examples import Arrays, StoredExamples
 from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
@@ -39,18 +40,22 @@ class DenoisingLoss(nn.Module):
     ) -> dict[str, Tensor]:
         timesteps = timesteps_at(torch.rand(len(clean), device=clean.device), self.params.low_noise_bias)
         inputs = (clean, given, relations, pictures, summaries)
-        estimate, errors = self.denoise(self.network, timesteps, torch.randn_like(clean), *inputs)
+        estimate, errors, miscount = self.denoise(self.network, timesteps, torch.randn_like(clean), *inputs)
         with torch.autocast(clean.device.type, enabled=False):
-            return {"loss": errors.mean() + self.auxiliary(estimate, timesteps, relations, pictures[:, 3] / 255)}
+            auxiliary = self.auxiliary(estimate, timesteps, relations, pictures[:, 3] / 255)
+            return {"loss": errors.mean() + auxiliary + miscount}
 
-    def denoise(self, network: DualPathDiT, timesteps: Tensor, drawn: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The estimate of the clean slots under the noise `drawn`, and its squared errors."""
+    def denoise(
+        self, network: DualPathDiT, timesteps: Tensor, drawn: Tensor, *inputs: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor | float]:
+        """The estimate of the clean slots under the noise `drawn`, its squared errors, and the loss of any count."""
         clean, given, relations, pictures, summaries = inputs
         (signal, noise), injection = levels(timesteps, network.schedule), network.relation_injection
         noisy, canvas = signal * clean + noise * drawn, network.image_encoder(pictures, summaries)
-        estimate = network(noisy, timesteps, canvas, clean, given, None if injection is None else injection(relations))
+        known, miscount = with_true_count(network, canvas, clean, given)
+        estimate = network(noisy, timesteps, canvas, clean, known, None if injection is None else injection(relations))
         weight = (signal if self.params.target == "epsilon" else 1) / noise
-        return estimate, (weight * (estimate - clean)).square()
+        return estimate, (weight * (estimate - clean)).square(), miscount
 
     def auxiliary(self, estimate: Tensor, timesteps: Tensor, relations: Tensor, saliency: Tensor) -> Tensor | float:
         return 0.0
@@ -127,5 +132,7 @@ def fit(
 
     training, rng = TrainingRun(schedule, model.runtime), np.random.default_rng(model.runtime.seed)
     rows = draw_rows([0] * len(layouts), lambda _: 1, schedule.steps * schedule.batch_size, rng)
+    if counts_elements(model.network):
+        rows = batch_by_length(rows, examples.lengths[:, 0], schedule.batch_size, rng)
     checked = HeldOut(range(len(layouts), len(examples)), collate)
     training.fit(loss, data_collator=training.collator(rows, collate), held_out=checked)

@@ -10,6 +10,18 @@ from layoutloop.params.training import TrainParams
 
 PretrainingTask = Literal["unconditional", "c_to_sp", "cs_to_p", "completion", "mixed"]
 Target = Literal["epsilon", "v_prediction"]
+Addition = Literal[
+    "messages",
+    "saliency_samples",
+    "fourier_features",
+    "given_values",
+    "block_sums",
+    "class_term",
+    "velocity",
+    "faint_colour",
+    "aspect_ratio",
+    "element_count",
+]
 
 
 def _with_a_task(weights: dict[str, float]) -> dict[str, float]:
@@ -31,6 +43,7 @@ class Network(Group):
     picture_height: PositiveInt
     picture_width: PositiveInt
     patch_size: PositiveInt
+    additions: list[Addition]
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -49,6 +62,12 @@ class DiffusionParams(Section):
     low_noise_bias: PositiveFloat
     task_weights: Annotated[dict[PretrainingTask, NonNegativeFloat], AfterValidator(_with_a_task)]
     train: TrainParams
+
+    @model_validator(mode="after")
+    def _has_a_finite_loss(self) -> Self:
+        if self.target == "v_prediction" and "velocity" not in self.network.additions:
+            raise ValueError("the target v_prediction needs velocity among network.additions; add it, or use epsilon")
+        return self
 
 
 class LossWeights(Group):

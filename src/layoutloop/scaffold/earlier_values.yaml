@@ -4,6 +4,10 @@ generator: {true_colours: false}
 design: {team_weight: null}
 sample: {diffusion_share: 0.0}
 align: {fault_cost: 0.0}
+diffusion:
+  network:
+    additions: [messages, saliency_samples, fourier_features, given_values, block_sums, class_term, velocity, faint_colour,
+      aspect_ratio]
 align_diffusion: {method: null}
 rubric: {learn: false}
 curves: {points: 50, detailed: false}

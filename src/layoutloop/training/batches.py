@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _BATCHES_SORTED_TOGETHER = 24
 
@@ -26,7 +26,7 @@ def draw_rows(groups: Sequence[Hashable], weight: Callable[..., float], count: i
     return drawn
 
 
-def batch_by_length(rows: Rows, lengths: Sequence[int], batch_size: int, rng: np.random.Generator) -> Rows:
+def batch_by_length(rows: Rows, lengths: ArrayLike, batch_size: int, rng: np.random.Generator) -> Rows:
     """Reorders `rows`, whose number is a multiple of `batch_size`. `lengths` is indexed by row."""
     length_of, span = np.asarray(lengths), batch_size * _BATCHES_SORTED_TOGETHER
     pools = np.split(rows, range(span, len(rows), span))

@@ -56,6 +56,7 @@ diffusion:
     picture_height: 384
     picture_width: 256
     patch_size: 32
+    additions: []
   target: epsilon
   low_noise_bias: 1.0
   task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 1, mixed: 0}
