@@ -303,6 +303,8 @@ experiments: # `layoutloop experiment`; no stage reads it
   evaluator_steps: 300 # for each variant, in place of evaluator.train.steps
   align_steps: 50
   best_of: 4
+  diffusion_steps: 1100
+  fine_tuning_steps: 200
 
 design: # `layoutloop generate` and `refine`; no stage reads it
   candidates: 24 # drawn for each brief, repaired and ranked

@@ -4,7 +4,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import end_with_parent
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 
-def _relaunch(stage: str, params: DistributedParams) -> NoReturn:
+def torchrun(module: str, params: DistributedParams) -> list[str]:
     """`accelerate launch` silently runs one process on a CPU. torchrun runs them all, and Accelerate joins them."""
     options = [f"--nnodes={params.machines}", f"--nproc-per-node={params.processes}"]
     if params.machines == 1:
@@ -22,8 +22,7 @@ def _relaunch(stage: str, params: DistributedParams) -> NoReturn:
             options += ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
     os.environ.setdefault("OMP_NUM_THREADS", str(RuntimeParams.load().threads))
-    command = [sys.executable, "-m", "torch.distributed.run", *options, "-m", f"layoutloop.tasks.{stage}"]
-    os.execv(sys.executable, command)
+    return [sys.executable, "-m", "torch.distributed.run", *options, "-m", module]
 
 
 def launch(stage: str, work: Callable[["Runtime"], None]) -> None:
@@ -32,7 +31,7 @@ def launch(stage: str, work: Callable[["Runtime"], None]) -> None:
     if "LOCAL_RANK" in os.environ:
         end_with_parent()
     elif params.processes * params.machines > 1:
-        _relaunch(stage, params)
+        os.execv(sys.executable, torchrun(f"layoutloop.tasks.{stage}", params))
 
     import torch.distributed
 

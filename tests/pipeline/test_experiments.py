@@ -1,18 +1,23 @@
 import pytest
 from PIL import Image
 
-from layoutloop.experiments import alignment, evaluator
+from layoutloop.experiments import alignment, diffusion, evaluator
+from layoutloop.flows.experiments import run_experiment
 from layoutloop.store import paths
 from tests.pipeline.workspaces import digests, report, run, set_params
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "experiment"), [("evaluator", evaluator), ("alignment", alignment)])
+@pytest.mark.parametrize(
+    ("name", "experiment"), [("evaluator", evaluator), ("alignment", alignment), ("diffusion", diffusion)]
+)
 def test_an_experiment_writes_its_table_and_plot_and_goes_on_from_what_is_kept(workspace, name, experiment):
     before = digests(workspace / "data")
     table = run(workspace, "layoutloop", "experiment", name).stdout
     summary = report(workspace, f"experiments/{name}")["summary"]
-    assert list(summary) == list(experiment.VARIANTS) and "Labels: rules" in table
+    assert (
+        list(summary) == list(experiment.VARIANTS) and f"Labels: {'none' if name == 'diffusion' else 'rules'}" in table
+    )
     assert all(one["low"] <= one["mean"] <= one["high"] for row in summary.values() for one in row.values())
     assert Image.open(workspace / paths.EXPERIMENT_REPORTS / f"{name}.png").getcolors(50) is None
     assert digests(workspace / "data") == before
@@ -23,3 +28,11 @@ def test_an_experiment_writes_its_table_and_plot_and_goes_on_from_what_is_kept(w
     again = run(workspace, "layoutloop", "experiment", name)
     assert f"{len(kept) - 1} of {len(kept)} runs are kept" in again.stderr
     assert again.stdout == table
+
+
+@pytest.mark.slow
+def test_a_variant_is_sharded_among_the_processes_as_its_stage_is(workspace, monkeypatch):
+    monkeypatch.chdir(workspace)
+    monkeypatch.setattr(evaluator, "VARIANTS", {"+ reasoning": evaluator.VARIANTS["+ reasoning"]})
+    set_params(workspace, distributed={"processes": 2, "strategy": "fsdp"}, experiments={"seeds": [0]})
+    assert "| + reasoning | 0." in run_experiment("evaluator")

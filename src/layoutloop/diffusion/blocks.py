@@ -1,5 +1,7 @@
 """The MM-DiT block: streams with weights of their own that meet in one attention (UniLayDiff Eq. 3 and 4)."""
 
+from collections.abc import Sequence
+
 import torch
 from einops import rearrange
 from jaxtyping import Float
@@ -62,6 +64,21 @@ class Stream(nn.Module):
         return tokens + gate * self.feed_forward(modulated(tokens, shift, scale))
 
 
+def joint_attention(
+    streams: Sequence[Stream],
+    modalities: Sequence[Tokens],
+    condition: Condition,
+    heads: int,
+    bias: Tensor | None = None,
+) -> list[Tokens]:
+    """Eq. 4: each modality is projected by its own stream, and all their tokens attend to one another."""
+    modulations = [one.modulation.split(condition) for one in streams]
+    parts = list(zip(streams, modalities, modulations, strict=True))
+    projected = torch.cat([one.qkv(modulated(tokens, *own[:2])) for one, tokens, own in parts], dim=1)
+    attended = attend(projected, heads, bias).split([tokens.shape[1] for tokens in modalities], dim=1)
+    return [one.update(tokens, heard, own) for (one, tokens, own), heard in zip(parts, attended, strict=True)]
+
+
 class JointBlock(nn.Module):
     def __init__(self, layout: Stream, context: Stream, heads: int) -> None:
         super().__init__()
@@ -69,18 +86,8 @@ class JointBlock(nn.Module):
 
     def forward(
         self, layout: Tokens, context: Tokens, condition: Condition, bias: Tensor | None = None
-    ) -> tuple[Tokens, Tokens]:
-        for_layout, for_context = self.layout.modulation.split(condition), self.context.modulation.split(condition)
-        projected = [
-            self.layout.qkv(modulated(layout, *for_layout[:2])),
-            self.context.qkv(modulated(context, *for_context[:2])),
-        ]
-        attended = attend(torch.cat(projected, dim=1), self.heads, bias)
-        slots = layout.shape[1]
-        return (
-            self.layout.update(layout, attended[:, :slots], for_layout),
-            self.context.update(context, attended[:, slots:], for_context),
-        )
+    ) -> list[Tokens]:
+        return joint_attention((self.layout, self.context), (layout, context), condition, self.heads, bias)
 
 
 class EncoderBlock(nn.Module):

@@ -58,15 +58,15 @@ class _Projections(nn.ModuleList):
         return joint
 
 
-def _mask_streams(network: DualPathDiT) -> list[Any]:
-    return [module for module in network.mask_branch.modules() if isinstance(module, Stream)]
+def _streams(module: nn.Module) -> list[Any]:
+    return [one for one in module.modules() if isinstance(one, Stream)]
 
 
-def add_lora(network: DualPathDiT, params: LoraParams) -> LoraModel:
+def add_lora(network: DualPathDiT, params: LoraParams, branches: Sequence[str] = ("mask_branch",)) -> LoraModel:
     """In place. The paper's factor multiplies BA itself, whereas peft divides its alpha by the rank."""
-    for stream in _mask_streams(network):
+    for stream in (one for name in branches for one in _streams(network.get_submodule(name))):
         stream.qkv = _Projections(stream.qkv)
-    targets = r"mask_branch\.\d+\.\w+\.(qkv\.\d|out)"
+    targets = rf"({'|'.join(branches)})\.\d+\.\w+\.(qkv\.\d|out)"
     config = LoraConfig(r=params.rank, lora_alpha=params.scale * params.rank, target_modules=targets)
     lora = LoraModel(network, config, "default")
     if network.relation_injection is None:
@@ -77,8 +77,9 @@ def add_lora(network: DualPathDiT, params: LoraParams) -> LoraModel:
 
 
 def merge_lora(lora: LoraModel) -> None:
-    for stream in _mask_streams(lora.merge_and_unload()):
-        stream.qkv = stream.qkv.joined()
+    for stream in _streams(lora.merge_and_unload()):
+        if isinstance(stream.qkv, _Projections):
+            stream.qkv = stream.qkv.joined()
 
 
 def fine_tune(

@@ -14,12 +14,12 @@ Summary = dict[str, dict[str, dict[str, float | None]]]
 
 
 def summarise(runs: Mapping[str, Sequence[Figures]]) -> Summary:
-    """By variant and measure, the mean over the seeds with its interval. An undefined measure is left out."""
+    """By variant and measure, the mean over the seeds with its interval. A measure that any run lacks is left out."""
     return {
         variant: {
             name: mean_interval(np.array([seed[name] for seed in seeds]))
             for name in seeds[0]
-            if seeds[0][name] is not None
+            if all(seed[name] is not None for others in runs.values() for seed in others)
         }
         for variant, seeds in runs.items()
     }

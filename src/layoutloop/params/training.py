@@ -71,4 +71,6 @@ class ExperimentParams(Section):
     seeds: Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct)]
     evaluator_steps: PositiveInt
     align_steps: PositiveInt
+    diffusion_steps: PositiveInt
+    fine_tuning_steps: PositiveInt
     best_of: Annotated[int, Field(ge=2)]

@@ -40,4 +40,4 @@ fid:
   train: {steps: 4, batch_size: 8}
 evaluate_diffusion: {canvases: 6}
 evaluate: {briefs: 4, calibration_briefs: 4, temperatures: [0.5, 1.0]}
-experiments: {seeds: [0, 1], evaluator_steps: 4, align_steps: 2, best_of: 2}
+experiments: {seeds: [0, 1], evaluator_steps: 4, align_steps: 2, best_of: 2, diffusion_steps: 2, fine_tuning_steps: 2}
