@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from transformers import LogitsProcessor
 
 from layoutloop.generator.grammar import answer_grammar, longest_answer
 from layoutloop.generator.instruction import prompt_for
@@ -55,8 +54,8 @@ class _Answer:
         return self.tokens[-1]
 
 
-class _Sampler(LogitsProcessor):
-    """Draws each row's token, and leaves greedy decoding no other."""
+class _Sampler:
+    """A logits processor: draws each row's token, and leaves greedy decoding no other."""
 
     def __init__(self, answers: list[_Answer]) -> None:
         self.answers = answers
