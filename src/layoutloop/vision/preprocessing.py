@@ -29,10 +29,11 @@ def _code_digest() -> str:
 
 @dataclass(frozen=True)
 class CanvasPreprocessor:
-    """By default it works on one core, since ingestion runs a process on each."""
+    """By default it works on one core, since ingestion runs a process on each. A quick one is for posters."""
 
     params: CanvasParams
     threads: int = 1
+    is_quick: bool = False
 
     @property
     def version(self) -> str:
@@ -70,11 +71,15 @@ class CanvasPreprocessor:
         else:
             from layoutloop.vision.saliency import dinov2_saliency  # torch takes seconds to load
 
-            levels, method = dinov2_saliency(model, picture, self.threads), f"dinov2 {model.revision[:12]}"
+            levels = dinov2_saliency(model, picture, self.threads, is_quick=self.is_quick)
+            method = f"dinov2 {model.revision[:12]}"
         return Image.fromarray((255 * levels).round().astype(np.uint8)), method
 
     def open(self, picture: Picture, mode: str) -> Image.Image:
-        image = open_picture(picture, mode)
+        return self.shrunk(open_picture(picture, mode))
+
+    def shrunk(self, image: Image.Image) -> Image.Image:
+        """In place."""
         image.thumbnail((self.params.long_side, self.params.long_side))
         return image
 

@@ -2,52 +2,56 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
+from safetensors import SafetensorError
 from scipy.special import expit, logit
-from transformers import Dinov2Model
-from transformers.utils.logging import disable_progress_bar
 
 from layoutloop.errors import UserError
 from layoutloop.params.data import Dinov2
+from layoutloop.vision.dinov2 import Dinov2Network
 
-_PATCHES = 400
 _MAP_SIDE = 160
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], dtype=np.float32)
 _LIKE_BORDER, _SURELY_GROUND, _PASSES = 0.15, 0.3, 3
-# Patches beside a subject take on its features, so its outline lies well past the middle between ground and subject.
-_OUTLINE = 0.72
 # A bare ground has a strangest part too, but one that is far less strange than a subject.
 _PLAIN_TO_DISTINCT = (0.28, 0.42)
 
 Levels = NDArray[np.float32]
 
 
+class _Detail(NamedTuple):
+    """Patches beside a subject take on its features, so its `outline` lies well past the middle between the two."""
+
+    patches: int
+    outline: float
+
+
+_FINE, _QUICK = _Detail(400, 0.72), _Detail(196, 0.78)
+
+
 @cache
-def load_dinov2(model: Dinov2) -> Any:
-    disable_progress_bar()
+def load_dinov2(model: Dinov2) -> Dinov2Network:
     try:
-        return Dinov2Model.from_pretrained(
-            model.dinov2, revision=model.revision, use_safetensors=True, attn_implementation="eager"
-        ).eval()
-    except (OSError, ValueError) as error:
+        return Dinov2Network.load(model.dinov2, model.revision)
+    except (OSError, ValueError, SafetensorError) as error:
         raise UserError(
             f"cannot load the model {model.dinov2} ({type(error).__name__}); check the network, or name a "
             "folder that holds it in params.yaml: canvases.saliency, or evaluator.encoder"
         ) from error
 
 
-def dinov2_saliency(model: Dinov2, picture: Image.Image, threads: int) -> Levels:
-    """In 0..1, at most `_MAP_SIDE` pixels long."""
-    usual_threads = torch.get_num_threads()
+def dinov2_saliency(model: Dinov2, picture: Image.Image, threads: int, *, is_quick: bool = False) -> Levels:
+    """In 0..1, at most `_MAP_SIDE` pixels long. A quick one is made from half as many patches."""
+    detail, usual_threads = _QUICK if is_quick else _FINE, torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        features, attention = _patches(model, picture)
+        features, attention = _patches(model, picture, detail.patches)
     finally:
         torch.set_num_threads(usual_threads)
     rows, columns, _ = features.shape
@@ -67,7 +71,7 @@ def dinov2_saliency(model: Dinov2, picture: Image.Image, threads: int) -> Levels
         if ground_patches.sum() < border.sum() / 2:
             break
     certainty = np.interp(strangeness[share >= share.max() / 2].mean(), _PLAIN_TO_DISTINCT, (0, 1))
-    belief = expit(8 * (share - _OUTLINE)).reshape(rows, columns).astype(np.float32)
+    belief = expit(8 * (share - detail.outline)).reshape(rows, columns).astype(np.float32)
     return np.float32(certainty) * _fitted_to_colours(belief, picture)
 
 
@@ -75,20 +79,19 @@ def dinov2_features(model: Dinov2, pictures: Sequence[Image.Image]) -> NDArray[n
     """For each of several pictures of one size: the class token's features, and the patches' mean."""
     pixels = (np.stack(list(map(np.asarray, pictures)), dtype=np.float32) / 255 - _MEAN) / _DEVIATION
     with torch.inference_mode():
-        tokens = load_dinov2(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2)).last_hidden_state
+        tokens = load_dinov2(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2))[0]
     return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1).double().numpy()
 
 
-def _patches(model: Dinov2, picture: Image.Image) -> tuple[Levels, Levels]:
+def _patches(model: Dinov2, picture: Image.Image, count: int) -> tuple[Levels, Levels]:
     """Each patch's features, by row and column, and the attention that the class token pays it."""
     network, aspect = load_dinov2(model), min(max(picture.width / picture.height, 1 / 4), 4)
-    columns, rows = round((_PATCHES * aspect) ** 0.5), round((_PATCHES / aspect) ** 0.5)
-    size = (columns * network.config.patch_size, rows * network.config.patch_size)
+    columns, rows = round((count * aspect) ** 0.5), round((count / aspect) ** 0.5)
+    size = (columns * network.patch_size, rows * network.patch_size)
     pixels = (np.asarray(picture.resize(size), np.float32) / 255 - _MEAN) / _DEVIATION
     with torch.inference_mode():
-        seen = network(torch.from_numpy(pixels).permute(2, 0, 1)[None], output_attentions=True)
-    attention = seen.attentions[-1][0, :, 0, 1:].mean(dim=0)
-    return seen.last_hidden_state[0, 1:].numpy().reshape(rows, columns, -1), attention.numpy()
+        features, attention = network(torch.from_numpy(pixels).permute(2, 0, 1)[None])
+    return features[0, 1:].numpy().reshape(rows, columns, -1), attention[0, :, 0, 1:].mean(dim=0).numpy()
 
 
 def _two_means(values: Levels) -> tuple[float, float]:
