@@ -170,3 +170,11 @@ def test_copy_as_people_paste_it_is_the_same_copy():
 def test_what_cannot_be_set_is_refused(layout, message):
     with pytest.raises(UserError, match=message):
         finish(layout, FONTS)
+
+
+def test_a_background_that_changes_on_disk_is_read_again(tmp_path):
+    path = tmp_path / "background.bmp"
+    layout = Layout(canvas={"width": 40, "height": 40, "image": path})
+    for colour in (WHITE, BLACK):
+        Image.new("RGB", (40, 40), colour).save(path)
+        assert render(finish(layout, FONTS)).getpixel((0, 0)) == colour

@@ -92,6 +92,13 @@ def test_a_cap_costs_only_the_quality_that_it_must(export, name):
     assert len(export(poster, smallest)) == smallest
 
 
+def test_a_png_has_the_very_pixels_and_says_that_they_are_srgb():
+    content = png(speckled())
+    Image.open(BytesIO(content)).verify()
+    picture = Image.open(BytesIO(content))
+    assert picture.tobytes() == render(speckled()).tobytes() and picture.info == {"srgb": 0}
+
+
 def test_every_format_has_the_print_size():
     poster = speckled(dpi=150)
     for export in (png, jpeg):

@@ -31,20 +31,26 @@ def contrast(ink: Colour, behind: ArrayLike) -> float:
     return float(np.maximum(ratios, 1 / ratios).min())
 
 
-def _opaque(picture: Image.Image) -> NDArray[np.uint8]:
+def miniature(picture: Image.Image) -> Image.Image:
+    """As much of it as its colours are measured on."""
     small = picture.copy()
     small.thumbnail((64, 64))
-    pixels = np.asarray(small.convert("RGBA")).reshape(-1, 4)
+    return small
+
+
+def _opaque(picture: Image.Image) -> NDArray[np.uint8]:
+    pixels = np.asarray(miniature(picture).convert("RGBA")).reshape(-1, 4)
     return pixels[pixels[:, 3] >= pixels[:, 3].max() // 2, :3]
 
 
 def striking_colour(picture: Image.Image) -> Colour:
     """The one that stands out most: both vivid and common."""
-    swatches = Image.fromarray(_opaque(picture)[None]).quantize(_SWATCHES, Image.Quantize.MAXCOVERAGE).convert("RGB")
+    opaque = _opaque(picture)
+    swatches = Image.fromarray(opaque[None]).quantize(_SWATCHES, Image.Quantize.MAXCOVERAGE).convert("RGB")
     colours, counts = np.unique(np.asarray(swatches)[0], axis=0, return_counts=True)
     best = colours[((np.ptp(colours, axis=1) / 255) ** 2 * counts**0.5).argmax()]
     # The commonest pixel near it, so that a logo's flat colour comes back exactly.
-    pixels, counts = np.unique(_opaque(picture), axis=0, return_counts=True)
+    pixels, counts = np.unique(opaque, axis=0, return_counts=True)
     distances = np.abs(pixels.astype(int) - best).max(axis=1)
     red, green, blue = pixels[np.lexsort((distances, -counts, distances > distances.min() + _NEAR))[0]].tolist()
     return red, green, blue

@@ -1,10 +1,14 @@
 """Encodes sRGB pixels as PNG, JPEG or WebP, at the best quality that fits a cap on the file's size."""
 
+import struct
+import zlib
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache
+from io import BytesIO
 from typing import Any
 
+import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
 from layoutloop.errors import UserError
@@ -15,16 +19,17 @@ _BEST_QUALITY, _WORST_QUALITY = 92, 20
 _FULL_CHROMA_QUALITY = 70
 _PALETTE_SIZE = 256
 _EXIF_INCHES, _EXIF_SRGB = 2, 1
+_PNG_RGB, _PNG_UP_FILTER, _PNG_METRES, _METRES_AN_INCH = 2, 2, 1, 0.0254
 
 
 def encode_png(picture: Image.Image, dpi: float | None, most_bytes: int | None) -> bytes:
     """Lossless if that fits, and otherwise with a dithered palette."""
+    content = _quick_png(picture, dpi)
+    if most_bytes is None or len(content) <= most_bytes:
+        return content
     chunks = PngImagePlugin.PngInfo()
     chunks.add(b"sRGB", b"\0")
     options = {"pnginfo": chunks, **_density(dpi)}
-    content = encode_picture(picture, compress_level=1, **options)
-    if most_bytes is None or len(content) <= most_bytes:
-        return content
     if len(lossless := encode_picture(picture, optimize=True, **options)) <= most_bytes:
         return lossless
     settled = 1 + picture.width * picture.height // 50  # k-means ends once fewer pixels than this change their colour
@@ -33,6 +38,22 @@ def encode_png(picture: Image.Image, dpi: float | None, most_bytes: int | None) 
     if len(content) > most_bytes:
         raise _too_large("PNG", min(len(content), len(lossless)), most_bytes, "raise the cap, or export jpeg or webp")
     return content
+
+
+def _quick_png(picture: Image.Image, dpi: float | None) -> bytes:
+    """Each row is stored as its difference from the one above. Pillow tries every filter, which takes twice as long."""
+    rows = np.asarray(picture.convert("RGB")).reshape(picture.height, -1)
+    filtered = np.insert(rows, 0, _PNG_UP_FILTER, axis=1)
+    filtered[1:, 1:] -= rows[:-1]
+    chunks = {b"IHDR": struct.pack(">2I5B", *picture.size, 8, _PNG_RGB, 0, 0, 0), b"sRGB": b"\0"}
+    if dpi:
+        chunks[b"pHYs"] = struct.pack(">2IB", *2 * [round(dpi / _METRES_AN_INCH)], _PNG_METRES)
+    chunks |= {b"IDAT": zlib.compress(filtered.data, level=1), b"IEND": b""}
+    file = BytesIO()
+    file.write(b"\x89PNG\r\n\x1a\n")
+    for name, content in chunks.items():
+        PngImagePlugin.putchunk(file, name, content)
+    return file.getvalue()
 
 
 def encode_jpeg(picture: Image.Image, dpi: float | None, most_bytes: int | None) -> bytes:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from layoutloop.errors import UserError
+from layoutloop.export.backgrounds import open_background, open_draft
 from layoutloop.export.colours import BLACK, WHITE, Colour, contrast, first_readable
 from layoutloop.export.cutouts import Cutout, cutout
 from layoutloop.export.fonts import Fonts
@@ -16,7 +15,7 @@ from layoutloop.export.lettering import columns, set_type
 from layoutloop.export.palette import Palette, palette_for
 from layoutloop.export.poster import Box, Layer, Panel, Photo, Poster, Text, layer_names
 from layoutloop.layout.geometry import areas, from_boxes, hull, intersections, to_box
-from layoutloop.layout.pictures import Picture, open_picture, picture_size
+from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Canvas, Layout, Role
 from layoutloop.layout.saliency import pixel_window
 
@@ -188,7 +187,7 @@ def _background(canvas: Canvas, ground: Colour, is_draft: bool) -> list[Layer]:
     width, height = size = pixel_size(canvas)
     if canvas.image is None:
         return [Panel("background", (0, 0, *size), ground)]
-    picture = _draft(canvas.image) if is_draft else open_picture(canvas.image).resize(size)
+    picture = open_draft(canvas.image) if is_draft else open_background(canvas.image).resize(size)
     layers: list[Layer] = [Photo("background", (0, 0, *size), picture)]
     if canvas.photo is not None:
         left, top, right, bottom = on_canvas([canvas.photo], canvas)[0].round().tolist()
@@ -196,11 +195,6 @@ def _background(canvas: Canvas, ground: Colour, is_draft: bool) -> list[Layer]:
         boxes = [box for box in map(to_box, around) if min(box[2:]) > 0]
         layers += [Panel(f"background panel {number}", box, ground) for number, box in enumerate(boxes, 1)]
     return layers
-
-
-@lru_cache(maxsize=32)
-def _draft(picture: Picture) -> Image.Image:
-    return open_picture(picture)
 
 
 def _contained(aspect: float, box: Box) -> Box:

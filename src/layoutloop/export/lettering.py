@@ -4,16 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from layoutloop.export.colours import BLACK
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.poster import Box, Text
 from layoutloop.export.roles import captions, copy_roles
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, copy_of
-from layoutloop.layout.geometry import areas, column_lines
+from layoutloop.layout.geometry import Edges, areas, column_lines
 from layoutloop.layout.records import DOCUMENT, Align, Layout, Role
-from layoutloop.layout.structure import containers, held_by, stacked
+from layoutloop.layout.structure import Pairs, containers, held_by, stacked
 
 GROUP_GAP = 0.07
 HELD_SLACK = 0.002
@@ -31,12 +30,18 @@ def copy_in_role(text: str | None, role: Role, fonts: Fonts) -> Copy:
     return copy_of(text or "", fonts.for_role(role), role in _BOLD)
 
 
-def columns(layout: Layout) -> NDArray[np.int32]:
-    """For each element, the number of the stack that it is in."""
-    if not layout.elements:
-        return np.zeros(0, dtype=np.int32)
-    held = held_by(layout.edges, containers(layout), HELD_SLACK)
-    return connected_components(stacked(layout.edges, held, GROUP_GAP))[1]
+def columns(layout: Layout) -> NDArray[np.intp]:
+    """For each element, the stack that it is in."""
+    edges = layout.edges
+    return stack_of_each(edges, held_by(edges, containers(layout), HELD_SLACK))
+
+
+def stack_of_each(edges: Edges, held: Pairs) -> NDArray[np.intp]:
+    """A stack goes by the place of its first element."""
+    if not len(edges):
+        return np.zeros(0, dtype=np.intp)
+    joined = stacked(edges, held, GROUP_GAP) | np.eye(len(edges), dtype=bool)
+    return np.linalg.matrix_power(joined, len(edges)).argmax(axis=1)
 
 
 def alignment_of(edges: NDArray[np.float64], usual: float | None = None) -> float:

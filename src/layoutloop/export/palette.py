@@ -8,10 +8,10 @@ from PIL import Image
 
 from layoutloop.errors import UserError
 from layoutloop.export import colours
+from layoutloop.export.backgrounds import open_background
 from layoutloop.export.colours import BLACK, LEAST_CONTRAST, WHITE, Colour, contrast, from_hex, shade, tone
 from layoutloop.export.cutouts import Cutout, cutout
 from layoutloop.export.roles import logo_places
-from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Brief, Look
 
 _PLAIN_HUE = (0.6, 0.45)
@@ -41,7 +41,7 @@ def palette_for(brief: Brief, accent_from_logo: bool = False) -> Palette:
         places = logo_places(brief)
         pictures = {place: cutout(one.image) for place, one in enumerate(brief.elements) if one.image}
         logos = [pictures.pop(place) for place in places]
-        photo = None if brief.canvas.image is None else open_picture(brief.canvas.image)
+        photo = None if brief.canvas.image is None else colours.miniature(open_background(brief.canvas.image))
         coloured = [*filter(None, [photo]), *(one.small for one in (*pictures.values(), *logos))]
         hue = colours.hue_and_saturation(colours.striking_colour(coloured[0])) if coloured else _PLAIN_HUE
         ground = ground or _ground(hue, ink or None, photo, list(pictures.values()), logos)
