@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from layoutloop.processes import without_collections
 from layoutloop.telemetry import switch_off_telemetry
 
 switch_off_telemetry()
@@ -20,4 +21,5 @@ __all__ = ["Brief", "Designer", "Layout", "UserError"]
 def __getattr__(name: str) -> Any:
     if name not in _EXPORTS:
         raise AttributeError(f"module 'layoutloop' has no attribute {name!r}")
-    return getattr(import_module(_EXPORTS[name]), name)
+    with without_collections():
+        return getattr(import_module(_EXPORTS[name]), name)

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -7,7 +5,6 @@ from PIL import Image, ImageDraw
 from layoutloop.designer.canvases import cropped
 from layoutloop.designer.editing import matches
 from layoutloop.designer.framing import Photograph
-from layoutloop.designer.ranking import Review, distinct, rank
 from layoutloop.designer.resizing import at_size
 from layoutloop.designer.tidying import tidy
 from layoutloop.layout.pictures import encode_picture, open_picture
@@ -85,26 +82,6 @@ def test_tidying_lines_up_a_stack_centres_a_label_and_leaves_a_lock():
     brief = Brief(canvas=BLANK, elements=[layout.elements[0], *(Element(label=label) for label in layout.labels[1:])])
     expected = [(10, 10, 60, 12), (10, 25, 30, 6), (10, 36, 24, 10), (14, 38.5, 16, 5)]
     assert np.array([element.box for element in tidy(brief, layout).elements]) == pytest.approx(np.array(expected))
-
-
-def test_a_teams_taste_overrules_costs_and_faults_but_no_failure():
-    named = {"illegible": (1, 0, 0), "faulty": (0, 1, 0), "sample": (0, 0, 2), "clean": (0, 0, 0)}
-    reviews = [Review(SimpleNamespace(sample=name == "sample" or None), name, *one) for name, one in named.items()]
-
-    def order(team_weight, prefers_samples):
-        return [one.layout for one in rank(reviews, [1.0, 0.9, 0.7, 0.1], team_weight, prefers_samples)]
-
-    assert order(None, False) == ["clean", "sample", "faulty", "illegible"]
-    assert order(None, True) == ["sample", "clean", "faulty", "illegible"]
-    assert order(10, False) == ["faulty", "sample", "clean", "illegible"]
-
-
-def test_options_differ_in_their_boxes_and_their_look():
-    best, twin, moved, centred = (
-        Review(None, layout_of(("logo", left, 10, 20, 10)), 0, 0, cost, ("top", align))
-        for left, cost, align in ((10, 0, 0), (11, 0.1, 1), (70, 0.2, 0), (40, 0.4, 0.5))
-    )
-    assert (distinct([best, twin, moved, centred], 3), distinct([best, best], 2)) == ([0, 3, 2], [0])
 
 
 def test_a_fault_is_framed_in_red_dashes():

@@ -13,10 +13,13 @@ from layoutloop import Brief, Designer, UserError
 from layoutloop.cli.design import app
 from layoutloop.designer.brand import Brand
 from layoutloop.designer.campaign import Campaign
+from layoutloop.designer.candidates import Proposer
+from layoutloop.designer.ranking import Ranker
 from layoutloop.export.png import render
 from layoutloop.layout.files import read_layouts
-from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Canvas, Look
+from layoutloop.vision.faces import find_faces
 
 COPY = {
     "small_print": "Ends 30 June. Terms apply.",
@@ -87,6 +90,36 @@ def test_a_campaign_keeps_its_kit_its_order_and_the_face_at_every_size(kit):
             assert all(one.box[1] < other.box[1] for one, other in pairwise(texts.values()))
         looks.add(layout.canvas.look.model_copy(update={"side": None}))
     assert len(looks) == 1 and set(layout.left_out) == {"small_print", "subline"}
+
+
+@pytest.mark.parametrize("size", [(600, 500), (160, 600)])
+def test_the_model_is_spared_only_where_its_samples_would_lose(designer, monkeypatch, size):
+    asked, drawn, sampled = brief(size, canvas=portrait()), [], Proposer.sampled
+    monkeypatch.setattr(Proposer, "sampled", lambda *arguments: drawn.append(1) or sampled(*arguments))
+    spared = designer.generate(asked, candidates=4)
+    assert not drawn
+    monkeypatch.setattr(Ranker, "could_beat", lambda *_, **__: True)
+    assert designer.generate(asked, candidates=4) == spared and drawn
+
+
+def test_a_sample_wins_where_the_grids_flaws_cost_more(designer, monkeypatch):
+    asked = Brief(canvas={"width": 600, "height": 500}, elements=[{"label": "text", "text": "Sale"}])
+    monkeypatch.setattr(designer, "rubric", designer.rubric.model_copy(update={"blank_band": 1}))
+    on_grid = designer.generate(asked)
+    costs = designer.params.costs.model_copy(update={"empty_room": 100, "off_grid": 0})
+    monkeypatch.setattr(designer, "params", designer.params.model_copy(update={"costs": costs}))
+    # Only the grid gives its layouts an alignment.
+    assert on_grid.canvas.look.align and not designer.generate(asked).canvas.look.align
+
+
+@pytest.mark.parametrize(("shrink", "corner"), [(1, (0, 0)), (3, (500, 350)), (5, (40, 20))])
+def test_a_face_is_found_at_any_size_and_place(shrink, corner):
+    picture, mask = Image.new("RGB", (700, 600), "#d0d8e0"), Image.new("L", (700, 600))
+    for whole, part in zip((picture, mask), portrait().values(), strict=True):
+        whole.paste(open_picture(part, whole.mode).reduce(shrink), corner)
+    ((left, top, width, height),) = find_faces(picture, mask)
+    middle = shrink * (np.array([left + width / 2, top + height / 2]) - corner)
+    assert middle == pytest.approx((265, 215), abs=25) and shrink * width == pytest.approx(220, rel=0.2)
 
 
 def test_the_focus_is_kept_and_stays_free(designer):

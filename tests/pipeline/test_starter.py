@@ -1,6 +1,7 @@
 """The starter models: outside any workspace, and under the `tune` preset."""
 
 import json
+import sys
 
 import pytest
 
@@ -24,7 +25,8 @@ def test_they_are_small_and_their_cards_say_what_made_them():
 
 def test_outside_any_workspace_they_make_a_poster_and_leave_nothing_else(tmp_path):
     (tmp_path / "params.yaml").write_text("of: another project")
-    run(tmp_path, "layoutloop", "generate", *TYPED, "--out", "out")
+    command = "import sys; sys.modules['transformers'] = None; from layoutloop.cli.main import main; main()"
+    run(tmp_path, sys.executable, "-c", command, "generate", *TYPED, "--out", "out")  # its import would take seconds
     assert {path.name for path in tmp_path.iterdir()} == {"params.yaml", "out"} and (
         tmp_path / "out/poster.png"
     ).exists()

@@ -1,5 +1,6 @@
 """Takes a file through the designer record by record, so that memory stays flat and a bad record stops no other."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +29,7 @@ from layoutloop.layout.relations import violations
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
+from layoutloop.processes import without_collections
 from layoutloop.render.faults import draw_faults
 from layoutloop.store import paths
 from layoutloop.store.safeguards import require_outside_outputs
@@ -111,8 +113,10 @@ class Setup:
 
         @cache
         def loaded() -> "Designer":
-            from layoutloop.designer.designer import Designer
+            with without_collections():
+                from layoutloop.designer.designer import Designer
 
+                gc.freeze()  # so that no later collection, not even the one at exit, goes through the modules
             try:
                 return Designer.load(self.workspace, self.fonts, self.brand)
             except UserError as error:  # no fault of the record's

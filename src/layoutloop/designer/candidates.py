@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from layoutloop.designer.blocks import Boxes
 from layoutloop.designer.brand import Brand, is_strip
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.canvases import cropped, preview, preview_for
 from layoutloop.designer.divisions import INWARDS, Division, clear_of, divisions, safe_area, whole_area, within
 from layoutloop.designer.framing import Frame, Photograph, has_shape_of
-from layoutloop.designer.grid import Boxes, Grid
+from layoutloop.designer.grid import Grid
 from layoutloop.designer.mending import mended, repaired, resized, with_picture_shapes
+from layoutloop.designer.products import product_cells
 from layoutloop.designer.sizing import Size, TypeScale, with_sizes
 from layoutloop.errors import UserError
 from layoutloop.export.finishing import on_canvas
@@ -95,6 +97,11 @@ class Candidate:
     sample: Layout | None = None
     boxes: Boxes = field(default_factory=dict)
     look: Look | None = None
+
+    @property
+    def flaws_as_a_sample(self) -> Flaws:
+        """Those that any sample of its variant on its background has."""
+        return _sample_flaws(self.background, self.flaws["left_out"])
 
     @cached_property
     def layout(self) -> Layout | None:
@@ -190,25 +197,26 @@ class Proposer:
             }
             yield Background(division, flaws, canvas, frame)
 
-    def on_grid(self, choices: Sequence[Background]) -> Iterator[Candidate]:
-        boldness = np.random.default_rng(self.seed).uniform(*_BOLDNESS)  # the same for every row of a feed
+    def on_grid(self, backgrounds: Sequence[Background]) -> Iterator[Candidate]:
+        """The backgrounds share their division."""
+        for variant, grid in self._grids.items():
+            largest = 0.0
+            for boxes, look, flaws, headline in _settings(grid, backgrounds[0].division):
+                largest = max(largest, headline)
+                flaws["left_out"] = len(self.brief.elements) - len(variant.places)
+                if variant.brief.relations and any(violations(_boxed(variant.brief, boxes))):
+                    flaws["off_grid"] = _PUSHED
+                for one in backgrounds:
+                    yield Candidate(variant, one, one.flaws | flaws, self.conventions, None, boxes, look)
+            if largest >= _COMFORTABLE_HEADLINE * variant.scale.least:
+                break
+
+    @cached_property
+    def _grids(self) -> dict[Variant, Grid]:
         if not (self.uses_grid and Grid(self.variants[0].scale).applies):
-            return
-        for division in dict.fromkeys(one.division for one in choices):
-            backgrounds = [one for one in choices if one.division is division]
-            for variant in self.variants:
-                if _is_crowded_strip(variant.brief):
-                    continue
-                grid, largest = Grid(variant.scale, boldness), 0.0
-                for boxes, look, flaws, headline in _settings(grid, division):
-                    largest = max(largest, headline)
-                    flaws["left_out"] = len(self.brief.elements) - len(variant.places)
-                    if variant.brief.relations and any(violations(_boxed(variant.brief, boxes))):
-                        flaws["off_grid"] = _PUSHED
-                    for one in backgrounds:
-                        yield Candidate(variant, one, one.flaws | flaws, self.conventions, None, boxes, look)
-                if largest >= _COMFORTABLE_HEADLINE * variant.scale.least:
-                    break
+            return {}
+        boldness = np.random.default_rng(self.seed).uniform(*_BOLDNESS)  # the same for every row of a feed
+        return {one: Grid(one.scale, boldness) for one in self.variants if not _is_crowded_strip(one.brief)}
 
     def sampled(
         self,
@@ -226,7 +234,7 @@ class Proposer:
         raws = model.generate(asked, sampling, rng)
         for (variant, background), brief, suggested, raw in zip(seats, plain, asked, raws, strict=True):
             layout = mended(brief, suggested, raw, self.conventions, self.margin)
-            flaws = background.flaws | {"left_out": len(self.brief.elements) - len(variant.places), "off_grid": 1}
+            flaws = _sample_flaws(background, len(self.brief.elements) - len(variant.places))
             yield None if layout is None else Candidate(variant, background, flaws, self.conventions, layout)
 
     def raw(
@@ -266,13 +274,17 @@ def _settings(grid: Grid, division: Division) -> Iterator[tuple[Boxes, Look, Fla
         }
         boxes = setting.boxes
         if grid.products:
-            if (found := grid.product_cells(division, boxes, setting.headline)) is None:
+            if (found := product_cells(grid, division, boxes, setting.headline)) is None:
                 continue
             boxes, area = boxes | found[0], sum(found[0][one][2] * found[0][one][3] for one in grid.products)
             large = (_LARGE_SUBJECT_OF_A_STRIP if is_strip(canvas) else _LARGE_SUBJECT) * canvas.width * canvas.height
             flaws |= {"small_product": max(1 - (area / large) ** 0.5, 0), "scattered_copy": 2.0 * (found[1] > 1)}
         align = next(name for name, share in ALIGNS.items() if share == setting.align)
         yield boxes, Look(align=align, side=division.side), flaws, setting.headline
+
+
+def _sample_flaws(background: Background, left_out: float) -> Flaws:
+    return background.flaws | {"left_out": left_out, "off_grid": 1}
 
 
 def _boxed(brief: Brief, boxes: Boxes) -> Layout:

@@ -9,6 +9,7 @@ import numpy as np
 from layoutloop.designer.divisions import divisions, whole_area
 from layoutloop.designer.framing import Photograph, has_shape_of, with_boxes_moved
 from layoutloop.errors import UserError
+from layoutloop.export.backgrounds import open_background
 from layoutloop.layout.pictures import encode_picture, open_picture, picture_bytes, picture_size
 from layoutloop.layout.records import Canvas
 from layoutloop.vision.faces import find_faces
@@ -32,13 +33,13 @@ class Surveyor:
             return canvas
         key = hashlib.sha256(picture_bytes(canvas.image) + picture_bytes(canvas.saliency or b"")).digest()
         if key not in self._last:
-            found: dict[str, Any] = {}
+            picture, found = open_background(canvas.image), dict[str, Any]()
             if canvas.saliency is None:
-                saliency, method = self.preprocessor.saliency(self.preprocessor.open(canvas.image, "RGB"))
+                saliency, method = self.preprocessor.saliency(self.preprocessor.shrunk(picture.copy()))
                 found = {"saliency": encode_picture(saliency), "saliency_method": method}
             else:
                 saliency = open_picture(canvas.saliency, "L")
-            self._last = {key: found | {"faces": find_faces(open_picture(canvas.image), saliency)}}
+            self._last = {key: found | {"faces": find_faces(picture, saliency)}}
         own = {} if canvas.faces is None else {"faces": canvas.faces}
         return canvas.model_copy(update=self._last[key] | own)
 

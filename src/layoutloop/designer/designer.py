@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,12 +18,14 @@ from layoutloop.designer.briefs import in_known_classes, require_on_canvas
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.candidates import Proposer
 from layoutloop.designer.canvases import Surveyor, cropped, preview_for
-from layoutloop.designer.editing import distance, edited, same_background
 from layoutloop.designer.inspection import ON_SUBJECT, UNFINISHED, inspect, placing_faults
 from layoutloop.designer.mending import mended, resized, with_picture_shapes, with_zones
-from layoutloop.designer.ranking import Review, Reviewer, rank
+from layoutloop.designer.ranking import Ranker
+from layoutloop.designer.reviewing import Reviewer
+from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.evaluator.scoring import load_for_scoring
 from layoutloop.export.finishing import Finish, finished, pixel_size
 from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
@@ -38,7 +39,6 @@ from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.data import CanvasParams
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.processes import usable_cores
 from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
 from layoutloop.rubric.criteria import find_faults
@@ -50,13 +50,8 @@ from layoutloop.vlm.description import objection_to, require_known
 
 log = logging.getLogger(__name__)
 
-_CANDIDATES_AN_OPTION = 4
 _MOST_ELEMENTS = 100
 _MOST_FACTORS = 3
-_MOST_FAILED_REPAIRS = 6
-# Sound settings on the grid that are looked at. Options and a team's own taste need more to choose from.
-_SHORTLIST, _WIDE_SHORTLIST = 12, 120
-_CROPS = 4
 _MOST_ENLARGED = 4
 
 
@@ -108,8 +103,8 @@ class Designer:
         self._sampling = {name: one.kind.sampling_in(params, for_design=True) for name, one in LAYOUT_MODELS.items()}
         self.rubric, canvases = load_rubric(workspace, params), CanvasParams.load(params).seen_from(workspace)
         self.fonts = brand.fonts_with(fonts, self.params.fonts, workspace)
-        self.runtime = Runtime.start(RuntimeParams.load(params))
-        self._surveyor = Surveyor(CanvasPreprocessor(canvases, threads=usable_cores()))
+        self.runtime = Runtime.alone(runtime := RuntimeParams.load(params))
+        self._surveyor = Surveyor(CanvasPreprocessor(canvases, runtime.threads, is_quick=True))
         self._models: dict[str, LayoutModel] = {}
 
     @classmethod
@@ -151,7 +146,7 @@ class Designer:
         brief = _record(Brief, brief)
         if seed < 0:
             raise UserError(f"the seed is {seed}; give one from 0 up")
-        usual = min(max(self.params.candidates, _CANDIDATES_AN_OPTION * keep), MOST_CANDIDATES)
+        usual = min(max(self.params.candidates, CANDIDATES_AN_OPTION * keep), MOST_CANDIDATES)
         count = keep if raw else candidates or usual
         if not 1 <= keep <= count <= MOST_CANDIDATES:
             raise UserError(f"cannot keep {keep} of {count} candidates; draw 1 to {MOST_CANDIDATES}, and keep no more")
@@ -167,19 +162,13 @@ class Designer:
                 _as_answer_to(brief, *one) for one in proposer.raw(self._model(name), self._sampling[name], count, rng)
             ]
         require_known(self._evaluator.vlm, known)
-        reviewer = Reviewer(self.rubric, self.fonts, self.brand, self.params.costs)
         # A model that was asked for, or that learned from real designs, leads. The grid is then only its fallback.
         leads = model is not None or "real" in self._set.manifest(LAYOUT_MODELS[name].folder)["data"].values()
-        reviews = self._reviews(proposer, reviewer, name, count, keep > 1 or self._team_weight is not None, like, rng)
-        if like is None:
-            fewest = sorted(one.failures for one in reviews)[min(_CANDIDATES_AN_OPTION * keep, len(reviews)) - 1]
-            reviews = [one for one in reviews if one.failures <= fewest]
-            rewards = self._evaluator.score([one.layout for one in reviews]).tolist()
-            ranked = rank(reviews, rewards, self._team_weight, leads)
-        else:
-            ranked = sorted(reviews, key=lambda one: (one.failures, distance(one.layout, like)))
-        chosen = reviewer.confirmed(ranked, keep)
-        return [_as_answer_to(brief, variant.places, layout) for variant, layout in chosen]
+        reviewer = Reviewer(self.rubric, self.fonts, self.brand, self.params.costs)
+        ranker = Ranker(self._evaluator, self._team_weight, leads)
+        search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)
+        chosen = search.best(keep) if like is None else search.most_like(like, keep)
+        return [_as_answer_to(brief, one.candidate.variant.places, one.layout) for one in chosen]
 
     def _prepared(self, brief: Brief, like: Layout | None) -> Brief:
         """With the kit, the picture's subject and faces, and the colours of its look."""
@@ -197,44 +186,6 @@ class Designer:
         brief = self.brand.with_logo(brief, conventions)
         look = palette_for(conventions.with_roles(brief), accent_from_logo=True).look.over(brief.canvas.look)
         return brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"look": look})})
-
-    def _reviews(
-        self,
-        proposer: Proposer,
-        reviewer: Reviewer,
-        name: str,
-        count: int,
-        is_wide: bool,
-        like: Layout | None,
-        rng: np.random.Generator,
-    ) -> list[Review]:
-        """Of the grid's settings, and of the model's samples on the crops that suited the grid best."""
-        barest = proposer.variants[-1].buttons.given
-        require_possible(with_zones(barest), proposer.conventions)
-        backgrounds = proposer.backgrounds if like is None else same_background(proposer.backgrounds, like.canvas)
-        settings = proposer.on_grid(backgrounds)
-        reviews = reviewer.reviews(settings, _WIDE_SHORTLIST if is_wide or like else _SHORTLIST, is_varied=is_wide)
-        if like is not None:
-            reviews += reviewer.reviews(edited(proposer, backgrounds, proposer.conventions.with_roles(like)), count)
-        model = self._model(name)
-        best = sorted(reviews, key=lambda one: (one.failures, one.faults, one.cost))
-        seats = list(dict.fromkeys((one.candidate.variant, one.candidate.background) for one in best))[:_CROPS]
-        seats = seats or [(variant, one) for one in reviewer.best_of(backgrounds) for variant in proposer.variants]
-        objections = [model.objection(variant.brief) for variant, _ in seats]
-        if not (seats := [seat for seat, objection in zip(seats, objections, strict=True) if not objection]):
-            if reviews and not model.objection(
-                barest.model_copy(update={"elements": barest.elements[:1], "relations": ()})
-            ):
-                return reviews
-            raise UserError(f"{barest.id}: {objections[0]}")
-        samples = []
-        for tried, sample in enumerate(
-            proposer.sampled(model, self._sampling[name], list(islice(cycle(seats), count)), rng), 1
-        ):
-            samples += [sample] if sample else []
-            if not samples and tried == _MOST_FAILED_REPAIRS:
-                break
-        return reviews + reviewer.reviews(samples, count) or refuse(with_zones(barest), proposer.conventions)
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
         """Denoises, tidies and repairs. An element's `size` and the layout's relations hold; any box may move."""
@@ -269,7 +220,7 @@ class Designer:
         known = in_known_classes(conventions.with_roles(layout), partial(objection_to, self._evaluator.vlm))
         require_known(self._evaluator.vlm, known)
         reward = float(self._evaluator.score([known])[0])
-        reasoning = self._evaluator.explain(known) if explain else None
+        reasoning = self._explainer.explain(known) if explain else None
         effects = self._evaluator.ensemble.effects(known) if self._evaluator.ensemble else []
         factors = tuple(
             Factor(one.name, None if np.isnan(one.value) else round(one.value, 4), round(effect, 2), one.elements)
@@ -308,6 +259,12 @@ class Designer:
 
     @cached_property
     def _evaluator(self) -> LayoutEvaluator:
+        return load_for_scoring(self._set.folder(paths.EVALUATOR), self.runtime)
+
+    @cached_property
+    def _explainer(self) -> LayoutEvaluator:
+        if type(self._evaluator) is LayoutEvaluator:  # a large model is not loaded twice
+            return self._evaluator
         return LayoutEvaluator.load(self._set.folder(paths.EVALUATOR), self.runtime)
 
     def _model(self, name: str) -> LayoutModel:

@@ -9,6 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from layoutloop.designer.divisions import INWARDS, clear_of, whole_area, within
+from layoutloop.export.backgrounds import open_background
 from layoutloop.export.colours import WHITE, Colour, from_hex
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, intersections, to_box
 from layoutloop.layout.pictures import encode_picture, open_picture, picture_size
@@ -43,7 +44,7 @@ class Photograph:
     def of(cls, canvas: Canvas) -> "Photograph":
         """Of a canvas that has a picture and its map. Black bars, or an earlier poster's panel, are cut off."""
         assert canvas.image is not None and canvas.saliency is not None
-        picture, saliency = open_picture(canvas.image), open_picture(canvas.saliency, "L")
+        picture, saliency = open_background(canvas.image), open_picture(canvas.saliency, "L")
         if photo := canvas.photo or _inside_bars(picture):
             part = from_boxes(photo)[0].round().astype(int)
             saliency = saliency.resize(picture.size).crop(tuple(part))
@@ -177,13 +178,18 @@ class Frame:
         return bool((self.slot == whole_area(self.photograph.canvas)).all())
 
     def _placed(self, edges: Edges) -> Edges:
-        return self.scale * edges + np.tile(self.corner, edges.shape[-1] // 2)
+        return self.scale * edges + np.concatenate([self.corner, self.corner])
+
+    @cached_property
+    def _points(self) -> NDArray[np.float64]:
+        """The subject's, as a row of x and a row of y."""
+        return self.scale * np.ascontiguousarray(self.photograph.points.T) + self.corner[:, None]
 
     def share_in(self, area: Edges) -> float:
         """Of the subject, by its weights."""
-        points = self._placed(self.photograph.points)
-        inside = ((points >= area[:2]) & (points <= area[2:])).all(axis=1)
-        return float(self.photograph.weights @ inside / max(self.photograph.weights.sum(), len(points), 1))
+        x, y = self._points
+        inside = (x >= area[0]) & (x <= area[2]) & (y >= area[1]) & (y <= area[3])
+        return float(self.photograph.weights @ inside / max(self.photograph.weights.sum(), len(x), 1))
 
     @cached_property
     def loss(self) -> float:
@@ -193,10 +199,11 @@ class Frame:
         loss = (
             self.share_in(everywhere) - 0.8 * self.share_in(self.slot) - 0.2 * self.share_in(clear_of(self.slot, zones))
         )
-        if photograph.canvas.focus is None and len(points := self._placed(photograph.points)):
+        if photograph.canvas.focus is None and len(photograph.points):
             # A cut through an arm shows far more than one below the waist.
-            is_beside = (points[:, 0] < self.slot[0]) | (points[:, 0] > self.slot[2])
-            loss += _SIDE_WEIGHT * float((is_beside & (points[:, 1] < self.slot[3])).mean())
+            x, y = self._points
+            is_beside = (x < self.slot[0]) | (x > self.slot[2])
+            loss += _SIDE_WEIGHT * float((is_beside & (y < self.slot[3])).mean())
         if photograph.kept is None and photograph.has_subject:
             # Any part of it may be an animal's face.
             top, bottom = self._placed(photograph.subject)[1::2]

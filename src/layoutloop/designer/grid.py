@@ -1,4 +1,4 @@
-"""Sets a brief on a plain typographic grid: the logo, then the copy in reading order, and products in even cells."""
+"""Sets a brief on a plain typographic grid: the logo, and then the copy in reading order."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,37 +6,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from layoutloop.designer.blocks import Boxes, in_row, mirrored, moved, placed, size_of
 from layoutloop.designer.brand import is_strip
-from layoutloop.designer.divisions import INWARDS, Division, clear_of, safe_area, within, zone_gap
+from layoutloop.designer.divisions import INWARDS, Division, clear_of, safe_area, zone_gap
 from layoutloop.designer.inspection import anchor_shares
-from layoutloop.designer.sizing import SPARE, Size, TypeScale, with_aspect
-from layoutloop.export.cutouts import cutout
+from layoutloop.designer.sizing import TypeScale
+from layoutloop.designer.stacking import GAPS, OFFER, Stacker
 from layoutloop.export.lettering import ALIGNS
 from layoutloop.export.roles import captions, logo_places, product_places
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, shared_spans, to_box
-from layoutloop.layout.records import DOCUMENT, Box, Look, Role
+from layoutloop.layout.records import DOCUMENT, Box, Look
 from layoutloop.layout.relations import numbered
 
-Boxes = dict[int, Box]
-
-# Above each role, in sizes of the subline's type. A button stands closer to its price.
-_GAPS: dict[Role, float] = {
-    "headline": 0.4,
-    "subline": 0.5,
-    "body": 0.4,
-    "price": 0.95,
-    "button": 1.0,
-    "small_print": 0.9,
-}
-_BUTTON_AFTER_PRICE = 0.55
-_OFFER: tuple[Role, ...] = ("price", "button")
 _LARGEST_HEADLINE, _SMALLER_HEADLINES = 1.15, (0.72, 0.5)
-_MOST_LINES, _SHORT_WORDS = 3, 7
-# In characters, and in ems.
-_SHORT_PRICE, _ORPHAN = 12, 1.2
 _LEAST_BAND = 0.15
 _WIDE_ROOM, _LOOSE_ROOM = 1.7, 0.25
-_ONE_ROW_BONUS, _MOST_IN_A_ROW, _CELL_FILL, _PRODUCT_FILL = 1.7, 5, 0.88, 0.94
 
 
 @dataclass(frozen=True)
@@ -56,6 +40,10 @@ class Grid:
 
     scale: TypeScale
     boldness: float = 1.0
+
+    @cached_property
+    def stacker(self) -> Stacker:
+        return Stacker(self.scale)
 
     @cached_property
     def _free(self) -> set[int]:
@@ -82,13 +70,13 @@ class Grid:
         return [place for place in product_places(brief) if place in self._free and brief.elements[place].image]
 
     @cached_property
-    def _captions(self) -> dict[int, list[int]]:
+    def captions(self) -> dict[int, list[int]]:
         found = captions(self.scale.brief, self.scale.roles)
         return {one: [text for text in found.get(one, ()) if text in self._free] for one in self.products}
 
     @cached_property
     def copy(self) -> list[int]:
-        aside = {text for texts in self._captions.values() for text in texts}
+        aside = {text for texts in self.captions.values() for text in texts}
         return [place for place in self.scale.roles if place in self._free - aside - {*self.logos, *self.products}]
 
     @property
@@ -106,7 +94,8 @@ class Grid:
     def _look(self) -> Look:
         return self.scale.brief.canvas.look or Look()
 
-    def _clear(self, area: Edges, *more: Box) -> Edges:
+    def clear(self, area: Edges, *more: Box) -> Edges:
+        """What is left of it beside the zones, the locked boxes and `more`."""
         brief = self.scale.brief
         area = clear_of(area, from_boxes(brief.canvas.keep_clear or ()), zone_gap(brief.canvas, self.margin))
         locked = [one.box for one in brief.elements if one.box and one.box != self.band]
@@ -117,7 +106,7 @@ class Grid:
         start = float(self.scale.is_rtl)
         aligns = [ALIGNS[self._look.align]] if self._look.align else [start, 0.5, 1 - start]
         if is_strip(self.scale.brief.canvas):
-            yield from self._strips(self._clear(division.copy), aligns[0])
+            yield from self._strips(self.clear(division.copy), aligns[0])
             return
         for align in aligns:
             logos = self._logo_row(division, align)
@@ -131,8 +120,8 @@ class Grid:
                     yield Setting(boxes | logos, headline, align, oddness + 0.3 * (form != self._column), fill)
                     if form == self._column and len(rooms) == 1 and boxes and self._is_loose(boxes, rooms[0]):
                         for down in (0, 1):
-                            moved = self._column(rooms, align, down, headline, True) or {}
-                            yield Setting(moved | logos, headline, align, oddness + 0.3, fill)
+                            shifted = self._column(rooms, align, down, headline, True) or {}
+                            yield Setting(shifted | logos, headline, align, oddness + 0.3, fill)
 
     def _fitting(self, setting_at: Callable[[float], Boxes | None], is_varied: bool) -> list[float]:
         """The largest headline that fits, and smaller ones for a team that likes them so."""
@@ -156,15 +145,15 @@ class Grid:
         """At the look's anchor, or else at the top of the copy's room. A relation may ask for the bottom."""
         lower = {one for one, name, _ in numbered(self.scale.brief) if name in ("bottom", "below")}
         lower |= {other for _, name, other in numbered(self.scale.brief) if name == "above"}
-        room, shares = self._clear(division.copy), (align, float(bool(lower & set(self.logos))))
+        room, shares = self.clear(division.copy), (align, float(bool(lower & set(self.logos))))
         size = to_box(room)[2:]
         sizes = {place: self.scale.logo(place, (size[0] / len(self.logos), size[1])) for place in self.logos}
         if self._look.logo:
             room, shares = safe_area(self.scale.brief.canvas, self.margin), anchor_shares(self._look.logo)
-        row = _in_row(sizes, self.margin / 2)
-        row = _placed(_mirrored(row) if shares[0] == 1 else row, room, *shares)
-        if row and (self._clear(taken := hull(from_boxes(list(row.values())))) != taken).any():
-            return _placed(row, self._clear(room), *shares)
+        row = in_row(sizes, self.margin / 2)
+        row = placed(mirrored(row) if shares[0] == 1 else row, room, *shares)
+        if row and (self.clear(taken := hull(from_boxes(list(row.values())))) != taken).any():
+            return placed(row, self.clear(room), *shares)
         return row
 
     def _beside_logo(self, room: Edges, logos: Boxes) -> Edges:
@@ -177,53 +166,16 @@ class Grid:
                 room[side] = np.clip(logo[4 - side], room[1], room[3])
                 own = logo + 0.6 * self.margin * INWARDS
                 room[::2] = np.where(np.abs(own[::2] - room[::2]) < self.margin / 2, own[::2], room[::2])
-        return self._clear(room)
+        return self.clear(room)
 
-    def _stack(
-        self,
-        places: Sequence[int],
-        headline: float,
-        width: float,
-        align: float,
-        is_even: bool,
-        *,
-        is_tight: bool = False,
-    ) -> Boxes | None:
-        """From the origin down. None if a word is too wide, or the headline breaks into too many lines."""
-        roles, unit = self.scale.roles, self.scale.type_size("subline", headline) * (0.3 if is_tight else 1)
-        boxes, top, last = Boxes(), 0.0, None
-        for place in places:
-            across, down = self.scale.box(place, headline, width, is_even=is_even, is_tight=is_tight)
-            if across > width + 1e-6 or self._is_choppy(place, headline, width):
-                return None
-            if last is not None:
-                top += unit * (_BUTTON_AFTER_PRICE if (last, roles[place]) == _OFFER else _GAPS[roles[place]])
-            boxes[place], top, last = (0, top, across, down), top + down, roles[place]
-        widest = max((box[2] for box in boxes.values()), default=0)
-        return {place: (align * (widest - box[2]), *box[1:]) for place, box in boxes.items()}
-
-    def _is_choppy(self, place: int, headline: float, width: float) -> bool:
-        """More lines read well only if they are more than a word or two each. Copy that must stay may need them."""
-        element, role = self.scale.brief.elements[place], self.scale.roles[place]
-        matters = element.optional or (role in ("headline", "price") and headline >= 1.5 * self.scale.least)
-        if element.size or not matters:
-            return False
-        measure = width / self.scale.type_size(role, headline) / SPARE
-        lines = self.scale.copies[place].wrap(measure)
-        most = _MOST_LINES + max(int(measure / _SHORT_WORDS) - (role != "headline"), 0)
-        if (role == "price" and len(element.text or "") <= _SHORT_PRICE) or (
-            len(lines) > 1 and lines[-1].width < _ORPHAN
-        ):
-            most = 1
-        return len(lines) > max(most, sum(line.ends_paragraph for line in lines))
-
+    @cached_property
     def _parts(self) -> tuple[list[int], list[int], list[int]]:
         """The message, the offer and the small print. The offer is the prices and buttons that end the copy."""
         roles = self.scale.roles
         small = [place for place in self.copy if roles[place] == "small_print"]
         message = [place for place in self.copy if place not in small]
         offer: list[int] = []
-        while len(message) > 1 and roles[message[-1]] in _OFFER:
+        while len(message) > 1 and roles[message[-1]] in OFFER:
             offer.insert(0, message.pop())
         return message, offer, small
 
@@ -231,44 +183,44 @@ class Grid:
         self, rooms: Sequence[Edges], align: float, down: float, headline: float, is_even: bool = False
     ) -> Boxes | None:
         """With two rooms, the offer and the small print take the second."""
-        message, offer, small = self._parts()
+        message, offer, small = self._parts
         groups = [self.copy] if len(rooms) == 1 else [message, offer + small]
         boxes = Boxes()
         for places, room in zip(groups, rooms, strict=True):
             width, height = to_box(room)[2:]
-            stack = self._stack(places, headline, width, align, is_even)
-            if stack is None or _extent(stack)[1] > height or (not places and len(rooms) > 1):
+            stack = self.stacker.stack(places, headline, width, align, is_even)
+            if stack is None or size_of(stack)[1] > height or (not places and len(rooms) > 1):
                 return None
-            spare = height - _extent(stack)[1]
+            spare = height - size_of(stack)[1]
             if len(rooms) == 1 and small and places != small and down == 0.5 and spare > 2.5 * self.margin:
                 foot = {place: stack.pop(place) for place in small}
-                boxes |= _placed(foot, room, align, 1)
-                room = room - (0, 0, 0, _extent(foot)[1] + self.margin / 2)
-            boxes |= _placed(stack, room, align, down)
+                boxes |= placed(foot, room, align, 1)
+                room = room - (0, 0, 0, size_of(foot)[1] + self.margin / 2)
+            boxes |= placed(stack, room, align, down)
         return boxes
 
     def _two_columns(
         self, rooms: Sequence[Edges], align: float, down: float, headline: float, is_even: bool = False
     ) -> Boxes | None:
         """The offer stands beside the message, on its last line, and the small print below both."""
-        (message, offer, small), (width, height) = self._parts(), to_box(rooms[0])[2:]
-        right = self._stack(offer, headline, 0.4 * width, 1, is_even)
+        (message, offer, small), (width, height) = self._parts, to_box(rooms[0])[2:]
+        right = self.stacker.stack(offer, headline, 0.4 * width, 1, is_even)
         if not right:
             return None
-        left = self._stack(message, headline, width - _extent(right)[0] - self.margin, 0, is_even)
-        foot = self._stack(small, headline, width, 0, is_even)
+        left = self.stacker.stack(message, headline, width - size_of(right)[0] - self.margin, 0, is_even)
+        foot = self.stacker.stack(small, headline, width, 0, is_even)
         if not left or foot is None:
             return None
-        upper = max(_extent(left)[1], _extent(right)[1])
+        upper = max(size_of(left)[1], size_of(right)[1])
         lower = upper + bool(foot) * (
-            _GAPS["small_print"] * self.scale.type_size("subline", headline) + _extent(foot)[1]
+            GAPS["small_print"] * self.scale.type_size("subline", headline) + size_of(foot)[1]
         )
         if lower > height:
             return None
         area = np.array([0, 0, width, upper])
-        boxes = _placed(left, area, 0, float(upper == _extent(left)[1]) / 2) | _placed(right, area, 1, 1)
-        boxes |= _placed(foot, np.array([0, 0, width, lower]), 0, 1)
-        return _placed(_mirrored(boxes) if align else boxes, rooms[0], align, down)
+        boxes = placed(left, area, 0, float(upper == size_of(left)[1]) / 2) | placed(right, area, 1, 1)
+        boxes |= placed(foot, np.array([0, 0, width, lower]), 0, 1)
+        return placed(mirrored(boxes) if align else boxes, rooms[0], align, down)
 
     def _strips(self, room: Edges, align: float) -> Iterator[Setting]:
         """Tight gaps and a tight button only where the headline would else be no larger than the rest."""
@@ -286,113 +238,34 @@ class Grid:
         self, room: Edges, align: float, is_stacked: bool, is_tight: bool, headline: float, is_even: bool = False
     ) -> Boxes | None:
         """The logo, the message and the offer side by side. The small print goes below the message and the offer."""
-        (message, offer, small), (width, height) = self._parts(), to_box(room)[2:]
+        (message, offer, small), (width, height) = self._parts, to_box(room)[2:]
         gap, is_rtl = self.margin * (1.1 if is_tight else 1.6), self.scale.is_rtl
-        logos = _in_row({place: self.scale.logo(place, (width / 5, height)) for place in self.logos}, gap)
-        start = _extent(logos)[0] + gap if logos else 0.0
-        foot = self._stack(small, headline, width - start, 0, is_even)
+        logos = in_row({place: self.scale.logo(place, (width / 5, height)) for place in self.logos}, gap)
+        start = size_of(logos)[0] + gap if logos else 0.0
+        foot = self.stacker.stack(small, headline, width - start, 0, is_even)
         stacks = [
-            self._stack(places, headline, width, 0.5, is_even, is_tight=is_tight)
+            self.stacker.stack(places, headline, width, 0.5, is_even, is_tight=is_tight)
             for places in ([offer] if is_stacked else [[one] for one in offer])
         ]
         if foot is None or None in stacks:
             return None
-        area, boxes = np.array([start, 0, width, height - _extent(foot)[1]]), Boxes()
+        area, boxes = np.array([start, 0, width, height - size_of(foot)[1]]), Boxes()
         for stack in filter(None, reversed(stacks)):
-            boxes |= _placed(stack, area, 1, 0.5)
-            area[2] -= _extent(stack)[0] + gap
-        lead = self._stack(message, headline, max(area[2] - area[0], 1), abs(align - is_rtl), is_even, is_tight=True)
+            boxes |= placed(stack, area, 1, 0.5)
+            area[2] -= size_of(stack)[0] + gap
+        lead = self.stacker.stack(
+            message, headline, max(area[2] - area[0], 1), abs(align - is_rtl), is_even, is_tight=True
+        )
         if (
             lead is None
             or area[2] < area[0]
-            or any(_extent(one or {})[1] > area[3] for one in (lead, *stacks))
-            or _extent(logos)[1] > height
+            or any(size_of(one or {})[1] > area[3] for one in (lead, *stacks))
+            or size_of(logos)[1] > height
         ):
             return None
-        boxes |= _placed(lead, area, abs(align - is_rtl), 0.5) | _placed(
-            foot, np.array([start, 0, width, height]), 0, 1
-        )
+        boxes |= placed(lead, area, abs(align - is_rtl), 0.5) | placed(foot, np.array([start, 0, width, height]), 0, 1)
         is_logo_last = self._look.logo is not None and self._look.logo.endswith("right") != is_rtl
         if is_logo_last:
-            boxes = _moved(boxes, -start, 0)
-        boxes |= _placed(logos, np.array([0, 0, width, height]), float(is_logo_last), 0.5)
-        return _moved(_mirrored(boxes, width) if is_rtl else boxes, *room[:2])
-
-    def product_cells(self, division: Division, taken: Boxes, headline: float) -> tuple[Boxes, int] | None:
-        """The products with their captions, and the number of rows. Each row shares a base line."""
-        area = within(division.picture, safe_area(self.scale.brief.canvas, self.margin))
-        area, count = self._clear(area, *taken.values()), len(self.products)
-        if (room := area[2:] - area[:2]).min() < self.scale.least:
-            return None
-
-        def cell_side(columns: int) -> float:
-            bonus = _ONE_ROW_BONUS if columns == count <= _MOST_IN_A_ROW else 1 if count % columns == 0 else 0.8
-            return float(bonus * min(room[0] / columns, 0.8 * room[1] / -(-count // columns)))
-
-        columns = max(range(1, count + 1), key=cell_side)
-        rows = -(-count // columns)
-        cell, fill = room / (columns, rows), _CELL_FILL if count > 1 else _PRODUCT_FILL
-        for size in self.scale.headlines(min(0.75 * headline, 0.3 * cell.min())):
-            texts = [
-                self._stack(places, size, fill * cell[0], 0.5, True, is_tight=True)
-                for places in self._captions.values()
-            ]
-            below = max(_extent(one or {})[1] for one in texts)
-            if None not in texts and below < 0.45 * cell[1]:
-                break
-        else:
-            return None
-        gap = 0.2 * size if below else 0.0
-        space = (fill * cell[0], fill * (cell[1] - below - gap))
-        sizes = [self._product_size(place, space, count > 1) for place in self.products]
-        tallest, boxes = max(height for _, height in sizes), Boxes()
-        pitch = min(
-            cell[0], max(width for width, _ in (*sizes, *(_extent(one or {}) for one in texts))) / fill + self.margin
-        )
-        for number, (place, (across, down), text) in enumerate(zip(self.products, sizes, texts, strict=True)):
-            row, column = divmod(number, columns)
-            column = min(columns, count - row * columns) - 1 - column if self.scale.is_rtl else column
-            middle = (area[0] + area[2]) / 2 + pitch * (column - (min(columns, count - row * columns) - 1) / 2)
-            base = area[1] + cell[1] * (row + 0.5) + (tallest - below - gap) / 2
-            boxes[place] = (middle - across / 2, base - down, across, down)
-            boxes |= _moved(text or {}, middle - _extent(text or {})[0] / 2, base + gap)
-        return boxes, rows
-
-    def _product_size(self, place: int, space: Size, is_one_of_several: bool) -> Size:
-        """Several have about the same area, so that none outweighs the others."""
-        element = self.scale.brief.elements[place]
-        assert element.image is not None
-        area = space[0] * min(space[1], 1.1 * space[0]) if is_one_of_several else np.inf
-        return element.size or with_aspect(area, cutout(element.image).aspect, space)
-
-
-def _extent(boxes: Boxes) -> Size:
-    if not boxes:
-        return 0.0, 0.0
-    lefts, tops, widths, heights = zip(*boxes.values(), strict=True)
-    return max(map(sum, zip(lefts, widths, strict=True))) - min(lefts), max(
-        map(sum, zip(tops, heights, strict=True))
-    ) - min(tops)
-
-
-def _moved(boxes: Boxes, right: float, down: float) -> Boxes:
-    return {place: (float(box[0] + right), float(box[1] + down), box[2], box[3]) for place, box in boxes.items()}
-
-
-def _placed(boxes: Boxes, room: Edges, across: float, down: float) -> Boxes:
-    """As one block, at those shares of the room that is spare."""
-    if not boxes:
-        return {}
-    corner = room[:2] + (room[2:] - room[:2] - _extent(boxes)) * (across, down)
-    return _moved(boxes, *(corner - np.min([box[:2] for box in boxes.values()], axis=0)))
-
-
-def _mirrored(boxes: Boxes, width: float = 0.0) -> Boxes:
-    return {place: (width - box[0] - box[2], *box[1:]) for place, box in boxes.items()}
-
-
-def _in_row(sizes: dict[int, Size], gap: float) -> Boxes:
-    boxes, left = Boxes(), 0.0
-    for place, (width, height) in sizes.items():
-        boxes[place], left = (left, -height / 2, width, height), left + width + gap
-    return boxes
+            boxes = moved(boxes, -start, 0)
+        boxes |= placed(logos, np.array([0, 0, width, height]), float(is_logo_last), 0.5)
+        return moved(mirrored(boxes, width) if is_rtl else boxes, *room[:2])

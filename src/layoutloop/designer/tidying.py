@@ -3,15 +3,14 @@
 import math
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from layoutloop.designer.brand import NO_BRAND
 from layoutloop.designer.divisions import safe_area
-from layoutloop.export.lettering import GROUP_GAP, alignment_of
+from layoutloop.export.lettering import GROUP_GAP, alignment_of, stack_of_each
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import Edges, areas, hull, intersections
 from layoutloop.layout.records import Brief, Layout
-from layoutloop.layout.structure import containers, stacked
+from layoutloop.layout.structure import containers
 
 _MOSTLY_ON = 0.6
 _FARTHEST_SNAP = 0.06
@@ -82,6 +81,6 @@ def tidy(brief: Brief, layout: Layout, conventions: Conventions = PLAIN, margin:
 
 def _stacks(edges: Edges, held: np.ndarray) -> list[np.ndarray]:
     """The elements of each, from the top down."""
-    count, numbers = connected_components(stacked(edges, held, GROUP_GAP))
+    numbers = stack_of_each(edges, held)
     downwards = np.argsort(edges[:, 1] + edges[:, 3], kind="stable")
-    return [downwards[numbers[downwards] == number] for number in range(count)]
+    return [downwards[numbers[downwards] == number] for number in np.unique(numbers)]
