@@ -15,7 +15,7 @@ from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.artifacts import publish_summary, publish_text
 from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay
 from layoutloop.flows.records import if_the_server_answers
-from layoutloop.flows.resources import Claim, Resources, visible_gpus
+from layoutloop.flows.resources import Claim, Resources
 from layoutloop.flows.run_params import next_run
 from layoutloop.flows.snapshot import merged_journal, take_in_picks
 from layoutloop.flows.stages import (
@@ -46,6 +46,9 @@ from layoutloop.store.graph import (
 )
 from layoutloop.store.safeguards import set_aside_strays
 from layoutloop.tasks.check import check_params
+from layoutloop.tasks.due_stages import due_stages
+from layoutloop.tasks.machine import visible_gpus
+from layoutloop.tasks.preflight import check_run
 from layoutloop.tasks.stage import require_upgraded
 
 _POLL_SECONDS, _POLLS_A_CHECK = 0.25, 12
@@ -63,6 +66,9 @@ class _Run:
     def __init__(self, stages: RunningStages, graph: Graph, forced: set[str]) -> None:
         self.stages, self.graph, self.forced = stages, graph, forced
         self.changed = _changes_to_run_on(stages.workspace).keys() | forced
+        for warning in check_run(due_stages(graph, self.changed)):
+            get_run_logger().warning("%s", warning)
+            stages.display.say("check", warning)
         if self.changed:
             set_aside_strays(stages.workspace)
         needs, runtime = ancestors(graph), RuntimeParams.load()

@@ -1,8 +1,5 @@
 """Shares the machine's cores and GPUs among the stages that run side by side."""
 
-import os
-import shutil
-import subprocess
 from dataclasses import dataclass
 
 
@@ -10,17 +7,6 @@ from dataclasses import dataclass
 class Claim:
     cores: int
     gpus: tuple[str, ...]
-
-
-def visible_gpus() -> list[str]:
-    """By the names that CUDA_VISIBLE_DEVICES takes."""
-    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return [name for name in map(str.strip, named.split(",")) if name not in ("", "-1")]
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    done = subprocess.run(query, capture_output=True, text=True, check=False)
-    return [] if done.returncode else done.stdout.split()
 
 
 class Resources:

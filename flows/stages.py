@@ -19,6 +19,7 @@ from layoutloop.flows import supervisor
 from layoutloop.flows.artifacts import LiveProgress, publish_outputs
 from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay, progress_in
 from layoutloop.store.graph import dvc_environment
+from layoutloop.tasks.stage import DEVICE_PREFIX
 
 _DVC_ERROR, _STAGE_FAILED = "ERROR: ", ": failed to run: "
 _DVC_CHATTER = re.compile(
@@ -123,7 +124,7 @@ def reproduce(stages: RunningStages, stage: str, gpus: tuple[str, ...], force: b
             if progress := progress_in(line):
                 stages.display.advance(stage, progress.share, progress.seconds_left)
                 live.add(progress)
-            elif line.startswith(WARNING_PREFIX):
+            elif line.startswith((WARNING_PREFIX, DEVICE_PREFIX)):
                 stages.display.say(stage, line)
         process.wait()
     live.show()

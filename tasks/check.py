@@ -32,6 +32,7 @@ from layoutloop.store.atomic import read_json, replacing_folder, write_json
 from layoutloop.store.graph import is_ours, stages_in
 from layoutloop.store.manifest import require_known_workspace, write_gate
 from layoutloop.store.safeguards import require_apart_from_outputs, set_aside_strays
+from layoutloop.tasks.preflight import check_from_stage
 from layoutloop.tasks.stage import Stage, all_sections, require_upgraded
 
 _ALIKE = 0.85
@@ -156,6 +157,7 @@ def run() -> None:
             write_json(source.path, {})
     start_snapshot(Path())
     write_gate(paths.CHECKED)
+    check_from_stage(STAGE.name)
 
 
 STAGE = Stage(

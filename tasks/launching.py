@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import end_with_parent
 from layoutloop.store import paths
+from layoutloop.tasks.preflight import check_from_stage
+from layoutloop.tasks.stage import say_device
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -30,8 +32,10 @@ def launch(stage: str, work: Callable[["Runtime"], None]) -> None:
     params = DistributedParams.load()
     if "LOCAL_RANK" in os.environ:
         end_with_parent()
-    elif params.processes * params.machines > 1:
-        os.execv(sys.executable, torchrun(f"layoutloop.tasks.{stage}", params))
+    else:
+        check_from_stage(stage)
+        if params.processes * params.machines > 1:
+            os.execv(sys.executable, torchrun(f"layoutloop.tasks.{stage}", params))
 
     import torch.distributed
 
@@ -39,6 +43,7 @@ def launch(stage: str, work: Callable[["Runtime"], None]) -> None:
 
     paths.LOCAL_STATE.mkdir(exist_ok=True)
     runtime = Runtime.start(RuntimeParams.load()).distributed_as(params)
+    say_device(runtime)
     work(runtime)
     runtime.wait_for_all()
     if runtime.processes > 1:

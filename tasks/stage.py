@@ -10,10 +10,11 @@ from functools import cache, reduce
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from layoutloop.errors import UserError, exit_on_user_error
 from layoutloop.params.section import Section, read_params
+from layoutloop.params.training import RuntimeParams
 from layoutloop.report.outdated import note_outdated_models
 from layoutloop.store import paths
 from layoutloop.store.finished import discard_recorded_trainings
@@ -21,6 +22,12 @@ from layoutloop.store.graph import COMMAND, Entry, our_stages, require_workspace
 from layoutloop.store.manifest import stage_versions
 from layoutloop.tasks.code_digests import code_digest, note_code
 
+if TYPE_CHECKING:
+    from layoutloop.training.runtime import Runtime
+
+log = logging.getLogger("layoutloop")
+
+DEVICE_PREFIX = "its model runs on "
 # Of `runtime` and `distributed`, only these decide a model's results. The others say where and how fast it runs.
 MODEL_RUNTIME = ("runtime.seed", "runtime.precision")
 # Of `diffusion_sampler`, these decide what is sampled from noise.
@@ -105,6 +112,12 @@ class Stage:
         discard_recorded_trainings(Path())
         note_outdated_models(Path())
         settings, code = self.settings(*key), code_digest(self.module)
+        if self.resources == "model":
+            from layoutloop.training.runtime import Runtime
+
+            say_device(Runtime.start(RuntimeParams.load()))
+        elif self.resources != "distributed":  # which says so once it is launched
+            log.info("it runs on the CPU")
         self.run(*key)
         name = "@".join([self.name, *key])
         # DVC reads them only now, and would record the new ones for what the old ones made.
@@ -122,8 +135,20 @@ def values_at(content: Mapping[str, Any], keys: Iterable[str], missing: Any = No
     return {key: reduce(within, key.split("."), content) for key in keys}
 
 
+def say_device(runtime: "Runtime") -> None:
+    import torch
+
+    if runtime.rank > 0:
+        return
+    if runtime.device.type == "cuda":
+        device = f"the GPU {torch.cuda.get_device_name(runtime.device)}"
+    else:
+        device = f"the CPU, with {torch.get_num_threads()} thread{'s' if torch.get_num_threads() > 1 else ''}"
+    others = f", in each of {runtime.processes} processes" if runtime.processes > 1 else ""
+    log.info("%s%s, in %s%s", DEVICE_PREFIX, device, "bf16" if runtime.bf16 else "fp32", others)
+
+
 def log_progress() -> None:
-    log = logging.getLogger("layoutloop")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.DEBUG if os.environ.get("LAYOUTLOOP_LOG") == "debug" else logging.INFO)
     log.propagate = False

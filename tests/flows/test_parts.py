@@ -12,9 +12,10 @@ from rich.console import Console
 from layoutloop.flows import supervisor
 from layoutloop.flows.progress import Progress, ProgressDisplay, progress_in
 from layoutloop.flows.records import Outage
-from layoutloop.flows.resources import Claim, Resources, visible_gpus
+from layoutloop.flows.resources import Claim, Resources
 from layoutloop.flows.run_params import next_run
 from layoutloop.flows.stages import Output
+from layoutloop.tasks.machine import visible_gpus
 
 
 def test_no_two_stages_share_a_gpu_and_those_that_need_none_go_on():

@@ -99,6 +99,10 @@ class Refusal(BadReply):
 class ServerBusy(UserError):
     """The server was reached, and gave only errors that may pass."""
 
+    def __init__(self, trouble: str) -> None:
+        super().__init__(f"{trouble}; the replies so far are kept, so run it again when the server is well")
+        self.trouble = trouble
+
 
 class _Passing(Exception):
     """The same call may succeed later."""
@@ -216,7 +220,7 @@ class ChatClient:
             pause = max(FIRST_PAUSE * 2**retry * random.uniform(0.75, 1.25), trouble.pause)
         failure = f"{endpoint.model} at {endpoint.url} gave {trouble}, {self.params.retries + 1} times over"
         if trouble.was_reached:
-            raise ServerBusy(f"{failure}; the replies so far are kept, so run it again when the server is well")
+            raise ServerBusy(failure)
         raise UserError(f"{failure}; check its url, and that the server is running")
 
     def _paid_for(self, endpoint: Endpoint, content: Content) -> Reply:

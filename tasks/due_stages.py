@@ -1,0 +1,75 @@
+"""Which stages a run may yet execute. Any after a stale one may, since only running tells whether its inputs change."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from layoutloop.params.section import read_params
+from layoutloop.store import paths
+from layoutloop.store.graph import Graph, ancestors, named_by, stage_entry, stages_in
+from layoutloop.store.manifest import read_manifest_file
+from layoutloop.tasks.stage import values_at
+
+# Any edit of params.yaml makes it stale, and what it writes stays the same.
+_CHECK = "check"
+
+
+def due_stages(graph: Graph, stale: Iterable[str]) -> Graph:
+    """Each with all the stages that it needs, directly or not."""
+    causes = {stage for stage in stale if stage != _CHECK and not stage_entry(Path(), stage).get("frozen")}
+    return {stage: needs for stage, needs in ancestors(graph).items() if causes & {stage, *needs}}
+
+
+def _has_other_params(stage: str) -> bool:
+    """Than dvc.lock recorded. `dvc status` would also know of changed data, but refuses while a stage runs."""
+    if (locked := stages_in(paths.LOCK).get(stage)) is None:
+        return not stage.endswith(".dvc")
+    now = {paths.PARAMS.name: read_params(paths.PARAMS), paths.MANIFEST.name: read_manifest_file(paths.MANIFEST)}
+    return any(values_at(now[file], then) != then for file, then in locked.get("params", {}).items() if file in now)
+
+
+@dataclass(frozen=True)
+class Repro:
+    """The `dvc repro` or `dvc exp run` that started this stage."""
+
+    identity: str
+    options: Namespace
+
+    @classmethod
+    def around_this_process(cls) -> "Repro | None":
+        """None if it runs no other stage. DVC tells a stage nothing of its targets, so its command line is read."""
+        if "DVC_STAGE" not in os.environ:
+            return None
+        with suppress(psutil.Error):
+            for parent in psutil.Process().parents()[:2]:  # a shell may stand between
+                words = parent.cmdline()
+                if starts := [place for place, word in enumerate(words[:3]) if Path(word).name == "dvc"]:
+                    return cls.parsed(f"{parent.pid} {parent.create_time()}", words[starts[0] + 1 :])
+        return None
+
+    @classmethod
+    def parsed(cls, identity: str, arguments: list[str]) -> "Repro | None":
+        from dvc.cli import parse_args
+
+        options = parse_args(arguments)
+        # Other commands of DVC's run stages too, such as the worker of its queue.
+        return None if getattr(options, "single_item", True) else cls(identity, options)
+
+    def due(self, graph: Graph, running: str) -> Graph:
+        within = self._within(graph)
+        stale = {stage for stage in within if self.options.force or _has_other_params(stage)}
+        return {stage: needs for stage, needs in due_stages(graph, {running, *stale}).items() if stage in within}
+
+    def _within(self, graph: Graph) -> set[str]:
+        targets = [target.removeprefix(paths.GRAPH.name).removeprefix(":") for target in self.options.targets]
+        if not targets or "" in targets or self.options.pipeline or self.options.all_pipelines:
+            return set(graph)
+        named, needs = {stage for target in targets for stage in named_by(target, graph)}, ancestors(graph)
+        if self.options.downstream:
+            return {stage for stage in graph if named & {stage, *needs[stage]}}
+        return named.union(*(needs[stage] for stage in named))
