@@ -1,7 +1,7 @@
 """Which stages a run may yet execute. Any after a stale one may, since only running tells whether its inputs change."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,6 +33,18 @@ def _has_other_params(stage: str) -> bool:
     return any(values_at(now[file], then) != then for file, then in locked.get("params", {}).items() if file in now)
 
 
+def _repro_parser() -> ArgumentParser:
+    """Of DVC's options, those that choose stages, those that take a value, and those that may share a dash."""
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument("targets", nargs="*")
+    for flags in ("-f --force", "-s --single-item", "-p --pipeline", "-P --all-pipelines", "--downstream"):
+        parser.add_argument(*flags.split(), action="store_true")
+    parser.add_argument("-i", "-k", "-q", "-v", "-R", action="store_true", dest="other_flag")
+    with_values = "-S --set-param -n --name -m --message -M -j --jobs -C --copy-paths"
+    parser.add_argument(*with_values.split(), dest="other_value")
+    return parser
+
+
 @dataclass(frozen=True)
 class Repro:
     """The `dvc repro` or `dvc exp run` that started this stage."""
@@ -54,11 +66,12 @@ class Repro:
 
     @classmethod
     def parsed(cls, identity: str, arguments: list[str]) -> "Repro | None":
-        from dvc.cli import parse_args
-
-        options = parse_args(arguments)
-        # Other commands of DVC's run stages too, such as the worker of its queue.
-        return None if getattr(options, "single_item", True) else cls(identity, options)
+        """`arguments` are those of `dvc`."""
+        command = next((place for place, word in enumerate(arguments) if word in ("repro", "run")), None)
+        if command is None:  # other commands run stages too, such as the worker of DVC's queue
+            return None
+        options, _ = _repro_parser().parse_known_intermixed_args(arguments[command + 1 :])
+        return None if options.single_item else cls(identity, options)
 
     def due(self, graph: Graph, running: str) -> Graph:
         within = self._within(graph)

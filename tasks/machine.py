@@ -63,7 +63,7 @@ def try_gpus(most: int) -> GpuTrial:
 def _trial(most: int) -> dict[str, Any]:
     import torch
 
-    found = {"torch": torch.__version__, "cuda": torch.version.cuda, "memory": [], "error": None}
+    found: dict[str, Any] = {"torch": torch.__version__, "cuda": torch.version.cuda, "memory": [], "error": None}
     try:
         torch.cuda.init()  # which says why it cannot, whereas `is_available` only warns
         devices = range(min(torch.cuda.device_count(), most))

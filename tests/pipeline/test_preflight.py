@@ -1,5 +1,6 @@
 """What a run checks before its first training. The GPUs are stand-ins, and the servers are on loopback."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -199,7 +200,7 @@ def test_a_backbone_on_the_hub_is_checked_without_fetching_its_weights(llava, tm
             return str(Path(llava["model"], name))
 
         def end_headers(self):
-            self.send_header("ETag", asked[-1][1])
+            self.send_header("ETag", hashlib.sha256(asked[-1][1].encode()).hexdigest())
             self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("X-Error-Code", "" if Path(llava["model"], asked[-1][1]).exists() else "EntryNotFound")
             super().end_headers()
@@ -246,10 +247,14 @@ def test_all_that_is_wrong_with_the_endpoints_is_told_at_once_and_a_busy_one_onl
     ("arguments", "running", "due"),
     [
         ("repro", "check", {"evaluator", "align", "align_diffusion", "evaluate_evaluator"}),
-        ("exp run", "fid", {"fid", "evaluator", "align", "align_diffusion", "evaluate_evaluator"}),
+        (
+            "exp run -S align.beta=1 --name mine",
+            "fid",
+            {"fid", "evaluator", "align", "align_diffusion", "evaluate_evaluator"},
+        ),
         ("-q repro dvc.yaml:align", "sample", {"sample", "reasoning", "evaluator", "align"}),
         ("repro describe", "check", set()),
-        ("repro --force fid", "check", {"split", "fid"}),
+        ("repro --no-run-cache -kf fid", "check", {"split", "fid"}),
         ("repro --downstream fid", "fid", {"fid"}),
     ],
 )
@@ -258,6 +263,10 @@ def test_under_plain_dvc_only_what_its_targets_need_is_due(computer, arguments, 
     locked = {stage: {"params": {"params.yaml": {"runtime.seed": 0}}} for stage in GRAPH}
     write_json(paths.LOCK, {"stages": locked | {"evaluator": {"params": {"params.yaml": {"evaluator.patience": 9}}}}})
     assert Repro.parsed("", arguments.split()).due(GRAPH, running).keys() == due
+
+
+def test_one_stage_alone_looks_no_further():
+    assert Repro.parsed("", ["--wait-for-lock", "repro", "--single-item", "generator"]) is None
 
 
 def without_credit(folder, server):
