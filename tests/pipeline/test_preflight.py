@@ -265,6 +265,16 @@ def test_under_plain_dvc_only_what_its_targets_need_is_due(computer, arguments, 
     assert Repro.parsed("", arguments.split()).due(GRAPH, running).keys() == due
 
 
+def test_the_trainings_of_one_plain_run_ask_a_teacher_once(computer, server, monkeypatch):
+    set_params(Path(), teachers={"vision": server.endpoint, "text": server.endpoint})
+    monkeypatch.setattr(preflight, "read_graph", lambda _: GRAPH)
+    for calls, identity in enumerate(("first", "second"), start=1):
+        monkeypatch.setattr(Repro, "around_this_process", partial(Repro.parsed, identity, ["repro"]))
+        for stage in ("check", "generator", "diffusion"):
+            preflight.check_from_stage(stage)
+        assert len(server.requests) == calls
+
+
 def test_one_stage_alone_looks_no_further():
     assert Repro.parsed("", ["--wait-for-lock", "repro", "--single-item", "generator"]) is None
 
@@ -287,16 +297,12 @@ def test_either_command_stops_before_any_data_is_made_and_a_target_that_trains_n
 
 
 @pytest.mark.slow
-def test_with_params_checked_already_the_first_training_checks_the_run_once(server, workspace):
+def test_with_params_checked_already_the_first_training_checks_the_rest_of_the_run(server, workspace):
+    set_params(workspace, generator={"open_share": 0.5})
     command = without_credit(workspace, server)
     command("dvc", "repro", "check")
-    for model in (paths.GENERATOR, paths.DIFFUSION_LORA):
-        shutil.rmtree(workspace / model)
-    repro = ("dvc", "repro", "--no-run-cache", "reasoning")
-    assert "current quota" in (refusal := command(*repro, expect=255).stderr) and "its model runs on" not in refusal
-    server.script = [said("OK")]
-    said_on_the_way = command(*repro, expect=255).stderr
-    assert said_on_the_way.count("its model runs on the ") >= 2 and "would fail later" not in said_on_the_way
+    refusal = command("dvc", "repro", expect=255).stderr
+    assert "would fail later: teachers.vision" in refusal and "its model runs on" not in refusal
 
 
 def test_a_run_says_where_each_model_runs(finished):
