@@ -118,6 +118,7 @@ _CUT_SHORT = to_data_uri(encode_picture(Image.effect_noise((300, 200), 50), "JPE
         ("brief.elements.0.text", "\ud83d", "string"),
         ("brief", BRIEF | {"elements": [TEXT, TEXT]}, "several elements have the id 'head'"),
         ("brief", BRIEF | {"elements": [TEXT | {"box": [900, 0, 50, 50]}]}, "brief: the box of head lies off"),
+        ("brief", changed(pictured_brief(), "canvas.photo", [900, 0, 40, 40]), "`photo` marks no part"),
     ],
     ids=lambda value: ascii(value)[:30],
 )

@@ -9,6 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from layoutloop.designer.divisions import INWARDS, clear_of, whole_area, within
+from layoutloop.errors import UserError
 from layoutloop.export.backgrounds import open_background
 from layoutloop.export.colours import WHITE, Colour, from_hex
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, intersections, to_box
@@ -46,7 +47,9 @@ class Photograph:
         assert canvas.image is not None and canvas.saliency is not None
         picture, saliency = open_background(canvas.image), open_picture(canvas.saliency, "L")
         if photo := canvas.photo or _inside_bars(picture):
-            part = from_boxes(photo)[0].round().astype(int)
+            part = from_boxes(photo)[0].clip(0, np.tile(picture.size, 2)).round().astype(int)
+            if (part[2:] <= part[:2]).any():
+                raise UserError("the canvas's `photo` marks no part of its picture; leave it out")
             saliency = saliency.resize(picture.size).crop(tuple(part))
             picture = picture.crop(tuple(part))
             canvas = with_boxes_moved(canvas, 1, -part[:2]).model_copy(update={"photo": None})
