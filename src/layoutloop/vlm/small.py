@@ -29,6 +29,7 @@ class SmallVLM(LayoutVLM):
     def __init__(self, folder: Path) -> None:
         manifest, config = read_manifest(folder), read_json(folder / "config.json")
         self.tokens, self.picture_size = LayoutTokens(**manifest["tokens"]), manifest["picture_size"]
+        self.true_colours, self.opening = manifest.get("true_colours", False), manifest.get("opening", [])
         self._weights = {name: one.float() for name, one in load_file(folder / "model.safetensors").items()}
         self._vision_config, self._text_config = config["vision_config"], config["text_config"]
         self._encoder = Tokenizer.from_file(str(folder / "tokenizer.json"))
