@@ -1,8 +1,8 @@
-"""The default saliency against known masks: `python benchmarks/saliency.py CUTOUTS PHOTOS [SHEET.png]`.
+"""The default saliency against known masks: `python benchmarks/saliency.py CUTOUTS PHOTOS [SHEET.png] [--quick]`.
 
 Each product picture with alpha in CUTOUTS is pasted at random on procedural grounds and on corners of the photographs
 in PHOTOS. The map and the alpha are both cut at one half. The method's settings were chosen on the first half of the
-cutouts by name, so the second half is held out.
+cutouts by name, so the second half is held out. `--quick` measures the maps that posters get.
 """
 
 import sys
@@ -50,9 +50,9 @@ def iou(found: Image.Image, known: Image.Image) -> float:
     return float((ours & theirs).sum() / (ours | theirs).sum())
 
 
-def main(cutouts: Path, photos: Path, sheet: Path | None = None) -> None:
+def main(cutouts: Path, photos: Path, sheet: Path | None = None, *, is_quick: bool) -> None:
     preprocessor, paths, grounds = (
-        CanvasPreprocessor(CanvasParams.load(PARAMS)),
+        CanvasPreprocessor(CanvasParams.load(PARAMS), is_quick=is_quick),
         sorted(cutouts.glob("*.png")),
         photos.glob("*.jpg"),
     )
@@ -75,4 +75,4 @@ def main(cutouts: Path, photos: Path, sheet: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*(Path(one) for one in sys.argv[1:] if one != "--quick"), is_quick="--quick" in sys.argv)

@@ -227,3 +227,8 @@ def test_a_feed_is_one_campaign_at_a_print_size(tmp_path):
     picture = Image.open(tmp_path / "out/a3.png")
     assert (picture.size, round(picture.info["dpi"][0])) == ((400, 300), 100)
     assert (tmp_path / "out/a3.jpg").stat().st_size <= 20_000
+
+
+@pytest.mark.parametrize("size", [(1, 1), (12, 12), (5000, 3), (3, 5000)])
+def test_a_sliver_of_a_picture_has_no_face(size):
+    assert find_faces(Image.new("RGB", size), Image.new("L", size, 255)) == ()
