@@ -82,7 +82,7 @@ async function brief() {
 }
 
 function addSize([name, width, height], isChosen) {
-  const same = [...form.querySelectorAll("#sizes input")].find((input) => input.value.endsWith(`,${width},${height}]`));
+  const same = [...form.querySelectorAll("#sizes label input")].find((input) => input.value.endsWith(`,${width},${height}]`));
   if (same) {
     same.checked = true;
     return;
@@ -91,7 +91,7 @@ function addSize([name, width, height], isChosen) {
   Object.assign(input, { type: "checkbox", value: JSON.stringify([name, width, height]), checked: isChosen });
   sides.textContent = `${width} × ${height}`;
   label.append(input, name, sides);
-  document.querySelector("#sizes").append(label);
+  document.querySelector(".own-size").before(label);
 }
 
 function addOwnSize() {

@@ -1,0 +1,94 @@
+"""Holds `layoutloop serve` under load, and counts errors, answers that differ, and memory.
+
+python benchmarks/serving.py WORKSPACE PHOTO... [--clients 16] [--requests 1000]
+
+Of every 20 requests, 1 is a generate, 1 a refine, 4 are scores, 13 are renders and 1 is bad input. Each layout that is
+sent has copy of its own, so that a cache without a bound would show. The generates take the photographs in turn, and
+each must answer as it did alone.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import httpx
+import psutil
+
+from layoutloop.layout.data_uris import to_data_uri
+
+MIX = ("generate", "refine", *["score"] * 4, *["render"] * 13, "bad input")
+FORMATS = ("jpeg", "png", "svg", "jpeg", "webp", "pptx", "png")
+COPY = {"headline": "Spring sale", "price": "From $29", "button": "Shop now"}
+# Memory is flat if the last fifth of the run needs at most this many times that of the second.
+MOST_GROWTH = 1.05
+
+
+def brief_on(photo: Path) -> dict[str, Any]:
+    elements = [{"label": "text", "role": role, "text": text} for role, text in COPY.items()]
+    return {"canvas": {"width": 600, "height": 500, "image": to_data_uri(photo.read_bytes())}, "elements": elements}
+
+
+def load(client: httpx.Client, server: psutil.Process, photos: list[Path], clients: int, requests: int) -> bool:
+    """Returns whether all went well."""
+    briefs = [{"brief": brief_on(photo), "seed": 1} for photo in photos]
+    alone = [client.post("generate", json=brief).raise_for_status().json() for brief in briefs]
+    seconds, memory = defaultdict(list), []
+
+    def ask(number: int) -> str:
+        kind, photo = MIX[7 * number % len(MIX)], number // len(MIX) % len(photos)
+        layout = alone[photo]["layouts"][0]
+        headline, *others = layout["elements"]
+        body = {"layout": layout | {"elements": [headline | {"text": f"Sale no. {number}"}, *others]}}
+        if kind in ("render", "bad input"):
+            body["format"] = FORMATS[number % len(FORMATS)] if kind == "render" else "gif"
+        started = time.perf_counter()
+        response = client.post(kind.replace("bad input", "render"), json=briefs[photo] if kind == "generate" else body)
+        seconds[kind].append(time.perf_counter() - started)
+        memory.append(server.memory_info().rss / 1e6)
+        if response.status_code != (422 if kind == "bad input" else 200):
+            return f"{kind}: status {response.status_code}"
+        return "another answer" if kind == "generate" and response.json() != alone[photo] else "right"
+
+    started, before = time.perf_counter(), sum(server.cpu_times()[:2])
+    with ThreadPoolExecutor(clients) as pool:
+        outcomes = Counter(pool.map(ask, range(requests)))
+    wall, cpu = time.perf_counter() - started, sum(server.cpu_times()[:2]) - before
+    print(
+        f"{clients} clients, {requests} requests in {wall:.0f} s, and {cpu:.0f} s of the server's CPU: {dict(outcomes)}"
+    )
+    for kind, own in seconds.items():
+        print(f"{kind}: {len(own)} requests, median {median(own):.2f} s, at most {max(own):.2f} s, with the wait")
+    fifths = [median(memory[part * requests // 5 : (part + 1) * requests // 5]) for part in range(5)]
+    growth = fifths[-1] / fifths[1]
+    print(f"median memory in each fifth: {', '.join(f'{one:.0f}' for one in fifths)} MB; last to second: {growth:.3f}")
+    return outcomes["right"] == requests and growth <= MOST_GROWTH
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("workspace", type=Path)
+    parser.add_argument("photos", type=Path, nargs="+")
+    parser.add_argument("--clients", type=int, default=16)
+    parser.add_argument("--requests", type=int, default=1000)
+    options = parser.parse_args()
+    command = [Path(sys.executable).with_name("layoutloop"), "serve", "--port", "0", "--workspace", options.workspace]
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            if not (address := re.search(r"http://\S+", server.stdout.readline())):
+                raise SystemExit("the server did not start")
+            with httpx.Client(base_url=f"{address[0]}v1/", timeout=600, trust_env=False) as client:
+                is_sound = load(client, server, options.photos, options.clients, options.requests)
+        finally:
+            server.terminate()
+    raise SystemExit(0 if is_sound else "there were errors, or the memory grew")
+
+
+if __name__ == "__main__":
+    main()
