@@ -40,7 +40,7 @@ def test_a_link_opens_the_page_but_no_form_reaches_a_route(client):
     page = client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"})
     assert page.status_code == 200 and "frame-ancestors 'none'" in page.headers["content-security-policy"]
     as_form = client.post("/v1/render", content=json.dumps({"layout": LAYOUT}), headers={"Content-Type": "text/plain"})
-    assert as_form.status_code == 415
+    assert (as_form.status_code, client.post("/v1/info").status_code) == (415, 405)
 
 
 def test_with_a_token_any_name_will_do_and_only_the_page_is_open(service):

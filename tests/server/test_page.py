@@ -161,3 +161,10 @@ def test_it_asks_for_the_token_and_says_what_is_wrong_with_a_dropped_file(servic
             press(page, "Make posters")
         expect(page.locator("#photo span")).to_have_text(MARKUP)
         expect(page.locator("#error")).to_contain_text("The picture: cannot read the picture (not a picture)")
+        scene((60, 45))[0].save("small.png")
+        page.get_by_label("Picture", exact=True).set_input_files("small.png")
+        choose_only_rectangle(page)
+        with answered(page, "generate"):
+            press(page, "Make posters")
+        expect(page.locator("#faults")).to_contain_text("too small for this size", timeout=PATIENCE)
+        expect(page.locator("#error")).to_be_hidden()

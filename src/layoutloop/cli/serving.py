@@ -1,5 +1,6 @@
 """`layoutloop serve`: checks where it is to listen, loads the models, and runs the app."""
 
+import logging
 import os
 import socket
 import sys
@@ -39,6 +40,8 @@ def serve(workspace: Path, host: str, port: int, fonts: Sequence[str], brand: Pa
     token = token_for(host)
     ModelSet.at(workspace).manifest(paths.EVALUATOR)
     picks = _picks_in(workspace)
+    # Its warnings are about clients' briefs, and would print their ids on this terminal.
+    logging.getLogger("layoutloop.designer").setLevel(logging.ERROR)
     with _listening(host, port) as listener:
         from layoutloop.designer.designer import Designer  # torch, only now that all else is checked
 

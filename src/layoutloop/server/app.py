@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from fastapi import APIRouter, FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
@@ -72,17 +73,19 @@ def create_app(service: Service, token: str | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={Refusal: _refuse, RequestValidationError: _refuse_body, HTTPException: _refuse_route},
     )
-    app.add_middleware(Guard, token=token, public=_PAGE_FILES.keys())
+    routes = _routes(service)
+    queued = {route.path for route in routes.routes if isinstance(route, APIRoute) and route.methods == {"POST"}}
+    app.add_middleware(Guard, token=token, public=_PAGE_FILES.keys(), queued=queued)
     # The guard checks the token. This only describes it.
     described_token = [Security(HTTPBearer(auto_error=False))] if token else []
-    app.include_router(_routes(service), prefix="/v1", dependencies=described_token)
+    app.include_router(routes, dependencies=described_token)
     for path, (name, media_type) in _PAGE_FILES.items():
         app.add_route(path, _sending((_PAGE / name).read_bytes(), media_type), ["GET"], include_in_schema=False)
     return app
 
 
 def _routes(service: Service) -> APIRouter:
-    routes, worker, refusals = APIRouter(), _Worker(), _described(_REFUSALS_OF_WORK)
+    routes, worker, refusals = APIRouter(prefix="/v1"), _Worker(), _described(_REFUSALS_OF_WORK)
 
     @routes.get("/info")
     async def info() -> schemas.Info:

@@ -38,10 +38,13 @@ def _without_port(host: str) -> str:
 
 
 class Guard:
-    """Without a token, only loopback's names are answered. The files of the page, at `public`, never need one."""
+    """Without a token, only loopback's names are answered. The paths in `public` never need one.
 
-    def __init__(self, app: ASGIApp, token: str | None, public: Collection[str]) -> None:
-        self._app, self._token, self._public = app, token, public
+    A POST to a path in `queued` takes a place in the queue until it is answered.
+    """
+
+    def __init__(self, app: ASGIApp, token: str | None, public: Collection[str], queued: Collection[str]) -> None:
+        self._app, self._token, self._public, self._queued = app, token, public, queued
         self._admitted = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -52,7 +55,7 @@ class Guard:
 
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers, is_work = Headers(scope=scope), scope["method"] == "POST"
+        headers, is_work = Headers(scope=scope), scope["method"] == "POST" and scope["path"] in self._queued
         if refusal := self._of_sender(scope, headers) or (self._of_work(headers) if is_work else None):
             return await refusal.response()(scope, receive, send_safely)
         self._admitted += is_work

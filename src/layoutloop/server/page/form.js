@@ -20,6 +20,7 @@ const form = document.querySelector("#brief");
 const error = document.querySelector("#form-error");
 // Each is a promise of a data URI, so that a quick click on the button waits for it.
 const pictures = { photo: null, logo: null };
+let photoPixels; // 0 for a drawing, and for a format that the browser cannot show
 let info;
 
 export function setUpForm(given, onSubmit) {
@@ -52,7 +53,7 @@ export function setUpForm(given, onSubmit) {
     if (document.querySelector("#own-size").value.trim() && !addOwnSize()) return;
     const sizes = [...form.querySelectorAll("#sizes :checked")].map((input) => JSON.parse(input.value));
     error.textContent = !form.elements.headline.value.trim() ? "Type a headline." : !sizes.length ? "Choose a size." : "";
-    if (!error.textContent) onSubmit(await brief(), sizes);
+    if (!error.textContent) onSubmit(await brief(), sizes, photoPixels);
   });
 }
 
@@ -135,10 +136,13 @@ function choose(name, file) {
   const reading =
     file &&
     read(file, MOST_PIXELS[name]).then(
-      ({ uri, isShown, isCutout }) => {
+      ({ uri, pixels, isCutout }) => {
         if (pictures[name] !== reading) return uri;
-        if (name === "photo") form.elements.cutout.checked = isCutout;
-        show(isShown && uri, file.name);
+        if (name === "photo") {
+          form.elements.cutout.checked = isCutout;
+          photoPixels = file.type === "image/svg+xml" ? 0 : pixels;
+        }
+        show(pixels && uri, file.name);
         return uri;
       },
       (failure) => {
@@ -161,7 +165,8 @@ async function read(file, mostPixels) {
     () => false,
   );
   const isCutout = isShown && hasTransparency(image);
-  const scale = Math.min(Math.sqrt(mostPixels / image.naturalWidth / image.naturalHeight), 1);
+  const pixels = image.naturalWidth * image.naturalHeight;
+  const scale = Math.min(Math.sqrt(mostPixels / pixels), 1);
   let sent = file;
   if (isShown && file.type !== "image/svg+xml" && (scale < 1 || file.size > MOST_BYTES)) {
     const canvas = drawn(image, Math.ceil(scale * image.naturalWidth), Math.ceil(scale * image.naturalHeight));
@@ -169,7 +174,7 @@ async function read(file, mostPixels) {
   }
   URL.revokeObjectURL(image.src);
   if (sent.size > info.body_bytes / 2) throw new Error("it is too large. Save it as a smaller JPEG.");
-  return { uri: await dataUri(sent), isShown, isCutout };
+  return { uri: await dataUri(sent), pixels, isCutout };
 }
 
 function drawn(image, width, height) {

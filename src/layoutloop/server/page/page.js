@@ -6,6 +6,7 @@ import { forgetMoves, showBoxes } from "./editor.js";
 import { setUpForm } from "./form.js";
 
 const OPTIONS = 4;
+const MOST_ENLARGED = 4;
 const UNAUTHORISED = 401;
 const PICK_NOTES = {
   learned: "A pick is saved in this workspace, with its pictures and copy, as unaudited pairs. The next run learns from it.",
@@ -35,12 +36,12 @@ async function start() {
   setUpForm(info, makePosters);
 }
 
-async function makePosters(brief, chosenSizes) {
+async function makePosters(brief, chosenSizes, photoPixels) {
   job?.abort.abort();
   job?.sizes.forEach((size) => size.options.forEach(discard));
   const sizes = chosenSizes.map(([name, width, height]) => ({ name, width, height, seed: 0, options: [], chosen: 0 }));
   sizes.forEach((size) => (size.doing = "Waiting for the sizes before it…"));
-  const own = (job = { brief, sizes, current: sizes[0], abort: new AbortController() });
+  const own = (job = { brief, photoPixels, sizes, current: sizes[0], abort: new AbortController() });
   find("#welcome").hidden = true;
   find("#results").hidden = false;
   show();
@@ -257,6 +258,10 @@ function showFaults(option) {
     if (!option) return [];
     if (!option.faults) return [item("", "Checking…")];
     const found = option.faults.map((fault) => item("bad", fault.reason));
+    const { image, width, height } = option.layout.canvas;
+    if (image && job.photoPixels && MOST_ENLARGED ** 2 * job.photoPixels < width * height) {
+      found.push(item("bad", "the picture is too small for this size, and is blurred"));
+    }
     const leftOut = option.layout.left_out.map((id) => item("", `the ${id} is left out, for lack of room`));
     return [...(found.length ? found : [item("good", "None found")]), ...leftOut];
   });
