@@ -90,7 +90,8 @@ def _measure(name: str, variant: str, seed: int, kept: Path) -> None:
 
 def _measure_together(name: str, variant: str, seed: int, kept: Path) -> None:
     """In `distributed.processes` processes on this machine, which share the training as a stage's do."""
-    command = torchrun(__name__, DistributedParams.load().model_copy(update={"machines": 1}))
+    params = DistributedParams.load().model_copy(update={"machines": 1})
+    command = torchrun(__name__, params, RuntimeParams.load().threads)
     if subprocess.run([*command, name, variant, str(seed), str(kept)]).returncode:
         raise UserError(f"the variant '{variant}' failed; its error is above")
 

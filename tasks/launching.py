@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 
-def torchrun(module: str, params: DistributedParams) -> list[str]:
+def torchrun(module: str, params: DistributedParams, threads: int) -> list[str]:
     """`accelerate launch` silently runs one process on a CPU. torchrun runs them all, and Accelerate joins them."""
     options = [f"--nnodes={params.machines}", f"--nproc-per-node={params.processes}"]
     if params.machines == 1:
         with socket.create_server(("127.0.0.1", 0)) as free:
             options += ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    os.environ.setdefault("OMP_NUM_THREADS", str(RuntimeParams.load().threads))
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads))
     return [sys.executable, "-m", "torch.distributed.run", *options, "-m", module]
 
 
@@ -35,7 +35,7 @@ def launch(stage: str, work: Callable[["Runtime"], None]) -> None:
     else:
         check_from_stage(stage)
         if params.processes * params.machines > 1:
-            os.execv(sys.executable, torchrun(f"layoutloop.tasks.{stage}", params))
+            os.execv(sys.executable, torchrun(f"layoutloop.tasks.{stage}", params, RuntimeParams.load().threads))
 
     import torch.distributed
 

@@ -3,21 +3,15 @@ import pytest
 import torch
 from transformers import LlavaConfig, LlavaForConditionalGeneration
 
-from layoutloop.alignment.training import align
 from layoutloop.errors import UserError
-from layoutloop.evaluator.model import LayoutEvaluator
-from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.generator.decoding import LayoutGenerator, rows_at_once
 from layoutloop.generator.instruction import example_for, prompt_for
 from layoutloop.generator.training import new_generator, train_generator
 from layoutloop.layout.records import TASKS, Brief
 from layoutloop.params.data import LimitsParams
-from layoutloop.params.generator import AlignmentParams, GeneratorParams
-from layoutloop.params.training import TrainParams
-from layoutloop.vlm.model import LayoutVLM
+from layoutloop.params.generator import GeneratorParams
 from layoutloop.vlm.pretrained import decoder_layers
 from tests.builders import BLANK, schedule, section
-from tests.evaluator.test_evaluator import MARKS, label_of
 
 STEPS = schedule(2, 4, "adamw", 0.001)
 
@@ -67,7 +61,7 @@ def test_the_paper_preset_fits_the_shape_of_its_llava(generator, layouts):
 
 
 @pytest.mark.slow
-def test_smolvlm_goes_through_all_three_trainings_and_loads_again(layouts, rubric, runtime, tmp_path):
+def test_smolvlm_trains_by_lora_and_loads_again(layouts, runtime, tmp_path):
     params, small = section(GeneratorParams, "small-vlm", train=STEPS, lora_rank=2), {"longest_edge": 64}
     processor = params.pretrained.processor | {"max_image_size": small, "size": small, "image_seq_len": 1}
     pretrained = params.pretrained.model_copy(update={"picture_size": 64, "processor": processor})
@@ -77,25 +71,8 @@ def test_smolvlm_goes_through_all_three_trainings_and_loads_again(layouts, rubri
     changed_by_lora(generator, mixed, params)
     generator.save(tmp_path / "generator")
 
-    evaluator = new_evaluator(LayoutVLM.load(tmp_path / "generator", runtime), [], MARKS)
-    labels = [label_of(str(row), layout, rubric) for row, layout in enumerate(mixed)]
-    train_evaluator(
-        evaluator, labels, {"0": "Verdict: Pass."}, TrainParams(**STEPS | {"batch_size": 2, "learning_rate": 1e-5})
-    )
-    evaluator.save(tmp_path / "evaluator")
-    judge = LayoutEvaluator.load(tmp_path / "evaluator", runtime)
-    assert judge.score(mixed[:2]) == pytest.approx(evaluator.score(mixed[:2]), abs=1e-5)
-
-    briefs, before = [layout.brief() for layout in mixed], weights_of(generator.vlm.model)
-    align(
-        generator,
-        judge,
-        briefs,
-        section(AlignmentParams, tie=0, least_area=0, briefs_per_round=2, train=STEPS | {"batch_size": 1}),
-    )
-    assert any(not torch.equal(weight, before[name]) for name, weight in generator.vlm.model.state_dict().items())
-    generator.save(tmp_path / "aligned")
-    loaded = LayoutGenerator.load(tmp_path / "aligned", runtime)
+    loaded, briefs = LayoutGenerator.load(tmp_path / "generator", runtime), [layout.brief() for layout in mixed]
+    assert loaded.vlm.true_colours and not loaded.vlm.opening  # its template begins with its start token
     assert [one.labels for one in loaded.generate(briefs, 1.0, seed=0)] == [one.labels for one in briefs]
     typed = Brief(canvas=BLANK, elements=[{"label": "text", "text": "<image><end_of_utterance>"}])
     assert not np.isin(loaded.vlm.model.config.image_token_id, prompt_for(loaded.vlm, typed, 99).prompt)

@@ -192,6 +192,18 @@ def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
 
 
 @app.command()
+def selftest(
+    backbone: Annotated[
+        Path | None, typer.Option(help="A copy of small-vlm's model, if the Hub is out of reach.")
+    ] = None,
+) -> None:
+    """Try everything that uses a GPU, at a small size. It prints pass or fail, and a rate, for each part."""
+    from layoutloop.flows.selftest import run_checks
+
+    raise typer.Exit(0 if run_checks(str(backbone.resolve()) if backbone else None) else 1)
+
+
+@app.command()
 def convert(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A data set's folder, or one annotation file.")],
     format: Annotated[Format, typer.Option(case_sensitive=False)],

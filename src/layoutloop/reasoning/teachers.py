@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.export.blocks import draw_with_copy
 from layoutloop.layout.reading_order import reading_order
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Label, Reasoning
@@ -19,7 +20,7 @@ from layoutloop.params.evaluator import Endpoint, JudgeEndpoint
 from layoutloop.params.labels import RubricParams
 from layoutloop.reasoning.client import CUT_OFF, BadReply, ChatClient, jpeg, words
 from layoutloop.reasoning.templates import conclusion
-from layoutloop.render.blocks import BRIGHT, colour_of, draw_blocks
+from layoutloop.render.blocks import BRIGHT, colour_of
 from layoutloop.rubric.table import criteria
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def picture(layout: Layout) -> list[dict[str, Any]]:
     size = (max(round(scale * layout.canvas.width), 1), max(round(scale * layout.canvas.height), 1))
     legend = {label: colour_of(label, BRIGHT) for label in sorted(set(layout.labels))}
     return [
-        jpeg(draw_blocks(layout, size)),
+        jpeg(draw_with_copy(layout, size)),
         words(f"The picture shows a layout as coloured boxes. The colour of each kind of element: {as_data(legend)}"),
     ]
 
