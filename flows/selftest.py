@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -78,12 +79,12 @@ def _edges(layouts: Sequence[Layout]) -> np.ndarray:
 
 @contextmanager
 def _changing(module: Callable[[], torch.nn.Module]) -> Iterator[None]:
-    before = _weights(module()).sum()
+    def total() -> float:
+        return sum(one.detach().sum(dtype=torch.float64).item() for one in module().parameters())
+
+    before = total()
     yield
-    _require(
-        (after := _weights(module()).sum()).isfinite() and after != before,
-        "its weights did not change, or are not finite",
-    )
+    _require(np.isfinite(after := total()) and after != before, "its weights did not change, or are not finite")
 
 
 class _PrefersTheTop:
@@ -98,12 +99,8 @@ class Checks:
         self.runtime, self.backbone = runtime, backbone
         self.on_cpu = Runtime(runtime.seed, torch.device("cpu"), bf16=False)
         kinds = {"posters": 24, "products": 4, "documents": 4}
-        self.samples = [
-            one
-            for kind, count in kinds.items()
-            for one in synthesise(kind, SyntheticSource(kind=kind, count=count, seed=0))
-        ]
-        self.layouts = [sample.layout for sample in self.samples]
+        sources = (SyntheticSource(kind=kind, count=count, seed=0) for kind, count in kinds.items())
+        self.layouts = [sample.layout for source in sources for sample in synthesise(source.kind, source)]
         self.posters = self.layouts[: kinds["posters"]]
 
     def all(self) -> dict[str, Callable[[], Done]]:
@@ -153,19 +150,8 @@ class Checks:
     def _train_evaluator(self, params: EvaluatorParams) -> LayoutEvaluator:
         verdict: Any = {"label_source": "rules", "batch": "", "faults": (), "answers": ()}
         labels = [
-            Label(
-                one.id,
-                one.source,
-                one.origin,
-                "train",
-                one.layout,
-                one.id,
-                None,
-                None,
-                qualified=row % 2 == 0,
-                **verdict,
-            )
-            for row, one in enumerate(self.samples)
+            Label(one.id, "", "synthetic", "train", one, one.id, None, None, qualified=row % 2 == 0, **verdict)
+            for row, one in enumerate(self.layouts)
         ]
         model = new_evaluator(LayoutVLM.load(Path("generator"), self.runtime, to_train=True), [], [])
         with _changing(lambda: model.network):
@@ -271,17 +257,23 @@ class Checks:
 
     def small_vlm(self) -> Done:
         """That preset's pretrained backbone, through its three trainings. A CPU gets the least of each."""
-        steps, size = (_STEPS, _BATCH_SIZE) if self.runtime.device.type == "cuda" else (1, 1)
+        on_gpu = self.runtime.device.type == "cuda"
+        steps, size = (_STEPS, _BATCH_SIZE) if on_gpu else (1, 1)
         params = _params(generator.GeneratorParams, "small-vlm", steps, size)
-        if self.backbone and params.pretrained:
-            params = params.model_copy(
-                update={"pretrained": params.pretrained.model_copy(update={"model": self.backbone})}
-            )
+        assert params.pretrained
+        pretrained = params.pretrained.model_dump() | ({"model": self.backbone} if self.backbone else {})
+        checks = copy(self)
+        if not on_gpu:
+            side = {"longest_edge": 64}
+            pretrained["processor"] |= {"max_image_size": side, "size": side, "image_seq_len": 1}
+            pretrained["picture_size"] = 64
+            checks.layouts = sorted(self.posters, key=lambda one: len(one.elements))[:2]
+        params = params.model_copy(update={"pretrained": generator.Pretrained(**pretrained)})
         Path("small-vlm").mkdir()
         with chdir("small-vlm"):
-            self._trained_generator(self.runtime, params).save(Path("generator"))
-            self._train_evaluator(_params(EvaluatorParams, "small-vlm", steps, size))
-            self.align(min(steps, 2), size)
+            checks._trained_generator(self.runtime, params).save(Path("generator"))
+            checks._train_evaluator(_params(EvaluatorParams, "small-vlm", steps, size))
+            checks.align(min(steps, 2), size)
         return (2 * steps + min(steps, 2)) * size, "examples"
 
     def sharing(self) -> Done:

@@ -126,6 +126,8 @@ class TrainingRun:
             max_steps=schedule.steps,
             per_device_train_batch_size=1,
             gradient_accumulation_steps=runtime.accumulation,
+            # Under FSDP, a gradient that waits for the step's last part would be held whole.
+            accelerator_config={"gradient_accumulation_kwargs": {"sync_each_batch": runtime.sharded}},
             train_sampling_strategy="sequential",
             learning_rate=schedule.learning_rate,
             lr_scheduler_type=schedule.decay,
