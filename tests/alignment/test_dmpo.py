@@ -73,18 +73,6 @@ def test_at_margin_0_loss_and_gradients_equal_trls_dpo(generator, layouts):
     torch.testing.assert_close(torch.autograd.grad(ours, adapters), torch.autograd.grad(theirs, adapters), **close)
 
 
-def test_a_pair_holds_the_better_answer_first_and_the_gap_between_them(generator):
-    rows = generator.vlm.coordinate_ids[1].tolist()
-    pairs = round_of_batches(generator, judge_by(near_the_top), [ONE_TEXT], ["BFEF"], PARAMS, np.random.default_rng(0))[
-        0
-    ]
-    assert len(pairs) == 16
-    for pair in pairs:
-        chosen, rejected = (rows.index(side.answer[3]) / (len(rows) - 1) for side in (pair.chosen, pair.rejected))
-        assert pair.delta == pytest.approx(rejected - chosen)
-        assert pair.delta > PARAMS.tie
-
-
 def test_a_win_by_drawing_much_less_is_dropped(generator):
     def smallest_wins(layouts):
         return np.array([1 - covered_area(layout.edges) for layout in layouts])

@@ -188,3 +188,14 @@ def test_it_learns_to_avoid_the_subject_and_the_saved_model_draws_the_same(runti
     assert occlusion(drawn) < 0.1 < 0.9 < occlusion(drawn, shuffled=True)
     model.save(tmp_path)
     assert LayoutDiffusion.load(tmp_path, runtime).generate(briefs, SAMPLER, seed=0) == drawn
+
+
+def test_an_open_brief_gets_as_many_elements_as_posters_on_such_a_picture_have(runtime):
+    low, high = canvas_with_subject((0, 80, 100, 100)), canvas_with_subject((0, 0, 100, 70))
+    stack = [("text", 10, top, 80, 15) for top in (5, 30, 55)]
+    posters = [layout_of(*stack, canvas=low), layout_of(("text", 10, 75, 80, 20), canvas=high)] * 8
+    params = section(DiffusionParams, "smoke", train=builders.schedule(60, 8, "muon", 0.02))
+    two = {"elements": [{"label": "text"}] * 2, "complete": True}
+    briefs = [Brief(canvas=low), Brief(canvas=high), Brief(canvas=high, **two)] * 10
+    counts = [len(one.elements) for one in train_diffusion(posters, params, runtime).generate(briefs, SAMPLER, seed=0)]
+    assert counts[0::3].count(3) >= 9 and counts[1::3].count(1) >= 9 and min(counts[2::3]) >= 2

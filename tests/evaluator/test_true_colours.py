@@ -1,5 +1,7 @@
 """What reaches a pretrained backbone. A tiny saved LLaVA stands in for the `paper` preset's."""
 
+from base64 import b64decode
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -8,16 +10,17 @@ from tokenizers.processors import TemplateProcessing
 from layoutloop.evaluator.training import new_evaluator
 from layoutloop.generator.instruction import prompt_for
 from layoutloop.generator.training import new_generator
-from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Canvas
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.evaluator import ProcessorParams
 from layoutloop.params.generator import GeneratorParams
+from layoutloop.reasoning.teachers import picture
 from layoutloop.vlm.backbone import build_llava
 from layoutloop.vlm.model import LayoutVLM
 from tests.builders import layout_of, section
 
-RED, COPY = (230, 20, 30), "新春大促 全场五折"
+RED, COPY, OTHER_COPY = (230, 20, 30), "新春大促 全场五折", "夏日清凉 第二半价"
 CANVAS = Canvas(
     width=200,
     height=300,
@@ -57,8 +60,17 @@ def test_a_red_poster_with_chinese_copy_reaches_both_models_unchanged(evaluator)
     assert COPY in vlm.tokenizer.decode(example.prompt)
 
     # Missing glyphs, or a line, would look the same for any copy of this length.
-    ink, other = (evaluator.tokenize(poster(copy)).picture.sum(axis=2) < 120 for copy in (COPY, "夏日清凉 第二半价"))
+    ink, other = (evaluator.tokenize(poster(copy)).picture.sum(axis=2) < 120 for copy in (COPY, OTHER_COPY))
     assert len(np.flatnonzero(ink.any(axis=1))) > 20 and (ink != other).sum() > ink.sum() / 2
+
+
+@pytest.mark.slow
+def test_the_vision_teacher_sees_the_red_and_the_chinese_too():
+    first, second = (
+        np.asarray(open_picture(b64decode(picture(poster(copy))[0]["image_url"]["url"].partition(",")[2])))
+        for copy in (COPY, OTHER_COPY)
+    )
+    assert first[-1, -1].tolist() == pytest.approx(RED, abs=3) and (first != second).any()
 
 
 def test_a_prompt_begins_as_transformers_begins_it(evaluator):

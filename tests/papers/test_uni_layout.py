@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 import torch
 
-from layoutloop.alignment.pairs import Pair
+from layoutloop.alignment.pairs import Pair, round_of_batches
 from layoutloop.alignment.training import collate_pairs, new_trainer
 from layoutloop.evaluation.evaluator import evaluator_report
 from layoutloop.evaluator.training import new_evaluator
 from layoutloop.generator.instruction import example_for
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.vlm.model import answer_log_probs
-from tests.builders import canvas_with_subject, layout_of, section
+from tests.alignment.test_dmpo import ONE_TEXT, PARAMS, near_the_top
+from tests.builders import canvas_with_subject, judge_by, layout_of, section
 from tests.evaluator.test_evaluator import label_of
 
 POSTER = layout_of(("text", 0, 0, 100, 100 * 8 / 31, "Sale"), canvas=canvas_with_subject((0, 50, 100, 100)))
@@ -63,6 +64,16 @@ def test_equations_4_5_and_9_the_head_the_evaluators_loss_and_the_reward(generat
     loss = evaluator.network(**evaluator.batch([reasoned]), qualified=torch.tensor([0]))["loss"].item()
     on_reasoning = -log_probability(vlm, reasoned) / len(reasoned.answer)
     assert loss == pytest.approx(-math.log(odds[0] / odds.sum()) + on_reasoning, rel=1e-4)
+
+
+def test_equation_6_a_pair_holds_the_better_answer_first_and_the_gap_between_their_scores(generator):
+    rows, rng = generator.vlm.coordinate_ids[1].tolist(), np.random.default_rng(0)
+    pairs = round_of_batches(generator, judge_by(near_the_top), [ONE_TEXT], ["BFEF"], PARAMS, rng)[0]
+    assert len(pairs) == 16
+    for pair in pairs:
+        chosen, rejected = (rows.index(side.answer[3]) / (len(rows) - 1) for side in (pair.chosen, pair.rejected))
+        assert pair.delta == pytest.approx(rejected - chosen)
+        assert pair.delta > PARAMS.tie
 
 
 def test_equation_7_dmpo(generator):
