@@ -149,8 +149,9 @@ class Checks:
 
     def _train_evaluator(self, params: EvaluatorParams) -> LayoutEvaluator:
         verdict: Any = {"label_source": "rules", "batch": "", "faults": (), "answers": ()}
+        verdict |= {"temperature": None, "rendering": None}
         labels = [
-            Label(one.id, "", "synthetic", "train", one, one.id, None, None, qualified=row % 2 == 0, **verdict)
+            Label(str(row), "", "synthetic", "train", one, sample_id=str(row), qualified=row % 2 == 0, **verdict)
             for row, one in enumerate(self.layouts)
         ]
         model = new_evaluator(LayoutVLM.load(Path("generator"), self.runtime, to_train=True), [], [])
@@ -261,7 +262,8 @@ class Checks:
         steps, size = (_STEPS, _BATCH_SIZE) if on_gpu else (1, 1)
         params = _params(generator.GeneratorParams, "small-vlm", steps, size)
         assert params.pretrained
-        pretrained = params.pretrained.model_dump() | ({"model": self.backbone} if self.backbone else {})
+        pretrained = params.pretrained.model_dump()
+        pretrained["model"] = self.backbone or pretrained["model"]
         checks = copy(self)
         if not on_gpu:
             side = {"longest_edge": 64}

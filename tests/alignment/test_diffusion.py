@@ -30,7 +30,7 @@ def trained():
 
 
 def align(model, score, method):
-    changes = {"method": method, "beta": 20, "briefs_per_round": 16, "train": schedule(80, 16, "muon", 0.02)}
+    changes = {"method": method, "beta": 20, "briefs_per_round": 16, "train": schedule(120, 16, "muon", 0.02)}
     align_diffusion(model, judge_by(score), POSTERS, section(DiffusionAlignmentParams, **changes), BASE, LORA, SAMPLER)
 
 
