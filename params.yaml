@@ -235,7 +235,7 @@ diffusion_lora: # fine-tuning: relations, and the auxiliary losses
   scale: 3.0 # of the low-rank update
   task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 1, relation: 1}
   relation_shares: [0.1, 0.3, 1.0] # of a layout's relations that an example is given; each draws one
-  loss_weights: {relation: 0.2, content: 0.07, layout: 0.1, shortfall: 2.0} # 0 switches a loss off
+  loss_weights: {relation: 0.2, content: 0.07, layout: 0.0, shortfall: 2.0} # 0 switches a loss off
   low_noise_share: 0.3 # of the timesteps, at which those losses count
   size_margin: 0.1 # areas whose log ratio is within this are the same
   size_temperature: 0.6

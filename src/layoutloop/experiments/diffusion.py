@@ -54,13 +54,13 @@ class Recipe:
     task_specific: bool = False
     relations: Literal["lora", "lora on both", "all weights", "jointly"] | None = None
     injection: type[RelationInjection] = RelationInjection
-    without_loss: str | None = None
+    loss_weight: tuple[str, float] | None = None
 
 
 VARIANTS = {
     "ours": Recipe(None),
     "ours, LoRA": Recipe(None, relations="lora"),
-    "ours, LoRA without L_ctn": Recipe(None, relations="lora", without_loss="content"),
+    "ours, LoRA with L_lyt": Recipe(None, relations="lora", loss_weight=("layout", 0.1)),
     "dual path": Recipe(),
     "task-specific": Recipe(task_specific=True),
     "add": Recipe(networks.AddedMask),
@@ -70,8 +70,8 @@ VARIANTS = {
     "LoRA": Recipe(relations="lora"),
     "joint training": Recipe(relations="jointly"),
     "all weights": Recipe(relations="all weights"),
-    "LoRA without L_rel": Recipe(relations="lora", without_loss="relation"),
-    "LoRA without L_ctn": Recipe(relations="lora", without_loss="content"),
+    "LoRA without L_rel": Recipe(relations="lora", loss_weight=("relation", 0.0)),
+    "LoRA without L_ctn": Recipe(relations="lora", loss_weight=("content", 0.0)),
     "bias on all pairs": Recipe(relations="lora", injection=networks.BiasOnAllPairs),
     "bias on the layout": Recipe(relations="lora", injection=networks.BiasOnLayout),
     "bias on the mask": Recipe(relations="lora", injection=networks.BiasOnMask),
@@ -84,8 +84,8 @@ def settings_of(recipe: Recipe, base: DiffusionParams, lora: LoraParams) -> tupl
     if recipe.network:
         pretraining |= PAPERS_PRETRAINING | {"network": pretraining["network"] | {"additions": []}}
         tuning |= PAPERS_FINE_TUNING
-    if recipe.without_loss:
-        tuning["loss_weights"] = tuning["loss_weights"] | {recipe.without_loss: 0.0}
+    if recipe.loss_weight:
+        tuning["loss_weights"] = tuning["loss_weights"] | dict([recipe.loss_weight])
     return DiffusionParams(**pretraining), LoraParams(**tuning)
 
 

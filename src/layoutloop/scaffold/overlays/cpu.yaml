@@ -5,7 +5,7 @@ synthetic:
   adverts: {count: 10000}
   documents: {count: 16000}
 generator:
-  train: {steps: 4500}
+  train: {steps: 3400, weight_decay: 0.1}
 sample:
   train_briefs: 1200
   test_briefs: 500
@@ -16,8 +16,8 @@ align:
   briefs_per_round: 640
   train: {steps: 200, batch_size: 32}
 diffusion:
-  network: {depth: 4, pair_width: 64}
-  train: {steps: 7000}
+  network: {depth: 4, pair_width: 64, patch_size: 16}
+  train: {steps: 5600, weight_decay: 0.08}
 diffusion_lora:
   train: {steps: 1000}
 align_diffusion:
