@@ -1,5 +1,6 @@
 """Takes every path that uses a GPU, at a small size and on synthetic layouts. Without one it takes them on the CPU."""
 
+import math
 import subprocess
 import time
 import traceback
@@ -51,8 +52,6 @@ Done = tuple[int, str]
 _STEPS, _BATCH_SIZE = 12, 8
 # bf16 keeps three digits.
 _TOLERANCE = 0.05
-# One more than Dynamo compiles.
-_SHAPES = 9
 
 
 def _params(
@@ -77,14 +76,19 @@ def _edges(layouts: Sequence[Layout]) -> np.ndarray:
     return np.vstack([layout.edges for layout in layouts])
 
 
-@contextmanager
-def _changing(module: Callable[[], torch.nn.Module]) -> Iterator[None]:
-    def total() -> float:
-        return sum(one.detach().sum(dtype=torch.float64).item() for one in module().parameters())
+def _total(module: torch.nn.Module) -> float:
+    return math.fsum(one.detach().cpu().sum(dtype=torch.float64).item() for one in module.parameters())
 
-    before = total()
+
+def _require_changed(before: float, module: torch.nn.Module) -> None:
+    _require(np.isfinite(after := _total(module)) and after != before, "its weights did not change, or are not finite")
+
+
+@contextmanager
+def _changing(module: torch.nn.Module) -> Iterator[None]:
+    before = _total(module)
     yield
-    _require(np.isfinite(after := total()) and after != before, "its weights did not change, or are not finite")
+    _require_changed(before, module)
 
 
 class _PrefersTheTop:
@@ -123,10 +127,10 @@ class Checks:
             else {"ddp and fsdp": self.sharing}
         )
 
-    def _trained_generator(self, runtime: Runtime, params: generator.GeneratorParams) -> LayoutGenerator:
-        set_seed(runtime.seed)
+    def _trained_generator(self, runtime: Runtime, params: generator.GeneratorParams, seed: int = 0) -> LayoutGenerator:
+        set_seed(seed)
         model = new_generator(self.layouts, params, _params(LimitsParams), runtime)
-        with _changing(lambda: model.vlm.model):
+        with _changing(model.vlm.model):
             train_generator(model, self.layouts, params)
         return model
 
@@ -155,7 +159,7 @@ class Checks:
             for row, one in enumerate(self.layouts)
         ]
         model = new_evaluator(LayoutVLM.load(Path("generator"), self.runtime, to_train=True), [], [])
-        with _changing(lambda: model.network):
+        with _changing(model.network):
             train_evaluator(model, labels, {one.id: "Verdict: Pass." for one in labels[::2]}, params.train)
         model.save(Path("evaluator"))
         return model
@@ -172,8 +176,8 @@ class Checks:
         model = LayoutGenerator.load(Path("generator"), self.runtime)
         params = _params(generator.AlignmentParams, "demo", steps, size, tie=0, least_area=0, briefs_per_round=2 * size)
         briefs = [layout.brief() for layout in sorted(self.layouts, key=lambda one: len(one.elements))[: 2 * size]]
-        with _changing(lambda: model.vlm.model):
-            align(model, LayoutEvaluator.load(Path("evaluator"), self.runtime), briefs, params)
+        align(model, LayoutEvaluator.load(Path("evaluator"), self.runtime), briefs, params)
+        _require_changed(_total(LayoutVLM.load(Path("generator"), self.on_cpu).model), model.vlm.model)
         return steps * size, "pairs"
 
     def diffusion(self) -> Done:
@@ -194,7 +198,7 @@ class Checks:
 
     def diffusion_lora(self) -> Done:
         model = LayoutDiffusion.load(Path("diffusion"), self.runtime)
-        with _changing(lambda: model.network.mask_branch):
+        with _changing(model.network.mask_branch):
             fine_tune(model, self.posters, _params(diffusion.DiffusionParams), _params(diffusion.LoraParams))
         self._save(model)
         return _STEPS * _BATCH_SIZE, "examples"
@@ -221,13 +225,14 @@ class Checks:
         return 3 * count, "layouts"
 
     def compiling(self) -> Done:
-        """A CPU has no CUDA graphs, so there the network is only traced."""
-        model, counts = LayoutDiffusion.load(Path("diffusion"), self.runtime), range(1, _SHAPES + 1)
+        """A CPU has no CUDA graphs, so it only traces the network. The second batch size is past Dynamo's limit."""
+        model, counts = LayoutDiffusion.load(Path("diffusion"), self.runtime), (_BATCH_SIZE, 1)
         plain = [self._sampled(model, count) for count in counts]
         if self.runtime.device.type == "cpu":
             model.network.compile(backend="eager")
         for count, expected in zip(counts, plain, strict=True):
-            gaps = self._sampled(model, count, compile=True) - expected
+            with torch._dynamo.config.patch(recompile_limit=1):
+                gaps = self._sampled(model, count, compile=True) - expected
             _require(np.abs(gaps).mean() < _TOLERANCE, "its layouts differ from the uncompiled network's")
         return 2 * sum(counts), "layouts"
 
@@ -235,7 +240,7 @@ class Checks:
         model = LayoutDiffusion.load(Path("diffusion"), self.runtime)
         params = _params(diffusion.DiffusionAlignmentParams, steps=4, briefs_per_round=4, tie=0)
         others: Any = map(_params, (diffusion.DiffusionParams, diffusion.LoraParams, diffusion.SamplerParams))
-        with _changing(lambda: model.network):
+        with _changing(model.network):
             align_diffusion(model, _PrefersTheTop(), self.posters, params, *others)
         return 4 * _BATCH_SIZE, "pairs"
 
@@ -250,7 +255,7 @@ class Checks:
         runtime = replace(runtime, checkpoint=Checkpoint(Path("checkpoint.pt"), 0))
         unbroken = _weights(self._trained_generator(runtime, params).vlm.model)
         _require(Path("checkpoint.pt").exists(), "it wrote no checkpoint")
-        resumed = _weights(self._trained_generator(runtime, params).vlm.model)
+        resumed = _weights(self._trained_generator(runtime, params, seed=1).vlm.model)  # from other first weights
         _require(
             (unbroken - resumed).abs().mean() <= 1e-5 * (runtime.device.type == "cuda"), "it ends at other weights"
         )

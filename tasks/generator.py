@@ -16,11 +16,14 @@ if TYPE_CHECKING:
 
 
 def train(runtime: "Runtime") -> Save:
+    from layoutloop.export.blocks import require_fonts
     from layoutloop.generator.training import new_generator, train_generator
 
     params, (layouts, data) = GeneratorParams.load(), spool_layouts(SAMPLES.read(paths.SAMPLES, split="train"))
     start = start_for(paths.GENERATOR, data)
     generator = new_generator(layouts, params, LimitsParams.load(), runtime, start.folder)
+    if generator.vlm.true_colours:
+        require_fonts(layouts)
     if not start.is_kept:
         held_out = pick_held_out(SAMPLES.read(paths.SAMPLES, split="calibration") if runtime.curves.detailed else ())
         train_generator(generator, layouts, params, [sample.layout for sample in held_out])

@@ -80,15 +80,16 @@ def need_of(stage: str, weights: int, schedule: TrainParams | None) -> Need:
     """Only the vision-language model counts: the others are small beside it."""
     distributed, saved = DistributedParams.load(), _FP32 * weights
     frozen = weights * (_FP32 if RuntimeParams.load().precision == "fp32" else _BF16)
-    if stage == "align":  # it holds the evaluator too
-        return Need(device=2 * frozen, model=saved)
+    if stage == "align":  # it holds the evaluator too, and one process merges the LoRA in fp32
+        merging = saved // distributed.processes if frozen < saved else 0
+        return Need(device=2 * frozen, host=_BYTES_A_PROCESS + merging, model=saved)
     if stage == "sample":
         return Need(device=frozen)
     if stage not in ("generator", "evaluator"):
         return Need()
     lora_rank = GeneratorParams.load().lora_rank if stage == "generator" else EvaluatorParams.load().lora_rank
     if lora_rank or schedule is None:
-        return Need(device=frozen, model=saved)
+        return Need(device=saved, model=saved)
     checkpoint = saved + weights * _OPTIMIZER_STATE[schedule.optimizer]
     with_gradients, shards = checkpoint + saved, distributed.processes * distributed.machines
     if distributed.strategy == "fsdp" and shards > 1:

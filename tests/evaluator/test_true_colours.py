@@ -7,7 +7,9 @@ import pytest
 from PIL import Image
 from tokenizers.processors import TemplateProcessing
 
+from layoutloop.errors import UserError
 from layoutloop.evaluator.training import new_evaluator
+from layoutloop.export.blocks import require_fonts
 from layoutloop.generator.instruction import prompt_for
 from layoutloop.generator.training import new_generator
 from layoutloop.layout.pictures import encode_picture, open_picture
@@ -77,3 +79,10 @@ def test_a_prompt_begins_as_transformers_begins_it(evaluator):
     vlm, chat = evaluator.vlm, [{"role": "user", "content": [{"type": "text", "text": "?"}]}]
     (expected,) = vlm.processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=True)
     assert vlm.tokenize(list(vlm.text("?")), None).prompt == expected and expected[0] == vlm.tokenizer.bos_token_id
+
+
+def test_copy_that_no_font_has_stops_a_training_unless_it_is_rare():
+    unknown, known = poster("\U000f0001"), poster("Größer")
+    require_fonts([unknown, *[known] * 199])
+    with pytest.raises(UserError, match=r"could not be shown 10% of the copy: no font has .*; "):
+        require_fonts([unknown, *[known] * 9])

@@ -16,6 +16,7 @@ from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.network import DualPathDiT
 from layoutloop.diffusion.relation_injection import RelationInjection
 from layoutloop.diffusion.training import DenoisingLoss, encode_example, masked_batch
+from layoutloop.errors import UserError
 from layoutloop.params.diffusion import DiffusionParams, LoraParams
 from tests.builders import canvas_with_subject, layout_of, section
 
@@ -159,3 +160,8 @@ def test_each_addition_works_alone_and_changes_the_estimate(model, addition, run
     noise = torch.randn(batch["clean"].shape)
     plain, added = (loss.denoise(one.network, timesteps, noise, *batch.values())[0] for one in (model, alone))
     assert added.isfinite().all() and (added - plain).abs().max() > 1e-3
+
+
+def test_a_network_that_predicts_the_noise_is_never_trained_on_the_velocity(model):
+    with pytest.raises(UserError, match="to epsilon"):
+        DenoisingLoss(model, section(DiffusionParams))

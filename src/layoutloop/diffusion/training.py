@@ -15,6 +15,7 @@ from layoutloop.diffusion.masks import arrange, draw_relations
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.network import DualPathDiT
 from layoutloop.diffusion.noise import levels, timesteps_at
+from layoutloop.errors import UserError
 from layoutloop.layout.records import Layout
 from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.params.training import TrainParams
@@ -33,6 +34,8 @@ class DenoisingLoss(nn.Module):
 
     def __init__(self, model: LayoutDiffusion, params: DiffusionParams) -> None:
         super().__init__()
+        if params.target == "v_prediction" and "velocity" not in model.config.additions:
+            raise UserError("the model in start_from.models predicts the noise; set diffusion.target to epsilon")
         self.network, self.params = model.network, params
 
     def forward(

@@ -46,6 +46,7 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
         schedule = params.train.model_copy(update={"steps": settings.align_steps})
         training = Spool(sample.layout.brief() for sample in SAMPLES.read(paths.SAMPLES, split="train"))
         align(generator, judge, training, params.model_copy(update={"margin": _MARGINS[variant], "train": schedule}))
+        generator.vlm.model.to(runtime.device)
     elif variant == "best temperature":
         temperature = read_json(paths.REPORTS / "generator_checks.json")["best_temperature"]
     draw = partial(generator.generate, temperature=temperature, seed=runtime.seed)

@@ -1,6 +1,7 @@
 """Coloured blocks in true colours, with the copy in any script: what a model that can read is shown."""
 
 import logging
+from collections.abc import Sequence
 from functools import cache
 
 from PIL import Image
@@ -17,10 +18,27 @@ from layoutloop.render.blocks import BRIGHT, Palette, PixelBox, draw_blocks
 log = logging.getLogger(__name__)
 
 _SMALLEST_TYPE = 3
+_CHECKED_LAYOUTS, _MOST_MISSING = 500, 0.01
 
 
 def draw_with_copy(layout: Layout, size: tuple[int, int], palette: Palette = BRIGHT) -> Image.Image:
     return draw_blocks(layout, size, palette=palette, write_any_script=_write)
+
+
+def require_fonts(layouts: Sequence[Layout]) -> None:
+    """For a sample of their copy, since a model would otherwise train for days on lines."""
+    sample = (layouts[row] for row in range(0, len(layouts), len(layouts) // _CHECKED_LAYOUTS + 1))
+    texts, errors = [one.text for layout in sample for one in layout.elements if one.text], []
+    for text in (text for text in texts if not text.isascii()):
+        try:
+            copy_of(text[:MOST_CHARACTERS], _fonts(), False)
+        except UserError as missing:
+            errors.append(missing)
+    if len(errors) > _MOST_MISSING * len(texts):
+        raise UserError(
+            f"the evaluator could not be shown {len(errors) / len(texts):.0%} of the copy: {errors[0]}, or set "
+            "generator.true_colours to false"
+        )
 
 
 @cache

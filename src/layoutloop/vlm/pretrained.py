@@ -38,8 +38,11 @@ def decoder_layers(model: Any) -> list[str]:
 
 @torch.no_grad()
 def merge_in_fp32(vlm: LayoutVLM, lora: Any) -> None:
-    """bf16 would round most of a small update away, so a model that was frozen in it reads its weights again."""
-    if vlm.model.dtype == torch.float32:
+    """bf16 would round most of a small update away, so a model that was frozen in it reads its weights again.
+
+    Only the first process does, which saves the model. It leaves it on the CPU, since a GPU may have no room for it.
+    """
+    if vlm.model.dtype == torch.float32 or vlm.runtime.rank > 0:
         lora.merge_and_unload()
         return
     exact = AutoModelForImageTextToText.from_pretrained(vlm.model.name_or_path, dtype=torch.float32)
@@ -47,7 +50,7 @@ def merge_in_fp32(vlm: LayoutVLM, lora: Any) -> None:
         if isinstance(layer, LoraLayer):
             exact.get_submodule(name).weight += layer.get_delta_weight("default").cpu()
     vlm.model.to("meta")
-    vlm.model = exact.to(vlm.runtime.device)
+    vlm.model = exact
 
 
 @contextmanager
