@@ -23,8 +23,8 @@ align:
   briefs_per_round: 640
   train: {steps: 200, learning_rate: 0.00005}
 diffusion:
-  network: {depth: 4, pair_width: 64}
-  train: {steps: 7000}
+  network: {depth: 4, pair_width: 64, patch_size: 16}
+  train: {steps: 5600, weight_decay: 0.08}
 diffusion_lora:
   train: {steps: 1000}
 align_diffusion:
