@@ -132,19 +132,16 @@ class ExtendedDiT(DualPathDiT):
             hidden = (_NEVER * ~is_real)[:, None, None]
             image_bias, mask_bias = pad(hidden, (0, image.shape[1])), hidden.repeat(1, 1, 1, 2)
 
-        def after_messages(layout: Tokens, depth: int) -> Tokens:
-            if has_messages:
-                layout = layout + self.neighbours[depth](layout, pair_offsets, others)
-                if relations is not None and injection is not None:
-                    layout = layout + injection.messages[depth](layout, compared, relations.kinds)
-            return layout
-
         sums_blocks, with_image, with_mask = "block_sums" in self.additions, layout, layout
         for depth in range(self.sizes.depth):
             bias = mask_bias
             if relations is not None:
                 bias = relations.bias[depth] if bias is None else relations.bias[depth] + bias
-            layout = after_messages(with_mask, depth)
+            layout = with_mask
+            if has_messages:
+                layout = layout + self.neighbours[depth](layout, pair_offsets, others)
+                if relations is not None and injection is not None:
+                    layout = layout + injection.messages[depth](layout, compared, relations.kinds)
             with_image, image = self.image_branch[depth](
                 layout if sums_blocks else with_image, image, condition, image_bias
             )

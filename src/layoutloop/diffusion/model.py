@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ from layoutloop.diffusion.sampling import Denoiser, sample
 from layoutloop.errors import UserError
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.records import Brief, Layout
-from layoutloop.params.diffusion import Addition, Network, SamplerParams
+from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
 
@@ -31,8 +31,18 @@ _NO_POSTERS = "add a source of posters"
 _LAST_STEERED = 10
 # Above this one, estimates overlap only because each is the mean of several places.
 _FIRST_PARTED = 150
-# Those of a model whose manifest names none.
-_USUAL_ADDITIONS = list(get_args(Addition)[:9])
+# Those of a model whose manifest names none. Stored models depend on this list, so it never changes.
+_USUAL_ADDITIONS = [
+    "messages",
+    "saliency_samples",
+    "fourier_features",
+    "given_values",
+    "block_sums",
+    "class_term",
+    "velocity",
+    "faint_colour",
+    "aspect_ratio",
+]
 
 
 class LayoutDiffusion:
@@ -170,7 +180,7 @@ class LayoutDiffusion:
     def _compiled(self) -> Any:
         """A step is hundreds of small kernels, which a CUDA graph launches as one.
 
-        Without `fullgraph`, a shape past Dynamo's limit of eight runs uncompiled, and does not raise.
+        Without `fullgraph`, a shape past Dynamo's limit of recompilations runs uncompiled, and does not raise.
         """
         return torch.compile(self.network, mode="reduce-overhead")
 

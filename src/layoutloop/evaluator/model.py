@@ -23,7 +23,7 @@ from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.model import IGNORED, LayoutVLM, TokenizedExample
 
-_HEAD = "head.safetensors"
+HEAD_FILE = "head.safetensors"
 _BATCH_SIZE = 48
 _LONGEST_REASONING = 512
 
@@ -79,7 +79,7 @@ class LayoutEvaluator:
     def load(cls, folder: Path, runtime: Runtime, *, to_train: bool = False) -> "LayoutEvaluator":
         vlm = LayoutVLM.load(folder, runtime, to_train=to_train)
         network = EvaluatorNetwork(vlm.model)
-        load_model(network.head, folder / _HEAD)
+        load_model(network.head, folder / HEAD_FILE)
         manifest = read_manifest(folder)
         ensemble = Ensemble.load(folder, manifest["ensemble"]) if "ensemble" in manifest else None
         return cls(vlm, network.eval(), manifest["marks"], ensemble)
@@ -87,7 +87,7 @@ class LayoutEvaluator:
     def save(self, folder: Path, **entries: Any) -> None:
         entries |= {"ensemble": self.ensemble.save(folder)} if self.ensemble else {}
         self.vlm.save(folder, marks=list(self.marks), **entries)
-        save_model(self.network.head, str(folder / _HEAD))
+        save_model(self.network.head, str(folder / HEAD_FILE))
 
     def tokenize(self, layout: Layout, rendering: Image.Image | None = None) -> TokenizedExample:
         picture = rendering or visualise(layout, self.vlm.picture_size, self.marks, self.vlm.true_colours)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from layoutloop.evaluator.ensemble import Ensemble
-from layoutloop.evaluator.model import LayoutEvaluator
+from layoutloop.evaluator.model import HEAD_FILE, LayoutEvaluator
 from layoutloop.layout.records import Layout
 from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
@@ -36,5 +36,5 @@ def load_for_scoring(folder: Path, runtime: Runtime) -> LayoutEvaluator:
     if manifest["pretrained"] is not None or runtime.device.type != "cpu":
         return LayoutEvaluator.load(folder, runtime)
     ensemble = Ensemble.load(folder, manifest["ensemble"]) if "ensemble" in manifest else None
-    head = {name: one.float() for name, one in load_file(folder / "head.safetensors").items()}
+    head = {name: one.float() for name, one in load_file(folder / HEAD_FILE).items()}
     return _SmallEvaluator(SmallVLM(folder), head, manifest["marks"], ensemble)
