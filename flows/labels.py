@@ -15,7 +15,7 @@ from layoutloop.errors import UserError
 from layoutloop.export.finishing import finish
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.png import render
-from layoutloop.flows.snapshot import cache_of, merged_journal
+from layoutloop.flows.snapshot import cache_of, merged_journal, owner_of
 from layoutloop.label_sampling import open_due_batches
 from layoutloop.labeling.batch_sync import BatchSync, journal_responses
 from layoutloop.labeling.cache import stamps
@@ -57,7 +57,7 @@ def sync_labels(workspace: Path, exports: Sequence[Path] = (), ask_again: bool =
             sync.bring(export)
         sync.advance(ledger.names)
         if people.annotators:
-            sync.advance(open_due_batches(workspace, ledger, people))
+            sync.advance(open_due_batches(workspace, ledger, people, owner_of(workspace)))
         waiting = any(batch.outcome == "open" for batch in ledger.summaries())
         return Synced(imported, ledger.label_count(), describe_batches(ledger, people), waiting)
 

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from layoutloop.errors import UserError
 from layoutloop.labeling.cache import Cache
 from layoutloop.labeling.journal import Journal
-from layoutloop.scaffold.git import git
+from layoutloop.scaffold.git import committed_head, git
 from layoutloop.store import paths
 from layoutloop.store.atomic import set_aside, write_text
 from layoutloop.store.graph import Busy, ask_dvc, require_workspace
@@ -30,6 +30,11 @@ def vault_of(workspace: Path) -> Path:
 
 def journal_of(workspace: Path) -> Journal:
     return Journal(vault_of(workspace) / "journal")
+
+
+def owner_of(workspace: Path) -> str:
+    """Its first commit, which its clones share and other workspaces do not."""
+    return git(workspace, "rev-list", "--max-parents=0", "--first-parent", committed_head(workspace))
 
 
 def cache_of(journal: Journal) -> Cache:

@@ -75,7 +75,7 @@ class _Models:
         return evaluator.score([item.layout for item in items])
 
 
-def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams) -> list[str]:
+def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams, owner: str) -> list[str]:
     """From the aligned models once they are there, and until then from the `sample` stage's candidates.
 
     Pairs come first, since each needs two layouts of one brief that nobody has been asked about.
@@ -100,7 +100,7 @@ def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams) -> l
             scores = models.scores([item[0] for item in pool]) if unsure else np.zeros(len(pool))
             rows = choose([item[0].layout.task for item in pool], scores, size, unsure, rng)
             drawn = [(models.name_of(pool[row][0]), pool[row]) for row in rows]
-            opened.append(open_batch(ledger, split, drawn, rules, people.posters, unsure))
+            opened.append(open_batch(ledger, split, drawn, rules, people.posters, unsure, owner))
     return opened
 
 
@@ -125,7 +125,7 @@ def _pool(
     return [items[row] for row in choose_at_random([item[0].layout.task for item in items], count, rng)]
 
 
-def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], briefs: int) -> str:
+def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], briefs: int, owner: str) -> str:
     """Each model gives one raw layout for the same test briefs. `held-out` stands for the data's own layouts."""
     models = _Models(workspace)
     if not (people := PeopleParams.load(models.params)).annotators:
@@ -159,4 +159,4 @@ def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], brief
         for name in dict.fromkeys(names)
         for sample, layout in zip(samples, layouts(name), strict=True)
     )
-    return open_batch(ledger, "comparison", drawn, WorkflowParams.load(models.params), people.posters)
+    return open_batch(ledger, "comparison", drawn, WorkflowParams.load(models.params), people.posters, owner=owner)

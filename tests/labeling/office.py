@@ -74,12 +74,12 @@ class MemoryServer:
 class Office:
     """One clone, with one batch. `drawn` has each item's model, and its layout or its two."""
 
-    def __init__(self, folder, rubric, drawn=None, purpose="train", server=None, draw_poster=None):
+    def __init__(self, folder, rubric, drawn=None, purpose="train", server=None, draw_poster=None, owner=""):
         self.journal, self.server = Journal(folder / "journal"), server or MemoryServer()
         self.team, self.forms = PEOPLE, Forms(rubric, "", draw_poster)
         drawn = drawn or [("generator", [one]) for one in candidates(8)]
         items = [(model, list(map(as_item, layouts))) for model, layouts in drawn]
-        self.batch = open_batch(self.ledger(), purpose, items, RULES, posters=bool(draw_poster))
+        self.batch = open_batch(self.ledger(), purpose, items, RULES, posters=bool(draw_poster), owner=owner)
         self.judge = Judge(self.journal, rubric)
 
     def ledger(self):

@@ -7,8 +7,10 @@ from itertools import count
 import pytest
 
 from layoutloop.errors import UserError
+from layoutloop.flows.snapshot import owner_of
 from layoutloop.labeling import journal as journal_module
 from layoutloop.labeling.journal import Journal
+from layoutloop.scaffold.git import git
 from tests.labeling.office import OWNER, MemoryServer, Office
 from tests.labeling.team import annotation, archived, candidates, question_of, result
 
@@ -93,6 +95,31 @@ def test_a_batch_is_asked_again_if_the_clone_that_was_ahead_is_lost_or_the_works
         ours.answer()
     new = Office(tmp_path / "new", rubric, server=lost.server)
     assert len(ours.sync().state.verdicts) == len(new.finish().state.verdicts) == 8
+
+
+def test_another_workspace_with_the_same_layouts_leaves_our_project_alone_and_a_clone_shares_it(tmp_path, rubric):
+    server = MemoryServer()
+
+    def office_in(name):
+        return Office(tmp_path / name, rubric, server=server, owner=owner_of(tmp_path / name))
+
+    for day, name in enumerate(("ours", "theirs"), 1):
+        git(tmp_path, "init", name)
+        git(tmp_path / name, "commit", "--allow-empty", "--no-gpg-sign", "-m", "Start", f"--date=2026-01-0{day}")
+    git(tmp_path, "clone", "ours", "clone")
+    git(tmp_path / "clone", "commit", "--allow-empty", "--no-gpg-sign", "-m", "Go on")
+    ours, theirs, clone = map(office_in, ("ours", "theirs", "clone"))
+    assert ours.sync().place == clone.sync().place
+    asked = ours.open()
+    ours.answer(asked[:3])
+    while theirs.sync().step:
+        theirs.answer([task for task in theirs.open() if task not in asked])
+    assert (server.tasks, len(ours.sync().vetted.answered), len(theirs.sync().state.verdicts)) == (asked, 3, 8)
+
+
+def test_a_batch_that_is_open_keeps_its_name_and_its_project_under_another_owner(office, tmp_path, rubric):
+    again = Office(tmp_path, rubric, server=office.server, owner="a rewritten history")
+    assert (again.ledger().names, again.sync().place, len(again.server.posted)) == ([office.batch], "/projects/1/", 8)
 
 
 def test_a_batch_waits_for_another_that_has_some_of_its_layouts(tmp_path, rubric):

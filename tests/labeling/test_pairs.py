@@ -55,11 +55,11 @@ def test_pairs_are_of_one_brief_on_random_sides_and_share_no_layout_with_another
     CANDIDATES.write(workspace / paths.CANDIDATES, drawn)
     people = section(PeopleParams, **ROSTER, items={"train": 99, "test": 0}, pairs={"train": 20, "test": 0})
     ledger = Ledger(Journal(workspace / "journal"))
-    of_pairs, single = map(ledger.opening, open_due_batches(workspace, ledger, people))
+    of_pairs, single = map(ledger.opening, open_due_batches(workspace, ledger, people, "ours"))
     layouts = ledger.layouts(of_pairs.batch)
     sides = [[layouts[name] for name in layouts_in(item)] for item in of_pairs.items]
     assert len(sides) == 20 and all(left.sample_id == right.sample_id for left, right in sides)
     assert 0 < np.mean([left.layout.edges[0, 0] < right.layout.edges[0, 0] for left, right in sides]) < 1
     assert len(single.items) == 8 and not layouts.keys() & set(single.items)
     assert set(of_pairs.drawn_by) == {("generator",), ("diffusion",)}
-    assert open_due_batches(workspace, ledger, people) == []
+    assert open_due_batches(workspace, ledger, people, "ours") == []

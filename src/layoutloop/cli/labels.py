@@ -130,11 +130,11 @@ def compare(
     workspace: Workspace = Path(),
 ) -> None:
     """Open a blind batch of several models' layouts, for their Human Pass Rates."""
-    from layoutloop.flows.snapshot import merged_journal
+    from layoutloop.flows.snapshot import merged_journal, owner_of
     from layoutloop.label_sampling import open_comparison
     from layoutloop.labeling.ledger import Ledger
 
     names = [str(name) for name in model or ("generator", "aligned")]
     with merged_journal(workspace.resolve()) as journal:
-        batch = open_comparison(workspace.resolve(), Ledger(journal), names, briefs)
+        batch = open_comparison(workspace.resolve(), Ledger(journal), names, briefs, owner_of(workspace))
     print(f"{batch} is open; `layoutloop labels sync` publishes it, and gives the rates once it is accepted")

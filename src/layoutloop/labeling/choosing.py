@@ -82,21 +82,26 @@ def open_batch(
     rules: WorkflowParams,
     posters: bool,
     chosen_by_evaluator: int = 0,
+    owner: str = "",
 ) -> str:
     """`drawn` has each item's model, and its layout or its two.
 
-    The batch's name follows from the items, so two clones that choose alike open one batch.
+    The batch's name follows from its items and its `owner`, which a workspace shares only with its clones. So two
+    clones that choose alike open one batch, and no other workspace takes that batch's projects for its own.
     """
     models, layouts = defaultdict(list), dict[str, Candidate]()
     for model, shown in drawn:
         models[item_id(one.id for one in shown)].append(model)
         layouts |= {one.id: one for one in shown}
     items = sorted(models)
+    for earlier in ledger.openings.values():
+        if (earlier.purpose, earlier.items) == (purpose, tuple(items)):
+            return earlier.batch
     of_pairs = len(layouts_in(items[0])) > 1
-    name = f"{purpose}{'-pairs' if of_pairs else ''}-{hashlib.sha256(repr(items).encode()).hexdigest()[:12]}"
-    if name not in ledger.names:
-        drawn_by = tuple(tuple(dict.fromkeys(models[item])) for item in items)
-        files = ledger.journal.record_items(layouts[one] for one in sorted(layouts))
-        opening = Opening(name, purpose, tuple(items), drawn_by, chosen_by_evaluator, files, rules, of_pairs, posters)
-        ledger.add(Log(openings=[opening]))
+    digest = hashlib.sha256(f"{owner}{items!r}".encode()).hexdigest()
+    name = f"{purpose}{'-pairs' if of_pairs else ''}-{digest[:12]}"
+    drawn_by = tuple(tuple(dict.fromkeys(models[item])) for item in items)
+    files = ledger.journal.record_items(layouts[one] for one in sorted(layouts))
+    opening = Opening(name, purpose, tuple(items), drawn_by, chosen_by_evaluator, files, rules, of_pairs, posters)
+    ledger.add(Log(openings=[opening]))
     return name
