@@ -10,11 +10,11 @@ from einops import rearrange
 from huggingface_hub import hf_hub_download
 from huggingface_hub.utils import disable_progress_bars
 from jaxtyping import Float
-from safetensors.torch import load_file
 from torch import Tensor
-from torch.nn.functional import conv2d, gelu, interpolate, layer_norm, linear, silu
+from torch.nn.functional import gelu, interpolate, silu
 
 from layoutloop.store.atomic import read_json
+from layoutloop.vision.weights import Weights
 
 # The class token, and then the patches row by row.
 Tokens = Float[Tensor, "pictures tokens width"]
@@ -24,7 +24,7 @@ Attention = Float[Tensor, "pictures heads tokens tokens"]
 @dataclass(frozen=True)
 class Dinov2Network:
     config: dict[str, Any]
-    weights: dict[str, Tensor]
+    weights: Weights
 
     @classmethod
     def load(cls, name: str, revision: str) -> "Dinov2Network":
@@ -39,8 +39,7 @@ class Dinov2Network:
         if (config := read_json(file("config.json"))).get("model_type") != "dinov2":
             raise ValueError(f"{name} is no DINOv2")
         # A classifier's file has the prefix.
-        weights = load_file(file("model.safetensors"))
-        return cls(config, {key.removeprefix("dinov2."): one.float() for key, one in weights.items()})
+        return cls(config, Weights.load(file("model.safetensors"), prefix="dinov2."))
 
     @property
     def patch_size(self) -> int:
@@ -58,7 +57,7 @@ class Dinov2Network:
         return self._norm(tokens, "layernorm"), attention
 
     def _embedded(self, pixels: Tensor) -> Tokens:
-        patches = conv2d(pixels, *self._parameters("embeddings.patch_embeddings.projection"), stride=self.patch_size)
+        patches = self.weights.embed_patches(pixels, "embeddings.patch_embeddings.projection", self.patch_size)
         positions = self.weights["embeddings.position_embeddings"]
         grid = rearrange(positions[:, 1:], "1 (y x) d -> 1 d y x", y=isqrt(positions.shape[1] - 1))
         patches = patches + interpolate(grid, patches.shape[2:], mode="bicubic")
@@ -66,23 +65,18 @@ class Dinov2Network:
         return torch.cat([first, rearrange(patches, "p d y x -> p (y x) d")], dim=1)
 
     def _attend(self, tokens: Tokens, name: str) -> tuple[Tokens, Attention]:
-        projected = (self._linear(tokens, f"{name}.attention.{part}") for part in ("query", "key", "value"))
+        projected = (self.weights.linear(tokens, f"{name}.attention.{part}") for part in ("query", "key", "value"))
         heads = self.config["num_attention_heads"]
         query, key, value = (rearrange(one, "p t (h d) -> p h t d", h=heads) for one in projected)
         attention = (query @ key.mT).mul_(query.shape[-1] ** -0.5).softmax(dim=-1)
-        return self._linear(rearrange(attention @ value, "p h t d -> p t (h d)"), f"{name}.output.dense"), attention
+        mixed = rearrange(attention @ value, "p h t d -> p t (h d)")
+        return self.weights.linear(mixed, f"{name}.output.dense"), attention
 
     def _feed_forward(self, tokens: Tokens, name: str) -> Tokens:
         if not self.config["use_swiglu_ffn"]:
-            return self._linear(gelu(self._linear(tokens, f"{name}.fc1")), f"{name}.fc2")
-        gate, up = self._linear(tokens, f"{name}.weights_in").chunk(2, dim=-1)
-        return self._linear(silu(gate) * up, f"{name}.weights_out")
-
-    def _parameters(self, name: str) -> tuple[Tensor, Tensor | None]:
-        return self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
-
-    def _linear(self, tokens: Tokens, name: str) -> Tokens:
-        return linear(tokens, *self._parameters(name))
+            return self.weights.linear(gelu(self.weights.linear(tokens, f"{name}.fc1")), f"{name}.fc2")
+        gate, up = self.weights.linear(tokens, f"{name}.weights_in").chunk(2, dim=-1)
+        return self.weights.linear(silu(gate) * up, f"{name}.weights_out")
 
     def _norm(self, tokens: Tokens, name: str) -> Tokens:
-        return layer_norm(tokens, tokens.shape[2:], *self._parameters(name), self.config["layer_norm_eps"])
+        return self.weights.layer_norm(tokens, name, self.config["layer_norm_eps"])

@@ -16,21 +16,10 @@ from transformers import (
 )
 
 from layoutloop.params.generator import Backbone
+from layoutloop.vlm.template import ASSISTANT, CHAT_TEMPLATE, HUMAN, IMAGE, PAD, STOP
 
-_PAD, _STOP, _IMAGE = "<pad>", "<stop>", "<image>"
-_HUMAN, _ASSISTANT = "Human: ", "\nAssistant: "
 _TEXT_TOKENS = 512
 NUMBERS = [str(number) for number in range(100)]
-
-# Uni-Layout, Eq. 1.
-_CHAT_TEMPLATE = (
-    "{% for message in messages %}"
-    f"{{{{ {_HUMAN!r} if message.role == 'user' else {_ASSISTANT!r} }}}}"
-    f"{{% for part in message.content %}}{{{{ {_IMAGE!r} if part.type == 'image' else part.text }}}}{{% endfor %}}"
-    f"{{{{ {_STOP!r} if message.role == 'assistant' else '' }}}}"
-    "{% endfor %}"
-    f"{{{{ {_ASSISTANT!r} if add_generation_prompt else '' }}}}"
-)
 
 
 def build_llava(backbone: Backbone, copy: Iterable[str], phrases: Iterable[str]) -> tuple[Any, Any]:
@@ -40,21 +29,21 @@ def build_llava(backbone: Backbone, copy: Iterable[str], phrases: Iterable[str])
     encoder.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=_TEXT_TOKENS,
-        special_tokens=[_PAD, _STOP, _IMAGE],
+        special_tokens=[PAD, STOP, IMAGE],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
     encoder.train_from_iterator(copy, trainer)
     tokenizer = PreTrainedTokenizerFast(
-        tokenizer_object=encoder, pad_token=_PAD, eos_token=_STOP, extra_special_tokens={"image_token": _IMAGE}
+        tokenizer_object=encoder, pad_token=PAD, eos_token=STOP, extra_special_tokens={"image_token": IMAGE}
     )
-    tokenizer.add_tokens([_HUMAN, _ASSISTANT, *NUMBERS, *phrases])
+    tokenizer.add_tokens([HUMAN, ASSISTANT, *NUMBERS, *phrases])
     processor = LlavaProcessor(
         image_processor=SiglipImageProcessorPil(size={"height": backbone.picture_size, "width": backbone.picture_size}),
         tokenizer=tokenizer,
         patch_size=backbone.patch_size,
         vision_feature_select_strategy="full",
-        chat_template=_CHAT_TEMPLATE,
+        chat_template=CHAT_TEMPLATE,
     )
     config = LlavaConfig(
         vision_config=SiglipVisionConfig(
@@ -77,7 +66,7 @@ def build_llava(backbone: Backbone, copy: Iterable[str], phrases: Iterable[str])
             bos_token_id=None,
             tie_word_embeddings=True,
         ),
-        image_token_index=tokenizer.convert_tokens_to_ids(_IMAGE),
+        image_token_index=tokenizer.convert_tokens_to_ids(IMAGE),
         image_seq_length=(backbone.picture_size // backbone.patch_size) ** 2,
         vision_feature_layer=-1,
         vision_feature_select_strategy="full",

@@ -114,19 +114,26 @@ class LayoutVLM:
     """`pretrained` names the model that it was made from, if any. Every prompt begins with the ids `opening`."""
 
     def __init__(self, model: Any, processor: Any, tokens: LayoutTokens, picture_size: int, runtime: Runtime) -> None:
-        self.pretrained: str | None = None
-        self.true_colours, self.opening = False, list[int]()
         self.model, self.processor, self.tokenizer = model.to(runtime.device), processor, processor.tokenizer
-        self.tokens, self.picture_size, self.runtime = tokens, picture_size, runtime
+        self.runtime = runtime
         if runtime.device.type == "cpu":
             # PyTorch's fused CPU attention is the slower one at these lengths.
             model.set_attn_implementation("eager")
-        ids = self.tokenizer.convert_tokens_to_ids
-        self.answer_start: int = ids(ANSWER_START)
-        self.coordinate_ids = np.array([ids(tokens.coordinates(axis)) for axis in "xy"])
-        self.element_ids: dict[str, list[int]] = {label: ids(names) for label, names in tokens.elements().items()}
+        self._set_up_prompts(tokens, picture_size, self.tokenizer.convert_tokens_to_ids)
         self._frames = {with_picture: self._frame(with_picture) for with_picture in (False, True)}
+
+    def _set_up_prompts(self, tokens: LayoutTokens, picture_size: int, id_of: Callable[[str], int]) -> None:
+        self.pretrained: str | None = None
+        self.true_colours, self.opening = False, list[int]()
+        self.tokens, self.picture_size = tokens, picture_size
+        self.answer_start = id_of(ANSWER_START)
+        self.coordinate_ids = np.array([list(map(id_of, tokens.coordinates(axis))) for axis in "xy"])
+        self.element_ids = {label: list(map(id_of, names)) for label, names in tokens.elements().items()}
         self.text = lru_cache(maxsize=4096)(self._text)
+
+    def _restore(self, manifest: dict[str, Any]) -> None:
+        self.pretrained = manifest["pretrained"]
+        self.true_colours, self.opening = manifest.get("true_colours", False), manifest.get("opening", [])
 
     @classmethod
     def extend(cls, model: Any, processor: Any, tokens: LayoutTokens, size: int, runtime: Runtime) -> "LayoutVLM":
@@ -174,8 +181,7 @@ class LayoutVLM:
         model = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
         processor = AutoProcessor.from_pretrained(folder)
         vlm = cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
-        vlm.pretrained = manifest["pretrained"]
-        vlm.true_colours, vlm.opening = manifest.get("true_colours", False), manifest.get("opening", [])
+        vlm._restore(manifest)
         return vlm
 
     def save(self, folder: Path, **entries: Any) -> None:
