@@ -66,6 +66,19 @@ def test_each_fault_is_found_and_no_other(changes, expected):
     assert kinds(**changes) == expected
 
 
+@pytest.mark.parametrize("image", [None, picture("#eeeeee")])
+@pytest.mark.parametrize(("panel_width", "is_faint"), [(104, False), (170, True), (300, False)])
+def test_a_dark_panel_under_a_dark_logo_counts_by_its_share_of_the_logo(image, panel_width, is_faint):
+    logo = {"label": "logo", "box": (100, 100, 180, 60), "image": picture("navy", (90, 30))}
+    panel = {"label": "underlay", "box": (0, 50, panel_width, 200)}
+    look = {"ground": "#EEEEEE", "ink": "#000000", "accent": "#101850"}
+    layout = Layout(canvas={"width": 600, "height": 600, "image": image, "look": look}, elements=[logo, panel])
+    work = finished(layout, FONTS)
+    found = {fault.kind for fault in inspect(work, saliency_map(layout.canvas), NO_BRAND)}
+    # A panel that carries most of the logo takes a colour that suits it.
+    assert ("faint_logo" in found, work.layers[1].colour == (16, 24, 80)) == (is_faint, panel_width < 190)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

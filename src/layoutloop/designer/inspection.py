@@ -178,7 +178,7 @@ def _logo_faults(work: Finish, names: list[str], brand: Brand) -> Iterator[Fault
         assert image is not None and box is not None
         logo = cutout(image)
         width, least = min(box[2], box[3] * logo.aspect), brand.least_logo_width(logo.aspect, layout.canvas)
-        if not logo.shows_on(work.grounds[place]):
+        if not logo.shows_on(work.logo_grounds[place]):
             yield Fault("faint_logo", (place,), f"{names[place]} is hard to see against what lies behind it")
         if width < least - _SLACK:
             yield Fault("small_logo", (place,), f"{names[place]} is {width:.0f} px wide, and needs {least:.0f}")

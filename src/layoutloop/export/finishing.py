@@ -26,6 +26,7 @@ _CORNER, _PLATE_PADDING = 0.18, 0.5
 # By its contrast, or by its distance in sRGB, as red does from a blue that is as dark.
 _STANDS_OUT, _OTHER_HUE = 1.8, 150
 _FARTHEST = 2
+_SAMPLES = 1000
 
 Pixels = NDArray[np.uint8]
 
@@ -56,7 +57,7 @@ class Finish:
     layers: list[Layer] = field(default_factory=list)
     texts: dict[int, Text] = field(default_factory=dict)
     roles: dict[int, Role] = field(default_factory=dict)
-    grounds: dict[int, Pixels] = field(default_factory=dict)
+    logo_grounds: dict[int, Pixels] = field(default_factory=dict)
     plates: int = 0
 
     @property
@@ -64,12 +65,13 @@ class Finish:
         canvas = self.layout.canvas
         return Poster(pixel_size(canvas), [*self.layers, *self.texts.values()], self.layout, dpi=canvas.dpi)
 
-    def under(self, box: Box) -> Pixels:
-        """The colours that may lie in a box, a row for each."""
+    def under(self, box: Box, *, by_area: bool = False) -> Pixels:
+        """The colours that may lie in a box, a row for each. `by_area` gives each layer rows for its share of it."""
         edges, found = from_boxes(box)[0], np.zeros((0, 3), dtype=np.uint8)
         for layer in self.layers:
             own = from_boxes(layer.box)[0]
-            if len(found) and (np.minimum(own[2:], edges[2:]) - np.maximum(own[:2], edges[:2])).min() < 0.5:
+            shared = np.minimum(own[2:], edges[2:]) - np.maximum(own[:2], edges[:2])
+            if len(found) and shared.min() < 0.5:
                 continue
             if isinstance(layer, Photo):
                 size = np.array(layer.picture.size[::-1])
@@ -84,6 +86,9 @@ class Finish:
             if opacity.min() < 1:
                 colours = np.rint(opacity * colours + (1 - opacity) * np.median(found, axis=0)).astype(np.uint8)
             is_hidden = opacity.min() == 1 and (own[:2] <= edges[:2] + 0.5).all() and (own[2:] >= edges[2:] - 0.5).all()
+            if by_area and len(found) and not is_hidden:
+                count = round(_SAMPLES * min(shared.prod() / (box[2] * box[3]), 1))
+                found, colours = _resampled(found, _SAMPLES - count), _resampled(colours, count)
             found = colours if is_hidden else np.vstack([found, colours])
         return found
 
@@ -114,7 +119,6 @@ class Finish:
             behind = np.vstack([grounds[place], np.array([self.palette.ground], dtype=np.uint8)])
             own = first_readable([self.palette.accent], behind) if self.roles[place] == "price" else None
             self.texts[place] = replace(text, colour=own or ink)
-        self.grounds |= grounds
 
     @property
     def _shapes(self) -> NDArray[np.float64]:
@@ -127,6 +131,10 @@ class Finish:
         if min(*box[:2], *(size - from_boxes(box)[0, 2:])) <= 0:
             return 0.0
         return min(_CORNER * min(box[2:]), max(0.015 * min(size), 4))
+
+
+def _resampled(pixels: Pixels, count: int) -> Pixels:
+    return pixels[np.linspace(0, len(pixels) - 1, count).round().astype(int)]
 
 
 def _stands_out(colour: Colour, behind: NDArray[np.float64]) -> bool:
@@ -163,7 +171,7 @@ def finished(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_
         if picture := pictures.get(place):
             box = _contained(picture.aspect, box)
             if roles[place] == "logo":
-                work.grounds[place] = work.under(box)
+                work.logo_grounds[place] = work.under(box, by_area=True)
             work.layers.append(Photo(names[place], box, picture.small if is_draft else picture.picture))
         else:
             carried = next((picture for other, picture in pictures.items() if covered[other, place]), None)
