@@ -1,4 +1,4 @@
-"""The workspace that each released format left behind."""
+"""The workspace that the first release left behind."""
 
 import tarfile
 from pathlib import Path
@@ -7,7 +7,7 @@ from pathlib import Path
 FIRST_RELEASE = "8f3f72e"
 
 
-def released_workspace(folder, format=1):
-    with tarfile.open(Path(__file__).with_name(f"format-{format}.tar.xz")) as archive:
+def released_workspace(folder):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
         archive.extractall(folder)
     return folder

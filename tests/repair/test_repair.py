@@ -8,8 +8,12 @@ from layoutloop.layout.records import Brief, Element, Relation
 from layoutloop.layout.relations import sample_relations, violations
 from layoutloop.repair import program
 from layoutloop.repair.proofs import Impossible, require_possible
-from layoutloop.repair.solver import NoSolutionFound, repair, try_repair
+from layoutloop.repair.solver import NoSolutionFound, refuse, try_repair
 from tests.builders import BLANK, layout_of
+
+
+def repair(brief, raw):
+    return try_repair(brief, raw) or refuse(brief)
 
 
 def corners(element):

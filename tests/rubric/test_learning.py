@@ -13,7 +13,7 @@ from layoutloop.export.poster import Panel
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.records import Brief
 from layoutloop.params.design import DesignParams
-from layoutloop.repair.solver import repair
+from layoutloop.repair.solver import try_repair
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.learning import learn_conventions
 from layoutloop.rubric.stored import load_rubric
@@ -125,7 +125,7 @@ def test_repair_and_tidying_leave_children_in_their_parents(learned):
     bar = layout_of(("toolbar", 0, 3, 100, 8), ("icon", 1, 4, 10, 6), ("text", 14, 5, 30, 4))
     nests = Conventions(nests={"toolbar": ["icon", "text"]})
     assert mended(unplaced(bar), unplaced(bar), bar, nests).edges == pytest.approx(bar.edges)
-    assert repair(unplaced(bar), bar).edges != pytest.approx(bar.edges)
+    assert try_repair(unplaced(bar), bar).edges != pytest.approx(bar.edges)
     slipped = moved(banner(3), "cta_label", (70, 290, 96, 28))
     _, _, button, label, photo, seal = mended(unplaced(slipped), unplaced(slipped), slipped, learned).edges
     assert (button[:2] <= label[:2] + 1e-9).all() and (label[2:] <= button[2:] + 1e-9).all()

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binomtest, norm, t
 
+_BINS = 10
+
 
 def mean_interval(values: ArrayLike) -> dict[str, float | None]:
     """The mean with its 95% interval, by Student's t. For paired runs, pass their differences."""
@@ -43,10 +45,10 @@ def cohens_kappa(pairs: ArrayLike) -> float | None:
     return float(1 - (verdicts[:, 0] != verdicts[:, 1]).mean() / (first * (1 - second) + second * (1 - first)))
 
 
-def reliability(probabilities: ArrayLike, outcomes: ArrayLike, bins: int = 10) -> list[dict[str, float]]:
+def reliability(probabilities: ArrayLike, outcomes: ArrayLike) -> list[dict[str, float]]:
     """For each bin of equal width that holds any: the mean probability of `qualified`, and the share that are."""
     predicted, qualified = np.asarray(probabilities, dtype=np.float64), np.asarray(outcomes, dtype=np.float64)
-    numbers = np.minimum((predicted * bins).astype(int), bins - 1)
+    numbers = np.minimum((predicted * _BINS).astype(int), _BINS - 1)
     return [
         {"score": float(predicted[rows].mean()), "qualified": float(qualified[rows].mean()), "layouts": int(rows.sum())}
         for rows in (numbers == number for number in np.unique(numbers))

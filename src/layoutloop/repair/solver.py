@@ -30,10 +30,6 @@ class NoSolutionFound(UserError):
     pass
 
 
-def repair(brief: Brief, raw: Layout, conventions: Conventions = PLAIN) -> Layout:
-    return try_repair(brief, raw, conventions) or refuse(brief, conventions)
-
-
 def try_repair(brief: Brief, raw: Layout, conventions: Conventions = PLAIN) -> Layout | None:
     """`raw` has the brief's elements first and in order. Only those after them, the model's own, may be removed."""
     listed, is_visible = len(brief.elements), areas(raw.edges) > SMALLEST_AREA
