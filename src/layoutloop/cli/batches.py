@@ -16,7 +16,7 @@ from layoutloop.cli import STARTED
 from layoutloop.cli.feeds import Feed
 from layoutloop.designer.brand import Brand
 from layoutloop.designer.campaign import Campaign
-from layoutloop.designer.inspection import UNFINISHED
+from layoutloop.designer.inspection import UNFINISHED, with_ids
 from layoutloop.designer.resizing import at_size
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.export.finishing import pixel_size
@@ -249,11 +249,7 @@ def score_all(records: Records, explain: bool, drawings: Path | None, setup: Set
     def work(layout: Layout) -> None:
         score = designer().score(layout, explain=explain)
         line: dict[str, Any] = {"id": layout.id, "reward": score.reward, "qualified": score.qualified}
-        for key in ("faults", "factors"):
-            line[key] = [
-                {**vars(one), "ids": [layout.elements[place].id for place in one.elements]}
-                for one in getattr(score, key)
-            ]
+        line |= {"faults": with_ids(score.faults, layout), "factors": with_ids(score.factors, layout)}
         tqdm.write(json.dumps(line | ({"reasoning": score.reasoning} if explain else {})))
         if folder:
             has_poster = any(one.has_content for one in layout.elements) and all(

@@ -1,7 +1,8 @@
 """Checks a finished poster for what a brand would not publish. The rubric sees only its boxes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,11 @@ def inspect(work: Finish, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]
         faults += _logo_faults(work, names, brand)
         faults += (Fault("off_brand", (), f"its {name} is not the kit's") for name in brand.differences(layout.canvas))
     return tuple(faults)
+
+
+def with_ids(findings: Iterable[Any], layout: Layout) -> list[dict[str, Any]]:
+    """The fields of a score's faults or factors, and the `ids` of their elements."""
+    return [{**vars(one), "ids": [layout.elements[place].id for place in one.elements]} for one in findings]
 
 
 def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:

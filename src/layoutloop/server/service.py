@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol
 
+from layoutloop.designer.inspection import with_ids
 from layoutloop.errors import UserError
 from layoutloop.export.finishing import pixel_size
 from layoutloop.labeling.entries import Import
@@ -91,10 +92,7 @@ class Service:
     def score(self, asked: schemas.ScoreRequest) -> schemas.ScoreOut:
         with self._reading(Layout, asked.layout, "layout") as layout:
             score = self.designer.score(layout, explain=asked.explain)
-        listed = {
-            key: [{**vars(one), "ids": [layout.elements[place].id for place in one.elements]} for one in found]
-            for key, found in (("faults", score.faults), ("factors", score.factors))
-        }
+        listed = {"faults": with_ids(score.faults, layout), "factors": with_ids(score.factors, layout)}
         return schemas.ScoreOut.model_validate({"id": layout.id, **vars(score), **listed})
 
     def render(self, asked: schemas.RenderRequest) -> bytes:
