@@ -41,22 +41,22 @@ def generate(
     template: Annotated[
         Path | None, typer.Option(metavar="BRIEF", help="Filled in for each row of a CSV feed.")
     ] = None,
-    background: Annotated[Path | None, typer.Option(metavar="PICTURE")] = None,
+    background: Annotated[Path | None, typer.Option(metavar="PICTURE", help="It is cropped to each size.")] = None,
     saliency: Annotated[Path | None, typer.Option(metavar="MASK", help="White on the background's subject.")] = None,
     text: Annotated[list[str] | None, typer.Option(metavar="COPY", help="The first is the headline.")] = None,
     price: Annotated[list[str] | None, typer.Option(metavar="COPY", help="One, or one for each product.")] = None,
-    button: Annotated[list[str] | None, typer.Option(metavar="COPY", help="A text on an underlay.")] = None,
-    small_print: Annotated[list[str] | None, typer.Option(metavar="COPY")] = None,
-    logo: Annotated[list[Path] | None, typer.Option(metavar="PICTURE")] = None,
-    product: Annotated[list[Path] | None, typer.Option(metavar="CUTOUT")] = None,
+    button: Annotated[list[str] | None, typer.Option(metavar="COPY", help="A button's label.")] = None,
+    small_print: Annotated[list[str] | None, typer.Option(metavar="COPY", help="Terms, dates and the like.")] = None,
+    logo: Annotated[list[Path] | None, typer.Option(metavar="PICTURE", help="A bitmap or an SVG file.")] = None,
+    product: Annotated[list[Path] | None, typer.Option(metavar="CUTOUT", help="A picture with transparency.")] = None,
     size: Annotated[list[str] | None, typer.Option(metavar="WxH[mm|in]", help="Repeat it for several.")] = None,
     dpi: Annotated[int | None, typer.Option(min=10, max=2400, metavar="N", help="300 for a size in mm or in.")] = None,
     domain: Annotated[str, typer.Option(metavar="NAME", help="Of the brief that these options give.")] = "poster",
-    like: Annotated[Path | None, typer.Option(metavar="LAYOUTS", help="Earlier results, to change little.")] = None,
-    model: Annotated[Model | None, typer.Option(help="By default diffusion-aligned, or else diffusion.")] = None,
-    candidates: Annotated[int | None, typer.Option(min=1, metavar="N", help="To draw and pick from.")] = None,
+    like: Annotated[Path | None, typer.Option(metavar="LAYOUTS", help="Earlier results to stay close to.")] = None,
+    model: Annotated[Model | None, typer.Option(help="By default, one that knows the brief's domain.")] = None,
+    candidates: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many layouts to sample.")] = None,
     keep: Annotated[int, typer.Option(min=1, metavar="K", help="Distinct options, with a contact sheet.")] = 1,
-    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed samples other layouts.")] = 0,
     raw: Annotated[bool, typer.Option("--raw", help="One plain sample: no repair, no ranking.")] = False,
     export: Export = "png",
     max_kb: MaxKb = None,
@@ -64,7 +64,7 @@ def generate(
     brand: Kit = None,
     workspace: Workspace = Path(),
 ) -> None:
-    """Lay out the briefs of a file or a feed, or one given by the options, and finish them as posters."""
+    """Make posters. The briefs come from a file or a feed, or one comes from the options."""
     from layoutloop.cli.batches import Setup, generate_all, records_in, typed_records
     from layoutloop.cli.typed_briefs import Typed, typed_brief
 

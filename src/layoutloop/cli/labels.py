@@ -9,7 +9,7 @@ import typer
 from layoutloop.models import HELD_OUT, LAYOUT_MODELS
 
 app = typer.Typer(
-    help="Have people label layouts in Label Studio, or import your own labels.",
+    help="Collect labels in Label Studio, or import your own.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -20,8 +20,10 @@ Compared = StrEnum("Compared", {name: name for name in (*LAYOUT_MODELS, HELD_OUT
 
 
 @app.command()
-def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 8080, workspace: Workspace = Path()) -> None:
-    """Install Label Studio if need be, and run it on this machine's loopback until Ctrl-C."""
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N")] = 8080, workspace: Workspace = Path()
+) -> None:
+    """Run Label Studio on loopback until Ctrl-C. The first time, it is installed."""
     from layoutloop.flows.snapshot import vault_of
     from layoutloop.labeling.studio import server
     from layoutloop.store import paths
@@ -34,10 +36,10 @@ def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 8080, workspace
 def sync(
     export: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A project's JSON export.")] = None,
     every: Every = None,
-    ask_again: Annotated[bool, typer.Option("--ask-again", help="If a clone that was ahead is lost.")] = False,
+    ask_again: Annotated[bool, typer.Option("--ask-again", help="Redo the work of a lost clone.")] = False,
     workspace: Workspace = Path(),
 ) -> None:
-    """Do whatever is due: collect answers, open inspection, draw the audit, accept or return, publish."""
+    """Collect people's answers, and move each batch on. It also publishes new batches."""
     from layoutloop.flows.labels import sync_labels
     from layoutloop.tasks.stage import log_progress
 
@@ -70,11 +72,11 @@ def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Layouts with `qualified`, or a CSV.")],
     credit: Annotated[str, typer.Option(metavar="TEXT", help="Who made the labels. Cards and reports name them.")],
     layouts: Annotated[Path | None, typer.Option(metavar="FILE", help="The layouts that a CSV names.")] = None,
-    labelled_by: Annotated[Literal["human", "model", "rules"], typer.Option()] = "human",
+    labelled_by: Annotated[Literal["human", "model", "rules"], typer.Option(help="Who or what judged.")] = "human",
     origin: Annotated[Literal["real", "synthetic"], typer.Option(help="Of their pictures and copy.")] = "real",
     workspace: Workspace = Path(),
 ) -> None:
-    """Enter verdicts (a CSV of id,qualified[,faults]) or pairs (better,worse) from outside in the journal."""
+    """Import your own verdicts or pairs. A CSV has the columns id,qualified[,faults] or better,worse."""
     from layoutloop.flows.imports import import_file
 
     print(*import_file(workspace.resolve(), file, layouts, credit, labelled_by, origin), sep="\n")
@@ -93,7 +95,7 @@ def withdraw(
 
 @app.command()
 def guidelines(workspace: Workspace = Path()) -> None:
-    """Print the annotators' guidelines for the workspace's faults, as Markdown with its pictures inside."""
+    """Print the annotators' guidelines. They are for the workspace's faults, in Markdown with the pictures inside."""
     from layoutloop.params.labels import RubricParams
     from layoutloop.report.guidelines import guidelines as written
     from layoutloop.store import paths
@@ -103,7 +105,7 @@ def guidelines(workspace: Workspace = Path()) -> None:
 
 @app.command()
 def status(workspace: Workspace = Path()) -> None:
-    """Say where each batch stood at the last sync, who is being waited for, and where."""
+    """List the batches and imports, as of the last sync. An open batch has its link, and who it waits for."""
     from layoutloop.flows.snapshot import cache_of, journal_of
     from layoutloop.labeling.journal import Journal
     from layoutloop.labeling.ledger import Ledger
@@ -129,7 +131,7 @@ def compare(
     briefs: Annotated[int, typer.Option(min=1, help="Test briefs, each answered by every model.")] = 200,
     workspace: Workspace = Path(),
 ) -> None:
-    """Open a blind batch of several models' layouts, for their Human Pass Rates."""
+    """Have people judge several models' layouts blind. That gives each model's Human Pass Rate."""
     from layoutloop.flows.snapshot import merged_journal, owner_of
     from layoutloop.label_sampling import open_comparison
     from layoutloop.labeling.ledger import Ledger

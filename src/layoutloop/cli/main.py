@@ -61,7 +61,7 @@ def init(
         str | None, typer.Option(metavar="NAME", help="tune, smoke, demo (the default), cpu, small-vlm or paper.")
     ] = None,
 ) -> None:
-    """Make a workspace, or bring a cloned or older one up to date and say what would run again."""
+    """Make a workspace, or update a cloned or older one. It then says what would run again."""
     from layoutloop.cli.status import describe_new_methods, describe_reruns
     from layoutloop.scaffold.upgrade import lack_for_migration, mend_first_release_files
     from layoutloop.scaffold.workspace import init_workspace
@@ -106,7 +106,7 @@ def monitor(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Move the workspace's address there.")] = None,
     workspace: Workspace = Path(),
 ) -> None:
-    """Show the workspace's runs, past and present, in Prefect's pages on this machine's loopback."""
+    """Show the workspace's runs in Prefect. Its pages are served on this machine's loopback."""
     from layoutloop.cli.run import show_runs
 
     show_runs(workspace.resolve(), port)
@@ -119,7 +119,7 @@ def deploy(
     labels_every: Annotated[float | None, typer.Option(metavar="MINUTES", min=0.2, help="Schedule the sync.")] = None,
     workspace: Workspace = Path(),
 ) -> None:
-    """Hand the pipeline and the labels' sync to a Prefect work pool, and print the deployments' names."""
+    """Hand the pipeline and `labels sync` to a Prefect work pool. It prints the deployments' names."""
     from layoutloop.cli.run import deploy_flows
 
     print("\n".join(deploy_flows(workspace.resolve(), pool, every, labels_every)))
@@ -127,7 +127,7 @@ def deploy(
 
 @app.command()
 def status(workspace: Workspace = Path()) -> None:
-    """Say which stages are up to date, stale or waiting, and why."""
+    """Say which stages would run, and why."""
     from layoutloop.cli.status import describe_stages
     from layoutloop.flows.snapshot import has_new_picks
 
@@ -140,7 +140,7 @@ def status(workspace: Workspace = Path()) -> None:
 def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")], workspace: Workspace = Path()
 ) -> None:
-    """Write the models, their cards and their settings to one folder, which --workspace takes anywhere."""
+    """Write the models and their settings to one folder. --workspace takes that folder on any machine."""
     from layoutloop.model_export import export_models
 
     print(f"{out} has the models {', '.join(export_models(workspace, out))}")
@@ -154,7 +154,7 @@ def serve(
     brand: Kit = None,
     workspace: Workspace = Path(),
 ) -> None:
-    """Serve a web page and an HTTP API that make posters: from a workspace, an export or the starter models."""
+    """Serve a web page and an HTTP API that make posters. It uses a workspace, an export or the starter models."""
     from layoutloop.cli import serving
 
     serving.serve(workspace, host, port, fonts or (), brand)
@@ -166,7 +166,7 @@ def compare(
     second: Annotated[str, typer.Argument(metavar="RUN")],
     workspace: Workspace = Path(),
 ) -> None:
-    """Show the params that differ between two runs, their headline figures, and the same briefs side by side."""
+    """Compare two runs. It shows the params that differ, the headline figures, and the same briefs side by side."""
     from layoutloop.flows.comparison import compare_runs
 
     print("\n".join(compare_runs(workspace.resolve(), [first, second])))
@@ -206,7 +206,7 @@ def selftest(
 @app.command()
 def convert(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A data set's folder, or one annotation file.")],
-    format: Annotated[Format, typer.Option(case_sensitive=False)],
+    format: Annotated[Format, typer.Option(case_sensitive=False, help="The source's format.")],
     boxes: Annotated[str | None, typer.Option(metavar="xyxy|xywh", help="Required for uni-layout.")] = None,
     units: Annotated[str | None, typer.Option(metavar="pixels|fractions", help="Of the boxes.")] = None,
     boxes_on: Annotated[
@@ -218,7 +218,7 @@ def convert(
     revision: Annotated[str | None, typer.Option(metavar="COMMIT", help="SOURCE is OWNER/NAME on the Hub.")] = None,
     save_pictures: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the pictures there.")] = None,
 ) -> None:
-    """Print what a reader sees, as JSONL layouts. Needs no workspace."""
+    """Print a data set as JSONL layouts. Needs no workspace."""
     from layoutloop.cli.convert import print_layouts
 
     settings = {"format": format.value, "boxes": boxes, "domain": domain, "files": files, "revision": revision}
