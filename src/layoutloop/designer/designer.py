@@ -163,7 +163,9 @@ class Designer:
             ]
         require_known(self._evaluator.vlm, known)
         # A model that was asked for, or that learned from real designs, leads. The grid is then only its fallback.
-        leads = model is not None or "real" in self._set.manifest(LAYOUT_MODELS[name].folder)["data"].values()
+        # Labels are no designs, so what an aligned model's evaluator saw does not count.
+        designs = LAYOUT_MODELS[name].aligned_from or LAYOUT_MODELS[name].folder
+        leads = model is not None or "real" in self._set.manifest(designs)["data"].values()
         reviewer = Reviewer(self.rubric, self.fonts, self.brand, self.params.costs)
         ranker = Ranker(self._evaluator, self._team_weight, leads)
         search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)

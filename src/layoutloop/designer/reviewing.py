@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from layoutloop.designer.brand import Brand
 from layoutloop.designer.candidates import Background, Candidate, Flaws, Proposer
+from layoutloop.designer.grid import Grid
 from layoutloop.designer.inspection import ON_SUBJECT, inspect, is_at, on_panels
 from layoutloop.export.backgrounds import open_draft
 from layoutloop.export.colours import luminance
@@ -165,7 +166,7 @@ class Reviewer:
         for text in list(work.texts.values())[:1]:
             step = _size_step(text.size / candidate.variant.scale.bold_headline)
             traits = candidate.background.division.side, text.align, step
-        faults = on_subject + len(find_faults(layout, self.rubric))
+        faults = on_subject + len(find_faults(layout, self.rubric)) + _copy_off_the_band(candidate)
         return Review(candidate, layout, failures, faults, self.cost_of(flaws), traits)
 
     def _leaves_look(self, work: Finish, candidate: Candidate) -> bool:
@@ -203,6 +204,14 @@ def _ground_flaws(work: Finish, saliency: Saliency, lightness: NDArray[np.float3
         "on_the_subject": (hidden.mean() + hidden.max()) / 2,
         "uneven_ground": max((float(np.ptp(ground)) for ground in grounds), default=0),
     }
+
+
+def _copy_off_the_band(candidate: Candidate) -> int:
+    """The grid sets free copy on a locked band, but a model may not."""
+    if candidate.sample is None or (grid := Grid(candidate.variant.scale)).band is None:
+        return 0
+    boxes = candidate.sample.pixel_edges[grid.copy]
+    return int((intersections(boxes, from_boxes(grid.band))[:, 0] < areas(boxes) / 2).sum())
 
 
 def _sample_flaws(work: Finish, candidate: Candidate, brand: Brand) -> Flaws:
