@@ -1,6 +1,7 @@
 """The starter models: outside any workspace, and under the `tune` preset."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -20,7 +21,9 @@ TYPED = ("--text", "Spring sale", "--text", "Ends on Sunday", "--button", "Shop 
 def test_they_are_small_and_their_cards_say_what_made_them():
     assert sum(path.stat().st_size for path in STARTER_MODELS.rglob("*") if path.is_file()) < 10**7
     cards = [(folder / paths.CARD).read_text("utf-8") for folder in STARTER_MODELS.iterdir()]
-    assert len(cards) == 5 and all("--preset starter" in card and "synthetic" in card for card in cards)
+    assert len(cards) == 5 and all(
+        "layoutloop init starter-models --preset " in card and "synthetic" in card for card in cards
+    )
 
 
 def test_outside_any_workspace_they_make_a_poster_and_leave_nothing_else(tmp_path):
@@ -51,6 +54,17 @@ def test_they_never_stand_in_for_a_teams_own_models_in_silence(tmp_path, monkeyp
     monkeypatch.chdir(tuned / "data")
     with pytest.raises(UserError, match="inside the workspace"):
         Designer.load()
+
+
+def test_real_designs_make_a_model_lead_the_grid_and_real_labels_do_not(tmp_path):
+    init_workspace(tmp_path, "tune")
+    brief = {"canvas": {"width": 600, "height": 500}, "elements": [{"label": "text", "text": "Spring sale"}]}
+    on_the_grid, sampled = (Designer.load(tmp_path).generate(brief, model=one) for one in (None, "diffusion"))
+    assert sampled != on_the_grid
+    for model, expected in ((paths.DIFFUSION_ALIGNED, on_the_grid), (paths.DIFFUSION_LORA, sampled)):
+        folder = shutil.copytree(STARTER_MODELS / paths.DIFFUSION_LORA.name, tmp_path / model)
+        write_manifest(folder, **read_manifest(folder) | {"data": {"ours": "real"}})
+        assert Designer.load(tmp_path).generate(brief) == expected
 
 
 @pytest.mark.slow
