@@ -463,6 +463,32 @@ stages:
       - reports/sheets/mistakes.png
     metrics:
       - reports/evaluator.json
+  distil_diffusion:
+    desc: Distil the aligned diffusion model to a few steps.
+    meta:
+      runs: distributed
+    cmd: python -m layoutloop.tasks.distil_diffusion
+    deps:
+      - data/diffusion_samples
+      - data/accepted_labels
+      - data/models/diffusion_lora
+      - data/models/diffusion_aligned
+    params:
+      - runtime.seed
+      - runtime.precision
+      - curves
+      - distil_diffusion
+      - diffusion_sampler.steps
+      - diffusion_sampler.order
+      - diffusion_sampler.low_noise_bias
+      - diffusion_sampler.eta
+      - diffusion_sampler.temperature
+      - diffusion_sampler.steering
+      - layoutloop.json:
+          - stages.distil_diffusion
+    outs:
+      - data/models/diffusion_distilled
+      - reports/curves/distil_diffusion
   evaluate_alignment:
     desc: Compare both models before and after alignment.
     meta:
@@ -490,6 +516,29 @@ stages:
     metrics:
       - reports/alignment.json
       - reports/generator.json
+  evaluate_distillation:
+    desc: Compare the distilled diffusion model with its teacher.
+    meta:
+      runs: model
+    cmd: python -m layoutloop.tasks.evaluate_distillation
+    deps:
+      - data/samples
+      - data/models/diffusion_lora
+      - data/models/diffusion_aligned
+      - data/models/diffusion_distilled
+      - data/models/evaluator
+      - data/models/fid
+      - data/conventions.json
+    params:
+      - runtime.seed
+      - runtime.precision
+      - rubric
+      - diffusion_sampler
+      - evaluate_diffusion
+      - layoutloop.json:
+          - stages.evaluate_distillation
+    metrics:
+      - reports/distillation.json
   report:
     desc: Write the run's page and each model's card.
     cmd: python -m layoutloop.tasks.report
@@ -500,6 +549,7 @@ stages:
       - data/models/diffusion
       - data/models/diffusion_lora
       - data/models/diffusion_aligned
+      - data/models/diffusion_distilled
       - data/models/fid
       - reports/data.json
       - reports/rubric.json
@@ -510,6 +560,7 @@ stages:
       - reports/alignment.json
       - reports/generator.json
       - reports/diffusion.json
+      - reports/distillation.json
       - reports/sheets/mistakes.png
       - reports/sheets/alignment.png
       - reports/sheets/diffusion.png
@@ -520,6 +571,7 @@ stages:
       - reports/curves/evaluator
       - reports/curves/align
       - reports/curves/align_diffusion
+      - reports/curves/distil_diffusion
     params:
       - licences
       - synthetic
@@ -561,6 +613,10 @@ plots:
       x: step
       y: loss
       title: align_diffusion
+  - reports/curves/distil_diffusion/plots/metrics/loss.tsv:
+      x: step
+      y: loss
+      title: distil_diffusion
 artifacts:
   generator:
     path: data/models/generator
@@ -582,4 +638,7 @@ artifacts:
     type: model
   diffusion-aligned:
     path: data/models/diffusion_aligned
+    type: model
+  diffusion-distilled:
+    path: data/models/diffusion_distilled
     type: model

@@ -258,6 +258,10 @@ align_diffusion: # its tasks and losses are those of diffusion_lora
   fault_cost: 0.85 # as under align. A broken relation is a fault too
   tie: 0.1 # a brief whose best and worst scores are at most this far apart is dropped
   least_area: 0.8 # of the median area of a brief's samples, which its best one must cover
+  # The next three are for a style that the model seldom draws; see docs/models.md.
+  own_layouts: false # true lets the layout that a brief was made from compete with its samples
+  revisions: 0 # rounds in which a poor winner is moved about, for a better score
+  imitation: 0.0 # in dmpo, the weight of the winner's denoising error
   train:
     steps: 100
     batch_size: 32 # pairs
@@ -266,7 +270,21 @@ align_diffusion: # its tasks and losses are those of diffusion_lora
     decay: linear
     weight_decay: 0.0
 
-diffusion_sampler:
+distil_diffusion: # teaches the aligned model to sample in a few steps
+  timesteps: [640, 240, 85, 20] # of those steps, from 999 down to 0; [] distils nothing
+  briefs: 1500 # that the aligned model answers, for the new one to learn from
+  task_weights: {unconditional: 2, c_to_sp: 2, cs_to_p: 2, completion: 1, mixed: 1, relation: 2}
+  relation_shares: [0.1, 0.3, 1.0]
+  loss_weights: {critic: 1.0, teacher: 0.5, faults: 0.5}
+  train:
+    steps: 100
+    batch_size: 48
+    optimizer: muon
+    learning_rate: 0.0005
+    decay: linear
+    weight_decay: 0.0
+
+diffusion_sampler: # a distilled model has its own steps, and so ignores the first four
   steps: 16
   order: 2 # 1 is DDIM; 2 is DPM-Solver++, which also uses the step before
   low_noise_bias: 2.5 # 1 spaces the steps evenly

@@ -1,4 +1,4 @@
-"""The default sampler against the reference way, at the paper's size; then repair, and the metrics.
+"""Our samplers against the reference way, at the paper's size; then repair, and the metrics.
 
 python benchmarks/diffusion.py [--device cuda] [--batches 1 16] [--workspace DIR]
 
@@ -8,6 +8,7 @@ It needs only the library. At the paper's size the weights are random, which cha
 import argparse
 import time
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -62,17 +63,22 @@ def time_sampling(posters: list[Layout], batches: list[int], runtime: Runtime) -
     codec = SlotCodec(["poster"], ["embellishment", "logo", "text", "underlay"], slots=16)
     model = LayoutDiffusion(Network(**preset("paper")["diffusion"]["network"]), codec, runtime)
     default = SamplerParams(**preset("cpu")["diffusion_sampler"] | {"compile": True})
+    distilled = copy(model)
+    distilled.timesteps = preset("cpu")["distil_diffusion"]["timesteps"]
+    models = {f"{default.steps} steps": model, f"distilled, {len(distilled.timesteps)} steps": distilled}
     print(f"{sum(one.numel() for one in model.network.parameters()) / 1e6:.1f} million parameters")
     for size in batches:
         briefs = [Brief(canvas=poster.canvas) for poster in posters[:size]]
         on_gpu = runtime.device.type == "cuda"
         for _ in range(3 if on_gpu else size == batches[0]):  # compiling, and capturing the graph
-            model.generate(briefs, default, seed=0)
+            for one in models.values():
+                one.generate(briefs, default, seed=0)
             reference_way(model, briefs, paper_sampler(default).model_copy(update={"steps": 2}))
-        ours = seconds(partial(model.generate, briefs, default, seed=0))
         theirs = seconds(partial(reference_way, model, briefs, paper_sampler(default)))
-        each = f"{1000 * ours / size:.1f} against {1000 * theirs / size:.0f} ms a layout"
-        print(f"batch {size}: {theirs / ours:.1f} times as fast, {each}")
+        for name, one in models.items():
+            ours = seconds(partial(one.generate, briefs, default, seed=0))
+            each = f"{1000 * ours / size:.1f} against {1000 * theirs / size:.0f} ms a layout"
+            print(f"batch {size}, {name}: {theirs / ours:.1f} times as fast, {each}")
 
 
 def time_repair(posters: list[Layout], workspace: Path | None, runtime: Runtime) -> None:

@@ -20,6 +20,7 @@ from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.relations import violations
 from layoutloop.metrics.graphic import diversity
+from layoutloop.models import LAYOUT_MODELS
 from layoutloop.rubric.criteria import RubricJudge
 from layoutloop.store.graph import dvc_environment
 
@@ -55,7 +56,7 @@ def run(workspace: Path, *arguments: str) -> None:
     subprocess.run(["layoutloop", *arguments], cwd=workspace, env=dvc_environment(), capture_output=True, check=True)
 
 
-def teach(workspace: Path, photos: list[Path], style: str, method: str, seed: int, ranking_only: bool) -> str:
+def teach(workspace: Path, photos: list[Path], style: str, method: str, seed: int, stages: list[str]) -> str:
     workspace.mkdir(parents=True)
     run(workspace, "init", ".", "--preset", "tune")
     params = YAML().load(workspace / "params.yaml")
@@ -75,11 +76,12 @@ def teach(workspace: Path, photos: list[Path], style: str, method: str, seed: in
     given = ("labels.csv", "--layouts", str(folder / "layouts.jsonl"), "--labelled-by", "rules", "--credit", style)
     run(workspace, "labels", "import", *given)
     started = time.monotonic()
-    run(workspace, "run", *["evaluator"] * ranking_only)
+    for target in [[stage] for stage in stages] or [[]]:
+        run(workspace, "run", *target)
     return f"{verdicts.sum()} of {len(options)} labels are qualified; the run took {time.monotonic() - started:.0f} s"
 
 
-def measure(workspace: Path, briefs: list[Brief], style: str, seed: int, ranking_only: bool) -> None:
+def measure(workspace: Path, briefs: list[Brief], style: str, seed: int) -> None:
     designer = Designer.load(workspace)
 
     def show(name: str, layouts: list[Layout], spread: float | None) -> None:
@@ -92,7 +94,7 @@ def measure(workspace: Path, briefs: list[Brief], style: str, seed: int, ranking
         print(f"{name} | {followed:.1%} | {passed:.1%} | {spread or 0:.2f} | {area:.3f} | {broken:.1%}", flush=True)
 
     print("model | follow the style | pass the rubric | diversity | covered area | break a relation")
-    for model in () if ranking_only else ("diffusion", "diffusion-aligned", "generator", "aligned"):
+    for model in (name for name, one in LAYOUT_MODELS.items() if (workspace / one.folder).is_dir()):
         drawn = [
             one for brief in briefs for one in designer.options(brief, RAW_SAMPLES, model=model, seed=seed, raw=True)
         ]
@@ -100,16 +102,16 @@ def measure(workspace: Path, briefs: list[Brief], style: str, seed: int, ranking
     show("default generate", [designer.generate(brief, seed=seed) for brief in briefs], None)
 
 
-def main(out: Path, photos: list[Path], styles: list[str], seeds: list[int], method: str, ranking_only: bool) -> None:
+def main(out: Path, photos: list[Path], styles: list[str], seeds: list[int], method: str, stages: list[str]) -> None:
     for style in styles:
         for seed in seeds:
             workspace = out.resolve() / f"{style}-{method}-{seed}"
             try:
-                print(f"\n{workspace.name}: {teach(workspace, photos[:LABELLED], style, method, seed, ranking_only)}")
+                print(f"\n{workspace.name}: {teach(workspace, photos[:LABELLED], style, method, seed, stages)}")
             except subprocess.CalledProcessError as error:
                 print(f"\n{workspace.name}: {error.stderr.decode().splitlines()[-1]}")
             else:
-                measure(workspace, briefs_on(photos[LABELLED:]), style, seed, ranking_only)
+                measure(workspace, briefs_on(photos[LABELLED:]), style, seed)
 
 
 if __name__ == "__main__":
@@ -119,5 +121,5 @@ if __name__ == "__main__":
     parser.add_argument("--styles", nargs="+", choices=STYLES, default=list(STYLES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--method", choices=("dmpo", "ranked"), default="dmpo")
-    parser.add_argument("--ranking-only", action="store_true", help="train the evaluator, and align no model")
+    parser.add_argument("--stages", nargs="+", default=[], help="to run, with those that they need; by default all")
     main(**vars(parser.parse_args()))

@@ -22,6 +22,7 @@ from layoutloop.alignment.diffusion import align_diffusion
 from layoutloop.alignment.training import align
 from layoutloop.datasets.synthetic.source import synthesise
 from layoutloop.diffusion.briefs import brief_for, shuffled
+from layoutloop.diffusion.distillation import distil
 from layoutloop.diffusion.finetuning import fine_tune
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.training import train_diffusion
@@ -118,6 +119,7 @@ class Checks:
             "sampling": self.sampling,
             "compiling": self.compiling,
             "align_diffusion": self.align_diffusion,
+            "distil_diffusion": self.distil_diffusion,
             "fid": self.fid,
             "resuming": self.resuming,
             "small-vlm": self.small_vlm,
@@ -243,6 +245,13 @@ class Checks:
         with _changing(model.network):
             align_diffusion(model, _PrefersTheTop(), self.posters, params, *others)
         return 4 * _BATCH_SIZE, "pairs"
+
+    def distil_diffusion(self) -> Done:
+        model, sampler = LayoutDiffusion.load(Path("diffusion"), self.runtime), _params(diffusion.SamplerParams)
+        with _changing(model.network):
+            distil(model, self.posters, _params(diffusion.DistillationParams, steps=4, briefs=_BATCH_SIZE), sampler)
+        _require(np.isfinite(self._sampled(model, _BATCH_SIZE)).all(), "a box is not finite")
+        return 4 * _BATCH_SIZE, "examples"
 
     def fid(self) -> Done:
         features = train_fid(self.posters, _params(diffusion.FidParams), self.runtime).features(self.posters)

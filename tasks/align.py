@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 
 def train(runtime: "Runtime") -> Save:
-    from layoutloop.alignment.targets import GuardedJudge, layouts_to_align_on, provenance
+    from layoutloop.alignment.targets import GuardedJudge, of_judged_kinds, provenance, with_imported
     from layoutloop.alignment.training import align
     from layoutloop.evaluator.model import LayoutEvaluator
     from layoutloop.generator.decoding import LayoutGenerator
 
     params, generator = AlignmentParams.load(), LayoutGenerator.load(paths.GENERATOR, runtime)
     evaluator, manifest = LayoutEvaluator.load(paths.EVALUATOR, runtime), read_manifest(paths.EVALUATOR)
-    samples = SAMPLES.read(paths.SAMPLES, split="train")
-    layouts = layouts_to_align_on(samples, paths.ACCEPTED_LABELS, manifest, generator.picture_side)
+    judged = of_judged_kinds(SAMPLES.read(paths.SAMPLES, split="train"), manifest)
+    layouts = with_imported(judged, paths.ACCEPTED_LABELS, manifest, generator.picture_side)
     # Briefs that list their elements: on open ones the model could win by drawing less.
     briefs = Spool(layout.brief() for layout in layouts)
     align(generator, GuardedJudge(evaluator, load_rubric(), params.fault_cost), briefs, params)

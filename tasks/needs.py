@@ -8,7 +8,13 @@ from layoutloop.datasets.synthetic.source import DOMAINS
 from layoutloop.layout.records import DOCUMENT
 from layoutloop.model_sets import start_folder
 from layoutloop.params.data import SourcesParams, SyntheticParams
-from layoutloop.params.diffusion import DiffusionAlignmentParams, DiffusionParams, FidParams, LoraParams
+from layoutloop.params.diffusion import (
+    DiffusionAlignmentParams,
+    DiffusionParams,
+    DistillationParams,
+    FidParams,
+    LoraParams,
+)
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.generator import AlignmentParams, GeneratorParams
 from layoutloop.params.training import DistributedParams, RuntimeParams, StartParams, TrainParams
@@ -50,7 +56,7 @@ def schedules(stages: Collection[str]) -> dict[str, TrainParams]:
     def has_news(sources: set[str], model: Path) -> bool:
         return bool(sources - set(StartParams.load().known_sources if _earlier(model) else ()))
 
-    diffusion, aligning = DiffusionParams.load(), DiffusionAlignmentParams.load()
+    diffusion, aligning, distilling = DiffusionParams.load(), DiffusionAlignmentParams.load(), DistillationParams.load()
     every = {
         "generator": has_news(set(domains), paths.GENERATOR) and GeneratorParams.load().train,
         "evaluator": EvaluatorParams.load().train,
@@ -58,6 +64,7 @@ def schedules(stages: Collection[str]) -> dict[str, TrainParams]:
         "diffusion": has_news(pictured, paths.DIFFUSION_LORA) and diffusion.train,
         "diffusion_lora": has_news(pictured, paths.DIFFUSION_LORA) and LoraParams.load().train,
         "align_diffusion": bool(pictured and aligning.method) and aligning.train,
+        "distil_diffusion": bool(pictured and distilling.timesteps) and distilling.train,
         "fid": has_news(pictured, paths.FID) and FidParams.load().train,
     }
     return {stage: schedule for stage, schedule in every.items() if schedule and stage in stages}

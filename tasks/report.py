@@ -21,7 +21,16 @@ from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.stage import Stage
 
 _SHEETS = [paths.SHEETS / f"{name}.png" for name in ("mistakes", "alignment", "diffusion")]
-_TRAININGS = ("generator", "diffusion", "diffusion_lora", "fid", "evaluator", "align", "align_diffusion")
+_TRAININGS = (
+    "generator",
+    "diffusion",
+    "diffusion_lora",
+    "fid",
+    "evaluator",
+    "align",
+    "align_diffusion",
+    "distil_diffusion",
+)
 _CURVES = [paths.CURVES / name for name in _TRAININGS]
 
 
@@ -73,12 +82,13 @@ def run() -> None:
 STAGE = Stage(
     name="report",
     description="Write the run's page and each model's card.",
-    version=5,
+    version=6,
     changes={
         2: "a model's card gives the params, code and libraries that it was trained with",
         3: "the page plots alignment over temperatures, and the aligned diffusion model has a card",
         4: "the page says which model to use, and what changed since the last run",
         5: "each figure on the page says how many briefs it rests on",
+        6: "the page compares the distilled diffusion model with its teacher, and that model has a card",
     },
     run=run,
     inputs=[

@@ -39,6 +39,11 @@ NO_PICTURES: Save = partial(write_manifest, skipped="no training layout has a ba
 _LIBRARIES = ("torch", "transformers", "trl", "peft", "accelerate", "numpy", "pillow")
 
 
+def skipped(cause: str, cure: str) -> Save:
+    log.info("no model is trained, since %s", cause)
+    return partial(write_manifest, skipped=cause, cure=cure)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrainingStage(Stage):
     """`run` takes the runtime, and returns what saves the model into the folder `model`.

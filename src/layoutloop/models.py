@@ -138,6 +138,16 @@ MODELS = (
         compared_on_pictures=True,
     ),
     Model(
+        paths.DIFFUSION_DISTILLED,
+        "UniLayDiff, distilled to a few steps.",
+        _DIFFUSION,
+        measured_in="distillation",
+        option="diffusion-distilled",
+        optional=True,
+        aligned_from=paths.DIFFUSION_LORA,
+        compared_on_pictures=True,
+    ),
+    Model(
         paths.FID,
         "The network whose features layout FID compares.",
         "layoutloop.fid.network:FidNetwork",

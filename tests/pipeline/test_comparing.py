@@ -10,7 +10,16 @@ from layoutloop.store import paths
 from tests.browser import browser_page, needs_chromium, scrolls_sideways_on_a_phone
 from tests.pipeline.workspaces import IDENTITY, digests, report, run, states
 
-TRAINED = {"generator", "evaluator", "align", "diffusion", "diffusion_lora", "align_diffusion", "fid"}
+TRAINED = {
+    "generator",
+    "evaluator",
+    "align",
+    "diffusion",
+    "diffusion_lora",
+    "align_diffusion",
+    "distil_diffusion",
+    "fid",
+}
 
 
 def test_each_training_has_a_curve_that_dvc_plots(workspace):
@@ -25,9 +34,8 @@ def test_each_training_records_what_it_can_be_judged_by(finished):
     aligning = {"reward", "preference_accuracy", "margin", "reference_distance"}
     for stage in TRAINED:
         recorded = {path.stem for path in (finished / paths.CURVES / stage).glob("plots/metrics/*.tsv")}
-        assert recorded == {"loss", "learning_rate", "grad_norm"} | (
-            aligning if "align" in stage else {"held_out_loss"}
-        )
+        further = {"align": aligning, "align_diffusion": aligning, "distil_diffusion": set()}
+        assert recorded == {"loss", "learning_rate", "grad_norm"} | further.get(stage, {"held_out_loss"})
         assert float((finished / paths.THROUGHPUT / f"{stage}.tsv").read_text().split()[-1]) > 0
 
 

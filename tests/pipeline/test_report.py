@@ -16,7 +16,7 @@ def test_the_page_names_its_saved_run_its_params_and_the_models_of_the_cards(fin
     record, page = report(finished, "run"), (finished / "reports/index.html").read_text("utf-8")
     assert f"saved as the experiment {record['name']};" in (finished.parent / "run.log").read_text()
     assert record["name"] in page and record["params"]["generator.train.steps"] == 120
-    assert len(record["models"]) == 7 and not (finished / paths.OUTDATED_NOTICE).exists()
+    assert len(record["models"]) == 8 and not (finished / paths.OUTDATED_NOTICE).exists()
     for name, digest in record["models"].items():
         assert digest in page and digest in (finished / paths.CARDS / f"{name}.md").read_text("utf-8")
 

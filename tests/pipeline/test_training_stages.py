@@ -98,10 +98,18 @@ def test_in_bf16_a_training_keeps_its_weights_in_fp32_and_ends_near_the_exact_on
 
 
 @pytest.mark.slow
-def test_two_processes_align_the_diffusion_model(workspace):
+@pytest.mark.parametrize(
+    ("stage", "folders"),
+    [
+        ("align_diffusion", (paths.DIFFUSION_LORA, paths.DIFFUSION_ALIGNED)),
+        ("distil_diffusion", (paths.DIFFUSION_ALIGNED, paths.DIFFUSION_DISTILLED)),
+    ],
+    ids=["align", "distil"],
+)
+def test_two_processes_align_and_distil_the_diffusion_model(workspace, stage, folders):
     set_params(workspace, distributed=FSDP)
-    run(workspace, *command("align_diffusion"))
-    before, after = (weights_in(workspace / folder) for folder in (paths.DIFFUSION_LORA, paths.DIFFUSION_ALIGNED))
+    run(workspace, *command(stage))
+    before, after = (weights_in(workspace / folder) for folder in folders)
     assert before.keys() == after.keys() and 0 < abs(after["final.weight"] - before["final.weight"]).max() < 0.1
 
 

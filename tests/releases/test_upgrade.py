@@ -23,10 +23,12 @@ from tests.labeling.team import Judge, annotation
 from tests.pipeline.workspaces import digests, ran, run, set_params, states
 from tests.releases.fixtures import released_workspace
 
-# None of them trains. `check` reads the manifest, `align_diffusion` is new and off, and the others have new versions.
+NEW_AND_OFF = {"align_diffusion", "distil_diffusion", "evaluate_distillation"}
+NEW_MODELS = (paths.DIFFUSION_ALIGNED, paths.DIFFUSION_DISTILLED)
+# None of them trains. `check` reads the manifest, and the others have new versions.
 EVALUATIONS = {"evaluate_alignment", "evaluate_evaluator", "evaluate_diffusion", "evaluate_rubric"}
-DUE = {"check", "align_diffusion", "split", "describe", "audit", "report", *EVALUATIONS}
-RELEASED_MODELS = [model for model in MODEL_FOLDERS if model != paths.DIFFUSION_ALIGNED]
+DUE = {"check", "split", "describe", "audit", "report", *EVALUATIONS, *NEW_AND_OFF}
+RELEASED_MODELS = [model for model in MODEL_FOLDERS if model not in NEW_MODELS]
 
 
 @pytest.fixture
@@ -50,7 +52,7 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
     before, accepted = stored(old), list(LABELS.read(old / paths.ACCEPTED_LABELS))
     assert "run `layoutloop init .`" in run(old, "layoutloop", "run", expect=2).stderr
     said = upgrade(old)
-    assert "report has a new method, version 5: a model's card gives" in said and "ingest has a new method" in said
+    assert "report has a new method, version 6: a model's card gives" in said and "ingest has a new method" in said
     assert changes(old).keys() == DUE == ran(old)
     assert stored(old) == before and not (old / paths.SET_ASIDE).exists()
     assert not [name for name in ("src", "tasks", "flows") if (old / name).is_symlink() or (old / name).exists()]
@@ -60,7 +62,7 @@ def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retraine
     assert len(labels) == 200 and {label.id: label for label in labels} == {label.id: label for label in accepted}
     assert all({"annotate", "inspect"} <= {answer.stage for answer in label.answers} for label in labels)
     assert "round 1, inspect, 0 of 8 answered" in run(old, "layoutloop", "labels", "sync").stdout
-    assert "skipped" in read_manifest(old / paths.DIFFUSION_ALIGNED)
+    assert all("skipped" in read_manifest(old / model) for model in NEW_MODELS)
     for model in RELEASED_MODELS:
         card = (old / model / paths.CARD).read_text("utf-8")
         assert "Trained by layoutloop 0.1.0" in card and "learning_rate" in card

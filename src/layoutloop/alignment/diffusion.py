@@ -12,7 +12,9 @@ import torch
 from torch import Tensor
 
 from layoutloop.alignment.pairs import Pair
+from layoutloop.alignment.revision import revised
 from layoutloop.alignment.training import OnlineTrainer, RecordingJudge, dmpo_loss, preference_measures
+from layoutloop.diffusion.briefs import listing_brief
 from layoutloop.diffusion.codec import EMPTY, slot_edges
 from layoutloop.diffusion.finetuning import FineTuningLoss
 from layoutloop.diffusion.losses import content_loss
@@ -20,15 +22,13 @@ from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.noise import timesteps_at
 from layoutloop.diffusion.training import Example, encode_example, masked_batch
 from layoutloop.layout.geometry import covered_area
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.records import Layout
 from layoutloop.models import Judge
 from layoutloop.params.diffusion import DiffusionAlignmentParams, DiffusionParams, LoraParams, SamplerParams
 from layoutloop.training.batches import draw_rows
 from layoutloop.training.trainer import TrainingRun
 
 log = logging.getLogger(__name__)
-
-_SIZED_SHARE = 0.5
 
 
 class NothingToLearnError(Exception):
@@ -47,6 +47,7 @@ class PreferenceLoss(FineTuningLoss):
         super().__init__(model, base, lora)
         self.reference = deepcopy(model.network).requires_grad_(False)
         self.beta, self.content_weight = params.beta, params.content_weight
+        self.imitation = params.imitation
         self.measures: dict[str, float] = {}
 
     def forward(self, delta: Tensor, **batch: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
@@ -63,18 +64,8 @@ class PreferenceLoss(FineTuningLoss):
         with torch.autocast(delta.device.type, enabled=False):
             hidden = content_loss(slot_edges(estimate.float()), real, saliency, self.lora.mask_sharpness)
         preference = dmpo_loss(chosen - rejected, delta, self.beta).mean()
-        return {"loss": preference + self.content_weight * hidden.mean() + miscount}
-
-
-def brief_of(layout: Layout, with_sizes: bool) -> Brief:
-    """It lists the elements, since on an open brief the model could win by drawing fewer."""
-    elements = [
-        one.model_copy(update={"box": None, "size": one.box[2:] if one.box and with_sizes else None})
-        for one in layout.elements
-    ]
-    return Brief(
-        id=layout.id, domain=layout.domain, canvas=layout.canvas, elements=elements, relations=layout.relations
-    )
+        imitation = self.imitation * own[: len(delta)].mean()
+        return {"loss": preference + imitation + self.content_weight * hidden.mean() + miscount}
 
 
 def best_and_worst(scores: np.ndarray, areas: np.ndarray, least_area: float) -> tuple[int, int]:
@@ -84,21 +75,31 @@ def best_and_worst(scores: np.ndarray, areas: np.ndarray, least_area: float) -> 
 
 def sample_pairs(
     model: LayoutDiffusion,
-    judge: Judge,
+    judge: RecordingJudge,
     sampler: SamplerParams,
     params: DiffusionAlignmentParams,
     layouts: Sequence[Layout],
     rng: np.random.Generator,
 ) -> list[Pair[Example]]:
-    count, pairs = params.samples_per_brief, []
-    briefs = [brief_of(layout, rng.random() < _SIZED_SHARE) for layout in layouts]
+    """Only the scores of the model's own samples are recorded."""
+    count, briefs = params.samples_per_brief, [listing_brief(layout, rng) for layout in layouts]
     drawn = model.generate([brief for brief in briefs for _ in range(count)], sampler, rng)
     scores = judge.score(drawn) if drawn else np.zeros(0)
-    for start in range(0, len(drawn), count):
-        own, rewards = drawn[start : start + count], scores[start : start + count]
-        best, worst = best_and_worst(rewards, np.array([covered_area(one.edges) for one in own]), params.least_area)
-        if (delta := float(rewards[best] - rewards[worst])) > params.tie:
-            pairs.append(Pair(encode_example(model, own[best]), encode_example(model, own[worst]), delta))
+    areas = np.array([covered_area(one.edges) for one in drawn]).reshape(-1, count)
+    ends = [best_and_worst(*own, params.least_area) for own in zip(scores.reshape(-1, count), areas, strict=True)]
+    best, worst = (np.reshape(ends, (-1, 2)).astype(int) + count * np.arange(len(briefs))[:, None]).T
+    winners, rewards = [drawn[row] for row in best], scores[best]
+    if params.own_layouts and layouts:
+        own = judge.judge.score(layouts)
+        winners = [layouts[row] if own[row] > rewards[row] else one for row, one in enumerate(winners)]
+        rewards = np.maximum(own, rewards)
+    least_areas = params.least_area * np.median(areas, axis=1)
+    winners, rewards = revised(briefs, winners, rewards, least_areas, judge.judge, params.revisions, rng)
+    pairs = [
+        Pair(encode_example(model, one), encode_example(model, drawn[row]), float(delta))
+        for one, row, delta in zip(winners, worst, rewards - scores[worst], strict=True)
+        if delta > params.tie
+    ]
     log.info("mean reward %.3f, %d pairs from %d briefs", scores.sum() / max(len(scores), 1), len(pairs), len(briefs))
     return pairs
 

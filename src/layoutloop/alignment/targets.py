@@ -49,22 +49,39 @@ def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> 
     return (sample.layout for sample in samples if kinds is None or kind_of(sample.layout) in kinds)
 
 
-def layouts_to_align_on(
-    samples: Iterable[Sample], labels: Path, evaluator: Mapping[str, Any], picture_side: int
+def with_imported(
+    layouts: Iterable[Layout],
+    labels: Path,
+    model: Mapping[str, Any],
+    picture_side: int,
+    *,
+    repeats_the_best: bool = False,
 ) -> Spool[Layout]:
-    """Imported training layouts are the team's real briefs. They make up at least half, on other crops if need be."""
-    judged = Spool(of_judged_kinds(samples, evaluator))
-    if "imported" not in evaluator:
-        return judged
+    """Imported training layouts are the team's real briefs. They make up at least half, on other crops if need be.
+
+    `model` is the manifest of one that learned from the labels.
+    """
+    given = Spool(layouts)
+    if "imported" not in model:
+        return given
     every = chain(LABELS.read(labels, split="train"), (pair.better for pair in read_pairs(labels, split="train")))
-    imported = (label.layout for label in every if label.batch.startswith(IMPORT_PREFIX) and label.layout.elements)
-    own = Spool(layout.model_copy(update={"canvas": preview_for(layout.canvas, picture_side)}) for layout in imported)
-    rng, rows = np.random.default_rng(0), islice(cycle(range(len(own))), max(len(judged) - len(own), 0))
-    return Spool(chain(judged, own, (_on_another_crop(own[row], rng) for row in rows)))
+    qualified: list[int] = []
+
+    def imported() -> Iterator[Layout]:
+        for row, label in enumerate(
+            one for one in every if one.batch.startswith(IMPORT_PREFIX) and one.layout.elements
+        ):
+            qualified.extend([row] * label.qualified)
+            yield label.layout.model_copy(update={"canvas": preview_for(label.layout.canvas, picture_side)})
+
+    own, rng = Spool(imported()), np.random.default_rng(0)
+    repeated = qualified if repeats_the_best and qualified else range(len(own))
+    rows = islice(cycle(repeated), max(len(given) - len(own), 0))
+    return Spool(chain(given, own, (_on_another_crop(own[row], rng) for row in rows)))
 
 
 def _on_another_crop(layout: Layout, rng: np.random.Generator) -> Layout:
-    """Its boxes are then only good for their sizes. On a few pictures, a model would learn each one's free places."""
+    """Its boxes may then lie on the subject. On a few pictures, a model would learn each one's free places."""
     kept, is_mirrored = rng.uniform(_LEAST_CROP, 1, 2), rng.random() < 0.5
     corner = rng.random(2) * (1 - kept)
 
@@ -80,7 +97,7 @@ def _on_another_crop(layout: Layout, rng: np.random.Generator) -> Layout:
 
 
 def provenance(model: Mapping[str, Any], evaluator: Mapping[str, Any]) -> dict[str, Any]:
-    """An aligned model's, from the manifests of the two that it is made from."""
+    """An aligned or distilled model's, from the manifests of the two that it is made from."""
     return {
         "data": model["data"] | evaluator["data"],
         **{key: evaluator[key] for key in _OF_THE_LABELS if key in evaluator},

@@ -1,4 +1,4 @@
-"""UniLayDiff's tasks (4.1 and C.2) as briefs, made from a real layout."""
+"""Briefs that are made from a real layout: UniLayDiff's tasks (4.1 and C.2), and those that trainings ask."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ PRETRAINED_TASKS = ("unconditional", "c_to_sp", "cs_to_p", "completion")
 HYBRID_TASKS = ("completion_c_to_sp", "completion_cs_to_p", "completion_relation")
 RELATION_SHARE = 0.1
 ROUGHNESS = 0.01
+_SIZED_SHARE = 0.5
 
 
 def shuffled(layout: Layout, rng: np.random.Generator) -> Layout:
@@ -37,6 +38,18 @@ def brief_for(layout: Layout, task: str, rng: np.random.Generator, relation_shar
         elements=elements[: {"unconditional": 0, "completion": 1}.get(task)],
         relations=sample_relations(layout, relation_share, rng) if task.endswith("relation") else (),
         complete=task == "completion",
+    )
+
+
+def listing_brief(layout: Layout, rng: np.random.Generator) -> Brief:
+    """It lists the elements, since on an open brief a model could win by drawing fewer. Some give their sizes too."""
+    with_sizes = rng.random() < _SIZED_SHARE
+    elements = [
+        one.model_copy(update={"box": None, "size": one.box[2:] if one.box and with_sizes else None})
+        for one in layout.elements
+    ]
+    return Brief(
+        id=layout.id, domain=layout.domain, canvas=layout.canvas, elements=elements, relations=layout.relations
     )
 
 

@@ -19,6 +19,10 @@ _LESS, _MORE = (math.log(ratio) for ratio in SAME_SIZE)
 _LOG_RATIOS = ((-math.inf, math.inf), (-math.inf, _LESS), (_LESS, _MORE), (_MORE, math.inf))
 _THIRDS = ((-math.inf, math.inf), (-math.inf, 1 / 3), (1 / 3, 2 / 3), (2 / 3, math.inf))
 _PASSES = 2
+# Below this timestep the boxes have settled, and a nudge would only spoil their alignment.
+_LAST_STEERED = 10
+# Above this one, estimates overlap only because each is the mean of several places.
+_FIRST_PARTED = 150
 
 
 def _outside(values: Tensor, bands: tuple[tuple[float, float], ...], codes: Tensor, clearance: float) -> Tensor:
@@ -75,3 +79,20 @@ def resolve_overlaps(
     moves = shares[..., None] * (back - forth).sign() * depths * (depths == depths.amin(dim=-1, keepdim=True))
     centres = slots[..., -4:-2] + 2 * strength * moves.sum(dim=2)
     return torch.where(given, slots, torch.cat([slots[..., :-4], centres, slots[..., -2:]], dim=-1))
+
+
+def steered(
+    estimate: SlotBatch,
+    timesteps: Tensor,
+    given: MaskBatch,
+    relations: RelationBatch,
+    apart: Tensor,
+    strength: float,
+    *,
+    has_relations: bool = True,
+) -> SlotBatch:
+    """With the nudges that suit its timestep."""
+    now = timesteps[:, None, None]
+    nudged = apply_guidance(estimate, given, relations, strength) if has_relations else estimate
+    nudged = torch.where(now < _FIRST_PARTED, resolve_overlaps(nudged, given, relations, apart, strength), nudged)
+    return torch.where(now > _LAST_STEERED, nudged, estimate)

@@ -13,10 +13,10 @@ from safetensors.torch import load_model, save_model
 from layoutloop.diffusion.additions import new_network
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
 from layoutloop.diffusion.counting import with_drawn_count
-from layoutloop.diffusion.guidance import apply_guidance, resolve_overlaps
+from layoutloop.diffusion.guidance import steered
 from layoutloop.diffusion.network import EncodedCanvas, SlotBatch
 from layoutloop.diffusion.noise import levels, timestep_of
-from layoutloop.diffusion.sampling import Denoiser, sample
+from layoutloop.diffusion.sampling import Denoiser, sample, sample_distilled
 from layoutloop.errors import UserError
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.records import Brief, Layout
@@ -27,10 +27,6 @@ from layoutloop.training.runtime import Runtime
 _BATCH_SIZES = {"cpu": 96, "cuda": 512}
 _WEIGHTS = "model.safetensors"
 _NO_POSTERS = "add a source of posters"
-# Below this timestep the boxes have settled, and a nudge would only spoil their alignment.
-_LAST_STEERED = 10
-# Above this one, estimates overlap only because each is the mean of several places.
-_FIRST_PARTED = 150
 # Those of a model whose manifest names none. Stored models depend on this list, so it never changes.
 _USUAL_ADDITIONS = [
     "messages",
@@ -53,6 +49,7 @@ class LayoutDiffusion:
         self.network = new_network(config, codec.classes, codec.slots).to(runtime.device)
         self.picture_size = (config.picture_width, config.picture_height)
         self.layering: Mapping[str, Conventions] = {}  # by domain
+        self.timesteps: Sequence[int] = ()  # those that it is distilled to, if it is
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutDiffusion":
@@ -67,6 +64,7 @@ class LayoutDiffusion:
         if manifest["relations"]:
             model.network.add_relation_injection()
         model.layering = {name: Conventions(**one) for name, one in manifest.get("layering", {}).items()}
+        model.timesteps = manifest.get("timesteps", ())
         load_model(model.network, folder / _WEIGHTS)
         return model
 
@@ -75,6 +73,8 @@ class LayoutDiffusion:
         relations = self.network.relation_injection is not None
         if self.layering:
             entries["layering"] = {name: one.model_dump(exclude_defaults=True) for name, one in self.layering.items()}
+        if self.timesteps:
+            entries["timesteps"] = list(self.timesteps)
         network = self.config.model_dump(exclude={"additions"} if self.config.additions == _USUAL_ADDITIONS else None)
         write_manifest(folder, network=network, codec=asdict(self.codec), relations=relations, **entries)
 
@@ -99,13 +99,16 @@ class LayoutDiffusion:
     ) -> list[Layout]:
         """One raw sample for each brief, under whatever mix of constraints it has. Each has noise of its own."""
         rngs = iter(np.random.default_rng(seed).spawn(len(briefs)))
-        shape = (sampler.steps, self.codec.slots, self.codec.classes + 4)
+        shape = (len(self.timesteps) or sampler.steps, self.codec.slots, self.codec.classes + 4)
 
         def draw(batch: Sequence[Brief]) -> SlotBatch:
             own = [next(rngs) for _ in batch]
-            noise = np.stack([rng.standard_normal(shape, dtype=np.float32) for rng in own], axis=1)
+            drawn = np.stack([rng.standard_normal(shape, dtype=np.float32) for rng in own], axis=1)
+            noise = torch.from_numpy(drawn).to(self.runtime.device)
             denoise = self.denoiser(batch, sampler, [rng.random() for rng in own])
-            return sample(denoise, torch.from_numpy(noise).to(self.runtime.device), sampler)
+            if self.timesteps:
+                return sample_distilled(denoise, noise, sampler, self.timesteps)
+            return sample(denoise, noise, sampler)
 
         return self._in_batches(briefs, draw)
 
@@ -147,14 +150,10 @@ class LayoutDiffusion:
                 return torch.where(given, values, network(noisy, timesteps, canvas, values, given, relations))
 
         def steer(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
-            estimate, now = denoise(noisy, timesteps), timesteps[:, None, None]
-            nudged = estimate if relations is None else apply_guidance(estimate, given, matrix, sampler.steering)
-            nudged = torch.where(
-                now < _FIRST_PARTED, resolve_overlaps(nudged, given, matrix, apart, sampler.steering), nudged
-            )
-            return torch.where(now > _LAST_STEERED, nudged, estimate)
+            estimate, is_related = denoise(noisy, timesteps), relations is not None
+            return steered(estimate, timesteps, given, matrix, apart, sampler.steering, has_relations=is_related)
 
-        kept_apart = self._kept_apart
+        kept_apart = self.kept_apart
         apart = torch.stack([kept_apart[brief.domain] for brief in briefs]).to(given.device)
         return steer if sampler.steering else denoise
 
@@ -166,7 +165,7 @@ class LayoutDiffusion:
         return [number for number, label in labels if any(one.role_of(label) == "container" for one in known)]
 
     @property
-    def _kept_apart(self) -> dict[str, torch.Tensor]:
+    def kept_apart(self) -> dict[str, torch.Tensor]:
         """For each domain, the pairs of classes whose boxes may not lie on each other."""
         one_of_each = Brief(canvas={"width": 1, "height": 1}, elements=[{"label": one} for one in self.codec.labels])
         tables = {}

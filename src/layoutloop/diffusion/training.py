@@ -93,7 +93,7 @@ def encode_example(model: LayoutDiffusion, layout: Layout) -> Example:
     }
 
 
-def _element_count(example: Example) -> int:
+def element_count(example: Example) -> int:
     return int((example["slots"][:, EMPTY] == 0).sum())
 
 
@@ -128,7 +128,7 @@ def fit(
     def example_of(row: int) -> Example:
         return encode_example(model, layouts[row] if row < len(layouts) else known[row - len(layouts)])
 
-    examples = StoredExamples("layouts", len(layouts) + len(known), example_of, _element_count, model.runtime)
+    examples = StoredExamples("layouts", len(layouts) + len(known), example_of, element_count, model.runtime)
 
     def collate(rows: list[int], rng: np.random.Generator) -> dict[str, Tensor]:
         return masked_batch([examples[row] for row in rows], task_weights, relation_shares, rng)

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from layoutloop.params.data import SourceName
 from layoutloop.params.section import Group, Section, Share
@@ -77,12 +85,16 @@ class LossWeights(Group):
     shortfall: NonNegativeFloat
 
 
+TaskWeights = Annotated[dict[Literal[PretrainingTask, "relation"], NonNegativeFloat], AfterValidator(_with_a_task)]
+RelationShares = Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)]
+
+
 class LoraParams(Section):
     key = "diffusion_lora"
     rank: PositiveInt
     scale: PositiveFloat
-    task_weights: Annotated[dict[Literal[PretrainingTask, "relation"], NonNegativeFloat], AfterValidator(_with_a_task)]
-    relation_shares: Annotated[list[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1)]
+    task_weights: TaskWeights
+    relation_shares: RelationShares
     loss_weights: LossWeights
     low_noise_share: Share
     size_margin: PositiveFloat
@@ -102,6 +114,31 @@ class DiffusionAlignmentParams(Section):
     fault_cost: NonNegativeFloat
     tie: Share
     least_area: Share
+    own_layouts: bool
+    revisions: NonNegativeInt
+    imitation: NonNegativeFloat
+    train: TrainParams
+
+
+def _falling(timesteps: list[int]) -> list[int]:
+    if timesteps != sorted(set(timesteps), reverse=True):
+        raise ValueError("list them from the noisiest down, each once")
+    return timesteps
+
+
+class DistillationWeights(Group):
+    critic: NonNegativeFloat
+    teacher: NonNegativeFloat
+    faults: NonNegativeFloat
+
+
+class DistillationParams(Section):
+    key = "distil_diffusion"
+    timesteps: Annotated[list[Annotated[int, Field(ge=0, le=999)]], AfterValidator(_falling)]
+    briefs: PositiveInt
+    task_weights: TaskWeights
+    relation_shares: RelationShares
+    loss_weights: DistillationWeights
     train: TrainParams
 
 

@@ -12,9 +12,13 @@ from layoutloop.store.atomic import read_json
 Report = Mapping[str, Any]
 Rows = list[dict[str, Any]]
 
-SHOWN_REPORTS = ("data", "rubric", "audit", "annotation", "labels", "evaluator", "alignment", "generator", "diffusion")
+SHOWN_REPORTS = (
+    *("data", "rubric", "audit", "annotation", "labels"),
+    *("evaluator", "alignment", "generator", "diffusion", "distillation"),
+)
 
 _DIFFUSION_MEASURES = ("occ", "rea", "ove", "und_l", "und_s", "vio", "fid", "covered_area", "refused")
+_DISTILLATION_MEASURES = ("pass_rate", "qualified", "occ", "und_s", "vio", "fid", "diversity", "covered_area")
 _ALIGNMENT_MEASURES = ("pass_rate", "layout_reward", "diversity", "covered_area", "elements")
 _CURVE_MEASURES = ("temperature", "pass_rate", "qualified", "diversity", "covered_area")
 _SPLIT_COUNTS = ("origin", "read", "rejected", "duplicates", "leaked", "train", "calibration", "test")
@@ -115,6 +119,11 @@ def _diffusion(report: Report) -> Rows:
     return [{"task": task, **row} for task, states in entries for row in _rows("state", states, _DIFFUSION_MEASURES)]
 
 
+def _distillation(report: Report) -> Rows:
+    tasks = report["tasks"].items()
+    return [{"task": task, **row} for task, models in tasks for row in _rows("model", models, _DISTILLATION_MEASURES)]
+
+
 TABLES = {
     "data": _data,
     "audit": _audits,
@@ -124,6 +133,7 @@ TABLES = {
     "alignment": _alignment,
     "generator": _generator,
     "diffusion": _diffusion,
+    "distillation": _distillation,
 }
 # Further tables of the report `alignment`.
 CURVES = {f"{model}_curve": partial(_curve, model) for model in ("generator", "diffusion")}

@@ -18,6 +18,9 @@ generator: {name: generator, meaning: "The vision-language model that writes a l
 aligned: {name: aligned, meaning: "The generator after alignment."}
 diffusion: {name: diffusion, meaning: "The diffusion model, which places all boxes at once."}
 diffusion-aligned: {name: diffusion-aligned, meaning: "The diffusion model after alignment."}
+diffusion-distilled: {name: diffusion-distilled, meaning: "The diffusion model that samples in a few steps."}
+teacher: {name: teacher, meaning: "The model that was distilled, with all of its steps."}
+undistilled: {name: undistilled, meaning: "The baseline: the teacher as it is, with only the distilled model's steps."}
 
 accuracy: {name: accuracy, better: higher, share: true, meaning: "The share of test labels that the evaluator agrees with. Half of them are qualified, so guessing scores 50%."}
 pairs: {name: pairs in order, better: higher, share: true, meaning: "The share of test pairs in which the evaluator prefers the same layout as the labels. Guessing scores 50%."}

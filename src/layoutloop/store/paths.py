@@ -52,6 +52,7 @@ ALIGNED = Path("data/models/aligned")
 DIFFUSION = Path("data/models/diffusion")
 DIFFUSION_LORA = Path("data/models/diffusion_lora")
 DIFFUSION_ALIGNED = Path("data/models/diffusion_aligned")
+DIFFUSION_DISTILLED = Path("data/models/diffusion_distilled")
 FID = Path("data/models/fid")
 CARD = "README.md"  # in each model's folder
 

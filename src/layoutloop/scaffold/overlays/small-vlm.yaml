@@ -30,6 +30,9 @@ diffusion_lora:
 align_diffusion:
   briefs_per_round: 640
   train: {steps: 300}
+distil_diffusion:
+  briefs: 6000
+  train: {steps: 900, learning_rate: 0.0005}
 fid:
   train: {steps: 1500}
 evaluate_diffusion: {canvases: 1000}

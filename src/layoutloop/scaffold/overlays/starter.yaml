@@ -19,5 +19,6 @@ diffusion:
 diffusion_lora:
   train: {steps: 500}
 align_diffusion: {method: null}
+distil_diffusion: {timesteps: []}
 fid:
   train: {steps: 300}

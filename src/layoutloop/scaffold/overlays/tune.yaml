@@ -18,11 +18,20 @@ align:
   briefs_per_round: 400
   train: {steps: 70}
 diffusion:
-  network: {depth: 4, pair_width: 64}
+  network: {depth: 4, pair_width: 64, patch_size: 16}
   train: {steps: 600, learning_rate: 0.002}
 align_diffusion:
-  rounds: 5
-  briefs_per_round: 300
-  train: {steps: 300}
+  content_weight: 3.0
+  rounds: 3
+  briefs_per_round: 350
+  samples_per_brief: 4
+  tie: 0.4
+  own_layouts: true
+  revisions: 2
+  imitation: 60
+  train: {steps: 280, learning_rate: 0.0015}
+distil_diffusion:
+  briefs: 1200
+  train: {steps: 120}
 evaluate_diffusion: {canvases: 20}
 evaluate: {briefs: 40, calibration_briefs: 10, temperatures: [0.4, 0.7, 1.0]}
