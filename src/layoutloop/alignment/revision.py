@@ -1,6 +1,6 @@
 """Ours: a sample is revised by a designer's plain moves, so that alignment meets a style that the model lacks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from layoutloop.models import Judge
 
 # For each group of boxes that lie on each other, which elements it has. From the top down.
 Blocks = NDArray[np.bool_]
-Move = Callable[[Edges, Blocks, np.random.Generator], None]
 
 _MOSTLY_ON = 0.6
 _MARGIN = 0.03

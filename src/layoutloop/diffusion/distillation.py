@@ -14,8 +14,7 @@ from torch.func import functional_call
 from torch.nn.functional import softplus
 
 from layoutloop.diffusion.briefs import listing_brief
-from layoutloop.diffusion.codec import EMPTY
-from layoutloop.diffusion.counting import with_true_count
+from layoutloop.diffusion.counting import counts_elements, is_given_empty, with_true_count
 from layoutloop.diffusion.critic import Critic, fault_loss
 from layoutloop.diffusion.guidance import steered
 from layoutloop.diffusion.model import LayoutDiffusion
@@ -56,8 +55,8 @@ class DistillationLoss(nn.Module):
         timesteps, apart = self.params.timesteps, self.apart[domains]
         canvas = self.student.image_encoder(pictures, summaries)
         known, miscount = with_true_count(self.student, canvas, clean, given)
-        used = max(int((~(known[..., EMPTY] & (clean[..., EMPTY] > 0))).sum(dim=1).max()), 1)
-        if "element_count" in self.student.sizes.additions:  # the other slots would change nothing
+        if counts_elements(self.student):  # the other slots would change nothing
+            used = max(int((~is_given_empty(clean, known)).sum(dim=1).max()), 1)
             clean, known, relations = clean[:, :used], known[:, :used], relations[:, : used + 1, : used + 1]
         checked, drifts = timesteps[int(torch.randint(len(timesteps), ()))], []
 
