@@ -15,8 +15,8 @@ from measuring import measure
 from ruamel.yaml import YAML
 
 from layoutloop.datasets.synthetic.source import synthesise
-from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.choosing import open_batch
 from layoutloop.labeling.entries import Closing, Log, Posting, Question, Response, Step
 from layoutloop.labeling.ledger import Ledger

@@ -21,8 +21,8 @@ from label_studio_sdk import LabelStudio
 from ruamel.yaml import YAML
 
 from layoutloop.datasets.synthetic.source import synthesise
-from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.snapshot import journal_of, vault_of
+from layoutloop.label_commands.snapshot import journal_of, vault_of
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.choosing import open_batch
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.studio import forms

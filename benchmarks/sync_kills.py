@@ -18,8 +18,8 @@ import httpx
 from label_studio import served_workspace, set_people
 
 from layoutloop.datasets.synthetic.source import synthesise
-from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.entries import Step
 from layoutloop.labeling.journal import LABEL_FILE, Journal
 from layoutloop.labeling.ledger import Ledger

@@ -8,8 +8,8 @@ from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import UserError
 from layoutloop.flows.artifacts import publish_text
-from layoutloop.flows.labels import sync_labels
 from layoutloop.flows.stages import WAITING
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.report.markdown import as_code_block
 from layoutloop.store.graph import Busy
 

@@ -17,7 +17,6 @@ from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay
 from layoutloop.flows.records import if_the_server_answers
 from layoutloop.flows.resources import Claim, Resources
 from layoutloop.flows.run_params import next_run
-from layoutloop.flows.snapshot import merged_journal, take_in_picks
 from layoutloop.flows.stages import (
     NOT_REACHED,
     RAN,
@@ -29,6 +28,7 @@ from layoutloop.flows.stages import (
     reproduce,
 )
 from layoutloop.flows.summary import closing_lines, experiment_in
+from layoutloop.label_commands.snapshot import merged_journal, take_in_picks
 from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import usable_cores
 from layoutloop.store import paths

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from ruamel.yaml import YAML
 
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.labeling.journal import Journal
 from layoutloop.processes import usable_cores
 from layoutloop.store import paths

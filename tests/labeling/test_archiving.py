@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.flows.snapshot import owner_of
+from layoutloop.label_commands.snapshot import owner_of
 from layoutloop.labeling import journal as journal_module
 from layoutloop.labeling.journal import Journal
 from layoutloop.scaffold.git import git

@@ -1,6 +1,6 @@
 """The pictures and the guidelines that people are shown."""
 
-from layoutloop.flows.labels import forms_of
+from layoutloop.label_commands.sync import forms_of
 from layoutloop.report.guidelines import GUIDELINES
 from layoutloop.store import paths
 from tests.builders import candidate_of, layout_of

@@ -6,7 +6,7 @@ import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.evaluation.annotation import annotation_report, audit_rows
-from layoutloop.flows.labels import admit_batches
+from layoutloop.label_commands.sync import admit_batches
 from layoutloop.labeling.agreement import Agreement
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_batches

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.flows.snapshot import merged_journal
+from layoutloop.label_commands.snapshot import merged_journal
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder

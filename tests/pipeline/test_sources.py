@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.labeling.journal import Journal
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest

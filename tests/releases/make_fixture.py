@@ -13,7 +13,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.params.labels import RubricParams
 from tests.builders import coco, own_posters, write_json
 from tests.labeling.team import Judge, annotation, question_of

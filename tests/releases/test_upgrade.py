@@ -6,8 +6,8 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
-from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.scaffold.pipeline import HEADING

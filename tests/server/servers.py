@@ -10,7 +10,7 @@ import httpx
 import uvicorn
 from PIL import Image, ImageDraw
 
-from layoutloop.flows.imports import PickJournal
+from layoutloop.label_commands.imports import PickJournal
 from layoutloop.layout.data_uris import to_data_uri
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.scaffold.git import git

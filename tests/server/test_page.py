@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.ledger import Ledger
 from tests.browser import browser_page, needs_chromium

@@ -6,8 +6,8 @@ from datetime import date
 import pytest
 from filelock import FileLock
 
-from layoutloop.flows import snapshot
-from layoutloop.flows.snapshot import has_new_picks, journal_of, vault_of
+from layoutloop.label_commands import snapshot
+from layoutloop.label_commands.snapshot import has_new_picks, journal_of, vault_of
 from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.importing import withdraw
 from layoutloop.labeling.ledger import Ledger

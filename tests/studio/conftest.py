@@ -1,6 +1,6 @@
 import pytest
 
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES
 from tests.labeling.team import COLLEAGUE, ROSTER, TEAM, Judge, candidates, question_of

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.journal import Journal
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.flows.labels import sync_labels
-from layoutloop.flows.snapshot import journal_of
+from layoutloop.label_commands.snapshot import journal_of
+from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.journal import Journal
 from layoutloop.store import paths
 from layoutloop.store.graph import dvc_environment

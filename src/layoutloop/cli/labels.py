@@ -24,7 +24,7 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, metavar="N")] = 8080, workspace: Workspace = Path()
 ) -> None:
     """Run Label Studio on loopback until Ctrl-C. The first time, it is installed."""
-    from layoutloop.flows.snapshot import vault_of
+    from layoutloop.label_commands.snapshot import vault_of
     from layoutloop.labeling.studio import server
     from layoutloop.store import paths
 
@@ -40,7 +40,7 @@ def sync(
     workspace: Workspace = Path(),
 ) -> None:
     """Collect people's answers, and move each batch on. It also publishes new batches."""
-    from layoutloop.flows.labels import sync_labels
+    from layoutloop.label_commands.sync import sync_labels
     from layoutloop.tasks.stage import log_progress
 
     log_progress()
@@ -60,7 +60,7 @@ def admit(
     workspace: Workspace = Path(),
 ) -> None:
     """Use batches that failed an audit. Each label is weighted by its agreement, and marked as not accepted."""
-    from layoutloop.flows.labels import admit_batches
+    from layoutloop.label_commands.sync import admit_batches
     from layoutloop.tasks.stage import log_progress
 
     log_progress()
@@ -77,7 +77,7 @@ def import_(
     workspace: Workspace = Path(),
 ) -> None:
     """Import your own verdicts or pairs. A CSV has the columns id,qualified[,faults] or better,worse."""
-    from layoutloop.flows.imports import import_file
+    from layoutloop.label_commands.imports import import_file
 
     print(*import_file(workspace.resolve(), file, layouts, credit, labelled_by, origin), sep="\n")
 
@@ -88,7 +88,7 @@ def withdraw(
     workspace: Workspace = Path(),
 ) -> None:
     """Stop using the labels of an import. The journal keeps them."""
-    from layoutloop.flows.imports import withdraw_import
+    from layoutloop.label_commands.imports import withdraw_import
 
     print(withdraw_import(workspace.resolve(), name))
 
@@ -106,7 +106,7 @@ def guidelines(workspace: Workspace = Path()) -> None:
 @app.command()
 def status(workspace: Workspace = Path()) -> None:
     """List the batches and imports, as of the last sync. An open batch has its link, and who it waits for."""
-    from layoutloop.flows.snapshot import cache_of, journal_of
+    from layoutloop.label_commands.snapshot import cache_of, journal_of
     from layoutloop.labeling.journal import Journal
     from layoutloop.labeling.ledger import Ledger
     from layoutloop.labeling.status import describe_batches, describe_imports
@@ -132,7 +132,7 @@ def compare(
     workspace: Workspace = Path(),
 ) -> None:
     """Have people judge several models' layouts blind. That gives each model's Human Pass Rate."""
-    from layoutloop.flows.snapshot import merged_journal, owner_of
+    from layoutloop.label_commands.snapshot import merged_journal, owner_of
     from layoutloop.label_sampling import open_comparison
     from layoutloop.labeling.ledger import Ledger
 

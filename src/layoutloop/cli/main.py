@@ -129,7 +129,7 @@ def deploy(
 def status(workspace: Workspace = Path()) -> None:
     """Say which stages would run, and why."""
     from layoutloop.cli.status import describe_stages
-    from layoutloop.flows.snapshot import has_new_picks
+    from layoutloop.label_commands.snapshot import has_new_picks
 
     print("\n".join(describe_stages(workspace.resolve())))
     if has_new_picks(workspace):

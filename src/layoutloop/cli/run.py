@@ -12,8 +12,8 @@ from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.flows.refusals import keep_refusal
 from layoutloop.flows.server import link_to, own_server, prefect_server, teams_server
 from layoutloop.flows.server_state import IDLE_MINUTES, ServerState
-from layoutloop.flows.snapshot import take_in_picks
 from layoutloop.flows.summary import closing_lines
+from layoutloop.label_commands.snapshot import take_in_picks
 from layoutloop.store.graph import Busy, changes, only_run_in, read_graph, require_workspace
 from layoutloop.tasks.check import check_params
 from layoutloop.tasks.stage import require_upgraded

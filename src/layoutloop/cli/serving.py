@@ -10,7 +10,7 @@ from pathlib import Path
 import uvicorn
 
 from layoutloop.errors import UserError
-from layoutloop.flows.imports import PickJournal
+from layoutloop.label_commands.imports import PickJournal
 from layoutloop.model_sets import ModelSet
 from layoutloop.params.design import ServeParams
 from layoutloop.server.app import create_app

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from layoutloop.errors import UserError
-from layoutloop.flows.snapshot import journal_for_pick, merged_journal
+from layoutloop.label_commands.snapshot import journal_for_pick, merged_journal
 from layoutloop.labeling.entries import Import
 from layoutloop.labeling.importing import import_labels, import_pick, withdraw
 from layoutloop.labeling.label_files import read_label_file

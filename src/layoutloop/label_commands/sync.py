@@ -15,7 +15,7 @@ from layoutloop.errors import UserError
 from layoutloop.export.finishing import finish
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.png import render
-from layoutloop.flows.snapshot import cache_of, merged_journal, owner_of
+from layoutloop.label_commands.snapshot import cache_of, merged_journal, owner_of
 from layoutloop.label_sampling import open_due_batches
 from layoutloop.labeling.batch_sync import BatchSync, journal_responses
 from layoutloop.labeling.cache import stamps
