@@ -1,9 +1,16 @@
 """Drives a workspace as its user does: through the installed commands."""
 
+import atexit
 import hashlib
 import json
+import os
 import re
+import shutil
+import socket
 import subprocess
+import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 from PIL import Image
@@ -11,6 +18,7 @@ from ruamel.yaml import YAML
 
 from layoutloop.store.graph import dvc_environment
 from tests.builders import coco, own_banners, own_posters, write_json
+from tests.pipeline.probe import warm
 
 PROBE = Path(__file__).parent / "probe"
 LICENCE = "ours <script>alert(1)</script> | [only](https://example.invalid)"
@@ -19,12 +27,46 @@ IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "Test"), ("EMAIL", "test@example.invalid"))
 }
+_AT_START = dict(os.environ)
+
+
+@cache
+def _warm_server():
+    address = f"{tempfile.mkdtemp()}/warm"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(address)
+        listener.listen()
+        command = [sys.executable, PROBE / "warm.py", str(listener.fileno())]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "pass_fds": [listener.fileno()]}
+        server = subprocess.Popen(command, cwd=PROBE, env=_AT_START, **pipes)
+    atexit.register(shutil.rmtree, Path(address).parent)
+    atexit.register(server.communicate)
+    return address
+
+
+def environment(cold=False, **variables):
+    """Under it, each stage, `layoutloop` and `dvc` is forked from a warm process, however deep it is started.
+
+    Such a fork is no child of what started it, and a signal to its stand-in kills it. A test of signals, of a tree of
+    processes or of what a command imports asks for a `cold` start.
+    """
+    found = dvc_environment() | {name: str(value) for name, value in variables.items()}
+    if cold or sys.platform != "linux":
+        return found
+    python_path = os.pathsep.join(filter(None, [found.get("PYTHONPATH"), str(PROBE)]))
+    return found | {warm.ADDRESS: _warm_server(), "PYTHONPATH": python_path}
 
 
 def run(folder, *command, expect=0, **variables):
-    environment = dvc_environment() | {name: str(value) for name, value in variables.items()}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=environment(**variables), capture_output=True, text=True)
     assert done.returncode == expect, done.stdout + done.stderr
+    return done
+
+
+def run_stages(folder, *stages, **options):
+    """In this order and without DVC, which then finds them stale. Returns the last one's process."""
+    for stage in stages:
+        done = run(folder, sys.executable, "-m", *f"layoutloop.tasks.{stage}".split("@"), **options)
     return done
 
 

@@ -31,7 +31,16 @@ def kill_once(event, arguments):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-if CONNECTIONS:
-    sys.addaudithook(note_connection)
-if KILLS and "layoutloop.tasks." in "".join(sys.orig_argv[2:3]):
-    sys.addaudithook(kill_once)
+def watch():
+    if CONNECTIONS:
+        sys.addaudithook(note_connection)
+    if KILLS and "layoutloop.tasks." in "".join(sys.orig_argv[2:3]):
+        sys.addaudithook(kill_once)
+
+
+if __name__ == "sitecustomize":
+    if "PROBE_WARM" in os.environ:
+        import warm
+
+        warm.hand_over()
+    watch()

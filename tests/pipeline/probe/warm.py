@@ -1,0 +1,166 @@
+"""Forks commands from a server that has imported the slow libraries, which are most of a small stage's time.
+
+`hand_over` runs as each Python process of a test starts. If that is a stage, `layoutloop`, `dvc` or torchrun, a fork of
+the server takes its arguments, environment and open files, and the process ends as the fork does. The server never
+imports layoutloop, so each fork reads the source that PYTHONPATH names. Only Linux is supported.
+"""
+
+import json
+import os
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+ADDRESS = "PROBE_WARM"
+
+_DVC = "dvc.cli dvc.cli.parser dvc.repo dvc.repo.index dvc.repo.reproduce dvc.repo.status dvc.scm dvc.parsing"
+_MODELS = """
+    pandas pyarrow.parquet pyarrow.dataset scipy.optimize scipy.stats cv2 matplotlib.figure xgboost dvclive
+    torch torch._dynamo torch.distributed.run accelerate datasets peft transformers.trainer great_expectations
+    trl.trainer.sft_trainer trl.trainer.dpo_trainer
+    transformers.models.llava.modeling_llava transformers.models.llava.processing_llava
+"""
+# Python or a library reads these as it starts, so a process that has other values than the server runs on its own.
+_READ_AT_START = ("HF_", "HOME", "XDG_", "LANG", "LC_", "PYTHONIOENCODING", "PYTHONUTF8", "PYTHONHASHSEED")
+
+
+def _command():
+    """Without the interpreter and its -u. None for a program that is not served."""
+    words = sys.orig_argv[1 + (sys.orig_argv[1:2] == ["-u"]) :] or [""]
+    name = words[1] if words[0] == "-m" else Path(words[0]).name
+    is_served = name in ("layoutloop", "dvc", "torch.distributed.run") or name.startswith("layoutloop.tasks.")
+    return words if is_served else None
+
+
+def _setting():
+    return [sys.prefix, {name: value for name, value in os.environ.items() if name.startswith(_READ_AT_START)}]
+
+
+def hand_over():
+    if not (command := _command()) or os.isatty(1):
+        return
+    files = [int(path.name) for path in Path("/proc/self/fd").iterdir() if path.exists()]
+    request = {"command": command, "argv": sys.orig_argv, "files": files, "path": sys.path, "setting": _setting()}
+    request |= {"cwd": str(Path.cwd()), "environment": dict(os.environ), "umask": os.umask(0)}
+    os.umask(request["umask"])
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server:
+        server.connect(os.environ[ADDRESS])
+        socket.send_fds(server, [json.dumps(request).encode()], files)
+        status = json.loads(server.recv(16))
+    if status is None:
+        return
+    if status < 0:
+        os.kill(os.getpid(), -status)
+    os._exit(status)
+
+
+def serve(listener):
+    """Until its standard input closes."""
+    import gc
+    from importlib import import_module
+    from select import select
+
+    setting = _setting()
+    while listener in select([listener, 0], [], [])[0]:
+        client, _ = listener.accept()
+        message, files, *_ = socket.recv_fds(client, 2**18, 64)
+        if message and (request := json.loads(message))["setting"] == setting:
+            gc.disable()
+            is_dvc = "dvc" in (Path(word).name for word in request["command"][:2])
+            for name in (_DVC if is_dvc or request["command"][1:2] == ["init"] else _MODELS).split():
+                import_module(name)
+            gc.freeze()
+            gc.enable()
+            if not os.fork():
+                listener.close()
+                _watch(client, request, files)
+        elif message:
+            client.send(b"null")
+        for file in (client.detach(), *files):
+            os.close(file)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+    with suppress(ChildProcessError):  # which also counts their CPU time as the tests'
+        while True:
+            os.wait()
+
+
+def _watch(client, request, files):
+    """Tells the client how its fork ended, or kills the fork if the client ends first."""
+    import signal
+    from select import select
+
+    ended, ending = os.pipe()
+    signal.signal(signal.SIGCHLD, lambda *_: os.write(ending, b"."))
+    if not (fork := os.fork()):
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for file in (client.detach(), ended, ending):
+            os.close(file)
+        _run(request, files)
+    for file in files:
+        os.close(file)
+    if ended not in select([client, ended, 0], [], [])[0]:
+        os.killpg(fork, signal.SIGKILL)
+    status = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
+    with suppress(OSError):
+        client.send(str(status).encode())
+    os._exit(0)
+
+
+def _become(request, files):
+    import fcntl
+
+    os.setpgid(0, 0)
+    spare = [fcntl.fcntl(file, fcntl.F_DUPFD, max(request["files"]) + 1) for file in files]
+    for file in files:
+        os.close(file)
+    for file, number in zip(spare, request["files"], strict=True):
+        os.dup2(file, number)
+        os.close(file)
+    os.chdir(request["cwd"])
+    os.umask(request["umask"])
+    os.environ.clear()
+    os.environ.update(request["environment"])
+    sys.orig_argv, sys.path[:] = request["argv"], request["path"]
+    sys.stdout.reconfigure(line_buffering="PYTHONUNBUFFERED" in os.environ or request["argv"][1] == "-u")
+
+
+def _run(request, files):
+    """It ends as the interpreter would, but without the seconds that unloading torch takes."""
+    import atexit
+    import runpy
+    import threading
+    import traceback
+
+    status = 0
+    try:
+        _become(request, files)
+        runpy.run_path(str(Path(__file__).with_name("sitecustomize.py")))["watch"]()
+        first, *arguments = request["command"]
+        if first == "-m":
+            sys.argv = arguments
+            runpy.run_module(arguments[0], run_name="__main__", alter_sys=True)
+        else:
+            sys.argv = request["command"]
+            runpy.run_path(first, run_name="__main__")
+    except SystemExit as end:
+        status = end.code or 0
+        if not isinstance(status, int):
+            print(status, file=sys.stderr)
+            status = 1
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+    try:
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(status)
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])))
