@@ -203,9 +203,13 @@ def test_label_studio_gives_the_latest_annotation_with_its_transcriptions():
     assert read.counts["unannotated"] == 1
 
 
-def test_label_studios_json_min():
+def test_label_studios_json_min_gives_each_tasks_latest_row():
     flat = {**region(rectanglelabels=["text"])["value"], "original_width": 200, "original_height": 300}
-    write_json(Path("min.json"), [{"id": 1, "image": "a.png", "label": [flat]}, {"id": 2, "image": "b.png"}])
+    first, latest, second = (
+        {"id": 1, "image": "a.png", "label": [{**flat, "x": x}], "updated_at": f"2026-01-0{day}"}
+        for x, day in ((30, 1), (10, 3), (20, 2))
+    )
+    write_json(Path("min.json"), [first, latest, {"id": 2, "image": "b.png"}, second])
     read = Read(HERE, "label-studio")
     assert (read.boxes, read.counts) == ({"min/1": [BOX]}, {"read": 1, "unannotated": 1})
 

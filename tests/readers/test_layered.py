@@ -7,11 +7,16 @@ import pytest
 from PIL import Image
 from pptx import Presentation
 from pptx.dml.color import RGBColor
+from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.enum.shapes import MSO_SHAPE
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
 from psd_tools import PSDImage
 from psd_tools.constants import Tag
 from psd_tools.psd.descriptor import Descriptor, DescriptorBlock, Double, Integer, String
 from psd_tools.psd.tagged_blocks import TaggedBlock, TypeToolObjectSetting
+from psd_tools.psd.vector import ClosedKnotLinked, ClosedPath, VectorMaskSetting
+from psd_tools.psd.vector import Path as VectorPath
 
 from layoutloop.export.finishing import finish
 from layoutloop.export.slides import pptx
@@ -110,10 +115,112 @@ def test_the_masters_colour_and_shapes_are_the_background():
     slide.shapes.add_textbox(*emu(10, 10, 50, 50)).text = "Hello"
     assert read_deck(deck).kept[0].pictures.image is None
     wedge = slide.shapes.build_freeform(*emu(0, 600)).add_line_segments([emu(960, 720), emu(0, 720)]).convert_to_shape()
+    wedge.fill.solid()
+    wedge.fill.fore_color.theme_color = MSO_THEME_COLOR.ACCENT_1
     deck.slide_master.shapes.element.append(wedge.element)
     (one,) = read_deck(deck).kept
     assert (one.layout.labels, colours(one.pictures.image)) == (["text"], {RED, (0x4F, 0x81, 0xBD)})
     assert open_picture(one.pictures.image).getpixel((900, 620)) == RED
+
+
+def on_background(xml, image=None):
+    """A slide of 960 x 720 with a text. `BLIP` in its background's XML stands for the image."""
+    deck, slide = new_slide()
+    slide.shapes.add_textbox(*emu(10, 10, 50, 50)).text = "Sale"
+    _, relation = slide.part.get_or_add_image_part(BytesIO(encode_picture(image or halves())))
+    xml = xml.replace("BLIP", f'a:blip r:embed="{relation}"')
+    xml = xml if xml.startswith("<p:") else f"<p:bgPr>{xml}</p:bgPr>"
+    slide.element.cSld.insert(0, parse_xml(f"<p:bg {nsdecls('p', 'a', 'r')}>{xml}</p:bg>"))
+    return deck, slide
+
+
+def blip(effect="", mode="<a:stretch/>"):
+    return f"<a:blipFill><BLIP>{effect}</a:blip>{mode}</a:blipFill>"
+
+
+def stretch(margins):
+    return f"<a:stretch><a:fillRect {margins}/></a:stretch>"
+
+
+def gradient(direction):
+    stops = '<a:gs pos="0"><a:prstClr val="red"/></a:gs><a:gs pos="100000"><a:srgbClr val="0000FF"/></a:gs>'
+    return f"<a:gradFill><a:gsLst>{stops}</a:gsLst>{direction}</a:gradFill>"
+
+
+WHITE = (255, 255, 255)
+BROWNS = '<a:duotone><a:srgbClr val="301000"/><a:srgbClr val="604020"/></a:duotone>'
+CLEAR_RED = (
+    '<a:clrChange><a:clrFrom><a:srgbClr val="FF0000"/></a:clrFrom>'
+    '<a:clrTo><a:srgbClr val="FF0000"><a:alpha val="0"/></a:srgbClr></a:clrTo></a:clrChange>'
+)
+BACKGROUNDS = {
+    "cropped by fillRect": (blip(mode=stretch('r="-50000"')), {(680, 9): RED, (760, 9): BLUE}),
+    "inset by fillRect": (blip(mode=stretch('l="50000"')), {(470, 9): WHITE, (490, 9): RED, (760, 9): BLUE}),
+    "both crops": (blip(mode='<a:srcRect l="50000"/>' + stretch('l="50000"')), {(470, 9): WHITE, (490, 9): BLUE}),
+    "tiled": (blip(mode="<a:tile/>"), {(10, 9): RED, (30, 9): BLUE, (50, 700): RED}),
+    "tiles scaled and flipped": (blip(mode='<a:tile sx="200000" flip="x"/>'), {(30, 9): RED, (90, 9): BLUE}),
+    "tiles moved": (blip(mode='<a:tile algn="ctr" tx="95250"/>'), {(485, 9): RED, (495, 9): BLUE}),
+    # Red has 30% of white's brightness, and blue 11%.
+    "duotone": (blip(BROWNS), {(9, 9): (62, 30, 10), (950, 9): (53, 21, 4)}),
+    "grey": (blip("<a:grayscl/><a:lum/>"), {(9, 9): (76, 76, 76)}),
+    "a clear colour": (blip(CLEAR_RED), {(9, 9): WHITE, (950, 9): BLUE}),
+    "from a corner": (
+        gradient('<a:path path="circle"><a:fillToRect l="100000" t="100000"/></a:path>'),
+        {(959, 719): RED, (0, 0): BLUE, (959, 0): (102, 0, 153)},
+    ),
+    "at 45 degrees": (gradient('<a:lin ang="2700000" scaled="0"/>'), {(0, 0): RED, (959, 0): (109, 0, 146)}),
+    # The theme's third fill style in its first accent is 3F80CD to 9BC1FF, upwards.
+    "a fill style": (
+        '<p:bgRef idx="3"><a:schemeClr val="accent1"/></p:bgRef>',
+        {(9, 719): (0x3F, 0x80, 0xCD), (9, 0): (0x9B, 0xC1, 0xFF)},
+    ),
+    # White at the centre, and 30% of its light in the corners.
+    "a background style": (
+        '<p:bgRef idx="1003"><a:schemeClr val="bg1"/></p:bgRef>',
+        {(480, 360): WHITE, (0, 0): (149, 149, 149)},
+    ),
+}
+
+
+@pytest.mark.parametrize(("xml", "expected"), BACKGROUNDS.values(), ids=BACKGROUNDS)
+def test_a_background_is_drawn_as_its_fill_says(xml, expected):
+    read = read_deck(on_background(xml)[0])
+    background = open_picture(read.kept[0].pictures.image)
+    for point, colour in expected.items():
+        assert background.getpixel(point) == pytest.approx(colour, abs=2), point
+    assert read.counts == {"read": 1}
+
+
+def test_what_cannot_be_drawn_is_counted_and_named(caplog):
+    deck, slide = on_background(blip('<a:lum bright="70000"/>'))
+    add_picture(slide.shapes, halves(), 100, 100, 80, 40).auto_shape_type = MSO_SHAPE.HEART
+    assert read_deck(deck).counts == {"read": 1, "effects_not_drawn": 2}
+    assert "deck.pptx: not drawn: heart, lum" in caplog.text
+    linked, _ = on_background('<a:blipFill><a:blip r:link="rId9"/></a:blipFill>')
+    assert read_deck(linked).counts == {"read": 1, "background_shapes_not_drawn": 1}
+
+
+def test_a_shape_filled_with_the_background_shows_it_through_what_lies_between():
+    deck, slide = on_background(blip())
+    add_picture(slide.shapes, Image.new("RGB", (8, 8), GREEN), 0, 0, 960, 720)
+    slide.shapes.add_shape(MSO_SHAPE.OVAL, *emu(0, 0, 960, 720)).element.set("useBgFill", "1")
+    slide.shapes.add_textbox(*emu(10, 10, 50, 50)).text = "Sale"
+    background = open_picture(read_deck(deck).kept[0].pictures.image)
+    assert [background.getpixel(point) for point in ((5, 5), (200, 360), (760, 360))] == [GREEN, RED, BLUE]
+
+
+def test_a_slide_number_field_gives_each_slides_own_number():
+    deck, first = new_slide()
+    deck.element.set("firstSlideNum", "7")
+    number = first.shapes.add_textbox(*emu(900, 680, 50, 30))
+    number.text = "Page "
+    field = f'<a:fld {nsdecls("a")} id="{{1}}" type="slidenum"><a:t>#</a:t></a:fld>'
+    number.element.xpath(".//a:p")[0].append(parse_xml(field))
+    first.slide_layout.shapes.element.append(number.element)
+    for slide in (first, deck.slides.add_slide(first.slide_layout)):
+        slide.shapes.add_textbox(*emu(10, 10, 50, 50)).text = "Sale"
+    numbers = [one.layout.elements[0] for one in read_deck(deck).kept]
+    assert [(one.text, one.role) for one in numbers] == [("Page 7", "small_print"), ("Page 8", "small_print")]
 
 
 def exported(size, background):
@@ -207,6 +314,18 @@ def test_a_psd_gives_its_copy_its_pictures_and_a_clean_background(mode, depth):
     )
     assert colours(read.kept[0].pictures.image) == {GREEN}
     assert read.counts == {"read": 1, "hidden_layers": 1, "layers_off_the_canvas": 1}
+
+
+@pytest.mark.parametrize("mode", ["RGB", "CMYK"])
+def test_a_photograph_shows_only_inside_its_vector_mask(mode):
+    document = PSDImage.new(mode, (100, 100))
+    add_layer(document, halves((20, 20)), "badge", 5, 5)
+    corners = [(0.5, 0.5), (0.5, 0.9), (0.9, 0.9), (0.9, 0.5)]
+    outline = ClosedPath(items=[ClosedKnotLinked(corner, corner, corner) for corner in corners])
+    mask = VectorMaskSetting(path=VectorPath([outline]))
+    set_block(add_layer(document, halves((100, 100)), "photograph"), Tag.VECTOR_MASK_SETTING1, mask)
+    document.save("ad.psd")
+    assert Read(Path(), "psd").boxes == {"ad": [("picture", 5, 5, 20, 20), ("picture", 50, 50, 40, 40)]}
 
 
 def test_each_artboard_is_a_layout_and_a_photograph_shows_only_in_its_frame():

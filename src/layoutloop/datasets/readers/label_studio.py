@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from layoutloop.datasets.readers.annotation_files import PICTURE_SUFFIXES, annotation_files, named_split
@@ -33,9 +34,7 @@ def read_label_studio(reading: Reading) -> Iterator[Read]:
     folders = PictureFolders(reading, reading.root, OWN_FOLDERS)
     for path in annotation_files(reading, ".json"):
         file, split, tasks = reading.name_of(path), named_split(reading, path), 0
-        for key, task in json_items(path):
-            if key is not None or not isinstance(task, dict) or not {"id", "data"} & task.keys():
-                break
+        for task in _tasks(path):
             tasks += 1
             record = f"{file[: -len(path.suffix)]}/{identifier(task.get('id', tasks))}"
             try:
@@ -46,6 +45,20 @@ def read_label_studio(reading: Reading) -> Iterator[Read]:
                 yield Unusable("a task that is not as Label Studio writes it", repr(error)).of(file, record)
         if not tasks:
             reading.notes.append(f"{file} is no list of tasks")
+
+
+def _tasks(path: Path) -> Iterator[Fields]:
+    """JSON-MIN has a row for each annotation, of which a task's latest is kept."""
+    rows = defaultdict[str, list[Fields]](list)
+    for key, task in json_items(path):
+        if key is not None or not isinstance(task, dict) or not {"id", "data"} & task.keys():
+            break
+        if isinstance(task.get("data"), dict) or "id" not in task:
+            yield task
+        else:
+            rows[identifier(task["id"])].append(task)
+    for annotations in rows.values():
+        yield max(annotations, key=lambda row: str(row.get("updated_at") or row.get("created_at") or ""))
 
 
 def _layout(task: Fields, reading: Reading, folders: PictureFolders, raw: RawLayout) -> RawLayout:

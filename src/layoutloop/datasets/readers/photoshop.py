@@ -1,5 +1,6 @@
 """Photoshop files: a layout for each artboard, or for the whole file if it has none."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from PIL import Image
 from psd_tools import PSDImage
 from psd_tools.api.layers import AdjustmentLayer
 from psd_tools.composite import composite
+from psd_tools.composite.adjustments import ADJUSTMENT_FUNC
 from psd_tools.constants import BlendMode
 
 from layoutloop.datasets.readers.layers import (
@@ -30,6 +32,8 @@ _SHAPES = ("shape", "solidcolorfill", "gradientfill")
 # Of 255. Anything fainter, such as what an eraser has left, does not widen a layer's box.
 _FAINTEST = 8
 _LINE_BREAKS = str.maketrans("\r\x03", "\n\n")
+
+logger = logging.getLogger(__name__)
 
 
 def read_psd(reading: Reading) -> Iterator[Read]:
@@ -108,16 +112,24 @@ class _Canvas:
         """With their blend modes, and with the adjustment layers. A plain colour is a blank canvas."""
         parts = [part for layer in layers for part in _with_clipped(layer.source)]
         parts += [one for one in self.root.descendants() if isinstance(one, AdjustmentLayer) and not one.clipping]
+        for one in parts:
+            if isinstance(one, AdjustmentLayer) and one.is_visible() and one.kind not in ADJUSTMENT_FUNC:
+                self.reading.counts["effects_not_drawn"] += 1
+                logger.warning('Not drawn: the adjustment layer "%s" (%s)', one.name, one.kind)
         picture = self._rendered(self.frame, _only(parts))
         if all(layer.kind == "shape" for layer in layers) and picture.getcolors(1):
             return None
         return picture.resize(pixel_size(self.frame, scale_of(self.size)))
 
     def _rendered(self, window: Any, is_wanted: Callable[[Any], bool], **backdrop: float) -> Image.Image:
-        picture = self.root.composite(viewport=window, layer_filter=is_wanted, **backdrop)
+        # psd-tools applies a picture's vector mask only when forced, which also redraws shapes less exactly.
+        force = any(
+            is_wanted(one) and one.kind not in _SHAPES and one.has_vector_mask() for one in self.root.descendants()
+        )
+        picture = self.root.composite(viewport=window, layer_filter=is_wanted, force=force, **backdrop)
         rendered = picture.convert("RGBA")
         if not picture.has_transparency_data:  # Pillow has no CMYK with alpha
-            alpha = composite(self.root, viewport=window, layer_filter=is_wanted)[2]
+            alpha = composite(self.root, viewport=window, layer_filter=is_wanted, force=force)[2]
             opaque = np.ones_like(alpha) if not backdrop else alpha
             rendered.putalpha(Image.fromarray((255 * opaque[..., 0]).round().astype(np.uint8)))
         return rendered

@@ -1,8 +1,10 @@
 """PowerPoint files: a layout for each slide, at 96 pixels to the inch."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -49,6 +51,10 @@ _IN_MASTER = {"title": "title", "ctrTitle": "title", "dt": "dt", "ftr": "ftr", "
 _USUAL_INSETS = {"lIns": 91_440, "tIns": 45_720, "rIns": 91_440, "bIns": 45_720}
 # In pixels: a shape that an office program has only saved again moves less.
 _UNMOVED = 0.25
+_NUMBER_FIELD = "p:txBody/a:p/a:fld[@type='slidenum']"
+_LONE_DATE_FIELD = "p:txBody[not(a:p/a:r)]/a:p/a:fld[starts-with(@type, 'datetime')]"
+
+logger = logging.getLogger(__name__)
 
 
 def read_pptx(reading: Reading) -> Iterator[Read]:
@@ -68,24 +74,47 @@ def _pages(path: Path, reading: Reading) -> Iterator[Page]:
         size, to_pixels = tags.size, np.diag([1 / tags.emu_a_pixel, 1 / tags.emu_a_pixel, 1])
     if not len(deck.slides):
         reading.notes.append(f"{reading.name_of(path)} has no slides")
+    first_number, missed = int(deck.element.get("firstSlideNum", 1)), set[str]()
     for number, slide in enumerate(deck.slides, start=1):
         if slide.element.get("show") in _OFF:
             reading.counts["hidden_slides"] += 1
             continue
         if len(slide.element.xpath(".//p:cNvPr")) > MOST_LAYERS:
             raise Unusable(f"a canvas with over {MOST_LAYERS:,} layers", f"slide {number}")
-        reader = _Slide(slide, size, reading)
+        reader = _Slide(slide, first_number + number - 1, size, to_pixels[0, 0], reading)
         own = reader.layers(slide.shapes, to_pixels)
         own = _as_exported(own, tags, reader.frame) if tags else own
         layers = [*reader.template_layers(to_pixels), *own] if own else []
         yield Page(str(number), size, layers, reader.background, tags.domain if tags else None)
+        reading.counts.update("effects_not_drawn" for _ in reader.theme.missed)
+        missed |= reader.theme.missed | reader.undrawn
+    if missed:
+        logger.warning("%s: not drawn: %s", reading.name_of(path), ", ".join(sorted(missed)))
 
 
 class _Slide:
-    def __init__(self, slide: Any, size: Size, reading: Reading) -> None:
-        self.slide, self.size, self.counts = slide, size, reading.counts
-        self.theme, self.frame, self.scale = Theme(slide), (0, 0, *size), scale_of(size)
-        self.artwork: list[Layer] = []
+    def __init__(self, slide: Any, number: int, size: Size, pixels_an_emu: float, reading: Reading) -> None:
+        self.slide, self.number, self.size, self.counts = slide, number, size, reading.counts
+        self.frame, self.scale = (0, 0, *size), scale_of(size)
+        self.theme = Theme(slide, pixels_an_emu * self.scale)
+        self.artwork, self.undrawn = list[Layer](), set[str]()
+        # Equations, ink and 3D models, which python-pptx passes over.
+        for other in slide.element.xpath("p:cSld/p:spTree//*[local-name()='AlternateContent']/*[1]/*/*/p:cNvPr"):
+            self._count("shapes_not_read", other.get("name", ""))
+
+    def _count(self, what: str, name: str) -> None:
+        self.counts[what] += 1
+        self.undrawn.add(f'"{name}"')
+
+    @cached_property
+    def ground(self) -> Image.Image:
+        """The slide's background fill, on white."""
+        sheet, fill = Image.new("RGBA", pixel_size(self.frame, self.scale), "white"), self.theme.background()
+        if fill and (drawn := self.theme.drawn(fill, sheet.size)):
+            sheet.alpha_composite(drawn)
+        elif fill:
+            self._count("background_shapes_not_drawn", "background")
+        return sheet
 
     def template_layers(self, to_pixels: Matrix) -> list[Layer]:
         """What the master and the layout show. Their texts and pictures are elements, and their shapes background."""
@@ -104,9 +133,10 @@ class _Slide:
     def background(self, layers: list[Layer]) -> Image.Image | None:
         """A plain colour is a blank canvas."""
         fill, layers = self.theme.background(), [*self.artwork, *layers]
-        ground = self.theme.drawn(fill, pixel_size(self.frame, self.scale)) if fill else None
-        self.counts.update("background_shapes_not_drawn" for layer in layers if layer.look is None)
-        picture = flattened([Layer("shape", "", self.frame, ground), *layers], self.frame, self.scale)
+        for layer in layers:
+            if layer.look is None:
+                self._count("background_shapes_not_drawn", layer.name)
+        picture = flattened([Layer("shape", "", self.frame, self.ground), *layers], self.frame, self.scale)
         has_picture = (fill and fill.is_picture) or any(layer.kind == "picture" for layer in layers)
         return picture if has_picture or not picture.getcolors(1) else None
 
@@ -125,12 +155,14 @@ class _Slide:
     def _shape(self, shape: Any, outer: Matrix) -> list[Layer]:
         """A shape with both a fill and a text is two layers."""
         family = self._family(shape)
+        for field in shape.element.xpath(_NUMBER_FIELD):
+            field.get_or_add_t().text = str(self.number)
         copy = shape.text_frame.text.replace("\v", "\n").strip() if shape.has_text_frame else ""
         fill, transform = _fill(family), _first(family, "p:spPr/a:xfrm[a:ext] | p:xfrm[a:ext]")
         is_frame = shape.element.tag == qn("p:graphicFrame")
         # An empty placeholder shows only while the slide is being edited.
         is_prompt = shape.is_placeholder and not (fill and fill.is_picture)
-        is_drawn = fill is not None or _has_outline(family)
+        is_drawn = fill is not None or _shows_background(shape) or _has_outline(family)
         if transform is None or not (copy or is_frame or (is_drawn and not is_prompt)):
             self.counts["empty_layers"] += 1
             return []
@@ -143,8 +175,7 @@ class _Slide:
         layers = [self._drawing(family, fill, place, edges)] if is_drawn else []
         if copy:
             inner = shared_edges(_hull(place @ _inside_margins(family, transform)), self.frame) if is_drawn else edges
-            role = _ROLES.get(_placeholder_kind(shape) or "")
-            layers.append(Layer("text", shape.name, inner or edges, text=copy, role=role, source=edges))
+            layers.append(Layer("text", shape.name, inner or edges, text=copy, role=_role(shape), source=edges))
         return layers
 
     def _family(self, shape: Any) -> list[Any]:
@@ -160,21 +191,42 @@ class _Slide:
     def _drawing(self, family: list[Any], fill: Fill | None, place: Matrix, edges: Edges) -> Layer:
         lengths = np.hypot(*place[:2, :2]) * self.scale
         width, height = np.clip(lengths.round(), 1, 2 * LONGEST_SIDE).astype(int).tolist()
-        look = self.theme.drawn(fill, (width, height)) if fill and lengths.min() > 0 else None
-        is_picture = fill is not None and fill.is_picture
+        is_window = _shows_background(family[0])
+        is_picture, look = fill is not None and fill.is_picture and not is_window, None
+        if is_window and lengths.min() > 0:
+            look = Image.new("RGBA", (width, height), "white")
+        elif fill and lengths.min() > 0:
+            look = self.theme.drawn(fill, (width, height))
         if look is not None:
-            outlined = cut_to_outline(look, _first(family, "p:spPr/a:prstGeom | p:spPr/a:custGeom"))
+            geometry = _first(family, "p:spPr/a:prstGeom | p:spPr/a:custGeom")
+            outlined = cut_to_outline(look, geometry)
+            if outlined is None and is_picture:
+                self.theme.missed.add(geometry.get("prst", "custGeom"))
             look = outlined or (look if is_picture else None)
         if look is not None:
             look = _placed(look, place, edges, self.scale)
+            if is_window:
+                behind = self.ground.crop(tuple(np.multiply(edges, self.scale).tolist())).resize(look.size)
+                behind.putalpha(look.getchannel("A"))
+                look = behind
         elif is_picture:
-            self.counts["pictures_that_cannot_be_decoded"] += 1
+            self._count("pictures_that_cannot_be_decoded", family[0].name)
         layer = Layer("picture" if is_picture else "shape", family[0].name, edges, look, source=edges)
         return replace(layer, is_opaque=is_solid(look), alt_text=_first(family[:1], "*/p:cNvPr/@descr") or "")
 
 
 def _placeholder_kind(shape: Any) -> str | None:
     return next((one.get("type", "obj") for one in shape.element.xpath("*/p:nvPr/p:ph")), None)
+
+
+def _role(shape: Any) -> Role | None:
+    if (kind := _placeholder_kind(shape)) is not None:
+        return _ROLES.get(kind)
+    return "small_print" if shape.element.xpath(f"{_NUMBER_FIELD} | {_LONE_DATE_FIELD}") else None
+
+
+def _shows_background(shape: Any) -> bool:
+    return shape.element.get("useBgFill", "0") not in _OFF
 
 
 def _first(family: list[Any], path: str) -> Any:
