@@ -7,7 +7,6 @@ import torch
 from layoutloop.evaluation.evaluator import balanced, evaluator_report, marks_alone
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.evaluator.processor import visualise
-from layoutloop.evaluator.scoring import load_for_scoring
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Label
@@ -94,7 +93,6 @@ def test_training_learns_and_the_saved_model_scores_the_same(generator, labels, 
     assert evaluator_report(labels, scores)["accuracy"]["overall"] > 0.85
     evaluator.save(tmp_path)
     assert LayoutEvaluator.load(tmp_path, runtime).score(layouts) == pytest.approx(scores, abs=1e-6)
-    assert load_for_scoring(tmp_path, runtime).score(layouts) == pytest.approx(scores, abs=1e-5)
 
 
 def test_marks_grow_with_the_measurement_and_can_be_left_out():

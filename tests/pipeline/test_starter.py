@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 
 import pytest
 
@@ -28,8 +27,7 @@ def test_they_are_small_and_their_cards_say_what_made_them():
 
 def test_outside_any_workspace_they_make_a_poster_and_leave_nothing_else(tmp_path):
     (tmp_path / "params.yaml").write_text("of: another project")
-    command = "import sys; sys.modules['transformers'] = None; from layoutloop.cli.main import main; main()"
-    run(tmp_path, sys.executable, "-c", command, "generate", *TYPED, "--out", "out")  # its import would take seconds
+    run(tmp_path, "layoutloop", "generate", *TYPED, "--out", "out")
     assert {path.name for path in tmp_path.iterdir()} == {"params.yaml", "out"} and (
         tmp_path / "out/poster.png"
     ).exists()

@@ -25,7 +25,6 @@ from layoutloop.designer.reviewing import Reviewer
 from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
-from layoutloop.evaluator.scoring import load_for_scoring
 from layoutloop.export.finishing import Finish, finished, pixel_size
 from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
@@ -222,7 +221,7 @@ class Designer:
         known = in_known_classes(conventions.with_roles(layout), partial(objection_to, self._evaluator.vlm))
         require_known(self._evaluator.vlm, known)
         reward = float(self._evaluator.score([known])[0])
-        reasoning = self._explainer.explain(known) if explain else None
+        reasoning = self._evaluator.explain(known) if explain else None
         effects = self._evaluator.ensemble.effects(known) if self._evaluator.ensemble else []
         factors = tuple(
             Factor(one.name, None if np.isnan(one.value) else round(one.value, 4), round(effect, 2), one.elements)
@@ -261,12 +260,6 @@ class Designer:
 
     @cached_property
     def _evaluator(self) -> LayoutEvaluator:
-        return load_for_scoring(self._set.folder(paths.EVALUATOR), self.runtime)
-
-    @cached_property
-    def _explainer(self) -> LayoutEvaluator:
-        if type(self._evaluator) is LayoutEvaluator:  # a large model is not loaded twice
-            return self._evaluator
         return LayoutEvaluator.load(self._set.folder(paths.EVALUATOR), self.runtime)
 
     def _model(self, name: str) -> LayoutModel:

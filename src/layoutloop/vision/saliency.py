@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from safetensors import SafetensorError
 from scipy.special import expit, logit
+from transformers import Dinov2Model
+from transformers.utils.logging import disable_progress_bar
 
 from layoutloop.errors import UserError
 from layoutloop.params.data import Dinov2
-from layoutloop.vision.dinov2 import Dinov2Network
 
 _MAP_SIDE = 160
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], dtype=np.float32)
@@ -36,10 +37,18 @@ _FINE, _QUICK = _Detail(400, 0.72), _Detail(196, 0.78)
 
 
 @cache
-def load_dinov2(model: Dinov2) -> Dinov2Network:
+def load_dinov2(model: Dinov2) -> Dinov2Model:
+    disable_progress_bar()
+    options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True}
     try:
-        return Dinov2Network.load(model.dinov2, model.revision)
-    except (OSError, ValueError, SafetensorError) as error:
+        # Only the eager attention gives its weights.
+        network, loading = Dinov2Model.from_pretrained(
+            model.dinov2, revision=model.revision, attn_implementation="eager", **options
+        )
+        if loading["missing_keys"]:  # transformers would go on with random weights
+            raise ValueError(f"{model.dinov2} is no DINOv2")
+        return network
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise UserError(
             f"cannot load the model {model.dinov2} ({type(error).__name__}); check the network, or name a "
             "folder that holds it in params.yaml: canvases.saliency, or evaluator.encoder"
@@ -79,7 +88,7 @@ def dinov2_features(model: Dinov2, pictures: Sequence[Image.Image]) -> NDArray[n
     """For each of several pictures of one size: the class token's features, and the patches' mean."""
     pixels = (np.stack(list(map(np.asarray, pictures)), dtype=np.float32) / 255 - _MEAN) / _DEVIATION
     with torch.inference_mode():
-        tokens = load_dinov2(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2))[0]
+        tokens = load_dinov2(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2)).last_hidden_state
     return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1).double().numpy()
 
 
@@ -87,10 +96,11 @@ def _patches(model: Dinov2, picture: Image.Image, count: int) -> tuple[Levels, L
     """Each patch's features, by row and column, and the attention that the class token pays it."""
     network, aspect = load_dinov2(model), min(max(picture.width / picture.height, 1 / 4), 4)
     columns, rows = round((count * aspect) ** 0.5), round((count / aspect) ** 0.5)
-    size = (columns * network.patch_size, rows * network.patch_size)
+    size = (columns * network.config.patch_size, rows * network.config.patch_size)
     pixels = (np.asarray(picture.resize(size), np.float32) / 255 - _MEAN) / _DEVIATION
     with torch.inference_mode():
-        features, attention = network(torch.from_numpy(pixels).permute(2, 0, 1)[None])
+        seen = network(torch.from_numpy(pixels).permute(2, 0, 1)[None], output_attentions=True)
+    features, attention = seen.last_hidden_state, seen.attentions[-1]
     return features[0, 1:].numpy().reshape(rows, columns, -1), attention[0, :, 0, 1:].mean(dim=0).numpy()
 
 

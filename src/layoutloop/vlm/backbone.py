@@ -16,8 +16,18 @@ from transformers import (
 )
 
 from layoutloop.params.generator import Backbone
-from layoutloop.vlm.template import ASSISTANT, CHAT_TEMPLATE, HUMAN, IMAGE, PAD, STOP
 
+PAD, STOP, IMAGE = "<pad>", "<stop>", "<image>"
+HUMAN, ASSISTANT = "Human: ", "\nAssistant: "
+# Uni-Layout, Eq. 1.
+CHAT_TEMPLATE = (
+    "{% for message in messages %}"
+    f"{{{{ {HUMAN!r} if message.role == 'user' else {ASSISTANT!r} }}}}"
+    f"{{% for part in message.content %}}{{{{ {IMAGE!r} if part.type == 'image' else part.text }}}}{{% endfor %}}"
+    f"{{{{ {STOP!r} if message.role == 'assistant' else '' }}}}"
+    "{% endfor %}"
+    f"{{{{ {ASSISTANT!r} if add_generation_prompt else '' }}}}"
+)
 _TEXT_TOKENS = 512
 NUMBERS = [str(number) for number in range(100)]
 

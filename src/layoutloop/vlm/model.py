@@ -119,10 +119,7 @@ class LayoutVLM:
         if runtime.device.type == "cpu":
             # PyTorch's fused CPU attention is the slower one at these lengths.
             model.set_attn_implementation("eager")
-        self._set_up_prompts(tokens, picture_size, self.tokenizer.convert_tokens_to_ids)
-        self._frames = {with_picture: self._frame(with_picture) for with_picture in (False, True)}
-
-    def _set_up_prompts(self, tokens: LayoutTokens, picture_size: int, id_of: Callable[[str], int]) -> None:
+        id_of = self.tokenizer.convert_tokens_to_ids
         self.pretrained: str | None = None
         self.true_colours, self.opening = False, list[int]()
         self.tokens, self.picture_size = tokens, picture_size
@@ -130,10 +127,7 @@ class LayoutVLM:
         self.coordinate_ids = np.array([list(map(id_of, tokens.coordinates(axis))) for axis in "xy"])
         self.element_ids = {label: list(map(id_of, names)) for label, names in tokens.elements().items()}
         self.text = lru_cache(maxsize=4096)(self._text)
-
-    def _restore(self, manifest: dict[str, Any]) -> None:
-        self.pretrained = manifest["pretrained"]
-        self.true_colours, self.opening = manifest.get("true_colours", False), manifest.get("opening", [])
+        self._frames = {with_picture: self._frame(with_picture) for with_picture in (False, True)}
 
     @classmethod
     def extend(cls, model: Any, processor: Any, tokens: LayoutTokens, size: int, runtime: Runtime) -> "LayoutVLM":
@@ -181,7 +175,8 @@ class LayoutVLM:
         model = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
         processor = AutoProcessor.from_pretrained(folder)
         vlm = cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
-        vlm._restore(manifest)
+        vlm.pretrained = manifest["pretrained"]
+        vlm.true_colours, vlm.opening = manifest.get("true_colours", False), manifest.get("opening", [])
         return vlm
 
     def save(self, folder: Path, **entries: Any) -> None:
