@@ -163,7 +163,7 @@ calls: # to teachers and judges; only a change to `attempts` reruns a stage
   per_minute: 300
   token_budget: 2000000 # for all runs in the workspace together
   timeout: 300 # seconds
-  retries: 6 # after a time-out or a passing error, with pauses that double
+  retries: 10 # after a time-out or a passing error, with pauses that double up to 8 seconds
   attempts: 3 # at a usable reply, before its label is set aside
 
 evaluator:

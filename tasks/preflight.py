@@ -146,7 +146,8 @@ def _endpoints(due: Graph, heavy: set[str]) -> dict[Endpoint, tuple[str, bool]]:
 
 
 def _check_endpoints(found: _Findings, endpoints: Mapping[Endpoint, tuple[str, bool]]) -> None:
-    from layoutloop.reasoning.client import ChatClient, Ending, ServerBusy
+    from layoutloop.reasoning.client import ChatClient
+    from layoutloop.reasoning.replies import Ending, ServerBusy
 
     calls = CallParams.load()
     brief = {"retries": min(calls.retries, _PROBE_RETRIES), "timeout": min(calls.timeout, _PROBE_SECONDS)}

@@ -8,7 +8,8 @@ from functools import partial
 from layoutloop.errors import UserError
 from layoutloop.layout.samples import Reasoning
 from layoutloop.params.evaluator import CallParams, TeachersParams
-from layoutloop.reasoning.client import BadReply, ChatClient
+from layoutloop.reasoning.client import ChatClient
+from layoutloop.reasoning.replies import BadReply
 from layoutloop.reasoning.teachers import causes_and_cure, teach
 from layoutloop.reasoning.templates import reason
 from layoutloop.rubric.stored import load_rubric

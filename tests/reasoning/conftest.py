@@ -50,7 +50,8 @@ def server(monkeypatch):
 
     over = threading.Event()
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr(client, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(client, "_PAUSE", 0.001)
+    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
         mock.requests, mock.script, mock.answer = [], [], obliging
         url = f"http://127.0.0.1:{mock.server_port}/v1"

@@ -7,7 +7,8 @@ import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.params.evaluator import CallParams, Endpoint
-from layoutloop.reasoning.client import BadReply, ChatClient, words
+from layoutloop.reasoning.client import ChatClient, words
+from layoutloop.reasoning.replies import BadReply
 from tests.builders import section
 from tests.reasoning.conftest import said
 
@@ -33,26 +34,29 @@ def test_calls_run_at_once_come_back_in_order_and_are_paid_for_once(server):
     assert len(server.requests) == 8
 
 
-def test_calls_are_spaced_by_the_rate(server, monkeypatch):
+def test_calls_and_their_retries_are_spaced_by_the_rate(server, monkeypatch):
     client, waits = new_client(per_minute=1), []
     monkeypatch.setattr(client._stopped, "wait", lambda seconds: waits.append(seconds))
+    server.script = [(500, {})]
     for question in "abc":
         client.ask(Endpoint(**server.endpoint), [words(question)], str)
-    assert [round(wait / 60) for wait in waits[1::2]] == [0, 1, 2]
+    assert [round(wait / 60) for wait in waits if wait > 30] == [1, 2, 3]
 
 
 @pytest.mark.parametrize("trouble", [(429, {}), (500, {}), None], ids=["429", "500", "time-out"])
 def test_a_passing_fault_is_retried_and_a_lasting_one_stops_the_run(server, trouble):
-    server.script, server.answer = [trouble] * 2, echo
+    server.script, server.answer = [trouble], echo
     assert ask_all(server, "a", timeout=0.5, retries=5) == ["a"]
     server.answer = lambda _: trouble
-    with pytest.raises(UserError, match=r"(429|500|calls\.timeout).*2 times over"):
-        ask_all(server, "b", timeout=0.5, retries=1)
+    with pytest.raises(UserError, match=r"keeps giving .*(429|500|calls\.timeout)"):
+        ask_all(server, "b", timeout=0.5, retries=0)
 
 
 def test_a_key_comes_only_from_the_named_variable_and_a_bad_one_is_neither_retried_nor_shown(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "unasked")
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "CUSTOM_HEADERS"):
+        monkeypatch.setenv(f"OPENAI_{name}", "unasked: unasked")
     ask_all(server, "a")
+    assert "unasked" not in str(server.headers) and "X-Stainless-OS" not in server.headers
     with pytest.raises(UserError, match="TEACHER_KEY"):
         ask_all(server, "b", {"key_variable": "TEACHER_KEY"})
     monkeypatch.setenv("TEACHER_KEY", "secret\n")

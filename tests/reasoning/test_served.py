@@ -12,7 +12,8 @@ import pytest
 
 from layoutloop.layout.samples import Reasoning
 from layoutloop.params.evaluator import Endpoint
-from layoutloop.reasoning.client import BadReply, words
+from layoutloop.reasoning.client import words
+from layoutloop.reasoning.replies import BadReply
 from layoutloop.reasoning.teachers import picture, teach
 from tests.reasoning.test_client import new_client
 from tests.reasoning.test_teachers import overlapping

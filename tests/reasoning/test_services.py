@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from layoutloop.errors import UserError, explain
 from layoutloop.params.evaluator import Endpoint, JudgeEndpoint
-from layoutloop.reasoning.client import BadReply, words
+from layoutloop.reasoning.client import words
+from layoutloop.reasoning.replies import BadReply
 from layoutloop.reasoning.teachers import EndpointJudge, teach
 from tests.reasoning.conftest import failed, said
 from tests.reasoning.test_client import ask_all, echo, new_client
@@ -104,8 +105,9 @@ def test_an_account_without_credit_stops_the_calls_at_once(server, reply, shown)
 
 def test_a_rate_limit_is_retried_and_then_told_in_the_servers_words(server):
     server.answer = lambda _: failed(429, "Rate limit reached for requests", "rate_limit_exceeded", "requests")
-    with pytest.raises(UserError, match=r'\(rate_limit_exceeded\): "Rate limit reached for requests", 4 times over'):
+    with pytest.raises(UserError, match=r'\(rate_limit_exceeded\): "Rate limit reached for requests"; the replies'):
         ask_all(server, "a")
+    assert len(server.requests) == 4
 
 
 def test_a_reply_that_a_filter_stopped_is_never_used_and_is_paid_for_once(server):
@@ -118,7 +120,7 @@ def test_a_reply_that_a_filter_stopped_is_never_used_and_is_paid_for_once(server
 
 def test_a_reply_that_the_server_broke_off_is_asked_for_again_and_never_kept(server):
     server.answer = lambda _: said("Boxes on a", "insufficient_system_resource")
-    with pytest.raises(UserError, match=r"insufficient_system_resource.*2 times over"):
+    with pytest.raises(UserError, match=r"keeps giving .*insufficient_system_resource"):
         ask_all(server, "a", retries=1)
     server.script, server.answer = [said("Boxes on a", "insufficient_system_resource")], echo
     assert ask_all(server, "a", attempts=1) == ["a"]

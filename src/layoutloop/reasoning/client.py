@@ -3,79 +3,35 @@
 import hashlib
 import json
 import logging
-import random
 import re
-import sqlite3
 import threading
 import time
 from base64 import b64encode
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
-from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
-import httpx
 from PIL import Image
 
 from layoutloop.errors import UserError
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.params.evaluator import CallParams, Endpoint
-from layoutloop.reasoning.protocol import ServerError, address_of, headers_for
+from layoutloop.reasoning.replies import BadReply, Ending, Refusal, Reply, ReplyCache, ServerBusy
+
+if TYPE_CHECKING:
+    from layoutloop.reasoning.protocol import Service
 
 log = logging.getLogger(__name__)
-
-
-class Ending(IntEnum):
-    """The cache stores these numbers."""
-
-    WHOLE = 0
-    OUT_OF_TOKENS = 1
-    FILTERED = 2
-
-
-class Reply(NamedTuple):
-    text: str
-    ending: Ending
-
-
-class ReplyCache:
-    """Every reply that was paid for, by its request. Each is on disk before it is used, so a crash loses few."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._run("create table if not exists replies (request text primary key, text text, is_cut_off integer)")
-        self._run("create table if not exists spending (tokens integer)")
-
-    def get(self, request: str) -> Reply | None:
-        rows = self._run("select text, is_cut_off from replies where request = ?", request)
-        return Reply(rows[0][0], Ending(rows[0][1])) if rows else None
-
-    def put(self, request: str, reply: Reply) -> None:
-        self._run("insert or ignore into replies values (?, ?, ?)", request, *reply)
-
-    def spent(self) -> int:
-        return self._run("select coalesce(sum(tokens), 0) from spending")[0][0]
-
-    def spend(self, tokens: int) -> None:
-        self._run("insert into spending values (?)", tokens)
-
-    def _run(self, statement: str, *values: object) -> list[Any]:
-        with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
-            return database.execute(statement, values).fetchall()
 
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Content = list[dict[str, Any]]
 
-FIRST_PAUSE = 1.0
-
-_LONGEST_PAUSE = 120.0
+_PAUSE = 2.0  # seconds, after a reply that was broken off
 # By `finish_reason`. Servers have many words for a reply that is whole.
 _ENDINGS = {"length": Ending.OUT_OF_TOKENS, "model_length": Ending.OUT_OF_TOKENS, "content_filter": Ending.FILTERED}
 _BROKEN_OFF = ("insufficient_system_resource", "aborted", "abort", "error")
@@ -84,32 +40,6 @@ _FAULTS = {Ending.OUT_OF_TOKENS: CUT_OFF, Ending.FILTERED: "stopped by a content
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
 # For holding tokens back before a call: more than a text or a picture of ours takes.
 _BYTES_A_TOKEN, _TOKENS_A_PICTURE = 2, 1500
-
-
-class BadReply(Exception):
-    """Its message is the kind of fault, by which such replies are counted."""
-
-
-class Refusal(BadReply):
-    def __init__(self, error: ServerError) -> None:
-        super().__init__(f"refused with {error.name}")
-        self.error = error
-
-
-class ServerBusy(UserError):
-    """The server was reached, and gave only errors that may pass."""
-
-    def __init__(self, trouble: str) -> None:
-        super().__init__(f"{trouble}; the replies so far are kept, so run it again when the server is well")
-        self.trouble = trouble
-
-
-class _Passing(Exception):
-    """The same call may succeed later."""
-
-    def __init__(self, trouble: str, pause: float = 0.0, *, was_reached: bool = True) -> None:
-        super().__init__(trouble)
-        self.pause, self.was_reached = pause, was_reached
 
 
 def words(text: str) -> dict[str, Any]:
@@ -131,19 +61,14 @@ def _body(endpoint: Endpoint, content: Content) -> dict[str, Any]:
     return {"model": endpoint.model, "messages": [{"role": "user", "content": said}], "max_tokens": endpoint.max_tokens}
 
 
-def _failure(endpoint: Endpoint, error: ServerError) -> UserError:
-    return UserError(f"{endpoint.model} at {endpoint.url} gave {error}; {error.cure(endpoint)}")
-
-
 class ChatClient:
     def __init__(self, params: CallParams, cache: Path) -> None:
         self.params, self._cache = params, ReplyCache(cache)
         # Over all runs, since a schedule or a retry would otherwise renew the budget with nobody watching.
         self.spent = self._cache.spent()
-        self._http = httpx.Client(timeout=params.timeout, limits=httpx.Limits(max_connections=params.concurrency))
         self._state, self._stopped = threading.Condition(), threading.Event()
         self._held_back, self._next_start = 0, 0.0
-        self._asking = WeakValueDictionary[str, Any]()
+        self._asking, self._services = WeakValueDictionary[str, Any](), dict[Endpoint, "Service"]()
         self._want_max_completion_tokens, self._told = set[Endpoint](), set[tuple[Endpoint, str]]()
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -174,7 +99,7 @@ class ChatClient:
                 return parse(text)
             except BadReply as error:
                 fault = error
-        if isinstance(fault, Refusal) and fault.error.message:
+        if isinstance(fault, Refusal) and fault.reason:
             self._explain(endpoint, fault, with_picture=_has_picture(content))
         raise fault
 
@@ -184,7 +109,9 @@ class ChatClient:
         try:
             return self._call(endpoint, [*shown, words("Answer with the one word OK.")])
         except Refusal as refusal:
-            raise _failure(endpoint, refusal.error) from None
+            raise UserError(
+                f"{endpoint.model} at {endpoint.url} gave {refusal.in_full}; check its model and max_tokens"
+            ) from None
 
     def _explain(self, endpoint: Endpoint, refusal: Refusal, *, with_picture: bool) -> None:
         """A retired model and an unwelcome layout get the same status. Only the first also fails a probe."""
@@ -194,7 +121,7 @@ class ChatClient:
         self.probe(endpoint, with_picture=with_picture)
         with self._state:
             if kind not in self._told:
-                log.warning("warning: %s refused a layout with %s", endpoint.model, refusal.error)
+                log.warning("warning: %s refused a layout with %s", endpoint.model, refusal.in_full)
             self._told.add(kind)
 
     def _reply(self, endpoint: Endpoint, content: Content, attempt: int) -> Reply:
@@ -210,20 +137,23 @@ class ChatClient:
             return reply
 
     def _call(self, endpoint: Endpoint, content: Content) -> Reply:
-        pause = 0.0
+        """The library retries errors. A reply that the server broke off looks like a success to it, and is paid for."""
         for retry in range(self.params.retries + 1):
-            self._wait(pause)
-            try:
-                return self._paid_for(endpoint, content)
-            except _Passing as error:
-                trouble = error
-            pause = max(FIRST_PAUSE * 2**retry * random.uniform(0.75, 1.25), trouble.pause)
-        failure = f"{endpoint.model} at {endpoint.url} gave {trouble}, {self.params.retries + 1} times over"
-        if trouble.was_reached:
-            raise ServerBusy(failure)
-        raise UserError(f"{failure}; check its url, and that the server is running")
+            self._stopped.wait(_PAUSE * retry)
+            if isinstance(reply := self._paid_for(endpoint, content), Reply):
+                return reply
+        raise ServerBusy(f"{endpoint.model} at {endpoint.url}", f"a reply that it broke off ({reply})")
 
-    def _paid_for(self, endpoint: Endpoint, content: Content) -> Reply:
+    def _service(self, endpoint: Endpoint) -> "Service":
+        from layoutloop.reasoning.protocol import Service  # a run without teachers has no time to import openai
+
+        with self._state:
+            if endpoint not in self._services:
+                self._services[endpoint] = Service(endpoint, self.params, self._take_turn)
+            return self._services[endpoint]
+
+    def _paid_for(self, endpoint: Endpoint, content: Content) -> Reply | str:
+        """The reply, or the reason why the server broke it off."""
         sizes = (len(one["text"].encode()) // _BYTES_A_TOKEN if "text" in one else _TOKENS_A_PICTURE for one in content)
         most = sum(sizes) + endpoint.max_tokens
         with self._state:
@@ -245,12 +175,12 @@ class ChatClient:
                 answer = response.json()
                 choice, used = answer["choices"][0], int((answer.get("usage") or {}).get("total_tokens") or most)
                 if (reason := choice.get("finish_reason")) in _BROKEN_OFF:
-                    raise _Passing(f"a reply that it broke off ({reason})")
+                    return reason
                 if (ending := _ENDINGS.get(reason, Ending.WHOLE)) == Ending.FILTERED:
                     return Reply("", ending)
                 return Reply((choice["message"].get("content") or "").encode(errors="replace").decode(), ending)
             except (ValueError, LookupError, TypeError, AttributeError):
-                said = f' ("{message}")' if (message := ServerError.of(response, endpoint).message) else ""
+                said = f' ("{message}")' if (message := self._service(endpoint).message_in(response)) else ""
                 raise UserError(
                     f"{endpoint.url} does not answer as a chat endpoint does{said}; it usually ends in /v1"
                 ) from None
@@ -261,34 +191,22 @@ class ChatClient:
             if used:
                 self._cache.spend(used)
 
-    def _post(self, endpoint: Endpoint, body: dict[str, Any]) -> httpx.Response | None:
-        """None if the model spent all of its tokens on thinking."""
+    def _post(self, endpoint: Endpoint, body: dict[str, Any]) -> Any:
+        """The response, or None if a reasoning model says by an error that it spent all of its tokens on thinking."""
         if endpoint in self._want_max_completion_tokens:
             body["max_completion_tokens"] = body.pop("max_tokens")
         try:
-            response = self._http.post(address_of(endpoint), json=body, headers=headers_for(endpoint))
-        except (httpx.ConnectError, httpx.ConnectTimeout):
-            raise _Passing("no connection", was_reached=False) from None
-        except httpx.TimeoutException:
-            raise _Passing("no answer within calls.timeout") from None
-        except httpx.TransportError:
-            raise _Passing("a broken connection") from None
-        if response.is_success:
-            return response
-        error = ServerError.of(response, endpoint)
-        if error.wants_max_completion_tokens and "max_tokens" in body:
-            self._want_max_completion_tokens.add(endpoint)
-            return self._post(endpoint, body)
-        if error.is_out_of_tokens:
-            return None
-        if error.may_pass:
-            asked_for = response.headers.get("Retry-After", "")
-            raise _Passing(str(error), float(asked_for) if asked_for.isdecimal() else 0.0)
-        raise Refusal(error) if error.is_refusal else _failure(endpoint, error)
+            return self._service(endpoint).post(body)
+        except Refusal as refusal:
+            # OpenAI's reasoning models ask for that name. Older Azure versions refuse it, and some servers ignore it.
+            if "max_tokens" in body and re.search("use .?max_completion_tokens", refusal.reason, re.IGNORECASE):
+                self._want_max_completion_tokens.add(endpoint)
+                return self._post(endpoint, body)
+            if "model output limit was reached" in refusal.reason:
+                return None
+            raise
 
-    def _wait(self, pause: float) -> None:
-        """For the pause, and then for this call's turn."""
-        self._stopped.wait(min(pause, _LONGEST_PAUSE))
+    def _take_turn(self) -> None:
         with self._state:
             start = max(self._next_start, time.monotonic())
             self._next_start = start + 60 / self.params.per_minute

@@ -18,7 +18,8 @@ from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Label, Reasoning
 from layoutloop.params.evaluator import Endpoint, JudgeEndpoint
 from layoutloop.params.labels import RubricParams
-from layoutloop.reasoning.client import CUT_OFF, BadReply, ChatClient, jpeg, words
+from layoutloop.reasoning.client import CUT_OFF, ChatClient, jpeg, words
+from layoutloop.reasoning.replies import BadReply
 from layoutloop.reasoning.templates import conclusion
 from layoutloop.render.blocks import BRIGHT, colour_of
 from layoutloop.rubric.table import criteria

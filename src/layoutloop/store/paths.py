@@ -15,6 +15,7 @@ STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"
 PREFECT_HOME = LOCAL_STATE / "prefect"
 PREFECT_PASSWORD = LOCAL_STATE / "prefect-password"
+RUN_NUMBERS = LOCAL_STATE / "runs"  # a file for each finished run, which holds its experiment's name
 LAST_RUN = LOCAL_STATE / "last-run.json"
 REFUSED_RUNS = LOCAL_STATE / "refused-runs"
 RUN_LOCK = LOCAL_STATE / "run.lock"
