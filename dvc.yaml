@@ -464,7 +464,7 @@ stages:
     metrics:
       - reports/evaluator.json
   distil_diffusion:
-    desc: Distil the aligned diffusion model to a few steps.
+    desc: Distil the aligned diffusion model to a few steps, if distil_diffusion.timesteps has any.
     meta:
       runs: distributed
     cmd: python -m layoutloop.tasks.distil_diffusion

@@ -270,8 +270,8 @@ align_diffusion: # its tasks and losses are those of diffusion_lora
     decay: linear
     weight_decay: 0.0
 
-distil_diffusion: # teaches the aligned model to sample in a few steps
-  timesteps: [640, 240, 85, 20] # of those steps, from 999 down to 0; [] distils nothing
+distil_diffusion: # teaches the aligned model to sample in a few steps, for `--model diffusion-distilled`
+  timesteps: [] # of those steps, from 999 down to 0. [] is off; [640, 240, 85, 20] turns it on
   briefs: 1500 # that the aligned model answers, for the new one to learn from
   task_weights: {unconditional: 2, c_to_sp: 2, cs_to_p: 2, completion: 1, mixed: 1, relation: 2}
   relation_shares: [0.1, 0.3, 1.0]

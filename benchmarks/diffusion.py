@@ -64,7 +64,7 @@ def time_sampling(posters: list[Layout], batches: list[int], runtime: Runtime) -
     model = LayoutDiffusion(Network(**preset("paper")["diffusion"]["network"]), codec, runtime)
     default = SamplerParams(**preset("cpu")["diffusion_sampler"] | {"compile": True})
     distilled = copy(model)
-    distilled.timesteps = preset("cpu")["distil_diffusion"]["timesteps"]
+    distilled.timesteps = [640, 240, 85, 20]
     models = {f"{default.steps} steps": model, f"distilled, {len(distilled.timesteps)} steps": distilled}
     print(f"{sum(one.numel() for one in model.network.parameters()) / 1e6:.1f} million parameters")
     for size in batches:

@@ -248,8 +248,9 @@ class Checks:
 
     def distil_diffusion(self) -> Done:
         model, sampler = LayoutDiffusion.load(Path("diffusion"), self.runtime), _params(diffusion.SamplerParams)
+        params = _params(diffusion.DistillationParams, steps=4, briefs=_BATCH_SIZE, timesteps=[640, 240, 85, 20])
         with _changing(model.network):
-            distil(model, self.posters, _params(diffusion.DistillationParams, steps=4, briefs=_BATCH_SIZE), sampler)
+            distil(model, self.posters, params, sampler)
         _require(np.isfinite(self._sampled(model, _BATCH_SIZE)).all(), "a box is not finite")
         return 4 * _BATCH_SIZE, "examples"
 

@@ -16,17 +16,21 @@ if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 
-def train(runtime: "Runtime") -> Save:
-    if "skipped" in (unaligned := read_manifest(paths.DIFFUSION_LORA)):
+def skips() -> Save | None:
+    if "skipped" in read_manifest(paths.DIFFUSION_LORA):
         return NO_PICTURES
-    if (params := DiffusionAlignmentParams.load()).method is None:
+    if DiffusionAlignmentParams.load().method is None:
         return skipped("align_diffusion.method is null", "set it to dmpo")
+    return None
 
+
+def train(runtime: "Runtime") -> Save:
     from layoutloop.alignment.diffusion import NothingToLearnError, align_diffusion
     from layoutloop.alignment.targets import GuardedJudge, of_judged_kinds, provenance, with_imported
     from layoutloop.diffusion.model import LayoutDiffusion
     from layoutloop.evaluator.model import LayoutEvaluator
 
+    params, unaligned = DiffusionAlignmentParams.load(), read_manifest(paths.DIFFUSION_LORA)
     model, manifest = LayoutDiffusion.load(paths.DIFFUSION_LORA, runtime), read_manifest(paths.EVALUATOR)
     known = of_judged_kinds(SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"), manifest)
     judged = with_imported(
@@ -47,6 +51,7 @@ STAGE = TrainingStage(
     description="Align the diffusion model to the evaluator.",
     version=1,
     run=train,
+    skips=skips,
     inputs=[paths.DIFFUSION_SAMPLES, paths.ACCEPTED_LABELS, paths.DIFFUSION_LORA, paths.EVALUATOR, paths.CONVENTIONS],
     params=[
         "rubric",

@@ -20,30 +20,34 @@ def teacher_folder() -> Path:
     return paths.DIFFUSION_LORA if "skipped" in read_manifest(paths.DIFFUSION_ALIGNED) else paths.DIFFUSION_ALIGNED
 
 
-def train(runtime: "Runtime") -> Save:
-    if "skipped" in (manifest := read_manifest(teacher_folder())):
+def skips() -> Save | None:
+    if "skipped" in read_manifest(teacher_folder()):
         return NO_PICTURES
-    if not (params := DistillationParams.load()).timesteps:
+    if not DistillationParams.load().timesteps:
         return skipped("distil_diffusion.timesteps is empty", "set it to [640, 240, 85, 20]")
+    return None
 
+
+def train(runtime: "Runtime") -> Save:
     from layoutloop.alignment.targets import provenance, with_imported
     from layoutloop.diffusion.distillation import distil
     from layoutloop.diffusion.model import LayoutDiffusion
 
-    model = LayoutDiffusion.load(teacher_folder(), runtime)
+    model, manifest = LayoutDiffusion.load(teacher_folder(), runtime), read_manifest(teacher_folder())
     known = (sample.layout for sample in SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"))
     layouts = with_imported(known, paths.ACCEPTED_LABELS, manifest, model.picture_side)
     if not (usable := Spool(layout for layout in layouts if not model.objection(layout))):
         return skipped("it can make no training layout", "train diffusion_lora on your present sources")
-    distil(model, usable, params, SamplerParams.load())
+    distil(model, usable, DistillationParams.load(), SamplerParams.load())
     return partial(model.save, **provenance(manifest, manifest))
 
 
 STAGE = TrainingStage(
     name="distil_diffusion",
-    description="Distil the aligned diffusion model to a few steps.",
+    description="Distil the aligned diffusion model to a few steps, if distil_diffusion.timesteps has any.",
     version=1,
     run=train,
+    skips=skips,
     inputs=[paths.DIFFUSION_SAMPLES, paths.ACCEPTED_LABELS, paths.DIFFUSION_LORA, paths.DIFFUSION_ALIGNED],
     params=["distil_diffusion", *SAMPLER],
     model=paths.DIFFUSION_DISTILLED,

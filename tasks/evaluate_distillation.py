@@ -1,5 +1,6 @@
 """Compares the distilled diffusion model with its teacher, on held-out canvases."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,14 @@ def run() -> None:
     write_json(paths.REPORTS / "distillation.json", {"skipped": reason, "tasks": {}} if reason else _measured())
 
 
-STAGE = Stage(
+class _OnlyIfDistilled(Stage):
+    def execute(self, *key: str) -> None:
+        """Without a model it needs no device, and so no torch."""
+        is_off = "skipped" in read_manifest(paths.DIFFUSION_DISTILLED)
+        Stage.execute(replace(self, resources=None) if is_off else self, *key)
+
+
+STAGE = _OnlyIfDistilled(
     name="evaluate_distillation",
     description="Compare the distilled diffusion model with its teacher.",
     version=1,

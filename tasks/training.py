@@ -17,7 +17,7 @@ from layoutloop.params.section import read_params
 from layoutloop.params.training import CurveParams, DistributedParams
 from layoutloop.report.outdated import note_outdated_models
 from layoutloop.store import paths
-from layoutloop.store.atomic import replacing_folder
+from layoutloop.store.atomic import replacing_folder, write_json
 from layoutloop.store.cards import link_cards
 from layoutloop.store.digests import digest_of
 from layoutloop.store.finished import FINISHED, discard, discard_recorded_trainings
@@ -48,12 +48,14 @@ def skipped(cause: str, cure: str) -> Save:
 class TrainingStage(Stage):
     """`run` takes the runtime, and returns what saves the model into the folder `model`.
 
-    The model's record has its params, and the `upstream_params` that made its inputs.
+    The model's record has its params, and the `upstream_params` that made its inputs. `skips` is asked before torch is
+    imported. If there is nothing to train, it returns what writes the reason into that folder.
     """
 
     run: Callable[["Runtime"], Save]
     model: Path
     upstream_params: Sequence[str] = ()
+    skips: Callable[[], Save | None] = lambda: None
     resources: Literal["distributed"] = "distributed"
 
     def __post_init__(self) -> None:
@@ -70,7 +72,14 @@ class TrainingStage(Stage):
 
     def execute(self, *_: str) -> None:
         note_outdated_models(Path())
-        launch(self.name, self._execute)
+        if (save := self.skips()) is None:
+            launch(self.name, self._execute)
+            return
+        write_json(self.curve / "metrics.json", {})
+        with replacing_folder(self.model) as folder:
+            save(folder, training=self._record())
+        link_cards(Path(), [self.model])
+        note_outdated_models(Path())
 
     def _execute(self, runtime: "Runtime") -> None:
         fingerprint = self.fingerprint()
@@ -124,7 +133,8 @@ class TrainingStage(Stage):
         for other in sorted(finished.parent.glob("*")):
             if other.stem != fingerprint and other.suffix != ".partial":
                 log.warning("warning: %s is of other params, data or another version, and is set aside", other)
-        record, live = self._record(runtime), Live(str(self.curve), save_dvc_exp=False, dvcyaml=None)
+        ran_on = {"device": runtime.device.type, "processes": runtime.processes, "bf16": runtime.bf16}
+        record, live = self._record(ran_on=ran_on), Live(str(self.curve), save_dvc_exp=False, dvcyaml=None)
 
         def record_point(step: int, point: dict[str, float]) -> None:
             live.step = step
@@ -155,7 +165,7 @@ class TrainingStage(Stage):
 
         return record
 
-    def _record(self, runtime: "Runtime") -> dict[str, Any]:
+    def _record(self, **entries: Any) -> dict[str, Any]:
         """Made at the start, since params.yaml and the installed packages may change during a long training."""
         parents = [Path(path) for path in self.inputs if Path(path).parent == self.model.parent]
         return {
@@ -164,7 +174,7 @@ class TrainingStage(Stage):
             "layoutloop": version("layoutloop"),
             "code": code_digest(self.module),
             "libraries": {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
-            "ran_on": {"device": runtime.device.type, "processes": runtime.processes, "bf16": runtime.bf16},
+            **entries,
             "params": values_at(read_params(paths.PARAMS), [*self.params, *self.upstream_params]),
             "licences": LicencesParams.load().licences,
             "parents": {parent.name: read_manifest(parent).get("training") for parent in parents},

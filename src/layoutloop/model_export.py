@@ -72,6 +72,7 @@ def _present(models: ModelSet) -> list[Model]:
     present = [model for model in MODELS if models.has(model.folder)]
     for folder in (paths.EVALUATOR, *(model.folder for model in present)):
         models.manifest(folder)
+    present = [model for model in present if not (model.switch and "skipped" in models.manifest(model.folder))]
     if not any(model in present for model in LAYOUT_MODELS.values()):
         raise UserError(f"{models.workspace} has no layout model yet; make one with `layoutloop run`")
     return present

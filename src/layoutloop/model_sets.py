@@ -58,6 +58,13 @@ class ModelSet:
         return cls(folder, TEMPLATE, STARTER_MODELS)
 
     def folder(self, model: Path) -> Path:
+        for one in LAYOUT_MODELS.values():
+            if one.folder == model and one.switch and not self.has(model):
+                cure = f"to train it, set {one.switch} in a workspace's params.yaml, and run `layoutloop run`"
+                raise UserError(f"there is no model {one.option} here; {cure}")
+        return self._place(model)
+
+    def _place(self, model: Path) -> Path:
         """An earlier aligned model never overrules the workspace's own unaligned one."""
         line = filter(None, (model, *(one.aligned_from for one in MODELS if one.folder == model)))
         if self.start is None or any(
@@ -76,7 +83,7 @@ class ModelSet:
         *preferred, last = DEFAULT_MODELS
         for name in preferred:
             model = LAYOUT_MODELS[name]
-            if model.optional and not self.has(model.folder):
+            if model.switch and not self.has(model.folder):
                 continue
             if domain in model.kind.domains_in(self.manifest(model.folder)):
                 return name
@@ -88,7 +95,7 @@ class ModelSet:
 
     @cached_property
     def _held(self) -> set[Path]:
-        return {one for one in MODEL_FOLDERS if (self.folder(one) / paths.MANIFEST).exists() or self._was_trained(one)}
+        return {one for one in MODEL_FOLDERS if (self._place(one) / paths.MANIFEST).exists() or self._was_trained(one)}
 
     def _was_trained(self, model: Path) -> bool:
         """A clone that has not pulled its own model must not get another in silence."""

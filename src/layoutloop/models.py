@@ -62,7 +62,7 @@ class Model:
     """`loader` is its class. Its card shows the rows of the report `measured_in` that have one of the names `rows`.
 
     `table` names the table of those rows, if it is not the report's main one. A layout model has an `option`, which is
-    its name after `--model`. `generate` does without an `optional` one.
+    its name after `--model`. `generate` does without one that has a `switch`, which says how params.yaml turns it on.
     """
 
     folder: Path
@@ -73,7 +73,7 @@ class Model:
     rows: tuple[str, ...] = ()
     option: str | None = None
     compared_on_pictures: bool = False
-    optional: bool = False
+    switch: str | None = None
     aligned_from: Path | None = None
 
     @property
@@ -133,7 +133,7 @@ MODELS = (
         measured_in="alignment",
         table="diffusion_curve",
         option="diffusion-aligned",
-        optional=True,
+        switch="align_diffusion.method to dmpo",
         aligned_from=paths.DIFFUSION_LORA,
         compared_on_pictures=True,
     ),
@@ -143,7 +143,7 @@ MODELS = (
         _DIFFUSION,
         measured_in="distillation",
         option="diffusion-distilled",
-        optional=True,
+        switch="distil_diffusion.timesteps to [640, 240, 85, 20]",
         aligned_from=paths.DIFFUSION_LORA,
         compared_on_pictures=True,
     ),

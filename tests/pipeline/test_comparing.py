@@ -17,7 +17,6 @@ TRAINED = {
     "diffusion",
     "diffusion_lora",
     "align_diffusion",
-    "distil_diffusion",
     "fid",
 }
 
@@ -34,7 +33,7 @@ def test_each_training_records_what_it_can_be_judged_by(finished):
     aligning = {"reward", "preference_accuracy", "margin", "reference_distance"}
     for stage in TRAINED:
         recorded = {path.stem for path in (finished / paths.CURVES / stage).glob("plots/metrics/*.tsv")}
-        further = {"align": aligning, "align_diffusion": aligning, "distil_diffusion": set()}
+        further = {"align": aligning, "align_diffusion": aligning}
         assert recorded == {"loss", "learning_rate", "grad_norm"} | further.get(stage, {"held_out_loss"})
         assert float((finished / paths.THROUGHPUT / f"{stage}.tsv").read_text().split()[-1]) > 0
 

@@ -19,6 +19,8 @@ from tests.server.servers import client_for
 
 pytestmark = pytest.mark.slow
 
+DISTILLED = "diffusion-distilled"
+
 # Prints a layout by each model, and one in a domain whose conventions were learned.
 LAYING_OUT = """
 import sys
@@ -46,10 +48,11 @@ def served(folder):
 
 def test_an_export_has_every_model_with_its_card_and_lays_out_as_its_workspace_does(workspace, tmp_path):
     run(workspace, "layoutloop", "export", "--out", out := tmp_path / "exported")
-    cards = [out / "models" / model.folder.name / paths.CARD for model in MODELS]
+    cards = [out / "models" / model.folder.name / paths.CARD for model in MODELS if model.option != DISTILLED]
     assert all(card.is_file() and not card.is_symlink() for card in cards)
     assert {path.name for path in out.iterdir()} == {"README.md", "models", "params.yaml"}
-    own, exported = (run(tmp_path, sys.executable, "-c", LAYING_OUT, one, *LAYOUT_MODELS) for one in (workspace, out))
+    trained = [name for name in LAYOUT_MODELS if name != DISTILLED]
+    own, exported = (run(tmp_path, sys.executable, "-c", LAYING_OUT, one, *trained) for one in (workspace, out))
     assert own.stdout == exported.stdout
 
 

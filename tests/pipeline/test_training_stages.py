@@ -107,7 +107,7 @@ def test_in_bf16_a_training_keeps_its_weights_in_fp32_and_ends_near_the_exact_on
     ids=["align", "distil"],
 )
 def test_two_processes_align_and_distil_the_diffusion_model(workspace, stage, folders):
-    set_params(workspace, distributed=FSDP)
+    set_params(workspace, distributed=FSDP, distil_diffusion={"timesteps": [500, 50]})
     run(workspace, *command(stage))
     before, after = (weights_in(workspace / folder) for folder in folders)
     assert before.keys() == after.keys() and 0 < abs(after["final.weight"] - before["final.weight"]).max() < 0.1

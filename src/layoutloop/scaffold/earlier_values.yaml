@@ -9,6 +9,5 @@ diffusion:
     additions: [messages, saliency_samples, fourier_features, given_values, block_sums, class_term, velocity, faint_colour,
       aspect_ratio]
 align_diffusion: {method: null}
-distil_diffusion: {timesteps: []}
 rubric: {learn: false}
 curves: {points: 50, detailed: false}

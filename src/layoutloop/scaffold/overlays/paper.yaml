@@ -67,7 +67,6 @@ diffusion_lora:
   mask_sharpness: 1.0
   train: {steps: 455100, batch_size: 32, optimizer: adamw, learning_rate: 0.002, weight_decay: 0.0}
 align_diffusion: {method: null}
-distil_diffusion: {timesteps: []}
 design: {grid: false}
 diffusion_sampler: {steps: 100, order: 1, low_noise_bias: 1.0, eta: 0.0, steering: 0.0, compile: true}
 fid:

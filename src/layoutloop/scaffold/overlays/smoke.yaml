@@ -34,7 +34,6 @@ align_diffusion:
   tie: 0.0
   train: {steps: 4, batch_size: 4}
 distil_diffusion:
-  timesteps: [500, 50]
   briefs: 8
   train: {steps: 3, batch_size: 8}
 diffusion_sampler: {steps: 4}

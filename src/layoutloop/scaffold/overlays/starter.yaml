@@ -19,6 +19,5 @@ diffusion:
 diffusion_lora:
   train: {steps: 500}
 align_diffusion: {method: null}
-distil_diffusion: {timesteps: []}
 fid:
   train: {steps: 300}
