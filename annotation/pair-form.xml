@@ -27,7 +27,7 @@
       </Choices>
       <View className="hint">
         <Text name="legend" value="$legend"/>
-        <Text name="submit" value="Ctrl+Enter submits. The guidelines are under Instructions."/>
+        <Text name="submit" value="Ctrl+Enter submits. A correction needs it too. Help is under Instructions."/>
       </View>
     </View>
   </View>

@@ -20,7 +20,7 @@ from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.choosing import open_batch
 from layoutloop.labeling.entries import Closing, Log, Posting, Question, Response, Step
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.labeling.workflow import STAGES, Batch, audit_sample
+from layoutloop.labeling.workflow import STAGES, audit_sample
 from layoutloop.layout.samples import QUALIFIED, Answer, Candidate
 from layoutloop.params.data import SyntheticSource
 from layoutloop.params.labels import WorkflowParams
@@ -33,8 +33,8 @@ COMMAND = ("-c", "from layoutloop.cli.main import main; main()", "labels", "sync
 
 def accept(ledger: Ledger, batch: str) -> None:
     """Writes the logs that three syncs would."""
-    opening, now = ledger.opening(batch), datetime.now(UTC)
-    audited = audit_sample(Batch(batch, opening.items), 1, opening.rules)
+    opening, now = ledger.batch(batch).opening, datetime.now(UTC)
+    audited = audit_sample(batch, opening.items, 1, opening.rules)
     for stage, items in zip(STAGES, (opening.items, opening.items, audited), strict=True):
         step = Step(batch, 1, stage)
         questions = [Question(step, step.token(item), 1) for item in items]

@@ -29,7 +29,7 @@ from layoutloop.labeling.studio import forms
 from layoutloop.labeling.studio.client import Access
 from layoutloop.layout.samples import Candidate
 from layoutloop.params.data import SyntheticSource
-from layoutloop.params.labels import WorkflowParams
+from layoutloop.params.labels import PeopleParams, WorkflowParams
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
@@ -90,10 +90,11 @@ def main(workspace: Path) -> None:
         sync_labels(workspace)
     with timed(seconds, "SDK, exporting"):
         exported = [len(task.annotations) for task in client.tasks.list(project=bare, page_size=1000)]
-    (batch,) = Ledger(journal_of(workspace)).batches(False)
+    (batch,) = Ledger(journal_of(workspace)).batches()
+    answered = len(batch.vetted(PeopleParams.load(workspace / paths.PARAMS)).answered)
     print(f"tasks: {len(tasks):,} by sync, {len(exported):,} by the SDK")
-    print(f"answers: {len(batch.vetted.counted):,} by sync, {sum(exported):,} by the SDK")
-    assert (len(tasks), len(batch.vetted.counted)) == (len(exported), sum(exported)) == (ITEMS, ITEMS - 1)
+    print(f"answers: {answered:,} by sync, {sum(exported):,} by the SDK")
+    assert (len(tasks), answered) == (len(exported), sum(exported)) == (ITEMS, ITEMS - 1)
     sync, sdk = (sum(value for name, value in seconds.items() if name.startswith(side)) for side in ("sync", "SDK"))
     print(f"sync takes {sync / sdk:.2f} times as long as the bare SDK")
 

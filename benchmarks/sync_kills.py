@@ -80,7 +80,7 @@ def answer(workspace: Path, given: list[tuple[Step, str, str]], rng: random.Rand
     """Adds each answer's step, item and verdict to `given`. A verdict follows the item's name, but for some slips."""
     server, ledger = ServerBackend(Access.find(workspace)), Ledger(journal_of(workspace))
     for project, step in server.projects().items():
-        items = {step.token(item): item for item in ledger.opening(step.batch).items}
+        items = {step.token(item): item for item in ledger.batch(step.batch).opening.items}
         for task in (task for task in server.export(project) if not task["annotations"]):
             item, slips = items[question_in(task).token], step.order == (1, 2) and rng.random() < 0.1
             given.append((step, item, QUALIFIED if (item[-1] < "8") != slips else UNQUALIFIED))
@@ -118,7 +118,7 @@ def main(workspace: Path) -> None:
 
 
 def is_finished(workspace: Path, asked: int) -> bool:
-    batches = Ledger(journal_of(workspace)).summaries()
+    batches = Ledger(journal_of(workspace)).batches()
     return sum(one.size for one in batches if one.outcome == "accepted") == asked
 
 

@@ -8,7 +8,6 @@ from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.pairs import layouts_in
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate
-from layoutloop.params.labels import PeopleParams
 from layoutloop.report.pages import annotation_page
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json, write_text
@@ -16,7 +15,7 @@ from layoutloop.tasks.stage import Stage
 
 
 def _report(ledger: Ledger) -> None:
-    batches = ledger.batches(PeopleParams.load().separate_roles)
+    batches = ledger.batches()
     audits, report = audit_rows(batches), annotation_report(batches)
     write_json(paths.REPORTS / "audit.json", {"batches": [*audits, *read_json(paths.RULE_AUDITS)]})
     write_json(paths.REPORTS / "annotation.json", report)

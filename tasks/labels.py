@@ -37,7 +37,7 @@ def _stop_for_people(lack: str) -> NoReturn:
     if not people.annotators:
         raise UserError(f"{lack}; name your team under people in params.yaml, or run `layoutloop labels import`")
     ledger = Ledger(Journal(paths.LABEL_SNAPSHOT))
-    batches = [batch for batch in ledger.summaries() if batch.purpose != "comparison"]
+    batches = [batch for batch in ledger.batches() if batch.purpose != "comparison"]
     labelling = any(batch.outcome == "open" for batch in batches)
     kinds = product(("train", "test"), (False, True))
     if not labelling and not any(any(sizes_due(batches, split, people, 1, of_pairs)) for split, of_pairs in kinds):

@@ -17,7 +17,6 @@ from layoutloop.labeling.cache import stamps
 from layoutloop.labeling.choosing import as_item, choose, choose_at_random, open_batch, paired, sizes_due
 from layoutloop.labeling.entries import Purpose
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.labeling.pairs import layouts_in
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate, Sample
 from layoutloop.models import DIFFUSION_MODELS, HELD_OUT, LAYOUT_MODELS, LayoutModel
@@ -83,7 +82,7 @@ def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams, owne
     models, opened = _Models(workspace), list[str]()
     rules = WorkflowParams.load(models.params)
     for of_pairs, split in product((True, False), _SPLITS):
-        for size in sizes_due(ledger.summaries(), split, people, rules.batch_size, of_pairs):
+        for size in sizes_due(ledger.batches(), split, people, rules.batch_size, of_pairs):
             if not models.has(paths.ALIGNED) and not models.has(paths.CANDIDATES):
                 log.info("there are no layouts to ask about yet; run `layoutloop run sample`")
                 return opened
@@ -116,8 +115,7 @@ def _pool(
         return []
     else:
         drawn = list(CANDIDATES.read(models.workspace / paths.CANDIDATES, split=split))
-    openings = (opening for opening in ledger.openings.values() if opening.purpose == split)
-    asked = {layout for opening in openings for item in opening.items for layout in layouts_in(item)}
+    asked = {layout for batch in ledger.batches() if batch.purpose == split for layout in batch.layout_ids}
     fresh = {item.id: item for item in map(as_item, drawn) if item.id not in asked}.values()
     items = paired(fresh, rng) if of_pairs else [(one,) for one in fresh]
     if source and not items:

@@ -94,7 +94,10 @@ class Office:
         ledger.record_labels()
         ledger.label_count()
         ledger.cache.save()
-        return ledger.progress(self.batch, self.team.separate_roles)
+        return ledger.batch(self.batch)
+
+    def vetted(self):
+        return self.sync().vetted(self.team)
 
     def open(self):
         return [task for task in self.server.tasks if not task["annotations"] and task["meta"]]
@@ -113,8 +116,8 @@ class Office:
 
     def finish(self, **how):
         for _ in range(20):
-            if not (progress := self.sync()).step:
-                return progress
+            if not (batch := self.sync()).step:
+                return batch
             self.answer(**how)
         raise AssertionError("the batch never closed")
 

@@ -57,6 +57,11 @@ def annotation(account, results, **changes):
     return {**fields, "completed_by": account, "updated_by": account, "result": results, **changes}
 
 
+def draft(account, results, when="2026-01-01T10:30:00Z"):
+    name = f"Ann Lee, PhD someone@example.com, {account}"
+    return {"id": next(_numbers), "created_at": when, "updated_at": when, "created_username": name, "result": results}
+
+
 def question_of(task):
     return Question.parse(task["meta"][QUESTION_FIELD])
 

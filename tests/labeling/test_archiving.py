@@ -94,7 +94,7 @@ def test_a_batch_is_asked_again_if_the_clone_that_was_ahead_is_lost_or_the_works
     while ours.sync(ask_again=True).step:
         ours.answer()
     new = Office(tmp_path / "new", rubric, server=lost.server)
-    assert len(ours.sync().state.verdicts) == len(new.finish().state.verdicts) == 8
+    assert len(ours.sync().decisions) == len(new.finish().decisions) == 8
 
 
 def test_another_workspace_with_the_same_layouts_leaves_our_project_alone_and_a_clone_shares_it(tmp_path, rubric):
@@ -114,7 +114,7 @@ def test_another_workspace_with_the_same_layouts_leaves_our_project_alone_and_a_
     ours.answer(asked[:3])
     while theirs.sync().step:
         theirs.answer([task for task in theirs.open() if task not in asked])
-    assert (server.tasks, len(ours.sync().vetted.answered), len(theirs.sync().state.verdicts)) == (asked, 3, 8)
+    assert (server.tasks, len(ours.vetted().answered), len(theirs.sync().decisions)) == (asked, 3, 8)
 
 
 def test_a_batch_that_is_open_keeps_its_name_and_its_project_under_another_owner(office, tmp_path, rubric):
@@ -130,7 +130,7 @@ def test_a_batch_waits_for_another_that_has_some_of_its_layouts(tmp_path, rubric
     assert f"waiting for the end of {first.batch}" in second.status()
     assert {step.batch for step in first.server.projects().values()} == {first.batch}
     first.finish()
-    assert len(second.finish().state.verdicts) == 3
+    assert len(second.finish().decisions) == 3
 
 
 class Killed(BaseException):

@@ -20,7 +20,7 @@ from layoutloop.params.labels import PeopleParams, RubricParams
 from layoutloop.report.pages import annotation_page
 from tests.builders import candidate_of, layout_of, section, write_json
 from tests.labeling.office import ACCOUNTS, OWNER, Office
-from tests.labeling.team import ROSTER, TEAM, annotation, candidates, question_of, result
+from tests.labeling.team import ROSTER, TEAM, annotation, candidates, draft, question_of, result
 
 
 def test_only_an_accepted_batch_gives_labels_and_they_keep_every_answer(office):
@@ -44,7 +44,7 @@ def test_an_auditors_task_is_the_annotators_with_nothing_added_and_no_link_to_it
     office.sync()
     assert {task["data"]["note"] for task in office.open()} == {
         "The annotator said: qualified.",
-        "The annotator said: unqualified (empty).",
+        "The annotator said: unqualified (empty).\nTick no fault to keep theirs. Any that you tick replace them all.",
     }
     office.answer()
     office.sync()
@@ -80,7 +80,7 @@ def test_an_unsound_answer_is_reported_and_its_item_asked_again(office, given, r
     (again,) = office.open()
     assert (question_of(again).token, question_of(again).attempt) == (question_of(task).token, 2)
     assert again["data"]["note"].startswith("Asked again. The answer of ")
-    assert [refusal.reason for refusal in office.finish().refusals] == [reason] * len(given)
+    assert [(why, count) for why, _, count in office.finish().refusals] == [(reason, 1)]
     assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
 
 
@@ -102,7 +102,7 @@ def test_a_deleted_answer_is_taken_back_and_its_item_asked_again(office):
     office.sync()
     tasks[0]["annotations"].clear()
     assert "0 of 8 answered" in office.status()
-    assert ([one.reason for one in office.sync().refusals], len(office.open())) == (["deleted"], 8)
+    assert ([one.reason for one in office.vetted().refusals], len(office.open())) == (["deleted"], 8)
 
 
 @pytest.mark.parametrize("syncs_between", [False, True])
@@ -116,11 +116,59 @@ def test_a_persons_last_answer_counts_be_it_a_second_one_or_an_edit(office, sync
     second["annotations"].append(annotation(1, None, **later))
     edited["annotations"].append(annotation(1, None, **later))
     edited["annotations"][0].update(result=result(faults=["overlap"]), updated_at="2026-01-03T00:00:00Z")
-    skipped["annotations"].append(annotation(1, None, **later, was_cancelled=True))
+    skipped["annotations"].append(annotation(1, None, **later, created_at=later["updated_at"], was_cancelled=True))
     office.answer()
     answers = office.sync().answers
     said = [[(one.verdict, len(one.faults)) for one in answers if one.item == office.judge.item(t).id] for t in tasks]
     assert said == [[("unqualified", 0)], [("unqualified", 1)], [("qualified", 0)]]
+
+
+@pytest.mark.parametrize("syncs_between", [False, True])
+def test_an_answer_counts_though_a_stock_server_flags_it_as_skipped_before_or_after(office, syncs_between):
+    """The times are as far apart as Label Studio 1.23 stored them."""
+    answered_later, left_by_skip, ticked = tasks = office.open()[:3]
+    answered_later["annotations"].append(annotation(1, [], was_cancelled=True))
+    left_by_skip["annotations"].append(annotation(1, NO_REASON))
+    ticked["annotations"].append(annotation(1, NO_REASON, was_cancelled=True, updated_at="2026-01-01T10:00:00.000026Z"))
+    if syncs_between:
+        office.sync()
+    for task in tasks[:2]:
+        task["annotations"][0].update(result=NO_REASON, was_cancelled=True, updated_at="2026-01-01T10:00:06Z")
+    vetted, items = office.vetted(), [office.judge.item(task).id for task in tasks]
+    assert {item: one.verdicts for item, (one,) in vetted.answered.items()} == dict.fromkeys(
+        items[:2], ("unqualified",)
+    )
+    assert ([(one.item, one.reason) for one in vetted.refusals], len(office.open())) == ([(items[2], "skipped")], 6)
+
+
+def test_a_skipped_layout_goes_to_a_colleague_and_is_asked_again_only_once_all_have_skipped_it(office):
+    office.team = section(PeopleParams, **ROSTER | {"annotators": [ACCOUNTS[1], ACCOUNTS[4]]})
+    task = office.open()[0]
+    for account in (1, 2):
+        task["annotations"].append(annotation(account, [], was_cancelled=True))
+    office.answer()
+    assert f"7 of 8 answered; waiting for {ACCOUNTS[4]} at" in office.status() and len(office.server.posted) == 8
+    task["annotations"].append(annotation(4, [], was_cancelled=True))
+    assert f"waiting for {ACCOUNTS[4]}, {ACCOUNTS[1]} at" in office.status()
+    assert [question_of(one).attempt for one in office.open()] == [2]
+
+
+def test_a_correction_that_was_left_as_a_draft_is_reported_and_asked_again_until_it_is_submitted(office):
+    changed, *others = tasks = office.open()[:4]
+    office.answer(tasks, careless=True)
+    office.sync()
+    changed["drafts"] = [draft(1, NO_REASON)]
+    harmless = [draft(1, result("qualified")), draft(2, NO_REASON), draft(1, NO_REASON, when="2026-01-01T09:00:00Z")]
+    for task, one in zip(others, harmless, strict=True):
+        task["drafts"] = [one]
+    office.answer()
+    status = office.status()
+    assert "7 of 8 answered" in status and f"not counted: 1 from {ACCOUNTS[1]} (changed in a draft)" in status
+    assert "did not submit the change. It was: qualified." in office.open()[0]["data"]["note"]
+    changed["drafts"].clear()
+    changed["annotations"][0].update(result=NO_REASON, updated_at="2026-01-01T11:00:00Z")
+    batch = office.sync()
+    assert (batch.refusals, batch.waiting.earlier[office.judge.item(changed).id].qualified) == ([], False)
 
 
 def test_two_annotators_who_got_one_item_and_disagree_are_both_kept_and_neither_is_blamed(office):
@@ -129,28 +177,40 @@ def test_two_annotators_who_got_one_item_and_disagree_are_both_kept_and_neither_
     task["annotations"].append(annotation(4, result("unqualified"), updated_at="2026-01-02T00:00:00Z"))
     task["annotations"].append(annotation(1, result("qualified")))
     office.answer()
-    progress = office.sync()
-    assert (progress.refusals, progress.state.waiting.earlier[item].person) == ([], ACCOUNTS[4])
+    batch = office.sync()
+    assert (batch.refusals, batch.waiting.earlier[item].person) == ([], ACCOUNTS[4])
     office.finish()
     (label,) = (one for one in office.journal.labels() if one.id == item)
     assert [one.qualified for one in label.answers if one.stage == "annotate"] == [False, True]
 
 
-def test_a_label_has_the_reasons_and_boxes_of_all_who_agree_even_around_blank_space(office):
-    on_the_text, blank, audited = (0, 0, 50, 10), (0, 50, 100, 50), {"audit": result("unqualified")}
-    given = {
-        "annotate": result(faults=["empty"], box=blank),
-        "inspect": result("unqualified", faults=["empty", "overlap"], box=on_the_text),
-    }
-    while step := office.sync().step:
-        for task in office.open():
-            task["annotations"].append(annotation(OWNER[step.stage], (given | audited)[step.stage]))
-    labels = list(office.journal.labels())
-    assert len(labels) == 8 and {(one.qualified, one.faults, one.boxes) for one in labels} == {
-        (False, (Fault("empty", (0,), ""), Fault("overlap", (0,), "")), ((0, 0.5, 1, 1), (0, 0, 0.5, 0.1)))
-    }
-    assert {one.answers[0].boxes for one in labels} == {((0, 0.5, 1, 1),)}
-    assert annotation_report([office.sync()])["faults"] == {"empty": 8, "overlap": 8}
+ON_THE_TEXT, BLANK = (0, 0, 50, 10), (0, 50, 100, 50)
+TWO_FAULTS, NO_REASON = result(faults=["empty", "overlap"], box=ON_THE_TEXT), result("unqualified")
+
+
+@pytest.mark.parametrize(
+    ("given", "faults", "boxes"),
+    [
+        ((TWO_FAULTS, NO_REASON, NO_REASON), {"empty": (0,), "overlap": (0,)}, [(0, 0, 0.5, 0.1)]),
+        ((TWO_FAULTS, result(faults=["empty"]), NO_REASON), {"empty": ()}, []),
+        ((TWO_FAULTS, result(faults=["empty"], box=BLANK), NO_REASON), {"empty": ()}, [(0, 0.5, 1, 1)]),
+        ((TWO_FAULTS, result(box=BLANK), NO_REASON), {"empty": (), "overlap": ()}, [(0, 0.5, 1, 1)]),
+        ((TWO_FAULTS, NO_REASON, result(faults=["disorder"])), {"disorder": ()}, []),
+        ((result(box=ON_THE_TEXT), result(faults=["overlap"]), NO_REASON), {"overlap": (0,)}, [(0, 0, 0.5, 0.1)]),
+        ((result(box=ON_THE_TEXT), NO_REASON, NO_REASON), {"other": (0,)}, [(0, 0, 0.5, 0.1)]),
+    ],
+)
+def test_a_checker_who_gives_reasons_replaces_the_earlier_ones_and_one_who_gives_none_keeps_them(
+    tmp_path, rubric, given, faults, boxes
+):
+    office = Office(tmp_path, rubric, [("generator", candidates(1))])
+    for account, results in enumerate(given, start=1):
+        office.sync()
+        office.open()[0]["annotations"].append(annotation(account, results))
+    report = annotation_report([office.sync()])
+    (label,) = office.journal.labels()
+    assert (label.faults, list(label.boxes)) == (tuple(Fault(*one, "") for one in faults.items()), boxes)
+    assert (label.answers[0].boxes, report["faults"]) == (((0, 0, 0.5, 0.1),), dict.fromkeys(faults, 1))
 
 
 def test_a_checker_who_overrules_takes_the_reasons_away_and_so_does_qualified_with_a_hidden_box(office):
@@ -180,7 +240,7 @@ def test_a_second_annotator_of_an_item_cannot_inspect_it_and_may_skip_it(office)
     office.sync()
     office.open()[0]["annotations"].append(annotation(4, [], was_cancelled=True))
     office.answer(office.open()[:2], account=4)
-    assert [one.reason for one in office.sync().refusals] == ["had another role on the item"] * 2
+    assert [one.reason for one in office.vetted().refusals] == ["had another role on the item"] * 2
     assert len(office.server.posted) == 8 + 8 + 2
 
 
@@ -193,11 +253,11 @@ def test_an_export_may_spell_out_the_author_and_number_the_editor(office, names,
 
 def test_answers_count_once_a_forgotten_annotator_is_added_and_stay_when_they_leave(office):
     office.answer(office.open()[:5], account=4)
-    assert (len(office.sync().vetted.counted), len(office.open())) == (0, 8)
+    assert (len(office.vetted().answered), len(office.open())) == (0, 8)
     office.team = office.team.model_copy(update={"annotators": [ACCOUNTS[4]]})
-    assert (len(office.sync().vetted.counted), len(office.open())) == (5, 3)
+    assert (len(office.vetted().answered), len(office.open())) == (5, 3)
     office.team = section(PeopleParams, **ROSTER)
-    assert (len(office.sync().vetted.counted), len(office.open())) == (5, 3)
+    assert (len(office.vetted().answered), len(office.open())) == (5, 3)
 
 
 def test_a_second_role_counts_only_by_a_setting_that_the_labels_record(office):
@@ -233,16 +293,16 @@ def test_a_careless_batch_returns_whole_and_the_report_shows_why(office):
     office.fail_a_round()
     assert "round 2, annotate, 0 of 8" in office.status()
     assert "round 1 was returned" in office.status()
-    progress = office.finish()
+    batch = office.finish()
     assert [label.qualified for label in office.journal.labels()] == [False, True] * 4
-    report, wrong = annotation_report([progress]), round(4 * (1 - progress.state.audits[0].accuracy))
+    report, wrong = annotation_report([batch]), round(4 * (1 - batch.audits[0].accuracy))
     assert (report["faults"], report["confusions"]) == ({"empty": 4}, {"qualified, then empty": 4})
     people = {row["stage"]: row for row in report["people"]}
     assert (people["annotate"]["kappa"], people["annotate"]["median_seconds"]) == (0.5, 2.5)
     assert people["inspect"]["agreement"] == (8 - wrong) / 8
     report["people"][0]["person"] = ACCOUNTS[4]
     items = office.judge.items[office.batch]
-    page = annotation_page(report, [], {"Faults": common_faults([progress])}, lambda one: [items[one.item].layout])
+    page = annotation_page(report, [], {"Faults": common_faults([batch])}, lambda one: [items[one.item].layout])
     assert (page.count("<img"), "<b>" in page, "&lt;b&gt;" in page) == (4, False, True)
 
 
@@ -256,14 +316,14 @@ def test_answers_outlive_a_deleted_project_and_the_rest_is_asked_again(office):
     office.sync()
     office.server.delete(1)
     assert "asked again: 5 lost" in office.status()
-    assert (len(office.open()), office.sync().lost, len(office.finish().state.verdicts)) == (5, 5, 8)
+    assert (len(office.open()), office.sync().lost, len(office.finish().decisions)) == (5, 5, 8)
 
 
 def test_an_import_that_landed_twice_is_asked_and_counted_once(office):
     for task in office.open():
         office.server.add(1, task)
     office.answer([office.open()[row] for row in (0, 8, 9)])
-    assert (len(office.sync().vetted.counted), len(office.open())) == (2, 6)
+    assert (len(office.vetted().answered), len(office.open())) == (2, 6)
 
 
 def test_two_journals_that_each_followed_one_batch_merge_into_the_same_labels(tmp_path, rubric):
@@ -271,7 +331,7 @@ def test_two_journals_that_each_followed_one_batch_merge_into_the_same_labels(tm
     ours.finish()
     theirs.finish()
     ours.journal.take_from(theirs.journal)
-    assert (len(list(ours.journal.labels())), len(ours.sync().answers), len(ours.sync().state.audits)) == (8, 20, 1)
+    assert (len(list(ours.journal.labels())), len(ours.sync().answers), len(ours.sync().audits)) == (8, 20, 1)
 
 
 def test_a_clone_that_saw_an_audit_edited_later_does_not_get_a_returned_batch_into_training(tmp_path, rubric):
@@ -281,10 +341,10 @@ def test_a_clone_that_saw_an_audit_edited_later_does_not_get_a_returned_batch_in
         ours.answer(careless=careless)
     theirs.journal.take_from(ours.journal)
     theirs.server.steps, theirs.server.tasks = ours.server.projects(), deepcopy(ours.server.tasks)
-    assert not ours.sync().state.audits[0].accepted
+    assert not ours.sync().audits[0].accepted
     for task in theirs.server.tasks:
         task["annotations"][0].update(result=result("qualified"), updated_at="2026-01-02T00:00:00Z")
-    assert theirs.sync().state.verdicts
+    assert theirs.sync().decisions
     ours.journal.take_from(theirs.journal)
     assert (list(ours.ledger().labels()), ours.ledger().label_count()) == ([], 0)
     ours.finish()
@@ -326,8 +386,8 @@ def test_a_batch_mixes_the_least_sure_with_random_items_evenly_over_tasks():
 
 def test_batches_open_a_few_at_a_time_until_the_items_are_used(office):
     people = section(PeopleParams, **ROSTER, items={"train": 21, "test": 0})
-    assert list(sizes_due([office.sync().summary()], "train", people, 8)) == [8]
-    assert list(sizes_due([office.finish().summary()], "train", people, 8)) == [8, 5]
+    assert list(sizes_due([office.sync()], "train", people, 8)) == [8]
+    assert list(sizes_due([office.finish()], "train", people, 8)) == [8, 5]
     assert list(sizes_due([], "test", people, 8)) == []
 
 
@@ -353,4 +413,4 @@ def test_a_teams_own_fault_is_offered_and_still_counts_once_it_has_left_params(t
     assert "overlap" not in offered
     task["annotations"].append(annotation(1, result("unqualified", faults=["off_brand"])))
     office.forms = replace(office.forms, rubric=rubric)
-    assert [one.faults for one in office.sync().vetted.counted.values()] == [("off_brand",)]
+    assert [one.faults for (one,) in office.vetted().answered.values()] == [("off_brand",)]

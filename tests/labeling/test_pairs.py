@@ -28,8 +28,8 @@ def height(label):
 
 
 def test_a_side_gives_a_preference_and_both_good_or_bad_gives_two_verdicts(pairs):
-    progress, ledger = pairs.finish(), pairs.ledger()
-    assert sorted(one.choice for one in progress.state.verdicts.values()) == ["both_bad", "both_good", "left", "right"]
+    batch, ledger = pairs.finish(), pairs.ledger()
+    assert sorted(one.answer.choice for one in batch.decisions.values()) == ["both_bad", "both_good", "left", "right"]
     assert [(height(one.better) > 80, height(one.worse) > 80) for one in ledger.preferences()] == [(True, False)] * 2
     assert (
         sorted((one.qualified, height(one) > 80) for one in ledger.labels())
@@ -42,8 +42,8 @@ def test_a_side_gives_a_preference_and_both_good_or_bad_gives_two_verdicts(pairs
 def test_pairs_are_inspected_returned_and_admitted_like_any_batch(pairs):
     pairs.sync()
     pairs.open()[0]["annotations"].append(annotation(1, result("qualified")))
-    assert [one.reason for one in pairs.sync().refusals] == ["unknown choice"]
-    assert pairs.fail_a_round().state.audits[0].accuracy == 0.25
+    assert [one.reason for one in pairs.vetted().refusals] == ["unknown choice"]
+    assert pairs.fail_a_round().audits[0].accuracy == 0.25
     assert any("The auditor said: right is better." in task["data"]["note"] for task in pairs.open())
     pairs.answer()
     pairs.sync(admit=True)
@@ -55,7 +55,7 @@ def test_pairs_are_of_one_brief_on_random_sides_and_share_no_layout_with_another
     CANDIDATES.write(workspace / paths.CANDIDATES, drawn)
     people = section(PeopleParams, **ROSTER, items={"train": 99, "test": 0}, pairs={"train": 20, "test": 0})
     ledger = Ledger(Journal(workspace / "journal"))
-    of_pairs, single = map(ledger.opening, open_due_batches(workspace, ledger, people, "ours"))
+    of_pairs, single = (ledger.batch(name).opening for name in open_due_batches(workspace, ledger, people, "ours"))
     layouts = ledger.layouts(of_pairs.batch)
     sides = [[layouts[name] for name in layouts_in(item)] for item in of_pairs.items]
     assert len(sides) == 20 and all(left.sample_id == right.sample_id for left, right in sides)

@@ -8,7 +8,6 @@ from layoutloop.errors import UserError
 from layoutloop.evaluation.annotation import annotation_report, audit_rows
 from layoutloop.label_commands.sync import admit_batches
 from layoutloop.labeling.agreement import Agreement
-from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_batches
 from layoutloop.report.pages import annotation_page
 from layoutloop.scaffold.workspace import init_workspace
@@ -46,6 +45,7 @@ def test_the_annotator_and_the_inspector_see_why_and_what_was_disputed_first_and
     returned.sync()
     assert notes(returned)[0] == [
         "The annotator said: unqualified (empty).",
+        "Tick no fault to keep theirs. Any that you tick replace them all.",
         own.format("ins@example.com"),
         disputed,
         WHY,
@@ -101,6 +101,12 @@ def test_status_says_how_far_the_team_agrees_and_whether_the_bar_is_within_reach
     ]
 
 
+def test_an_audit_that_failed_still_counts_in_the_teams_agreement_once_a_later_one_passes(returned):
+    assert [audit.accuracy for audit in returned.finish().audits] == [0.5, 1]
+    assert "the team agrees on 75.0% of 8 audited layouts" in returned.status()
+    assert "people differ on: empty (2)" in returned.status()
+
+
 def test_the_chance_to_pass_has_its_worked_value():
     assert Agreement(1, 1, {}).chance_to_pass(2, 0.98) == pytest.approx(1.5 / 2 * 2.5 / 3)
     assert Agreement(10**6, 980_000, {}).chance_to_pass(50, 0.98) == pytest.approx(0.98**50 + 0.98**49, rel=0.001)
@@ -109,12 +115,12 @@ def test_the_chance_to_pass_has_its_worked_value():
 def test_an_admitted_batch_gives_every_label_by_vote_with_the_answers_of_its_open_round(returned):
     first = returned.judge.item(returned.open()[0]).id
     returned.answer(returned.open()[:1])
-    progress = returned.sync(admit=True)
+    batch = returned.sync(admit=True)
     labels = {one.id: (one.qualified, one.agreement, len(one.answers)) for one in returned.ledger().labels()}
     assert labels.pop(first) == (False, 0.5, 4)
     assert sorted(labels.values()) == [(True, 2 / 3, 3), (True, 1, 3), (True, 1, 3)]
     assert returned.server.projects() == {} and "not accepted, but admitted" in returned.status()
-    report, (audit,) = annotation_report([progress]), audit_rows([progress])
+    report, (audit,) = annotation_report([batch]), audit_rows([batch])
     assert (report["not_accepted"], audit["accepted"], audit["admitted"]) == ([returned.batch], False, True)
     assert f"not accepted, but admitted: {returned.batch}" in annotation_page(report, [audit], {}, None)
 
@@ -150,7 +156,8 @@ def test_an_audit_that_passed_in_another_clone_overrules_an_admission(returned, 
 
 def test_a_finished_batch_is_described_and_counted_without_reading_its_files(returned):
     returned.finish()
-    expected = describe_batches(Ledger(returned.journal), returned.team)
+    expected = describe_batches(ledger := returned.ledger(), returned.team)
+    ledger.cache.save()
     for path in returned.journal.files():
         path.write_bytes(b"")
     ledger = returned.ledger()
@@ -158,7 +165,7 @@ def test_a_finished_batch_is_described_and_counted_without_reading_its_files(ret
     assert (describe_batches(ledger, returned.team), ledger.label_count()) == (expected, 4)
 
 
-@pytest.mark.parametrize("content", ["", "[]", '{"version": 1, "entries": 7}'])
+@pytest.mark.parametrize("content", ["", "[]", '{"version": 2, "entries": 7}'])
 def test_a_damaged_cache_is_made_again(returned, content):
     expected = returned.status()
     returned.journal.folder.with_name("cache.json").write_text(content)

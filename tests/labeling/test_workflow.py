@@ -3,17 +3,21 @@ import pytest
 
 from layoutloop.labeling.gate import count_labels, shortfall
 from layoutloop.labeling.rules import label_by_rules
-from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, Batch, audit_sample, batch_state
+from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, audit_sample, replay
 from layoutloop.layout.samples import Answer
 from layoutloop.params.labels import RuleLabellerParams, WorkflowParams
 from tests.builders import candidate_of, layout_of, section
 
 PARAMS = section(WorkflowParams)
-BATCH = Batch("batch", tuple(map(str, range(1000))))
+ITEMS = tuple(map(str, range(1000)))
 
 
-def answers(stage, items=BATCH.items, *, person=None, qualified=True):
+def answers(stage, items=ITEMS, *, person=None, qualified=True):
     return [Answer(item, person or stage, stage, 1, qualified) for item in items]
+
+
+def waiting(given):
+    return replay("batch", ITEMS, given, PARAMS)[1]
 
 
 def by_rules(rubric, annotator_error, inspector_miss, auditor_error=0, admit=False):
@@ -48,36 +52,36 @@ def test_inspection_mends_an_annotators_slips(rubric):
 
 
 def test_each_stage_waits_for_all_of_the_one_before():
-    assert batch_state(BATCH, answers(ANNOTATE)[1:], PARAMS).waiting.items == ("0",)
-    inspection = batch_state(BATCH, answers(ANNOTATE), PARAMS).waiting
-    assert (inspection.stage, inspection.items, len(inspection.earlier)) == (INSPECT, BATCH.items, 1000)
-    audit = batch_state(BATCH, answers(ANNOTATE) + answers(INSPECT), PARAMS).waiting
+    assert waiting(answers(ANNOTATE)[1:]).items == ("0",)
+    inspection = waiting(answers(ANNOTATE))
+    assert (inspection.stage, inspection.items, len(inspection.earlier)) == (INSPECT, ITEMS, 1000)
+    audit = waiting(answers(ANNOTATE) + answers(INSPECT))
     assert (audit.stage, len(audit.items), audit.earlier) == (AUDIT, 100, {})
 
 
 @pytest.mark.parametrize(("wrong", "accepted"), [(2, True), (3, False)])
 def test_98_percent_is_the_least_that_passes(wrong, accepted):
-    sample = audit_sample(BATCH, 1, PARAMS)
+    sample = audit_sample("batch", ITEMS, 1, PARAMS)
     audit = answers(AUDIT, sample[:wrong], qualified=False) + answers(AUDIT, sample[wrong:])
-    state = batch_state(BATCH, answers(ANNOTATE) + answers(INSPECT) + audit, PARAMS)
-    assert state.audits[0].accepted == accepted
+    audits, due, decisions = replay("batch", ITEMS, answers(ANNOTATE) + answers(INSPECT) + audit, PARAMS)
+    assert audits[0].accepted == accepted
     if accepted:
-        assert [item for item in sample if not state.verdicts[item].qualified] == list(sample[:wrong])
+        assert [item for item in sample if not decisions[item].answer.qualified] == list(sample[:wrong])
     else:
-        assert (state.verdicts, state.waiting.stage, state.waiting.revision) == ({}, ANNOTATE, 2)
+        assert (decisions, due.stage, due.revision) == ({}, ANNOTATE, 2)
 
 
 def test_nobody_checks_their_own_answer():
     own = answers(ANNOTATE, person="same") + answers(INSPECT, person="same")
-    assert batch_state(BATCH, own, PARAMS).waiting.stage == INSPECT
+    assert waiting(own).stage == INSPECT
 
 
 def test_a_role_in_an_earlier_revision_bars_another_but_not_itself():
     first = answers(ANNOTATE) + answers(INSPECT) + answers(AUDIT, qualified=False)
 
     def stage_after(person):
-        again = [Answer(item, person, ANNOTATE, 2, True) for item in BATCH.items]
-        return batch_state(BATCH, first + again, PARAMS).waiting.stage
+        again = [Answer(item, person, ANNOTATE, 2, True) for item in ITEMS]
+        return waiting(first + again).stage
 
     assert (stage_after(ANNOTATE), stage_after(INSPECT)) == (INSPECT, ANNOTATE)
 
@@ -85,17 +89,17 @@ def test_a_role_in_an_earlier_revision_bars_another_but_not_itself():
 @pytest.mark.parametrize(("size", "bound"), [(1000, 0.05 ** (1 / 100)), (50, 1)])
 def test_a_flawless_audit_has_its_confidence_bound(size, bound):
     given = answers(ANNOTATE) + answers(INSPECT) + answers(AUDIT)
-    (audit,) = batch_state(Batch("batch", BATCH.items[:size]), given, PARAMS).audits
+    (audit,) = replay("batch", ITEMS[:size], given, PARAMS)[0]
     assert audit.lower_bound == pytest.approx(bound)
 
 
 @pytest.mark.parametrize(("size", "audited"), [(7, 7), (200, 50), (700, 70), (701, 71)])
 def test_the_audit_takes_at_least_a_tenth(size, audited):
-    assert len(audit_sample(Batch("batch", BATCH.items[:size]), 1, PARAMS)) == audited
+    assert len(audit_sample("batch", ITEMS[:size], 1, PARAMS)) == audited
 
 
 def test_a_returned_batch_is_audited_on_other_items():
-    assert len(set(audit_sample(BATCH, 1, PARAMS)) & set(audit_sample(BATCH, 2, PARAMS))) < 30
+    assert len(set(audit_sample("batch", ITEMS, 1, PARAMS)) & set(audit_sample("batch", ITEMS, 2, PARAMS))) < 30
 
 
 @pytest.mark.parametrize(

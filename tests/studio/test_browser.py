@@ -172,7 +172,7 @@ def test_a_team_works_side_by_side_is_audited_blind_and_learns_from_the_return(s
 
     earlier = studio.tasks()
     sync_labels(bare)
-    (batch,) = Ledger(journal_of(bare)).batches(True)
+    (batch,) = Ledger(journal_of(bare)).batches()
     said = sorted((one.person, one.verdict, len(one.faults), len(one.boxes)) for one in batch.answers)
     assert batch.refusals == [] and said == [
         (ann.email, "qualified", 0, 0),
@@ -248,7 +248,7 @@ def test_a_pair_batch_is_labelled_by_keys(bare, person, answer):
     assert [ann.submit(keys) for keys in ("1", "12", "q", "w")] == [["left"], ["right"], ["both_good"], ["both_bad"]]
     while (synced := sync_labels(bare)).waiting:
         answer(bare)
-    (batch,) = Ledger(journal_of(bare)).batches(True)
+    (batch,) = Ledger(journal_of(bare)).batches()
     assert sorted(one.choice for one in batch.answers if one.person == ann.email) == [
         "both_bad",
         "both_good",

@@ -58,14 +58,14 @@ def sync_labels(workspace: Path, exports: Sequence[Path] = (), ask_again: bool =
         sync.advance(ledger.names)
         if people.annotators:
             sync.advance(open_due_batches(workspace, ledger, people, owner_of(workspace)))
-        waiting = any(batch.outcome == "open" for batch in ledger.summaries())
+        waiting = any(batch.outcome == "open" for batch in ledger.batches())
         return Synced(imported, ledger.label_count(), describe_batches(ledger, people), waiting)
 
 
 def admit_batches(workspace: Path, names: Sequence[str]) -> list[str]:
     """Those named, or else all that failed an audit. Returns what to tell the user."""
     with _syncing(workspace) as sync:
-        batches = {batch.batch: batch for batch in sync.ledger.summaries()}
+        batches = {batch.name: batch for batch in sync.ledger.batches()}
         by_rules = _failed_rule_batches(workspace, sync.ledger)
         for name in names:
             if name not in by_rules and not (name in batches and batches[name].can_be_admitted):
@@ -149,19 +149,19 @@ class _Sync:
 
         Without a roster no answer could count, so all batches rest.
         """
-        batches = [batch for batch in self.ledger.summaries() if batch.batch in names and self.people.annotators]
-        finished = [one.batch for one in batches if one.outcome != "open" and one.has_frozen_projects]
+        batches = [batch for batch in self.ledger.batches() if batch.name in names and self.people.annotators]
+        finished = [one.name for one in batches if one.outcome != "open" and one.has_frozen_projects]
         failures = []
         try:
             if self.people.via == "server" and {one.outcome == "open" for one in batches} == {True, False}:
                 # A clone that was behind may have published a finished batch again.
                 listed = {step.batch for step in ServerBackend(Access.find(self.workspace)).projects().values()}
-                finished = [one.batch for one in batches if one.outcome != "open" and one.batch in {*listed, *finished}]
+                finished = [one.name for one in batches if one.outcome != "open" and one.name in {*listed, *finished}]
             for batch in finished if self.people.via == "server" else ():
                 _retrying(self.of(batch).advance, self._connect)
         except UserError as failure:
             log.info("finished projects stay on the server until a later sync: %s", failure)
-        for batch in (one.batch for one in batches if one.outcome == "open"):
+        for batch in (one.name for one in batches if one.outcome == "open"):
             try:
                 _retrying(self.of(batch).advance, self._connect)
             except UserError as failure:

@@ -5,23 +5,23 @@ A project goes only once the journal, as read back from the disk, holds all that
 
 from typing import Any
 
+from layoutloop.labeling.batch import Batch
 from layoutloop.labeling.entries import Archive, Log, Step
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.labeling.progress import Progress
 from layoutloop.labeling.studio.backend import LabelingBackend, PassingFault, Server
 from layoutloop.labeling.studio.responses import question_in
 
 _TRIES = 3
 
 
-def remove_frozen_projects(ledger: Ledger, backend: LabelingBackend, progress: Progress) -> None:
+def remove_frozen_projects(ledger: Ledger, backend: LabelingBackend, batch: Batch) -> None:
     """Also one that was removed before, and that a clone which was behind has made again."""
     if not isinstance(backend, Server):
         return
     for project, step in backend.projects().items():
-        if step in progress.frozen:
+        if step in batch.frozen:
             _remove(ledger, backend, step, project)
-    if removed := progress.frozen - progress.removed:
+    if removed := batch.frozen - set(batch.history.removals):
         ledger.add(Log(removals=sorted(removed, key=lambda step: step.order)))
 
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.archiving import is_behind, remove_frozen_projects, remove_later_projects
+from layoutloop.labeling.batch import Batch
 from layoutloop.labeling.entries import Admission, Closing, Log, Posting, Response, Step
 from layoutloop.labeling.feedback import Feedback
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.pairs import layouts_in
-from layoutloop.labeling.progress import Progress
 from layoutloop.labeling.studio.backend import LabelingBackend, StepTasks
 from layoutloop.labeling.studio.forms import Forms
+from layoutloop.labeling.vetting import Vetted
 from layoutloop.layout.geometry import intersections
 from layoutloop.layout.samples import QUALIFIED, Answer, Candidate, Fault
 from layoutloop.params.labels import PeopleParams
@@ -28,54 +29,40 @@ def journal_responses(ledger: Ledger, responses: Iterable[Response], people: Peo
     )
 
 
-def open_twin(ledger: Ledger, batch: str) -> str | None:
-    """A batch in progress with some of the same layouts, whose projects would show verdicts to this one's auditors.
-
-    A batch that has begun goes on, so the later of the two waits.
-    """
-    if ledger.history(batch).postings:
-        return None
-    own = {layout for item in ledger.opening(batch).items for layout in layouts_in(item)}
-    for other in ledger.summaries():
-        is_live = other.outcome == "open" and ledger.history(other.batch).postings
-        if is_live and any(own.intersection(layouts_in(item)) for item in ledger.opening(other.batch).items):
-            return other.batch
-    return None
-
-
 @dataclass
 class BatchSync:
     """Looks after one batch. With `ask_again`, it does not wait for the journal of a clone that is ahead."""
 
     ledger: Ledger
-    batch: str
+    name: str
     people: PeopleParams
     forms: Forms
     ask_again: bool = False
 
+    @property
+    def batch(self) -> Batch:
+        return self.ledger.batch(self.name)
+
     def advance(self, backend: LabelingBackend) -> None:
-        while step := self._progress().step:
+        while step := self.batch.step:
             published = self._collect(backend, step)
-            progress = self._progress()
-            if (vetted := progress.vetted).due:
+            if (vetted := self.batch.vetted(self.people)).due:
                 # In this order, so that no audit is ever on the server beside an earlier verdict.
-                remove_frozen_projects(self.ledger, backend, progress)
-                return self._publish(backend, step, progress, published)
-            closing = Closing(step, datetime.now(UTC), tuple(self._answers(progress)), vetted.refusals, vetted.parts)
+                remove_frozen_projects(self.ledger, backend, self.batch)
+                return self._publish(backend, step, vetted, published)
+            closing = Closing(step, datetime.now(UTC), tuple(self._answers(vetted)), vetted.refusals, vetted.parts)
             self.ledger.add(Log(closings=[closing]))
-        remove_frozen_projects(self.ledger, backend, self._progress())
+        remove_frozen_projects(self.ledger, backend, self.batch)
 
     def admit(self) -> None:
         """With whatever its open step has collected."""
-        if (progress := self._progress()).state.can_be_admitted:
-            self.ledger.add(Log(admissions=[Admission(self.batch, tuple(self._answers(progress)))]))
+        if self.batch.can_be_admitted:
+            answers = self._answers(self.batch.vetted(self.people)) if self.batch.step else ()
+            self.ledger.add(Log(admissions=[Admission(self.name, tuple(answers))]))
 
     @cached_property
     def _layouts(self) -> dict[str, Candidate]:
-        return self.ledger.layouts(self.batch)
-
-    def _progress(self) -> Progress:
-        return self.ledger.progress(self.batch, self.people.separate_roles)
+        return self.ledger.layouts(self.name)
 
     def _collect(self, backend: LabelingBackend, step: Step) -> StepTasks:
         """Journals what the step's project holds now. The roster may have grown since a response was first seen."""
@@ -90,38 +77,38 @@ class BatchSync:
         journal_responses(self.ledger, [*seen, *earlier], self.people)
         return published
 
-    def _publish(self, backend: LabelingBackend, step: Step, progress: Progress, published: StepTasks) -> None:
+    def _publish(self, backend: LabelingBackend, step: Step, vetted: Vetted, published: StepTasks) -> None:
         """Leaves one unanswered task for each question that is due, and no other. An import may have landed twice."""
-        if open_twin(self.ledger, self.batch):
+        if self.batch.twin:
             return
         if published.place is None and self.ask_again:
             remove_later_projects(self.ledger, backend, step)
         elif published.place is None and is_behind(self.ledger, backend, step):
             raise UserError(
-                f"another clone has taken {self.batch} further, and holds its answers; run `git pull` and `dvc pull` "
+                f"another clone has taken {self.name} further, and holds its answers; run `git pull` and `dvc pull` "
                 "once that clone has pushed. If it is lost, run `layoutloop labels sync --ask-again`"
             )
-        due, shown = {one.key: item for item, one in progress.vetted.due.items()}, dict[str, int]()
+        due, shown = {one.key: item for item, one in vetted.due.items()}, dict[str, int]()
         for task in published.tasks:
             if task.question.key in due:
                 shown.setdefault(task.question.key, task.id)
         kept = set(shown.values())
         backend.withdraw(task.id for task in published.tasks if not task.responses and task.id not in kept)
 
-        postings = (one for one in self.ledger.history(self.batch).postings if one.step == step and not one.lost)
+        postings = (one for one in self.batch.history.postings if one.step == step and not one.lost)
         places = {key: posting.place for posting in postings for key in posting.keys}
         missing = sorted(due.keys() - shown.keys())
         for earlier in sorted({places[key] for key in missing if key in places}):
             lost = tuple(key for key in missing if places.get(key) == earlier)
             self.ledger.add(Log(postings=[Posting(step, earlier, lost, lost=True)]))
 
-        feedback = Feedback(progress, self.people)
+        feedback = Feedback(self.batch, vetted, self.people)
         # What was disputed comes first, so that people learn from it before they judge the rest.
         missing.sort(key=lambda key: not feedback.is_disputed(due[key]))
-        roster, opening = self.people.roster(step.stage), progress.opening
+        roster, opening = self.people.roster(step.stage), self.batch.opening
         tasks = (
             self.forms.task(
-                progress.vetted.due[item],
+                vetted.due[item],
                 [self._layouts[name].layout for name in layouts_in(item)],
                 feedback.on(item),
                 roster,
@@ -133,17 +120,17 @@ class BatchSync:
         if new := {key for key in due if places.get(key) != place} | set(missing):
             self.ledger.add(Log(postings=[Posting(step, place, tuple(sorted(new)), faults=self.forms.own_faults)]))
 
-    def _answers(self, progress: Progress) -> Iterator[Answer]:
+    def _answers(self, vetted: Vetted) -> Iterator[Answer]:
         """Where two people answered one item, both are kept."""
-        for item, responses in progress.vetted.answered.items():
-            assignment = progress.state.waiting
-            assert assignment is not None
+        assignment = self.batch.waiting
+        assert assignment is not None
+        for item, responses in vetted.answered.items():
             for response in responses:
                 answer = Answer(
                     *(item, response.person, assignment.stage, assignment.revision, QUALIFIED in response.verdicts),
                     seconds=response.seconds,
                     self_checked=(item, response.person) in assignment.involved,
-                    choice=response.verdicts[0] if progress.opening.of_pairs else None,
+                    choice=response.verdicts[0] if self.batch.of_pairs else None,
                 )
                 yield answer if answer.qualified or answer.choice else self._with_reasons(answer, response)
 

@@ -12,7 +12,7 @@ from layoutloop.store.atomic import read_json, write_text
 Value = TypeVar("Value")
 
 # Raise it whenever a value is worked out in another way.
-_VERSION = 1
+_VERSION = 2
 
 
 class Cache:

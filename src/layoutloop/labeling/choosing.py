@@ -9,10 +9,10 @@ from itertools import chain, zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.labeling.batch import Batch
 from layoutloop.labeling.entries import Log, Opening, Purpose
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.pairs import item_id, layouts_in
-from layoutloop.labeling.progress import Summary
 from layoutloop.layout.pictures import picture_bytes
 from layoutloop.layout.samples import Candidate
 from layoutloop.params.labels import PeopleParams, WorkflowParams
@@ -33,7 +33,7 @@ def as_item(candidate: Candidate) -> Candidate:
 
 
 def sizes_due(
-    batches: Sequence[Summary], split: str, people: PeopleParams, batch_size: int, of_pairs: bool = False
+    batches: Sequence[Batch], split: str, people: PeopleParams, batch_size: int, of_pairs: bool = False
 ) -> Iterator[int]:
     """Of the batches to open now. One that was given up has used its share of people's time all the same."""
     earlier = [batch for batch in batches if (batch.purpose, batch.of_pairs) == (split, of_pairs)]

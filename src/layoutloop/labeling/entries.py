@@ -94,7 +94,7 @@ class Opening:
 class Response:
     """An annotation as it was seen once, whether or not it counts. An edit makes another with the same `id`.
 
-    `rostered` says that its author then had the role.
+    `rostered` says that its author then had the role. A `draft` is a change that they have not submitted.
     """
 
     question: Question
@@ -110,6 +110,7 @@ class Response:
     seconds: float | None
     rostered: bool = False
     deleted: bool = False
+    draft: bool = False
 
 
 @dataclass(frozen=True)

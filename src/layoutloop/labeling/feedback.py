@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from layoutloop.labeling.agreement import agreement_in, counted_in, differ
-from layoutloop.labeling.progress import Progress
+from layoutloop.labeling.agreement import agreement_in, kinds
+from layoutloop.labeling.batch import Batch
+from layoutloop.labeling.vetting import Vetted
 from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT
 from layoutloop.layout.samples import Answer, Mark
 from layoutloop.params.labels import PeopleParams
@@ -21,6 +22,7 @@ _FLAWS = {
     "unknown choice": "it had a choice that the form does not offer",
     "empty": "it had no verdict",
     "contradictory": "it contradicts itself",
+    "changed in a draft": "they changed it, and did not submit the change",
 }
 
 
@@ -36,14 +38,13 @@ class Note:
 class Feedback:
     """For the open step of a batch."""
 
-    def __init__(self, progress: Progress, people: PeopleParams) -> None:
-        assert progress.state.waiting is not None
-        self._assignment, self._refused = progress.state.waiting, progress.vetted.refused
-        self._stage = self._assignment.stage
+    def __init__(self, batch: Batch, vetted: Vetted, people: PeopleParams) -> None:
+        assert batch.waiting is not None
+        self._assignment, self._refused, self._stage = batch.waiting, vetted.refused, batch.waiting.stage
         self._separated = people.roster(self._stage) if people.separate_roles else []
-        is_returned = self._assignment.revision > 1 and self._stage != AUDIT
-        self._last_round = counted_in(progress.answers, self._assignment.revision - 1) if is_returned else {}
-        self._why_returned = [_why_returned(progress)] if is_returned else []
+        returned = batch.waiting.revision - 1 if self._stage != AUDIT else 0
+        self._last_round = {(one.item, one.stage): one for one in batch.counted.values() if one.revision == returned}
+        self._why_returned = [_why_returned(batch)] if returned else []
 
     def is_disputed(self, item: str) -> bool:
         return bool(self._disputes(item))
@@ -54,6 +55,7 @@ class Feedback:
             *self._barred(item),
             *self._asked_again(item),
             *(f"The annotator said: {_said(answer)}." for answer in checked),
+            *("Tick no fault to keep theirs. Any that you tick replace them all." for one in checked if one.faults),
             *self._earlier(item),
             *self._why_returned,
         )
@@ -86,21 +88,21 @@ class Feedback:
 
     def _disputes(self, item: str) -> list[Answer]:
         own = self._last_round.get((item, self._stage))
-        return [check for check in self._checks(item) if own and (differ(own, check) or _adds_a_fault(own, check))]
+        return [check for check in self._checks(item) if own and _overrules(check, own)]
 
 
-def _adds_a_fault(answer: Answer, check: Answer) -> bool:
-    return bool({fault.kind for fault in check.faults} - {fault.kind for fault in answer.faults})
+def _overrules(check: Answer, answer: Answer) -> bool:
+    return check.verdict != answer.verdict or kinds(check) not in (set(), kinds(answer))
 
 
-def _why_returned(progress: Progress) -> str:
-    audit = progress.state.audits[-1]
+def _why_returned(batch: Batch) -> str:
+    audit = batch.audits[-1]
     line = (
         f"Round {audit.revision} was returned: the auditor agreed with the inspector on "
-        f"{round(audit.accuracy * audit.audited)} of {audit.audited}, and {100 * progress.opening.rules.accuracy:g}% "
-        "are needed."
+        f"{round(audit.accuracy * audit.audited)} of {audit.audited}, and {100 * batch.bar:g}% are needed."
     )
-    commonest = agreement_in(progress.answers, audit.revision).commonest
+    last_round = {key: one for key, one in batch.counted.items() if one.revision == audit.revision}
+    commonest = agreement_in(last_round).commonest
     return f"{line} People differed on: {commonest}." if commonest else line
 
 

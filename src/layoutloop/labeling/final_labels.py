@@ -1,78 +1,78 @@
-"""The labels of a finished batch: each item's verdict, with the reasons and boxes of everyone who shares it."""
+"""The labels of a finished batch: each item's verdict, with the latest reasons that were given for it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
 
+from layoutloop.labeling.agreement import kinds
 from layoutloop.labeling.journal import LabelKey
 from layoutloop.labeling.pairs import CHOICES, LEFT, RIGHT, layouts_in
-from layoutloop.labeling.workflow import BatchState, by_item
+from layoutloop.labeling.workflow import STAGES, Decision
 from layoutloop.layout.samples import Answer, Candidate, Fault, Label, LabelSource, Mark, Preference
+from layoutloop.rubric.table import OTHER
 
 
-def reasons(verdict: Answer, history: Sequence[Answer]) -> tuple[tuple[Fault, ...], tuple[Mark, ...]]:
-    """A checker who agrees need not repeat them, nor need a later round. A person's new ones replace their own."""
-    agreeing = [one for one in history if one.verdict == verdict.verdict]
-    named = {one.person: one.faults for one in agreeing if one.faults}.values()
-    drawn = {one.person: one.boxes for one in agreeing if one.boxes}.values()
-    faults: dict[object, Fault] = {}
-    for fault in chain(*named):
-        # A rule words its reason for its own elements. People give only a kind.
-        known = faults.setdefault(key := fault if fault.reason else fault.kind, fault)
-        if known != fault:
-            faults[key] = replace(known, elements=tuple(sorted({*known.elements, *fault.elements})))
-    return tuple(faults.values()), tuple(dict.fromkeys(chain(*drawn)))
+def reasons(decision: Decision) -> tuple[tuple[Fault, ...], tuple[Mark, ...]]:
+    """Whoever shares the verdict and names faults replaces the earlier ones. Whoever names none keeps them.
+
+    The same goes for boxes, but those that may mark a fault that is gone go with it.
+    """
+    agreeing = [one for one in decision.history if one.verdict == decision.answer.verdict]
+    # The sort is stable, so within a step the answer that counts stays first.
+    latest = sorted(agreeing, key=lambda one: (-one.revision, -STAGES.index(one.stage)))
+    giver = next((one for one in latest if _named(one)), None) or next((one for one in latest if one.faults), None)
+    if giver is None:
+        return (), ()
+    if drawn := next((one for one in latest if one.boxes and _named(one) <= _named(giver)), None):
+        return tuple(replace(fault, elements=drawn.faults[0].elements) for fault in giver.faults), drawn.boxes
+    return giver.faults, ()
 
 
-def is_preference(verdict: Answer) -> bool:
-    return verdict.choice in (LEFT, RIGHT)
+def _named(answer: Answer) -> set[str]:
+    """A box alone names no fault."""
+    return kinds(answer) - {OTHER}
 
 
-def label_keys(batch: str, state: BatchState) -> Iterator[LabelKey]:
+def is_preference(decision: Decision) -> bool:
+    return decision.answer.choice in (LEFT, RIGHT)
+
+
+def label_keys(batch: str, decisions: Mapping[str, Decision]) -> Iterator[LabelKey]:
     """Of what `verdict_labels` gives, without reading any layout."""
-    for item, verdict in state.verdicts.items():
-        if not is_preference(verdict):
+    for item, decision in decisions.items():
+        if not is_preference(decision):
             for side, layout in enumerate(layouts_in(item)):
-                yield layout, batch, _about(verdict, side).qualified, state.agreement.get(item)
+                yield layout, batch, _about(decision.answer, side).qualified, decision.agreement
 
 
 def verdict_labels(
-    batch: str, layouts: Mapping[str, Candidate], state: BatchState, answers: Iterable[Answer], source: LabelSource
+    batch: str, layouts: Mapping[str, Candidate], decisions: Mapping[str, Decision], source: LabelSource
 ) -> Iterator[Label]:
-    """None, unless the batch was accepted or admitted. A pair that is both good or both bad gives two."""
-    for verdict, labels in _labels(batch, layouts, state, answers, source):
-        if not is_preference(verdict):
-            yield from labels
+    """A pair that is both good or both bad gives two."""
+    for decision in decisions.values():
+        if not is_preference(decision):
+            yield from _labels(batch, layouts, decision, source)
 
 
 def preferences(
-    batch: str, layouts: Mapping[str, Candidate], state: BatchState, answers: Iterable[Answer]
+    batch: str, layouts: Mapping[str, Candidate], decisions: Mapping[str, Decision]
 ) -> Iterator[Preference]:
-    for verdict, labels in _labels(batch, layouts, state, answers, "human"):
-        if is_preference(verdict):
-            yield Preference(*sorted(labels, key=lambda label: not label.qualified))
+    for decision in filter(is_preference, decisions.values()):
+        yield Preference(*sorted(_labels(batch, layouts, decision, "human"), key=lambda label: not label.qualified))
 
 
-def _labels(
-    batch: str, layouts: Mapping[str, Candidate], state: BatchState, answers: Iterable[Answer], source: LabelSource
-) -> Iterator[tuple[Answer, list[Label]]]:
-    history = by_item(answers)
-    for item, verdict in state.verdicts.items():
-        faults, boxes = reasons(verdict, history[item])
-        labels = [
-            Label(
-                **vars(layouts[name]),
-                label_source=source,
-                batch=batch,
-                faults=faults,
-                boxes=boxes,
-                qualified=_about(verdict, side).qualified,
-                answers=tuple(_about(answer, side) for answer in history[item]),
-                agreement=state.agreement.get(item),
-            )
-            for side, name in enumerate(layouts_in(item))
-        ]
-        yield verdict, labels
+def _labels(batch: str, layouts: Mapping[str, Candidate], decision: Decision, source: LabelSource) -> Iterator[Label]:
+    faults, boxes = reasons(decision)
+    for side, name in enumerate(layouts_in(decision.answer.item)):
+        yield Label(
+            **vars(layouts[name]),
+            label_source=source,
+            batch=batch,
+            faults=faults,
+            boxes=boxes,
+            qualified=_about(decision.answer, side).qualified,
+            answers=tuple(_about(answer, side) for answer in decision.history),
+            agreement=decision.agreement,
+        )
 
 
 def _about(answer: Answer, side: int) -> Answer:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from layoutloop.labeling.final_labels import verdict_labels
-from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, Batch, admitted, batch_state
+from layoutloop.labeling.workflow import ANNOTATE, INSPECT, Assignment, Audit, by_vote, replay
 from layoutloop.layout.samples import Answer, Candidate, Fault, Label
 from layoutloop.params.labels import RubricParams, RuleLabellerParams, WorkflowParams
 from layoutloop.rubric.criteria import find_faults
@@ -19,16 +19,19 @@ def label_by_rules(
     workflow: WorkflowParams,
     slips: RuleLabellerParams,
     rng: np.random.Generator,
-) -> tuple[list[Label], tuple[Audit, ...]]:
+) -> tuple[list[Label], list[Audit]]:
     """Takes one batch through the workflow. Unless an audit accepts it, it yields labels only if it is admitted."""
     faults = {candidate.id: find_faults(candidate.layout, rubric) for candidate in candidates}
-    batch, answers = Batch(name, tuple(faults)), list[Answer]()
-    while (state := batch_state(batch, answers, workflow)).waiting is not None:
-        answers += _answer(state.waiting, faults, slips, rng)
-    if slips.admit and state.can_be_admitted:
-        state = admitted(state, answers)
+    answers: list[Answer] = []
+    while True:
+        audits, waiting, decisions = replay(name, list(faults), answers, workflow)
+        if waiting is None:
+            break
+        answers += _answer(waiting, faults, slips, rng)
+    if slips.admit and not decisions:
+        decisions = by_vote(answers)
     layouts = {candidate.id: candidate for candidate in candidates}
-    return list(verdict_labels(name, layouts, state, answers, "rules")), state.audits
+    return list(verdict_labels(name, layouts, decisions, "rules")), audits
 
 
 def failed_batches(audits: Sequence[Mapping[str, Any]]) -> list[str]:

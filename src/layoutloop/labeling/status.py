@@ -1,15 +1,15 @@
 """Where people's batches stand, in words: for `labels status`, `labels sync` and the gate alike."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from layoutloop.labeling.agreement import pooled
-from layoutloop.labeling.batch_sync import open_twin
+from layoutloop.labeling.agreement import Agreement
+from layoutloop.labeling.batch import Batch
 from layoutloop.labeling.entries import Import
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.labeling.progress import Summary
+from layoutloop.labeling.vetting import Vetted
 from layoutloop.labeling.workflow import AUDIT, Audit
 from layoutloop.metrics.statistics import share_interval
 from layoutloop.params.labels import PeopleParams
@@ -24,9 +24,9 @@ _ENDS = {
 
 
 def describe_batches(ledger: Ledger, people: PeopleParams) -> list[str]:
-    batches = ledger.summaries(people.separate_roles)
+    batches = ledger.batches()
     return [
-        *(line for batch in batches for line in _describe(ledger, batch, people)),
+        *(line for batch in batches for line in _describe(batch, people)),
         *_describe_team("layouts", [batch for batch in batches if not batch.of_pairs]),
         *_describe_team("pairs", [batch for batch in batches if batch.of_pairs]),
     ]
@@ -51,15 +51,16 @@ def describe_imports(ledger: Ledger) -> list[str]:
     return lines
 
 
-def _describe(ledger: Ledger, batch: Summary, people: PeopleParams) -> Iterator[str]:
-    state = _ENDS.get(batch.outcome) or _open_state(ledger, batch.batch, people)
-    yield f"{batch.batch}, {batch.size} {'pairs' if batch.of_pairs else 'items'}: {state}"
-    if people.via == "files" and batch.outcome == "open":
-        step = ledger.progress(batch.batch, people.separate_roles).step
-        if step and step.stage == AUDIT:
-            yield "  to keep the audit blind, delete the batch's earlier projects before you import its tasks"
+def _describe(batch: Batch, people: PeopleParams) -> Iterator[str]:
+    vetted = batch.vetted(people) if batch.outcome == "open" else None
+    state = _open_state(batch, vetted, people) if vetted else _ENDS[batch.outcome]
+    yield f"{batch.name}, {batch.size} {'pairs' if batch.of_pairs else 'items'}: {state}"
+    if people.via == "files" and vetted and batch.step and batch.step.stage == AUDIT:
+        yield "  to keep the audit blind, delete the batch's earlier projects before you import its tasks"
     yield from (f"  {_audit(audit)}" for audit in batch.audits)
-    yield from (f"  not counted: {count} from {person} ({reason})" for reason, person, count in batch.refusals)
+    refusals = Counter({(reason, person): count for reason, person, count in batch.refusals})
+    refusals.update((one.reason, one.person) for one in (vetted.refusals if vetted else ()))
+    yield from (f"  not counted: {count} from {person} ({why})" for (why, person), count in refusals.most_common())
     if batch.lost:
         yield f"  asked again: {batch.lost} lost with a deleted project or task"
     if batch.self_checked:
@@ -70,25 +71,22 @@ def _describe(ledger: Ledger, batch: Summary, people: PeopleParams) -> Iterator[
         yield f"  Human Pass Rate of {model}: {rate['mean']:.1%} of {rate['layouts']} ({interval})"
 
 
-def _open_state(ledger: Ledger, name: str, people: PeopleParams) -> str:
-    batch = ledger.progress(name, people.separate_roles)
-    waiting, due = batch.state.waiting, batch.vetted.due
+def _open_state(batch: Batch, vetted: Vetted, people: PeopleParams) -> str:
+    waiting = batch.waiting
     assert waiting is not None
-    state = f"round {waiting.revision}, {waiting.stage}, {len(batch.vetted.answered)} of {len(waiting.items)} answered"
+    state = f"round {waiting.revision}, {waiting.stage}, {len(vetted.answered)} of {len(waiting.items)} answered"
     if not people.annotators:
         return f"{state}; resting until params.yaml names a team under people"
-    if twin := open_twin(ledger, name):
+    if twin := batch.twin:
         return f"{state}; waiting for the end of {twin}, which has some of the same layouts"
-    if batch.place is None or not due:
+    if batch.place is None or not vetted.due:
         return f"{state}; waiting for `layoutloop labels sync`"
-    barred = waiting.involved if people.separate_roles else frozenset()
-    able = {item: [one for one in people.roster(waiting.stage) if (item, one) not in barred] for item in due}
-    if stuck := sum(not persons for persons in able.values()):
+    if stuck := sum(not persons for persons in vetted.awaited.values()):
         return (
             f"{state}; nobody on the roster may answer {stuck} of them: "
             "add a person, or set people.separate_roles to false"
         )
-    return f"{state}; waiting for {', '.join(sorted(set().union(*able.values())))} at {batch.place}"
+    return f"{state}; waiting for {', '.join(sorted(set().union(*vetted.awaited.values())))} at {batch.place}"
 
 
 def _audit(audit: Audit) -> str:
@@ -98,9 +96,9 @@ def _audit(audit: Audit) -> str:
     )
 
 
-def _describe_team(kind: str, batches: Sequence[Summary]) -> Iterator[str]:
-    """From each batch's latest audit, and against the bar of the latest batch that has had one."""
-    team = pooled(batch.agreement for batch in batches if batch.agreement)
+def _describe_team(kind: str, batches: Sequence[Batch]) -> Iterator[str]:
+    """In every audit, passed or not, and against the bar of the latest batch that has had one."""
+    team = sum((batch.agreement for batch in batches if batch.audits), Agreement(0, 0, {}))
     if not team.audited:
         return
     share = share_interval(np.arange(team.audited) < team.agreed)

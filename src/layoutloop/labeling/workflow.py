@@ -7,7 +7,7 @@ import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from scipy.special import betaincinv
 
@@ -16,12 +16,6 @@ from layoutloop.params.labels import WorkflowParams
 
 STAGES = ANNOTATE, INSPECT, AUDIT = "annotate", "inspect", "audit"
 ONLOOKER = "onlooker"  # has seen a verdict on the item, and so can no longer audit it blind
-
-
-@dataclass(frozen=True)
-class Batch:
-    id: str
-    items: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -62,61 +56,60 @@ class Audit:
 
 
 @dataclass(frozen=True)
-class BatchState:
-    """An accepted batch has `verdicts`, and an open one is `waiting`. One with neither has run out of revisions.
+class Decision:
+    """The `answer` whose verdict an item gets, and the `history` of all its answers, in the order of the steps.
 
-    One that was admitted without passing has `verdicts` too, and the `agreement` on each.
+    In a batch that was admitted without passing, `agreement` is the share of those with that verdict.
     """
 
-    audits: tuple[Audit, ...]
-    waiting: Assignment | None = None
-    verdicts: dict[str, Answer] = field(default_factory=dict)
-    agreement: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def can_be_admitted(self) -> bool:
-        return bool(self.audits) and not self.verdicts
+    answer: Answer
+    history: list[Answer]
+    agreement: float | None = None
 
 
-def audit_sample(batch: Batch, revision: int, params: WorkflowParams) -> tuple[str, ...]:
+def audit_sample(batch: str, items: Sequence[str], revision: int, params: WorkflowParams) -> tuple[str, ...]:
     """Drawn anew for each revision, so that mending only the audited items does not pass."""
     share = 1 if revision > params.full_audit_after else params.audit_share
-    count = max(math.ceil(round(share * len(batch.items), 9)), params.audit_minimum)
-    lots = sorted(batch.items, key=lambda item: hashlib.sha256(repr((batch.id, revision, item)).encode()).digest())
+    count = max(math.ceil(round(share * len(items), 9)), params.audit_minimum)
+    lots = sorted(items, key=lambda item: hashlib.sha256(repr((batch, revision, item)).encode()).digest())
     return tuple(lots[:count])
 
 
-def batch_state(
-    batch: Batch, answers: Iterable[Answer], params: WorkflowParams, parts: Sequence[Part] = ()
-) -> BatchState:
-    """Of several answers to one question the last counts. A second role on an item counts only if it says so."""
+def replay(
+    batch: str, items: Sequence[str], answers: Sequence[Answer], params: WorkflowParams, parts: Sequence[Part] = ()
+) -> tuple[list[Audit], Assignment | None, dict[str, Decision]]:
+    """The audits, then what an open batch waits for, or an accepted one's decisions. With neither, it is given up.
+
+    Of several answers to one question the first counts. A second role on an item counts only if it says so.
+    """
     by_step = defaultdict(list)
-    for answer in answers:
+    for answer in reversed(answers):
         by_step[answer.revision, answer.stage].append(answer)
     audits: list[Audit] = []
     roles: set[tuple[tuple[str, str], str]] = set()
     for revision in range(1, params.revisions + 1):
-        sample = audit_sample(batch, revision, params)
+        sample = audit_sample(batch, items, revision, params)
         given: dict[str, dict[str, Answer]] = {}
-        for stage, items in ((ANNOTATE, batch.items), (INSPECT, batch.items), (AUDIT, sample)):
+        for stage, asked in ((ANNOTATE, items), (INSPECT, items), (AUDIT, sample)):
             harmless = {stage} if stage == AUDIT else {stage, ONLOOKER}
             involved = frozenset(pair for pair, role in roles if role not in harmless)
             answered = by_step[revision, stage]
             counted = {a.item: a for a in answered if a.self_checked or (a.item, a.person) not in involved}
-            if missing := tuple(item for item in items if item not in counted):
+            if missing := tuple(item for item in asked if item not in counted):
                 earlier = given[ANNOTATE] if stage == INSPECT else {}
-                return BatchState(tuple(audits), Assignment(stage, revision, missing, earlier, involved))
-            given[stage] = {item: counted[item] for item in items}
+                return audits, Assignment(stage, revision, missing, earlier, involved), {}
+            given[stage] = {item: counted[item] for item in asked}
             roles |= {((item, answer.person), stage) for item, answer in given[stage].items()}
             roles |= {
                 ((one.item, one.person), one.role) for one in parts if (one.revision, one.stage) == (revision, stage)
             }
         right = sum(given[AUDIT][item].verdict == given[INSPECT][item].verdict for item in sample)
-        accuracy, bound = right / len(sample), _lower_bound(right, len(sample), len(batch.items))
-        audits.append(Audit(revision, len(batch.items), len(sample), accuracy, bound, accuracy >= params.accuracy))
+        accuracy, bound = right / len(sample), _lower_bound(right, len(sample), len(items))
+        audits.append(Audit(revision, len(items), len(sample), accuracy, bound, accuracy >= params.accuracy))
         if audits[-1].accepted:
-            return BatchState(tuple(audits), verdicts=given[INSPECT] | given[AUDIT])
-    return BatchState(tuple(audits))
+            verdicts, history = given[INSPECT] | given[AUDIT], _by_item(answers)
+            return audits, None, {item: Decision(verdicts[item], history[item]) for item in items}
+    return audits, None, {}
 
 
 def _lower_bound(right: int, audited: int, size: int) -> float:
@@ -125,19 +118,18 @@ def _lower_bound(right: int, audited: int, size: int) -> float:
     return max(bound, right / size)
 
 
-def by_item(answers: Iterable[Answer]) -> dict[str, list[Answer]]:
-    """In the order of the steps."""
+def _by_item(answers: Iterable[Answer]) -> dict[str, list[Answer]]:
     history = defaultdict(list)
     for answer in sorted(answers, key=lambda one: (one.revision, STAGES.index(one.stage))):
         history[answer.item].append(answer)
     return history
 
 
-def admitted(state: BatchState, answers: Iterable[Answer]) -> BatchState:
-    """Every answer of every round votes. A tie goes to whoever checked last."""
-    verdicts, agreement = {}, {}
-    for item, given in by_item(answers).items():
+def by_vote(answers: Iterable[Answer]) -> dict[str, Decision]:
+    """For a batch that is admitted. Every answer of every round votes, and a tie goes to whoever checked last."""
+    decisions = {}
+    for item, given in _by_item(answers).items():
         votes = Counter(answer.verdict for answer in given)
-        verdicts[item] = max(reversed(given), key=lambda answer: votes[answer.verdict])
-        agreement[item] = votes[verdicts[item].verdict] / len(given)
-    return BatchState(state.audits, None, verdicts, agreement)
+        winner = max(reversed(given), key=lambda answer: votes[answer.verdict])
+        decisions[item] = Decision(winner, given, votes[winner.verdict] / len(given))
+    return decisions

@@ -118,8 +118,6 @@ class ServerBackend:
         """Label Studio's own export would leave a copy of every verdict on the server's disk."""
         tasks = []
         for task in self._tasks(project, _PICTURES_A_PAGE):
-            if task["draft_exists"]:  # the list has only those of the account that asks
-                task["drafts"] = self._request("GET", f"api/tasks/{task['id']}/drafts")
             for entry in (*task["annotations"], *task["drafts"], *task["predictions"]):
                 entry.pop("created_ago", None)
             if question_in(task):
@@ -153,7 +151,10 @@ class ServerBackend:
         received = 0  # a server may cap the size of a page
         for page in count(1):
             listed = self._request("GET", "api/tasks/", params=asked | {"page": page})
-            yield from listed["tasks"]
+            for task in listed["tasks"]:
+                if task["draft_exists"]:  # the list has only those of the account that asks
+                    task["drafts"] = self._request("GET", f"api/tasks/{task['id']}/drafts")
+                yield task
             if (received := received + len(listed["tasks"])) >= listed["total"] or not listed["tasks"]:
                 break
 

@@ -14,6 +14,8 @@ from secrets import token_urlsafe
 from typing import Any
 
 _LEAD = "lead@layoutloop.localhost"
+_FINISHED = """<!doctype html><title>Finished</title><body style="font: 16px sans-serif; margin: 3em">
+<h1>This project is finished</h1><p>It needs no more answers. <a href="/projects/">See the open projects</a>."""
 
 
 def _application() -> Any:
@@ -25,7 +27,7 @@ def _application() -> Any:
     logging.basicConfig(level=logging.ERROR)
     with redirect_stdout(None):
         application = get_wsgi_application()
-    logging.getLogger("django.server").disabled = True
+    _log_only_faults()
 
     from core.urls import urlpatterns
     from django.http import HttpResponse, HttpResponseNotFound
@@ -35,8 +37,21 @@ def _application() -> Any:
     urlpatterns.insert(0, path("heidi-tips/", lambda _: HttpResponseNotFound()))
     _always_lock_tasks()
     _take_second_answers()
+    _keep_answers_through_skips()
+    _explain_finished_projects()
     urlpatterns.insert(0, path("layoutloop/locks/", lambda _: HttpResponse(status=204)))
     return application
+
+
+def _log_only_faults() -> None:
+    """Label Studio logs a traceback for everything that it does not find, such as a next task at the queue's end."""
+    from django.http import Http404
+    from rest_framework.exceptions import NotFound
+
+    logging.getLogger("django.server").disabled = True
+    logging.getLogger("django.request").setLevel(logging.ERROR)
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(lambda _: not isinstance(sys.exception(), Http404 | NotFound))
 
 
 def _always_lock_tasks() -> None:
@@ -60,6 +75,41 @@ def _take_second_answers() -> None:
     from tasks.serializers import NextTaskSerializer
 
     NextTaskSerializer.get_unique_lock_id = lambda *_: None
+
+
+def _keep_answers_through_skips() -> None:
+    """An answer that is given after a skip, or left by Skip, would stay flagged as skipped, and go to a colleague."""
+    from tasks.serializers import AnnotationSerializer
+
+    store = AnnotationSerializer.update
+
+    def update(serializer: Any, annotation: Any, changes: dict[str, Any]) -> Any:
+        if annotation.was_cancelled and changes.get("was_cancelled"):  # what is ticked on a skip stays no answer
+            return annotation
+        return store(serializer, annotation, changes | ({"was_cancelled": False} if changes.get("result") else {}))
+
+    AnnotationSerializer.update = update
+
+
+def _explain_finished_projects() -> None:
+    """A sync deletes them, and their links would end in "Runtime error"."""
+    from core.urls import urlpatterns
+    from django.http import HttpResponseGone
+    from django.urls import path, register_converter
+    from django.urls.converters import IntConverter
+    from projects.models import Project
+
+    class Gone(IntConverter):
+        def to_python(self, value: str) -> str:
+            if Project.objects.filter(pk=value).exists():
+                raise ValueError  # Django then tries the next route
+            return value
+
+    def explain(*_: Any, **__: Any) -> Any:
+        return HttpResponseGone(_FINISHED, headers={"Cache-Control": "no-store"})
+
+    register_converter(Gone, "gone")
+    urlpatterns[:0] = [path(route, explain) for route in ("projects/<gone:id>/", "projects/<gone:id>/<path:page>")]
 
 
 def _migrate() -> None:

@@ -1,6 +1,8 @@
 """Reads Label Studio's tasks with their annotations, as its API and its JSON export give them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from layoutloop.labeling.studio.backend import QUESTION_FIELD, Task
 from layoutloop.layout.text_files import json_items
 
 _UNREADABLE = "?"
+# A new annotation's two times are microseconds apart, and nobody goes back to one as fast as this.
+_AT_ONCE = timedelta(seconds=0.2)
 
 
 class _Account(BaseModel):
@@ -30,10 +34,19 @@ class _Annotation(BaseModel):
     result: Any = None
 
 
+class _Draft(BaseModel):
+    id: int
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    created_username: str = ""  # ends in ", " and the account's number
+    result: Any = None
+
+
 class _Task(BaseModel):
     id: int
     meta: Any = None
     annotations: list[_Annotation]
+    drafts: list[_Draft] = []
 
 
 class _Value(BaseModel):
@@ -50,7 +63,7 @@ class _Result(BaseModel):
 
 
 # All that is read of a task and of what it holds. Asking only for these leaves the pictures on the server.
-FIELDS = ",".join({**_Task.model_fields, **_Annotation.model_fields, **_Account.model_fields})
+FIELDS = ",".join(["meta", "annotations", "draft_exists", *_Annotation.model_fields, "email"])
 
 
 def question_in(task: Mapping[str, Any]) -> Question | None:
@@ -62,7 +75,13 @@ def read_task(content: Any, people: Mapping[int, str]) -> Task | None:
     task = _Task.model_validate(content)
     if (question := question_in(content)) is None:
         return None
-    return Task(task.id, question, tuple(_response(question, task.id, one, people) for one in task.annotations))
+    responses = [_response(question, task.id, one, people) for one in task.annotations]
+    by_author = {str(_number(one.completed_by)): one for one in task.annotations}
+    for draft in task.drafts:
+        if earlier := by_author.get(draft.created_username.rpartition(", ")[2]):
+            changed = _response(question, task.id, earlier.model_copy(update=dict(draft)), people)
+            responses.append(replace(changed, draft=True))
+    return Task(task.id, question, tuple(responses))
 
 
 def read_export(path: Path, people: Mapping[int, str]) -> list[Task]:
@@ -88,6 +107,8 @@ def _response(question: Question, task: int, annotation: _Annotation, people: Ma
 
     author, editor = annotation.completed_by, annotation.updated_by
     boxes = [one.value for one in results if one.from_name == "where"]
+    # Label Studio still flags a skip that was answered later, and flags an answer that was left again by Skip.
+    is_revisited = annotation.updated_at - annotation.created_at > _AT_ONCE
     return Response(
         question=question,
         task=task,
@@ -95,7 +116,7 @@ def _response(question: Question, task: int, annotation: _Annotation, people: Ma
         edited=annotation.updated_at,
         person=_person(author, people),
         editor=_person(author if _number(editor) in (None, _number(author)) else editor, people),
-        skipped=annotation.was_cancelled,
+        skipped=annotation.was_cancelled and not (is_revisited and results),
         verdicts=choices("verdict"),
         faults=choices("faults"),
         boxes=tuple((b.x / 100, b.y / 100, (b.x + b.width) / 100, (b.y + b.height) / 100) for b in boxes),
