@@ -1,13 +1,16 @@
-"""The workspace that the first release left behind."""
+"""The workspaces that the releases left behind. `make_fixture.py` says what the last one holds."""
 
 import tarfile
 from pathlib import Path
 
-# The commit that made format-1.tar.xz.
-FIRST_RELEASE = "8f3f72e"
+# The commits that made them.
+FIRST_RELEASE, LAST_RELEASE = "8f3f72e", "52a33b4"
+JOURNAL = ".git/layoutloop/journal"
+
+_ARCHIVES = {FIRST_RELEASE: "format-1.tar.xz", LAST_RELEASE: "release-0.2.0.tar.xz"}
 
 
-def released_workspace(folder):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+def released_workspace(folder, release=FIRST_RELEASE):
+    with tarfile.open(Path(__file__).with_name(_ARCHIVES[release])) as archive:
         archive.extractall(folder)
     return folder
