@@ -8,13 +8,12 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
 setup: $(READY)
 
-# uv does not read pip's find-links setting, which may point at a CPU build of torch.
+# On a machine without a GPU, `make setup TORCH=cpu` leaves out the CUDA packages.
 $(READY): pyproject.toml constraints.txt
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt uv
-	links="$${PIP_FIND_LINKS:-$$($(VENV)/bin/python -m pip config get global.find-links 2>/dev/null)}"; \
-	$(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --compile-bytecode --constraint constraints.txt \
-		$$(for link in $$links; do echo --find-links $$link; done) --editable '.[dev]'
+	$(VENV)/bin/python -P src/layoutloop/installing.py pip install --python $(VENV)/bin/python --compile-bytecode \
+		--constraint constraints.txt $(if $(TORCH),--torch-backend $(TORCH)) --editable '.[dev]'
 	touch $@
 
 # DVC needs a git repository, which an unpacked archive lacks.

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -11,6 +10,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from layoutloop.errors import UserError
+from layoutloop.installing import run_uv
 
 _REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 _SETTINGS = {
@@ -36,12 +36,11 @@ def installed_python() -> Path:
     with FileLock(folder.with_suffix(".lock")):
         if not (python.exists() and marker.exists() and marker.read_bytes() == wanted):
             print(f"installing Label Studio in {folder}: about 800 MB", file=sys.stderr)
-            uv = [sys.executable, "-m", "uv", "--quiet"]
             for command in (
                 ["venv", "--clear", "--python", sys.executable, str(folder)],
                 ["pip", "install", "--python", str(python), "--requirement", str(_REQUIREMENTS)],
             ):
-                if subprocess.run([*uv, *command], check=False).returncode:
+                if run_uv(command):
                     raise UserError("could not install Label Studio, for the reason above; mend that and try again")
             marker.write_bytes(wanted)
     return python
