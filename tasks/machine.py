@@ -6,9 +6,8 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -49,30 +48,30 @@ class GpuTrial:
     cuda: str | None
     memory: list[int]
     error: str | None
+    compiling_error: str | None = None
 
 
-def try_gpus(most: int) -> GpuTrial:
+def try_gpus(most: int, *, compiling: bool = False) -> GpuTrial:
     """In a process of its own, since a CUDA context holds GPU memory for as long as its process lives."""
-    done = subprocess.run([sys.executable, "-m", __name__, str(most)], capture_output=True, text=True, check=False)
+    command = [sys.executable, "-m", __name__, json.dumps([most, compiling])]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         last_line = done.stderr.strip().rpartition("\n")[2]
         return GpuTrial("", None, [], last_line or f"it ended with the status {done.returncode}")
     return GpuTrial(**json.loads(done.stdout.splitlines()[-1]))
 
 
-def _trial(most: int) -> dict[str, Any]:
+def _trial(most: int, compiling: bool) -> GpuTrial:
     import torch
 
-    found: dict[str, Any] = {"torch": torch.__version__, "cuda": torch.version.cuda, "memory": [], "error": None}
-    try:
-        torch.cuda.init()  # which says why it cannot, whereas `is_available` only warns
-        devices = range(min(torch.cuda.device_count(), most))
-        for device in devices:
-            torch.ones(1, device=f"cuda:{device}").add(1).item()  # a build may have no kernels for this GPU
-        return found | {"memory": [torch.cuda.get_device_properties(device).total_memory for device in devices]}
-    except (AssertionError, RuntimeError) as error:
-        return found | {"error": str(error).strip().partition("\n")[0].partition(". ")[0]}
+    from layoutloop.training.gpus import fault_in_compiling, fault_of_gpu
+
+    build, devices = (torch.__version__, torch.version.cuda), range(min(torch.cuda.device_count(), most) or 1)
+    if fault := next(filter(None, map(fault_of_gpu, devices)), None):
+        return GpuTrial(*build, [], fault)
+    memory = [torch.cuda.get_device_properties(device).total_memory for device in devices]
+    return GpuTrial(*build, memory, None, fault_in_compiling("cuda") if compiling else None)
 
 
 if __name__ == "__main__":
-    print(json.dumps(_trial(int(sys.argv[1]))))
+    print(json.dumps(asdict(_trial(*json.loads(sys.argv[1])))))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from layoutloop.errors import UserError
+from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.evaluator import CallParams, Endpoint, EvaluatorParams, JudgesParams, TeachersParams
 from layoutloop.params.training import DistributedParams, RuntimeParams, TrainParams
 from layoutloop.processes import usable_cores
@@ -30,6 +31,10 @@ _LARGE = 100_000_000
 # Times the least need, below which activations and copies may not fit.
 _COMFORTABLE = 2
 _PROBE_RETRIES, _PROBE_SECONDS = 2, 60
+_SAMPLE_FROM_DIFFUSION = {
+    *("sample", "align_diffusion", "distil_diffusion"),
+    *("evaluate_diffusion", "evaluate_alignment", "evaluate_distillation"),
+}
 _SMALLER = "set generator.lora_rank and evaluator.lora_rank, or choose a smaller model"
 
 
@@ -68,11 +73,19 @@ def _check_batches(found: _Findings, trainings: Mapping[str, TrainParams]) -> No
         )
 
 
-def _check_gpus(found: _Findings, *, is_large: bool) -> int | None:
+def _check_gpus(found: _Findings, due: Graph, *, is_large: bool) -> int | None:
     """Returns the memory of the smallest GPU that will be used, or None for the CPU."""
-    processes, visible = DistributedParams.load().processes, visible_gpus()
+    if (device := RuntimeParams.load().device) == "cpu":
+        return None
+    processes, visible, insists = DistributedParams.load().processes, visible_gpus(), device == "cuda"
+    compiling = SamplerParams.load().compile and not _SAMPLE_FROM_DIFFUSION.isdisjoint(due)
     # Importing torch takes seconds. A large model is worth them, since nvidia-smi does not know every GPU.
-    trial = try_gpus(processes) if visible or is_large else None
+    trial = try_gpus(processes, compiling=compiling) if visible or is_large or insists else None
+    if trial and trial.compiling_error:
+        found.problems.append(
+            f"torch cannot compile for the GPU ({trial.compiling_error}); install a C compiler and Python's headers, "
+            "as with `apt-get install gcc python3-dev`, or set diffusion_sampler.compile to false"
+        )
     count = len(trial.memory) if trial and trial.memory else len(visible)
     if 0 < count < processes:
         found.problems.append(
@@ -91,8 +104,10 @@ def _check_gpus(found: _Findings, *, is_large: bool) -> int | None:
             "(https://pytorch.org/get-started/locally/), or set runtime.device to cpu"
         )
         # Whoever installed torch for the CPU, and trains a small model in one process, means to use the CPU.
-        expects_gpu = is_large or processes > 1 or (trial.cuda and installed_gpus())
+        expects_gpu = insists or is_large or processes > 1 or (trial.cuda and installed_gpus())
         (found.problems if expects_gpu else found.warnings).append(finding)
+    elif trial and trial.error and insists:
+        found.problems.append(f"runtime.device is cuda, but no GPU was found ({trial.error}); set it to auto")
     elif not count and (is_large or processes > usable_cores()):
         found.warnings.append("no GPU was found, so the trainings will run on the CPU, and slowly; try nvidia-smi")
     return min(trial.memory) if trial and trial.memory else None
@@ -179,7 +194,7 @@ def check_run(due: Graph) -> list[str]:
         with found.noting():
             require_weights(evaluator.encoder.dinov2, evaluator.encoder.revision, "evaluator.encoder")
     before = len(found.problems)
-    gpu = _check_gpus(found, is_large=weights >= _LARGE) if RuntimeParams.load().device == "auto" else None
+    gpu = _check_gpus(found, due, is_large=weights >= _LARGE)
     needs = {stage: need_of(stage, weights, trainings.get(stage)) for stage in sorted(heavy)}
     if len(found.problems) == before:  # otherwise it is not known where the models will be
         _check_memory(found, needs, gpu)

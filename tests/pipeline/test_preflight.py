@@ -53,6 +53,11 @@ def init():
     if {error!r}:
         raise RuntimeError({error!r})
 
+def compile(function, mode):
+    if not {compiles}:
+        raise RuntimeError("Failed to find C compiler. Please specify via CC environment variable.")
+    return lambda _: None
+
 __version__, version = "2.13.0", N(cuda={cuda!r})
 cuda = N(init=init, device_count=lambda: {count}, get_device_properties=lambda _: N(total_memory={memory}))
 ones = lambda *_, device: N(add=lambda _: N(item=lambda: 2))
@@ -68,12 +73,14 @@ def check(*stale, **sections):
 def computer(tmp_path, monkeypatch):
     """A smoke workspace's params, on a machine whose `memory`, free `disk` and `gpus` a test may set."""
 
-    def gpus(count, memory=80 * GB, error=None, cuda="13.0"):
+    def gpus(count, memory=80 * GB, error=None, cuda="13.0", compiles=True):
         (folder := tmp_path / "stand-ins").mkdir(exist_ok=True)
         (folder / "nvidia-smi").write_text("#!/bin/sh\n" + "".join(f"echo GPU-{one}\n" for one in range(count)))
         (folder / "nvidia-smi").chmod(0o755)
         error = error if count else "No CUDA GPUs are available"
-        (folder / "torch.py").write_text(TORCH.format(count=count, memory=memory, error=error, cuda=cuda))
+        (folder / "torch.py").write_text(
+            TORCH.format(count=count, memory=memory, error=error, cuda=cuda, compiles=compiles)
+        )
         monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
         monkeypatch.setenv("PYTHONPATH", str(folder))
 
@@ -100,7 +107,7 @@ def llava(generator, tmp_path):
 
 
 def test_a_small_run_without_a_gpu_passes_in_silence_and_starts_no_torch(computer, monkeypatch):
-    monkeypatch.setattr(preflight, "try_gpus", lambda _: pytest.fail("it imported torch"))
+    monkeypatch.setattr(preflight, "try_gpus", lambda *_, **__: pytest.fail("it imported torch"))
     assert check() == []
 
 
@@ -148,6 +155,24 @@ def test_a_gpu_that_torch_cannot_use_stops_the_run_unless_the_cpu_was_meant(comp
         check(distributed={"processes": 2})
 
 
+def test_a_run_that_asks_for_cuda_needs_a_gpu(computer):
+    with pytest.raises(UserError, match=r"runtime\.device is cuda, but no GPU was found \(No CUDA GPUs"):
+        check(runtime={"device": "cuda"})
+    computer.gpus(1)
+    assert check() == []
+
+
+def test_compiling_is_tried_before_the_first_training_if_a_later_stage_compiles(computer):
+    computer.gpus(1, compiles=False)
+    assert check() == []
+    with pytest.raises(UserError, match=r"cannot compile for the GPU \(Failed to find C compiler\); install"):
+        check("diffusion", diffusion_sampler={"compile": True})
+    assert check("fid") == []
+    computer.gpus(1)
+    assert check("diffusion") == []
+
+
+@pytest.mark.slow
 def test_the_real_torch_gives_either_its_gpus_or_its_reason():
     trial = machine.try_gpus(1)
     assert trial.torch.startswith("2.") and bool(trial.memory) != bool(trial.error)

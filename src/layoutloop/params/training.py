@@ -24,7 +24,7 @@ class RuntimeParams(Section):
     key = "runtime"
     seed: Seed
     threads: PositiveInt
-    device: Literal["auto", "cpu"]
+    device: Literal["auto", "cpu", "cuda"]
     precision: Literal["auto", "bf16", "fp32"]
 
 

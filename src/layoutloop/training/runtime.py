@@ -1,5 +1,6 @@
 """Turns the `runtime` section into a device and a precision, and knows this process's place among the others."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -11,8 +12,12 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
+from layoutloop.errors import UserError
 from layoutloop.params.training import CurveParams, DistributedParams, RuntimeParams
 from layoutloop.training.checkpoints import Checkpoint
+from layoutloop.training.gpus import CURE, fault_of_gpu
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,6 +25,17 @@ Result = TypeVar("Result")
 # One process may still be preparing a large table while the others wait for it.
 _PATIENCE = timedelta(hours=6)
 _LOSS_ALONE = CurveParams(points=50, detailed=False)
+
+
+def _device(wanted: str) -> torch.device:
+    if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if (fault := fault_of_gpu(int(os.environ.get("LOCAL_RANK", "0")))) is None:
+        return torch.device("cuda")
+    if wanted == "cuda":
+        raise UserError(f"runtime.device is cuda, but torch cannot use a GPU ({fault}); {CURE}, or set it to auto")
+    log.warning("warning: running on the CPU, since torch cannot use the GPU (%s); to use it, %s", fault, CURE)
+    return torch.device("cpu")
 
 
 @dataclass(frozen=True)
@@ -48,8 +64,8 @@ class Runtime:
 
     @classmethod
     def for_inference(cls) -> "Runtime":
-        """For a model folder outside any workspace: a GPU if there is one, in full precision."""
-        return cls(0, torch.device("cuda" if torch.cuda.is_available() else "cpu"), bf16=False)
+        """For a model folder outside any workspace: a GPU if torch can use one, in full precision."""
+        return cls(0, _device("auto"), bf16=False)
 
     @classmethod
     def start(cls, params: RuntimeParams) -> "Runtime":
@@ -69,14 +85,15 @@ class Runtime:
     def alone(cls, params: RuntimeParams) -> "Runtime":
         """For one process that trains nothing. It seeds no global generator."""
         torch.set_num_threads(params.threads)
-        on_gpu = params.device == "auto" and torch.cuda.is_available()
+        device = _device(params.device)
+        on_gpu = device.type == "cuda"
         # Emulated bf16 is ten times slower than fp32.
         native = (
             torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16", False)
         )
         bf16 = params.precision == "bf16" or (params.precision == "auto" and native)
         frozen = torch.bfloat16 if bf16 and on_gpu else torch.float32
-        return cls(params.seed, torch.device("cuda" if on_gpu else "cpu"), bf16, frozen_dtype=frozen)
+        return cls(params.seed, device, bf16, frozen_dtype=frozen)
 
     def distributed_as(self, params: DistributedParams) -> "Runtime":
         return replace(
