@@ -1,6 +1,7 @@
 """Compares two saved runs. Their files are read from git and from DVC's cache, so the workspace stays as it is."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from ruamel.yaml import YAML
 
 from layoutloop.errors import UserError
 from layoutloop.models import MODEL_FOLDERS
+from layoutloop.report.decision import better_run
 from layoutloop.report.figures import provenance
 from layoutloop.report.run_page import comparison_page
 from layoutloop.report.runs import differences, flattened, locked_digests, locked_params, run_record
@@ -32,14 +34,21 @@ class _Run:
     sheet: bytes
 
 
+def _numbered_runs(workspace: Path) -> dict[str, str]:
+    """The experiment of each finished run, by its number in Prefect."""
+    files = sorted((workspace / paths.RUN_NUMBERS).glob("[0-9]*"), key=lambda file: (len(file.name), file.name))
+    return {f"#{file.name}": file.read_text(encoding="utf-8").strip() for file in files}
+
+
 def _commit_of(workspace: Path, name: str) -> str:
     listed = git(workspace, "for-each-ref", "--format=%(objectname) %(refname)", "refs/exps/*/*/*").splitlines()
     saved = {line.rpartition("/")[2]: line.partition(" ")[0] for line in listed}
+    saved |= {number: saved[one] for number, one in _numbered_runs(workspace).items() if one in saved}
     try:
         return saved.get(name) or git(workspace, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
     except UserError:
         known = ", ".join([*saved, WORKSPACE])
-        raise UserError(f"there is no run '{name}'; give a git commit, or one of {known}") from None
+        raise UserError(f"there is no finished run '{name}'; give a git commit, or one of {known}") from None
 
 
 def _reader(workspace: Path, name: str) -> Callable[[Path], bytes]:
@@ -82,6 +91,8 @@ def _figure_cells(row: dict[str, Any]) -> list[str]:
 def compare_runs(workspace: Path, names: Sequence[str]) -> list[str]:
     """Writes the comparison's page, and returns the lines for the terminal."""
     require_workspace(workspace)
+    # A shell takes `#7` for a comment, so `7` will do. So will the whole name that Prefect shows.
+    names = [re.sub(r"^(?:#(\d+)\b.*|(\d{1,5}))$", r"#\1\2", name) for name in names]
     runs = [_read_run(workspace, name) for name in names]
     records, reports = [run.record for run in runs], [run.alignment for run in runs]
     if (page := workspace / paths.COMPARISON).exists() and _OUR_PAGE not in page.read_bytes():
@@ -98,4 +109,5 @@ def compare_runs(workspace: Path, names: Sequence[str]) -> list[str]:
         *(f"note: {line}" for line in (*dict.fromkeys(map(provenance, reports)), *found["caveats"])),
         "",
         f"the same briefs side by side: {page}",
+        better_run(names, found),
     ]

@@ -21,17 +21,17 @@ from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.stage import Stage
 
 _SHEETS = [paths.SHEETS / f"{name}.png" for name in ("mistakes", "alignment", "diffusion")]
-_TRAININGS = (
-    "generator",
-    "diffusion",
-    "diffusion_lora",
-    "fid",
-    "evaluator",
-    "align",
-    "align_diffusion",
-    "distil_diffusion",
-)
-_CURVES = [paths.CURVES / name for name in _TRAININGS]
+# By the model that each training makes.
+_CURVES = {
+    paths.GENERATOR: paths.CURVES / "generator",
+    paths.DIFFUSION: paths.CURVES / "diffusion",
+    paths.DIFFUSION_LORA: paths.CURVES / "diffusion_lora",
+    paths.FID: paths.CURVES / "fid",
+    paths.EVALUATOR: paths.CURVES / "evaluator",
+    paths.ALIGNED: paths.CURVES / "align",
+    paths.DIFFUSION_ALIGNED: paths.CURVES / "align_diffusion",
+    paths.DIFFUSION_DISTILLED: paths.CURVES / "distil_diffusion",
+}
 
 
 def _licences(sources: Iterable[str], stated: dict[str, str]) -> dict[str, str]:
@@ -63,7 +63,7 @@ def run() -> None:
     this_run = run_record(reports, locked_params(locked), digests, locked_digests(locked))
     reports["run"] = with_previous(this_run, reports.get("run"))
     sheets = {path.stem: path.read_bytes() for path in _SHEETS}
-    curves = {folder.name: _curves(folder) for folder in _CURVES}
+    curves = {model.name: _curves(folder) for model, folder in _CURVES.items()}
     write_text(paths.REPORTS / "index.html", run_page(reports, sheets, curves, _licences(reports["data"], stated)))
     write_json(paths.RUN_RECORD, reports["run"])
     with replacing_folder(paths.CARDS) as folder:
@@ -95,7 +95,7 @@ STAGE = Stage(
         *MODEL_FOLDERS,
         *(paths.REPORTS / f"{name}.json" for name in SHOWN_REPORTS),
         *_SHEETS,
-        *_CURVES,
+        *_CURVES.values(),
     ],
     params=["licences", "synthetic"],
     outputs=[paths.REPORTS / "index.html", paths.RUN_RECORD, paths.CARDS],

@@ -7,6 +7,7 @@ from layoutloop.errors import UserError
 from layoutloop.flows.comparison import compare_runs
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.store import paths
+from layoutloop.store.atomic import write_text
 from tests.browser import browser_page, needs_chromium, scrolls_sideways_on_a_phone
 from tests.pipeline.workspaces import IDENTITY, digests, report, run, states
 
@@ -39,7 +40,9 @@ def test_each_training_records_what_it_can_be_judged_by(finished):
 
 
 def test_compare_lists_the_runs_if_it_is_given_another(finished):
-    message = f"there is no run 'june'; give a git commit, or one of {report(finished, 'run')['name']}, workspace"
+    message = (
+        f"there is no finished run 'june'; give a git commit, or one of {report(finished, 'run')['name']}, .*workspace"
+    )
     with pytest.raises(UserError, match=message):
         compare_runs(finished, ["june", "workspace"])
     with pytest.raises(UserError, match=r"HEAD has no reports/evaluator\.json; name a run that reached the report"):
@@ -48,8 +51,10 @@ def test_compare_lists_the_runs_if_it_is_given_another(finished):
 
 def test_a_saved_run_is_read_back_as_it_was_and_a_file_in_the_way_is_kept(workspace):
     (workspace / paths.COMPARISON).write_text("ours")
-    for _ in range(2):
-        lines = compare_runs(workspace, [report(workspace, "run")["name"], "workspace"])
+    write_text(workspace / paths.RUN_NUMBERS / "7", name := report(workspace, "run")["name"])
+    for names in ([name, "workspace"], ["7", f"#7 same params ({name})"]):
+        lines = compare_runs(workspace, names)
+    assert lines[-1].startswith("Neither run is better")
     assert lines[:2] == ["no param differs", "models that differ: none"]
     assert sum(line.endswith("the same") for line in lines) == len(report(workspace, "run")["figures"]) == 17
     assert [path.read_text() for path in (workspace / paths.SET_ASIDE / paths.REPORTS).iterdir()] == ["ours"]

@@ -61,7 +61,7 @@ def test_the_runs_page_stands_alone_and_shows_users_text_as_text(finished, tmp_p
         assert all(
             task in page.locator("#diffusion dt").all_inner_texts() for task in report(finished, "diffusion")["raw"]
         )
-        assert "held-out loss" in page.inner_text("#trainings .legend")
+        assert "held-out loss" in page.locator("#trainings .plot").first.get_attribute("alt")
         for name in ("annotation", "evaluator", "alignment"):
             assert re.search(r"posters \(synthetic\).*Labels: rules", page.inner_text(f"#{name} .origin"))
 

@@ -4,7 +4,7 @@ import pytest
 from layoutloop.evaluation.comparisons import compare_alignment
 from layoutloop.metrics.statistics import paired_share_interval
 from layoutloop.report.comparisons import row_of
-from layoutloop.report.decision import choices
+from layoutloop.report.decision import better_run, choices
 from layoutloop.report.runs import difference, differences, locked_params, run_record, with_previous
 from tests.report.reports import BRIEFS, alignment, evaluator, model
 
@@ -14,19 +14,38 @@ from tests.report.reports import BRIEFS, alignment, evaluator, model
     [
         ((41, 60), "aligned", "made it better"),
         ((41, 5), "generator", "made it worse"),
-        ((41, 43), "aligned", "either will do"),
+        ((41, 41), "aligned", "either will do"),
+        ((41, 44), "aligned", "too few briefs to tell it from generator"),
         (
             (41, 60, 80),
             "diffusion",
             "80.0% of its layouts are usable, against 60.0% of those by aligned: +20.0 points (+11.7",
         ),
         ((41, 60, 50, 59), "diffusion-aligned", "no clear difference"),
+        ((41, 60, 50, 57), "diffusion-aligned", "too few briefs to tell which is better"),
         ((41, 60, 30, 10), "aligned", "60.0% of its layouts are usable, against 30.0% of those by diffusion:"),
     ],
 )
 def test_which_model_to_use(passing, chosen, reason):
     (choice,) = choices(alignment(*map(model, passing)))
     assert choice.model == chosen and reason in " ".join(choice.reasons)
+
+
+@pytest.mark.parametrize(
+    ("second", "words"),
+    [
+        ((90, 41, 85), 'b is the better run: it leads clearly in "usable" of aligned, "passes the rubric" of aligned.'),
+        ((60, 41, 60), 'a is the better run: it leads clearly in "accuracy" of evaluator.'),
+        ((60, 41, 85), 'Neither run is better in all: a leads in "accuracy" of evaluator, and b in "usable"'),
+        ((90, 41, 65), "too few test briefs or labels to tell"),
+        ((90, 41, 60), "the figures that decide are the same"),
+    ],
+)
+def test_which_run_is_better(second, words):
+    def record(right, *passing):
+        return run_record({"evaluator": evaluator(right), "alignment": alignment(*map(model, passing))}, {}, {}, {})
+
+    assert words in better_run("ab", differences(record(90, 41, 60), record(*second)))
 
 
 def test_a_domain_that_no_diffusion_model_knows_gets_the_generator():

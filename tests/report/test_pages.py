@@ -1,3 +1,5 @@
+import re
+from base64 import b64decode
 from html import escape
 
 import pytest
@@ -7,7 +9,7 @@ from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import TASKS
 from layoutloop.render.sheets import FINISHED_TITLE, write_sheet
 from layoutloop.report.pages import annotation_page, data_page
-from layoutloop.report.plots import Axis, thinned
+from layoutloop.report.plots import plot_uri, thinned
 from layoutloop.report.run_page import comparison_page, run_page
 from layoutloop.report.runs import run_record, with_previous
 from tests.builders import layout_of
@@ -59,9 +61,13 @@ def pages(tmp_path_factory):
         [(title, [cell]) for title in (FINISHED_TITLE.format("generator"), FINISHED_TITLE.format("aligned"), TYPED)],
     )
     sheets = {"mistakes": SHEET, "alignment": path.read_bytes()}
-    first, second = (run_record(REPORTS, {TYPED: value}, {"aligned": "digest"}, {}) for value in (1, TYPED))
+    first, second = (
+        run_record(REPORTS, {TYPED: value}, dict.fromkeys(("diffusion", "diffusion_lora"), "digest"), {})
+        for value in (1, TYPED)
+    )
     reports = REPORTS | {"run": with_previous(second, first)}
     curves = {"generator": {"loss": [(0, 4), (100, 2)], "held_out_loss": [(50, 3)]}, "fid": {}}
+    curves |= {name: {"loss": [(0, 1)]} for name in ("diffusion", "diffusion_lora")}
     return {
         "data": data_page(SOURCES, {TYPED: DOMAIN}, SHEET),
         "annotation": annotation_page(REPORTS["annotation"], [], {}, lambda _: None),
@@ -90,18 +96,28 @@ def test_a_sentence_that_spans_lines_of_a_template_keeps_its_spaces(pages):
 
 def test_charts_are_to_scale(pages):
     assert '<td>1,000</td><td><div class=bar style="width:30px">' in pages["data"]
-    assert 'points="0.0,0.0 270.0,170.0"' in pages["run"] and '<circle cx="135.0" cy="85.0"' in pages["run"]
     assert "<span>aligned</span><span>60.0% (50.2% to 69.1%)</span>" in pages["run"]
     assert '<span class=range style="left:50.2%;width:18.9%">' in pages["run"]
     assert "<td>0.100 ± 0.020</td>" in pages["run"]
     assert "<summary>2 audits, 1 passed</summary>" in pages["run"]
 
 
-@pytest.mark.parametrize(
-    ("values", "ticks"), [((0.13, 0.87), [0, 0.2, 0.4, 0.6, 0.8, 1]), ((0, 0), [0, 0.5, 1]), ((-2, -2), [-2, -1, 0, 1])]
-)
-def test_an_axis_has_round_ticks_around_its_values(values, ticks):
-    assert Axis.covering("", values).ticks == pytest.approx(ticks)
+def test_a_plot_is_to_scale_and_the_same_every_time():
+    series = {"ideal": [(0, 0), (4, 4)], "none": [], "ours": [(1, 2, 1, 4)]}
+    uri = plot_uri(series, "across", "up")
+    assert uri == plot_uri(series, "across", "up")
+    svg = b64decode(uri.partition(",")[2]).decode()
+    lines = re.findall(r'd="M (\S+) (\S+)\s+L (\S+) (\S+)\s+" clip-path[^>]*stroke: #(?:7b7f8a|2456d6)', svg)
+    (left, bottom, right, top), interval = (
+        [float(number) for number in line] for line in sorted(lines, key=lambda one: float(one[0]))
+    )
+    assert interval == pytest.approx([(3 * left + right) / 4, (3 * bottom + top) / 4, (3 * left + right) / 4, top])
+    assert {"ideal", "ours", "across", "up"} <= set(re.findall(r">(\w+)</text>", svg)) and ">none<" not in svg
+
+
+def test_diffusion_names_one_model(pages):
+    assert "<h4>diffusion-base</h4>" in pages["run"] and pages["run"].count("<h4>diffusion</h4>") == 1
+    assert re.findall(r'cards/(\w+)\.md">diffusion<', pages["run"]) == ["diffusion_lora"]
 
 
 def test_a_long_curve_is_drawn_by_its_means():

@@ -162,7 +162,7 @@ def serve(
 
 @app.command()
 def compare(
-    first: Annotated[str, typer.Argument(metavar="RUN", help="A saved run's name, a git commit, or `workspace`.")],
+    first: Annotated[str, typer.Argument(metavar="RUN", help="A run's number or name, a git commit, or `workspace`.")],
     second: Annotated[str, typer.Argument(metavar="RUN")],
     workspace: Workspace = Path(),
 ) -> None:

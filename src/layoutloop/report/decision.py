@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from layoutloop.models import FAMILIES
 from layoutloop.report.comparisons import Report, comparisons_in, deciding_rows, in_words, verdict_of
-from layoutloop.report.terms import Interval, terms
+from layoutloop.report.runs import Rows
+from layoutloop.report.terms import Interval, is_negligible, terms
 
 _OPPOSITE_ENDS = {"mean": "mean", "low": "high", "high": "low"}
+_DECIDE_BETWEEN_RUNS = ("usable", "pass_rate", "accuracy", "pairs")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ def _within_family(comparison: Report, rows: Sequence[Report]) -> Choice:
         return choice(unaligned, f"Alignment made it worse: {in_words(worse[0])}.")
     if better:
         return choice(aligned, f"Alignment helped by one measure or more: {in_words(better[0])}.")
-    return choice(aligned, f"No measure tells it from {unaligned}, so either will do: {in_words(rows[0])}.")
+    if is_negligible(rows[0]["change"]):
+        return choice(aligned, f"No measure tells it from {unaligned}, so either will do: {in_words(rows[0])}.")
+    return choice(aligned, f"There are too few briefs to tell it from {unaligned}: {in_words(rows[0])}.")
 
 
 def _by_the_rubric(comparison: Report) -> Choice:
@@ -74,7 +78,10 @@ def choices(alignment: Report) -> list[Choice]:
         ahead = measured(generator.model, diffusion.model, lead)
         caveat = f"For a brief with relations take {diffusion.model}, since only a diffusion model reads them."
         return [replace(generator, reasons=(ahead, *generator.reasons, caveat))]
-    tie = () if verdict == "worse" else ("That is no clear difference, and only a diffusion model reads relations.",)
+    unclear = (
+        "That is no clear difference" if is_negligible(lead) else "There are too few briefs to tell which is better"
+    )
+    tie = () if verdict == "worse" else (f"{unclear}, and only a diffusion model reads relations.",)
     found = [
         replace(
             diffusion, reasons=(measured(diffusion.model, generator.model, _negated(lead)), *tie, *diffusion.reasons)
@@ -85,3 +92,26 @@ def choices(alignment: Report) -> list[Choice]:
         reason = "No diffusion model was measured there. These are the rubric's figures, on briefs of all domains."
         found.append(replace(choice, domains=others, reasons=(reason, *choice.reasons)))
     return found
+
+
+def better_run(names: Sequence[str], changes: Report) -> str:
+    """`changes` are the two runs' `differences`. Layout Reward and diversity decide nothing."""
+    rows = [row for row in changes["figures"] if "change" in row and row["measure"] in _DECIDE_BETWEEN_RUNS]
+    behind, ahead = ([row for row in rows if row["verdict"] == verdict] for verdict in ("worse", "better"))
+    unclear = [row for row in rows if row["verdict"] != "the same"]
+
+    def by(clear: Rows) -> str:
+        return ", ".join(f'"{terms()[row["measure"]].name}" of {row["model"]}' for row in clear)
+
+    if behind and ahead:
+        return f"Neither run is better in all: {names[0]} leads in {by(behind)}, and {names[1]} in {by(ahead)}."
+    if clear := behind or ahead:
+        but = " But the two were measured differently, which may be the cause." if changes["caveats"] else ""
+        return f"{names[0] if behind else names[1]} is the better run: it leads clearly in {by(clear)}.{but}"
+    if not unclear:
+        return "Neither run is better: the figures that decide are the same."
+    if all(is_negligible(row["change"]) for row in unclear):
+        return "Neither run is better: no figure that decides differs by enough to matter."
+    return (
+        "There are too few test briefs or labels to tell which run is better: no figure that decides differs clearly."
+    )

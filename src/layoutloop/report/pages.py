@@ -16,8 +16,9 @@ from layoutloop.render.sheets import read_sheet
 from layoutloop.render.vector import layout_uri
 from layoutloop.report import figures
 from layoutloop.report.figures import TABLES, Report
+from layoutloop.report.plots import plot_uri
 from layoutloop.report.runs import as_typed
-from layoutloop.report.terms import terms
+from layoutloop.report.terms import MODEL_NAMES, terms
 
 if TYPE_CHECKING:
     from layoutloop.evaluation.annotation import Example
@@ -120,7 +121,9 @@ def render(template: str, **values: Any) -> str:
         as_typed=as_typed,
         thousands="{:,}".format,
     )
-    environment.globals.update(figures=figures, terms=terms(), text_columns=_text_columns)
+    environment.globals.update(
+        figures=figures, plot_uri=plot_uri, model_names=MODEL_NAMES, terms=terms(), text_columns=_text_columns
+    )
     page = environment.get_template(template).render(values)
     # Pages are stages' outputs, whose bytes are fixed, and they spell quotes as `html.escape` does.
     return page.replace("&#34;", "&quot;").replace("&#39;", "&#x27;")

@@ -6,16 +6,19 @@ from typing import Any
 from layoutloop.models import FAMILIES, LAYOUT_MODELS
 from layoutloop.render.sheets import FINISHED_TITLE, read_sheet
 from layoutloop.report.comparisons import comparisons_in, counted_share
-from layoutloop.report.decision import choices
+from layoutloop.report.decision import better_run, choices
 from layoutloop.report.figures import CURVES, TABLES, Report, with_intervals
 from layoutloop.report.pages import render
-from layoutloop.report.plots import Plot, Point, plot, thinned
+from layoutloop.report.plots import Point
 from layoutloop.report.runs import differences
 from layoutloop.report.terms import terms
 from layoutloop.report.warnings import warnings
 
-# By training and then by measure, each step's value.
+# By the folder of the trained model and then by measure, each step's value.
 Curves = Mapping[str, Mapping[str, Sequence[Point]]]
+
+# Its lines by name, and the names of its axes.
+Plot = tuple[Mapping[str, Sequence[Point]], str, str]
 
 _FURTHER_CURVES = ("reward", "preference_accuracy", "margin", "reference_distance", "learning_rate", "grad_norm")
 
@@ -41,7 +44,7 @@ def _trade_offs(states: Mapping[str, Sequence[Report]], family: str) -> list[Plo
         return _point(x, y) if isinstance(y, Mapping) else (x, y)
 
     return [
-        plot(
+        (
             {names[when]: [point(one, measure) for one in points] for when, points in states.items()},
             "diversity",
             f"share that {terms()[measure].name}",
@@ -54,25 +57,24 @@ def _training_plots(curves: Mapping[str, Sequence[Point]]) -> dict[str, Plot]:
     """By measure. The first is the one to judge by: an alignment's reward, or else the losses."""
 
     def of(*measures: str) -> Plot:
-        series = {terms()[one].name: thinned(curves.get(one, ())) for one in measures}
-        return plot(series, "step", terms()[measures[0]].name)
+        series = {terms()[one].name: curves.get(one, ()) for one in measures}
+        return series, "step", terms()[measures[0]].name
 
     plots = {"loss": of("loss", "held_out_loss")} | {one: of(one) for one in _FURTHER_CURVES if curves.get(one)}
     return dict(sorted(plots.items(), key=lambda item: item[0] != "reward"))
 
 
 def _evaluator_plots(evaluator: Report) -> dict[str, Plot]:
-    plots = {}
-    series: dict[str, Sequence[Point]]
+    plots: dict[str, Plot] = {}
     if bins := evaluator["reliability"]:
         series = {
             "ideal": [(0, 0), (1, 1)],
             "evaluator": [_point(one["score"], counted_share(one["qualified"], one["layouts"])) for one in bins],
         }
-        plots["reliability"] = plot(series, "the evaluator's score", "share labelled qualified")
+        plots["reliability"] = (series, "the evaluator's score", "share labelled qualified")
     if points := evaluator.get("learning_curve"):
         series = {"geometry branch": [_point(one["labels"], one) for one in points]}
-        plots["learning"] = plot(series, "training labels", "test accuracy")
+        plots["learning"] = (series, "training labels", "test accuracy")
     return plots
 
 
@@ -113,7 +115,7 @@ def comparison_page(
     names: Sequence[str], records: Sequence[Report], reports: Sequence[Report], sheets: Sequence[bytes]
 ) -> str:
     """Each argument has an entry for each of two runs: its name, its record, and its alignment's report and sheet."""
-    first, second = map(_posters, sheets)
+    (first, second), changes = map(_posters, sheets), differences(*records)
     pairs: dict[str, Any] = {}
     for model in first.keys() & second.keys():
         others = {cell["id"]: cell for cell in second[model]["cells"]}
@@ -128,6 +130,7 @@ def comparison_page(
         "comparison.html",
         names=names,
         reports=reports,
-        changes=differences(*records),
+        changes=changes,
+        conclusion=better_run(names, changes),
         posters={model: pairs[model] for model in reversed(LAYOUT_MODELS) if model in pairs},
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from layoutloop.models import FAMILIES
 from layoutloop.report.comparisons import Report, comparisons_in, row_of
-from layoutloop.report.terms import Interval, terms
+from layoutloop.report.terms import MODEL_NAMES, Interval, terms
 from layoutloop.store import paths
 
 Rows = list[dict[str, Any]]
@@ -124,5 +124,5 @@ def differences(first: Report, second: Report) -> dict[str, Any]:
     if any(row["param"].startswith("rubric.") for row in params):
         caveats.append('The rubric\'s params differ, so "usable" and the pass rate follow two rubrics.')
     names = dict.fromkeys([*first["models"], *second["models"]])
-    models = [name for name in names if first["models"].get(name) != second["models"].get(name)]
+    models = [MODEL_NAMES[name] for name in names if first["models"].get(name) != second["models"].get(name)]
     return {"params": params, "models": models, "figures": list(figures.values()), "caveats": caveats}

@@ -8,8 +8,17 @@ from typing import Any, Literal
 
 from ruamel.yaml import YAML
 
+from layoutloop.models import MODELS
+from layoutloop.store import paths
+
+# By its folder's name, what the pages call a model. `--model diffusion` is not the one in the folder `diffusion`.
+MODEL_NAMES = {one.folder.name: one.option or one.folder.name for one in MODELS}
+MODEL_NAMES[paths.DIFFUSION.name] = "diffusion-base"
+
 # A `mean`, with the `low` and `high` ends of its 95% interval. The ends are None where there is none.
 Interval = Mapping[str, Any]
+
+_NEGLIGIBLE = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,11 @@ class Term:
         if self.better is None:
             return direction
         return "better" if direction == self.better else "worse"
+
+
+def is_negligible(change: Interval) -> bool:
+    """Whether its interval rules out a change that matters. With too few briefs, none does."""
+    return change["low"] is not None and max(-change["low"], change["high"]) <= _NEGLIGIBLE
 
 
 @cache

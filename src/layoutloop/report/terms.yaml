@@ -11,12 +11,13 @@ elements: {name: elements, meaning: "The mean number of boxes in a layout."}
 temperature: {name: temperature, meaning: "How freely a model samples. A lower one passes more often, and gives less diversity."}
 raw: {name: raw, meaning: "A model's sample as it comes."}
 repaired: {name: repaired, meaning: "A sample after a solver has moved its boxes to end overlaps and to keep the brief's constraints."}
-base: {name: base, meaning: "A raw sample of the diffusion model before its fine-tuning."}
+base: {name: base, meaning: "A raw sample of diffusion-base, the diffusion model before its fine-tuning."}
 held_out: {name: held-out, meaning: "The data's own test layouts, which no training saw."}
 
 generator: {name: generator, meaning: "The vision-language model that writes a layout box by box."}
 aligned: {name: aligned, meaning: "The generator after alignment."}
-diffusion: {name: diffusion, meaning: "The diffusion model, which places all boxes at once."}
+diffusion-base: {name: diffusion-base, meaning: "The diffusion model before its fine-tuning for relations."}
+diffusion: {name: diffusion, meaning: "The diffusion model, which places all boxes at once, before alignment."}
 diffusion-aligned: {name: diffusion-aligned, meaning: "The diffusion model after alignment."}
 diffusion-distilled: {name: diffusion-distilled, meaning: "The diffusion model that samples in a few steps."}
 teacher: {name: teacher, meaning: "The model that was distilled, with all of its steps."}

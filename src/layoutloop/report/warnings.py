@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from layoutloop.models import FAMILIES, LAYOUT_MODELS
+from layoutloop.models import FAMILIES
 from layoutloop.report.comparisons import Report, comparisons_in, deciding_rows, in_words, row_of, verdict_of
 from layoutloop.report.runs import differences
 from layoutloop.report.terms import terms
@@ -44,8 +44,7 @@ def _of_alignment(comparison: Report) -> Iterator[str]:
 def _since_the_last_run(run: Report) -> Iterator[str]:
     """One line for a model that has changed, on the first of its figures that fell."""
     found = differences(run["previous"], run)
-    changed = {name for name, one in LAYOUT_MODELS.items() if one.folder.name in found["models"]}
-    changed |= {"evaluator"} & set(found["models"])
+    changed = set(found["models"])
     for row in found["figures"]:
         if row.get("verdict") == "worse" and row["model"] in changed:
             changed.remove(row["model"])
