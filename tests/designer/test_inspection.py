@@ -1,16 +1,21 @@
 """Each fault of a finished poster, made on purpose in a poster that has none."""
 
+import string
+
 import pytest
 from PIL import Image, ImageDraw
 
 from layoutloop.designer.brand import NO_BRAND, Brand
-from layoutloop.designer.inspection import inspect
+from layoutloop.designer.inspection import content_faults, inspect
 from layoutloop.errors import UserError
 from layoutloop.export.finishing import finished
+from layoutloop.export.fonts import Fonts
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import saliency_map
 from tests.export.posters import FONTS
+from tests.export.test_text import square_font
+from tests.layout.test_pictures import svg_of
 
 
 def picture(colour, size=(600, 600), subject=None):
@@ -87,6 +92,7 @@ def test_a_dark_panel_under_a_dark_logo_counts_by_its_share_of_the_logo(image, p
         ("DejaVu Serif", "No Such Family", "'No Such Family' is not installed"),
         ("light.png", "gone.png", "gone.png"),
         ("8%", "wide", "whole pixels"),
+        ("margin: 8%", "border: #999999", "put the colour in quotes"),
         ("margin", "margins", "margins"),
     ],
 )
@@ -94,3 +100,23 @@ def test_a_kit_that_cannot_be_used_says_why(kit, old, new, message):
     kit.write_text(kit.read_text().replace(old, new))
     with pytest.raises(UserError, match=message):
         Brand.load(kit)
+
+
+def test_a_font_that_lacks_its_own_letters_and_an_svgs_missing_font_are_named(tmp_path):
+    square_font(string.ascii_letters + " ", "Brand").save(tmp_path / "brand.ttf")
+    logo = svg_of('<text y="30" font-family="No Such">ACME</text>')
+    elements = [{"label": "text", "text": text, "box": (0, 0, 99, 50)} for text in ("Neue Größe", "Sale Ελλάδα ★ ₹")]
+    elements.append({"label": "logo", "image": logo, "box": (0, 0, 99, 50)})
+    layout, fonts = Layout(canvas={"width": 99, "height": 99}, elements=elements), Fonts(["brand.ttf"], tmp_path)
+    word, mark = content_faults(finished(layout, fonts), fonts)
+    assert (word.kind, word.elements) == ("off_font", (0,)) and "'Größe', since Brand lacks ö ß" in word.reason
+    assert (mark.kind, mark.elements) == ("missing_font", (2,)) and "'No Such'" in mark.reason
+
+
+@pytest.mark.parametrize(
+    ("typed", "width", "colour"),
+    [("true", 1, None), ("2px", 2, None), ("333333", 1, "#333333"), ("{width: 3, color: red}", 3, "#FF0000")],
+)
+def test_a_kits_border_has_a_width_and_a_colour(kit, typed, width, colour):
+    kit.write_text(f"border: {typed}")
+    assert dict(Brand.load(kit).border) == {"width": width, "colour": colour}

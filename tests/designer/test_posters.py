@@ -16,6 +16,7 @@ from layoutloop.designer.campaign import Campaign
 from layoutloop.designer.candidates import Proposer
 from layoutloop.designer.ranking import Ranker
 from layoutloop.export.png import render
+from layoutloop.layout import pictures
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Canvas, Look
@@ -66,6 +67,7 @@ def designer(tmp_path_factory):
 
 
 def test_a_campaign_keeps_its_kit_its_order_and_the_face_at_every_size(kit):
+    kit.write_text(kit.read_text() + 'border: "2px #999999"')
     designer, photo = Designer.load(brand=kit), portrait()
     campaign, looks = Campaign(designer), set()
     for size in ((540, 960), (728, 90), (160, 600), (320, 50)):
@@ -88,6 +90,7 @@ def test_a_campaign_keeps_its_kit_its_order_and_the_face_at_every_size(kit):
         if size == (540, 960):
             assert not layout.left_out and edges[:, 1].min() >= 135 and edges[:, 3].max() <= 825
             assert all(one.box[1] < other.box[1] for one, other in pairwise(texts.values()))
+        assert (pixels[[0, 1, -2, -1]] == 153).all() and (pixels[:, [0, 1, -2, -1]] == 153).all(), "the border"
         looks.add(layout.canvas.look.model_copy(update={"side": None}))
     assert len(looks) == 1 and set(layout.left_out) == {"small_print", "subline"}
 
@@ -122,11 +125,14 @@ def test_a_face_is_found_at_any_size_and_place(shrink, corner):
     assert middle == pytest.approx((265, 215), abs=25) and shrink * width == pytest.approx(220, rel=0.2)
 
 
-def test_the_focus_is_kept_and_stays_free(designer):
+@pytest.mark.parametrize("most_pixels", [10**6, 2 * 10**5], ids=["whole", "halved"])
+def test_the_focus_is_kept_and_stays_free(designer, monkeypatch, most_pixels):
+    monkeypatch.setattr(pictures, "MOST_PIXELS", most_pixels)
     picture, mask = Image.new("RGB", (900, 600), "#d0d8e0"), Image.new("L", (900, 600))
-    picture.paste(MARK, (40, 40, 160, 160))
+    picture.paste(MARK, (240, 48, 368, 176))
     mask.paste(255, (600, 200, 850, 600))
-    canvas = {"image": encode_picture(picture), "saliency": encode_picture(mask), "focus": (40, 40, 120, 120)}
+    photo = encode_picture(picture, "JPEG", quality=95, subsampling=0)
+    canvas = {"image": photo, "saliency": encode_picture(mask.reduce(4)), "focus": (240, 48, 128, 128)}
     layout = designer.generate(brief((160, 600), canvas=canvas), candidates=1)
     is_mark = np.abs(np.asarray(render(designer.finish(layout))).astype(int) - MARK).max(axis=2) < 40
     across, down = is_mark.any(axis=0).sum(), is_mark.any(axis=1).sum()

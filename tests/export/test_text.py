@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 import pickle
 import random
 from io import BytesIO
@@ -9,6 +10,7 @@ from bidi import get_display
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib.tables.TupleVariation import TupleVariation
+from PIL import Image
 from pptx import Presentation
 
 from layoutloop.errors import UserError
@@ -17,9 +19,11 @@ from layoutloop.export.direction import bidi_levels, visual_order
 from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster, Text
+from layoutloop.export.scripts import break_units
 from layoutloop.export.slides import pptx
 from layoutloop.export.svg import svg
 from layoutloop.export.typesetting import cleaned, copy_of, extent
+from layoutloop.layout.pictures import open_picture
 
 FONTS = Fonts([])
 THAI = "น้ำผึ้งที่ดีที่สุดลดราคา"
@@ -214,3 +218,58 @@ def test_a_line_holds_its_ink(text):
     (left, top, width, height), ink = poster.texts[0].block, render(poster).getbbox()
     assert top - 1 < ink[1] and ink[3] < top + height + 1
     assert (ink[0], ink[2]) == pytest.approx((left, left + width), abs=6)
+
+
+@pytest.mark.parametrize(
+    "units",
+    [
+        "Soldes |d’été : |jusqu’à |-50 % |sur |tout !",
+        "Dès |1 299,00 € |l’« offre », |vraiment ? |( oui ) ; |9 €",
+        "From |$29 – |ab € 29 |& |»mehr« |.com",
+        "Prix\u2009: |20 °C",
+        "春季新品上市，|全场低至五折！",
+        "我们|所有|产品|现在|开始|优惠，|欢迎光临",
+    ],
+)
+def test_a_line_breaks_only_where_a_typesetter_would(units):
+    assert "|".join(break_units(units.replace("|", ""), "und")) == units
+
+
+def test_chinese_breaks_at_its_comma_if_that_takes_no_more_lines(tmp_path):
+    text = "优惠，我们所有产品现在开始"
+    square_font(text, "Brand").save(tmp_path / "brand.ttf")
+    copy = copy_of(text, Fonts(["brand.ttf"], tmp_path), True)
+    assert [line.text for line in copy.balanced(8.1)] == ["优惠，", "我们所有产品现在开始"]
+    assert len(copy.balanced(6)) == 2
+
+
+def test_a_slide_keeps_a_mark_with_its_word():
+    poster = poster_of("Soldes d’été : tout", measure=copy_of("", FONTS, True).width("Soldes d’été "))
+    assert Presentation(BytesIO(pptx(poster))).slides[0].shapes[0].text_frame.text == "Soldes \vd’été : tout"
+
+
+@pytest.mark.parametrize("flavor", ["woff", "woff2"])
+def test_a_web_font_is_drawn_and_embedded_as_its_ttf_is(flavor, tmp_path):
+    for name, style, weight in (("regular", "Regular", 400), ("bold", "Bold", 700)):
+        (builder := square_font("a", "Brand", style, weight)).save(tmp_path / f"{name}.ttf")
+        builder.font.flavor = flavor
+        (tmp_path / "web").mkdir(exist_ok=True)
+        builder.save(tmp_path / f"web/{name}.{flavor}")
+    plain, web = (poster_of("a", Fonts([name], tmp_path)) for name in ("regular.ttf", f"web/regular.{flavor}"))
+    assert render(web).tobytes() == render(plain).tobytes() and b"'Brand';font-weight:700" in svg(web)
+    assert Presentation(BytesIO(pptx(web))).slides[0].shapes[0].text_frame.paragraphs[0].runs[0].font.name == "Brand"
+    (tmp_path / f"cut.{flavor}").write_bytes((tmp_path / f"web/bold.{flavor}").read_bytes()[:99])
+    with pytest.raises(UserError, match="cannot read the font"):
+        Fonts([f"cut.{flavor}"], tmp_path)
+
+
+@pytest.mark.parametrize(("rights", "is_embedded"), [(0, True), (4, True), (10, True), (2, False), (0x100, False)])
+def test_a_font_that_forbids_embedding_is_outlined(rights, is_embedded, tmp_path):
+    builder = square_font("a", "Brand")
+    builder.font["OS/2"].fsType = rights
+    builder.save(tmp_path / "brand.ttf")
+    content = svg(poster := poster_of("a", Fonts(["brand.ttf"], tmp_path)))
+    assert (b"@font-face" in content) == (b"'Brand', 'Arial', sans-serif" in content) == is_embedded
+    if not is_embedded:
+        drawn = open_picture(content, "RGBA").resize(poster.size, Image.Resampling.NEAREST)
+        assert drawn.getbbox() == pytest.approx(render(poster).getbbox(), abs=1)

@@ -1,11 +1,15 @@
+import re
 import struct
 from base64 import b64encode
+from contextlib import nullcontext
 from io import BytesIO
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
+from scipy import ndimage
 
+from layoutloop.layout import pictures, svg_plugin
 from layoutloop.layout.pictures import (
     UnreadablePicture,
     encode_picture,
@@ -19,6 +23,11 @@ SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 # Its first channel is blue, and its last is red.
 SWAPPED = SRGB.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
 RED_BAR = '<rect width="50" height="40" fill="#e2001a"/>'
+
+
+@pytest.fixture
+def small_svgs(monkeypatch):
+    monkeypatch.setattr(svg_plugin, "_PIXELS", 200**2)
 
 
 def linear_grey_profile():
@@ -156,3 +165,84 @@ def test_an_svg_reads_no_other_file(link, tmp_path):
 def test_an_svg_that_cannot_be_drawn_says_why(picture, cause):
     with pytest.raises(UnreadablePicture, match=cause):
         open_picture(picture)
+
+
+def bar(attributes="", sheet="", around="{}"):
+    return svg_of(f"<style>{sheet}</style>" + around.format(f'<rect id="a" width="50" height="40" {attributes}/>'))
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        bar('fill="var(--x, red)"'),
+        bar('style="fill: VAR(--x, var(--y, rgb(255 0 0 / 100%)))"'),
+        bar('class="b"', ":root, :host {--c: var(--d); --d: red} .b {fill: var(--c, blue)}"),
+        bar('fill="rgb(var(--c))"', "svg {--c: 0, 0, 255}", '<g style="--c: 255, 0, 0">{}</g>'),
+        bar(
+            'fill="var(--c)"', around='<defs>{}</defs><use href="#a" style="--c:blue"/><use href="#a" style="--c:red"/>'
+        ),
+        bar('fill="var(--c)"', "#c {--c: red}", '<defs>{}<use id="b" href="#a"/></defs><use id="c" href="#b"/>'),
+        svg_of("", 'width="100" height="40" style="background: hwb(0 0% 0%)"'),
+        bar('style="--c: var(--c); fill: var(--c, red)"'),
+        bar('fill="url(#g)"', around='<linearGradient id="g"><stop stop-color="hwb(0 0% 0%)"/></linearGradient>{}'),
+        bar('fill="currentcolor" color="color(srgb 1 0 0)"'),
+        bar('style="fill:blue; fill:color(display-p3 0.9175 0.2003 0.1386)"'),
+        bar('fill="lab(54.29 80.8 69.89)" stroke="null"'),
+        bar('fill="oklch(62.8% 0.2577 29.23deg)"'),
+        bar('fill="light-dark(red, blue)"'),
+        bar('fill="color-mix(in srgb, rgb(255 0 0) 100%, blue)"'),
+        bar('fill="#f00 icc-color(press, 0, 1, 1, 0)"'),
+        bar('style="fill: blue"', "rect:not(.b) {fill: red !important}"),
+        bar("", "@media screen {rect {fill: red}} @media (prefers-color-scheme: dark) {rect {fill: blue}}"),
+        bar("", "@supports (color: lab(0 0 0)) {rect {fill: red}} @layer base {#a {fill: blue}}"),
+    ],
+    ids=range(19),
+)
+def test_an_svg_has_the_colours_that_a_browser_gives_it(picture, small_svgs):
+    assert colour_of(picture, "RGBA") == pytest.approx((255, 0, 0, 255), abs=1)
+
+
+@pytest.mark.parametrize("colour", ["var(--brand)", "rgb(from red r g b)", "CanvasText", "color-mix(in srgb, red)"])
+def test_a_colour_that_cannot_be_worked_out_is_refused_by_name(colour):
+    with pytest.raises(UnreadablePicture, match=re.escape(colour)):
+        open_picture(bar(f'fill="{colour}"'))
+
+
+@pytest.mark.parametrize(
+    ("font", "missing"),
+    [
+        ("font: bold 40px 'No Such', serif", ("No Such",)),
+        ("font-size: 40px; font-family: NoSuch-Bold, 'No Such'", ("No Such",)),
+        ("font-size: 40px; font-family: sans-serif", ()),
+    ],
+)
+def test_text_in_a_replaced_font_is_whole_and_the_font_is_named(font, missing, small_svgs):
+    logo = open_picture(svg_of(f'<g style="{font}"><text x="2" y="35">HHHHH</text></g>'), "RGBA")
+    assert ndimage.label(np.asarray(logo)[..., 3] > 99)[1] == 5 and logo.getbbox()[2] < logo.width
+    assert logo.info[svg_plugin.MISSING_FONTS] == missing
+
+
+def test_an_installed_font_leaves_the_svg_as_it_is(small_svgs):
+    logo = open_picture(svg_of('<text y="35" font-size="40" font-family="X, DejaVu Sans">H</text>'), "RGBA")
+    own = open_picture(
+        svg_of('<text y="35" font-size="40" font-family="DejaVuSans-Book, DejaVu Sans">H</text>'), "RGBA"
+    )
+    assert (logo.info[svg_plugin.MISSING_FONTS], own.info[svg_plugin.MISSING_FONTS]) == (("X",), ())
+    assert logo.tobytes() == own.tobytes()
+
+
+def test_a_huge_jpeg_is_decoded_at_half_size_and_keeps_its_own_size(monkeypatch):
+    monkeypatch.setattr(pictures, "MOST_PIXELS", 100)
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    photo = flat("RGB", "teal", "JPEG", exif=exif)
+    assert (picture_size(photo), open_picture(photo).size) == ((8, 16), (4, 8))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("width", "is_read"), [(16320, True), (30000, False)])
+def test_a_200_megapixel_header_is_read_and_a_larger_one_gets_true_advice(width, is_read):
+    photo = flat("L", 0, "JPEG").replace(struct.pack(">BHH", 8, 8, 16), struct.pack(">BHH", 8, 12240, width))
+    with nullcontext() if is_read else pytest.raises(UnreadablePicture, match="scale it down"):
+        assert picture_size(photo) == (width, 12240)
+    with pytest.raises(UnreadablePicture, match="scale it down"):
+        picture_size(b"P5 12000 9000 255 ")

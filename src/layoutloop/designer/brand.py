@@ -99,6 +99,24 @@ class Logo(Record):
     least_width: Extent = 0
 
 
+class Border(Record):
+    """Inside the canvas's edge, in pixels. Without a colour it takes the ink."""
+
+    width: Annotated[int, BeforeValidator(lambda typed: str(typed).removesuffix("px")), Field(ge=1, le=100)] = 1
+    colour: Colour | None = Field(default=None, validation_alias=AliasChoices("colour", "color"))
+
+
+def _border(typed: Any) -> Any:
+    """Also `true`, or as in CSS: a width, a colour, or both."""
+    if not isinstance(typed, str | int):
+        return typed
+    if (words := str(typed).strip().lower()) in ("true", "yes", "false", "no", "none", "0"):
+        return {} if words in ("true", "yes") else None
+    width = re.match(r"(\d{1,3}) ?(px)?( solid)?( |$)", words)
+    colour = words[width.end() :] if width else words
+    return {"width": width[1] if width else 1} | ({"colour": colour} if colour or not width else {})
+
+
 class Brand(Record):
     """`margin` is in pixels, or a percentage of the shorter side."""
 
@@ -106,6 +124,7 @@ class Brand(Record):
     colours: Colours = Field(default=Colours(), validation_alias=AliasChoices("colours", "colors"))
     logo: Annotated[Logo, BeforeValidator(lambda given: {"dark": given} if isinstance(given, str) else given)] = Logo()
     margin: Annotated[str, AfterValidator(_length)] | None = None
+    border: Annotated[Border | None, BeforeValidator(_border)] = None
     keep_clear: dict[Annotated[str, AfterValidator(_size)], tuple[Box, ...]] = Field(default_factory=dict)
 
     @classmethod
@@ -115,7 +134,7 @@ class Brand(Record):
                 content = YAML(typ="base").load(file.read())
             if not isinstance(content, dict):
                 raise UserError(f"it has none of the keys {', '.join(cls.model_fields)}")
-            content = {key: value for key, value in content.items() if value}
+            content = {key: value for key, value in content.items() if value or key == "border"}
             brand = cls.model_validate(content, context={"folder": path.absolute().parent})
             for logo in brand.logos:
                 cutout(logo)
@@ -145,9 +164,11 @@ class Brand(Record):
     def margin_on(self, canvas: Canvas) -> float:
         if self.margin is None:
             sides = (mean_side(canvas), canvas.width, canvas.height)
-            return min(share * side for share, side in zip(_MARGINS, sides, strict=True))
-        number = float(self.margin.rstrip("%px "))
-        return number * min(canvas.width, canvas.height) / 100 if self.margin.endswith("%") else number
+            margin = min(share * side for share, side in zip(_MARGINS, sides, strict=True))
+        else:
+            unit = min(canvas.width, canvas.height) / 100 if self.margin.endswith("%") else 1
+            margin = unit * float(self.margin.rstrip("%px "))
+        return max(margin, 2 * self.border.width if self.border else 0)
 
     def least_margin_on(self, canvas: Canvas) -> float:
         """Without a kit's own, half of the usual one will do."""

@@ -39,7 +39,9 @@ class Surveyor:
                 found = {"saliency": encode_picture(saliency), "saliency_method": method}
             else:
                 saliency = open_picture(canvas.saliency, "L")
-            self._last = {key: found | {"faces": find_faces(picture, saliency)}}
+            scale = round(picture_size(canvas.image)[0] / picture.width)
+            faces = tuple(tuple(scale * length for length in face) for face in find_faces(picture, saliency))
+            self._last = {key: found | {"faces": faces}}
         own = {} if canvas.faces is None else {"faces": canvas.faces}
         return canvas.model_copy(update=self._last[key] | own)
 

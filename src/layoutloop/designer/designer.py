@@ -18,14 +18,23 @@ from layoutloop.designer.briefs import in_known_classes, require_on_canvas
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.candidates import Proposer
 from layoutloop.designer.canvases import Surveyor, cropped, preview_for
-from layoutloop.designer.inspection import ON_SUBJECT, UNFINISHED, inspect, placing_faults
+from layoutloop.designer.inspection import (
+    ON_SUBJECT,
+    UNFINISHED,
+    content_faults,
+    inspect,
+    missing_fonts,
+    placing_faults,
+)
 from layoutloop.designer.mending import mended, resized, with_picture_shapes, with_zones
 from layoutloop.designer.ranking import Ranker
 from layoutloop.designer.reviewing import Reviewer
 from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
-from layoutloop.export.finishing import Finish, finished, pixel_size
+from layoutloop.export.backgrounds import open_background
+from layoutloop.export.colours import from_hex
+from layoutloop.export.finishing import Finish, bordered, finished, pixel_size
 from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
 from layoutloop.layout.files import Kind
@@ -177,6 +186,8 @@ class Designer:
         size = pixel_size(canvas := brief.canvas)
         if canvas.image and _MOST_ENLARGED**2 * math.prod(sides := picture_size(canvas.image)) < math.prod(size):
             log.warning("%s: its picture has only %d x %d pixels, and will be blurred", brief.id, *sides)
+        if canvas.image and (missing := missing_fonts(open_background(canvas.image))):
+            log.warning("%s: its picture %s", brief.id, missing)
         if like is not None:
             if (like.canvas.width, like.canvas.height) != (canvas.width, canvas.height):
                 raise UserError(f"{brief.id}: the layout that it is to be like has another size; give it the same")
@@ -238,7 +249,8 @@ class Designer:
         if not any(element.has_content for element in layout.elements):
             return *own, *placing_faults(layout, layout.pixel_edges)
         try:
-            found = inspect(self._finished(layout), saliency_map(layout.canvas), self.brand)
+            work = self._finished(layout)
+            found = *inspect(work, saliency_map(layout.canvas), self.brand), *content_faults(work, self.fonts)
         except UserError as error:
             return *own, Fault(UNFINISHED, (), f"no poster can be made of it: {error}")
         said = {fault.elements for fault in own if fault.kind == "occlusion"}
@@ -246,7 +258,10 @@ class Designer:
 
     def finish(self, layout: Layout) -> Poster:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
-        return self._finished(layout).poster
+        work, border = self._finished(layout), self.brand.border
+        if border is None:
+            return work.poster
+        return bordered(work.poster, border.width, from_hex(border.colour) if border.colour else work.palette.ink)
 
     def _finished(self, layout: Layout) -> Finish:
         layout = self.rubric.conventions(layout.domain).with_roles(layout)

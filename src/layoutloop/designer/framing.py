@@ -46,6 +46,8 @@ class Photograph:
         """Of a canvas that has a picture and its map. Black bars, or an earlier poster's panel, are cut off."""
         assert canvas.image is not None and canvas.saliency is not None
         picture, saliency = open_background(canvas.image), open_picture(canvas.saliency, "L")
+        if picture.size != (in_file := picture_size(canvas.image)):
+            canvas = with_boxes_moved(canvas, np.divide(picture.size, in_file), np.zeros(2))
         if photo := canvas.photo or _inside_bars(picture):
             part = from_boxes(photo)[0].clip(0, np.tile(picture.size, 2)).round().astype(int)
             if (part[2:] <= part[:2]).any():

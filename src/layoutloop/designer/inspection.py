@@ -5,11 +5,13 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from layoutloop.designer.brand import Brand, is_strip, least_type
 from layoutloop.designer.divisions import safe_area
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.finishing import Finish, on_canvas
+from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import HELD_SLACK
 from layoutloop.export.poster import layer_names
 from layoutloop.export.roles import buttons, captions, logo_places, product_places
@@ -19,6 +21,7 @@ from layoutloop.layout.relations import numbered
 from layoutloop.layout.saliency import Saliency, pixel_window
 from layoutloop.layout.samples import Fault
 from layoutloop.layout.structure import containers, held_by
+from layoutloop.layout.svg_plugin import MISSING_FONTS
 
 ON_SUBJECT, UNFINISHED = "on_subject", "unfinished"
 
@@ -50,6 +53,31 @@ def inspect(work: Finish, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]
         faults += _logo_faults(work, names, brand)
         faults += (Fault("off_brand", (), f"its {name} is not the kit's") for name in brand.differences(layout.canvas))
     return tuple(faults)
+
+
+def content_faults(work: Finish, fonts: Fonts) -> Iterator[Fault]:
+    """No other layout would mend these, so they do not count against a candidate."""
+    names = layer_names(work.layout)
+    for place, text in work.texts.items():
+        family, lacking = fonts.for_role(work.roles[place]).lacking(text.copy.text, text.copy.is_bold)
+        if lacking:
+            words = dict.fromkeys(word for word in text.copy.text.split() if any(one in word for one in lacking))
+            cause = f"{family} lacks {' '.join(lacking)}; give a font file that has them"
+            yield Fault("off_font", (place,), f"{names[place]} has another face in '{' '.join(words)}', since {cause}")
+    for place, element in enumerate(work.layout.elements):
+        if element.image and (missing := missing_fonts(cutout(element.image).picture)):
+            yield Fault("missing_font", (place,), f"{names[place]} {missing}")
+    for place in work.cards:
+        cure = "give it with a transparent ground"
+        yield Fault("on_card", (place,), f"{names[place]} has parts as pale as its ground, and so is on a card; {cure}")
+
+
+def missing_fonts(picture: Image.Image) -> str | None:
+    """What to say of an SVG whose text was set in another font than its own."""
+    if not (fonts := picture.info.get(MISSING_FONTS)):
+        return None
+    cure = "convert its text to outlines, or install the font"
+    return f"is an SVG with text in {' and '.join(map(repr, fonts))}, which is not installed; {cure}"
 
 
 def with_ids(findings: Iterable[Any], layout: Layout) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""An element's own picture, without its empty border."""
+"""An element's own picture, without its empty border or its white ground."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -10,19 +10,23 @@ from PIL import Image
 from scipy import ndimage
 
 from layoutloop.export.colours import Colour, luminance
+from layoutloop.export.grounds import is_paper, lifted
 from layoutloop.layout.pictures import Picture, open_picture
 
 # A fainter pixel is the tail of a shadow.
 _LEAST_ALPHA = 8
 _SHADOW, _SOFT = 150, 30
 _SMALL = 128
+_SAME_GROUND = 4
 _LEAST_CONTRAST, _MOST_LOST = 2.0, 0.3
-_FLAT = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Cutout:
+    """`own_ground` is the plain colour that it was saved on."""
+
     picture: Image.Image
+    own_ground: Colour | None = None
 
     @property
     def aspect(self) -> float:
@@ -41,20 +45,23 @@ class Cutout:
         return pixels[is_solid & ~ndimage.binary_erosion(is_solid), :3]
 
     @cached_property
-    def own_ground(self) -> Colour | None:
-        """The flat colour around a logo that was saved without transparency."""
-        pixels, colour = np.asarray(self.small).astype(int), np.median(self._outline, axis=0).astype(int)
-        is_flat = np.quantile(np.abs(self._outline - colour), 0.9) <= _FLAT
-        has_content = np.abs(pixels[..., :3] - colour).max() > 10 * _FLAT
-        return (
-            (int(colour[0]), int(colour[1]), int(colour[2]))
-            if pixels[..., 3].min() == 255 and is_flat and has_content
-            else None
-        )
+    def _is_opaque(self) -> bool:
+        return bool(np.asarray(self.small)[..., 3].min() > _SHADOW)
+
+    @cached_property
+    def _pieces(self) -> int:
+        return int(ndimage.label(np.asarray(self.small)[..., 3] > _SHADOW, np.ones((3, 3)))[1])
+
+    def card_on(self, behind: NDArray[np.uint8], *, is_logo: bool) -> Colour | None:
+        """Its white ground, where it cannot do without. A product that falls into pieces has lost a white part."""
+        ground = self.own_ground
+        if ground is None or not is_paper(ground) or np.abs(behind.astype(int) - ground).max() <= _SAME_GROUND:
+            return None
+        return ground if self._is_opaque or (not is_logo and self._pieces > 1) else None
 
     def lost_on(self, behind: ArrayLike) -> float:
         """The share of its outline that is too like the lighter or the darker of those pixels."""
-        if self.own_ground is not None:
+        if self.own_ground is not None and self._is_opaque:
             return 0.0
         grounds = np.quantile(luminance(behind), (0.1, 0.9))[:, None]
         ratios = (luminance(self._outline) + 0.05) / (grounds + 0.05)
@@ -73,7 +80,7 @@ def cutout(picture: Picture) -> Cutout:
 
 @lru_cache(maxsize=20)
 def _trimmed(picture: Picture, changed: int) -> Cutout:
-    opened = open_picture(picture, "RGBA")
+    opened, ground = lifted(open_picture(picture, "RGBA"))
     alpha = np.asarray(opened.getchannel("A")).astype(np.int16)
     bands = [rows for (rows,) in ndimage.find_objects(ndimage.label(alpha.max(axis=1) >= _LEAST_ALPHA)[0])]
     # A soft shadow that lies apart from a product would leave it small, and high in its box.
@@ -83,4 +90,4 @@ def _trimmed(picture: Picture, changed: int) -> Cutout:
         and np.diff(last, axis=0).max() < _SOFT
     ):
         alpha[bands[-1].start :] = 0
-    return Cutout(opened.crop(Image.fromarray(alpha >= _LEAST_ALPHA).getbbox()))
+    return Cutout(opened.crop(Image.fromarray(alpha >= _LEAST_ALPHA).getbbox()), ground)

@@ -1,16 +1,28 @@
 """One face of a font file, and the faces that are installed."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from io import BytesIO
 from pathlib import Path
 
 import uharfbuzz as hb
+from fontTools.ttLib.sfnt import SFNTReader, SFNTWriter
+from fontTools.unicodedata import script
 
-SUFFIXES = (".ttf", ".otf", ".ttc", ".otc")
+from layoutloop.errors import UserError
+
+SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
 REGULAR, BOLD = 400, 700
 USUAL_CAP_HEIGHT = 0.7
+# The same letter widths, under the name that every machine with an office program knows.
+TWINS = {"Liberation Sans": "Arial", "Liberation Serif": "Times New Roman", "Liberation Mono": "Courier New"}
 
+# These describe a face. A web font's outlines are slow to unpack.
+_DESCRIPTION = ("head", "maxp", "name", "OS/2", "post", "fvar", "STAT")
+# A Latin font has up to this many Greek letters, as symbols.
+_STRAY_LETTERS = 5
 _FOLDERS = (
     *("/usr/share/fonts", "/usr/local/share/fonts", "~/.fonts", "~/.local/share/fonts"),
     *("/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts", "$WINDIR/Fonts"),
@@ -37,7 +49,7 @@ class Face:
     @cached_property
     def font(self) -> hb.Font:
         """Its lengths are in font units."""
-        font = hb.Font(hb.Face(hb.Blob.from_file_path(self.path), self.index))
+        font = hb.Font(hb.Face(_blob(self.path), self.index))
         if self.weights:
             font.set_variations({"wght": self.weight})
         return font
@@ -57,6 +69,12 @@ class Face:
         face = self.font.face
         return face.has_color_png or face.has_color_paint or face.has_color_layers
 
+    @cached_property
+    def scripts(self) -> set[str]:
+        """Those that it was made for, as ISO 15924 codes."""
+        counts = Counter(script(letter) for letter in map(chr, self.font.face.unicodes) if letter.isalpha())
+        return {code for code, count in counts.items() if count > _STRAY_LETTERS}
+
     def at_weight(self, weight: float) -> "Face":
         """As near to it as a variable font comes. Any other face stays as it is."""
         if self.weights is None:
@@ -70,11 +88,30 @@ class Face:
 
 
 @cache
+def _blob(path: Path, tables: tuple[str, ...] | None = None) -> hb.Blob:
+    """HarfBuzz reads no WOFF or WOFF2, so those are unpacked: all of their tables, or the given ones."""
+    try:
+        with path.open("rb") as file:
+            if file.read(3) != b"wOF":
+                return hb.Blob.from_file_path(path)
+            file.seek(0)
+            reader, unpacked = SFNTReader(file), BytesIO()
+            tags = [tag for tag in reader.tables if tables is None or tag in tables]
+            writer = SFNTWriter(unpacked, len(tags), reader.sfntVersion)
+            for tag in tags:
+                writer[tag] = reader[tag]
+            writer.close()
+            return hb.Blob(unpacked.getvalue())
+    except Exception as error:  # fontTools fails on a damaged file in many ways
+        raise UserError(f"cannot read the font {path} ({error}); get its file again") from error
+
+
+@cache
 def faces_in(path: Path) -> list[Face]:
     """Empty if it is not a font."""
     try:
-        blob = hb.Blob.from_file_path(path)
-    except hb.HarfBuzzError:
+        blob = _blob(path, _DESCRIPTION)
+    except UserError:
         return []
     faces = (hb.Face(blob, index) for index in range(hb.Face(blob).count))
     return [_described(face, path) for face in faces if face.glyph_count]

@@ -22,7 +22,7 @@ from layoutloop.layout.saliency import pixel_window
 SIDES = (16, 8192)
 
 _PLACEHOLDER_OPACITY = 0.3
-_CORNER, _PLATE_PADDING = 0.18, 0.5
+_CORNER, _PLATE_PADDING, _CARD_PADDING = 0.18, 0.5, 0.08
 # By its contrast, or by its distance in sRGB, as red does from a blue that is as dark.
 _STANDS_OUT, _OTHER_HUE = 1.8, 150
 _FARTHEST = 2
@@ -49,7 +49,8 @@ def on_canvas(boxes: Sequence[Box], canvas: Canvas) -> NDArray[np.float64]:
 class Finish:
     """A poster in the making. It can say what lies under a box without drawing anything.
 
-    `plates` counts the stacks of copy that no ink suited, and that got a solid plate behind them.
+    `plates` counts the stacks of copy that no ink suited, and that got a solid plate behind them. `cards` are the
+    pictures that got one.
     """
 
     layout: Layout
@@ -59,6 +60,7 @@ class Finish:
     roles: dict[int, Role] = field(default_factory=dict)
     logo_grounds: dict[int, Pixels] = field(default_factory=dict)
     plates: int = 0
+    cards: list[int] = field(default_factory=list)
 
     @property
     def poster(self) -> Poster:
@@ -101,6 +103,13 @@ class Finish:
             behind = np.median(self.under(box), axis=0)
             colour = next((one for one in (accent, ground) if _stands_out(one, behind)), ink)
         self.layers.append(Panel(name, box, colour, opacity, self._radius(box)))
+
+    def add_card(self, place: int, box: Box, colour: Colour) -> Box:
+        """Under a picture that needs its own ground. What is left of the box for the picture."""
+        self.layers.append(Panel(f"card under {layer_names(self.layout)[place]}", box, colour, 1.0, self._radius(box)))
+        self.cards.append(place)
+        inner = to_box(from_boxes(box)[0] + _CARD_PADDING * min(box[2:]) * np.array([1, 1, -1, -1]))
+        return _contained(box[2] / box[3], inner) if min(box[2:]) else box
 
     def add_stack(self, texts: dict[int, Text], inks: Sequence[Colour]) -> None:
         """Its texts share an ink. A price takes the accent, if that can be read there and on a panel alike."""
@@ -145,6 +154,19 @@ def finish(layout: Layout, fonts: Fonts) -> Poster:
     return finished(layout, fonts).poster
 
 
+def bordered(poster: Poster, width: int, colour: Colour) -> Poster:
+    """Four bars, so that in an editor no shape lies over the others."""
+    across, down = poster.size
+    boxes = {
+        "top": (0, 0, across, width),
+        "bottom": (0, down - width, across, width),
+        "left": (0, 0, width, down),
+        "right": (across - width, 0, width, down),
+    }
+    bars = (Panel(f"border {side}", box, colour) for side, box in boxes.items())
+    return replace(poster, layers=[*poster.layers, *bars])
+
+
 def finished(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_inks: bool = False) -> Finish:
     """A draft keeps the background at its own small size. With fixed inks, type never falls back on black or white."""
     elements, edges, names = layout.elements, layout.edges, layer_names(layout)
@@ -170,6 +192,8 @@ def finished(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_
         assert box is not None
         if picture := pictures.get(place):
             box = _contained(picture.aspect, box)
+            if picture.own_ground and (card := picture.card_on(work.under(box), is_logo=roles[place] == "logo")):
+                box = work.add_card(place, box, card)
             if roles[place] == "logo":
                 work.logo_grounds[place] = work.under(box, by_area=True)
             work.layers.append(Photo(names[place], box, picture.small if is_draft else picture.picture))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from importlib.metadata import distribution
 from itertools import groupby
@@ -46,14 +47,19 @@ def _beside(regular: Face, siblings: Sequence[Face]) -> Family:
         return regular.at_weight(REGULAR), regular.at_weight(BOLD)
     kin = (regular.typeface, regular.is_italic, regular.stretch)
     bold = [face for face in siblings if face.is_bold and (face.typeface, face.is_italic, face.stretch) == kin]
-    return regular, min(bold, key=lambda face: abs(face.weight - BOLD), default=regular)
+
+    def oddness(face: Face) -> tuple[float, float]:
+        """A web font has a file for each script, and only their names tell them apart."""
+        return abs(face.weight - BOLD), -SequenceMatcher(None, face.path.name, regular.path.name).ratio()
+
+    return regular, min(bold, key=oddness, default=regular)
 
 
 def _family(name: str, folder: Path = Path()) -> Family | None:
-    if name.lower().endswith(SUFFIXES):
+    if name.lower().endswith(SUFFIXES) or Path(name).is_absolute():
         path = folder / Path(name).expanduser()
         if not (faces := faces_in(path)):
-            raise UserError(f"cannot read the font {path}; correct its path, or give a TrueType or OpenType file")
+            raise UserError(f"cannot read the font {path}; correct its path, or give a TTF, OTF, WOFF or WOFF2 file")
         paths = sorted(one for one in path.parent.iterdir() if one.suffix.lower() in SUFFIXES)
         return _beside(faces[0], [face for one in paths for face in faces_in(one)])
     if not (faces := installed_faces().get(name.lower(), [])):
@@ -107,6 +113,19 @@ class Fonts:
                     raise _missing(cluster, language)
                 parts.append((face, cluster))
         return [(face, "".join(part for _, part in run)) for face, run in groupby(parts, lambda part: part[0])]
+
+    def lacking(self, text: str, is_bold: bool) -> tuple[str, list[str]]:
+        """The first font's family, and the characters of its own scripts that it lacks. Western signs are Latin."""
+        if not self._listed:
+            return "", []
+        face = self._listed[0][is_bold]
+
+        def is_own(cluster: str) -> bool:
+            if script_of(cluster) != COMMON:
+                return script_of(cluster) in face.scripts
+            return "Latn" in face.scripts and cluster.encode("cp1252", "ignore").decode("cp1252") == cluster
+
+        return face.family, [one for one in dict.fromkeys(clusters(text)) if is_own(one) and not _draws(face, one)]
 
     def _face(self, letters: list[str], is_bold: bool, language: str) -> Face | None:
         faces = (family[is_bold] for family in self._candidates(letters[0], language))

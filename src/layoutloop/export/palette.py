@@ -63,11 +63,12 @@ def _ground(
     products: Sequence[Cutout],
     logos: Sequence[Cutout],
 ) -> Colour:
-    """Pale or deep: as the ink and the logo need it, or else like the photograph, and unlike a white product."""
+    """As the ink and the logo need it; else the pictures' own, or like the photograph, or unlike a white product."""
     is_white = any(tone(one.small) > _NEARLY_WHITE for one in products)
     pale, deep = shade(hue, _PALE_BEHIND_WHITE if is_white else _PALE, 0.6), shade(hue, _DEEP, 0.7)
     is_dark = tone(photo) < _DARK_PICTURE if photo else is_white
-    grounds = [*filter(None, (one.own_ground for one in logos)), *((deep, pale) if is_dark else (pale, deep))]
+    own = filter(None, (one.own_ground for one in (*products, *logos)))
+    grounds = [*own, *((deep, pale) if is_dark else (pale, deep))]
 
     def objections(ground: Colour) -> tuple[bool, int]:
         is_unreadable = ink is not None and contrast(ink, [ground]) < LEAST_CONTRAST

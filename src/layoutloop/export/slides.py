@@ -1,6 +1,7 @@
 """A poster as a PowerPoint slide, with a shape for each element."""
 
 from io import BytesIO
+from itertools import pairwise
 from typing import Any
 
 from pptx import Presentation
@@ -12,8 +13,9 @@ from pptx.util import Emu
 
 from layoutloop.export.colours import Colour
 from layoutloop.export.embedding import embedded, xml_name
+from layoutloop.export.faces import TWINS
 from layoutloop.export.poster import Panel, Photo, Poster, Text, layer_names
-from layoutloop.export.scripts import EAST_ASIAN
+from layoutloop.export.scripts import EAST_ASIAN, break_units, is_wide
 from layoutloop.export.shaping import Run
 from layoutloop.export.typesetting import SOFT_HYPHEN, extent
 from layoutloop.layout.records import Layout
@@ -25,8 +27,6 @@ _BLANK_LAYOUT = 6
 # In lines of a fixed height, LibreOffice leaves this many ems under the baseline, whatever the font.
 _DESCENT = 0.2
 _ALIGNMENTS = {0: PP_ALIGN.LEFT, 0.5: PP_ALIGN.CENTER, 1: PP_ALIGN.RIGHT}
-# The same letter widths, under the name that every machine with an office program knows.
-_TWINS = {"Liberation Sans": "Arial", "Liberation Serif": "Times New Roman", "Liberation Mono": "Courier New"}
 # By script. An office program orders digits and breaks lines by the language of a run.
 _LANGUAGES = {"Arab": "ar-SA", "Hebr": "he-IL", "Thai": "th-TH", "Laoo": "lo-LA", "Khmr": "km-KH"}
 _EAST_ASIAN_LANGUAGES = {"ja": "ja-JP", "ko": "ko-KR"}
@@ -115,14 +115,17 @@ def _write(frame: Any, text: Text, scale: float) -> None:
 def _breaks_otherwise(text: Text) -> bool:
     """Such copy gets our line breaks written out.
 
-    Office programs break Japanese inside phrases, widen the gaps between Chinese and Latin, and differ on soft hyphens
-    and on emoji.
+    Office programs break at any space and inside East Asian words, widen the gaps between Chinese and Latin, and
+    differ on soft hyphens and on emoji.
     """
+    wrapped = (line for before, line in pairwise(text.lines) if not before.ends_paragraph)
+    first_units = [break_units(line.text, text.copy.language)[0].strip() for line in wrapped]
     runs = [run for *_, run in text.runs()]
     is_east_asian = any(run.style.script in EAST_ASIAN for run in runs)
     has_latin = any(character.isascii() and character.isalnum() for character in text.copy.text)
     return (
         text.copy.language != "und"
+        or any(" " in unit or (unit and is_wide(unit)) for unit in first_units)
         or (is_east_asian and has_latin)
         or any(line.text.endswith(SOFT_HYPHEN) for line in text.lines)
         or any(run.style.face.has_colour for run in runs)
@@ -131,7 +134,7 @@ def _breaks_otherwise(text: Text) -> bool:
 
 def _add_run(paragraph: Any, run: Run, size: int, colour: Colour) -> None:
     face, added = run.style.face, paragraph.add_run()
-    added.text, font, family = run.text.replace(SOFT_HYPHEN, ""), added.font, _TWINS.get(face.family, face.family)
+    added.text, font, family = run.text.replace(SOFT_HYPHEN, ""), added.font, TWINS.get(face.family, face.family)
     font.size, font.bold, font.italic = Emu(size), face.is_bold, face.is_italic
     font.color.rgb, font.name = RGBColor(*colour), family
     # python-pptx has no setter for the typefaces of East Asian and of complex scripts.

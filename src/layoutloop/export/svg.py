@@ -9,16 +9,21 @@ from io import BytesIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import uharfbuzz as hb
+from fontTools.pens.svgPathPen import SVGPathPen
 from fontTools.ttLib import TTFont
 
 from layoutloop.export.colours import as_hex
 from layoutloop.export.embedding import embedded, xml_name
-from layoutloop.export.faces import BOLD, REGULAR, Face
+from layoutloop.export.faces import BOLD, REGULAR, TWINS, Face
 from layoutloop.export.poster import Layer, Panel, Photo, Poster, Text
+from layoutloop.export.shaping import Run
 
 _MM_AN_INCH = 25.4
 # A font's names up to this number include its copyright and its licence.
 _STANDARD_NAMES = 18
+# Bits of OS/2's fsType, by which a font's maker limits its embedding. Either of the permitting two lifts the ban.
+_BANNED, _PERMITTED, _NO_SUBSETS, _BITMAPS_ONLY = 0x2, 0xC, 0x100, 0x200
+_GENERIC = {"Times New Roman": "serif", "Courier New": "monospace"}
 _NAMESPACES = {
     "xmlns": "http://www.w3.org/2000/svg",
     "xmlns:xlink": "http://www.w3.org/1999/xlink",
@@ -38,7 +43,7 @@ def svg(poster: Poster) -> bytes:
     for text in poster.texts:
         for *_, run in text.runs():
             letters[run.style.face].update(run.text)
-    SubElement(root, "style").text = "".join(_font_face(face, characters) for face, characters in letters.items())
+    SubElement(root, "style").text = "".join(_font_face(face, letters[face]) for face in letters if _may_embed(face))
     ids: set[str] = set()
     for number, layer in enumerate(poster.layers):
         name = re.sub(r"^(?=\d)|\W", "_", layer.name)
@@ -71,7 +76,12 @@ def _write(group: Element, text: Text) -> None:
     """A viewer reorders all that is in one text element, so where directions mix, each run has its own."""
     style = {**_numbers(font_size=text.size), "xml:space": "preserve", "text-rendering": "geometricPrecision"}
     style |= {"fill": f"#{as_hex(text.colour)}", "xml:lang": text.copy.language}
-    runs = list(text.runs())
+    runs = []
+    for x, y, run in text.runs():
+        if _may_embed(run.style.face):
+            runs.append((x, y, run))
+        else:
+            _outline(SubElement(group, "g", {"aria-label": run.text}, fill=style["fill"]), run, x, y, text.size)
     is_mixed = any(run.style.level for *_, run in runs)
     for number, (x, y, run) in enumerate(runs):
         if is_mixed or not number:
@@ -79,10 +89,26 @@ def _write(group: Element, text: Text) -> None:
         if is_mixed:
             element.attrib |= {"direction": "rtl" if run.style.is_rtl else "ltr", "unicode-bidi": "bidi-override"}
         face, start = run.style.face, x + text.size * run.width if run.style.is_rtl else x
-        font = {"font-family": f"{_family(face)}, sans-serif", "font-weight": _weight(face)}
+        twin = TWINS.get(face.family, "Arial")
+        families = f"{_family(face)}, '{twin}', {_GENERIC.get(twin, 'sans-serif')}"
+        font = {"font-family": families, "font-weight": _weight(face)}
         if face.is_italic:
             font["font-style"] = "italic"
         SubElement(element, "tspan", _numbers(x=start, y=y) | font).text = run.text
+
+
+def _outline(group: Element, run: Run, x: float, baseline: float, size: float) -> None:
+    scale = size / run.style.face.units_an_em
+    for glyph in run.glyphs:
+        run.style.face.font.draw_glyph_with_pen(glyph.id, pen := SVGPathPen(None, "{:g}".format))
+        place = f"matrix({scale:g} 0 0 {-scale:g} {x + size * glyph.x:.2f} {baseline - size * glyph.y:.2f})"
+        SubElement(group, "path", d=pen.getCommands(), transform=place)
+
+
+def _may_embed(face: Face) -> bool:
+    """Only subsets are embedded, so a font that forbids those is not."""
+    rights = int.from_bytes(face.font.face.reference_table("OS/2").data[8:10])
+    return not rights & (_NO_SUBSETS | _BITMAPS_ONLY) and rights & (_BANNED | _PERMITTED) != _BANNED
 
 
 def _family(face: Face) -> str:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
@@ -12,7 +13,7 @@ from layoutloop.errors import UserError
 from layoutloop.export.direction import bidi_levels, is_right_to_left
 from layoutloop.export.faces import USUAL_CAP_HEIGHT
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.scripts import COMMON, EUROPEAN, break_units, language_of, script_of
+from layoutloop.export.scripts import COMMON, EUROPEAN, break_units, ends_clause, is_wide, language_of, script_of
 from layoutloop.export.shaping import Run, Style, shape
 
 SMALLEST_TYPE = 12
@@ -59,6 +60,7 @@ class Copy:
     def __init__(self, text: str, fonts: Fonts, is_bold: bool) -> None:
         self.text, self.is_bold, self._fonts = text, is_bold, fonts
         self.is_rtl, self.language = is_right_to_left(text), language_of(text)
+        self._is_east_asian = any(map(is_wide, text))
         # By the character's index in the text, where a line end has none.
         self._styles: dict[int, Style] = {}
         # For each paragraph, where it starts and its units: their end, their width at a line's end, and their advance.
@@ -108,6 +110,21 @@ class Copy:
         """Of any text on one line, in this copy's fonts and weight."""
         return _width(text, self._fonts, self.is_bold)
 
+    def _by_clauses(self) -> "Copy":
+        """The same copy, which breaks only where an East Asian clause ends."""
+        other = copy(self)
+        other._paragraphs = []
+        for start, units in self._paragraphs:
+            clauses, before = [], 0.0
+            for end, bare, advance in units:
+                if end == units[-1][0] or ends_clause(self.text[start:end][-4:]):
+                    clauses.append((end, before + bare, before + advance))
+                    before = 0.0
+                else:
+                    before += advance
+            other._paragraphs.append((start, clauses))
+        return other
+
     def _breaks(self, measure: float) -> list[tuple[int, int, float, bool]]:
         """For each line: its start, its end, its width, and whether it ends its paragraph."""
         lines = []
@@ -129,7 +146,18 @@ class Copy:
         ]
 
     def balanced(self, measure: float) -> list[Line]:
-        """As few lines as `measure` allows, and as even as they can be, so that no word is left alone on the last."""
+        """As few lines as `measure` allows, and as even as they can be, so that no word is left alone on the last.
+
+        Chinese breaks at its commas, if that takes no more lines.
+        """
+        lines = self._evened(measure)
+        if self._is_east_asian:
+            clauses = self._by_clauses()._evened(measure)
+            if len(clauses) <= len(lines) and extent(clauses)[0] <= measure:
+                return clauses
+        return lines
+
+    def _evened(self, measure: float) -> list[Line]:
         count, narrow = len(self._breaks(measure)), 0.0
         for _ in range(12 if count > len(self._paragraphs) else 0):
             middle = (narrow + measure) / 2

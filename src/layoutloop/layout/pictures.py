@@ -1,13 +1,15 @@
 """Opens the pictures that records refer to: files, or bytes from a table."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
 from layoutloop.errors import UserError
@@ -17,6 +19,8 @@ from layoutloop.layout.svg_plugin import register_svg_opener
 Picture = Path | bytes
 
 MOST_PIXELS = 80_000_000
+# A JPEG can be decoded at half its size, and so may have four times as many.
+_JPEG_REDUCTION = 2
 
 QUARTER_TURNS = {5, 6, 7, 8}
 
@@ -36,7 +40,20 @@ register_svg_opener()
 
 
 class UnreadablePicture(UserError):
-    cause = ""
+    def __init__(self, message: str, cause: str = "", advice: str = "") -> None:
+        super().__init__(message)
+        self.cause, self.advice = cause, advice
+
+
+def _header(file: IO[bytes]) -> Image.Image:
+    """Pillow's own limit on pixels is lower than ours for a JPEG, and higher for the rest."""
+    is_jpeg = file.read(3) == b"\xff\xd8\xff"
+    file.seek(0)
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        image = JpegImageFile(file) if is_jpeg else Image.open(file)
+    if image.width * image.height > MOST_PIXELS * (_JPEG_REDUCTION**2 if is_jpeg else 1):
+        raise Image.DecompressionBombError
+    return image
 
 
 @contextmanager
@@ -45,19 +62,19 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         # Given a path, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
         with (
             BytesIO(picture) if isinstance(picture, bytes) else Path(picture).open("rb") as file,
-            Image.open(file) as image,
+            _header(file) as image,
         ):
             if image.mode in ("I", "F"):
                 raise ValueError("its levels have no known range")
-            if image.width * image.height > MOST_PIXELS:
-                raise ValueError(f"it has over {MOST_PIXELS:,} pixels")
             yield image
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError) as error:
         name = "a stored picture" if isinstance(picture, bytes) else f"the picture {picture}"
         cause = "not a picture" if isinstance(error, UnidentifiedImageError) else str(error)
-        failure = UnreadablePicture(f"cannot read {name} ({cause}); correct its path, or save it again as PNG or JPEG")
-        failure.cause = cause
-        raise failure from error
+        advice = "correct its path" if getattr(error, "filename", None) else "save it again as PNG or JPEG"
+        if isinstance(error, Image.DecompressionBombError):
+            cause = f"it has over {MOST_PIXELS:,} pixels"
+            advice = f"scale it down to that, or to a JPEG of at most {MOST_PIXELS * _JPEG_REDUCTION**2:,}"
+        raise UnreadablePicture(f"cannot read {name} ({cause}); {advice}", cause, advice) from error
 
 
 def _orientation(image: Image.Image) -> int:
@@ -99,9 +116,12 @@ def picture_orientation(picture: Picture) -> int:
 def open_picture(picture: Picture, mode: str = "RGB", *, upright: bool = True) -> Image.Image:
     """In 8 bits, and in sRGB unless it is a mask, whose mode is L.
 
-    Unless `mode` keeps it, transparency is white in a picture and black in a mask.
+    Unless `mode` keeps it, transparency is white in a picture and black in a mask. A JPEG of over `MOST_PIXELS`
+    comes at half of its `picture_size`.
     """
     with _opened(picture) as stored:
+        if stored.width * stored.height > MOST_PIXELS:
+            stored.draft(None, (stored.width // _JPEG_REDUCTION, stored.height // _JPEG_REDUCTION))
         image = ImageOps.exif_transpose(stored) if upright else stored
         if not upright and _turns_itself(stored) and (orientation := _orientation(stored)) in _TO_STORED:
             image = stored.transpose(_TO_STORED[orientation])
