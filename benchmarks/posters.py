@@ -10,6 +10,7 @@ from pathlib import Path
 
 from layoutloop import Brief, Designer, UserError
 from layoutloop.designer.campaign import Campaign
+from layoutloop.export.bundles import bundle
 from layoutloop.export.folder import OutputFolder
 
 SIZES = [(1080, 1080), (1080, 1920), (1200, 628), (300, 250), (728, 90), (160, 600), (320, 50)]
@@ -50,7 +51,7 @@ def main(out: Path, logo: Path, pictures: list[Path], workspace: Path) -> None:
                 except UserError:
                     counts["refused"] += 1
                     continue
-                folder.add(layout, designer.finish(layout), ["png"])
+                folder.add(bundle(out, [(layout, designer.finish(layout))], ["png"]))
                 canvas = layout.canvas
                 counts.update(f"fault: {fault.kind}" for fault in designer.faults(layout))
                 counts.update(f"left out: {name}" for name in layout.left_out)

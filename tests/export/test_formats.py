@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageFilter
 from pptx import Presentation
 
 from layoutloop.errors import UserError
+from layoutloop.export.bundles import bundle
 from layoutloop.export.finishing import finish
 from layoutloop.export.folder import OutputFolder
 from layoutloop.export.png import jpeg, png, render, webp
@@ -63,9 +64,9 @@ def test_no_id_writes_outside_the_folder_or_over_another(tmp_path):
     poster = Poster((16, 16), [])
     with OutputFolder(tmp_path / "deep/out", (), "generate") as folder:
         for name in names:
-            folder.add(renamed(sale(), name), poster, ["png"])
+            folder.add(bundle(folder.folder, [(renamed(sale(), name), poster)], ["png"]))
         with pytest.raises(UserError, match="an earlier record has the id 'A_B'"):
-            folder.add(renamed(sale(), "A_B"), poster, ["png"])
+            folder.add(bundle(folder.folder, [(renamed(sale(), "A_B"), poster)], ["png"]))
     assert [path.name for path in tmp_path.iterdir()] == ["deep"] and len(list((tmp_path / "deep").iterdir())) == 1
     assert len(list((tmp_path / "deep/out").glob("*.png"))) == len(names)
     assert (tmp_path / "deep/out/春 sale.png").exists()
@@ -112,8 +113,8 @@ def test_every_format_has_the_print_size():
 def test_a_cap_that_one_format_misses_leaves_no_file(tmp_path):
     with OutputFolder(tmp_path, (), "generate") as folder:
         with pytest.raises(UserError, match="the smallest PNG"):
-            folder.add(renamed(sale(), "missed"), speckled(), ["svg", "jpeg", "png"], 20_000)
-        folder.add(sale(), speckled(), ["jpeg", "webp", "svg"], 20_000)
+            folder.add(bundle(tmp_path, [(renamed(sale(), "missed"), speckled())], ["svg", "jpeg", "png"], 20_000))
+        folder.add(bundle(tmp_path, [(sale(), speckled())], ["jpeg", "webp", "svg"], 20_000))
     assert {path.name for path in tmp_path.glob("[!.]*.*")} == {"sale.jpg", "sale.webp", "sale.svg", "layouts.jsonl"}
 
 

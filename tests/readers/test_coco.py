@@ -67,7 +67,7 @@ def test_a_slight_overshoot_and_reversed_corners_are_mended_and_counted(tmp_path
         ({"bbox": [1, 2, 3, float("nan")]}, "a box that is not four numbers"),
         ({"bbox": None}, "a box that is not four numbers"),
         ({"category_id": 9}, "a box of an unknown class"),
-        ({"text": "\ud800"}, "a record that is no layout"),
+        ({"text": "a" * 100_001}, "a record that is no layout"),
     ],
 )
 def test_a_bad_box_rejects_its_page_only(tmp_path, change, reason):

@@ -1,5 +1,1 @@
 """The layoutloop command."""
-
-import time
-
-STARTED = time.time()

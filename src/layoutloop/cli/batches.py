@@ -3,7 +3,7 @@
 import gc
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
@@ -12,20 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from layoutloop.cli import STARTED
 from layoutloop.cli.feeds import Feed
+from layoutloop.cli.jobs import Job, Looks, Memo, Output, PosterSize, remarks_on, setup_key
 from layoutloop.designer.brand import Brand
-from layoutloop.designer.campaign import Campaign
 from layoutloop.designer.inspection import UNFINISHED, with_ids
-from layoutloop.designer.resizing import at_size
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
+from layoutloop.export.bundles import bundle, relative_name
 from layoutloop.export.finishing import pixel_size
-from layoutloop.export.folder import OutputFolder
+from layoutloop.export.folder import FEED, DrawingFolder, Origin, OutputFolder
 from layoutloop.export.png import render
-from layoutloop.export.poster import Poster
-from layoutloop.layout.files import Kind, file_records, pictures_named, read_layouts, record_as
+from layoutloop.layout.files import Fetch, Kind, file_records, pictures_named, read_layouts, record_as
 from layoutloop.layout.records import Brief, Canvas, Layout
-from layoutloop.layout.relations import violations
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
@@ -46,6 +43,7 @@ class Records:
     folder: Path
     inputs: tuple[Path, ...]
     count: int
+    is_feed: bool = False
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
         return self.read()
@@ -55,22 +53,35 @@ class Records:
         pictures = (path for _, record in self for path in pictures_named(record, self.folder))
         return {path.resolve() for path in (*pictures, *self.inputs)}
 
-    def each(self, kind: type[Kind], work: Callable[[Kind], None]) -> int:
-        """Returns how many failed."""
+    def source(self, out: Path) -> str | None:
+        """Its name in an output folder."""
+        return FEED if self.is_feed else next((relative_name(path, out) for path in self.inputs), None)
+
+    def each(
+        self,
+        kind: type[Kind],
+        work: Callable[[Kind], None],
+        on_failure: Callable[[str], None] | None = None,
+        fetch: Fetch | None = None,
+    ) -> int:
+        """Returns how many failed. `on_failure` gets the id of each, if that is known."""
         failures = 0
         for number, (place, record) in enumerate(
             tqdm(self, total=self.count, disable=self.count < 2, mininterval=1), 1
         ):
             try:
-                parsed = record_as(kind, record, place, self.folder, number)
+                parsed = record_as(kind, record, place, self.folder, number, fetch)
                 try:
                     work(parsed)
                 except UserError as error:
                     where = f"{place} (id {parsed.id!r}): " if place else ""
                     raise UserError(where + str(error).removeprefix(f"{parsed.id}: ")) from error
             except UserError as error:
-                tqdm.write(f"{MESSAGE_PREFIX}{error}", sys.stderr)
+                _say([f"{MESSAGE_PREFIX}{error}"])
                 failures += 1
+                name = record.get("id", number) if isinstance(record, dict) else getattr(record, "id", None)
+                if on_failure and name is not None:
+                    on_failure(str(name))
         return failures
 
     def conclude(self, failures: int) -> None:
@@ -88,7 +99,7 @@ def records_in(path: Path, template: Path | None = None) -> Records:
 
     if not (count := sum(1 for _ in read())):
         raise UserError(f"{path} holds no record; write at least one" + (", with a canvas" if template is None else ""))
-    return Records(read, Path() if template else path.parent, (path, *filter(None, [template])), count)
+    return Records(read, Path() if template else path.parent, (path, *filter(None, [template])), count, bool(template))
 
 
 def typed_records(brief: dict[str, Any]) -> Records:
@@ -130,40 +141,6 @@ class Setup:
         return {one.resolve() for one in logos if isinstance(one, Path)}
 
 
-@dataclass(frozen=True)
-class Output:
-    folder: Path
-    formats: Sequence[str]
-    most_bytes: int | None = None
-
-
-@dataclass(frozen=True)
-class PosterSize:
-    """`name` is as it was typed. A print size has its `dpi`."""
-
-    name: str
-    pixels: tuple[int, int]
-    dpi: float | None
-
-
-def _warn(layout: Layout, words: str) -> None:
-    tqdm.write(f"warning: {layout.id}: {words}", sys.stderr)
-
-
-def _finished(designer: "Designer", layout: Layout, is_exported: bool) -> Poster | None:
-    """Says what fails in it."""
-    poster = designer.finish(layout) if is_exported else None
-    for relation, is_broken in zip(layout.relations, violations(layout), strict=True):
-        if is_broken:
-            words = " ".join(filter(None, (relation.subject, relation.relation, relation.object)))
-            _warn(layout, f"this raw sample breaks the relation {words}")
-    for fault in designer.faults(layout):
-        _warn(layout, fault.reason)
-    if layout.left_out:
-        tqdm.write(f"{layout.id}: left out for lack of room: {', '.join(layout.left_out)}", sys.stderr)
-    return poster
-
-
 def generate_all(
     records: Records,
     sizes: Sequence[PosterSize],
@@ -171,9 +148,10 @@ def generate_all(
     keep: int,
     choices: dict[str, Any],
     earlier: Path | None,
-    is_feed: bool,
     output: Output,
     setup: Setup,
+    *,
+    fetch: bool = False,
 ) -> None:
     require_outside_outputs(output.folder, "--out")
     for size in sizes:
@@ -184,15 +162,18 @@ def generate_all(
     designer = setup.designer([model] if choices["raw"] else [model, paths.EVALUATOR])
     wanted: Sequence[PosterSize | None] = sizes or (None,)
     liked = {one.id: one for one in read_layouts(earlier)} if earlier else {}
-    whole_feed = cache(lambda: Campaign(designer()))
+    is_campaign = (records.is_feed or len(sizes) > 1) and not choices["raw"] and not earlier
+    designer_key, skipped = setup_key(setup.workspace, setup.fonts, setup.brand, output.folder), 0
+    decided: dict[tuple[float, float], Looks] = {}  # by size
 
     def work(brief: Brief) -> None:
         """A size that is refused stops no other."""
-        campaign, refusals = whole_feed() if is_feed else Campaign(designer()), dict[str, list[str]]()
-        is_campaign = (is_feed or len(sizes) > 1) and not choices["raw"] and not earlier
+        refusals = dict[str, list[str]]()
+        if not records.is_feed:
+            decided.clear()
         for size in wanted:
             try:
-                add(brief, size, campaign if is_campaign else designer())
+                add(brief, size)
             except UserError as error:
                 refusals.setdefault(str(error).removeprefix(f"{brief.id}: "), []).append(size.name if size else "")
         if refusals:
@@ -203,29 +184,40 @@ def generate_all(
                 )
             )
 
-    def add(brief: Brief, size: PosterSize | None, maker: "Campaign | Designer") -> None:
-        if size is not None:
-            brief = at_size(brief, size.pixels, designer().rubric.conventions(brief.domain), designer().brand)
-        if own_dpi := dpi or (size and size.dpi):
-            brief = brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"dpi": own_dpi})})
-        name = f"{brief.id}-{size.name}" if size and len(sizes) > 1 else brief.id
+    def add(brief: Brief, size: PosterSize | None) -> None:
+        nonlocal skipped
+        name = f"{brief.id}-{size.name}" if size and len(sizes) > 1 else str(brief.id)
         if earlier and name not in liked:
             raise UserError(f"{earlier} has no layout with the id {name!r}; give the one to keep that id")
-        options = maker.options(brief, keep, like=liked.get(name), **choices)
-        if len(options) < keep:
-            tqdm.write(f"warning: {name}: only {len(options)} of its candidates differ", sys.stderr)
-        names = [name, *(f"{name}-option-{number}" for number in range(2, len(options) + 1))]
-        options = [layout.model_copy(update={"id": own}) for layout, own in zip(options, names, strict=True)]
-        posters = [_finished(designer(), layout, bool(output.formats) or keep > 1) for layout in options]
-        for layout, poster in zip(options, posters, strict=True):
-            folder.add(layout, poster, output.formats, output.most_bytes)
-        if keep > 1:
-            folder.add_sheet(f"{name}-options", [poster for poster in posters if poster])
+        sides = size.pixels if size else (brief.canvas.width, brief.canvas.height)
+        looks = decided.get(sides) or Looks(shared=next((one.shared for one in decided.values()), None))
+        job = Job(name, brief, size, dpi, keep, choices, liked.get(name), looks if is_campaign else None, output)
+        if origin := folder.reuse(name, key := job.key(designer_key), output.formats):
+            memo, skipped = Memo(**origin.memo), skipped + 1
+        else:
+            made, memo = job.run(designer())
+            folder.add(made, Origin(record=str(brief.id), key=key, formats=[*output.formats], memo=memo.model_dump()))
+        if memo.looks:
+            decided[sides] = memo.looks
+        _say(memo.remarks)
 
     inputs = records.files() | setup.files() | ({earlier.resolve()} if earlier else set())
-    with OutputFolder(output.folder, inputs, "generate", STARTED) as folder:
-        failures = records.each(Brief, work)
+    with OutputFolder(output.folder, inputs, "generate", records.source(output.folder)) as folder:
+        failures = records.each(Brief, work, folder.withdraw, _downloads() if fetch else None)
+    if skipped:
+        _say([f"{skipped} unchanged since the last run, and not made again"])
     records.conclude(failures)
+
+
+def _downloads() -> Fetch:
+    from layoutloop.cli.downloads import Downloads  # httpx is slow to import
+
+    return Downloads()
+
+
+def _say(lines: Iterable[str]) -> None:
+    for line in lines:
+        tqdm.write(line, sys.stderr)
 
 
 def refine_all(records: Records, output: Output, setup: Setup) -> None:
@@ -234,10 +226,14 @@ def refine_all(records: Records, output: Output, setup: Setup) -> None:
 
     def work(layout: Layout) -> None:
         refined = designer().refine(layout)
-        folder.add(refined, _finished(designer(), refined, bool(output.formats)), output.formats, output.most_bytes)
+        poster = designer().finish(refined) if output.formats else None
+        folder.add(bundle(output.folder, [(refined, poster)], output.formats, output.most_bytes))
+        _say(remarks_on(designer(), refined))
 
-    with OutputFolder(output.folder, records.files() | setup.files(), "refine", STARTED) as folder:
-        failures = records.each(Layout, work)
+    with OutputFolder(
+        output.folder, records.files() | setup.files(), "refine", records.source(output.folder)
+    ) as folder:
+        failures = records.each(Layout, work, folder.withdraw)
     records.conclude(failures)
 
 
@@ -256,8 +252,8 @@ def score_all(records: Records, explain: bool, drawings: Path | None, setup: Set
                 one.kind != UNFINISHED for one in score.faults
             )
             poster = render(designer().finish(layout)) if has_poster else None
-            folder.add_drawing(str(layout.id), draw_faults(layout, score.faults, poster))
+            folder.add(str(layout.id), draw_faults(layout, score.faults, poster))
 
-    with OutputFolder(drawings, records.files() | setup.files(), "score") if drawings else nullcontext() as folder:
+    with DrawingFolder(drawings, records.files() | setup.files()) if drawings else nullcontext() as folder:
         failures = records.each(Layout, work)
     records.conclude(failures)

@@ -12,7 +12,7 @@ from layoutloop.errors import UserError
 from layoutloop.models import LAYOUT_MODELS
 
 if TYPE_CHECKING:
-    from layoutloop.cli.batches import Output, PosterSize
+    from layoutloop.cli.jobs import Output, PosterSize
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -58,6 +58,7 @@ def generate(
     keep: Annotated[int, typer.Option(min=1, metavar="K", help="Distinct options, with a contact sheet.")] = 1,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed samples other layouts.")] = 0,
     raw: Annotated[bool, typer.Option("--raw", help="One plain sample: no repair, no ranking.")] = False,
+    fetch: Annotated[bool, typer.Option("--fetch", help="Download pictures that are given as addresses.")] = False,
     export: Export = "png",
     max_kb: MaxKb = None,
     fonts: Fonts = None,
@@ -82,9 +83,7 @@ def generate(
         else typed_records(typed_brief(contents, domain.strip().lower(), workspace))
     )
     choices = {"model": model and model.value, "candidates": candidates, "seed": seed, "raw": raw}
-    generate_all(
-        records, sizes, dpi, keep, choices, like, template is not None, output, Setup(workspace, fonts or (), brand)
-    )
+    generate_all(records, sizes, dpi, keep, choices, like, output, Setup(workspace, fonts or (), brand), fetch=fetch)
 
 
 @app.command()
@@ -119,7 +118,7 @@ def score(
 
 
 def _size(typed: str, dpi: int | None) -> "PosterSize":
-    from layoutloop.cli.batches import PosterSize
+    from layoutloop.cli.jobs import PosterSize
 
     found = _SIZE.fullmatch("".join(typed.lower().split()))
     unit = found[3] if found and found[3] in _INCHES else ""
@@ -133,7 +132,7 @@ def _size(typed: str, dpi: int | None) -> "PosterSize":
 
 
 def _output(out: Path, typed: str, max_kb: int | None) -> "Output":
-    from layoutloop.cli.batches import Output
+    from layoutloop.cli.jobs import Output
 
     names = ("jpeg" if name == "jpg" else name for name in re.findall(r"[^\s,.]+", typed.lower()))
     formats = [name for name in dict.fromkeys(names) if name != "none"]

@@ -18,22 +18,22 @@ class Campaign:
     """Posters of one size also have their copy on the same side."""
 
     designer: "Designer"
-    _look: Look | None = None
-    _by_size: dict[tuple[float, float], Look] = field(default_factory=dict)
+    look: Look | None = None
+    by_size: dict[tuple[float, float], Look] = field(default_factory=dict)
 
     def options(self, brief: Brief, keep: int, **choices: Any) -> list[Layout]:
         """As `Designer.options`."""
         size = brief.canvas.width, brief.canvas.height
-        if self._look is None:
+        if self.look is None:
             options = self.designer.options(brief, keep, **choices)
-            self._look = self._look_of(brief, options[0])
-            if (own := options[0].canvas.look) == self._look.over(own) and keep == 1:
-                self._by_size[size] = self._look.over(own)
+            self.look = self._look_of(brief, options[0])
+            if (own := options[0].canvas.look) == self.look.over(own) and keep == 1:
+                self.by_size[size] = self.look.over(own)
                 return options
-        look = (brief.canvas.look or Look()).over(self._by_size.get(size, self._look))
+        look = (brief.canvas.look or Look()).over(self.by_size.get(size, self.look))
         canvas = brief.canvas.model_copy(update={"look": look})
         options = self.designer.options(brief.model_copy(update={"canvas": canvas}), keep, **choices)
-        self._by_size.setdefault(size, self._look.over(options[0].canvas.look))
+        self.by_size.setdefault(size, self.look.over(options[0].canvas.look))
         return options
 
     def _look_of(self, brief: Brief, first: Layout) -> Look:

@@ -1,282 +1,305 @@
-"""The folder that a command writes to. Nothing lands outside it, and a command replaces only its own files."""
+"""The folder that a command writes to. Its listing and the posters beside it agree, however the command ends."""
 
-import hashlib
 import json
-import math
-import os
-import re
+import signal
 import sys
+import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from importlib import import_module
-from io import BytesIO
-from itertools import count
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from filelock import FileLock, Timeout
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
+from pydantic import BaseModel
 
 from layoutloop.errors import UserError
-from layoutloop.export.png import render
-from layoutloop.export.poster import Poster
-from layoutloop.layout.pictures import Picture, encode_picture, picture_size
-from layoutloop.layout.records import Layout, Look
+from layoutloop.export.bundles import WRITERS, Bundle, file_stem
+from layoutloop.export.own_files import INDEX, CannotWrite, OwnFiles, Staged, digest_of, free_name, other_names
+from layoutloop.layout.pictures import encode_picture
 
-LISTING = "layouts.jsonl"
+LISTING, EARLIER = "layouts.jsonl", "earlier"
+# The source of every feed's rows, since Tuesday's feed may have another name than Monday's.
+FEED = "/feed"
 
-Command = Literal["generate", "refine", "score"]
-# Posters, the listing and drawings are known by the command that wrote them.
-FileKind = Command | Literal["sheet", "picture"]
-
-_LEDGER = ".layoutloop-written"
-_LOCK = ".layoutloop-lock"
-_PARTIAL_FILE = ".layoutloop-file.partial"
-_PARTIAL_LISTING = ".layoutloop-listing.partial"
 _DRAWING_SUFFIX = ".faults"
-_UNNAMED_DRAWING_SIDE = 1000
-# For each format, the module that has a function of that name, and the file's suffix.
-_WRITERS = {
-    "png": ("png", "png"),
-    "jpeg": ("png", "jpg"),
-    "webp": ("png", "webp"),
-    "svg": ("svg", "svg"),
-    "pptx": ("slides", "pptx"),
-}
-_PLAIN_NAME = re.compile(r"\w([\w .+@=,()-]*[\w)])?")
-_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-_LONGEST_NAME = 60
-_CELL, _PAD, _COLUMNS = 420, 24, 4
+# Publishing writes the whole listing, so a long one waits for this many times what that last took.
+_WORK_A_PUBLICATION = 20
+_MOST_NAMED = 5
 
 
-def file_stem(name: str) -> str:
-    """The name itself if every system takes it as one file's; otherwise what is harmless in it, with its hash."""
-    if _PLAIN_NAME.fullmatch(name) and not _DEVICES.fullmatch(name) and len(name.encode()) <= 3 * _LONGEST_NAME:
-        return name
-    harmless = re.sub(r"\W+", "_", name).strip("_")[: _LONGEST_NAME // 2]
-    return f"{harmless or 'id'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+class Origin(BaseModel):
+    """How a bundle came about. Equal `key`s give equal bundles, and `memo` is what a run that skips it must know."""
+
+    record: str
+    key: str | None = None
+    formats: list[str] = []
+    memo: dict[str, Any] = {}
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+class _Entry(BaseModel):
+    """A published bundle. `files` has each one's digest."""
+
+    ids: list[str]
+    lines: list[str]
+    files: dict[str, str]
+    origin: Origin
+    source: str | None
+
+    @property
+    def posters(self) -> list[str]:
+        """Its pictures are left out: other layouts may name them too."""
+        return [name for name in self.files if Path(name).name == name]
 
 
-def _set_aside(path: Path, cause: str = "was made or edited by someone else or another command") -> None:
-    names = (path.with_suffix(f".old{number}{path.suffix}") for number in count(1))
-    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
-    print(f"{path} {cause}, and is kept as {kept.name}", file=sys.stderr)
+def _slot(name: str) -> str:
+    """Some systems do not tell capitals apart."""
+    return file_stem(name).casefold()
 
 
-class _Ledger:
-    """What was written to a folder: a line of digest, kind and name for each file.
-
-    An unnamed entry is a digest alone, as the first release wrote it. Its kind has to be inferred.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._path = folder / _LEDGER
-        self._has_listing = any(folder.glob(f"{LISTING}*"))
-        self._entries: set[tuple[str, ...]] = set()
-        self._last_kinds: dict[str, str] = {}
-        for line in self._path.read_text("utf-8", "ignore").splitlines() if self._path.is_file() else ():
-            self._remember(tuple(line.split(" ", 2)))
-
-    def record(self, digest: str, kind: FileKind, name: str) -> None:
-        if (digest, kind, name) not in self._entries or self._last_kinds[name] != kind:
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write(f"{digest} {kind} {name}\n")
-            self._remember((digest, kind, name))
-
-    def may_replace(self, name: str, digest: str, kind: FileKind) -> bool:
-        """Only a file of the same kind, written under that name and unchanged since."""
-        if name in self._last_kinds:
-            return (digest, kind, name) in self._entries
-        return kind != "score" and (digest,) in self._entries and not self._may_be_drawing(name)
-
-    def is_poster(self, name: str) -> bool:
-        """Edited or not. A contact sheet counts, and so does an unknown file beside a listing."""
-        path = self._folder / name
-        if not path.is_file():
-            return False
-        if name in self._last_kinds:
-            return self._last_kinds[name] != "score"
-        return self._has_listing or ((_digest(path),) in self._entries and not self._may_be_drawing(name))
-
-    def _may_be_drawing(self, name: str) -> bool:
-        """For an unnamed entry."""
-        if self._has_listing or not name.endswith(".png"):
-            return False
-        return max(picture_size(self._folder / name)) == _UNNAMED_DRAWING_SIDE
-
-    def _remember(self, entry: tuple[str, ...]) -> None:
-        self._entries.add(entry)
-        match entry:
-            case (_, kind, name):
-                self._last_kinds[name] = kind
+def _require_unused(names: Sequence[str], used: Collection[str]) -> None:
+    if repeated := [name for name in names if _slot(name) in used]:
+        raise UserError(f"an earlier record has the id {repeated[0]!r} too, capitals aside; give each its own")
 
 
 class OutputFolder:
-    """`layouts.jsonl` appears, whole, when the block ends. If no layout was added, an earlier one stays.
+    """Publishes bundles as they come. An index beside the listing lets a later run skip those that are unchanged.
 
-    One command writes to it at a time, and replaces only what the same command once wrote. Any other file that is in
-    the way is kept under another name, except that a drawing gives way to a poster. `started` is the time at which
-    the command began.
+    A run that reaches its end withdraws what its `source` gave earlier and gives no more. Other sources' layouts stay.
     """
 
-    def __init__(self, folder: Path, inputs: Collection[Path], command: Command, started: float = math.inf) -> None:
-        self.folder = folder
-        self._started = started
-        self._inputs = inputs
-        self._command: Command = command
-        self._stems: set[str] = set()
-        self._drawings: set[str] = set()
-        self._ids: set[str | None] = set()
-        self._has_renamed_drawings = False
-        self._partial = folder / _PARTIAL_LISTING
-        if command != "score":
-            self._target(LISTING)
+    def __init__(
+        self, folder: Path, inputs: Collection[Path], command: Literal["generate", "refine"], source: str | None = None
+    ) -> None:
+        self.folder, self._source, self._files = folder, source, OwnFiles(folder, inputs, command)
+        self._files.require_writable(LISTING)
+        # By the slot of their first id: this run's, and those of earlier runs that it has not come to.
+        self._done: dict[str, _Entry] = {}
+        self._earlier: dict[str, _Entry] = {}
+        self._taken: set[str] = set()
+        self._edited: set[str] = set()
+        self._broken: set[str] = set()
+        # What the next publication does.
+        self._staged: list[Staged] = []
+        self._withdrawn: list[_Entry] = []
+        self._leaving: list[str] = []
+        self._moved: list[str] = []
+        self._due = 0.0
 
     def __enter__(self) -> Self:
-        with self._writing(), ExitStack() as stack:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            try:  # the system frees the lock when its process ends, however that happens
-                stack.enter_context(FileLock(self.folder / _LOCK, blocking=False))
-            except Timeout:
-                raise UserError(
-                    f"another layoutloop command is writing to {self.folder}; wait for it to end, or choose another "
-                    "folder"
-                ) from None
-            self._partial.unlink(missing_ok=True)
-            self._ledger = _Ledger(self.folder)
+        with ExitStack() as stack, self._files.writing():
+            stack.enter_context(self._files)
+            self._earlier = {_slot(entry.ids[0]): entry for entry in self._read_index()}
+            self._holders = {_slot(name): slot for slot, entry in self._earlier.items() for name in entry.ids}
+            for slot, entry in self._earlier.items():
+                for name, digest in entry.files.items():
+                    if (present := self._files.digest(name)) != digest or (self.folder / name).is_symlink():
+                        # A file of ours with other content is from a publication that was killed.
+                        (self._broken if not present or self._files.is_own(name, present) else self._edited).add(slot)
             self._lock = stack.pop_all()
         return self
 
-    def __exit__(self, failure: object, *_: object) -> None:
+    def __exit__(self, _: object, failure: BaseException | None, __: object) -> None:
         with self._lock:
-            if self._ids and failure is None:
-                with self._writing():
-                    self._keep_other_records()
-                    self._put(self._partial, LISTING, self._command)
-                print(self.folder / LISTING)
+            if failure is None:
+                self._finish()
+            elif self._done or self._withdrawn:
+                if not isinstance(failure, CannotWrite):
+                    with suppress(CannotWrite):
+                        self._publish()
+                print(
+                    f"stopped early. {self.folder / LISTING} lists the posters beside it, and those that this run "
+                    "did not reach are from an earlier one. Run it again to go on",
+                    file=sys.stderr,
+                )
+            if self._moved:
+                names = ", ".join(self._moved[:_MOST_NAMED]) + (", ..." if len(self._moved) > _MOST_NAMED else "")
+                print(f"no longer listed, and moved to {self.folder / EARLIER}: {names}", file=sys.stderr)
+            if isinstance(failure, CannotWrite):
+                raise failure
 
-    def add(self, layout: Layout, poster: Poster | None, formats: Sequence[str], most_bytes: int | None = None) -> None:
-        """`most_bytes` caps each PNG, JPEG and WebP file. If one format fails, no file is written."""
-        stem = self._stem(str(layout.id)) if formats else None
-        files = {}
-        for name in formats:  # python-pptx and the font subsetter are slow to import
-            module, suffix = _WRITERS[name]
-            self._target(f"{stem}.{suffix}")
-            export = getattr(import_module(f"layoutloop.export.{module}"), name)
-            files[f"{stem}.{suffix}"] = export(poster, most_bytes) if module == "png" else export(poster)
-        for name, content in files.items():
-            self._write(name, content, self._command)
-        line = json.dumps(self._record(layout), ensure_ascii=False)
-        with self._writing(), self._partial.open("a", encoding="utf-8") as listing:
-            listing.write(f"{line}\n")
-        self._ids.add(layout.id)
+    def reuse(self, name: str, key: str, formats: Sequence[str]) -> Origin | None:
+        """Keeps an earlier run's bundle if it has that key and those formats, and all its files are as they were."""
+        _require_unused([name], self._taken)
+        entry = self._twin(_slot(name), key)
+        if entry is None or not set(formats) <= set(entry.origin.formats):
+            return None
+        _require_unused(entry.ids, self._taken)
+        with _uninterrupted():
+            self._take(self._earlier.pop(_slot(name)).model_copy(update={"source": self._source}))
+        return entry.origin
 
-    def add_drawing(self, name: str, picture: Image.Image) -> None:
-        """As `ID.png`, or as `ID.faults.png` where a poster has that name."""
-        plain = self._stem(name)
-        stem = plain
-        with self._writing():
-            while self._ledger.is_poster(f"{stem}.png") or stem.casefold() in self._drawings:
-                stem += _DRAWING_SUFFIX
-        self._write(f"{stem}.png", encode_picture(picture, compress_level=1), "score")
-        self._drawings.add(stem.casefold())
-        if stem != plain and not self._has_renamed_drawings:
-            print(f"the posters in {self.folder} are kept; drawings of them are named like {stem}.png", file=sys.stderr)
-            self._has_renamed_drawings = True
+    def add(self, bundle: Bundle, origin: Origin | None = None) -> None:
+        _require_unused(bundle.ids, self._taken)
+        digests = {name: digest_of(content) for name, content in bundle.files.items()}
+        origin, slot = origin or Origin(record=bundle.ids[0]), _slot(bundle.ids[0])
+        entry = _Entry(ids=bundle.ids, lines=bundle.lines, files=digests, origin=origin, source=self._source)
+        for name in entry.posters:
+            self._files.require_writable(name)
+        with self._files.writing(), _uninterrupted():
+            new = [name for name in digests if name in entry.posters or self._files.digest(name) != digests[name]]
+            self._staged += [self._files.stage(name, bundle.files[name]) for name in new]
+            if (twin := self._twin(slot, origin.key)) and twin.lines == entry.lines:  # only its formats differ
+                entry.files = twin.files | digests
+                entry.origin = origin.model_copy(update={"formats": sorted({*origin.formats, *twin.origin.formats})})
+            if replaced := self._earlier.pop(slot, None):
+                self._leaving += [name for name in replaced.posters if name not in entry.files]
+            self._withdraw({self._holders.get(_slot(name), "") for name in entry.ids})
+            self._take(entry)
+        self._publish_if_due()
 
-    def add_sheet(self, name: str, posters: Sequence[Poster]) -> None:
-        pictures = [render(poster) for poster in posters]
-        for picture in pictures:
-            picture.thumbnail((_CELL, _CELL), Image.Resampling.LANCZOS)
-        across, down = pictures[0].width + _PAD, pictures[0].height + 2 * _PAD
-        size = (_PAD + across * min(len(pictures), _COLUMNS), _PAD + down * -(-len(pictures) // _COLUMNS))
-        sheet = Image.new("RGB", size, "#e9e9ec")
-        for number, picture in enumerate(pictures):
-            left, top = _PAD + across * (number % _COLUMNS), _PAD + down * (number // _COLUMNS)
-            sheet.paste(picture, (left, top))
-            caption = (left, top + picture.height + 6)
-            ImageDraw.Draw(sheet).text(caption, f"option {number + 1}", "#333333", ImageFont.load_default(16))
-        self._write(f"{self._stem(name)}.png", encode_picture(sheet, compress_level=1), "sheet")
+    def withdraw(self, record: str) -> None:
+        """Of a record that failed, no earlier poster may stay."""
+        if self._withdraw({slot for slot, entry in self._earlier.items() if entry.origin.record == record}):
+            self._publish_if_due()
 
-    def _keep_other_records(self) -> None:
-        """Those of a command that ran beside this one join its listing. An earlier run's listing is set aside."""
-        path = self.folder / LISTING
-        if (
-            not path.is_file()
-            or path.is_symlink()
-            or not self._ledger.may_replace(LISTING, _digest(path), self._command)
-        ):
+    def _twin(self, slot: str, key: str | None) -> _Entry | None:
+        entry, is_intact = self._earlier.get(slot), slot not in self._edited and slot not in self._broken
+        return entry if entry and key and entry.origin.key == key and is_intact else None
+
+    def _take(self, entry: _Entry) -> None:
+        self._done[_slot(entry.ids[0])] = entry
+        self._taken.update(map(_slot, entry.ids))
+
+    def _withdraw(self, slots: Collection[str]) -> bool:
+        with _uninterrupted():
+            entries = [self._earlier.pop(slot) for slot in sorted(slots) if slot in self._earlier]
+            self._withdrawn += entries
+            self._leaving += [name for entry in entries for name in entry.posters]
+        return bool(entries)
+
+    def _finish(self) -> None:
+        sources = {self._source, *([""] if self._source == FEED else [])} - {None}
+        self._withdraw({slot for slot, entry in self._earlier.items() if entry.source in sources} | self._broken)
+        if not self._done and not self._withdrawn and not self._moved:
             return
-        with path.open("rb") as earlier:
-            others = [line for line in earlier if json.loads(line)["id"] not in self._ids]
-        if others and path.stat().st_mtime >= self._started:
-            with self._partial.open("ab") as listing:
-                listing.writelines(others)
-        elif others:
-            _set_aside(path, "lists other layouts")
+        entries = [*self._done.values(), *self._earlier.values()]
+        listed, suffixes = {name for one in entries for name in one.files}, {f".{one}" for _, one in WRITERS.values()}
+        with self._files.writing():
+            for name in sorted(path.name for path in self.folder.iterdir() if path.suffix in suffixes):
+                writer = None if name in listed else self._files.writers.get(name)
+                if writer not in (None, "score") and self._files.is_own(name, self._files.digest(name), writer):
+                    self._leaving.append(name)
+            self._publish()
+            own = (self._files.digest(name) or "" for name in (LISTING, INDEX))
+            self._files.forget({*own, *(digest for entry in entries for digest in entry.files.values())})
+        if self._done:
+            print(self.folder / LISTING)
 
-    def _stem(self, name: str) -> str:
-        """Some systems do not tell capitals apart."""
-        if (stem := file_stem(name)).casefold() in self._stems:
-            raise UserError(f"an earlier record has the id {name!r} too, capitals aside; give each its own")
-        self._stems.add(stem.casefold())
-        return stem
+    def _publish_if_due(self) -> None:
+        if (started := time.monotonic()) >= self._due:
+            self._publish()
+            self._due = time.monotonic() + _WORK_A_PUBLICATION * (time.monotonic() - started)
 
-    def _record(self, layout: Layout) -> dict[str, Any]:
-        def fields(record: Any) -> dict[str, Any]:
-            given = {name: value for name, value in record if value is not None}
-            pictures = {name: self._named(given[name]) for name in given.keys() & {"image", "saliency"}}
-            return given | pictures | {name: fields(value) for name, value in given.items() if isinstance(value, Look)}
+    def _publish(self) -> None:
+        """All is written first, and then only renamed. While posters change, the listing leaves them out."""
+        standing = [*self._done.values(), *(one for slot, one in self._earlier.items() if slot not in self._broken)]
+        changing = {one.name for one in self._staged}
+        index = (entry.model_dump_json() for entry in (*self._done.values(), *self._earlier.values()))
+        with self._files.writing(), _uninterrupted():
+            steps = [
+                self._stage(LISTING, (line for one in standing if changing.isdisjoint(one.files) for line in one.lines))
+            ]
+            steps += self._staged
+            steps += [
+                self._stage(INDEX, index),
+                self._stage(LISTING, (line for one in standing for line in one.lines)),
+            ]
+            for entry in self._withdrawn:
+                self._keep_layouts(entry)
+            leaving = [name for name in dict.fromkeys(self._leaving) if not self._files.is_input(name)]
+            if leaving:
+                (self.folder / EARLIER).mkdir(exist_ok=True)
+            self._files.put(steps[0])
+            for name in leaving:
+                if (path := self.folder / name).is_symlink():
+                    self._files.set_aside(name, "is no longer listed")
+                elif path.is_file():
+                    path.rename(free_name(self.folder / EARLIER / name))
+                    self._moved.append(name)
+            for step in steps[1:]:
+                self._files.put(step)
+            self._moved += [entry.ids[0] for entry in self._withdrawn if not entry.posters]
+            self._staged, self._withdrawn, self._leaving = [], [], []
 
-        record = {"id": layout.id, "domain": layout.domain, "canvas": fields(layout.canvas)}
-        relations = {"relations": list(map(fields, layout.relations))} if layout.relations else {}
-        left_out = {"left_out": layout.left_out} if layout.left_out else {}
-        return {**record, "elements": list(map(fields, layout.elements)), **relations, **left_out}
+    def _stage(self, name: str, lines: Iterator[str]) -> Staged:
+        return self._files.stage(name, "".join(f"{line}\n" for line in lines).encode())
 
-    def _named(self, picture: Picture) -> str:
-        """Relative to the listing. A crop or a computed map is kept beside it."""
-        if isinstance(picture, Path):
-            return Path(os.path.relpath(picture.resolve(), self.folder.resolve())).as_posix()
-        name = f"pictures/{hashlib.sha256(picture).hexdigest()[:16]}.{str(Image.open(BytesIO(picture)).format).lower()}"
-        with self._writing():
-            is_present = (self.folder / name).is_file() and (self.folder / name).read_bytes() == picture
-        if not is_present:
-            self._write(name, picture, "picture")
-        return name
+    def _keep_layouts(self, entry: _Entry) -> None:
+        """People may have judged them. Their pictures are named from one folder further down."""
+        records = list(map(json.loads, entry.lines))
+        for part in (part for record in records for part in (record["canvas"], *record["elements"])):
+            part |= {key: f"../{part[key]}" for key in ("image", "saliency") if key in part}
+        lines = [json.dumps(record, ensure_ascii=False) for record in records]
+        digest = digest_of("".join(f"{line}\n" for line in lines).encode())
+        names = (path.as_posix() for path in other_names(Path(EARLIER, f"{file_stem(entry.ids[0])}.jsonl")))
+        name = next(name for name in names if self._files.digest(name) in (None, digest))
+        self._files.put(self._stage(name, iter(lines)))
 
-    def _target(self, name: str) -> Path:
-        if (self.folder / name).resolve() in self._inputs:
-            raise UserError(f"{self.folder / name} is one of the inputs, and would be lost; choose another folder")
-        return self.folder / name
-
-    def _write(self, name: str, content: bytes, kind: FileKind) -> None:
-        partial = self._target(name).with_name(_PARTIAL_FILE)
-        with self._writing():
-            partial.parent.mkdir(exist_ok=True)
-            partial.write_bytes(content)
-            self._put(partial, name, kind)
-
-    def _put(self, partial: Path, name: str, kind: FileKind) -> None:
-        path = self.folder / name
-        digest = _digest(partial)
-        if path.is_symlink():
-            _set_aside(path)
-        elif path.is_file():
-            present = _digest(path)
-            if present != digest and not self._ledger.may_replace(name, present, kind):
-                _set_aside(path)
-        self._ledger.record(digest, kind, name)
-        partial.replace(path)
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _read_index(self) -> list[_Entry]:
+        """A listing that has no index stands in for one. Its source is unknown, and none of it can be skipped."""
+        files = self._files
+        if files.is_own(INDEX, files.digest(INDEX)):
+            return [_Entry.model_validate_json(line) for line in (self.folder / INDEX).read_bytes().splitlines()]
+        if not files.is_own(LISTING, files.digest(LISTING)):
+            return []
         try:
-            yield
-        except OSError as error:
-            raise UserError(f"cannot write to {self.folder}: {error.strerror}; choose another folder") from error
+            lines = {
+                json.loads(line)["id"]: line.decode() for line in (self.folder / LISTING).read_bytes().splitlines()
+            }
+        except ValueError:
+            files.set_aside(LISTING, "cannot be read")
+            return []
+        entries = []
+        for name, line in lines.items():
+            posters = (f"{file_stem(name)}.{suffix}" for _, suffix in WRITERS.values())
+            found = {one: digest for one in posters if one in files.writers and (digest := files.digest(one))}
+            entries.append(_Entry(ids=[name], lines=[line], files=found, origin=Origin(record=name), source=""))
+        return entries
+
+
+class DrawingFolder(OwnFiles):
+    """For `score --draw`. A drawing gives way to a poster."""
+
+    def __init__(self, folder: Path, inputs: Collection[Path]) -> None:
+        super().__init__(folder, inputs, "score")
+        self._ids: set[str] = set()
+        self._stems: set[str] = set()
+        self._has_said = False
+
+    def add(self, name: str, picture: Image.Image) -> None:
+        """As `ID.png`, or as `ID.faults.png` where a poster has that name."""
+        _require_unused([name], self._ids)
+        self._ids.add(_slot(name))
+        stem = file_stem(name)
+        with self.writing():
+            while self._is_poster(f"{stem}.png") or stem.casefold() in self._stems:
+                stem += _DRAWING_SUFFIX
+            self.require_writable(f"{stem}.png")
+            self.put(self.stage(f"{stem}.png", encode_picture(picture, compress_level=1)))
+        self._stems.add(stem.casefold())
+        if stem != file_stem(name) and not self._has_said:
+            print(f"the posters in {self.folder} are kept; drawings of them are named like {stem}.png", file=sys.stderr)
+            self._has_said = True
+
+    def _is_poster(self, name: str) -> bool:
+        """Edited or not. An unknown file beside a listing counts too."""
+        if not (self.folder / name).is_file():
+            return False
+        return self.writers[name] != self.command if name in self.writers else (self.folder / LISTING).exists()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C waits for the block's end."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = []
+    usual = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)

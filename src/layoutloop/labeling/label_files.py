@@ -91,7 +91,7 @@ def _read_table(path: Path, layouts: Path, found: LabelFile) -> None:
             raise UserError(f"{place}: {layouts} has no layout with the id {name!r}; correct the id, or --layouts")
         return name
 
-    for line, row in csv_rows(path, (VERDICT_KEY, "better"), _NEEDS):
+    for line, row in csv_rows(path, (VERDICT_KEY, "better"), ("id", "worse", FAULTS_KEY, GROUP_KEY), _NEEDS):
         place, has_verdicts, has_pairs = f"{path}, line {line}", {"id", VERDICT_KEY} <= row.keys(), "worse" in row
         if has_verdicts == has_pairs or has_pairs != ("better" in row):
             raise UserError(f"{path} needs either {_NEEDS}; it has {', '.join(filter(None, row))}")
@@ -122,4 +122,5 @@ def _fault_names(given: Any, place: str) -> tuple[str, ...]:
     names = [name.get("kind") if isinstance(name, dict) else name for name in names]
     if not all(isinstance(name, str) for name in names):
         raise UserError(f"{place}: `{FAULTS_KEY}` must be a list of names")
-    return tuple(dict.fromkeys(filter(None, ("_".join(name.lower().split()) for name in names))))
+    words = (unicodedata.normalize("NFKC", name).lower().strip(". ").split() for name in names)
+    return tuple(dict.fromkeys(filter(None, map("_".join, words))))

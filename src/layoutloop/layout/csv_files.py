@@ -1,49 +1,113 @@
 """Reads a CSV as a spreadsheet saves it: with commas, semicolons or tabs, and perhaps a title above its header."""
 
 import csv
-from collections.abc import Collection, Iterator
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from layoutloop.errors import UserError
-from layoutloop.layout.text_files import open_text
+from layoutloop.layout.text_files import LONGEST_RECORD, open_text
 
 # The key of whatever a row holds beyond its header's last column.
 EXTRA = ""
 
-_MOST_TITLE_LINES = 20
+_MOST_TITLE_LINES, _MOST_HEADER_LINES = 20, 200
+_STRAY_QUOTE = 'a quote opens a cell and does not close it; remove it, or write the cell as in """Best"" mill"'
+_JOINED = "a quoted cell joins {} lines that look like rows; remove its opening quote, or its line breaks"
 
 Row = dict[str, str]
 
+csv.field_size_limit(LONGEST_RECORD)  # a shop's description can hold whole pictures
 
-def csv_rows(path: Path, signs: Collection[str], needs: str) -> Iterator[tuple[int, Row]]:
-    """Each row with its line. The header is the first line that has a column in `signs`; `needs` says what it lacks."""
+
+def csv_rows(path: Path, signs: Collection[str], used: Collection[str], needs: str) -> Iterator[tuple[int, Row]]:
+    """As `rows_or_errors`, but a malformed row stops it."""
+    for line, row in rows_or_errors(path, signs, used, needs):
+        if isinstance(row, UserError):
+            raise UserError(f"{path}, line {line}: {row}")
+        yield line, row
+
+
+def rows_or_errors(
+    path: Path, signs: Collection[str], used: Collection[str], needs: str
+) -> Iterator[tuple[int, Row | UserError]]:
+    """Each row with its first line. The header has a column in `signs`; `needs` says what it lacks otherwise.
+
+    `used` are the other columns that the caller reads. Any column that it does not read may be repeated.
+    """
     with open_text(path) as file:
-        header_line, delimiter, header = _header(file, path, signs, needs)
-        rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            for cells in ([cell.strip() for cell in cells] for cells in rows):
-                if any(cells) and _names(cells) != header:
-                    row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
-                    extra = {EXTRA: "".join(cells[len(header) :])} if any(cells[len(header) :]) else {}
-                    yield header_line + rows.line_num, row | extra
-        except csv.Error as error:
-            raise UserError(f"{path}, line {header_line + rows.line_num}: {error}; mend or remove the row") from error
-
-
-def _header(lines: Iterator[str], path: Path, signs: Collection[str], needs: str) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(islice(lines, _MOST_TITLE_LINES + 1), start=1):
-        for delimiter in ",;\t":
-            if set(signs) & set(names := _names(line.split(delimiter))):
-                if len(set(filter(None, names))) < len(list(filter(None, names))):
-                    raise UserError(f"{path}, line {number}: two columns have the same name; rename one")
-                return number, delimiter, names
-    raise UserError(f"{path} has no header with the column {' or '.join(signs)}; it needs {needs}")
+        start, wanted = list(islice(file, _MOST_TITLE_LINES + _MOST_HEADER_LINES)), {*signs, *used}
+        headers = [one for one in _possible_headers(start) if set(signs) & set(one[2])]
+        if not headers:
+            raise UserError(f"{path} has no header with the column {' or '.join(signs)}; it needs {needs}")
+        header_end, delimiter, header = max(headers, key=lambda one: len(wanted & set(one[2])))
+        if repeated := [name for name in header if name in wanted and header.count(name) > 1]:
+            raise UserError(f"{path}, line {header_end}: two columns are named '{repeated[0]}'; rename one")
+        for number, cells in _records(start[header_end:], file, delimiter, len(header)):
+            if isinstance(cells, UserError):
+                yield header_end + number, cells
+            elif any(cells) and list(map(column_name, cells)) != header:
+                row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
+                extra = {EXTRA: "".join(cells[len(header) :])} if any(cells[len(header) :]) else {}
+                yield header_end + number, row | extra
 
 
 def column_name(cell: str) -> str:
-    return cell.strip().strip('"').strip().lower().replace(" ", "_")
+    return "_".join(unicodedata.normalize("NFC", cell).strip('\ufeff" \t').lower().split())
 
 
-def _names(cells: list[str]) -> list[str]:
-    return list(map(column_name, cells))
+def _possible_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each with its last line and its delimiter. They are parsed apart, so that a quote in a title hides none."""
+    for first in range(min(len(lines), _MOST_TITLE_LINES + 1)):
+        for delimiter in ",;\t":
+            try:
+                cells, count = _parsed(lines[first:], delimiter)
+            except csv.Error:
+                cells, count = _literal(lines[first]) if delimiter == "\t" else [], 1
+            yield first + count, delimiter, list(map(column_name, cells))
+
+
+def _records(
+    ahead: list[str], file: Iterator[str], delimiter: str, width: int
+) -> Iterator[tuple[int, list[str] | UserError]]:
+    """After a quote that is never closed, it goes on at the next line."""
+
+    def lines() -> Iterator[str]:
+        yield from ahead
+        for line in file:
+            ahead.append(line)
+            yield line
+
+    number = 1
+    while first := next(lines(), ""):
+        cells: list[str] | UserError
+        # Shops write tab-separated feeds without any quoting.
+        is_literal = delimiter == "\t" and first.count("\t") == width - 1
+        try:
+            cells, count = _parsed(lines(), delimiter)
+            if _joins_cells(cells, ahead[:count], delimiter, width):
+                cells, count = (_literal(first), 1) if is_literal else (UserError(_JOINED.format(count)), count)
+        except csv.Error as error:
+            cells, count = _literal(first) if is_literal else UserError(f"{error}: {_STRAY_QUOTE}"), 1
+        yield number, cells
+        del ahead[:count]
+        number += count
+
+
+def _parsed(lines: Iterable[str], delimiter: str) -> tuple[list[str], int]:
+    """The first record, and how many lines it has."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    return [cell.strip() for cell in next(reader)], reader.line_num
+
+
+def _literal(line: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter="\t", quoting=csv.QUOTE_NONE))]
+
+
+def _joins_cells(cells: list[str], lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether a later inch mark, say, closed a stray quote. Each of the lines is then a whole row by itself."""
+    are_rows = all(line.count(delimiter) == width - 1 for line in lines if line.strip())
+    if delimiter == "\t":
+        return any("\t" in cell for cell in cells) and (are_rows or len(lines) > 1)
+    return are_rows and len(lines) > 1 and width > 1

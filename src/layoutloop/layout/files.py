@@ -1,7 +1,8 @@
 """Reads briefs and layouts from .json files (one record or a list) and .jsonl files (one record a line)."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +17,11 @@ from layoutloop.layout.text_files import numbered_lines, open_text
 # Beside a judged layout. Only `labels import` reads them.
 VERDICT_KEY, FAULTS_KEY, GROUP_KEY = "qualified", "faults", "group"
 
+# With one slash too, as an address has once it was taken for a path.
+_ADDRESS = re.compile(r"(https?):/+(.*)", re.IGNORECASE | re.DOTALL)
+
 Kind = TypeVar("Kind", Brief, Layout)
+Fetch = Callable[[str], bytes]
 
 
 def read_layouts(path: Path) -> list[Layout]:
@@ -29,8 +34,8 @@ def read_layouts(path: Path) -> list[Layout]:
     return layouts
 
 
-def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: int) -> Kind:
-    """A record without an `id` is named by its number."""
+def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: int, fetch: Fetch | None = None) -> Kind:
+    """A record without an `id` is named by its number. `fetch` downloads the pictures that it gives as addresses."""
     if isinstance(record, UserError):
         raise record
     if isinstance(record, dict) and place:
@@ -38,6 +43,11 @@ def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: i
             record.pop(key, None)
         place += "" if record.get("id") is None else f" (id {record['id']!r})"
     try:
+        for part, key in _picture_fields(record):
+            if address := address_in(part[key]):
+                if fetch is None:
+                    raise UserError(f"the picture {address} is an address; only `generate --fetch` downloads those")
+                part[key] = fetch(address)
         parsed = kind.model_validate(record, context={"folder": folder})
         for picture in parsed.pictures:
             picture_size(picture)  # a missing picture is reported here, where its record is known
@@ -47,16 +57,28 @@ def record_as(kind: type[Kind], record: Any, place: str, folder: Path, number: i
     return parsed if parsed.id is not None else parsed.model_copy(update={"id": str(number)})
 
 
+def address_in(value: object) -> str | None:
+    found = _ADDRESS.fullmatch(str(value).strip()) if isinstance(value, str | Path) else None
+    return f"{found[1].lower()}://{found[2]}" if found else None
+
+
 def pictures_named(record: Any, folder: Path) -> Iterator[Path]:
-    """Even by a record that is not sound."""
-    for key, value in (
-        record.items() if isinstance(record, dict) else enumerate(record if isinstance(record, list) else ())
-    ):
-        if key in ("image", "saliency") and isinstance(value, str | Path) and "\0" not in str(value):
-            if not is_data_uri(value):
-                yield picture_path(folder, value)
-        elif key in ("canvas", "elements") or (isinstance(key, int) and isinstance(value, dict)):
-            yield from pictures_named(value, folder)
+    for value in (part[key] for part, key in _picture_fields(record)):
+        if "\0" not in str(value) and not is_data_uri(value) and not address_in(value):
+            yield picture_path(folder, value)
+
+
+def _picture_fields(record: Any) -> list[tuple[dict[str, Any], str]]:
+    """Even of a record that is not sound."""
+    if not isinstance(record, dict):
+        return []
+    elements = record.get("elements")
+    parts = [
+        one
+        for one in (record.get("canvas"), *(elements if isinstance(elements, list) else ()))
+        if isinstance(one, dict)
+    ]
+    return [(part, key) for part in parts for key in ("image", "saliency") if isinstance(part.get(key), str | Path)]
 
 
 def file_records(path: Path, size: int | None = None) -> Iterator[tuple[str, Any]]:

@@ -1,20 +1,26 @@
 """Opens users' text files, and streams JSON files that are too large to load whole."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from io import BufferedReader, RawIOBase, TextIOWrapper
-from itertools import repeat
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
+
+import ijson
 
 from layoutloop.errors import UserError
 
 LONGEST_RECORD = 2**24  # characters
 
-_SPACE, _COMMA = re.compile(r"\s*"), re.compile(r"\s*,\s*")
-_decode = json.JSONDecoder().raw_decode
+_PIECE = 2**18
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_WHOLE_TOKENS = re.compile(rf'(?:[^"]*+{_STRING})*+(?:[^"]*,)?')
+_STRING_OR_NAN = re.compile(rf"({_STRING})|NaN|-?Infinity")
+_END_OF_LIST, _END_OF_OBJECT = ("end_array", None), ("end_map", None)
+
+Event = tuple[str, Any]
 
 
 class _Prefix(RawIOBase):
@@ -66,81 +72,53 @@ def numbered_lines(path: Path, size: int | None = None) -> Iterator[tuple[int, s
 
 def json_items(path: Path) -> Iterator[tuple[str | None, Any]]:
     """In one pass, each item of the lists under the file's top-level keys, with its key: None if the file is a list."""
+    read = 0  # since the last item
+
+    def pieces(file: TextIO) -> Iterator[bytes]:
+        nonlocal read
+        rest = ""
+        while more := file.read(_PIECE):
+            if (read := read + len(more)) > LONGEST_RECORD + _PIECE:
+                raise UserError(f"{path}: a record is over {LONGEST_RECORD:,} characters; make it smaller")
+            text = rest + more
+            end = _WHOLE_TOKENS.match(text).end()  # type: ignore[union-attr]
+            yield _without_nan(text[:end])
+            rest = text[end:]
+        yield _without_nan(rest)
+
     with open_text(path) as file:
-        window = _Window(file, path)
-        if window.take("{"):
-            for _ in window.members("}"):
-                key = window.value()
-                window.expect(":")
-                if window.take("["):
-                    yield from zip(repeat(str(key)), window.items())
-                else:
-                    window.value()
-        else:
-            window.expect("[")
-            yield from zip(repeat(None), window.items())
-        if window.peek():
-            raise window.error("more follows its end")
-
-
-class _Window:
-    """Holds at least `LONGEST_RECORD` characters of what comes next, so the standard decoder sees whole values."""
-
-    def __init__(self, file: TextIO, path: Path) -> None:
-        self.file, self.path = file, path
-        self.text, self.position, self.lines_before, self.ended = "", 0, 0, False
-
-    def peek(self) -> str:
-        while True:
-            self.position = _SPACE.match(self.text, self.position).end()  # type: ignore[union-attr]
-            if self.ended or len(self.text) - self.position >= LONGEST_RECORD:
-                return self.text[self.position : self.position + 1]
-            more = self.file.read(LONGEST_RECORD)
-            self.lines_before += self.text.count("\n", 0, self.position)
-            self.text, self.position, self.ended = self.text[self.position :] + more, 0, not more
-
-    def take(self, mark: str) -> bool:
-        found = self.peek() == mark
-        self.position += found
-        return found
-
-    def expect(self, mark: str) -> None:
-        if not self.take(mark):
-            raise self.error(f"expecting '{mark}'" if self.peek() else "it ends too soon")
-
-    def members(self, closing: str) -> Iterator[None]:
-        """Stops before each member of a list or an object, for the caller to read it."""
-        if self.take(closing):
-            return
-        yield
-        while self.take(","):
-            yield
-        self.expect(closing)
-
-    def items(self) -> Iterator[Any]:
-        """The values of a list. The inner loop spares millions of them the steps that only the window's end needs."""
-        for _ in self.members("]"):
-            yield self.value()
-            last_start = len(self.text) - (1 if self.ended else LONGEST_RECORD)
-            while (comma := _COMMA.match(self.text, self.position)) and comma.end() <= last_start:
-                self.position = comma.end()
-                yield self._decoded()
-
-    def value(self) -> Any:
-        self.peek()
-        return self._decoded()
-
-    def _decoded(self) -> Any:
+        events = ijson.basic_parse(ijson.from_iter(filter(None, pieces(file))))
+        key, is_in_object = None, False
         try:
-            value, self.position = _decode(self.text, self.position)
-        except json.JSONDecodeError as error:
-            self.position = error.pos
-            beyond = "" if self.ended else f", or a record is over {LONGEST_RECORD:,} characters"
-            raise self.error(error.msg + beyond) from error
-        except (RecursionError, ValueError) as error:
-            raise self.error("brackets are nested too deeply, or a number is too long") from error
-        return value
+            for event, value in events:
+                if event == "map_key":
+                    key = value
+                elif event == "start_array":
+                    for start in iter(events.__next__, _END_OF_LIST):
+                        yield key, _built(start, events)
+                        read = 0
+                elif is_in_object:
+                    _built((event, value), events)
+                elif not (is_in_object := event == "start_map"):
+                    raise ijson.JSONError("it is neither a list nor an object")
+        except (ijson.JSONError, RecursionError, ArithmeticError, SystemError) as error:  # the last: 4,300 digits
+            words = "brackets are nested too deeply, or a number is too long"
+            if isinstance(error, ijson.JSONError):
+                words = " ".join(str(error).partition("(right here)")[0].split())
+            raise UserError(f"{path} is not valid JSON ({words}); export or download it again") from error
 
-    def error(self, cause: str) -> UserError:
-        line = self.lines_before + self.text.count("\n", 0, self.position) + 1
-        return UserError(f"{self.path} is not valid JSON (line {line}: {cause}); export or download it again")
+
+def _without_nan(text: str) -> bytes:
+    """Python writes NaN, which JSON lacks. As null it spoils one record, and not the file."""
+    if "NaN" in text or "Infinity" in text:
+        text = _STRING_OR_NAN.sub(lambda found: found[1] or "null", text)
+    return text.encode()
+
+
+def _built(start: Event, events: Iterator[Event]) -> Any:
+    event, value = start
+    if event == "start_map":
+        return {key: _built(next(events), events) for _, key in iter(events.__next__, _END_OF_OBJECT)}
+    if event == "start_array":
+        return [_built(one, events) for one in iter(events.__next__, _END_OF_LIST)]
+    return float(value) if type(value) is Decimal else value  # ijson's `use_float` refuses ids of over 63 bits

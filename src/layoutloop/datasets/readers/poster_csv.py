@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 _SIZE = (513, 750)
 _POSTER, _CLASS, _BOX = "poster_path", "cls_elem", "box_elem"
 _ORIGINAL_SIZE, _ROTATION = "original_size", "rot_elem"
+_OTHER_COLUMNS = (_CLASS, _BOX, _ORIGINAL_SIZE, _ROTATION, "total_elem", "file_name")
 
 
 def read_poster_csv(reading: Reading) -> Iterator[Read]:
@@ -137,7 +138,7 @@ def _box(row: Row) -> RawBox:
 
 def _rows_by_poster(path: Path) -> dict[str, list[Row]]:
     posters = defaultdict(list)
-    for line, row in csv_rows(path, [_POSTER], f"{_POSTER}, {_CLASS} and {_BOX}"):
+    for line, row in csv_rows(path, [_POSTER], _OTHER_COLUMNS, f"{_POSTER}, {_CLASS} and {_BOX}"):
         if not row[_POSTER]:
             raise UserError(f"{path}, line {line}: {_POSTER} is empty; mend or remove the row")
         posters[picture_path(row[_POSTER]).as_posix()].append(row)

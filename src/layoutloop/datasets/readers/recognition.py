@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from layoutloop.datasets.readers.annotation_files import files_under
 from layoutloop.datasets.readers.raw import Reading
 from layoutloop.errors import UserError
+from layoutloop.layout.csv_files import rows_or_errors
 
 _FILES_TRIED, _BYTES_READ = 200, 2**16
 
@@ -25,7 +26,7 @@ _BY_SUFFIX: dict[str, Kind] = {
     **dict.fromkeys((".ppt", ".odp", ".key", ".ppsx", ".potx"), ("slides that must first be saved as .pptx", ())),
     ".zip": ("an archive that must first be unpacked", ()),
 }
-_JSON = (".json", ".jsonl")
+_JSON, _TABLES = (".json", ".jsonl"), (".csv", ".tsv")
 # The first row that fits a file's suffix and its beginning decides.
 _BY_CONTENT: list[tuple[tuple[str, ...], bytes, Kind]] = [
     (_JSON, rb'"(conversations|label_answer)"\s*:', ("Uni-Layout's conversations", ("uni-layout",))),
@@ -39,10 +40,9 @@ _BY_CONTENT: list[tuple[tuple[str, ...], bytes, Kind]] = [
     (_JSON, rb'"shape_attributes"\s*:', ("VIA's own JSON, which must first be exported as COCO", ())),
     ((".xml",), rb"<annotation[\s/>]", ("Pascal VOC's XML", ("voc",))),
     ((".xml",), rb"<annotations>", ("CVAT's own XML, which must first be exported as COCO", ())),
-    ((".csv", ".tsv"), rb"(?i)poster[_ ]path", ("PKU's table", ("pku", "layoutdit"))),
     ((".txt",), rb"^(\xef\xbb\xbf)?\s*\d+([ \t]+[-\d.e]+){4,}\s", ("YOLO's labels", ("yolo",))),
 ]
-_SUFFIXES = (*_BY_SUFFIX, ".parquet", *{suffix for suffixes, _, _ in _BY_CONTENT for suffix in suffixes})
+_SUFFIXES = (*_BY_SUFFIX, ".parquet", *_TABLES, *{suffix for suffixes, _, _ in _BY_CONTENT for suffix in suffixes})
 
 
 @contextmanager
@@ -68,7 +68,10 @@ def _some_files(reading: Reading) -> list[Path]:
 
 def _kind(path: Path) -> Kind | None:
     suffix = path.suffix.lower()
-    with suppress(OSError, pa.ArrowException):
+    with suppress(OSError, pa.ArrowException, UserError):
+        if suffix in _TABLES and path.is_file():
+            next(rows_or_errors(path, ["poster_path"], (), ""), None)
+            return "PKU's table", ("pku", "layoutdit")
         if suffix == ".parquet":
             is_ralf = "center_x" in pq.read_schema(path).names
             return ("RALF's shards", ("ralf",)) if is_ralf else ("a copy from Hugging Face", ("parquet",))

@@ -1,0 +1,154 @@
+"""One poster's work, as a function of its inputs, and the key by which a later run knows that they are unchanged."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+import layoutloop
+from layoutloop.designer.brand import NO_BRAND, Brand
+from layoutloop.designer.campaign import Campaign
+from layoutloop.designer.resizing import at_size
+from layoutloop.export.bundles import Bundle, bundle, relative_name
+from layoutloop.export.faces import SUFFIXES, installed_faces
+from layoutloop.export.poster import Poster
+from layoutloop.layout.records import Brief, Layout, Look
+from layoutloop.layout.relations import violations
+from layoutloop.model_sets import ModelSet
+from layoutloop.models import MODEL_FOLDERS
+from layoutloop.params.data import CanvasParams, Dinov2
+from layoutloop.params.design import DesignParams
+from layoutloop.params.section import read_params
+from layoutloop.store import paths
+
+if TYPE_CHECKING:
+    from layoutloop.designer.designer import Designer
+
+_LARGEST_READ = 2**24  # bytes
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+    formats: Sequence[str]
+    most_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class PosterSize:
+    """`name` is as it was typed. A print size has its `dpi`."""
+
+    name: str
+    pixels: tuple[int, int]
+    dpi: float | None
+
+
+class Looks(BaseModel):
+    """What earlier posters of a campaign decided: for all, and for those of this size."""
+
+    shared: Look | None = None
+    of_size: Look | None = None
+
+
+class Memo(BaseModel):
+    """What a job leaves besides its files."""
+
+    looks: Looks | None
+    remarks: list[str]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A brief at one size. It has `looks` only as part of a campaign."""
+
+    name: str
+    brief: Brief
+    size: PosterSize | None
+    dpi: float | None
+    keep: int
+    choices: dict[str, Any]
+    like: Layout | None
+    looks: Looks | None
+    output: Output
+
+    def run(self, designer: "Designer") -> tuple[Bundle, Memo]:
+        """Writes nothing, and changes nothing."""
+        brief, output, looks = self.brief, self.output, self.looks
+        if self.size is not None:
+            brief = at_size(brief, self.size.pixels, designer.rubric.conventions(brief.domain), designer.brand)
+        if dpi := self.dpi or (self.size and self.size.dpi):
+            brief = brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"dpi": dpi})})
+        if looks is None:
+            options = designer.options(brief, self.keep, like=self.like, **self.choices)
+        else:
+            sides = brief.canvas.width, brief.canvas.height
+            campaign = Campaign(designer, looks.shared, {sides: looks.of_size} if looks.of_size else {})
+            options = campaign.options(brief, self.keep, **self.choices)
+            looks = Looks(shared=campaign.look, of_size=campaign.by_size[sides])
+        remarks = []
+        if len(options) < self.keep:
+            remarks.append(f"warning: {self.name}: only {len(options)} of its candidates differ")
+        names = [self.name, *(f"{self.name}-option-{number}" for number in range(2, len(options) + 1))]
+        posters: list[tuple[Layout, Poster | None]] = []
+        for option, name in zip(options, names, strict=True):
+            layout = option.model_copy(update={"id": name})
+            posters.append((layout, designer.finish(layout) if output.formats or self.keep > 1 else None))
+            remarks += remarks_on(designer, layout)
+        sheet = f"{self.name}-options" if self.keep > 1 else None
+        made = bundle(output.folder, posters, output.formats, output.most_bytes, sheet)
+        return made, Memo(looks=looks, remarks=remarks)
+
+    def key(self, setup_key: str) -> str:
+        """Of all that decides its result, but for the formats."""
+        return _key([setup_key, vars(self) | {"output": self.output.most_bytes}], self.output.folder)
+
+
+def remarks_on(designer: "Designer", layout: Layout) -> Iterator[str]:
+    for relation, is_broken in zip(layout.relations, violations(layout), strict=True):
+        if is_broken:
+            words = " ".join(filter(None, (relation.subject, relation.relation, relation.object)))
+            yield f"warning: {layout.id}: this raw sample breaks the relation {words}"
+    yield from (f"warning: {layout.id}: {fault.reason}" for fault in designer.faults(layout))
+    if layout.left_out:
+        yield f"{layout.id}: left out for lack of room: {', '.join(layout.left_out)}"
+
+
+def setup_key(workspace: Path, fonts: Sequence[str], kit: Path | None, out: Path) -> str:
+    """Of all that a designer is made of: params, conventions, kit, fonts, models, this program and its libraries."""
+    models, brand = ModelSet.at(workspace), Brand.load(kit) if kit else NO_BRAND
+    named = [Path(name).expanduser() for name in (*fonts, *brand.fonts.values())]
+    named += [workspace / Path(name).expanduser() for name in DesignParams.load(models.params).fonts]
+    # A font's bold face is looked for beside it.
+    beside = {
+        one for font in named if font.is_file() for one in font.parent.iterdir() if one.suffix.lower() in SUFFIXES
+    }
+    saliency = CanvasParams.load(models.params).saliency
+    folders = [
+        *map(models.folder, filter(models.has, MODEL_FOLDERS)),
+        *([workspace / saliency.dinov2] if isinstance(saliency, Dinov2) else []),
+    ]
+    weights = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    small = {*beside, workspace / paths.CONVENTIONS, *(one for one in weights if one.stat().st_size <= _LARGEST_READ)}
+    # These are too large or too many to read in every run, so they count by their sizes and dates.
+    others = {*weights, *(face.path for faces in installed_faces().values() for face in faces)} - small
+    others.update(Path(layoutloop.__file__).parent.rglob("*.py"))
+    stamps = [(one.name, (stat := one.stat()).st_size, stat.st_mtime_ns) for one in sorted(others)]
+    libraries = sorted({one.name for place in sys.path for one in Path(place).glob("*.dist-info")})
+    read = sorted(filter(Path.is_file, small))
+    return _key([repr(read_params(models.params)), brand, list(fonts), read, stamps, libraries], out)
+
+
+def _key(content: object, out: Path) -> str:
+    """A file counts by its bytes, and by the name that the listing gives it."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Path):
+            return [relative_name(value, out), value.read_bytes()]
+        return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else vars(value)
+
+    return hashlib.sha256(json.dumps(content, default=plain).encode()).hexdigest()[:32]

@@ -1,0 +1,107 @@
+"""Everything that one record gives at one size, as bytes that are ready for the output folder."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageDraw, ImageFont
+
+from layoutloop.export.png import render
+from layoutloop.export.poster import Poster
+from layoutloop.layout.pictures import Picture, encode_picture, picture_format
+from layoutloop.layout.records import Layout, Look
+
+# For each format, the module that has a function of that name, and the file's suffix.
+WRITERS = {
+    "png": ("png", "png"),
+    "jpeg": ("png", "jpg"),
+    "webp": ("png", "webp"),
+    "svg": ("svg", "svg"),
+    "pptx": ("slides", "pptx"),
+}
+_PLAIN_NAME = re.compile(r"\w([\w .+@=,()-]*[\w)])?")
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_LONGEST_NAME = 60
+_CELL, _PAD, _COLUMNS = 420, 24, 4
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """`ids` are the names that it takes, its own first. `lines` are for the listing, and name some of the `files`."""
+
+    ids: list[str]
+    lines: list[str]
+    files: dict[str, bytes]
+
+
+def bundle(
+    folder: Path,
+    options: Sequence[tuple[Layout, Poster | None]],
+    formats: Sequence[str],
+    most_bytes: int | None = None,
+    sheet: str | None = None,
+) -> Bundle:
+    """Writes nothing. `most_bytes` caps each PNG, JPEG and WebP file, and `sheet` names a contact sheet."""
+    files: dict[str, bytes] = {}
+
+    def named(picture: Picture) -> str:
+        """Relative to the listing. A crop, a computed map or a download is kept beside it."""
+        if isinstance(picture, Path):
+            return relative_name(picture, folder)
+        name = f"pictures/{hashlib.sha256(picture).hexdigest()[:16]}.{picture_format(picture).lower()}"
+        files[name] = picture
+        return name
+
+    def fields(record: Any) -> dict[str, Any]:
+        given = {name: value for name, value in record if value is not None}
+        pictures = {name: named(given[name]) for name in ("image", "saliency") if name in given}
+        return given | pictures | {name: fields(value) for name, value in given.items() if isinstance(value, Look)}
+
+    ids, lines = [str(layout.id) for layout, _ in options], []
+    for layout, poster in options:
+        for name in formats:  # python-pptx and the font subsetter are slow to import
+            module, suffix = WRITERS[name]
+            export = getattr(import_module(f"layoutloop.export.{module}"), name)
+            content = export(poster, most_bytes) if module == "png" else export(poster)
+            files[f"{file_stem(str(layout.id))}.{suffix}"] = content
+        record: dict[str, Any] = {"id": layout.id, "domain": layout.domain, "canvas": fields(layout.canvas)}
+        record["elements"] = list(map(fields, layout.elements))
+        record |= {"relations": list(map(fields, layout.relations))} if layout.relations else {}
+        record |= {"left_out": layout.left_out} if layout.left_out else {}
+        lines.append(json.dumps(record, ensure_ascii=False))
+    if sheet:
+        files[f"{file_stem(sheet)}.png"] = _contact_sheet([poster for _, poster in options if poster])
+    return Bundle([*ids, *filter(None, [sheet])], lines, files)
+
+
+def relative_name(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+
+
+def file_stem(name: str) -> str:
+    """The name itself if every system takes it as one file's; otherwise what is harmless in it, with its hash."""
+    if _PLAIN_NAME.fullmatch(name) and not _DEVICES.fullmatch(name) and len(name.encode()) <= 3 * _LONGEST_NAME:
+        return name
+    harmless = re.sub(r"\W+", "_", name).strip("_")[: _LONGEST_NAME // 2]
+    return f"{harmless or 'id'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _contact_sheet(posters: Sequence[Poster]) -> bytes:
+    pictures = [render(poster) for poster in posters]
+    for picture in pictures:
+        picture.thumbnail((_CELL, _CELL), Image.Resampling.LANCZOS)
+    across, down = pictures[0].width + _PAD, pictures[0].height + 2 * _PAD
+    size = (_PAD + across * min(len(pictures), _COLUMNS), _PAD + down * -(-len(pictures) // _COLUMNS))
+    sheet = Image.new("RGB", size, "#e9e9ec")
+    for number, picture in enumerate(pictures):
+        left, top = _PAD + across * (number % _COLUMNS), _PAD + down * (number // _COLUMNS)
+        sheet.paste(picture, (left, top))
+        caption = (left, top + picture.height + 6)
+        ImageDraw.Draw(sheet).text(caption, f"option {number + 1}", "#333333", ImageFont.load_default(16))
+    return encode_picture(sheet, compress_level=1)

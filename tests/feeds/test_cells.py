@@ -1,0 +1,58 @@
+import pytest
+
+from layoutloop.cli.cells import amount, picture_name, plain_text
+from layoutloop.errors import UserError
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ("Salt &amp; Pepper &amp;amp; R&D", "Salt & Pepper & R&D"),
+        ("<p>Hand made&nbsp;in <b>oak</b></p>", "Hand made in oak"),
+        ("Prix&nbsp;: 19&nbsp;€", "Prix\u00a0: 19\u00a0€"),
+        ("&lt;p&gt;Oak&lt;/p&gt;<ul><li>One<li>Two</ul>", "Oak\nOne\nTwo"),
+        ('<meta charset="utf-8"><style>p {}</style>$<b>19</b>.99<br/>Size <M> & a<b', "$19.99\nSize <M> & a<b"),
+        ("<p> </p><!-- none -->", ""),
+        ("Hand made\\nShips in 2 days", "Hand made\nShips in 2 days"),
+        ("19.899999999999999", "19.9"),
+        ("€3,3000000000000003", "€3,3"),
+        ("19.999999999999996", "20"),
+    ],
+)
+def test_a_cell_becomes_what_its_shop_shows(cell, text):
+    assert plain_text(cell) == text
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["Size <S> <3", "#SALE! #1", "Café crème, SÃO PAULO, 20 °C", "10.00", "1.000.000", "4006381333931", "春の市"],
+)
+def test_plain_copy_stays(cell):
+    assert plain_text(cell) == cell
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        *((cell, "spreadsheet error") for cell in ("#N/A", "Now #DIV/0!", "#WERT!", "<p>#REF!</p>", "#####")),
+        *((cell, "garbled") for cell in ("CafÃ© crÃ¨me", "Â£19", "Caf\ufffd")),
+        *((cell, "another price") for cell in ("<del>$29</del> $19", "$19<sup>99</sup>")),
+        ("4.00638E+12", "shortened"),
+    ],
+)
+def test_a_damaged_cell_is_refused(cell, cause):
+    with pytest.raises(UserError, match=cause):
+        plain_text(cell)
+
+
+def test_an_amount_is_the_cells_one_number():
+    cells = ["15.00 USD", "19.899999999999999", "1.299,5 €", "Rs.1,299", "$.99"]
+    assert list(map(amount, cells)) == ["15.00", "19.90", "1.299,50", "1,299", ".99"]
+    with pytest.raises(UserError, match="not one amount"):
+        amount("2 for $5")
+
+
+def test_the_first_of_several_addresses_is_the_picture():
+    assert (
+        picture_name("https://a.test/w_9,h_9/a.png?a&amp;b, https://a.test/b.png") == "https://a.test/w_9,h_9/a.png?a&b"
+    )

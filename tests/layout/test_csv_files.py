@@ -1,0 +1,59 @@
+import csv
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from layoutloop.errors import UserError
+from layoutloop.labeling.label_files import read_label_file
+from layoutloop.layout.csv_files import rows_or_errors
+
+
+def read(folder, text):
+    (folder / "a.csv").write_text(text, "utf-8")
+    rows = rows_or_errors(folder / "a.csv", ["name"], ["price"], "")
+    return [(line, None if isinstance(row, UserError) else (row["name"], row["price"])) for line, row in rows]
+
+
+@given(st.lists(st.text('a ,;"\n', max_size=5), min_size=2, max_size=2), st.sampled_from(",;\t"))
+def test_no_header_or_cell_that_a_spreadsheet_writes_shifts_a_column(tmp_path_factory, cells, delimiter):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows(
+            [["sku", cells[0], "name", "price", "stock"], ["A", cells[1], "Mill", "$19", "250"]]
+        )
+    [(_, row)] = rows_or_errors(path, ["name"], ["price"], "")
+    assert (row["name"], row["price"]) == ("Mill", "$19")
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('name\tprice\n"Heritage" mill\t1\nPan\t2', [(2, ('"Heritage" mill', "1")), (3, ("Pan", "2"))]),
+        ('name\tprice\n"Best\t1\nB\t2\n12"\t3', [(2, ('"Best', "1")), (3, ("B", "2")), (4, ('12"', "3"))]),
+        ('name\tnote\tprice\n"Best\t12"\t3', [(2, ('"Best', "3"))]),
+        ('name\tprice\tnote\n"Best\t1\nPan 12"\t3', [(2, None)]),
+        ('name\tprice\n"Two\nlines, 12"""\t1\nB\t2', [(2, ('Two\nlines, 12"', "1")), (4, ("B", "2"))]),
+        ('name,price\n"Best,1\nB,2\n12",3\nD,4', [(2, None), (5, ("D", "4"))]),
+        ('name,price\n"Best,1\nB,2', [(2, None), (3, ("B", "2"))]),
+        ('"Spring, by name\nName\nname,price\nA,1', [(4, ("A", "1"))]),
+        ("name,Tag,price,Tag\nA,x,1,y", [(2, ("A", "1"))]),
+        (f"name,html,price\nA,{'x' * 200_000},1", [(2, ("A", "1"))]),
+    ],
+    ids=range(10),
+)
+def test_a_stray_quote_a_title_or_an_unused_column_gives_no_wrong_price(tmp_path, text, rows):
+    assert read(tmp_path, text) == rows
+
+
+def test_a_repeated_column_that_is_used_is_named(tmp_path):
+    with pytest.raises(UserError, match="two columns are named 'price'"):
+        read(tmp_path, "name,Price,price\nA,1,2")
+
+
+def test_verdicts_come_from_their_own_column(tmp_path):
+    layouts = (f'{{"id": "{name}", "canvas": {{"width": 9, "height": 9}}}}\n' for name in "abc")
+    (tmp_path / "a.jsonl").write_text("".join(layouts))
+    (tmp_path / "a.csv").write_text('id,"Notes, if any",qualified,checked\na,,yes,yes\nb,low,no,yes\nc,,no,yes\n')
+    verdicts = read_label_file(tmp_path / "a.csv", tmp_path / "a.jsonl").verdicts
+    assert [one.qualified for one in verdicts] == [True, False, False]
