@@ -104,7 +104,7 @@ def test_a_kit_that_cannot_be_used_says_why(kit, old, new, message):
 
 def test_a_font_that_lacks_its_own_letters_and_an_svgs_missing_font_are_named(tmp_path):
     square_font(string.ascii_letters + " ", "Brand").save(tmp_path / "brand.ttf")
-    logo = svg_of('<text y="30" font-family="No Such">ACME</text>')
+    logo = svg_of('<text y="15" font-family="No Such">ACME</text>', 'viewBox="0 0 400 20"')
     elements = [{"label": "text", "text": text, "box": (0, 0, 99, 50)} for text in ("Neue Größe", "Sale Ελλάδα ★ ₹")]
     elements.append({"label": "logo", "image": logo, "box": (0, 0, 99, 50)})
     layout, fonts = Layout(canvas={"width": 99, "height": 99}, elements=elements), Fonts(["brand.ttf"], tmp_path)

@@ -127,10 +127,10 @@ def test_an_svg_is_drawn_large_whatever_size_it_states(size):
     assert Image.open(BytesIO(picture)).format == "SVG"
 
 
-def test_an_svg_keeps_its_embedded_bitmaps_and_its_text():
+def test_an_svg_keeps_its_embedded_bitmaps_and_its_text(small_svgs):
     bitmap = f'<image width="16" height="8" href="data:image/png;base64,{b64encode(flat("RGB", "blue")).decode()}"/>'
     logo = open_picture(svg_of(f'{bitmap}<text x="50" y="30" font-family="No Such Font">ACME</text>'), "RGBA")
-    assert logo.getpixel((99, 99)) == (0, 0, 255, 255) and logo.getbbox()[2] > 0.8 * logo.width
+    assert logo.getpixel((9, 9)) == (0, 0, 255, 255) and logo.getbbox()[2] > 0.8 * logo.width
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_an_svg_reads_no_other_file(link, tmp_path):
     ],
     ids=["elements", "bytes", "sizeless", "cut", "entity", "blank", "page", "empty"],
 )
-def test_an_svg_that_cannot_be_drawn_says_why(picture, cause):
+def test_an_svg_that_cannot_be_drawn_says_why(picture, cause, small_svgs):
     with pytest.raises(UnreadablePicture, match=cause):
         open_picture(picture)
 

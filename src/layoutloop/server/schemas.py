@@ -42,7 +42,7 @@ def _picture(value: object) -> bytes:
 
 
 def unreadable(error: UnreadablePicture) -> str:
-    return f"cannot read the picture ({error.cause}); save it again as PNG or JPEG"
+    return f"cannot read the picture ({error.cause}); {error.advice}"
 
 
 def _known_model(name: str) -> str:
