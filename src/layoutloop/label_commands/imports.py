@@ -37,6 +37,9 @@ def import_file(
     if entry is None:
         return ["nothing has changed: these labels were imported already"]
     lines = [describe_import(entry.name, [entry])]
+    if entry.verdicts:
+        yes = sum(one.qualified for one in entry.verdicts)
+        lines.append(f"{yes} yes (qualified) and {len(entry.verdicts) - yes} no; check that against your file")
     if given.unjudged:
         lines.append(f"{given.unjudged} rows have no verdict, and were left out")
     return [*lines, *(f"next: {line}" for line in advice), "next: `layoutloop run`"]
