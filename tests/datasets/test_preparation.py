@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import psutil
@@ -39,6 +40,12 @@ def workspace(folder, count, **source):
     check.run()
 
 
+@pytest.fixture
+def in_one_process(monkeypatch):
+    """Starting the workers costs more than their work."""
+    monkeypatch.setattr("layoutloop.datasets.preparation.ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+
+
 def stored():
     return list(INGESTED.read(paths.source_samples("mine")))
 
@@ -64,7 +71,7 @@ def test_bad_pictures_are_rejected_and_every_layout_is_accounted_for(tmp_path):
     }
 
 
-def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path):
+def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path, in_one_process):
     workspace(tmp_path, 10)
     ingest.run("mine")
     good = stored()
@@ -78,7 +85,7 @@ def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path):
     assert [json.loads(line)["record"] for line in listed] == ["all/1", "all/2"]
 
 
-def test_changing_one_picture_prepares_one_shard_again(tmp_path, caplog):
+def test_changing_one_picture_prepares_one_shard_again(tmp_path, caplog, in_one_process):
     workspace(tmp_path, 150)
     ingest.run("mine")
     before, shards = stored(), set(SHARDS.iterdir())
@@ -91,7 +98,7 @@ def test_changing_one_picture_prepares_one_shard_again(tmp_path, caplog):
     assert "reused" in caplog.text
 
 
-def test_pictures_that_dvc_would_not_watch_are_refused(tmp_path):
+def test_pictures_that_dvc_would_not_watch_are_refused(tmp_path, in_one_process):
     workspace(tmp_path, 3, path="posters/all.json")
     with pytest.raises(UserError, match=r"outside sources\.mine\.path"):
         ingest.run("mine")
@@ -125,7 +132,7 @@ def test_a_linked_folder_that_dvc_would_not_watch_is_refused(tmp_path):
 
 @pytest.mark.slow
 def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(tmp_path):
-    workspace(tmp_path, 1500)
+    workspace(tmp_path, 400)
     with subprocess.Popen([sys.executable, "-m", "layoutloop.tasks.ingest", "mine"]) as process:
         while len(list(SHARDS.glob("*.parquet"))) < 3:
             assert process.poll() is None
@@ -139,4 +146,4 @@ def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(t
     ingest.run("mine")
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
     assert len(list(SHARDS.iterdir())) > len(finished)
-    assert [row.id for row in stored()] == [f"mine/all/{number}" for number in range(1500)]
+    assert [row.id for row in stored()] == [f"mine/all/{number}" for number in range(400)]

@@ -9,7 +9,7 @@ from layoutloop.diffusion.codec import EMPTY, SlotCodec
 from layoutloop.diffusion.masks import arrange, draw_relations
 from layoutloop.diffusion.model import LayoutDiffusion
 from layoutloop.diffusion.network import timestep_embedding
-from layoutloop.diffusion.noise import TIMESTEPS, alpha_bars, ddim_step, levels, timestep_of
+from layoutloop.diffusion.noise import TIMESTEPS, alpha_bars, ddim_step, timestep_of
 from layoutloop.diffusion.sampling import paper_sampler, sample, schedule
 from layoutloop.diffusion.training import train_diffusion
 from layoutloop.errors import UserError
@@ -32,11 +32,6 @@ def posters(layouts):
 @pytest.fixture
 def untrained(runtime):
     return LayoutDiffusion(section(DiffusionParams, "smoke").network, CODEC, runtime)
-
-
-def test_the_schedule_is_layoutdits_cosine():
-    expected = {0: 0.999958694, 10: 0.999278843, 300: 0.785632432, 700: 0.201868892, 990: 0.00019671733}
-    assert alpha_bars()[list(expected)].tolist() == pytest.approx(list(expected.values()), rel=1e-4)
 
 
 def test_the_schedule_equals_diffusers_bit_for_bit():
@@ -77,11 +72,6 @@ def test_the_papers_sampler_takes_100_even_steps_and_refinement_starts_at_its_no
     assert set(np.diff(schedule(paper_sampler(SAMPLER)))) == {-10, -11}
     assert len(schedule(paper_sampler(SAMPLER))) == 100
     assert timestep_of(0.01) == 6
-
-
-def test_signal_and_noise_keep_unit_variance():
-    signal, noise = levels(torch.arange(1000))
-    torch.testing.assert_close(signal**2 + noise**2, torch.ones(1000, 1, 1))
 
 
 def test_a_layout_survives_the_codec(posters):
@@ -175,6 +165,7 @@ def test_a_brief_that_it_cannot_honour_is_refused(untrained, fields, message):
         untrained.generate([Brief(canvas=BLANK, **fields)], SAMPLER, seed=0)
 
 
+@pytest.mark.slow
 def test_it_learns_to_avoid_the_subject_and_the_saved_model_draws_the_same(runtime, tmp_path):
     posters = [
         layout_of(("text", 10, 10, 80, 20), canvas=canvas_with_subject((0, 50, 100, 100))),

@@ -41,6 +41,7 @@ def tops(model):
     return np.array([layout.edges[0, 1] for layout in model.generate([POSTERS[0].brief()] * 200, SAMPLER, 0)])
 
 
+@pytest.mark.slow
 def test_in_two_steps_the_student_draws_both_of_the_teachers_places_and_less_between_them(teacher, student):
     def between(model):
         return np.mean(np.abs(tops(model) - 0.4) < 0.2)
@@ -50,7 +51,18 @@ def test_in_two_steps_the_student_draws_both_of_the_teachers_places_and_less_bet
     assert between(student) < between(hurried) - 0.05 and 0.15 < np.mean(tops(student) > 0.4) < 0.85
 
 
-def test_a_saved_student_takes_only_its_own_steps_and_keeps_locks(student, tmp_path):
+@pytest.fixture
+def untrained(runtime):
+    """With noise on its weights, since its gates are shut."""
+    model = LayoutDiffusion(section(DiffusionParams, "smoke").network, SlotCodec.covering(POSTERS), runtime)
+    for parameter in model.network.parameters():
+        parameter.data += 0.05 * torch.randn_like(parameter)
+    return model
+
+
+def test_a_saved_student_takes_only_its_own_steps_and_keeps_locks(untrained, tmp_path):
+    params = section(DistillationParams, timesteps=[900, 300], briefs=4, train=schedule(2, 4, "muon", 0.003))
+    distil(student := untrained, POSTERS, params, SAMPLER)
     student.save(tmp_path)
     loaded, seen = LayoutDiffusion.load(tmp_path, student.runtime), []
     loaded.network.register_forward_pre_hook(lambda _, inputs: seen.append(int(inputs[1][0])))
@@ -60,10 +72,10 @@ def test_a_saved_student_takes_only_its_own_steps_and_keeps_locks(student, tmp_p
     assert layout == student.generate([brief], SAMPLER.model_copy(update={"steps": 50, "eta": 0}), 0)[0]
 
 
-def test_the_critics_loss_does_not_reach_the_student(teacher):
+def test_the_critics_loss_does_not_reach_the_student(untrained):
     weights = dict.fromkeys(("critic", "teacher", "faults"), 0)
-    loss = DistillationLoss(deepcopy(teacher), section(DistillationParams, loss_weights=weights), SAMPLER)
-    examples = [encode_example(teacher, layout) for layout in POSTERS[:4]]
+    loss = DistillationLoss(untrained, section(DistillationParams, loss_weights=weights), SAMPLER)
+    examples = [encode_example(untrained, layout) for layout in POSTERS[:4]]
     batch = masked_batch(examples, {"c_to_sp": 1}, [1.0], np.random.default_rng(0))
     loss.zero_grad()
     loss(**batch, domains=torch.zeros(4, dtype=torch.long))["loss"].backward()

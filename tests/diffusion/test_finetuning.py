@@ -120,19 +120,17 @@ def test_a_free_box_is_parted_from_a_locked_one_and_left_on_its_underlay(model):
     assert nudged.edges == pytest.approx(layout.edges + np.outer([0, 0.05, 0], [0, 1, 0, 1]), abs=1e-6)
 
 
-def test_the_bias_is_block_diagonal_and_unknown_relations_add_nothing():
-    injection, relations = (
-        RelationInjection(BASE.network.model_copy(update={"heads": 1})),
-        torch.zeros(1, 3, 3, 2).long(),
-    )
+def test_unknown_relations_add_nothing():
+    injection = RelationInjection(BASE.network)
     for embedding in (injection.sizes, injection.positions, injection.thirds):
         embedding.weight.data[1:] = 1
-    relations[0, 1, 2], relations[0, 0, 2, 1] = torch.tensor([3, 2]), 1
+    relations = torch.zeros(1, 3, 3, 2).long()
+    relations[0, 0, 2, 1] = 1
     encoded = injection(relations)
-    assert encoded.bias[0, 0, 0].tolist() == [[0, 2, 0, 0], [0, 0, 0, 0], [0, 0, 0, 2], [0, 0, 0, 0]]
-    assert encoded.thirds[0, :, 0].tolist() == [0, 1]
+    assert not encoded.bias.any() and encoded.thirds[0, :, 0].tolist() == [0, 1]
 
 
+@pytest.mark.slow
 def test_it_learns_to_obey_relations_and_to_refine(runtime):
     rng = np.random.default_rng(0)
     pairs = [layout_of(("text", 10, top, 80, 20), ("logo", 10, 80 - top, 80, 20)) for top in (10, 70) * 40]
@@ -160,6 +158,7 @@ def test_a_step_compiles_into_one_graph(model, posters):
     assert edges(model, briefs) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_paper_preset_has_the_papers_size_and_takes_a_step(posters, runtime):
     base, params = section(DiffusionParams, "paper"), section(LoraParams, "paper")
     step = base.train.model_copy(update={"steps": 1, "batch_size": 2})

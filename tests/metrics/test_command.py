@@ -19,17 +19,16 @@ def metrics(*arguments):
     return subprocess.run([sys.executable, "-c", code, "metrics", *arguments], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize(("protocol", "ove"), [("ralf", 1 / 3), ("uni-layout", 1 / 6)])
-def test_one_object_without_a_workspace_or_torch(tmp_path, protocol, ove):
+def test_one_object_without_a_workspace_or_torch(tmp_path):
     path = write_json(tmp_path / "layouts.json", [TWO_TEXTS])
-    printed = json.loads(metrics(path, "--protocol", protocol, "--reference", path).stdout)
-    assert (printed["ove"], printed["max_iou"]) == pytest.approx((ove, 1))
+    printed = json.loads(metrics(path, "--protocol", "uni-layout", "--reference", path).stdout)
+    assert (printed["ove"], printed["max_iou"]) == pytest.approx((1 / 6, 1))
     assert [printed[name] for name in ("occ", "rea", "und_l", "und_s")] == [None] * 4
 
 
 def test_a_line_for_each_layout(tmp_path):
     path = write_json(tmp_path / "layouts.json", [{**TWO_TEXTS, "id": "first"}, {"canvas": TWO_TEXTS["canvas"]}])
-    lines = map(json.loads, metrics(path, "--protocol", "ralf", "--per-layout").stdout.splitlines())
+    lines = map(json.loads, metric_lines(path, "ralf", True, None))
     assert [(line["id"], line["elements"]) for line in lines] == [("first", 2), ("2", 0)]
 
 

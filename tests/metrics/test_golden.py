@@ -114,6 +114,7 @@ def test_uni_layout(case):
         assert (ours["r_com"] or 0) == pytest.approx(expected["radm"]["r_com"], rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_set_is_pooled_as_the_peers_pool_it():
     layouts = [layout_for(case) for case in POSTERS if case["canvas"] != "11.png"]
     by_ralf, by_uni_layout = measure_set(layouts, "ralf"), measure_set(layouts, "uni-layout")

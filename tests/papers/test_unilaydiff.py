@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from layoutloop.diffusion.additions import ExtendedDiT
 from layoutloop.diffusion.blocks import JointBlock, Stream
 from layoutloop.diffusion.codec import SlotCodec
 from layoutloop.diffusion.finetuning import FineTuningLoss
 from layoutloop.diffusion.losses import content_loss, layout_loss, relation_loss
 from layoutloop.diffusion.model import LayoutDiffusion
-from layoutloop.diffusion.network import DualPathDiT
 from layoutloop.diffusion.relation_injection import RelationInjection
 from layoutloop.diffusion.training import DenoisingLoss, encode_example, masked_batch
 from layoutloop.errors import UserError
@@ -138,16 +136,22 @@ def test_equation_11_the_weighted_sum(model, monkeypatch):
     assert losses[1] - losses[0] == pytest.approx((0.2 * 1 + 0.4 * 10 + 1 * 100) * 2 / 3, rel=1e-5)
 
 
-def test_with_every_addition_off_our_network_is_the_papers(model):
-    assert not section(DiffusionParams, "paper").network.additions and type(model.network) is DualPathDiT
-    ours, batch = ExtendedDiT(SMALL, 4, 4), batch_of(model, "relation")
-    for network in (model.network, ours):
-        network.add_relation_injection()
-    ours.load_state_dict(shaken(model.network).state_dict())
-    timesteps, noise = torch.tensor([5, 300, 700]), torch.randn(batch["clean"].shape)
-    loss = DenoisingLoss(model, PAPER)
-    theirs, own = (loss.denoise(one, timesteps, noise, *batch.values())[0] for one in (model.network, ours))
-    torch.testing.assert_close(own, theirs)
+def test_with_every_addition_off_two_branches_run_apart_and_are_summed(model):
+    assert not section(DiffusionParams, "paper").network.additions
+    network, batch, timesteps = model.network, batch_of(model, "c_to_sp"), torch.tensor([5, 300, 700])
+    noisy, canvas = torch.randn(batch["clean"].shape), network.image_encoder(batch["pictures"], batch["summaries"])
+    condition, mask = network.condition(canvas, timesteps), network.encode_mask(batch["clean"], batch["given"])
+    start, total = network.layout_class(noisy[..., :-4]) + network.layout_geometry(noisy[..., -4:]) + network.slot, 0
+    for branch, context in ((network.image_branch, canvas.tokens), (network.mask_branch, mask)):
+        layout = start
+        for block in branch:
+            layout, context = block(layout, context, condition)
+        total += layout
+    expected = network.output(total, condition)
+    seen = []
+    network.final.register_forward_hook(lambda _, __, out: seen.append(out))
+    network(noisy, timesteps, canvas, batch["clean"], batch["given"])
+    torch.testing.assert_close(seen, [expected])
 
 
 @pytest.mark.parametrize("addition", section(DiffusionParams).network.additions)

@@ -20,7 +20,7 @@ from layoutloop.datasets.locations import locate
 from layoutloop.datasets.readers.frames import require_same_shape
 from layoutloop.datasets.readers.raw import BAD_PICTURE, Reading, Unusable
 from layoutloop.datasets.readers.recognition import naming_the_format
-from layoutloop.datasets.source_tables import Reasons, describe, why_empty
+from layoutloop.datasets.source_tables import commonest_reasons, cures_for, describe, why_empty
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY
 from layoutloop.layout.pictures import (
@@ -68,7 +68,7 @@ def _as_options(message: str) -> str:
 
 
 def _print_all(reading: Reading, picture_folder: Path | None) -> None:
-    printed, reasons = 0, Reasons()
+    printed, rejects = 0, list[Reject]()
     for result in cleaned(reading, defaultdict(lambda: _MOST_ELEMENTS)):
         if isinstance(result, Cleaned):
             try:
@@ -82,11 +82,11 @@ def _print_all(reading: Reading, picture_folder: Path | None) -> None:
             except Unusable as fault:
                 result = fault.of(result.file, str(result.layout.id))
         reading.counts["rejected"] += 1
-        reasons.add(result)
+        rejects.append(result)
         print(f"rejected for {result.reason}: {describe(result)}", file=sys.stderr)
-    cures = [_as_options(cure) for cure in reasons.cures(too_many="drop some `classes`")]
+    cures = [_as_options(cure) for cure in cures_for(rejects, too_many="drop some `classes`")]
     if not printed:
-        why = "; ".join([str(reasons), *cures]) if reasons.counts else why_empty(reading.counts, reading.notes)
+        why = "; ".join([commonest_reasons(rejects), *cures]) if rejects else why_empty(reading.counts, reading.notes)
         raise UserError(f"{reading.source.path} holds no usable layout in the format {reading.source.format}: {why}")
     for cure in cures:
         print(f"to mend: {cure}", file=sys.stderr)

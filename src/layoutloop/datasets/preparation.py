@@ -57,19 +57,19 @@ def prepared(
     def finish_first() -> Iterator[Result]:
         shard, future = waiting.popleft()
         if future is None:
-            progress.passed(len(shard))
+            progress.done += len(shard)
             return iter(shard)
         path, is_new = future.result()
         used.add(path)
         progress.finished(len(shard), is_new)
         with pq.ParquetFile(path) as file:
             rows = iter(file.read(use_threads=False).to_pylist())
-        return (_with_pictures(one, next(rows)) if _is_job(one) else one for one in shard)  # type: ignore[arg-type]
+        return (_with_pictures(one, next(rows)) if pictures_of(one) else one for one in shard)  # type: ignore[arg-type]
 
     pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), end_with_parent)
     try:
         for shard in _shards(results):
-            jobs = [one for one in shard if isinstance(one, Cleaned) and _is_job(one)]
+            jobs = [one for one in shard if isinstance(one, Cleaned) and pictures_of(one)]
             waiting.append((shard, pool.submit(_prepare_shard, jobs, preprocessor, folder) if jobs else None))
             if len(waiting) > 3 * cores:
                 yield from finish_first()
@@ -86,10 +86,6 @@ def prepared(
         log.info("pictures of %d layouts prepared, and of %d reused", progress.new, progress.reused)
     for path in set(folder.iterdir()) - used:
         path.unlink()
-
-
-def _is_job(result: Result) -> bool:
-    return bool(pictures_of(result))
 
 
 def _shards(results: Iterable[Result]) -> Iterator[list[Result]]:
@@ -164,15 +160,12 @@ class _Progress:
         self.total, self.started = total, time.monotonic()
         self.shown, self.done, self.new, self.reused = self.started, 0, 0, 0
 
-    def passed(self, count: int) -> None:
-        self.done += count
-
     def finished(self, count: int, is_new: bool) -> None:
-        self.done, self.new, self.reused = (
-            self.done + count,
-            self.new + count * is_new,
-            self.reused + count * (not is_new),
-        )
+        self.done += count
+        if is_new:
+            self.new += count
+        else:
+            self.reused += count
         if time.monotonic() - self.shown >= _SECONDS_BETWEEN_NEWS:
             pace = (time.monotonic() - self.started) / (self.new or self.done)
             left = (self.total() - self.done) * pace

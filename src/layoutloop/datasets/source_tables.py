@@ -4,7 +4,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
 from layoutloop.datasets.cleaning import NO_BOXES, OFF_CANVAS, TOO_MANY
 from layoutloop.datasets.readers.frames import FRACTIONS, OTHER_SHAPE, TURNED, TURNED_BY_EXIF
@@ -32,27 +32,20 @@ _CURES = {
 }
 
 
-@dataclass
-class Reasons:
-    """Rejects, counted by their reason."""
+def _reasons(rejects: Sequence[Reject]) -> Counter[str]:
+    return Counter(reject.reason for reject in rejects)
 
-    counts: Counter[str] = field(default_factory=Counter)
-    first: dict[str, Reject] = field(default_factory=dict)
 
-    def add(self, reject: Reject) -> None:
-        self.counts[reject.reason] += 1
-        self.first.setdefault(reject.reason, reject)
+def commonest_reasons(rejects: Sequence[Reject]) -> str:
+    first = {reject.reason: reject for reject in reversed(rejects)}
+    commonest = _reasons(rejects).most_common(5)
+    return "; ".join(f"{count} with {reason}, first {describe(first[reason])}" for reason, count in commonest)
 
-    def __str__(self) -> str:
-        return "; ".join(
-            f"{count} with {reason}, first {describe(self.first[reason])}"
-            for reason, count in self.counts.most_common(5)
-        )
 
-    def cures(self, too_many: str = "raise limits.elements") -> list[str]:
-        reasons = [reason for reason, _ in self.counts.most_common(5)]
-        cures = (too_many if reason.startswith(TOO_MANY) else _CURES.get(reason) for reason in reasons)
-        return list(dict.fromkeys(filter(None, cures)))
+def cures_for(rejects: Sequence[Reject], too_many: str = "raise limits.elements") -> list[str]:
+    reasons = [reason for reason, _ in _reasons(rejects).most_common(5)]
+    cures = (too_many if reason.startswith(TOO_MANY) else _CURES.get(reason) for reason in reasons)
+    return list(dict.fromkeys(filter(None, cures)))
 
 
 def why_empty(counts: Counter[str], notes: Sequence[str]) -> str:
@@ -74,28 +67,28 @@ def write_source(
     notes: Sequence[str] = (),
 ) -> None:
     """`counts` is whole once `results` are exhausted. With too many rejects, the source's last good tables stay."""
-    rejects, reasons, written = list[Reject](), Reasons(), 0
+    rejects, written = list[Reject](), 0
     with replacing_folder(paths.SOURCES / name) as folder:
         with INGESTED.writer(folder / paths.source_samples(name).name) as add:
             for result in results:
                 if isinstance(result, Reject):
                     rejects.append(result)
-                    reasons.add(result)
                 else:
                     add(result)
                     written += 1
+        reasons = commonest_reasons(rejects)
         if not counts["read"]:
             raise UserError(f"the source {name} holds no usable layout: {why_empty(counts, notes)}")
         if not written or len(rejects) > most_rejected * counts["read"]:
             listing = paths.LOCAL_STATE / "rejects" / f"{name}.jsonl"
             listing.parent.mkdir(parents=True, exist_ok=True)
             listing.write_text("".join(json.dumps(asdict(r), ensure_ascii=False) + "\n" for r in rejects), "utf-8")
-            cures = [*(reasons.cures() or ["mend them"]), *(["or raise limits.rejected_share"] if written else [])]
+            cures = [*(cures_for(rejects) or ["mend them"]), *(["or raise limits.rejected_share"] if written else [])]
             raise UserError(
                 f"the source {name}: {len(rejects)} of {counts['read']} layouts are unusable: {reasons}. {listing} "
                 f"lists them all; {'; '.join(cures)}"
             )
         REJECTS.write(folder / paths.source_rejects(name).name, rejects)
-        rejected = {"rejected": len(rejects), "rejected_by_reason": dict(reasons.counts.most_common())}
+        rejected = {"rejected": len(rejects), "rejected_by_reason": dict(_reasons(rejects).most_common())}
         write_json(folder / paths.source_counts(name).name, {**dict(sorted((+counts).items())), **rejected})
     log.info("%s: %d of %d layouts are usable%s", name, written, counts["read"], f"; {reasons}" if rejects else "")

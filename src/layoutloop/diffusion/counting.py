@@ -1,49 +1,20 @@
 """Ours: the number of elements is drawn before the denoising, which then has no work to do for empty slots."""
 
 import torch
-from jaxtyping import Bool, Float, Int
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, layer_norm
+from jaxtyping import Bool, Float
+from torch import Tensor
+from torch.nn.functional import cross_entropy
 
-from layoutloop.diffusion.blocks import Tokens, feed_forward
 from layoutloop.diffusion.codec import EMPTY
-from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, MaskBatch, SlotBatch
-
-Counts = Int[Tensor, "batch"]
-SlotTable = Float[Tensor, "slots width"]
+from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, MaskBatch, SlotBatch, is_given_empty
 
 # The count shares the picture's encoder with the denoising, whose loss is far smaller.
 _LOSS_WEIGHT = 0.01
 
 
-def is_given_empty(values: SlotBatch, given: MaskBatch) -> Bool[Tensor, "batch slots"]:
-    return given[..., EMPTY] & (values[..., EMPTY] > 0)
-
-
-class ElementCounter(nn.Module):
-    """A count is known by the embedding of its last slot, so a model that gets more slots needs nothing new here."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.of_listed, self.query = feed_forward(width, width), feed_forward(width, width)
-        self.to_condition = nn.Linear(width, width)
-
-    def embed(self, counts: Counts, slots: SlotTable) -> Float[Tensor, "batch width"]:
-        return self.to_condition(slots[counts - 1])
-
-    def forward(
-        self, canvas: EncodedCanvas, mask: Tokens, is_listed: Bool[Tensor, "batch slots"], slots: SlotTable
-    ) -> Float[Tensor, "batch slots"]:
-        """The logits of 1, 2, 3 and more elements, of which there are at least as many as the brief lists."""
-        summary = canvas.condition + (self.of_listed(mask) * is_listed[..., None]).sum(dim=1)
-        logits = (self.query(layer_norm(summary, summary.shape[-1:])) @ slots.T).float()
-        counts = torch.arange(1, len(slots) + 1, device=slots.device)
-        return logits.masked_fill(counts < is_listed.sum(dim=1, keepdim=True), -torch.inf)
-
-
 def _logits(network: DualPathDiT, canvas: EncodedCanvas, values: SlotBatch, given: MaskBatch) -> Tensor:
     is_listed = given[..., EMPTY] & ~is_given_empty(values, given)
-    return network.get_submodule("counter")(canvas, network.encode_mask(values, given), is_listed, network.slot)
+    return network.counter(canvas, network.encode_mask(values, given), is_listed, network.slot)
 
 
 def counts_elements(network: DualPathDiT) -> bool:

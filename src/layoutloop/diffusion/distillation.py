@@ -14,11 +14,11 @@ from torch.func import functional_call
 from torch.nn.functional import softplus
 
 from layoutloop.diffusion.briefs import listing_brief
-from layoutloop.diffusion.counting import counts_elements, is_given_empty, with_true_count
+from layoutloop.diffusion.counting import counts_elements, with_true_count
 from layoutloop.diffusion.critic import Critic, fault_loss
 from layoutloop.diffusion.guidance import steered
 from layoutloop.diffusion.model import LayoutDiffusion
-from layoutloop.diffusion.network import DualPathDiT, SlotBatch
+from layoutloop.diffusion.network import DualPathDiT, SlotBatch, is_given_empty
 from layoutloop.diffusion.noise import levels
 from layoutloop.diffusion.sampling import sample_distilled
 from layoutloop.diffusion.training import Example, element_count, encode_example, masked_batch

@@ -10,11 +10,10 @@ import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 
-from layoutloop.diffusion.additions import new_network
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
 from layoutloop.diffusion.counting import with_drawn_count
 from layoutloop.diffusion.guidance import steered
-from layoutloop.diffusion.network import EncodedCanvas, SlotBatch
+from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
 from layoutloop.diffusion.noise import levels, timestep_of
 from layoutloop.diffusion.sampling import Denoiser, sample, sample_distilled
 from layoutloop.errors import UserError
@@ -46,7 +45,7 @@ class LayoutDiffusion:
 
     def __init__(self, config: Network, codec: SlotCodec, runtime: Runtime) -> None:
         self.config, self.codec, self.runtime = config, codec, runtime
-        self.network = new_network(config, codec.classes, codec.slots).to(runtime.device)
+        self.network = DualPathDiT(config, codec.classes, codec.slots).to(runtime.device)
         self.picture_size = (config.picture_width, config.picture_height)
         self.layering: Mapping[str, Conventions] = {}  # by domain
         self.timesteps: Sequence[int] = ()  # those that it is distilled to, if it is

@@ -1,6 +1,6 @@
 """Uni-Layout 5.3.4: DPO, fixed margins and DMPO, beside what sampling alone can do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -53,10 +53,7 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     briefs = [sample.layout.brief() for sample in SAMPLES.read(paths.UNALIGNED_LAYOUTS / "held_out")]
     asked = briefs + briefs[ASKED_TWICE]
     answers = best_of(settings.best_of, draw, judge, asked) if variant == "best of N" else draw(asked)
-    return _judged(answers[: len(briefs)], answers[len(briefs) :], judge)
-
-
-def _judged(layouts: Sequence[Layout], again: Sequence[Layout], judge: Judge) -> dict[str, float | None]:
+    layouts, again = answers[: len(briefs)], answers[len(briefs) :]
     return {
         "pass_rate": float(RubricJudge(load_rubric()).score(layouts).mean()),
         "layout_reward": float(judge.score(layouts).mean()),

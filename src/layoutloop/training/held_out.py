@@ -1,6 +1,6 @@
 """The loss on examples that a training does not learn from. Every process measures the same loss."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,11 +38,9 @@ class HeldOut:
         rng = np.random.default_rng(seed)
         with torch.random.fork_rng(devices=[runtime.device] if runtime.device.type == "cuda" else []):
             torch.manual_seed(seed)
-            for rows in self._batches(batch_size):
+            for start in range(0, len(self.rows), batch_size):
+                rows = list(self.rows[start : start + batch_size])
                 batch = runtime.on_device(self.collate(rows, rng))
                 total += len(rows) * self.loss_of(model.eval(), batch).item()
         reshard(model)
         return total / len(self.rows)
-
-    def _batches(self, size: int) -> Iterable[list[int]]:
-        return (list(self.rows[start : start + size]) for start in range(0, len(self.rows), size))

@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-from layoutloop.datasets.readers.annotation_files import PICTURE_SUFFIXES, files_under
-from layoutloop.datasets.readers.raw import Pictures, Reading, Unusable, picture_path
+from layoutloop.datasets.readers.annotation_files import PICTURE_SUFFIXES, design_splits, files_under, listed_splits
+from layoutloop.datasets.readers.raw import Pictures, RawLayout, Read, Reading, Unusable, picture_path
 
 Role = Literal["finished", "clean", "map"]
 
@@ -120,6 +120,33 @@ class PictureFolders:
             if names := groups.get((role, "")):
                 return Pictures(nearest(names), role == "finished", maps, may_be_stretched=role == "clean")
         return Pictures(missing=f"{self.root} holds no {wanted} of its split")
+
+
+def read_one_per_picture(
+    folders: PictureFolders, paths: list[Path], fill: Callable[[Path, RawLayout], str | None]
+) -> Iterator[Read]:
+    """`fill` gives a record its file's boxes. It returns any picture's name in the file, or None to pass it over."""
+    reading = folders.reading
+    splits, listed = design_splits(reading, paths), listed_splits(reading)
+    stems = Counter(path.stem.lower() for path in paths)
+    unannotated = {Path(name).stem.lower() for name in folders.pictures()} - stems.keys()
+    for path in paths:
+        file, split = reading.name_of(path), splits[path] or listed.get(path.stem)
+        raw = RawLayout(file, Path(file).with_suffix("").as_posix(), split, None, [], name=path.stem)
+        try:
+            if (inner := fill(path, raw)) is None:
+                continue
+            # Renaming a picture with its annotation file leaves the old name inside, so that name comes second.
+            found = folders.find_for(path, stems[path.stem.lower()] == 1)
+            if found.image is None and inner and Path(inner).stem.lower() not in stems:
+                found = folders.find(inner, [*Path(file).parent.parts])
+            if isinstance(found.image, Path):
+                unannotated.discard(found.image.stem.lower())
+            yield reading.put_on(raw, found) if raw.boxes else raw
+        except Unusable as fault:
+            yield fault.of(file, raw.id)
+    if reading.source.files is None and reading.location.is_dir():
+        reading.counts.update("unannotated" for _ in unannotated)
 
 
 def _folders(name: str) -> Folders:

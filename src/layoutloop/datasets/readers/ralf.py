@@ -1,6 +1,7 @@
 """RALF's preprocessed Parquet shards: boxes by centre and size in 0..1, a clean canvas and one saliency map."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from layoutloop.datasets.readers.annotation_files import annotation_files, named_split
@@ -35,23 +36,19 @@ def read_ralf(reading: Reading) -> Iterator[Read]:
                 poster = str(row["id"])
                 try:
                     size = size_of(row["image_width"], row["image_height"] or 0)
-                    assert size is not None
-                    boxes, pictures, keys = _boxes(row, *size), _pictures(row, path), (public_key(poster, "pku"),)
-                    yield RawLayout(name, poster, split, size, boxes, pictures, name=poster, keys=keys)
+                    raw = RawLayout(name, poster, split, size, _boxes(row), _pictures(row, path), name=poster)
+                    yield replace(raw, keys=(public_key(poster, "pku"),), in_fractions=True)
                 except Unusable as fault:
                     yield fault.of(name, poster)
 
 
-def _boxes(row: Row, across: float, down: float) -> list[RawBox]:
+def _boxes(row: Row) -> list[RawBox]:
     lists, boxes = [row[column] or [] for column in _LISTS], []
     if len(set(map(len, lists))) > 1:
         raise Unusable("lists of unequal length")
     for label, *numbers in zip(*lists, strict=True):
         x, y, width, height = four_numbers(numbers)
-        pixels = ((x - width / 2) * across, (y - height / 2) * down, width * across, height * down)
-        # The fractions are 32-bit, and their noise would count as overshoot.
-        left, top, width, height = (round(length, 2) + 0.0 for length in pixels)
-        boxes.append(RawBox(str(label).lower(), left, top, width, height))
+        boxes.append(RawBox(str(label).lower(), x - width / 2, y - height / 2, width, height))
     return boxes
 
 

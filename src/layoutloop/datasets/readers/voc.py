@@ -1,15 +1,14 @@
 """Pascal VOC's XML, a file for each picture, as labelImg, CVAT, Roboflow and Label Studio write it."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
-from layoutloop.datasets.readers.annotation_files import annotation_files, design_splits, listed_splits
-from layoutloop.datasets.readers.picture_folders import OWN_FOLDERS, PictureFolders
+from layoutloop.datasets.readers.annotation_files import annotation_files
+from layoutloop.datasets.readers.picture_folders import OWN_FOLDERS, PictureFolders, read_one_per_picture
 from layoutloop.datasets.readers.raw import (
     NO_CLASS,
     RawBox,
@@ -28,33 +27,18 @@ from layoutloop.layout.text_files import LONGEST_RECORD
 
 
 def read_voc(reading: Reading) -> Iterator[Read]:
-    paths, folders = annotation_files(reading, ".xml"), PictureFolders(reading, reading.root, OWN_FOLDERS)
-    splits, listed = design_splits(reading, paths), listed_splits(reading)
-    stems = Counter(path.stem.lower() for path in paths)
-    unannotated = {Path(name).stem.lower() for name in folders.pictures()} - stems.keys()
-    for path in paths:
-        file = reading.name_of(path)
-        record = Path(file).with_suffix("").as_posix()
-        try:
-            root = _parse(path)
-            if root.tag != "annotation":
-                reading.counts["other_xml_files"] += 1
-                reading.notes.append(f"{file} begins with <{root.tag}>, and not with <annotation>")
-                continue
-            boxes = [box for item in root.findall("object") if (box := _box(item, reading))]
-            raw = RawLayout(file, record, splits[path] or listed.get(path.stem), _size(root), boxes, name=path.stem)
-            # Renaming a picture with its annotation file leaves the old name inside, so that name comes second.
-            found = folders.find_for(path, stems[path.stem.lower()] == 1)
-            inner = (root.findtext("filename") or "").strip()
-            if found.image is None and inner and Path(inner).stem.lower() not in stems:
-                found = folders.find(inner, [*Path(file).parent.parts])
-            if isinstance(found.image, Path):
-                unannotated.discard(found.image.stem.lower())
-            yield reading.put_on(raw, found) if boxes else raw
-        except Unusable as fault:
-            yield fault.of(file, record)
-    if reading.source.files is None and reading.location.is_dir():
-        reading.counts.update("unannotated" for _ in unannotated)
+    def fill(path: Path, raw: RawLayout) -> str | None:
+        root = _parse(path)
+        if root.tag != "annotation":
+            reading.counts["other_xml_files"] += 1
+            reading.notes.append(f"{raw.file} begins with <{root.tag}>, and not with <annotation>")
+            return None
+        raw.boxes = [box for item in root.findall("object") if (box := _box(item, reading))]
+        raw.size = _size(root)
+        return (root.findtext("filename") or "").strip()
+
+    folders = PictureFolders(reading, reading.root, OWN_FOLDERS)
+    yield from read_one_per_picture(folders, annotation_files(reading, ".xml"), fill)
 
 
 def _parse(path: Path) -> Element:

@@ -1,7 +1,6 @@
 """YOLO's labels, a text file for each picture, as Ultralytics, Darknet, Roboflow and the labelling tools write them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,8 +8,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML, YAMLError
 
-from layoutloop.datasets.readers.annotation_files import annotation_files, design_splits, listed_splits
-from layoutloop.datasets.readers.picture_folders import OWN_FOLDERS, PictureFolders
+from layoutloop.datasets.readers.annotation_files import annotation_files
+from layoutloop.datasets.readers.picture_folders import OWN_FOLDERS, PictureFolders, read_one_per_picture
 from layoutloop.datasets.readers.raw import (
     UNKNOWN_CLASS,
     RawBox,
@@ -48,25 +47,13 @@ def read_yolo(reading: Reading) -> Iterator[Read]:
     paths = [path for path in annotation_files(reading, ".txt") if path.stem.lower() in pictures or _has_labels(path)]
     if not paths:
         reading.notes.append("none of its .txt files has lines of a class number and a box")
-    splits, listed = design_splits(reading, paths), listed_splits(reading)
-    stems = Counter(path.stem.lower() for path in paths)
-    unannotated = pictures - stems.keys()
-    for path in paths:
-        file = reading.name_of(path)
-        record = file[: -len(path.suffix)]
-        classes = classes_in(path.parent, reading.location)
-        try:
-            boxes = [_box(number, line, classes, reading) for number, line in numbered_lines(path)]
-            raw = RawLayout(file, record, splits[path] or listed.get(path.stem), None, boxes, in_fractions=True)
-            raw.name = path.stem
-            found = folders.find_for(path, stems[path.stem.lower()] == 1)
-            if isinstance(found.image, Path):
-                unannotated.discard(found.image.stem.lower())
-            yield reading.put_on(raw, found) if boxes else raw
-        except Unusable as fault:
-            yield fault.of(file, record)
-    if reading.source.files is None:
-        reading.counts.update("unannotated" for _ in unannotated)
+
+    def fill(path: Path, raw: RawLayout) -> str:
+        classes, raw.in_fractions = classes_in(path.parent, reading.location), True
+        raw.boxes = [_box(number, line, classes, reading) for number, line in numbered_lines(path)]
+        return ""
+
+    yield from read_one_per_picture(folders, paths, fill)
 
 
 def _has_labels(path: Path) -> bool:
