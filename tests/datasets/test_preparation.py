@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import shutil
 import signal
 import subprocess
 import sys
@@ -31,13 +32,22 @@ from tests.readers.reading import Read, picture
 SHARDS = paths.LOCAL_STATE / "pictures/mine"
 
 
-def workspace(folder, count, **source):
-    own_posters(folder / "posters", count)
-    init_workspace(folder, "smoke")
-    yaml = YAML(typ="safe")
-    entry = {"format": "coco", "path": "posters", "domain": "poster", "origin": "real", **source}
-    yaml.dump(yaml.load(preset_params("smoke")) | {"sources": {"mine": entry}}, folder / "params.yaml")
-    check.run()
+@pytest.fixture(scope="module")
+def initialised(tmp_path_factory):
+    init_workspace(folder := tmp_path_factory.mktemp("empty"), "smoke")
+    return folder, YAML(typ="safe").load(preset_params("smoke"))
+
+
+@pytest.fixture
+def workspace(initialised, tmp_path):
+    def with_posters(count, **source):
+        shutil.copytree(initialised[0], tmp_path, dirs_exist_ok=True)
+        own_posters(tmp_path / "posters", count)
+        entry = {"format": "coco", "path": "posters", "domain": "poster", "origin": "real", **source}
+        YAML(typ="safe").dump(initialised[1] | {"sources": {"mine": entry}}, tmp_path / "params.yaml")
+        check.run()
+
+    return with_posters
 
 
 @pytest.fixture
@@ -50,8 +60,8 @@ def stored():
     return list(INGESTED.read(paths.source_samples("mine")))
 
 
-def test_bad_pictures_are_rejected_and_every_layout_is_accounted_for(tmp_path):
-    workspace(tmp_path, 40)
+def test_bad_pictures_are_rejected_and_every_layout_is_accounted_for(workspace, tmp_path):
+    workspace(40)
     (tmp_path / "posters/images/3.jpg").unlink()
     (tmp_path / "posters/images/4.jpg").write_bytes((tmp_path / "posters/images/4.jpg").read_bytes()[:700])
     picture(tmp_path / "posters/images/5.jpg", (150, 100))
@@ -71,8 +81,8 @@ def test_bad_pictures_are_rejected_and_every_layout_is_accounted_for(tmp_path):
     }
 
 
-def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path, in_one_process):
-    workspace(tmp_path, 10)
+def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(workspace, tmp_path, in_one_process):
+    workspace(10)
     ingest.run("mine")
     good = stored()
     for number in (1, 2):
@@ -85,8 +95,8 @@ def test_too_many_rejects_stop_the_stage_and_keep_the_last_good_table(tmp_path, 
     assert [json.loads(line)["record"] for line in listed] == ["all/1", "all/2"]
 
 
-def test_changing_one_picture_prepares_one_shard_again(tmp_path, caplog, in_one_process):
-    workspace(tmp_path, 150)
+def test_changing_one_picture_prepares_one_shard_again(workspace, tmp_path, caplog, in_one_process):
+    workspace(150)
     ingest.run("mine")
     before, shards = stored(), set(SHARDS.iterdir())
     picture(tmp_path / "posters/images/70.jpg", (100, 150), "navy")
@@ -98,8 +108,8 @@ def test_changing_one_picture_prepares_one_shard_again(tmp_path, caplog, in_one_
     assert "reused" in caplog.text
 
 
-def test_pictures_that_dvc_would_not_watch_are_refused(tmp_path, in_one_process):
-    workspace(tmp_path, 3, path="posters/all.json")
+def test_pictures_that_dvc_would_not_watch_are_refused(workspace, in_one_process):
+    workspace(3, path="posters/all.json")
     with pytest.raises(UserError, match=r"outside sources\.mine\.path"):
         ingest.run("mine")
 
@@ -131,8 +141,8 @@ def test_a_linked_folder_that_dvc_would_not_watch_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(tmp_path):
-    workspace(tmp_path, 400)
+def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(workspace):
+    workspace(1500)
     with subprocess.Popen([sys.executable, "-m", "layoutloop.tasks.ingest", "mine"]) as process:
         while len(list(SHARDS.glob("*.parquet"))) < 3:
             assert process.poll() is None
@@ -146,4 +156,4 @@ def test_after_a_kill_no_worker_is_left_and_finished_shards_are_not_made_again(t
     ingest.run("mine")
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
     assert len(list(SHARDS.iterdir())) > len(finished)
-    assert [row.id for row in stored()] == [f"mine/all/{number}" for number in range(400)]
+    assert [row.id for row in stored()] == [f"mine/all/{number}" for number in range(1500)]

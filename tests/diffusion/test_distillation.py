@@ -74,7 +74,7 @@ def test_a_saved_student_takes_only_its_own_steps_and_keeps_locks(untrained, tmp
 
 def test_the_critics_loss_does_not_reach_the_student(untrained):
     weights = dict.fromkeys(("critic", "teacher", "faults"), 0)
-    loss = DistillationLoss(untrained, section(DistillationParams, loss_weights=weights), SAMPLER)
+    loss = DistillationLoss(untrained, section(DistillationParams, timesteps=[900, 300], loss_weights=weights), SAMPLER)
     examples = [encode_example(untrained, layout) for layout in POSTERS[:4]]
     batch = masked_batch(examples, {"c_to_sp": 1}, [1.0], np.random.default_rng(0))
     loss.zero_grad()
