@@ -229,6 +229,7 @@ def test_a_line_holds_its_ink(text):
         "Prix\u2009: |20 °C",
         "春季新品上市，|全场低至五折！",
         "我们|所有|产品|现在|开始|优惠，|欢迎光临",
+        "所有|商品|低至五折起|仅需|5999元",
     ],
 )
 def test_a_line_breaks_only_where_a_typesetter_would(units):

@@ -73,7 +73,7 @@ def _distance(pixels: NDArray[np.generic], ground: Colour) -> Levels:
 
 
 def _grown(mask: Mask, steps: int) -> Mask:
-    return cv2.dilate(mask.astype(np.uint8), None, iterations=steps) > 0  # type: ignore[call-overload,no-any-return]
+    return cv2.dilate(mask.astype(np.uint8), None, iterations=steps) > 0  # type: ignore[call-overload]
 
 
 def _darkening(pixels: NDArray[np.uint8], ground: Colour) -> Levels:

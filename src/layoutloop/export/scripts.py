@@ -102,10 +102,15 @@ def _chinese_words(pieces: list[str]) -> Iterator[str]:
             if len(regex.findall(r"\w", text)) > _LONGEST_PHRASE:
                 words = list(WordBreaker(text, "zh"))
                 ends = zip(accumulate(map(len, words)), pairwise(words), strict=False)
-                cuts = {end for end, pair in ends if not all(map(_HAN.fullmatch, pair))}
+                cuts = {end for end, pair in ends if not (all(map(_HAN.fullmatch, pair)) or _is_amount(*pair))}
             cuts &= set(accumulate(map(len, clause)))
             yield from (text[start:end] for start, end in pairwise([0, *sorted(cuts), len(text)]))
             clause = []
+
+
+def _is_amount(word: str, following: str) -> bool:
+    """A number and its measure word, such as the yuan."""
+    return word.isnumeric() and _HAN.match(following) is not None
 
 
 def _letters(unit: str) -> list[str]:
