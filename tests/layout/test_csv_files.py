@@ -3,10 +3,12 @@ import csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
+from layoutloop.cli.main import app
 from layoutloop.errors import UserError
-from layoutloop.labeling.label_files import read_label_file
 from layoutloop.layout.csv_files import rows_or_errors
+from tests.labeling.test_importing import record, write_layouts
 
 
 def read(folder, text):
@@ -51,9 +53,10 @@ def test_a_repeated_column_that_is_used_is_named(tmp_path):
         read(tmp_path, "name,Price,price\nA,1,2")
 
 
-def test_verdicts_come_from_their_own_column(tmp_path):
-    layouts = (f'{{"id": "{name}", "canvas": {{"width": 9, "height": 9}}}}\n' for name in "abc")
-    (tmp_path / "a.jsonl").write_text("".join(layouts))
+@pytest.mark.slow
+def test_verdicts_come_from_their_own_column_and_are_counted(tmp_path):
+    write_layouts(record("a", 10), record("b", 20), record("c", 30))
     (tmp_path / "a.csv").write_text('id,"Notes, if any",qualified,checked\na,,yes,yes\nb,low,no,yes\nc,,no,yes\n')
-    verdicts = read_label_file(tmp_path / "a.csv", tmp_path / "a.jsonl").verdicts
-    assert [one.qualified for one in verdicts] == [True, False, False]
+    assert CliRunner().invoke(app, ["init", "ws", "--preset", "tune"]).exit_code == 0
+    done = CliRunner().invoke(app, "labels import a.csv --layouts layouts.jsonl --credit Team --workspace ws")
+    assert "1 yes (qualified) and 2 no" in done.stdout
