@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from layoutloop.flows.server_state import ServerState
+from layoutloop.processes import collect_rarely
 
 _POLL_SECONDS, _CLOSING_SECONDS, _STOPPING_SECONDS = 0.25, 2, 20
 _ESTABLISHED = "01"
@@ -71,6 +72,7 @@ def _stop_when_idle(server: uvicorn.Server, state: ServerState) -> None:
 
 
 def main(workspace: Path, listener: socket.socket) -> None:
+    collect_rarely()
     state = ServerState(workspace)
     app = with_sign_in(create_app(final=True), state)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_CLOSING_SECONDS))

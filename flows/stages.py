@@ -1,68 +1,38 @@
-"""One DVC stage as a Prefect task, and the reading of what `dvc repro` prints for it."""
+"""DVC's stages as Prefect tasks. All are submitted at once, and each waits for the futures of those that it needs."""
 
+import json
 import logging
-import re
-import subprocess
 import threading
-from collections import deque
-from dataclasses import dataclass, field
+from collections import Counter, deque
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from uuid import UUID, uuid4
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture, PrefectTaskRunFuture, wait
 from prefect.runtime import task_run
 from prefect.states import Cancelled, Completed, Failed, State
 
-from layoutloop.errors import MESSAGE_PREFIX, WAITING_PREFIX
-from layoutloop.flows import supervisor
+from layoutloop.errors import RESULT_MARK, Outcome
 from layoutloop.flows.artifacts import LiveProgress, publish_outputs
 from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay, progress_in
-from layoutloop.store.graph import dvc_environment
+from layoutloop.flows.repro import Order
+from layoutloop.flows.resources import Claim, Resources
+from layoutloop.flows.warm import WarmProcess, modules_for
+from layoutloop.params.training import DistributedParams, RuntimeParams
+from layoutloop.processes import usable_cores
+from layoutloop.store import paths
+from layoutloop.store.graph import COMMAND, Graph, ancestors, stage_entry, stages_in
+from layoutloop.tasks.due_stages import due_stages
+from layoutloop.tasks.machine import visible_gpus
 from layoutloop.tasks.stage import DEVICE_PREFIX
-
-_DVC_ERROR, _STAGE_FAILED = "ERROR: ", ": failed to run: "
-_DVC_CHATTER = re.compile(
-    r"\s*(To track the changes|git add |To enable auto staging|dvc config core|Use `dvc push`|Running stage|> python"
-    r"|(Updating|Generating) lock file|Data and pipelines are up|(Stage )?'.*' (didn't change|is cached)"
-    r"|WARNING: ('data/labels' is empty|stage: .* is frozen))"
-)
-
-
-@dataclass
-class Output:
-    """`mistake` is what the user must mend. Without one, a failure may pass."""
-
-    unchanged: bool = False
-    mistake: str | None = None
-    ending: str = "was killed"
-    waiting: list[str] = field(default_factory=list)
-    last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=60))
-
-    def take(self, line: str) -> bool:
-        """Whether the line belongs in the log, as opposed to DVC's routine or a message that is shown at the end."""
-        if _DVC_CHATTER.match(line):
-            self.unchanged |= "didn't change" in line
-        elif line.startswith(MESSAGE_PREFIX):
-            self.mistake = line.removeprefix(MESSAGE_PREFIX)
-        elif line.startswith(WAITING_PREFIX):
-            self.waiting.append(line)
-        elif not line.startswith(_DVC_ERROR):
-            self.last_lines.append(line)
-            return True
-        elif _STAGE_FAILED not in line:
-            self.mistake = self.mistake or f"DVC: {line.removeprefix(_DVC_ERROR)}"
-        else:
-            self.ending = line.rpartition(", ")[2]
-        return False
-
-    def cause(self) -> str:
-        """Of a crash. The last line of a traceback names the exception."""
-        return f"{self.ending}; its last line was: {self.last_lines[-1]}" if self.last_lines else self.ending
-
 
 RAN, UP_TO_DATE, WAITING, NOT_REACHED = "Ran", "UpToDate", "WaitingForLabels", "NotReached"
 
+_WORDS = {RAN: "ran", UP_TO_DATE: "up to date", WAITING: "waits for labels", NOT_REACHED: "not reached"}
 _RETRY_SECONDS = [2.0, 10.0]
 
 # Prefect logs the end of every task that is not completed as an error, which would bury a real one.
@@ -74,85 +44,165 @@ class StageCrashed(Exception):
     """It failed with no word of a user's mistake, as when it is killed or loses its GPU."""
 
 
-class RunningStages:
-    """The stages that are running, so that all can be stopped. A plain class, which Prefect does not copy."""
+class _Turn(PrefectTaskRunFuture[None]):
+    """An edge of the graph. It keeps a task pending until `arrives` returns, so that its duration is its own.
 
-    def __init__(self, workspace: Path, display: ProgressDisplay) -> None:
-        self.workspace, self.display, self.stopped = workspace, display, False
-        self._processes: list[subprocess.Popen[str]] = []
+    The parent's own future would not do: Prefect never starts a task after a grey one, such as `UpToDate`.
+    """
+
+    def __init__(self, parent: UUID, arrives: Callable[[], None]) -> None:
+        super().__init__(parent)
+        self._arrives, self._final_state = arrives, Completed(data=parent)
+
+    def wait(self, timeout: float | None = None) -> None:
+        self._arrives()
+
+    def result(self, timeout: float | None = None, raise_on_failure: bool = True) -> None:
+        self.wait()
+
+    def add_done_callback(self, fn: Callable[[PrefectFuture[None]], None]) -> None:
+        self.wait()
+        fn(self)
+
+
+class Stages:
+    """After a failure no stage starts, and those under way finish. While one waits for people, the others go on."""
+
+    def __init__(
+        self, workspace: Path, graph: Graph, stale: set[str], forced: set[str], display: ProgressDisplay
+    ) -> None:
+        self.workspace, self.graph, self.stale, self.forced, self.display = workspace, graph, stale, forced, display
+        self.entries = {stage: stage_entry(workspace, stage) for stage in graph}
+        self.recorded, runtime = stages_in(workspace / paths.LOCK).keys(), RuntimeParams.load()
+        gpus = visible_gpus() if runtime.device != "cpu" else []
+        self.resources = Resources(usable_cores(), gpus, runtime.threads, DistributedParams.load().processes)
+        self.futures: dict[str, PrefectFuture[Any]] = {}
+        self.claims: dict[str, Claim] = {}
+        self.passed_over: dict[str, str] = {}
+        self.failures: list[str] = []
+        self.is_stopped = False
+        self._lifelines: list[IO[str]] = []
         self._lock = threading.Lock()
+        ours = list(filter(self._is_ours, {*(graph.keys() & stale), *due_stages(graph, stale)}))
+        with_models = any(self._runs(stage) in ("model", "distributed") for stage in ours)
+        modules = modules_for({stage.partition("@")[0] for stage in ours}, with_models=with_models)
+        self._warm = WarmProcess(self.workspace, modules)
 
-    def start(self, stage: str, gpus: tuple[str, ...], force: bool) -> "subprocess.Popen[str] | None":
-        environment = dvc_environment() | {"PYTHONUNBUFFERED": "1"}
-        environment |= {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
-        command = ["dvc", "--wait-for-lock", "repro", "--single-item", *(["--force"] if force else []), stage]
+    def submit(self) -> None:
+        needs = ancestors(self.graph)
+        dependants = Counter(ancestor for stage in self.graph for ancestor in needs[stage])
+        # The stage that most others wait for goes first; among equals, the one nearest the start.
+        for rank, stage in enumerate(sorted(self.graph, key=lambda one: (-dependants[one], len(needs[one]), one))):
+            arrives = cache(partial(self._await_turn, stage, rank))
+            parents = [self.futures[parent].task_run_id for parent in self.graph[stage]]
+            turns = [_Turn(parent, arrives) for parent in parents or [uuid4()]]
+            self.futures[stage] = reproduce.with_options(name=stage).submit(self, stage, wait_for=turns)
+            self.futures[stage].add_done_callback(partial(self._finish, stage))
+
+    def _is_ours(self, stage: str) -> bool:
+        return self.entries[stage].get("cmd") in (COMMAND + stage, f"{COMMAND}{stage.partition('@')[0]} ${{key}}")
+
+    def _runs(self, stage: str) -> str | None:
+        """A team's own stage may hold anything in `meta`."""
+        return meta.get("runs") if isinstance(meta := self.entries[stage].get("meta"), dict) else None
+
+    def _await_turn(self, stage: str, rank: int) -> None:
+        before = {parent.state.name for parent in wait([self.futures[one] for one in self.graph[stage]]).done}
+        if WAITING in before:
+            self.passed_over[stage] = WAITING
+        elif before <= {UP_TO_DATE} and stage not in self.stale:
+            self.passed_over[stage] = UP_TO_DATE
+        elif before <= {UP_TO_DATE, RAN}:
+            self.claims[stage] = self.resources.claim(self._runs(stage), rank)
+            if self.failures or self.is_stopped:
+                self.passed_over[stage] = NOT_REACHED
+        else:
+            self.passed_over[stage] = NOT_REACHED
+
+    def _finish(self, stage: str, future: PrefectFuture[Any]) -> None:
+        try:
+            if (state := future.state).is_failed() or state.is_crashed():
+                self.failures.append(stage)
+            outcome = _WORDS.get(str(state.name), "failed" if stage in self.failures else "stopped")
+            self.display.finish(stage, outcome, ran=state.name == RAN)
+        finally:
+            if stage in self.claims:
+                self.resources.release(self.claims[stage])
+
+    def start(self, stage: str) -> tuple[IO[str], IO[str]] | None:
+        gpus = ",".join(self.claims[stage].gpus)
+        order = Order(stage, self._is_ours(stage), stage in self.forced, stage in self.recorded, gpus)
         with self._lock:
-            if self.stopped:
+            if self.is_stopped:
                 return None
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            self._processes.append(process := supervisor.start(command, cwd=self.workspace, env=environment, **pipes))
-        return process
+            lifeline, output = self._warm.start(order)
+            self._lifelines.append(lifeline)
+        return lifeline, output
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        """Stops the stages that are running, and returns once they have ended."""
         with self._lock:
-            self.stopped = True
-        for process in self._processes:
-            supervisor.release(process)
-        for process in self._processes:
-            process.wait()
+            self.is_stopped = True
+            for lifeline in self._lifelines:
+                lifeline.close()
+        self._warm.close()
+
+
+def _passed_over(reason: str) -> State[Any]:
+    """Prefect colours a task by its state's type alone. Cancelled is grey, which leaves green to what ran."""
+    return Completed(name=reason) if reason == WAITING else Cancelled(name=reason)
+
+
+def _follow(stage: str, output: IO[str], display: ProgressDisplay) -> tuple[list[dict[str, str]], deque[str]]:
+    """Shows a stage's output as it comes. Returns the results that it reported, and its last lines."""
+    log, live, results, last_lines = get_run_logger(), LiveProgress(stage), [], deque[str](maxlen=60)
+    for text in output:
+        line, _, result = text.partition(RESULT_MARK)
+        if result:
+            results.append(json.loads(result))
+        if not (line := line.rstrip()):
+            continue
+        last_lines.append(line)
+        log.log(logging.WARNING if line.startswith(WARNING_PREFIX) else logging.INFO, "%s", line)
+        if progress := progress_in(line):
+            display.advance(stage, progress.share, progress.seconds_left)
+            live.add(progress)
+        elif line.startswith((WARNING_PREFIX, DEVICE_PREFIX)):
+            display.say(stage, line)
+    live.show()
+    return results, last_lines
 
 
 @task(
-    name="stage",
     task_run_name="{stage}",
     cache_policy=NO_CACHE,
     retries=len(_RETRY_SECONDS),
     retry_delay_seconds=_RETRY_SECONDS,
     retry_condition_fn=lambda _task, _run, state: isinstance(state.data, StageCrashed),
 )
-def reproduce(stages: RunningStages, stage: str, gpus: tuple[str, ...], force: bool) -> State[Any]:
+def reproduce(stages: Stages, stage: str) -> State[Any]:
     """A crash is retried, from the checkpoint if there is one. A user's mistake is not, and is the state's message."""
-    if (process := stages.start(stage, gpus, force)) is None:
+    if reason := stages.passed_over.get(stage):
+        if reason == UP_TO_DATE:
+            publish_outputs(stages.workspace, stage, with_sheets=False)
+        return _passed_over(reason)
+    if (started := stages.start(stage)) is None:
         return Cancelled()
     stages.display.start(stage)
-    log, output, live = get_run_logger(), Output(), LiveProgress(stage)
-    with process:
-        for line in filter(None, map(str.rstrip, process.stdout or ())):
-            if stages.stopped or not output.take(line):
-                continue
-            log.log(logging.WARNING if line.startswith(WARNING_PREFIX) else logging.INFO, "%s", line)
-            if progress := progress_in(line):
-                stages.display.advance(stage, progress.share, progress.seconds_left)
-                live.add(progress)
-            elif line.startswith((WARNING_PREFIX, DEVICE_PREFIX)):
-                stages.display.say(stage, line)
-        process.wait()
-    live.show()
-    if stages.stopped and process.returncode:
-        return Cancelled()
-    if output.waiting:
-        log.info("%s", message := "\n".join(output.waiting))
-        return Completed(name=WAITING, message=message)
-    if process.returncode and output.mistake:
-        log.error("%s", output.mistake)
-        return Failed(message=MESSAGE_PREFIX + output.mistake)
-    if process.returncode:
-        for line in output.last_lines:
-            stages.display.say(stage, line)
-        stages.display.say(stage, f"crashed in try {task_run.run_count} of {len(_RETRY_SECONDS) + 1}")
-        raise StageCrashed(output.cause())
-    publish_outputs(stages.workspace, stage, with_sheets=not output.unchanged)
-    return _passed_over(UP_TO_DATE) if output.unchanged else Completed(name=RAN)
-
-
-@task(name="stage", task_run_name="{stage}", cache_policy=NO_CACHE)
-def pass_over(workspace: Path, stage: str, reason: str) -> State[Any]:
-    """Shows a stage that is not started."""
-    if reason == UP_TO_DATE:
-        publish_outputs(workspace, stage, with_sheets=False)
-    return _passed_over(reason)
-
-
-def _passed_over(reason: str) -> State[Any]:
-    """Prefect colours a task by its state's type alone. Cancelled is grey, which leaves green to what ran."""
-    return Completed(name=reason) if reason == WAITING else Cancelled(name=reason)
+    with started[0], started[1] as output:
+        results, last_lines = _follow(stage, output, stages.display)
+    # DVC has the last word on success, and the stage the first on failure.
+    match results:
+        case [*_, {"outcome": Outcome.RAN | Outcome.UNCHANGED as outcome}]:
+            publish_outputs(stages.workspace, stage, with_sheets=outcome == Outcome.RAN)
+            return Completed(name=RAN) if outcome == Outcome.RAN else _passed_over(UP_TO_DATE)
+        case _ if stages.is_stopped:
+            return Cancelled()
+        case [{"outcome": Outcome.WAITING, "message": message}, *_]:
+            return Completed(name=WAITING, message=message)
+        case [{"outcome": Outcome.MISTAKE, "message": message}, *_]:
+            return Failed(message=message)
+    for line in [*last_lines, f"crashed in try {task_run.run_count} of {len(_RETRY_SECONDS) + 1}"]:
+        stages.display.say(stage, line)
+    ending = results[0]["message"] if results else "it was killed"
+    raise StageCrashed(f"its last line was: {last_lines[-1]} ({ending})" if last_lines else ending)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from layoutloop.errors import UserError, exit_on_user_error
 from layoutloop.params.section import Section, read_params
 from layoutloop.params.training import RuntimeParams
+from layoutloop.processes import collect_rarely
 from layoutloop.report.outdated import note_outdated_models
 from layoutloop.store import paths
 from layoutloop.store.finished import discard_recorded_trainings
@@ -101,6 +102,7 @@ class Stage:
 
     def main(self) -> None:
         log_progress()
+        collect_rarely()
         with exit_on_user_error():
             require_versions(Path.cwd(), [self])
             self.execute(*sys.argv[1:])

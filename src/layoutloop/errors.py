@@ -1,10 +1,13 @@
 """Mistakes that a user can mend, as opposed to faults of the program."""
 
 import errno
+import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
+from textwrap import indent
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `layoutloop --help` has no time for it
@@ -12,8 +15,8 @@ if TYPE_CHECKING:  # `layoutloop --help` has no time for it
 
 USER_ERROR_STATUS = 2
 MESSAGE_PREFIX = "error: "
-WAITING_STATUS = 75  # EX_TEMPFAIL
-WAITING_PREFIX = "waiting: "
+RESULTS_VARIABLE, RESULT_MARK = "LAYOUTLOOP_RESULTS", "\x1eresult "
+_WAITING_STATUS = 75  # EX_TEMPFAIL
 
 
 class UserError(Exception):
@@ -24,22 +27,37 @@ class Waiting(Exception):
     """Nothing is wrong: people have yet to answer. Its message says who, and where."""
 
 
+class Outcome(StrEnum):
+    RAN = "ran"
+    UNCHANGED = "unchanged"
+    WAITING = "waiting"
+    MISTAKE = "mistake"
+    CRASH = "crash"
+
+
+def report_result(outcome: Outcome, message: str = "") -> None:
+    """To the flow that started this process, if one did. A line of JSON in its output needs no room on a disk."""
+    if RESULTS_VARIABLE in os.environ:
+        sys.stderr.write(f"{RESULT_MARK}{json.dumps({'outcome': outcome, 'message': message})}\n")
+
+
 @contextmanager
 def exit_on_user_error() -> Iterator[None]:
     try:
         yield
+        return
     except UserError as error:
-        print(f"{MESSAGE_PREFIX}{error}", file=sys.stderr)
-        raise SystemExit(USER_ERROR_STATUS) from None
+        outcome, status, message = Outcome.MISTAKE, USER_ERROR_STATUS, f"{MESSAGE_PREFIX}{error}"
     except Waiting as waiting:
-        print(*(f"{WAITING_PREFIX}{line}" for line in str(waiting).splitlines()), sep="\n", file=sys.stderr)
-        raise SystemExit(WAITING_STATUS) from None
+        outcome, status, message = Outcome.WAITING, _WAITING_STATUS, indent(str(waiting), "waiting: ")
     except Exception as error:
         if not _is_lack_of_room(error):
             raise
-        cure = "free some, and run again: what was finished is kept"
-        print(f"{MESSAGE_PREFIX}there is no room left on the disk; {cure}", file=sys.stderr)
-        raise SystemExit(USER_ERROR_STATUS) from None
+        lack = "there is no room left on the disk; free some, and run again: what was finished is kept"
+        outcome, status, message = Outcome.MISTAKE, USER_ERROR_STATUS, MESSAGE_PREFIX + lack
+    report_result(outcome, message)
+    print(message, file=sys.stderr)
+    raise SystemExit(status)
 
 
 def _is_lack_of_room(error: BaseException | None) -> bool:

@@ -1,3 +1,4 @@
+import atexit
 import gc
 import os
 import sys
@@ -21,6 +22,12 @@ def without_collections() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def collect_rarely() -> None:
+    """For a process that imports much. The collector would go through all of it again and again, and at the exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def end_with_parent() -> None:

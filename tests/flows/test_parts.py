@@ -1,60 +1,41 @@
 import json
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from io import StringIO
 
-import psutil
 import pytest
 from prefect.logging import disable_run_logger
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES
 from rich.console import Console
 
-from layoutloop.flows import supervisor
 from layoutloop.flows.progress import Progress, ProgressDisplay, progress_in
 from layoutloop.flows.records import Outage
 from layoutloop.flows.resources import Claim, Resources
 from layoutloop.flows.run_params import next_run
-from layoutloop.flows.stages import Output
 from layoutloop.tasks.machine import visible_gpus
 
 
-def test_no_two_stages_share_a_gpu_and_those_that_need_none_go_on():
+def test_no_two_stages_share_a_gpu_and_of_those_that_wait_the_first_in_rank_goes_first():
     resources = Resources(cores=8, gpus=["0", "1", "2"], threads=2, processes=2)
-    training = resources.claim("distributed")
+    training = resources.claim("distributed", 0)
     assert training == Claim(4, ("0", "1"))
-    assert resources.claim("distributed") is None
-    assert resources.claim("model") == Claim(2, ("2",))
-    assert resources.claim("model") is None
-    assert resources.claim(None) == Claim(2, ())
-    assert resources.claim(None) is None
-    resources.release(training)
-    assert resources.claim("distributed") == training
+    with ThreadPoolExecutor() as pool:
+        later, sooner = (pool.submit(resources.claim, "distributed", rank) for rank in (2, 1))
+        assert not wait([later, sooner], 0.2).done
+        assert resources.claim("model", 3) == Claim(2, ("2",))
+        assert resources.claim(None, 4) == Claim(2, ())
+        resources.release(training)
+        assert sooner.result() == training and not later.done()
+        resources.release(training)
 
 
-def test_a_stage_larger_than_the_machine_runs_alone():
-    resources = Resources(cores=2, gpus=[], threads=8, processes=8)
-    assert (resources.claim("distributed"), resources.claim(None)) == (Claim(2, ()), None)
+def test_a_stage_larger_than_the_machine_takes_all_of_it():
+    assert Resources(cores=2, gpus=[], threads=8, processes=8).claim("distributed", 0) == Claim(2, ())
 
 
 @pytest.mark.parametrize(("named", "gpus"), [("3, 5", ["3", "5"]), ("", []), ("-1", [])])
 def test_the_users_choice_of_gpus_holds(named, gpus, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", named)
     assert visible_gpus() == gpus
-
-
-@pytest.mark.parametrize(
-    ("lines", "mistake"),
-    [
-        (["error: x is bad", "ERROR: failed to reproduce 'a': failed to run: python -m a, exited with 2"], "x is bad"),
-        (["Killed", "ERROR: failed to reproduce 'a': failed to run: python -m a, exited with 137"], None),
-        (["ERROR: [Errno 28] No space left on device"], "DVC: [Errno 28] No space left on device"),
-    ],
-)
-def test_only_a_failure_without_a_named_cause_may_pass(lines, mistake):
-    output = Output()
-    for line in lines:
-        output.take(line)
-    assert output.mistake == mistake
 
 
 @pytest.mark.parametrize(
@@ -94,21 +75,6 @@ def test_the_display_shows_progress_and_expects_a_stage_to_take_as_long_as_befor
         display.live.refresh()
     shown = console.file.getvalue()
     assert all(words in shown for words in ("25%  2.0 h left", "0%  10 min left", "[red]typed[/red]"))
-
-
-def test_a_supervised_command_and_its_children_end_when_their_owner_is_killed():
-    command = ["sh", "-c", "sleep 600 & echo started; wait"]
-    script = f"from layoutloop.flows import supervisor; supervisor.start({command}).wait()"
-    with psutil.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as owner:
-        assert owner.stdout.readline() == b"started\n"
-        assert len(owner.children(recursive=True)) == 3
-        owner.kill()
-        assert owner.stdout.read() == b""  # ends once the last of them has let go of the pipe
-
-
-def test_a_supervised_command_gives_its_own_status():
-    with supervisor.start(["sh", "-c", "exit 7"]) as process:
-        assert process.wait() == 7
 
 
 def test_a_server_that_keeps_failing_is_asked_ever_more_rarely_until_it_is_back(monkeypatch):

@@ -1,0 +1,102 @@
+"""A process that imports the libraries once, and forks for each stage. As a script, it is that process.
+
+Importing them takes longer than most of a small run's stages do.
+"""
+
+import gc
+import json
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import IO
+
+from layoutloop.flows.repro import Order, fork, supervise
+from layoutloop.store.graph import dvc_environment
+
+_DVC = ("dvc.repo", "dvc.cli.parser", "dvc.repo.index", "dvc.cachemgr", "dvc.data_cloud", "scmrepo.git.backend.pygit2")
+_MODELS = (
+    "layoutloop.alignment.training",
+    "layoutloop.alignment.diffusion",
+    "layoutloop.generator.training",
+    "layoutloop.evaluator.training",
+    "layoutloop.vlm.backbone",
+    "transformers:AutoModelForImageTextToText",
+    "transformers:AutoProcessor",
+    "dvclive",
+)
+_VALIDATING = {"validate", "labels", "reasoning"}
+
+
+def modules_for(stages: Collection[str], *, with_models: bool) -> list[str]:
+    """What these stages of ours will import."""
+    if sys.platform != "linux":  # macOS's own libraries do not survive a fork
+        return []
+    modules = [*_DVC, *(f"layoutloop.tasks.{stage}" for stage in stages)]
+    modules += ["layoutloop.datasets.validation"] if _VALIDATING & set(stages) else []
+    return ["torch", *modules, *_MODELS] if with_models else modules
+
+
+class WarmProcess:
+    """It and its stages end with this process, even if this process is killed."""
+
+    def __init__(self, workspace: Path, modules: list[str]) -> None:
+        self._orders, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", __name__, *modules],
+                cwd=workspace,
+                env=dvc_environment() | {"PYTHONUNBUFFERED": "1"},
+                stdin=theirs,
+                start_new_session=True,
+            )
+
+    def start(self, order: Order) -> tuple[IO[str], IO[str]]:
+        """Returns the stage's lifeline, closing which stops it, and its output."""
+        (their_lifeline, lifeline), (output, their_output) = os.pipe(), os.pipe()
+        ours = os.fdopen(lifeline, "w"), os.fdopen(output, errors="replace")
+        print(json.dumps(asdict(order)), file=ours[0], flush=True)
+        try:
+            socket.send_fds(self._orders, [b"."], [their_lifeline, their_output])
+        finally:
+            os.close(their_lifeline)
+            os.close(their_output)
+        return ours
+
+    def close(self) -> None:
+        """Returns once its stages have ended."""
+        self._orders.close()
+        self._process.wait()
+
+
+def _import(modules: list[str]) -> None:
+    gc.disable()
+    for module in modules:
+        with suppress(Exception):  # the stage that needs it then says what is wrong
+            imported = resolve_name(module)
+            if module == "torch" and imported.cuda.is_available():  # CUDA is started now, and no fork could use it
+                others = [name for name in modules if name not in ("torch", *_MODELS)]
+                os.execv(sys.executable, [*sys.orig_argv[:3], *others])
+    gc.freeze()
+    gc.enable()
+
+
+def main() -> None:
+    _import(sys.argv[1:])
+    orders, started = socket.socket(fileno=0), []
+    while descriptors := socket.recv_fds(orders, 1, 2)[1]:
+        started.append(fork(supervise, *descriptors))
+        for descriptor in descriptors:
+            os.close(descriptor)
+    for process in started:
+        process.join()
+    os._exit(0)  # taking the libraries down would take a second
+
+
+if __name__ == "__main__":
+    main()
