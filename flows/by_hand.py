@@ -1,20 +1,19 @@
-"""Enters runs that were started by hand in Prefect's history."""
+"""A run that `layoutloop run` starts, as opposed to one of a schedule or a worker."""
 
-import logging
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
 import httpx
 from prefect import get_client
 from prefect.client.schemas import FlowRun
-from prefect.client.schemas.actions import ArtifactCreate, LogCreate
 from prefect.exceptions import Pause
 from prefect.flow_engine import run_flow
-from prefect.states import Cancelled, Failed, Pending, Scheduled, State
+from prefect.states import Cancelled, Pending, State
 
 from layoutloop.flows.artifacts import name_of
-from layoutloop.flows.pipeline import pipeline
-from layoutloop.flows.refusals import take_refusals
+from layoutloop.flows.pipeline import CANCELLED, pipeline
+from layoutloop.flows.records import await_tasks, close_run
 
 _UNNAMED = "started by hand"  # until the flow has read the params
 _DESCRIPTION = "Runs that were started with `layoutloop run`. Nothing serves this deployment: start each run that way."
@@ -36,28 +35,8 @@ def execute_run(run: FlowRun) -> State[Any]:
     try:
         return cast(State[Any], run_flow(pipeline, run, return_type="state"))
     except Pause:  # Prefect's Resume would wait for a worker for ever
-        state: State[Any] = Cancelled(message="paused; run again to go on from here")
+        await_tasks(run.id, lambda tasks: all(task.end_time or not task.start_time for task in tasks))
         with get_client(sync_client=True) as client:
-            client.set_flow_run_state(run.id, state, force=True)
+            client.set_flow_run_state(run.id, state := Cancelled(message=CANCELLED), force=True)
+            close_run(client, run.id, datetime.now(UTC))
         return state
-
-
-def record_refusals(workspace: Path) -> None:
-    with get_client(sync_client=True) as client:
-        for refusal in take_refusals(workspace):
-            params, parameters = refusal.params, {"workspace": str(workspace)}
-            # The server dates every state itself. Only a scheduled time can lie in the past.
-            run = client.create_flow_run(
-                pipeline, params.name, parameters, state=Scheduled(scheduled_time=refusal.time)
-            )
-            client.set_flow_run_state(run.id, Failed(message=refusal.message), force=True)
-            lines = [*((logging.INFO, line) for line in params.lines()), (logging.ERROR, refusal.message)]
-            client.create_logs(
-                LogCreate(
-                    name="prefect.flow_runs", level=level, message=line, timestamp=refusal.time, flow_run_id=run.id
-                )
-                for level, line in lines
-            )
-            client.create_artifact(
-                ArtifactCreate(type="markdown", description="params", data=params.markdown(), flow_run_id=run.id)
-            )

@@ -13,8 +13,11 @@ from prefect.states import Cancelled, Completed, Failed, State
 from layoutloop.errors import MESSAGE_PREFIX, UserError
 from layoutloop.flows.artifacts import publish_summary, publish_text
 from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay
-from layoutloop.flows.records import if_the_server_answers
-from layoutloop.flows.run_params import next_run
+from layoutloop.flows.records import FLOW, await_tasks, if_the_server_answers
+from layoutloop.flows.run_params import RunParams, next_run
+from layoutloop.flows.unrecorded import start_heartbeat
+from layoutloop.store.atomic import write_text
+from dataclasses import dataclass
 from layoutloop.flows.stages import RAN, WAITING, StageCrashed, Stages
 from layoutloop.flows.summary import closing_lines, experiment_in
 from layoutloop.label_commands.snapshot import merged_journal, take_in_picks
@@ -37,10 +40,22 @@ from layoutloop.tasks.stage import require_upgraded
 
 _CANCEL_CHECK_SECONDS = 3
 
-# Of this process's runs. Prefect hands one back only if its server is there to take it.
-outcomes: list[State[Any]] = []
-# What the command has just asked DVC. As a parameter of the flow it would be stored and shown.
-known_changes: dict[Path, dict[str, list[str]]] = {}
+CANCELLED = "cancelled; `layoutloop run` goes on from here"
+
+
+@dataclass
+class Command:
+    """Passes between `layoutloop run` and its flow. As the flow's parameters, these would be stored and shown.
+
+    Prefect hands the `outcome` back only if its server is there to take it.
+    """
+
+    stale: dict[str, list[str]] | None = None
+    link: str | None = None
+    outcome: State[Any] | None = None
+
+
+command = Command()
 
 
 def _run_stages(workspace: Path, graph: Graph, forced: set[str]) -> State[Any]:
@@ -52,11 +67,10 @@ def _run_stages(workspace: Path, graph: Graph, forced: set[str]) -> State[Any]:
         if stale:
             set_aside_strays(workspace)
         with closing(stages := Stages(workspace, graph, stale, forced, display)):
-            stages.submit()
-            is_cancelled = _await_end(stages)
+            is_cancelled = _run_to_the_end(stages)
         wait(list(stages.futures.values()))
     if is_cancelled:
-        return Cancelled(message="cancelled; run again to go on from here")
+        return Cancelled(message=CANCELLED)
     states = {stage: future.state for stage, future in stages.futures.items()}
     if stages.failures:
         message = str(states[stages.failures[0]].message)
@@ -70,9 +84,13 @@ def _run_stages(workspace: Path, graph: Graph, forced: set[str]) -> State[Any]:
     return Completed(message="\n".join(lines))
 
 
-def _await_end(stages: Stages) -> bool:
+def _run_to_the_end(stages: Stages) -> bool:
     """Returns whether the run was cancelled first, in Prefect or by Ctrl-C."""
     try:
+        stages.submit()
+        if command.link:  # a run's page that once found no task says so until it is reloaded
+            if_the_server_answers(await_tasks)(flow_run.id, lambda tasks: len(tasks) == len(stages.graph))
+            stages.display.console.out(f"watch it at {command.link}", highlight=False)
         while wait(list(stages.futures.values()), _CANCEL_CHECK_SECONDS).not_done:
             if _is_cancelled():
                 return True
@@ -83,7 +101,7 @@ def _await_end(stages: Stages) -> bool:
 
 def _changes_to_run_on(workspace: Path) -> dict[str, list[str]]:
     """After `git pull` a pointer may name newer data than is here, and DVC would point it back at the old."""
-    if not (found := known_changes.pop(workspace, None)):
+    if not (found := command.stale):
         take_in_picks(workspace)
         found = changes(workspace)
     if str(paths.LABEL_POINTER) in found:
@@ -101,16 +119,16 @@ def _is_cancelled() -> bool:
     """A run that no worker started has nobody else to hear of a cancel."""
     with get_client(sync_client=True) as client:
         state = client.read_flow_run(flow_run.id).state
-    return state is not None and (state.is_cancelling() or state.is_cancelled())
+    return state is not None and (state.is_cancelling() or state.is_cancelled() or state.is_paused())
 
 
-@flow(name="layoutloop")
+@flow(name=FLOW)
 def pipeline(workspace: Path, target: str | None = None, force: bool = False) -> State[Any]:
     """Runs what is stale in the workspace: all of it, or the `target` stage and what it needs.
 
     With `force`, the target runs even if it is up to date.
     """
-    outcomes.append(state := _run(workspace, target, force))
+    command.outcome = state = _run(workspace, target, force)
     for line in str(state.message).splitlines():
         level = logging.WARNING if line.startswith(WARNING_PREFIX) else logging.INFO
         get_run_logger().log(logging.ERROR if state.is_failed() else level, "%s", line)
@@ -123,33 +141,31 @@ def _rename(name: str) -> None:
         client.set_flow_run_name(flow_run.id, name)
 
 
-def _introduce(workspace: Path, *, is_refused: bool = False) -> str:
-    """Shows the run's params, and names it after those that changed. Returns that name."""
-    params = next_run(workspace, is_refused=is_refused)
+def _introduce(workspace: Path) -> RunParams:
+    """Shows the run's params, and names it after those that changed."""
+    params = next_run(workspace)
     _rename(params.name)
     for line in params.lines():
         get_run_logger().info("%s", line)
     publish_text(workspace, "params", params.markdown())
-    return params.name
+    return params
 
 
 def _run(workspace: Path, target: str | None, force: bool) -> State[Any]:
     try:
         with only_run_in(workspace), chdir(workspace):
-            try:
-                require_upgraded(workspace)
-                check_params()
-            except UserError:
-                _introduce(workspace, is_refused=True)
-                raise
-            name = _introduce(workspace)
+            start_heartbeat(workspace, str(flow_run.id))
+            params = _introduce(workspace)
+            require_upgraded(workspace)
+            check_params()
             graph = read_graph(workspace, target)
             forced = named_by(target, graph) if force and target else set()
             if frozen := [stage for stage in forced if stage_entry(workspace, stage).get("frozen")]:
                 raise UserError(f"{frozen[0]} is frozen; to rerun it, first remove its `frozen:` from dvc.yaml")
             state = _run_stages(workspace, graph, forced)
             if experiment := experiment_in(str(state.message).splitlines()):
-                _rename(f"{name} ({experiment})")
+                _rename(f"{params.name} ({experiment})")
+                write_text(workspace / paths.RUN_NUMBERS / str(params.number), experiment)
             return state
     except Busy as error:
         _rename("skipped: the workspace is busy")

@@ -1,42 +1,94 @@
 """Keeps Prefect's record of the runs true while its server answers, and lets a run go on while it does not."""
 
+import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from functools import wraps
+from pathlib import Path
 from time import monotonic
 from typing import ParamSpec, TypeVar
 from uuid import UUID
 
-from prefect import get_client, get_run_logger
-from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect import Flow, get_client, get_run_logger
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas import TaskRun
+from prefect.client.schemas.actions import ArtifactCreate, LogCreate
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events.worker import EventsWorker
+from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed, Failed, Scheduled
+
+from layoutloop.flows.unrecorded import ended_runs, heartbeat_of, take_refusals
+
+FLOW, NOT_REACHED = "layoutloop", "NotReached"
 
 _PATIENCE = 30  # seconds
 
 
-def await_tasks(flow_run: UUID) -> None:
+def _tasks_of(client: SyncPrefectClient, run: UUID) -> list[TaskRun]:
+    return client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run]}))
+
+
+def await_tasks(run: UUID, condition: Callable[[list[TaskRun]], bool]) -> None:
     """Tasks report through events, which the server stores a moment later."""
+    deadline = monotonic() + _PATIENCE
+    with get_client(sync_client=True) as client:
+        while not condition(_tasks_of(client, run)) and monotonic() < deadline:
+            time.sleep(0.3)
+
+
+def await_delivery(run: UUID) -> None:
+    """Before the server may end."""
     APILogWorker.drain_all(timeout=_PATIENCE)
     EventsWorker.drain_all(timeout=_PATIENCE)
-    deadline, ours, seen = time.monotonic() + _PATIENCE, FlowRunFilter(id={"any_": [flow_run]}), -1
-    with get_client(sync_client=True) as client:
-        while time.monotonic() < deadline:
-            tasks = client.read_task_runs(flow_run_filter=ours)
-            if len(tasks) == seen and all(task.state and task.state.is_final() for task in tasks):
-                return
-            seen = len(tasks)
-            time.sleep(1.5)
+    await_tasks(run, lambda tasks: all(task.end_time for task in tasks))
 
 
-def mark_dead_runs(flow: str) -> None:
-    """Only on the workspace's own server, and while holding the workspace, so that none of them can be alive."""
-    unfinished = FlowRunFilter(state={"type": {"any_": ["RUNNING", "CANCELLING"]}})
+def _log(client: SyncPrefectClient, run: UUID, moment: datetime, level: int, lines: list[str]) -> None:
+    client.create_logs(
+        LogCreate(name="prefect.flow_runs", level=level, message=line, timestamp=moment, flow_run_id=run)
+        for line in lines
+    )
+
+
+def catch_up(workspace: Path) -> dict[UUID, datetime]:
+    """Records what runs could not record themselves. Returns the runs and tasks that crashed, and when."""
+    crashed = {}
     with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_filter=FlowFilter(name={"any_": [flow]}), flow_run_filter=unfinished):
-            client.set_flow_run_state(run.id, Crashed(message="its process was killed"), force=True)
+        for moment, message, params in take_refusals(workspace):
+            # The server dates every state itself. Only a scheduled time can lie in the past.
+            flow, state = Flow(lambda: None, FLOW), Scheduled(scheduled_time=moment)
+            run = client.create_flow_run(flow, params.name, {"workspace": str(workspace)}, state=state).id
+            client.set_flow_run_state(run, Failed(message=message), force=True)
+            _log(client, run, moment, logging.INFO, params.lines())
+            _log(client, run, moment, logging.ERROR, [message])
+            artifact = ArtifactCreate(type="markdown", description="params", data=params.markdown(), flow_run_id=run)
+            client.create_artifact(artifact)
+        for run, moment in ended_runs(workspace).items():
+            with suppress(ObjectNotFound):  # it is another server's, or was deleted
+                crashed |= dict.fromkeys(close_run(client, run, moment), moment)
+            heartbeat_of(workspace, run).unlink(missing_ok=True)
+    return crashed
+
+
+def close_run(client: SyncPrefectClient, run: UUID, moment: datetime) -> list[UUID]:
+    """Gives a last state to whatever lacks one, of a run that is over. Returns what was running."""
+    state, tasks = client.read_flow_run(run).state, [task for task in _tasks_of(client, run) if not task.end_time]
+    running = [task for task in tasks if task.start_time]
+    for task in tasks:
+        ending = Crashed(message="the run was killed") if task.start_time else Cancelled(name=NOT_REACHED)
+        client.set_task_run_state(task.id, ending, force=True)
+    if state and state.is_final():
+        return [task.id for task in running]
+    during = f" during {' and '.join(sorted(task.name for task in running))}" if running else ""
+    message = f"killed{during}, at {moment.astimezone():%Y-%m-%d %H:%M:%S %Z}; `layoutloop run` goes on from there"
+    client.set_flow_run_state(run, Crashed(message=message), force=True)
+    _log(client, run, moment, logging.ERROR, [message])
+    return [run, *(task.id for task in running)]
 
 
 Arguments = ParamSpec("Arguments")

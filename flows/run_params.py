@@ -1,4 +1,4 @@
-"""A run's number, its params, and how they differ from those of the run before."""
+"""A run's number, its params, and how they differ from those of the last finished run."""
 
 import json
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _NAMED_CHANGES, _NAME_LENGTH = 2, 80
 
 @dataclass(frozen=True)
 class RunParams:
-    """Values are JSON, by their dotted keys. `earlier` is empty if no run's params are on record."""
+    """Values are JSON, by their dotted keys. `earlier` is empty until a run has finished."""
 
     number: int
     values: dict[str, str]
@@ -51,7 +51,7 @@ class RunParams:
 
     def markdown(self) -> str:
         changed = [{"param": key, "last run": before, "this run": now} for key, (before, now) in self.changes.items()]
-        parts = ["## Changes since the last run\n", as_table(changed) if changed else as_text(self._without_changes)]
+        parts = ["## Changes since the last finished run\n", as_table(changed) if changed else as_text(self._without_changes)]
         if self.values:
             rows = [{"param": key, "value": value} for key, value in self.values.items()]
             parts += ["\n## All params\n", as_table(rows)]
@@ -66,12 +66,23 @@ def _flattened(section: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{key}", json.dumps(value, ensure_ascii=False, default=str)
 
 
-def next_run(workspace: Path, *, is_refused: bool = False) -> RunParams:
-    """Call it while holding the workspace. Later runs are not compared with a refused one, which made nothing."""
-    file, values = workspace / paths.LAST_RUN, {}
-    last: dict[str, Any] = read_json(file) if file.exists() else {"number": 0, "params": {}}
+def _values(workspace: Path) -> dict[str, str]:
     with suppress(UserError):
-        values = dict(_flattened(read_params(workspace / paths.PARAMS)))
-    run = RunParams(last["number"] + 1, values, last["params"])
-    write_json(file, {"number": run.number, "params": run.earlier if is_refused else run.values})
-    return run
+        return dict(_flattened(read_params(workspace / paths.PARAMS)))
+    return {}
+
+
+def _last(workspace: Path) -> dict[str, Any]:
+    return read_json(file) if (file := workspace / paths.LAST_RUN).exists() else {"number": 0, "params": {}}
+
+
+def next_run(workspace: Path) -> RunParams:
+    """Call it while holding the workspace."""
+    last = _last(workspace)
+    write_json(workspace / paths.LAST_RUN, last | {"number": last["number"] + 1})
+    return RunParams(last["number"] + 1, _values(workspace), last["params"])
+
+
+def note_finished(workspace: Path) -> None:
+    """Later runs are compared with the params as they are now, as their reports are with this one's."""
+    write_json(workspace / paths.LAST_RUN, _last(workspace) | {"params": _values(workspace)})

@@ -30,7 +30,10 @@ def teams_server() -> str | None:
 def prefect_server(workspace: Path) -> Iterator[ServerState | None]:
     """Yields nothing for the team's. Enter it before Prefect is imported, which reads its settings then."""
     if url := teams_server():
+        from layoutloop.flows.records import catch_up
+
         _require_answer(url)
+        catch_up(workspace)  # the workspace's own server does so by itself
         yield None
     else:
         with own_server(workspace) as state:

@@ -28,7 +28,7 @@ def _locked(file: Path, mode: int) -> IO[str]:
     return held
 
 
-def _is_locked_against(file: Path, mode: int) -> bool:
+def is_locked_against(file: Path, mode: int = fcntl.LOCK_SH) -> bool:
     try:
         _locked(file, mode | fcntl.LOCK_NB).close()
     except BlockingIOError:
@@ -55,13 +55,13 @@ class ServerState:
         return _locked(self.home / "clients.lock", fcntl.LOCK_SH)
 
     def is_running(self) -> bool:
-        return _is_locked_against(self.home / "server.lock", fcntl.LOCK_SH)
+        return is_locked_against(self.home / "server.lock")
 
     def is_needed(self) -> bool:
         with suppress(FileNotFoundError):
             if time.time() - self._visit.stat().st_mtime < 60 * IDLE_MINUTES:
                 return True
-        return _is_locked_against(self.home / "clients.lock", fcntl.LOCK_EX)
+        return is_locked_against(self.home / "clients.lock", fcntl.LOCK_EX)
 
     def was_visited(self) -> bool:
         return self._visit.exists()

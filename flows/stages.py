@@ -19,6 +19,7 @@ from prefect.states import Cancelled, Completed, Failed, State
 from layoutloop.errors import RESULT_MARK, Outcome
 from layoutloop.flows.artifacts import LiveProgress, publish_outputs
 from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay, progress_in
+from layoutloop.flows.records import NOT_REACHED
 from layoutloop.flows.repro import Order
 from layoutloop.flows.resources import Claim, Resources
 from layoutloop.flows.warm import WarmProcess, modules_for
@@ -30,7 +31,7 @@ from layoutloop.tasks.due_stages import due_stages
 from layoutloop.tasks.machine import visible_gpus
 from layoutloop.tasks.stage import DEVICE_PREFIX
 
-RAN, UP_TO_DATE, WAITING, NOT_REACHED = "Ran", "UpToDate", "WaitingForLabels", "NotReached"
+RAN, UP_TO_DATE, WAITING = "Ran", "UpToDate", "WaitingForLabels"
 
 _WORDS = {RAN: "ran", UP_TO_DATE: "up to date", WAITING: "waits for labels", NOT_REACHED: "not reached"}
 _RETRY_SECONDS = [2.0, 10.0]

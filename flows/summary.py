@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from layoutloop.flows.run_params import note_finished
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.params.data import SourcesParams
 from layoutloop.report.figures import headlines, read_reports
@@ -59,6 +60,7 @@ def closing_lines(workspace: Path, graph: Graph, stale: Collection[str] | None =
     still_due = [f"next: `layoutloop run`, for what is stale: {', '.join(stale)}"] * bool(stale)
     if stale and ("report" not in graph or "check" in stale):
         return still_due
+    note_finished(workspace)
     link_cards(workspace, MODEL_FOLDERS)
     note_outdated_models(workspace)
     reports = read_reports(workspace / paths.REPORTS)

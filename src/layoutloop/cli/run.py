@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NoReturn, TextIO
 
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
-from layoutloop.flows.refusals import keep_refusal
+from layoutloop.flows.unrecorded import heartbeat_of, keep_refusal
 from layoutloop.flows.server import link_to, own_server, prefect_server, teams_server
 from layoutloop.flows.server_state import IDLE_MINUTES, ServerState
 from layoutloop.flows.summary import closing_lines
 from layoutloop.label_commands.snapshot import take_in_picks
+from layoutloop.processes import collect_rarely
 from layoutloop.store.graph import Busy, changes, only_run_in, read_graph, require_workspace
 from layoutloop.tasks.check import check_params
 from layoutloop.tasks.stage import require_upgraded
@@ -36,6 +37,7 @@ def run_pipeline(workspace: Path, target: str | None, force: bool) -> None:
     monitor = f"`layoutloop monitor{option}`"
     # The terminal has a progress display; Prefect's own lines go to its server.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    collect_rarely()
     require_upgraded(workspace)
     with only_run_in(workspace):
         os.chdir(workspace)
@@ -59,11 +61,9 @@ def _record_refusal(workspace: Path, error: UserError) -> None:
     """Trouble with the record must not hide the mistake. What no server takes now, the next one does."""
     with suppress(Exception):
         keep_refusal(workspace, error)
-        if teams_server() or ServerState(workspace).is_running():
+        if teams_server():
             with prefect_server(workspace):
-                from layoutloop.flows.by_hand import record_refusals
-
-                record_refusals(workspace)
+                pass
 
 
 def _how_to_open(page: str, server: ServerState | None, monitor: str) -> str:
@@ -80,26 +80,22 @@ def _run_flow(workspace: Path, target: str | None, force: bool, stale: dict[str,
     with prefect_server(workspace) as server:
         from prefect.utilities.urls import url_for
 
-        from layoutloop.flows.by_hand import create_run, execute_run, record_refusals
-        from layoutloop.flows.pipeline import known_changes, outcomes, pipeline
-        from layoutloop.flows.records import await_tasks, mark_dead_runs
+        from layoutloop.flows.by_hand import create_run, execute_run
+        from layoutloop.flows.pipeline import command
+        from layoutloop.flows.records import await_delivery
 
-        if server:
-            mark_dead_runs(pipeline.name)
-        record_refusals(workspace)
-        known_changes[workspace] = stale
-        flow_run = create_run(workspace, target, force)
-        page = str(url_for(flow_run))
-        print(f"watch it at {link_to(page, server, sys.stderr)}", file=sys.stderr)
+        page = str(url_for(flow_run := create_run(workspace, target, force)))
+        command.stale, command.link = stale, link_to(page, server, sys.stderr)
         try:
             state = execute_run(flow_run)
             if server:
-                await_tasks(flow_run.id)
+                await_delivery(flow_run.id)
+            heartbeat_of(workspace, flow_run.id).unlink(missing_ok=True)
             last_word = _how_to_open(page, server, monitor)
         except Exception as error:
-            if not outcomes:
+            if not command.outcome:
                 raise
-            state, is_recorded = outcomes[-1], False
+            state, is_recorded = command.outcome, False
             lost = f"lost the Prefect server ({type(error).__name__}), so its record of this run is incomplete"
             last_word = f"warning: {lost}"
     message = str(state.message)
@@ -119,12 +115,9 @@ def _run_flow(workspace: Path, target: str | None, force: bool, stale: dict[str,
     sys.exit(status)
 
 
-def _announce_runs(workspace: Path, server: ServerState | None, stream: TextIO) -> None:
+def _announce_runs(server: ServerState | None, stream: TextIO) -> None:
     from prefect.settings import get_current_settings
 
-    from layoutloop.flows.by_hand import record_refusals
-
-    record_refusals(workspace)
     link = link_to(f"{get_current_settings().ui_url}/runs", server, stream)
     print(f"the workspace's runs are at {link} until Ctrl-C", file=stream, flush=True)
 
@@ -135,7 +128,7 @@ def serve_pipeline(workspace: Path, target: str | None, minutes: float) -> None:
         from layoutloop.flows.deployments import serve
         from layoutloop.flows.pipeline import pipeline
 
-        _announce_runs(workspace, server, sys.stderr)
+        _announce_runs(server, sys.stderr)
         serve(pipeline, workspace, minutes, target=target)
 
 
@@ -144,7 +137,7 @@ def serve_annotation(workspace: Path, minutes: float) -> None:
         from layoutloop.flows.annotation import annotation
         from layoutloop.flows.deployments import serve
 
-        _announce_runs(workspace, server, sys.stderr)
+        _announce_runs(server, sys.stderr)
         serve(annotation, workspace, minutes)
 
 
@@ -165,7 +158,7 @@ def show_runs(workspace: Path, port: int | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), own_server(workspace, port) as server:
         try:
-            _announce_runs(workspace, server, sys.stdout)
+            _announce_runs(server, sys.stdout)
             while True:
                 signal.pause()
         finally:
