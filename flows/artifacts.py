@@ -3,7 +3,9 @@
 import hashlib
 import math
 import re
+import threading
 import time
+from itertools import takewhile
 from pathlib import Path
 from typing import cast
 from uuid import UUID
@@ -16,17 +18,19 @@ from prefect.artifacts import (
 )
 from prefect.client.schemas.actions import ArtifactUpdate
 
-from layoutloop.flows.loss_curve import loss_curve_uri
 from layoutloop.flows.progress import WARNING_PREFIX, Progress
 from layoutloop.flows.records import if_the_server_answers
-from layoutloop.report.figures import TABLES, provenance
+from layoutloop.report.figures import TABLES, Rows, provenance
 from layoutloop.report.markdown import as_table, as_text
 from layoutloop.report.pages import picture_uri
+from layoutloop.report.plots import plot_uri
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
 from layoutloop.store.graph import outputs_of, stage_entry
 
 _UPDATE_SECONDS = 5
+_MOST_FIGURES = 4  # in a row of a table. Prefect lets a wider one run over its side panel
+_DRAWING = threading.Lock()  # matplotlib draws one figure at a time
 
 
 def name_of(workspace: Path) -> str:
@@ -38,6 +42,14 @@ def name_of(workspace: Path) -> str:
 def _as_picture(uri: str) -> str:
     """In Markdown, since an image artifact's page prints the whole URI across its other text."""
     return f"![]({uri})"
+
+
+def _as_narrow_tables(rows: Rows) -> str:
+    """Each repeats the columns that name a row."""
+    names = list(takewhile(lambda key: isinstance(rows[0][key], str), rows[0]))
+    figures = list(rows[0])[len(names) :]
+    parts = [figures[start : start + _MOST_FIGURES] for start in range(0, len(figures) or 1, _MOST_FIGURES)]
+    return "\n".join(as_table([{key: row.get(key) for key in names + part} for row in rows]) for part in parts)
 
 
 class LiveProgress:
@@ -69,7 +81,9 @@ class LiveProgress:
         update_progress_artifact(self.bar, 100 * progress.share)
         if progress.loss is None:
             return
-        picture = _as_picture(loss_curve_uri(self.losses, progress.total))
+        caption = f"Loss {progress.loss:.4f} at step {progress.done} of {progress.total}. Lower is better."
+        with _DRAWING:
+            picture = f"{caption}\n\n{_as_picture(plot_uri({'loss': self.losses}, 'step', 'loss'))}"
         if self.curve is None:
             self.curve = cast(UUID, create_markdown_artifact(picture, description=f"{self.stage} loss"))
         else:
@@ -99,4 +113,4 @@ def publish_outputs(workspace: Path, stage: str, *, with_sheets: bool) -> None:
             report = read_json(workspace / path)
             if rows := TABLES[path.stem](report):
                 origin = "" if path.stem in ("data", "rubric") else provenance(report)
-                publish_text(workspace, path.stem, f"{as_table(rows)}\n{as_text(origin)}")
+                publish_text(workspace, path.stem, f"{_as_narrow_tables(rows)}\n{as_text(origin)}")

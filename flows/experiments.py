@@ -75,7 +75,7 @@ def _kept_in(name: str) -> Path:
     """An experiment has no version, so what it keeps is of its very code."""
     one = _EXPERIMENTS[name]
     stage, params = all_stages()[one.stage], values_at(read_params(paths.PARAMS), one.params)
-    settings = repr((stage.settings(), params, code_digest(one.module.__name__)))
+    settings = repr((stage.settings(), params, code_digest()))
     return paths.KEPT_VARIANTS / name / digest_of([*one.artifacts, *map(Path, stage.inputs)], settings)
 
 
@@ -110,7 +110,7 @@ def run_experiment(name: str) -> str:
     kept = {(variant, seed): folder / f"{variant}, seed {seed}.json" for seed in seeds for variant in variants}
     due = [run for run, path in kept.items() if not path.exists()]
     log.info("%d of %d runs are kept from before", len(kept) - len(due), len(kept))
-    on_gpu = runtime.device == "auto" and torch.cuda.is_available()
+    on_gpu = runtime.device != "cpu" and torch.cuda.is_available()
     is_shared = DistributedParams.load().processes > 1
     workers = 1 if on_gpu or is_shared else max(usable_cores() // runtime.threads, 1)
     # Only a process's end surely frees its GPU's memory.

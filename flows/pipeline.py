@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import chdir, closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,12 @@ from layoutloop.flows.artifacts import publish_summary, publish_text
 from layoutloop.flows.progress import WARNING_PREFIX, ProgressDisplay
 from layoutloop.flows.records import FLOW, await_tasks, if_the_server_answers
 from layoutloop.flows.run_params import RunParams, next_run
-from layoutloop.flows.unrecorded import start_heartbeat
-from layoutloop.store.atomic import write_text
-from dataclasses import dataclass
 from layoutloop.flows.stages import RAN, WAITING, StageCrashed, Stages
 from layoutloop.flows.summary import closing_lines, experiment_in
+from layoutloop.flows.unrecorded import start_heartbeat
 from layoutloop.label_commands.snapshot import merged_journal, take_in_picks
 from layoutloop.store import paths
+from layoutloop.store.atomic import write_text
 from layoutloop.store.graph import (
     Busy,
     Graph,

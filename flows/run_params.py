@@ -51,7 +51,10 @@ class RunParams:
 
     def markdown(self) -> str:
         changed = [{"param": key, "last run": before, "this run": now} for key, (before, now) in self.changes.items()]
-        parts = ["## Changes since the last finished run\n", as_table(changed) if changed else as_text(self._without_changes)]
+        parts = [
+            "## Changes since the last run\n",
+            as_table(changed) if changed else as_text(self._without_changes),
+        ]
         if self.values:
             rows = [{"param": key, "value": value} for key, value in self.values.items()]
             parts += ["\n## All params\n", as_table(rows)]

@@ -18,6 +18,8 @@ from layoutloop.flows.server_state import is_locked_against
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 
+_HEARTBEATS = paths.LOCAL_STATE / "heartbeats"
+
 
 def keep_refusal(workspace: Path, error: UserError) -> None:
     """For a run that a mistake stopped before any stage, so that the error need not wait for a server."""
@@ -54,10 +56,10 @@ def start_heartbeat(workspace: Path, run: str) -> None:
 
 
 def heartbeat_of(workspace: Path, run: UUID | str) -> Path:
-    return workspace / paths.HEARTBEATS / f"{run}.lock"
+    return workspace / _HEARTBEATS / f"{run}.lock"
 
 
 def ended_runs(workspace: Path) -> dict[UUID, datetime]:
     """Those whose process is gone, each with its last sign of life."""
-    files = [file for file in (workspace / paths.HEARTBEATS).glob("*.lock") if not is_locked_against(file)]
+    files = [file for file in (workspace / _HEARTBEATS).glob("*.lock") if not is_locked_against(file)]
     return {UUID(file.stem): datetime.fromtimestamp(file.stat().st_mtime, UTC) for file in files}

@@ -17,9 +17,13 @@ from pkgutil import resolve_name
 from typing import IO
 
 from layoutloop.flows.repro import Order, fork, supervise
+from layoutloop.processes import collect_rarely
 from layoutloop.store.graph import dvc_environment
 
-_DVC = ("dvc.repo", "dvc.cli.parser", "dvc.repo.index", "dvc.cachemgr", "dvc.data_cloud", "scmrepo.git.backend.pygit2")
+_DVC = (
+    *("dvc.cli.parser", "dvc.repo.index", "dvc.repo.experiments", "dvc.cachemgr", "dvc.data_cloud", "dvc.parsing"),
+    *("dvc.dependency", "dvc.scm", "dvc.stage.loader", "dulwich.porcelain", "scmrepo.git.backend.pygit2"),
+)
 _MODELS = (
     "layoutloop.alignment.training",
     "layoutloop.alignment.diffusion",
@@ -84,6 +88,7 @@ def _import(modules: list[str]) -> None:
                 os.execv(sys.executable, [*sys.orig_argv[:3], *others])
     gc.freeze()
     gc.enable()
+    collect_rarely()
 
 
 def main() -> None:

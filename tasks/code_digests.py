@@ -1,6 +1,7 @@
 """Which code made an output. No stage reruns for it: it only lets `status` tell someone who is editing a stage."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -11,30 +12,15 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 
 _PACKAGE = Path(layoutloop.__file__).parent
-_IMPORT = re.compile(r"^ *from layoutloop([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
-_COMMENT_OR_BLANK = re.compile(r"^ *(#.*)?(\n|\Z)", re.MULTILINE)
+_COMMENT_OR_BLANK = re.compile(rb"^ *(#.*)?(\n|\Z)", re.MULTILINE)
 
 
 @cache
-def _code(name: str) -> str:
-    """Of a module by its name within the package, or nothing if there is no such module."""
-    file = _PACKAGE / f"{name.strip('.').replace('.', '/')}.py"
-    code = _COMMENT_OR_BLANK.sub("", file.read_text(encoding="utf-8")) if file.is_file() else ""
-    templates = sorted(file.parent.glob("templates/*")) if "jinja2" in code else []
-    return code + "".join(path.read_text(encoding="utf-8") for path in templates)
-
-
-@cache
-def code_digest(module: str) -> str:
-    """Of the module and all of ours that it imports, directly or not, without their comment lines."""
-    found: dict[str, str] = {}
-    waiting = [module.removeprefix("layoutloop")]
-    while waiting:
-        if (name := waiting.pop()) not in found and (code := _code(name)):
-            found[name] = code
-            for package, imported in _IMPORT.findall(code):
-                waiting += [package, *(f"{package}.{word}" for word in re.findall(r"\w+", imported))]
-    return hashlib.sha256(repr(sorted(found.items())).encode()).hexdigest()[:24]
+def code_digest() -> str:
+    """Of all the package's modules, without their comment lines."""
+    files = [Path(folder, name) for folder, _, names in os.walk(_PACKAGE, followlinks=True) for name in names]
+    code = (_COMMENT_OR_BLANK.sub(b"", file.read_bytes()) for file in sorted(files) if file.suffix == ".py")
+    return hashlib.sha256(b"".join(code)).hexdigest()[:24]
 
 
 def _size(workspace: Path, outputs: Iterable[Path]) -> str:

@@ -113,7 +113,7 @@ class Stage:
             return
         discard_recorded_trainings(Path())
         note_outdated_models(Path())
-        settings, code = self.settings(*key), code_digest(self.module)
+        settings, code = self.settings(*key), code_digest()
         if self.resources == "model":
             from layoutloop.training.runtime import Runtime
 

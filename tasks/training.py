@@ -122,7 +122,7 @@ class TrainingStage(Stage):
         from layoutloop.training.checkpoints import Checkpoint
 
         seconds = DistributedParams.load().checkpoint_seconds
-        checkpoint = Checkpoint(finished.with_name(f"{fingerprint}.pt"), seconds, code_digest(self.module))
+        checkpoint = Checkpoint(finished.with_name(f"{fingerprint}.pt"), seconds, code_digest())
         examples = paths.EXAMPLES / self.name / digest_of([], fingerprint + checkpoint.code)
         runtime = replace(runtime, checkpoint=checkpoint, examples=examples, curves=CurveParams.load())
         if runtime.rank > 0:
@@ -172,7 +172,7 @@ class TrainingStage(Stage):
             "stage": self.name,
             "version": self.version,
             "layoutloop": version("layoutloop"),
-            "code": code_digest(self.module),
+            "code": code_digest(),
             "libraries": {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
             **entries,
             "params": values_at(read_params(paths.PARAMS), [*self.params, *self.upstream_params]),

@@ -10,7 +10,7 @@ from rich.console import Console
 from layoutloop.flows.progress import Progress, ProgressDisplay, progress_in
 from layoutloop.flows.records import Outage
 from layoutloop.flows.resources import Claim, Resources
-from layoutloop.flows.run_params import next_run
+from layoutloop.flows.run_params import next_run, note_finished
 from layoutloop.tasks.machine import visible_gpus
 
 
@@ -51,17 +51,19 @@ def test_progress_and_loss_are_read_from_a_stages_lines(line, progress):
     assert progress_in(line) == progress
 
 
-def test_a_run_is_named_after_what_changed_since_the_last_one_that_was_not_refused(tmp_path):
-    def name(params, **options):
+def test_a_run_is_named_after_what_changed_since_the_last_finished_one(tmp_path):
+    def name(params):
         (tmp_path / "params.yaml").write_text(params)
-        return next_run(tmp_path, **options).name
+        return next_run(tmp_path).name
 
     assert name("a: {b: 1, c: [x]}") == "#1 first params"
+    note_finished(tmp_path)
     assert name("a: {b: 1, c: [x]}") == "#2 same params"
-    assert name("a: {b: 2, c: [x]", is_refused=True) == "#3 unreadable params"
-    assert name("a: {b: 2, cc: [x]}", is_refused=True) == '#4 a.b=2, a.cc=["x"] and 1 more'
-    assert name("a: {b: 2, c: [x]}") == "#5 a.b=2"
-    assert name("a: {b: 2}") == "#6 a.c=unset"
+    assert name("a: {b: 2, c: [x]") == "#3 unreadable params"
+    assert name("a: {b: 2, cc: [x]}") == '#4 a.b=2, a.cc=["x"] and 1 more'
+    assert [name("a: {b: 2, c: [x]}") for _ in range(2)] == ["#5 a.b=2", "#6 a.b=2"]
+    note_finished(tmp_path)
+    assert name("a: {b: 2}") == "#7 a.c=unset"
 
 
 def test_the_display_shows_progress_and_expects_a_stage_to_take_as_long_as_before(tmp_path):

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NoReturn, TextIO
 
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
-from layoutloop.flows.unrecorded import heartbeat_of, keep_refusal
 from layoutloop.flows.server import link_to, own_server, prefect_server, teams_server
 from layoutloop.flows.server_state import IDLE_MINUTES, ServerState
 from layoutloop.flows.summary import closing_lines
+from layoutloop.flows.unrecorded import heartbeat_of, keep_refusal
 from layoutloop.label_commands.snapshot import take_in_picks
 from layoutloop.processes import collect_rarely
 from layoutloop.store.graph import Busy, changes, only_run_in, read_graph, require_workspace

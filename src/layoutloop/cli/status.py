@@ -1,5 +1,6 @@
 """What `status` and `init` say of the stages."""
 
+import sys
 from pathlib import Path
 
 from layoutloop.errors import UserError
@@ -13,7 +14,6 @@ from layoutloop.tasks.training import TrainingStage
 
 _MOST_CAUSES = 3
 _UP_TO_DATE, _FROZEN = "up to date", "frozen"
-_OTHER_CODE = "; the code has changed since (`layoutloop run {} --force` reruns it)"
 
 
 def _states(workspace: Path) -> dict[str, str]:
@@ -48,7 +48,7 @@ def _has_other_code(workspace: Path, name: str) -> bool:
         made_by = read_manifest(workspace / stage.model).get("training", {}).get("code")
     else:
         made_by = noted_code(workspace, name, stage.output_paths(source))
-    return made_by not in (None, code_digest(stage.module))
+    return made_by not in (None, code_digest())
 
 
 def _lines(states: dict[str, str]) -> list[str]:
@@ -58,9 +58,9 @@ def _lines(states: dict[str, str]) -> list[str]:
 
 def describe_stages(workspace: Path) -> list[str]:
     states = _states(workspace)
-    for stage, state in states.items():
-        if state == _UP_TO_DATE and _has_other_code(workspace, stage):
-            states[stage] += _OTHER_CODE.format(stage)
+    if edited := [name for name in states if states[name] == _UP_TO_DATE and _has_other_code(workspace, name)]:
+        cure = "That reruns nothing; `layoutloop run STAGE --force` reruns one"
+        print(f"note: layoutloop's code has changed since these ran: {', '.join(edited)}. {cure}", file=sys.stderr)
     return _lines(states)
 
 

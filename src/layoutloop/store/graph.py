@@ -12,6 +12,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+import psutil
 from filelock import FileLock, Timeout
 from ruamel.yaml import YAML, YAMLError
 
@@ -25,6 +26,7 @@ Entry = dict[str, Any]
 
 COMMAND = "python -m layoutloop.tasks."
 
+_USERS = Path(".dvc/tmp/rwlock")
 _LOCK_CURE = "delete dvc.lock, or better restore it with `git checkout dvc.lock`; DVC's cache then restores most stages"
 
 
@@ -99,17 +101,24 @@ def ask_dvc(workspace: Path, *arguments: str) -> str:
     require_workspace(workspace)
     command = ["dvc", "--wait-for-lock", *arguments]
     done = subprocess.run(command, cwd=workspace, env=dvc_environment(), capture_output=True, text=True, check=False)
-    if done.returncode and "is busy" in done.stderr:
-        raise Busy(f"a stage is running in {workspace}; try again when it has ended")
     if done.returncode:
-        # DVC rewrites these two in place, so a full disk or a kill can cut them short.
-        cures = {
-            "RWLock-file": "delete .dvc/tmp/rwlock",
-            "dvc.lock'": _LOCK_CURE,
-        }
-        cure = "".join(f"; {words}" for sign, words in cures.items() if sign in done.stderr)
+        _require_idle(workspace)
+        cure = f"; {_LOCK_CURE}" if f"{paths.LOCK}'" in done.stderr else ""
         raise UserError(f"`dvc {' '.join(arguments)}` failed in {workspace}: {done.stderr.strip()}{cure}")
     return done.stdout
+
+
+def _require_idle(workspace: Path) -> None:
+    """DVC lists there which processes use which files. It rewrites that in place, so a kill can cut it short."""
+    try:
+        locks = json.loads((workspace / _USERS).read_bytes())
+    except FileNotFoundError:
+        return
+    except ValueError:
+        raise UserError(f"DVC's list of busy files in {workspace} is cut short; delete {_USERS}") from None
+    users = [*locks.get("write", {}).values(), *(user for users in locks.get("read", {}).values() for user in users)]
+    if any(psutil.pid_exists(user["pid"]) for user in users):
+        raise Busy(f"a stage is running in {workspace}; try again when it has ended")
 
 
 def read_graph(workspace: Path, target: str | None = None) -> Graph:
