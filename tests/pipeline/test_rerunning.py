@@ -28,7 +28,7 @@ def test_a_comment_in_every_source_file_makes_no_stage_stale(workspace, source):
     for path in files:
         path.write_text(f"# A comment.\n{path.read_text('utf-8')}# Another.\n", "utf-8")
     assert "nothing would run again" in run(workspace, "layoutloop", "init", ".").stdout
-    assert other_states(workspace) == {} and ran(workspace) == set()
+    assert not run(workspace, "layoutloop", "status").stderr
 
 
 def test_where_and_how_fast_a_stage_runs_decides_nothing(workspace):
@@ -69,13 +69,15 @@ def test_a_new_param_reruns_nothing_by_itself(workspace, source):
 
 
 @pytest.mark.slow
-def test_status_says_whose_code_was_edited_and_one_command_reruns_it(workspace, source):
-    edit(source / "tasks/evaluate_rubric.py", '"rubric.json", report)', '"rubric.json", report or {})')
+def test_status_says_that_the_code_was_edited_and_one_command_reruns_a_stage(workspace, source):
+    def noted():
+        note = run(workspace, "layoutloop", "status").stderr
+        return set(re.search(r"code has changed since these ran: (.*?)\. ", note)[1].split(", "))
+
     edit(source / "src/layoutloop/fid/training.py", "def train_fid", "UNUSED = 1\ndef train_fid")
-    edited = "up to date; the code has changed since (`layoutloop run {} --force` reruns it)"
-    assert other_states(workspace) == {stage: edited.format(stage) for stage in ("evaluate_rubric", "fid")}
-    assert run(workspace, "layoutloop", "run", "evaluate_rubric", "--force").stdout.startswith("1 of ")
-    assert other_states(workspace).keys() == {"fid"}
+    assert {"audit", "fid"} < (before := noted())
+    assert run(workspace, "layoutloop", "run", "conventions", "--force", cold=True).stdout.startswith("1 of ")
+    assert before - noted() == {"conventions"}
 
 
 def test_the_manuals_new_stage_is_one_module_and_its_params(workspace, source):
