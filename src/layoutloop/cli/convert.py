@@ -7,12 +7,11 @@ import re
 import sys
 from collections import Counter, defaultdict
 from functools import partial, reduce
-from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageChops
+from PIL import ImageChops
 from pydantic import ValidationError
 
 from layoutloop.datasets.cleaning import Cleaned, cleaned
@@ -29,6 +28,7 @@ from layoutloop.layout.pictures import (
     encode_picture,
     open_picture,
     picture_bytes,
+    picture_format,
     picture_size,
 )
 from layoutloop.layout.records import FINISHED
@@ -154,7 +154,7 @@ def _named(pictures: list[Picture], folder: Path | None, counts: Counter[str]) -
 def _save(content: bytes, folder: Path) -> Path:
     """Named by its digest, with a number added if a different file has that name."""
     digest = _digest(content)
-    suffix = str(Image.open(BytesIO(content)).format).lower()
+    suffix = picture_format(content).lower()
     path = folder / f"{digest}.{suffix}"
     numbers = count(2)
     while os.path.lexists(path):

@@ -98,7 +98,8 @@ class Theme:
         """Of the first colour in `holder`, after its transforms."""
         if holder is None or not len(holder):
             return None
-        given, base = holder[0], None
+        given = holder[0]
+        base: Any = None
         kind, name = _name(given), given.get("lastClr") or given.get("val") or ""
         if kind == "schemeClr":
             slots = {_name(slot): slot for slot in self.element.findall(f".//{qn('a:clrScheme')}/*")}
@@ -179,7 +180,7 @@ def _along_gradient(fill: Any, aspect: float) -> NDArray[np.float64]:
     """Where each point of a coarse grid lies between the first stop, at 0, and the last, at 1."""
     x, y = np.meshgrid(*[np.linspace(0, 1, 128)] * 2)
     if (path := fill.find(qn("a:path"))) is None:
-        line = next(fill.iter(qn("a:lin")), {})
+        line: Any = next(fill.iter(qn("a:lin")), {})
         angle = math.radians(int(line.get("ang", 0)) / _DEGREE)
         along = x * math.cos(angle) * (1 if line.get("scaled") in _ON else aspect) + y * math.sin(angle)
         along -= along.min()
