@@ -1,6 +1,8 @@
 """Small records and params for tests."""
 
 import json
+from copy import deepcopy
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,8 +17,13 @@ from layoutloop.scaffold.presets import preset_params
 BLANK = Canvas(width=100, height=100)
 
 
+@cache
+def _preset(name):
+    return YAML(typ="safe").load(preset_params(name))
+
+
 def section(kind, preset="demo", **changes):
-    return kind.from_content({**YAML(typ="safe").load(preset_params(preset))[kind.key], **changes})
+    return kind.from_content({**deepcopy(_preset(preset)[kind.key]), **changes})
 
 
 def schedule(steps, batch_size, optimizer, learning_rate):

@@ -1,5 +1,6 @@
 """A workspace's params.yaml: the template's, comments and all, under a preset's values."""
 
+from functools import cache
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ def editor() -> YAML:
     return yaml
 
 
+@cache
 def preset_params(name: str) -> str:
     overlays = {path.stem: path for path in _OVERLAYS.glob("*.yaml")}
     if name != DEFAULT_PRESET and name not in overlays:
