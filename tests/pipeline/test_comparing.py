@@ -22,6 +22,7 @@ TRAINED = {
 }
 
 
+@pytest.mark.slow
 def test_each_training_has_a_curve_that_dvc_plots(workspace):
     shown = json.loads(run(workspace, "dvc", "plots", "show", "--json").stdout)["data"]
     points = {name.split("/")[2]: plots[0]["content"]["data"]["values"] for name, plots in shown.items()}

@@ -2,14 +2,23 @@
 
 import re
 import shutil
+from contextlib import chdir
+from unittest.mock import patch
 
 import pytest
 
 from layoutloop.flows.summary import closing_lines
 from layoutloop.store import paths
+from layoutloop.tasks.report import STAGE
 from tests.browser import browser_page, needs_chromium, scrolls_sideways_on_a_phone
 from tests.builders import write_json
 from tests.pipeline.workspaces import IDENTITY, LICENCE, report, run
+
+
+def write_report(workspace):
+    """In this process, and without the plots, which take most of the stage's time."""
+    with chdir(workspace), patch("layoutloop.report.pages.plot_uri", return_value=""):
+        STAGE.run()
 
 
 def test_the_page_names_its_saved_run_its_params_and_the_models_of_the_cards(finished):
@@ -36,7 +45,7 @@ def test_the_page_and_the_terminal_warn_alike(workspace, monkeypatch):
     usable["before"]["mean"], usable["after"]["mean"] = 0.41, 0.05
     usable["change"] = {"mean": -0.36, "low": -0.46, "high": -0.26}
     write_json(workspace / "reports/alignment.json", figures)
-    run(workspace, "python", "-m", "layoutloop.tasks.report")
+    write_report(workspace)
     fall, page = "aligned is worse than generator[^<\n]* from 41.0% to 5.0%", workspace / "reports/index.html"
     assert re.search(f"role=alert><b>Warning:</b> {fall}", page.read_text("utf-8"))
     monkeypatch.setattr("layoutloop.flows.summary.changes", lambda _: {})

@@ -11,6 +11,7 @@ from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from tests.builders import write_json
+from tests.pipeline.test_report import write_report
 from tests.pipeline.workspaces import IDENTITY, report, run, set_params, states
 
 
@@ -64,8 +65,11 @@ def test_a_card_gives_what_the_model_was_trained_with_and_not_todays_params(work
     record = read_manifest(workspace / paths.ALIGNED)["training"]
     assert (record["version"], record["libraries"]["torch"]) == (1, version("torch"))
     set_params(workspace, align={"beta": 0.9}, evaluator={"calibration_share": 0.25})
-    run(workspace, "python", "-m", "layoutloop.tasks.report")
+    manifest = workspace / paths.ALIGNED / paths.MANIFEST
+    write_json(manifest, json.loads(manifest.read_text()) | {"data": {"gone": "real"}})
+    write_report(workspace)
     card = (workspace / paths.ALIGNED / "README.md").read_text()
+    assert "| gone | real | not stated |" in card, "a source that only its labels remember"
     assert "beta: 0.5" in card and "calibration_share: 0.1" in card and f"torch {version('torch')}" in card
     assert "beta: 0.9" not in card and "calibration_share: 0.25" not in card
 
@@ -81,6 +85,7 @@ def test_a_runs_last_lines_say_that_a_push_holds_the_sources_pictures(finished):
     assert "`dvc push` sends the pictures and copy of banners, bare, mine, ours, inside the tables" in log
 
 
+@pytest.mark.slow
 def test_a_newer_workspace_or_model_is_refused_by_name_and_left_alone(workspace):
     manifest = workspace / paths.EVALUATOR / "layoutloop.json"
     write_json(manifest, json.loads(manifest.read_text()) | {"format": 99})
@@ -97,13 +102,7 @@ def test_a_newer_workspace_or_model_is_refused_by_name_and_left_alone(workspace)
     assert (workspace / "dvc.yaml").read_text() == graph
 
 
-def test_a_card_names_a_source_that_only_its_labels_remember(workspace):
-    manifest = workspace / paths.ALIGNED / "layoutloop.json"
-    write_json(manifest, json.loads(manifest.read_text()) | {"data": {"gone": "real"}})
-    run(workspace, "python", "-m", "layoutloop.tasks.report")
-    assert "| gone | real | not stated |" in (workspace / paths.ALIGNED / "README.md").read_text()
-
-
+@pytest.mark.slow
 def test_a_folder_gets_its_card_back_only_if_the_card_is_of_its_weights(workspace):
     card = workspace / paths.FID / "README.md"
     run(workspace, "python", "-m", "layoutloop.tasks.fid")

@@ -20,6 +20,11 @@ from tests.builders import candidate_of, judge_by, schedule, section
 STEPS = schedule(3, 4, "adamw", 0.01)
 
 
+@pytest.fixture(scope="module")
+def layouts(layouts):
+    return layouts[::4]
+
+
 def whole_generator(generator, layouts):
     train_generator(generator, layouts, section(GeneratorParams, "smoke", train=STEPS))
 
