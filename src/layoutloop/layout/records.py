@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainSerializer,
@@ -30,7 +31,17 @@ TEXT, UNDERLAY = "text", "underlay"
 FINISHED = "finished"
 
 Role = Literal[
-    "headline", "subline", "body", "price", "button", "small_print", "logo", "picture", "container", "ornament"
+    "headline",
+    "subline",
+    "body",
+    "price",
+    "button",
+    "small_print",
+    "logo",
+    "picture",
+    "photo",
+    "container",
+    "ornament",
 ]
 # In the order in which a poster is read.
 COPY_ROLES: tuple[Role, ...] = ("headline", "subline", "body", "price", "button", "small_print")
@@ -76,6 +87,53 @@ class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, str_max_length=100_000
     )
+
+
+class Outline(Record):
+    """A line along a shape's edge, half inside it and half outside."""
+
+    colour: HexColour
+    width: Annotated[float, Field(ge=0, le=1000)] = 1
+
+
+def _four_sides(given: object) -> object:
+    return (given,) * 4 if isinstance(given, int | float | str) else given
+
+
+class Style(Record):
+    """How an element is drawn. Lengths are in canvas pixels.
+
+    `line_height` is a multiple of `size`, and `tracking` is in ems. Lines break where they are full (`wrap`), so that
+    they are even (`balance`), or only where the text does (`nowrap`). `padding` is left, top, right and bottom.
+    `opacity` is the fill's and the picture's, and never the type's. `crop` is in the picture's pixels. `rotation` is in
+    degrees, clockwise about the box's centre. A higher `layer` lies on top, and within one the later element does.
+    """
+
+    font: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)] | None = None
+    weight: Annotated[int, Field(ge=1, le=1000)] | None = None
+    italic: bool | None = None
+    size: Annotated[float, Field(gt=0, le=10_000)] | None = None
+    colour: HexColour | None = None
+    align: Align | None = None
+    valign: Literal["top", "middle", "bottom"] | None = None
+    line_height: Annotated[float, Field(gt=0, le=100)] | None = None
+    tracking: Annotated[float, Field(ge=-1, le=10)] | None = None
+    uppercase: bool | None = None
+    wrap: Literal["wrap", "balance", "nowrap"] | None = None
+    shape: Literal["rectangle", "ellipse"] | None = None
+    radius: Extent | None = None
+    fill: HexColour | None = None
+    opacity: Annotated[float, Field(ge=0, le=1)] | None = None
+    outline: Outline | None = None
+    padding: Annotated[tuple[float, float, float, float], BeforeValidator(_four_sides)] | None = None
+    fit: Literal["cover", "contain"] | None = None
+    crop: tuple[float, float, Side, Side] | None = None
+    rotation: Annotated[float, Field(ge=-360, le=360)] | None = None
+    layer: Annotated[int, Field(ge=-(10**6), le=10**6)] | None = None
+
+    def over(self, other: "Style | None") -> "Style":
+        """With `other`'s value for each that it lacks."""
+        return (other or self).model_copy(update={key: value for key, value in self if value is not None})
 
 
 class Look(Record):
@@ -133,6 +191,10 @@ class Element(Record):
     text: str | None = None
     image: PictureField | None = None
     optional: bool | None = None
+    # Of a photo, in its picture's pixels.
+    focus: Box | None = None
+    faces: tuple[Box, ...] | None = None
+    style: Style | None = None
 
     @property
     def has_content(self) -> bool:
