@@ -2,11 +2,13 @@
 
 import gc
 import json
+import shutil
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,7 @@ from tqdm import tqdm
 
 from layoutloop.cli.feeds import Feed
 from layoutloop.cli.jobs import Job, Looks, Memo, Output, PosterSize, remarks_on, setup_key
+from layoutloop.cli.workers import worker_count, workers
 from layoutloop.designer.brand import Brand
 from layoutloop.designer.inspection import UNFINISHED, with_ids
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
@@ -26,6 +29,7 @@ from layoutloop.layout.records import Brief, Canvas, Layout
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
+from layoutloop.params.training import RuntimeParams
 from layoutloop.processes import without_collections
 from layoutloop.render.faults import draw_faults
 from layoutloop.store import paths
@@ -33,6 +37,11 @@ from layoutloop.store.safeguards import require_outside_outputs
 
 if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
+
+Ending = Callable[[], None]
+
+# Records that wait for each worker, so that a slow one keeps no other worker idle.
+_AHEAD = 4
 
 
 @dataclass(frozen=True)
@@ -60,29 +69,45 @@ class Records:
     def each(
         self,
         kind: type[Kind],
-        work: Callable[[Kind], None],
+        work: Callable[[Kind], Ending | None],
         on_failure: Callable[[str], None] | None = None,
         fetch: Fetch | None = None,
+        ahead: int = 0,
     ) -> int:
-        """Returns how many failed. `on_failure` gets the id of each, if that is known."""
-        failures = 0
-        for number, (place, record) in enumerate(
-            tqdm(self, total=self.count, disable=self.count < 2, mininterval=1), 1
-        ):
+        """Returns how many failed. `on_failure` gets the id of each, if that is known.
+
+        `work` may return its own ending. Those run in order, once the work on `ahead` more records has begun.
+        """
+
+        def steps(number: int, place: str, record: Any) -> Iterator[bool]:
+            """It stops once after the work's beginning, and then says whether the record failed."""
+            has_begun = False
             try:
                 parsed = record_as(kind, record, place, self.folder, number, fetch)
                 try:
-                    work(parsed)
+                    ending, has_begun = work(parsed), True
+                    yield False
+                    if ending:
+                        ending()
                 except UserError as error:
                     where = f"{place} (id {parsed.id!r}): " if place else ""
                     raise UserError(where + str(error).removeprefix(f"{parsed.id}: ")) from error
             except UserError as error:
+                if not has_begun:
+                    yield False
                 _say([f"{MESSAGE_PREFIX}{error}"])
-                failures += 1
                 name = record.get("id", number) if isinstance(record, dict) else getattr(record, "id", None)
                 if on_failure and name is not None:
                     on_failure(str(name))
-        return failures
+                yield True
+
+        failures, begun = 0, deque[Iterator[bool]]()
+        for number, one in enumerate(tqdm(self, total=self.count, disable=self.count < 2, mininterval=1), 1):
+            begun.append(steps(number, *one))
+            next(begun[-1])
+            if len(begun) > ahead:
+                failures += sum(begun.popleft())
+        return failures + sum(map(sum, begun))
 
     def conclude(self, failures: int) -> None:
         if failures and self.count > 1:
@@ -136,6 +161,15 @@ class Setup:
 
         return loaded
 
+    def workers(self, jobs: int, needs: Sequence[Path]) -> int:
+        """A GPU holds the models once."""
+        models = ModelSet.at(self.workspace)
+        runtime = RuntimeParams.load(models.params)
+        if needs and runtime.device != "cpu" and shutil.which("nvidia-smi"):
+            return 1
+        weights = sum(path.stat().st_size for one in needs for path in models.folder(one).rglob("*"))
+        return worker_count(jobs, runtime.threads, weights)
+
     def files(self) -> set[Path]:
         logos = Brand.load(self.brand).logos if self.brand else ()
         return {one.resolve() for one in logos if isinstance(one, Path)}
@@ -159,54 +193,83 @@ def generate_all(
     if not keep <= (choices["candidates"] or keep) <= MOST_CANDIDATES:
         raise UserError(f"--candidates must be at least --keep, and neither may be over {MOST_CANDIDATES}")
     model = LAYOUT_MODELS[choices["model"]].folder if choices["model"] else paths.DIFFUSION_LORA
-    designer = setup.designer([model] if choices["raw"] else [model, paths.EVALUATOR])
+    needs = [model] if choices["raw"] else [model, paths.EVALUATOR]
+    prepare, modules = partial(setup.designer, needs), ["layoutloop.designer.designer"]
+    prepare()
     wanted: Sequence[PosterSize | None] = sizes or (None,)
     liked = {one.id: one for one in read_layouts(earlier)} if earlier else {}
     is_campaign = (records.is_feed or len(sizes) > 1) and not choices["raw"] and not earlier
     designer_key, skipped = setup_key(setup.workspace, setup.fonts, setup.brand, output.folder), 0
     decided: dict[tuple[float, float], Looks] = {}  # by size
 
-    def work(brief: Brief) -> None:
+    def work(brief: Brief) -> Ending:
         """A size that is refused stops no other."""
-        refusals = dict[str, list[str]]()
+        refusals, endings = dict[PosterSize | None, str](), dict[PosterSize | None, Ending]()
+
+        @contextmanager
+        def noting(size: PosterSize | None) -> Iterator[None]:
+            try:
+                yield
+            except UserError as error:
+                refusals[size] = str(error).removeprefix(f"{brief.id}: ")
+
+        def end() -> None:
+            for size, ending in endings.items():
+                with noting(size):
+                    ending()
+            if refusals:
+                raise UserError(_reasons(refusals, wanted))
+
         if not records.is_feed:
             decided.clear()
         for size in wanted:
-            try:
-                add(brief, size)
-            except UserError as error:
-                refusals.setdefault(str(error).removeprefix(f"{brief.id}: "), []).append(size.name if size else "")
-        if refusals:
-            raise UserError(
-                "; ".join(
-                    reason if len(names) == len(wanted) else f"at {', '.join(names)}: {reason}"
-                    for reason, names in refusals.items()
-                )
-            )
+            with noting(size):
+                endings[size] = begin(brief, size)
+        return end
 
-    def add(brief: Brief, size: PosterSize | None) -> None:
-        nonlocal skipped
+    def begin(brief: Brief, size: PosterSize | None) -> Ending:
         name = f"{brief.id}-{size.name}" if size and len(sizes) > 1 else str(brief.id)
         if earlier and name not in liked:
             raise UserError(f"{earlier} has no layout with the id {name!r}; give the one to keep that id")
         sides = size.pixels if size else (brief.canvas.width, brief.canvas.height)
         looks = decided.get(sides) or Looks(shared=next((one.shared for one in decided.values()), None))
         job = Job(name, brief, size, dpi, keep, choices, liked.get(name), looks if is_campaign else None, output)
-        if origin := folder.reuse(name, key := job.key(designer_key), output.formats):
-            memo, skipped = Memo(**origin.memo), skipped + 1
-        else:
-            made, memo = job.run(designer())
-            folder.add(made, Origin(record=str(brief.id), key=key, formats=[*output.formats], memo=memo.model_dump()))
-        if memo.looks:
-            decided[sides] = memo.looks
-        _say(memo.remarks)
+        known = folder.unchanged(name, key := job.key(designer_key), output.formats)
+        result = (lambda: start(job)()) if known else start(job)
+        if is_campaign and sides not in decided and (records.is_feed or not decided):  # later jobs follow this one
+            decided[sides] = (Memo(**known.memo) if known else result()[1]).looks or looks
+
+        def end() -> None:
+            nonlocal skipped
+            if origin := folder.reuse(name, key, output.formats):
+                memo, skipped = Memo(**origin.memo), skipped + 1
+            else:
+                made, memo = result()
+                how = Origin(record=str(brief.id), key=key, formats=[*output.formats], memo=memo.model_dump())
+                folder.add(made, how)
+            _say(memo.remarks)
+
+        return end
 
     inputs = records.files() | setup.files() | ({earlier.resolve()} if earlier else set())
-    with OutputFolder(output.folder, inputs, "generate", records.source(output.folder)) as folder:
-        failures = records.each(Brief, work, folder.withdraw, _downloads() if fetch else None)
+    count = setup.workers(records.count * len(wanted), needs)
+    with (
+        workers(count, prepare, modules) as start,
+        OutputFolder(output.folder, inputs, "generate", records.source(output.folder)) as folder,
+    ):
+        ahead = _AHEAD * count if count > 1 else 0
+        failures = records.each(Brief, work, folder.withdraw, _downloads() if fetch else None, ahead)
     if skipped:
         _say([f"{skipped} unchanged since the last run, and not made again"])
     records.conclude(failures)
+
+
+def _reasons(refusals: dict[PosterSize | None, str], wanted: Sequence[PosterSize | None]) -> str:
+    """Each once, with its sizes unless it holds for all."""
+    names = dict[str, list[str]]()
+    for size in filter(refusals.__contains__, wanted):
+        names.setdefault(refusals[size], []).append(size.name if size else "")
+    return "; ".join(one if len(own) == len(wanted) else f"at {', '.join(own)}: {one}" for one, own in names.items())
 
 
 def _downloads() -> Fetch:

@@ -118,12 +118,17 @@ class OutputFolder:
             if isinstance(failure, CannotWrite):
                 raise failure
 
-    def reuse(self, name: str, key: str, formats: Sequence[str]) -> Origin | None:
-        """Keeps an earlier run's bundle if it has that key and those formats, and all its files are as they were."""
-        _require_unused([name], self._taken)
+    def unchanged(self, name: str, key: str, formats: Sequence[str]) -> Origin | None:
+        """Of an earlier run's bundle, if it has that key and those formats, and all its files are as they were."""
         entry = self._twin(_slot(name), key)
-        if entry is None or not set(formats) <= set(entry.origin.formats):
+        return entry.origin if entry and set(formats) <= set(entry.origin.formats) else None
+
+    def reuse(self, name: str, key: str, formats: Sequence[str]) -> Origin | None:
+        """Keeps an earlier run's bundle if it is `unchanged`."""
+        _require_unused([name], self._taken)
+        if self.unchanged(name, key, formats) is None:
             return None
+        entry = self._earlier[_slot(name)]
         _require_unused(entry.ids, self._taken)
         with _uninterrupted():
             self._take(self._earlier.pop(_slot(name)).model_copy(update={"source": self._source}))
