@@ -66,6 +66,7 @@ def _training_plots(curves: Mapping[str, Sequence[Point]]) -> dict[str, Plot]:
 
 def _evaluator_plots(evaluator: Report) -> dict[str, Plot]:
     plots: dict[str, Plot] = {}
+    series: dict[str, Sequence[Point]]
     if bins := evaluator["reliability"]:
         series = {
             "ideal": [(0, 0), (1, 1)],
