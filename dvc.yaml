@@ -83,10 +83,13 @@ stages:
       - layoutloop.json:
           - stages.conventions
     outs:
-      - data/conventions.json
-      - data/layering.json
+      - data/conventions.json:
+          persist: true
+      - data/layering.json:
+          persist: true
     metrics:
-      - reports/conventions.json
+      - reports/conventions.json:
+          persist: true
   describe:
     desc: Report the data's counts and distributions, with a sheet of samples.
     cmd: python -m layoutloop.tasks.describe
@@ -102,10 +105,13 @@ stages:
       - layoutloop.json:
           - stages.describe
     outs:
-      - reports/data.html
-      - reports/sheets/data.png
+      - reports/data.html:
+          persist: true
+      - reports/sheets/data.png:
+          persist: true
     metrics:
-      - reports/data.json
+      - reports/data.json:
+          persist: true
   validate:
     desc: Gate the sources and the joined table.
     cmd: python -m layoutloop.tasks.validate
@@ -123,9 +129,11 @@ stages:
       - layoutloop.json:
           - stages.validate
     outs:
-      - data/validated.json
+      - data/validated.json:
+          persist: true
     metrics:
-      - reports/validation.json
+      - reports/validation.json:
+          persist: true
   evaluate_rubric:
     desc: Measure the rubric on held-out layouts and on planted faults.
     cmd: python -m layoutloop.tasks.evaluate_rubric
@@ -139,9 +147,11 @@ stages:
       - layoutloop.json:
           - stages.evaluate_rubric
     outs:
-      - reports/sheets/sources.png
+      - reports/sheets/sources.png:
+          persist: true
     metrics:
-      - reports/rubric.json
+      - reports/rubric.json:
+          persist: true
   generator:
     desc: Train the generator on all four tasks.
     meta:
@@ -160,8 +170,10 @@ stages:
       - layoutloop.json:
           - stages.generator
     outs:
-      - data/models/generator
-      - reports/curves/generator
+      - data/models/generator:
+          persist: true
+      - reports/curves/generator:
+          persist: true
   select_posters:
     desc: Pick the training layouts of the domains that have background pictures.
     cmd: python -m layoutloop.tasks.select_posters
@@ -195,9 +207,11 @@ stages:
       - layoutloop.json:
           - stages.evaluate_generator
     outs:
-      - data/unaligned_layouts
+      - data/unaligned_layouts:
+          persist: true
     metrics:
-      - reports/generator_checks.json
+      - reports/generator_checks.json:
+          persist: true
   diffusion:
     desc: Pre-train the diffusion model.
     meta:
@@ -214,8 +228,10 @@ stages:
       - layoutloop.json:
           - stages.diffusion
     outs:
-      - data/models/diffusion
-      - reports/curves/diffusion
+      - data/models/diffusion:
+          persist: true
+      - reports/curves/diffusion:
+          persist: true
   fid:
     desc: Train the feature network of layout FID.
     meta:
@@ -232,8 +248,10 @@ stages:
       - layoutloop.json:
           - stages.fid
     outs:
-      - data/models/fid
-      - reports/curves/fid
+      - data/models/fid:
+          persist: true
+      - reports/curves/fid:
+          persist: true
   diffusion_lora:
     desc: Fine-tune the diffusion model for relations.
     meta:
@@ -253,8 +271,10 @@ stages:
       - layoutloop.json:
           - stages.diffusion_lora
     outs:
-      - data/models/diffusion_lora
-      - reports/curves/diffusion_lora
+      - data/models/diffusion_lora:
+          persist: true
+      - reports/curves/diffusion_lora:
+          persist: true
   evaluate_diffusion:
     desc: Measure the diffusion model's raw and repaired samples.
     meta:
@@ -274,9 +294,11 @@ stages:
       - layoutloop.json:
           - stages.evaluate_diffusion
     outs:
-      - reports/sheets/diffusion.png
+      - reports/sheets/diffusion.png:
+          persist: true
     metrics:
-      - reports/diffusion.json
+      - reports/diffusion.json:
+          persist: true
   sample:
     desc: Draw and render candidates for labelling.
     meta:
@@ -300,7 +322,8 @@ stages:
       - layoutloop.json:
           - stages.sample
     outs:
-      - data/candidates
+      - data/candidates:
+          persist: true
   rule_labels:
     desc: Annotate, inspect and audit the candidates by rule.
     cmd: python -m layoutloop.tasks.rule_labels
@@ -315,8 +338,10 @@ stages:
       - layoutloop.json:
           - stages.rule_labels
     outs:
-      - data/rule_labels
-      - data/rule_audits.json
+      - data/rule_labels:
+          persist: true
+      - data/rule_audits.json:
+          persist: true
   audit:
     desc: Report every batch's audits, and the quality of people's labelling.
     cmd: python -m layoutloop.tasks.audit
@@ -328,10 +353,13 @@ stages:
       - layoutloop.json:
           - stages.audit
     outs:
-      - reports/annotation.html
+      - reports/annotation.html:
+          persist: true
     metrics:
-      - reports/audit.json
-      - reports/annotation.json
+      - reports/audit.json:
+          persist: true
+      - reports/annotation.json:
+          persist: true
   labels:
     desc: Gather the chosen labels, and open once they are valid and enough in every task and class.
     cmd: python -m layoutloop.tasks.labels
@@ -349,9 +377,11 @@ stages:
       - layoutloop.json:
           - stages.labels
     outs:
-      - data/accepted_labels
+      - data/accepted_labels:
+          persist: true
     metrics:
-      - reports/labels.json
+      - reports/labels.json:
+          persist: true
   reasoning:
     desc: Write the reasoning for the training labels.
     cmd: python -m layoutloop.tasks.reasoning
@@ -365,9 +395,11 @@ stages:
       - layoutloop.json:
           - stages.reasoning
     outs:
-      - data/reasoning
+      - data/reasoning:
+          persist: true
     metrics:
-      - reports/reasoning.json
+      - reports/reasoning.json:
+          persist: true
   evaluator:
     desc: Train the evaluator from the generator's weights.
     meta:
@@ -387,8 +419,10 @@ stages:
       - layoutloop.json:
           - stages.evaluator
     outs:
-      - data/models/evaluator
-      - reports/curves/evaluator
+      - data/models/evaluator:
+          persist: true
+      - reports/curves/evaluator:
+          persist: true
   align:
     desc: Align the generator to the evaluator with DMPO.
     meta:
@@ -409,8 +443,10 @@ stages:
       - layoutloop.json:
           - stages.align
     outs:
-      - data/models/aligned
-      - reports/curves/align
+      - data/models/aligned:
+          persist: true
+      - reports/curves/align:
+          persist: true
   align_diffusion:
     desc: Align the diffusion model to the evaluator.
     meta:
@@ -440,8 +476,10 @@ stages:
       - layoutloop.json:
           - stages.align_diffusion
     outs:
-      - data/models/diffusion_aligned
-      - reports/curves/align_diffusion
+      - data/models/diffusion_aligned:
+          persist: true
+      - reports/curves/align_diffusion:
+          persist: true
   evaluate_evaluator:
     desc: Measure the evaluator on a balanced test set.
     meta:
@@ -459,10 +497,13 @@ stages:
       - layoutloop.json:
           - stages.evaluate_evaluator
     outs:
-      - reports/sheets/evaluator.png
-      - reports/sheets/mistakes.png
+      - reports/sheets/evaluator.png:
+          persist: true
+      - reports/sheets/mistakes.png:
+          persist: true
     metrics:
-      - reports/evaluator.json
+      - reports/evaluator.json:
+          persist: true
   distil_diffusion:
     desc: Distil the aligned diffusion model to a few steps, if distil_diffusion.timesteps has any.
     meta:
@@ -487,8 +528,10 @@ stages:
       - layoutloop.json:
           - stages.distil_diffusion
     outs:
-      - data/models/diffusion_distilled
-      - reports/curves/distil_diffusion
+      - data/models/diffusion_distilled:
+          persist: true
+      - reports/curves/distil_diffusion:
+          persist: true
   evaluate_alignment:
     desc: Compare both models before and after alignment.
     meta:
@@ -512,10 +555,13 @@ stages:
       - layoutloop.json:
           - stages.evaluate_alignment
     outs:
-      - reports/sheets/alignment.png
+      - reports/sheets/alignment.png:
+          persist: true
     metrics:
-      - reports/alignment.json
-      - reports/generator.json
+      - reports/alignment.json:
+          persist: true
+      - reports/generator.json:
+          persist: true
   evaluate_distillation:
     desc: Compare the distilled diffusion model with its teacher.
     meta:
@@ -538,7 +584,8 @@ stages:
       - layoutloop.json:
           - stages.evaluate_distillation
     metrics:
-      - reports/distillation.json
+      - reports/distillation.json:
+          persist: true
   report:
     desc: Write the run's page and each model's card.
     cmd: python -m layoutloop.tasks.report

@@ -5,7 +5,7 @@
 runtime:
   seed: 0
   threads: 1 # for each stage; `layoutloop run` runs (cores / threads) stages side by side
-  device: auto # auto takes a GPU if there is one; cpu
+  device: auto # auto takes a GPU if torch can use one; cpu; cuda
   precision: auto # auto takes bf16 where the hardware has it; bf16; fp32
 
 distributed: # every stage that trains, and `sample`; see docs/scaling.md

@@ -32,7 +32,6 @@ from layoutloop.store.graph import (
     read_graph,
     stage_entry,
 )
-from layoutloop.store.safeguards import set_aside_strays
 from layoutloop.tasks.check import check_params
 from layoutloop.tasks.due_stages import due_stages
 from layoutloop.tasks.preflight import check_run
@@ -64,8 +63,6 @@ def _run_stages(workspace: Path, graph: Graph, forced: set[str]) -> State[Any]:
         for warning in check_run(due_stages(graph, stale)):
             get_run_logger().warning("%s", warning)
             display.say("check", warning)
-        if stale:
-            set_aside_strays(workspace)
         with closing(stages := Stages(workspace, graph, stale, forced, display)):
             is_cancelled = _run_to_the_end(stages)
         wait(list(stages.futures.values()))

@@ -1,4 +1,4 @@
-"""Checks all of params.yaml first: DVC clears a stage's outputs before it runs, even if the stage then fails."""
+"""Checks all of params.yaml first: a stage clears its outputs before it runs, even if it then fails."""
 
 import re
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, replacing_folder, write_json
 from layoutloop.store.graph import is_ours, stages_in
 from layoutloop.store.manifest import require_known_workspace, write_gate
-from layoutloop.store.safeguards import require_apart_from_outputs, set_aside_strays
+from layoutloop.store.safeguards import require_apart_from_outputs
 from layoutloop.tasks.preflight import check_from_stage
 from layoutloop.tasks.stage import Stage, all_sections, require_upgraded
 
@@ -145,7 +145,6 @@ def start_snapshot(workspace: Path) -> None:
 def run() -> None:
     require_upgraded(Path.cwd())
     check_params()
-    set_aside_strays(Path())
     # A file for each source, so that the limit of a new source's domain reruns no other source.
     with replacing_folder(paths.ELEMENT_LIMITS, ours="*.json") as folder:
         for name, limits in _element_limits(paths.PARAMS).items():

@@ -22,6 +22,7 @@ from layoutloop.store.finished import discard_recorded_trainings
 from layoutloop.store.graph import COMMAND, Entry, our_stages, require_workspace
 from layoutloop.store.manifest import stage_versions
 from layoutloop.tasks.code_digests import code_digest, note_code
+from layoutloop.tasks.outputs import make_way
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -48,8 +49,8 @@ class Stage:
 
     With `each`, it runs for every entry of that section of params.yaml, whose name `${key}` and `run` then get.
     `resources` asks `layoutloop run` for a GPU for its `model`, one for each `distributed` process, or all cores for a
-    `pool`. DVC clears a stage's outputs before it runs, unless it `persists`; but then DVC never restores an earlier
-    run's from its cache either, so that suits only quick stages.
+    `pool`. A stage clears its outputs before it runs, unless it `persists`; but then an earlier run's are never
+    restored from DVC's cache either, so that suits only quick stages.
     """
 
     name: str
@@ -75,7 +76,7 @@ class Stage:
 
     def entry(self) -> Entry:
         def written(outputs: Sequence[Path]) -> list[Any]:
-            return [{str(path): {"persist": True}} if self.persists else str(path) for path in outputs]
+            return [{str(path): {"persist": True}} for path in outputs]  # see outputs.py
 
         entry = {
             "desc": self.description,
@@ -105,7 +106,8 @@ class Stage:
         collect_rarely()
         with exit_on_user_error():
             require_versions(Path.cwd(), [self])
-            self.execute(*sys.argv[1:])
+            if not make_way(self, *sys.argv[1:]):
+                self.execute(*sys.argv[1:])
 
     def execute(self, *key: str) -> None:
         if int(os.environ.get("RANK", "0")) > 0:  # of several processes, the first alone keeps the workspace's records

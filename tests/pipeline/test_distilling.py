@@ -40,6 +40,8 @@ def test_asking_for_the_model_says_how_to_get_it(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_one_setting_turns_it_on(workspace):
     asking = ["layoutloop", "generate", "--size", "300x250", "--text", "Sale", "--model", "diffusion-distilled"]
+    set_params(workspace, distil_diffusion={"timesteps": []})
+    run_stages(workspace, "distil_diffusion")
     assert "timesteps is empty; set it to [640" in run(workspace, *asking, "--out", "out", expect=2).stderr
     set_params(workspace, distil_diffusion={"timesteps": [500, 50]})
     run_stages(workspace, *STAGES, "report")

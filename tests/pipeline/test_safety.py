@@ -1,5 +1,6 @@
 """No command destroys a user's file. docs/architecture.md lists each place that deletes or replaces one."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,9 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder
 from layoutloop.store.cards import link_card
 from layoutloop.store.graph import outputs_of, stages_in
-from layoutloop.store.safeguards import require_outside_outputs, set_aside_strays
-from layoutloop.tasks.check import check_params
+from layoutloop.store.safeguards import require_apart_from_outputs, require_outside_outputs
+from layoutloop.tasks import rule_labels
+from layoutloop.tasks.outputs import make_way
 from tests.builders import coco, write_json
 from tests.checkout import ROOT
 from tests.pipeline.workspaces import digests, ran, run, set_params
@@ -32,10 +34,15 @@ def file_in(output):
     return output if output.suffix else output / "mine.jpg"
 
 
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    init_workspace(folder := tmp_path_factory.mktemp("started"), "smoke")
+    return folder
+
+
 @pytest.fixture
-def fresh(tmp_path):
-    init_workspace(tmp_path, "smoke")
-    return tmp_path
+def fresh(started, tmp_path):
+    return shutil.copytree(started, tmp_path, dirs_exist_ok=True)
 
 
 def test_init_refuses_a_folder_with_a_file_that_a_run_would_clear(tmp_path):
@@ -78,11 +85,11 @@ def test_a_source_in_or_around_any_output_is_refused(fresh):
     inside = [*OUTPUTS, *OUTSIDE_THE_GRAPH, "linked", "raw/../data/samples/mine", fresh / paths.SAMPLES]
     for places, message in ((inside, "lies in"), ([".", "data", "data/models", fresh.parent], "holds")):
         for path in places:
-            set_params(fresh, sources={"ours": COCO | {"path": str(path)}})
-            with pytest.raises(UserError, match=rf"sources\.ours\.path: .* {message} .*, which a run clears"):
-                check_params(fresh / paths.PARAMS)
+            with pytest.raises(UserError, match=f"ours: .* {message} .*, which a run clears"):
+                require_apart_from_outputs(fresh, Path(path), "ours")
 
 
+@pytest.mark.slow
 def test_dvc_repro_refuses_such_a_source_before_anything_is_cleared(fresh):
     source = write_json(put(fresh / "data/sources/posters/coco.json"), coco())
     set_params(fresh, sources={"ours": COCO | {"path": "data/sources/posters"}})
@@ -91,6 +98,7 @@ def test_dvc_repro_refuses_such_a_source_before_anything_is_cleared(fresh):
         assert list(source.parent.iterdir()) == [source]
 
 
+@pytest.mark.slow
 def test_no_command_writes_where_a_run_clears(fresh):
     brief = write_json(fresh / "brief.json", {"canvas": {"width": 9, "height": 9}})
     for *command, option in (
@@ -119,26 +127,59 @@ def test_a_folder_that_is_written_anew_sets_aside_all_but_its_own_files(tmp_path
     }
 
 
-def test_what_was_added_to_an_output_or_edited_in_it_is_set_aside_before_dvc_clears_it(workspace):
-    before = digests(workspace / "data/models")
-    added = [paths.FID / "notes.txt", paths.CANDIDATES / "picked/a.jpg", paths.GENERATOR / paths.CARD]
-    edited = [paths.REPORTS / "data.html", paths.FID / paths.MANIFEST]
-    (workspace / paths.GENERATOR / paths.CARD).unlink()
-    for path in (*added, *edited):
-        put(workspace / path, str(path))
-    set_params(workspace, design={"candidates": 3})
-    assert ran(workspace) <= {"check", "report"}
+def kept_in(workspace):
     kept = workspace / paths.SET_ASIDE
-    assert {name: (kept / name).read_text() for name in digests(kept)} == {str(p): str(p) for p in (*added, *edited)}
-    assert digests(workspace / "data/models") == before
+    return {name: (kept / name).read_text() for name in digests(kept)}
 
 
-def test_a_file_that_lies_where_a_stage_has_yet_to_write_is_set_aside(fresh):
-    mine = [paths.CANDIDATES / "a.jpg", paths.REPORTS / "data.html"]
+@pytest.mark.slow
+def test_what_was_added_to_an_output_or_edited_in_it_is_set_aside_and_nothing_is_trained_for_it(workspace):
+    before = digests(workspace / "data/models")
+    added = [paths.FID / "notes.txt", paths.FID / paths.CARD, paths.CANDIDATES / "picked/a.jpg", paths.CARDS / "a.md"]
+    edited = [paths.REPORTS / "data.html", paths.FID / paths.MANIFEST]
+    (workspace / paths.FID / paths.CARD).unlink()
+    mine = {str(path): put(workspace / path, str(path)).read_text() for path in (*added, *edited)}
+    copy = shutil.copy(workspace / paths.GENERATOR / "config.json", workspace / paths.GENERATOR / "backup.json")
+    mine[str(copy.relative_to(workspace))] = copy.read_text()  # DVC's cache has this one's content
+    assert ran(workspace) == {"report"}
+    assert kept_in(workspace) == mine and digests(workspace / "data/models") == before
+    assert (workspace / paths.GENERATOR / paths.CARD).is_symlink()
+
+
+@pytest.mark.slow
+def test_an_undone_change_restores_the_earlier_result_and_a_forced_stage_runs(workspace):
+    only, before = ("--single-item", "rule_labels"), digests(workspace / paths.RULE_LABELS)
+    params = (workspace / paths.PARAMS).read_bytes()
+    set_params(workspace, workflow={"batch_size": 150})
+    put(workspace / paths.RULE_LABELS / "first.txt")
+    assert ran(workspace, *only) == {"rule_labels"} and digests(workspace / paths.RULE_LABELS) != before
+    (workspace / paths.PARAMS).write_bytes(params)
+    assert ran(workspace, *only) == set() and digests(workspace / paths.RULE_LABELS) == before
+    assert ran(workspace, "--force", *only) == {"rule_labels"}
+    put(workspace / paths.RULE_LABELS / "second.txt")
+    assert ran(workspace, "--force", *only, cold=True) == {"rule_labels"}
+    assert kept_in(workspace) == {f"{paths.RULE_LABELS}/{name}.txt": "mine" for name in ("first", "second")}
+
+
+@pytest.mark.slow
+def test_deleted_reports_come_back_and_nothing_is_trained_for_them(workspace):
+    shutil.rmtree(workspace / paths.REPORTS)
+    assert ran(workspace, "fid") == {"split"} and (workspace / paths.CURVES / "fid/metrics.json").exists()
+
+
+def test_dvc_clears_no_output():
+    stages = stages_in(ROOT / paths.GRAPH).values()
+    listed = [out for entry in stages for out in (*entry.get("outs", ()), *entry.get("metrics", ()))]
+    assert len(listed) >= len(OUTPUTS) and all(list(out.values()) == [{"persist": True}] for out in listed)
+
+
+def test_a_file_that_lies_where_a_stage_has_yet_to_write_is_set_aside(fresh, monkeypatch):
+    mine = [paths.RULE_LABELS / "a.jpg", paths.RULE_AUDITS]
     for path in mine:
         put(fresh / path)
-    set_aside_strays(fresh)
-    assert set(digests(fresh / paths.SET_ASIDE)) == set(map(str, mine))
+    monkeypatch.setenv("DVC_STAGE", "rule_labels")
+    assert not make_way(rule_labels.STAGE)
+    assert kept_in(fresh) == dict.fromkeys(map(str, mine), "mine")
 
 
 def test_a_models_own_readme_and_a_file_among_the_labels_are_set_aside(fresh):

@@ -108,7 +108,9 @@ def digests(folder):
 
 
 def ran(folder, *arguments, **variables):
-    return set(re.findall("Running stage '(.+)'", run(folder, "dvc", "repro", *arguments, **variables).stdout))
+    """Without the stages whose outputs were restored from the cache."""
+    done = run(folder, "dvc", "repro", *arguments, **variables)
+    return {*re.findall("Running stage '(.+)'", done.stdout)} - {*re.findall("(.+) is restored from", done.stderr)}
 
 
 def states(folder, **variables):

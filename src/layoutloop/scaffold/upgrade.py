@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from ruamel.yaml import CommentedMap
+from ruamel.yaml import YAML, CommentedMap
 
 from layoutloop.model_sets import TEMPLATE
 from layoutloop.models import MODEL_FOLDERS
@@ -23,9 +23,10 @@ from layoutloop.scaffold.pipeline import HEADING
 from layoutloop.scaffold.presets import editor, overlay
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
-from layoutloop.store.graph import Entry, ask_dvc, changes, is_ours, our_stages, stages_in
+from layoutloop.store.graph import Entry, ask_dvc, dvc_cache, is_ours, stages_in
 from layoutloop.store.manifest import stage_versions, write_gate, write_manifest
 from layoutloop.tasks import conventions, select_posters
+from layoutloop.tasks.outputs import remember
 from layoutloop.tasks.stage import Stage, all_sections, all_stages, has_unversioned_lock, values_at
 
 # With `/data/*`, DVC takes the folder itself for ignored, and then neither pushes nor keeps the labels.
@@ -160,13 +161,11 @@ def _replace_ignored(workspace: Path, rules: Mapping[str, str | None]) -> None:
         write_text(ignored.resolve(), "".join(f"{line}\n" for line in kept if line is not None))
 
 
-def refill_run_cache(workspace: Path) -> None:
-    """DVC knows its earlier runs by their old dependencies. Without this, undoing a change would retrain a model."""
-    # DVC reports no change of a frozen stage, which may yet lack a new input or be of an earlier version.
-    frozen = {name for name, entry in stages_in(workspace / paths.GRAPH).items() if entry.get("frozen")}
-    current = our_stages(workspace / paths.LOCK).keys() - changes(workspace).keys() - frozen
-    if cached := [name for name, stage in all_stages().items() if name in current and not stage.persists]:
-        ask_dvc(workspace, "commit", "--force", "--no-relink", *cached)
+def adopt_run_cache(workspace: Path) -> None:
+    """Up to 0.2.0, DVC itself noted each result. Without these, undoing an earlier change would retrain a model."""
+    if (workspace / paths.LOCK).exists() and not (workspace / paths.RESULTS).exists():
+        runs = sorted(dvc_cache(workspace).glob("runs/*/*/[!.]*"), key=lambda path: path.stat().st_mtime)
+        remember(workspace, map(YAML(typ="safe").load, runs))
 
 
 def migrate_first_release(workspace: Path) -> None:

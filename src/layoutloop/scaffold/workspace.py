@@ -17,10 +17,10 @@ from layoutloop.scaffold.presets import DEFAULT_PRESET, preset_params
 from layoutloop.scaffold.upgrade import (
     IGNORED_DATA,
     add_missing_params,
+    adopt_run_cache,
     is_from_first_release,
     mend_first_release_files,
     migrate_first_release,
-    refill_run_cache,
     update_locked_params,
 )
 from layoutloop.store import paths
@@ -46,8 +46,8 @@ _IGNORED = {
 
 def init_workspace(folder: Path, preset: str | None) -> list[str]:
     """In an existing workspace, data and the params' values stay as they are. Returns the keys that it added."""
-    params, text = folder / paths.PARAMS, preset_params(preset or DEFAULT_PRESET)
     _require_ours(folder)
+    params, text = folder / paths.PARAMS, preset_params(preset or DEFAULT_PRESET)
     require_known_workspace(folder)
     require_free_names(folder / paths.GRAPH)
     if params.exists():
@@ -75,8 +75,7 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
     if must_migrate:
         migrate_first_release(folder)
     write_manifest(folder, stages={name: stage.version for name, stage in all_stages().items()})
-    if must_migrate and (folder / paths.SAMPLES).exists():
-        refill_run_cache(folder)
+    adopt_run_cache(folder)
     if (folder / paths.LOCK).exists():
         link_cards(folder, MODEL_FOLDERS)
     committed_head(folder)

@@ -4,8 +4,10 @@ A card has figures that are measured after the training, so it cannot be part of
 link to it instead, which DVC ignores, and which therefore shows the right card after any checkout.
 """
 
+import filecmp
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from layoutloop.store import paths
@@ -34,3 +36,12 @@ def link_cards(workspace: Path, models: Iterable[Path]) -> None:
             continue
         if not folder.exists() or (card.exists() and digest_of([folder]) in card.read_text(encoding="utf-8")):
             link_card(workspace, model)
+
+
+def drop_spoilt_links(workspace: Path) -> None:
+    """Before DVC starts a stage, it turns each link in its outputs into a copy, and fails on a broken one."""
+    for model in (workspace / paths.GENERATOR.parent).glob("*/"):
+        link, card = model / paths.CARD, workspace / card_of(model)
+        with suppress(FileNotFoundError):
+            if not link.exists() or (not link.is_symlink() and filecmp.cmp(link, card, shallow=False)):
+                link.unlink()

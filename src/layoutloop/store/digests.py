@@ -18,11 +18,17 @@ def digest_of(named: Iterable[Path], opening: str = "") -> str:
     return digest.hexdigest()[:24]
 
 
+def files_in(output: Path) -> list[Path]:
+    """Its files and links, without a desktop's litter and the link to a model's card."""
+    found = (one for one in output.rglob("*") if (one.name != paths.CARD if one.is_symlink() else one.is_file()))
+    return [one for one in found if not paths.is_litter(one.relative_to(output))] if output.is_dir() else [output]
+
+
 def md5_of(path: Path) -> str:
     """As DVC names a file or a folder, in dvc.lock and in its cache."""
     if path.is_file():
         with path.open("rb") as file:
             return hashlib.file_digest(file, "md5").hexdigest()
-    names = sorted(one.relative_to(path).as_posix() for one in path.rglob("*") if one.is_file())
-    listing = [{"md5": md5_of(path / name), "relpath": name} for name in names if not paths.is_litter(Path(name))]
+    names = sorted(one.relative_to(path).as_posix() for one in files_in(path) if one.is_file())
+    listing = [{"md5": md5_of(path / name), "relpath": name} for name in names]
     return hashlib.md5(json.dumps(listing).encode()).hexdigest() + ".dir"

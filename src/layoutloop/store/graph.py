@@ -121,6 +121,10 @@ def _require_idle(workspace: Path) -> None:
         raise Busy(f"a stage is running in {workspace}; try again when it has ended")
 
 
+def dvc_cache(workspace: Path) -> Path:
+    return workspace / ask_dvc(workspace, "cache", "dir").strip()
+
+
 def read_graph(workspace: Path, target: str | None = None) -> Graph:
     """With a `target`, only it and what it needs. A frozen stage needs nothing, as in `dvc repro`."""
     graph: Graph = {}

@@ -10,6 +10,7 @@ MANIFEST = Path("layoutloop.json")  # a model's folder has one too
 LOCAL_STATE = Path(".layoutloop")
 CHECKPOINTS = LOCAL_STATE / "checkpoints"
 EXAMPLES = LOCAL_STATE / "examples"
+RESULTS = LOCAL_STATE / "results"
 CODE_DIGESTS = LOCAL_STATE / "code"
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"
