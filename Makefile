@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
 READY := $(VENV)/.ready
-WORKERS := --numprocesses 2 --dist loadgroup
+# Compiled first, or under PYTHONDONTWRITEBYTECODE each command of a test would compile the source again.
+PYTEST := $(VENV)/bin/python -m compileall -q src/layoutloop tasks flows && \
+	$(VENV)/bin/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
 .PHONY: setup run test test-slow test-all lint
@@ -22,12 +24,13 @@ run: setup
 	$(VENV)/bin/layoutloop run
 
 test: setup
-	$(VENV)/bin/pytest $(WORKERS)
+	$(PYTEST)
 
 test-slow: setup
-	$(VENV)/bin/pytest $(WORKERS) -m slow
+	$(PYTEST) -m slow
 
-test-all: test test-slow
+test-all: setup
+	$(PYTEST) -m ''
 
 lint: setup
 	$(VENV)/bin/ruff check .

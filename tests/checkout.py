@@ -1,5 +1,6 @@
 """The project's source, as it is or as it was at a commit. On PYTHONPATH, a copy stands in for the installed one."""
 
+import compileall
 import shutil
 import subprocess
 import tarfile
@@ -29,6 +30,7 @@ def copy_of_source(folder):
 def source_at(commit, folder):
     with tarfile.open(fileobj=BytesIO(git("archive", commit, *_PACKAGED))) as archive:
         archive.extractall(folder)
+    compileall.compile_dir(folder, quiet=1)  # or PYTHONDONTWRITEBYTECODE would have each command do it
     return folder
 
 

@@ -7,6 +7,11 @@ from layoutloop.params.generator import GeneratorParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
 from tests.builders import section
+from tests.pipeline.workspaces import start_warm_server
+
+# Slow tests that share a server or a module's fixtures, and so a worker.
+TOGETHER = ("studio", "test_operating", "test_own_server", "test_design", "test_last_release")
+LONGEST = ("test_installed", "test_versions", "test_selftest")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -53,11 +58,25 @@ def generator(layouts, runtime):
     return new_generator(layouts, section(GeneratorParams, "smoke"), section(LimitsParams), runtime)
 
 
-@pytest.hookimpl(tryfirst=True)
+def pytest_configure():
+    start_warm_server()  # before the workers start, which then share it
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a server or a module's fixtures stay on one worker. The others go to whichever is free."""
+    """A file's quick tests stay on one worker, with its fixtures. Slow ones go to either, the longest first."""
     for item in items:
-        if item.path.parent.name == "studio":
-            item.add_marker(pytest.mark.xdist_group("studio"))
-        elif item.path.name in ("test_operating.py", "test_own_server.py", "test_design.py"):
-            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+        if together := [name for name in TOGETHER if name in (item.path.parent.name, item.path.stem)]:
+            item.add_marker(pytest.mark.xdist_group(together[0]))
+        elif not item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+    yield
+    # One worker makes the smoke run, while the other takes the tests that need none.
+    waiting = {item.path for item in items if "finished" in item.fixturenames}
+    first = next((item.path for item in items if item.path in waiting), None)
+
+    def turn(item):
+        is_long = item.get_closest_marker("slow") and {item.path.parent.name, item.path.stem} & {*TOGETHER, *LONGEST}
+        return item.path != first, not is_long, item.path in waiting
+
+    items.sort(key=turn)

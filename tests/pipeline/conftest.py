@@ -1,21 +1,27 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from tests.pipeline.workspaces import PROBE, run, smoke_workspace
+from tests.pipeline.workspaces import run, smoke_workspace
 
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory, worker_id):
-    """A smoke run of every stage, shared by all of pytest's workers. Tests only read it."""
+    """A smoke run of every stage, shared by all of pytest's workers. Tests only read it.
+
+    Sessions on the same source share it too, if SMOKE_FOLDER names a folder for it.
+    """
     base = tmp_path_factory.getbasetemp()
-    shared = (base if worker_id == "master" else base.parent) / "smoke"
+    shared = Path(os.environ.get("SMOKE_FOLDER") or (base if worker_id == "master" else base.parent) / "smoke")
     folder, log = shared / "my workspace", shared / "run.log"
     with FileLock(shared / "lock"):
         if not log.exists():
+            assert not folder.exists(), "the smoke run failed in an earlier test"
             smoke_workspace(folder)
-            done = run(folder, "layoutloop", "run", PYTHONPATH=PROBE, PROBE_CONNECTIONS=shared / "connections")
+            done = run(folder, "layoutloop", "run", PROBE_CONNECTIONS=shared / "connections")
             log.write_text(done.stderr + done.stdout)
     return folder
 

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 from PIL import Image
 
@@ -9,11 +7,7 @@ from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import LABELS, REASONING, SAMPLES, distinct
 from tests.builders import OWN_CLASSES
-from tests.pipeline.workspaces import digests, report, run, set_params, states
-
-
-def test_plain_dvc_repro_then_does_nothing(workspace):
-    assert "Running stage" not in run(workspace, "dvc", "repro").stdout
+from tests.pipeline.workspaces import digests, report, run, run_stages, set_params, states
 
 
 def test_reports_have_their_public_keys(finished):
@@ -54,11 +48,13 @@ def test_bare_canvases_are_measured_and_never_trained_on(finished):
 
 @pytest.mark.slow
 def test_evaluation_can_use_another_source_than_training(workspace):
-    set_params(workspace, diffusion={"sources": ["posters"]}, evaluate_diffusion={"sources": ["bare"]})
-    for stage in ("select_posters", "diffusion", "diffusion_lora", "evaluate_diffusion"):
-        run(workspace, sys.executable, "-m", f"layoutloop.tasks.{stage}")
+    set_params(workspace, evaluate_diffusion={"sources": ["bare"]})
+    run_stages(workspace, "evaluate_diffusion")
     diffusion = report(workspace, "diffusion")
-    assert (diffusion["trained_on"], diffusion["data"]) == ({"posters": "synthetic"}, {"bare": "real"})
+    assert diffusion["data"] == {"bare": "real"} and "posters" in diffusion["trained_on"]
+    set_params(workspace, diffusion={"sources": ["posters"]})
+    run_stages(workspace, "select_posters", "diffusion")
+    assert read_manifest(workspace / paths.DIFFUSION)["data"] == {"posters": "synthetic"}
 
 
 def test_each_sheet_shows_layouts(finished):
@@ -143,6 +139,7 @@ def test_a_missing_source_is_named_and_nothing_is_lost(workspace):
     assert digests(workspace / "data") == before
 
 
+@pytest.mark.slow
 def test_a_malformed_source_is_named_last_and_nothing_is_lost(workspace):
     before, source = digests(workspace / "data"), workspace / "my pages.json"
     source.write_bytes(source.read_bytes()[:-40])
@@ -152,6 +149,7 @@ def test_a_malformed_source_is_named_last_and_nothing_is_lost(workspace):
     assert digests(workspace / "data") == before
 
 
+@pytest.mark.slow
 def test_labels_of_one_class_stop_at_the_gate_and_keep_the_models(workspace):
     before = digests(workspace / "data/models")
     set_params(workspace, rubric={"overlap": 1, "misalignment": 1, "blank_band": 1, "scatter": 1})

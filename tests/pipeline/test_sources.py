@@ -21,6 +21,7 @@ from tests.readers.test_parquet import cgl_row, write
 COMMIT = "a1" * 20
 
 
+@pytest.mark.slow
 def test_a_new_source_or_a_changed_picture_reruns_only_its_own_ingestion(workspace):
     """The new one holds no pictures, so the diffusion model and FID's network stay as they are."""
     write_json(workspace / "slides.json", coco(5))
@@ -65,6 +66,7 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_source_on_the_hub_is_fetched_at_its_revision(tmp_path, hub):
     folder = tmp_path / "workspace"
     run(tmp_path, "layoutloop", "init", folder, "--preset", "smoke")
@@ -104,7 +106,7 @@ def test_imported_verdicts_enter_the_journal_train_the_evaluator_and_outlive_the
 
     assert "100 human labels, of which 100 were imported" in run(folder, "layoutloop", "labels", "sync").stdout
     assert "100 human labels, of which 0 were imported" in run(folder, "layoutloop", "labels", "sync").stdout
-    run(folder, "layoutloop", "run", "evaluate_evaluator")
+    run(folder, "dvc", "repro", "evaluate_evaluator")
     manifest = read_manifest(folder / paths.EVALUATOR)
     assert manifest["label_source"] == report(folder, "evaluator")["label_source"] == "human"
     assert "Layout-HF100k" in manifest["label_credits"][0]

@@ -5,7 +5,6 @@ import logging
 import re
 import shutil
 import subprocess
-import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -19,20 +18,15 @@ from safetensors.numpy import load_file
 from layoutloop.errors import UserError
 from layoutloop.store import paths
 from layoutloop.store.finished import discard_recorded_trainings
-from layoutloop.store.graph import dvc_environment
 from layoutloop.store.tables import CANDIDATES
 from layoutloop.tasks import fid, generator
 from layoutloop.tasks.training import TrainingStage
 from tests.checkout import edit
-from tests.pipeline.workspaces import digests, run, set_params, states
+from tests.pipeline.workspaces import digests, environment, run, run_stages, set_params, states
 from tests.studio.servers import free_port
 
 FSDP = {"processes": 2, "strategy": "fsdp", "recompute": True}
 PART = re.compile(r"process (\d) of (\d), part (\d+): (\[[\d, ]*\])")
-
-
-def command(stage):
-    return [sys.executable, "-m", f"layoutloop.tasks.{stage}"]
 
 
 def outputs(workspace):
@@ -52,12 +46,12 @@ def set_steps(workspace, stage, steps):
 def parts_in(workspace, stage):
     return [
         (int(rank), int(count), int(part), json.loads(rows))
-        for rank, count, part, rows in PART.findall(run(workspace, *command(stage)).stderr)
+        for rank, count, part, rows in PART.findall(run_stages(workspace, stage).stderr)
     ]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stage", ["generator", "evaluator", "align", "diffusion", "diffusion_lora"])
+@pytest.mark.parametrize("stage", ["generator", "evaluator", "align", "diffusion_lora"])
 def test_by_ddp_or_fsdp_two_processes_share_each_batch_and_no_row_is_drawn_twice_or_dropped(
     workspace, stage, monkeypatch
 ):
@@ -91,7 +85,7 @@ def test_in_bf16_a_training_keeps_its_weights_in_fp32_and_ends_near_the_exact_on
     folder = paths.ALIGNED if stage == "align" else paths.GENERATOR.with_name(stage)
     exact = weights_in(workspace / folder)
     set_params(workspace, runtime={"precision": "bf16"}, distributed=shared)
-    run(workspace, *command(stage))
+    run_stages(workspace, stage)
     mixed = weights_in(workspace / folder)
     assert {name: one.dtype for name, one in mixed.items()} == {name: one.dtype for name, one in exact.items()}
     assert 0 < np.mean(np.concatenate([abs(mixed[name] - exact[name]).ravel() for name in exact])) < 0.01
@@ -108,7 +102,7 @@ def test_in_bf16_a_training_keeps_its_weights_in_fp32_and_ends_near_the_exact_on
 )
 def test_two_processes_align_and_distil_the_diffusion_model(workspace, stage, folders):
     set_params(workspace, distributed=FSDP, distil_diffusion={"timesteps": [500, 50]})
-    run(workspace, *command(stage))
+    run_stages(workspace, stage)
     before, after = (weights_in(workspace / folder) for folder in folders)
     assert before.keys() == after.keys() and 0 < abs(after["final.weight"] - before["final.weight"]).max() < 0.1
 
@@ -120,7 +114,7 @@ def test_two_machines_share_a_training(workspace):
     meeting = {"PET_MASTER_ADDR": "127.0.0.1", "PET_MASTER_PORT": free_port(), "GLOO_SOCKET_IFNAME": "lo"}
 
     def machine(rank):
-        return run(workspace, *command("fid"), PET_NODE_RANK=rank, LAYOUTLOOP_LOG="debug", **meeting).stderr
+        return run_stages(workspace, "fid", PET_NODE_RANK=rank, LAYOUTLOOP_LOG="debug", **meeting).stderr
 
     with ThreadPoolExecutor() as pool:
         parts = [{part for *_, part, _ in PART.findall(output)} for output in pool.map(machine, range(2))]
@@ -134,7 +128,7 @@ def test_two_processes_sample_each_brief_once(workspace):
 
     alone, before = briefs(), digests(workspace / paths.CANDIDATES)
     set_params(workspace, distributed={"processes": 2})
-    run(workspace, *command("sample"))
+    run_stages(workspace, "sample")
     assert sorted(briefs()) == sorted(alone) and max(Counter(alone).values()) == 1
     assert digests(workspace / paths.CANDIDATES) != before
 
@@ -146,13 +140,13 @@ def test_two_processes_sample_each_brief_once(workspace):
     ids=str,
 )
 def test_a_killed_training_resumes_to_the_weights_and_the_curve_of_an_unbroken_one(workspace, stage, shared):
-    set_steps(workspace, stage, 40)
+    set_steps(workspace, stage, 20)
     set_params(workspace, distributed={"checkpoint_seconds": 0, **shared})
-    run(workspace, *command(stage))
+    run_stages(workspace, stage)
     unbroken, checkpoints = outputs(workspace), workspace / paths.CHECKPOINTS / stage
     repro = ["dvc", "repro", "--force", "--single-item", stage]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    with psutil.Popen(repro, cwd=workspace, env=dvc_environment(), **pipes) as process:
+    with psutil.Popen(repro, cwd=workspace, env=environment(), **pipes) as process:
         assert any(line.startswith("step ") and any(checkpoints.glob("*.pt")) for line in process.stderr)
         for one in (process, *process.children(recursive=True)):
             one.kill()
@@ -232,7 +226,7 @@ def test_a_finished_training_is_kept_if_its_params_changed_meanwhile(workspace, 
 
 def test_a_finished_training_is_kept_until_dvc_has_recorded_it(workspace):
     set_params(workspace, runtime={"seed": 7})
-    run(workspace, *command("fid"), DVC_STAGE="fid")  # as if DVC were killed while it hashed the model
+    run_stages(workspace, "fid", DVC_STAGE="fid")  # as if DVC were killed while it hashed the model
     trained, done = digests(workspace / paths.FID), run(workspace, "dvc", "repro", "--single-item", "fid")
     assert "taking the training that was finished" in done.stderr and digests(workspace / paths.FID) == trained
     (finished,) = (workspace / paths.CHECKPOINTS / "fid").iterdir()

@@ -10,7 +10,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-from functools import cache
 from pathlib import Path
 
 from PIL import Image
@@ -27,21 +26,26 @@ IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "Test"), ("EMAIL", "test@example.invalid"))
 }
-_AT_START = dict(os.environ)
 
 
-@cache
-def _warm_server():
-    address = f"{tempfile.mkdtemp()}/warm"
+def _with_probe(variables):
+    return os.pathsep.join(filter(None, [variables.get("PYTHONPATH"), str(PROBE)]))
+
+
+def start_warm_server():
+    """Once for this process and its children, whose short DVC commands it then serves. It imports when first asked."""
+    if warm.ADDRESS in os.environ or sys.platform != "linux":
+        return
+    folder = tempfile.mkdtemp()
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-        listener.bind(address)
+        listener.bind(os.environ.setdefault(warm.ADDRESS, f"{folder}/warm"))
         listener.listen()
         command = [sys.executable, PROBE / "warm.py", str(listener.fileno())]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "pass_fds": [listener.fileno()]}
-        server = subprocess.Popen(command, cwd=PROBE, env=_AT_START, **pipes)
-    atexit.register(shutil.rmtree, Path(address).parent)
+        server = subprocess.Popen(command, cwd=PROBE, **pipes)
+    os.environ["PYTHONPATH"] = _with_probe(os.environ)
+    atexit.register(shutil.rmtree, folder)
     atexit.register(server.communicate)
-    return address
 
 
 def environment(cold=False, **variables):
@@ -50,11 +54,11 @@ def environment(cold=False, **variables):
     Such a fork is no child of what started it, and a signal to its stand-in kills it. A test of signals, of a tree of
     processes or of what a command imports asks for a `cold` start.
     """
+    start_warm_server()
     found = dvc_environment() | {name: str(value) for name, value in variables.items()}
-    if cold or sys.platform != "linux":
-        return found
-    python_path = os.pathsep.join(filter(None, [found.get("PYTHONPATH"), str(PROBE)]))
-    return found | {warm.ADDRESS: _warm_server(), "PYTHONPATH": python_path}
+    if cold:
+        return {name: value for name, value in found.items() if name != warm.ADDRESS}
+    return found | {warm.SERVE_ALL: "1", "PYTHONPATH": _with_probe(found)}
 
 
 def run(folder, *command, expect=0, **variables):

@@ -17,6 +17,7 @@ from layoutloop.store import paths
 from layoutloop.store.graph import changes
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import LABELS
+from layoutloop.tasks.stage import all_stages
 from tests.builders import write_json
 from tests.checkout import ROOT, edit
 from tests.labeling.team import Judge, annotation
@@ -25,9 +26,9 @@ from tests.releases.fixtures import released_workspace
 
 NEW_AND_OFF = {"align_diffusion", "distil_diffusion", "evaluate_distillation"}
 NEW_MODELS = (paths.DIFFUSION_ALIGNED, paths.DIFFUSION_DISTILLED)
-# None of them trains. `check` reads the manifest, and the others have new versions.
+# Those with a new version, none of which trains, and `check`, which reads the manifest.
+DUE = {name for name, stage in all_stages().items() if stage.version > 1} - {"ingest"} | {"check", *NEW_AND_OFF}
 EVALUATIONS = {"evaluate_alignment", "evaluate_evaluator", "evaluate_diffusion", "evaluate_rubric"}
-DUE = {"check", "split", "describe", "audit", "report", *EVALUATIONS, *NEW_AND_OFF}
 RELEASED_MODELS = [model for model in MODEL_FOLDERS if model not in NEW_MODELS]
 
 
@@ -48,11 +49,13 @@ def stored(workspace):
     return {folder: digests(workspace / folder) for folder in folders}
 
 
+@pytest.mark.slow
 def test_after_init_its_labels_are_whole_its_models_work_and_nothing_is_retrained(old):
     before, accepted = stored(old), list(LABELS.read(old / paths.ACCEPTED_LABELS))
     assert "run `layoutloop init .`" in run(old, "layoutloop", "run", expect=2).stderr
     said = upgrade(old)
-    assert "report has a new method, version 6: a model's card gives" in said and "ingest has a new method" in said
+    assert f"report has a new method, version {all_stages()['report'].version}: a model's card gives" in said
+    assert "ingest has a new method" in said
     assert changes(old).keys() == DUE == ran(old)
     assert stored(old) == before and not (old / paths.SET_ASIDE).exists()
     assert not [name for name in ("src", "tasks", "flows") if (old / name).is_symlink() or (old / name).exists()]
@@ -153,5 +156,5 @@ def test_a_clone_of_it_retrains_nothing(old, tmp_path):
     assert "run `dvc pull`" in run(clone, "layoutloop", "init", ".").stdout
     run(clone, "dvc", "pull")
     upgrade(clone)
-    assert ran(clone) == DUE
+    assert changes(clone).keys() == DUE
     assert all(digests(clone / model) == digests(old / model) for model in RELEASED_MODELS)

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 CONNECTIONS, KILLS = os.environ.get("PROBE_CONNECTIONS"), os.environ.get("PROBE_KILLS")
@@ -23,18 +24,19 @@ def note_connection(event, arguments):
 
 
 def kill_once(event, arguments):
-    """At the worst moment: an output is written, and not yet in its place."""
-    if event == "os.rename" and str(arguments[0]).startswith(("data/", "reports/")):
-        marker = Path(KILLS, "@".join(sys.orig_argv[2:]).removeprefix("layoutloop.tasks."))
-        if not marker.exists():
-            marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+    """At the worst moment: an output is written, and not yet in its place. Each file in KILLS names one output."""
+    if event == "os.rename":
+        for order in Path(KILLS).iterdir():
+            with suppress(FileNotFoundError):  # another process has just carried it out
+                if str(arguments[1]).startswith(order.read_text()):
+                    order.unlink()
+                    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def watch():
     if CONNECTIONS:
         sys.addaudithook(note_connection)
-    if KILLS and "layoutloop.tasks." in "".join(sys.orig_argv[2:3]):
+    if KILLS:
         sys.addaudithook(kill_once)
 
 

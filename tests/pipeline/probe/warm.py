@@ -1,8 +1,8 @@
 """Forks commands from a server that has imported the slow libraries, which are most of a small stage's time.
 
-`hand_over` runs as each Python process of a test starts. If that is a stage, `layoutloop`, `dvc` or torchrun, a fork of
-the server takes its arguments, environment and open files, and the process ends as the fork does. The server never
-imports layoutloop, so each fork reads the source that PYTHONPATH names. Only Linux is supported.
+`hand_over` runs as each Python process of a test starts. If that is a stage, `layoutloop`, `dvc`, torchrun or a pool's
+worker, a fork of the server takes its arguments, environment and open files, and the process ends as the fork does.
+A fork whose PYTHONPATH names another copy of layoutloop imports that one. All this needs Linux.
 """
 
 import json
@@ -10,26 +10,35 @@ import os
 import socket
 import sys
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 
-ADDRESS = "PROBE_WARM"
+# Without SERVE_ALL in the environment, only DVC's commands that run no stage are served.
+ADDRESS, SERVE_ALL = "PROBE_WARM", "PROBE_WARM_ALL"
 
-_DVC = "dvc.cli dvc.cli.parser dvc.repo dvc.repo.index dvc.repo.reproduce dvc.repo.status dvc.scm dvc.parsing"
-_MODELS = """
-    pandas pyarrow.parquet pyarrow.dataset scipy.optimize scipy.stats cv2 matplotlib.figure xgboost dvclive
-    torch torch._dynamo torch.distributed.run accelerate datasets peft transformers.trainer great_expectations
-    trl.trainer.sft_trainer trl.trainer.dpo_trainer
-    transformers.models.llava.modeling_llava transformers.models.llava.processing_llava
+_SERVED = ("layoutloop", "dvc", "torch.distributed.run", "layoutloop.flows.experiments")
+_DVC = """
+    dvc.cli dvc.cli.parser dvc.repo dvc.repo.index dvc.repo.reproduce dvc.repo.status dvc.scm dvc.parsing dvc.cachemgr
+    dvc.data_cloud dvc.lock dvc.api scmrepo.git.backend.pygit2 dulwich.porcelain networkx pydot rich.console
 """
+_OURS = "layoutloop.cli.main layoutloop.cli.status layoutloop.scaffold.workspace"
+_MODELS = """
+    torch._dynamo torch.distributed.run accelerate dvclive xgboost matplotlib.figure great_expectations
+    layoutloop.alignment.training layoutloop.alignment.diffusion layoutloop.generator.training
+    layoutloop.evaluator.training layoutloop.vlm.backbone layoutloop.designer.designer
+"""
+_WITHOUT_MODELS = ("init", "status", "labels", "convert", "metrics", "compare", "run", "--help")
 # Python or a library reads these as it starts, so a process that has other values than the server runs on its own.
 _READ_AT_START = ("HF_", "HOME", "XDG_", "LANG", "LC_", "PYTHONIOENCODING", "PYTHONUTF8", "PYTHONHASHSEED")
 
 
 def _command():
-    """Without the interpreter and its -u. None for a program that is not served."""
-    words = sys.orig_argv[1 + (sys.orig_argv[1:2] == ["-u"]) :] or [""]
+    """Without the interpreter and its flags. None for a program that is not served."""
+    words = list(dropwhile(lambda word: word in ("-u", "-B"), sys.orig_argv[1:])) or [""]
     name = words[1] if words[0] == "-m" else Path(words[0]).name
-    is_served = name in ("layoutloop", "dvc", "torch.distributed.run") or name.startswith("layoutloop.tasks.")
+    if SERVE_ALL not in os.environ:
+        return words if name == "dvc" and "repro" not in words else None
+    is_served = name in _SERVED or name.startswith("layoutloop.tasks.") or words[-1] == "--multiprocessing-fork"
     return words if is_served else None
 
 
@@ -38,7 +47,7 @@ def _setting():
 
 
 def hand_over():
-    if not (command := _command()) or os.isatty(1):
+    if not (command := _command()) or os.isatty(1) or "LAYOUTLOOP_STANDBY" in os.environ:
         return
     files = [int(path.name) for path in Path("/proc/self/fd").iterdir() if path.exists()]
     request = {"command": command, "argv": sys.orig_argv, "files": files, "path": sys.path, "setting": _setting()}
@@ -55,10 +64,43 @@ def hand_over():
     os._exit(status)
 
 
-def serve(listener):
-    """Until its standard input closes."""
+def _import_for(command):
     import gc
     from importlib import import_module
+
+    program, first = (*(Path(word).name for word in command), "")[:2]
+    names = _DVC if "dvc" in (program, first) else _OURS if first in _WITHOUT_MODELS else _OURS + _MODELS
+    gc.disable()
+    for name in names.split():
+        import_module(name)
+    if names != _DVC:
+        import_module("layoutloop.tasks.stage").all_stages()
+    gc.freeze()
+    gc.enable()
+
+
+def _parse_params_once():
+    """DVC parses params.yaml again for each stage, which is most of the time of `dvc status`."""
+    from copy import deepcopy
+    from functools import cache
+
+    if yaml := sys.modules.get("dvc.utils.serialize._yaml"):
+        parse, parsed = yaml.parse_yaml, cache(yaml.parse_yaml)
+        yaml.parse_yaml = lambda text, path, typ="safe": (
+            deepcopy(parsed(text, path)) if typ == "safe" else parse(text, path, typ)
+        )
+
+
+def _forget_other_source():
+    from importlib.machinery import PathFinder
+
+    if "layoutloop" in sys.modules and PathFinder.find_spec("layoutloop").origin != sys.modules["layoutloop"].__file__:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "layoutloop"]:
+            del sys.modules[name]
+
+
+def serve(listener):
+    """Until its standard input closes."""
     from select import select
 
     setting = _setting()
@@ -66,12 +108,7 @@ def serve(listener):
         client, _ = listener.accept()
         message, files, *_ = socket.recv_fds(client, 2**18, 64)
         if message and (request := json.loads(message))["setting"] == setting:
-            gc.disable()
-            is_dvc = "dvc" in (Path(word).name for word in request["command"][:2])
-            for name in (_DVC if is_dvc or request["command"][1:2] == ["init"] else _MODELS).split():
-                import_module(name)
-            gc.freeze()
-            gc.enable()
+            _import_for(request["command"])
             if not os.fork():
                 listener.close()
                 _watch(client, request, files)
@@ -133,15 +170,24 @@ def _run(request, files):
     import runpy
     import threading
     import traceback
+    from types import ModuleType
 
     status = 0
     try:
         _become(request, files)
+        _forget_other_source()
+        _parse_params_once()
         runpy.run_path(str(Path(__file__).with_name("sitecustomize.py")))["watch"]()
         first, *arguments = request["command"]
         if first == "-m":
             sys.argv = arguments
+            if arguments[0].startswith("layoutloop."):  # or runpy warns that it is imported already
+                sys.modules.pop(arguments[0], None)
             runpy.run_module(arguments[0], run_name="__main__", alter_sys=True)
+        elif first == "-c":
+            sys.argv = [first, *arguments[1:]]
+            sys.modules["__main__"] = ModuleType("__main__")
+            exec(arguments[0], vars(sys.modules["__main__"]))
         else:
             sys.argv = request["command"]
             runpy.run_path(first, run_name="__main__")
