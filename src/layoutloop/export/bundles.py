@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster
 from layoutloop.layout.pictures import Picture, encode_picture, picture_format
-from layoutloop.layout.records import Layout, Look
+from layoutloop.layout.records import Layout, Record, is_font_file
 
 # For each format, the module that has a function of that name, and the file's suffix.
 WRITERS = {
@@ -58,10 +58,17 @@ def bundle(
         files[name] = picture
         return name
 
+    def font(name: Any) -> Any:
+        if not isinstance(name, str):
+            return list(map(font, name))
+        return named(Path(name)) if is_font_file(name) else name
+
     def fields(record: Any) -> dict[str, Any]:
         given = {name: value for name, value in record if value is not None}
         pictures = {name: named(given[name]) for name in ("image", "saliency") if name in given}
-        return given | pictures | {name: fields(value) for name, value in given.items() if isinstance(value, Look)}
+        fonts = {name: font(given[name]) for name in ("font", "fallback") if name in given}
+        inner = {name: fields(value) for name, value in given.items() if isinstance(value, Record)}
+        return given | pictures | fonts | inner
 
     ids, lines = [str(layout.id) for layout, _ in options], []
     for layout, poster in options:
@@ -74,6 +81,7 @@ def bundle(
         record["elements"] = list(map(fields, layout.elements))
         record |= {"relations": list(map(fields, layout.relations))} if layout.relations else {}
         record |= {"left_out": layout.left_out} if layout.left_out else {}
+        record |= {"made_by": layout.made_by} if layout.made_by else {}
         lines.append(json.dumps(record, ensure_ascii=False))
     if sheet:
         files[f"{file_stem(sheet)}.png"] = _contact_sheet([poster for _, poster in options if poster])

@@ -12,8 +12,9 @@ from fontTools.ttLib.sfnt import SFNTReader, SFNTWriter
 from fontTools.unicodedata import script
 
 from layoutloop.errors import UserError
+from layoutloop.layout.records import FONT_SUFFIXES
 
-SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
+SUFFIXES = FONT_SUFFIXES
 REGULAR, BOLD = 400, 700
 USUAL_CAP_HEIGHT = 0.7
 # The same letter widths, under the name that every machine with an office program knows.
@@ -33,7 +34,7 @@ _FOLDERS = (
 class Face:
     """`family` and `is_bold` are how an office program asks for it, such as Lato Light, and `typeface` is Lato.
 
-    `weights` is the range of a variable font.
+    `weights` is the range of a variable font. An upright face with a `slant` stands in for an italic one.
     """
 
     family: str
@@ -45,6 +46,7 @@ class Face:
     is_italic: bool
     stretch: float
     weights: tuple[float, float] | None
+    slant: float = 0.0
 
     @cached_property
     def font(self) -> hb.Font:
@@ -52,6 +54,7 @@ class Face:
         font = hb.Font(hb.Face(_blob(self.path), self.index))
         if self.weights:
             font.set_variations({"wght": self.weight})
+        font.synthetic_slant = self.slant
         return font
 
     @cached_property

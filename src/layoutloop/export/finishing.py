@@ -102,11 +102,13 @@ class Finish:
         else:
             behind = np.median(self.under(box), axis=0)
             colour = next((one for one in (accent, ground) if _stands_out(one, behind)), ink)
-        self.layers.append(Panel(name, box, colour, opacity, self._radius(box)))
+        self.layers.append(Panel(name, box, colour, opacity=opacity, radius=self._radius(box)))
 
     def add_card(self, place: int, box: Box, colour: Colour) -> Box:
         """Under a picture that needs its own ground. What is left of the box for the picture."""
-        self.layers.append(Panel(f"card under {layer_names(self.layout)[place]}", box, colour, 1.0, self._radius(box)))
+        self.layers.append(
+            Panel(f"card under {layer_names(self.layout)[place]}", box, colour, radius=self._radius(box))
+        )
         self.cards.append(place)
         inner = to_box(from_boxes(box)[0] + _CARD_PADDING * min(box[2:]) * np.array([1, 1, -1, -1]))
         return _contained(box[2] / box[3], inner) if min(box[2:]) else box
@@ -121,7 +123,7 @@ class Finish:
             # Below the elements' own shapes, so that it hides none of them.
             is_on_shape = intersections(from_boxes([one.block for one in texts.values()]), self._shapes).any()
             at = len(self.layers) if is_on_shape else len(self.layers) - len(self._shapes)
-            self.layers.insert(at, Panel(name, box, self.palette.ground, 1.0, self._radius(box)))
+            self.layers.insert(at, Panel(name, box, self.palette.ground, radius=self._radius(box)))
             self.plates += 1
             ink, grounds = self.palette.ink, {place: self.under(text.block) for place, text in texts.items()}
         for place, text in texts.items():

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from importlib.metadata import distribution
@@ -12,7 +13,7 @@ from pathlib import Path
 from fontTools.unicodedata import script_name
 
 from layoutloop.errors import UserError
-from layoutloop.export.faces import BOLD, REGULAR, SUFFIXES, Face, faces_in, installed_faces
+from layoutloop.export.faces import BOLD, REGULAR, SUFFIXES, TWINS, Face, faces_in, installed_faces
 from layoutloop.export.scripts import (
     COMMON,
     EAST_ASIAN,
@@ -24,12 +25,18 @@ from layoutloop.export.scripts import (
     script_of,
 )
 from layoutloop.export.shaping import Style, shape
-from layoutloop.layout.records import Role
+from layoutloop.layout.records import Role, is_font_file
 
 # A regular and a bold face, which are the same if the family has only one.
 Family = tuple[Face, Face]
 
-_NORMAL_STRETCH = 100
+_NORMAL_STRETCH, _SLANT = 100, 0.25
+# For a font that is not installed: a free one with the same letter widths, which office programs take too.
+_STAND_INS = {name.lower(): twin for twin, name in TWINS.items()} | {
+    **{"helvetica": "Liberation Sans", "times": "Liberation Serif", "courier": "Liberation Mono"},
+    **{"calibri": "Carlito", "cambria": "Caladea", "georgia": "Gelasio", "arial narrow": "Liberation Sans Narrow"},
+}
+_BUILT_IN = "DejaVu Sans"
 _EMOJI_FONTS = ("Noto Color Emoji", "Apple Color Emoji", "Segoe UI Emoji")
 _SYMBOL_FONTS = ("Noto Sans", "Noto Sans Symbols", "Noto Sans Symbols2", "Noto Sans Symbols 2", "Noto Sans Math")
 # By language. Chinese, and text that has only the characters that all three share, is und.
@@ -60,8 +67,15 @@ def _family(name: str, folder: Path = Path()) -> Family | None:
         path = folder / Path(name).expanduser()
         if not (faces := faces_in(path)):
             raise UserError(f"cannot read the font {path}; correct its path, or give a TTF, OTF, WOFF or WOFF2 file")
-        paths = sorted(one for one in path.parent.iterdir() if one.suffix.lower() in SUFFIXES)
-        return _beside(faces[0], [face for one in paths for face in faces_in(one)])
+        return _beside(faces[0], _faces_beside(path))
+    return _installed_family(name)
+
+
+def _faces_beside(path: Path) -> list[Face]:
+    return [face for one in sorted(path.parent.iterdir()) if one.suffix.lower() in SUFFIXES for face in faces_in(one)]
+
+
+def _installed_family(name: str) -> Family | None:
     if not (faces := installed_faces().get(name.lower(), [])):
         return None
 
@@ -70,6 +84,19 @@ def _family(name: str, folder: Path = Path()) -> Family | None:
 
     regular = min(faces, key=oddness)
     return _beside(regular, installed_faces()[regular.typeface.lower()])
+
+
+@lru_cache(maxsize=256)
+def _varied(face: Face, weight: int, is_italic: bool) -> Face:
+    """The nearest of its typeface. Regular and bold are the family's own, as they are in an office program."""
+    wanted = face.weight if weight in (REGULAR, BOLD) else weight
+    if wanted == face.weight and face.is_italic >= is_italic:
+        return face
+    installed = installed_faces().get(face.typeface.lower(), [])
+    siblings = installed if any(one.path == face.path for one in installed) else _faces_beside(face.path)
+    kin = (one.at_weight(wanted) for one in siblings if (one.typeface, one.stretch) == (face.typeface, face.stretch))
+    best = min((face, *kin), key=lambda one: (one.is_italic != (is_italic or face.is_italic), abs(one.weight - wanted)))
+    return replace(best, slant=_SLANT) if is_italic and not best.is_italic and not best.has_colour else best
 
 
 def is_installed(name: str) -> bool:
@@ -93,9 +120,24 @@ class Fonts:
         self._by_role = {role: Fonts(own, folder) for role, own in (by_role or {}).items() if own != names}
         self._listed = [*filter(None, (_family(name, folder) for name in names))]
         self._found: dict[str, Family | None] = {}
+        self._weight, self._is_italic = REGULAR, False
 
     def for_role(self, role: Role) -> "Fonts":
         return self._by_role.get(role, self)
+
+    def family(self, name: str) -> Family | None:
+        """That a style names: a file, one of these fonts, or an installed one."""
+        if is_font_file(name):
+            return _family(name) if faces_in(Path(name).expanduser()) else None
+        listed = (family for fonts in (self, *self._by_role.values()) for family in fonts._listed)
+        own = (one for one in listed if one[0].family.lower() == name.lower())
+        return next(own, None) or _installed_family(name)
+
+    def names_for(self, faces: set[Face]) -> list[str]:
+        """For a style: the first font, and the others that have those faces. One that is not installed is a file."""
+        typefaces = {face.typeface for face in faces}
+        used = [*self._listed[:1], *(one for one in self._listed[1:] if one[0].typeface in typefaces)]
+        return [*dict.fromkeys(map(_name_of, used))] or [_BUILT_IN]
 
     def runs(self, text: str, is_bold: bool, language: str = "und") -> list[tuple[Face, str]]:
         """Each word is in the first face that has it. So is each digit and sign, unless it goes with its word."""
@@ -118,7 +160,7 @@ class Fonts:
         """The first font's family, and the characters of its own scripts that it lacks. Western signs are Latin."""
         if not self._listed:
             return "", []
-        face = self._listed[0][is_bold]
+        face = _varied(self._listed[0][is_bold], self._weight, self._is_italic)
 
         def is_own(cluster: str) -> bool:
             if script_of(cluster) != COMMON:
@@ -128,7 +170,8 @@ class Fonts:
         return face.family, [one for one in dict.fromkeys(clusters(text)) if is_own(one) and not _draws(face, one)]
 
     def _face(self, letters: list[str], is_bold: bool, language: str) -> Face | None:
-        faces = (family[is_bold] for family in self._candidates(letters[0], language))
+        families = self._candidates(letters[0], language)
+        faces = (_varied(family[is_bold], self._weight, self._is_italic) for family in families)
         return next((face for face in faces if all(_draws(face, cluster) for cluster in letters)), None)
 
     def _candidates(self, cluster: str, language: str) -> Iterator[Family]:
@@ -153,6 +196,26 @@ class Fonts:
             if name not in self._found:
                 self._found[name] = _family(name)
             yield from filter(None, [self._found[name]])
+
+
+@lru_cache(maxsize=256)
+def fonts_in_style(known: Fonts, names: tuple[str, ...], weight: int, is_italic: bool) -> Fonts:
+    """Those names, or else `known` itself, at that weight and slant."""
+    fonts, found = Fonts([]), (known.family(name) or stand_in(name) for name in names)
+    fonts._listed = [*filter(None, found)] if names else known._listed
+    fonts._weight, fonts._is_italic = weight, is_italic
+    return fonts
+
+
+def stand_in(name: str) -> Family | None:
+    return _built_in() if name == _BUILT_IN else _installed_family(_STAND_INS.get(name.lower(), ""))
+
+
+@lru_cache(maxsize=64)
+def _name_of(family: Family) -> str:
+    face = family[0]
+    is_by_name = _installed_family(face.family) == family or not is_font_file(face.path.name)
+    return face.family if is_by_name else str(face.path.absolute())
 
 
 def _usual_fonts(cluster: str, language: str) -> Sequence[str]:

@@ -40,6 +40,8 @@ def _paint(picture: Image.Image, font: hb.Font, glyph: Glyph, transform: tuple[f
         return
     left, top = round(x + scale * extents.x_bearing), -round(y + scale * extents.y_bearing)
     area = max(round(scale * extents.width), 1), max(round(-scale * extents.height), 1)
+    if left >= picture.width or left + area[0] <= 0:
+        return
     if bitmap := font.get_glyph_color_png(glyph.id).data:
         content = Image.open(BytesIO(bitmap)).convert("RGBA").resize(area, Image.Resampling.LANCZOS)
     else:
@@ -51,4 +53,4 @@ def _paint(picture: Image.Image, font: hb.Font, glyph: Glyph, transform: tuple[f
         painter.paint_glyph(font, glyph.id)
         drawn = painter.render()
         content = Image.frombytes("RGBA", area, drawn.buffer, "raw", "BGRa", drawn.extents.stride, -1)
-    picture.paste(content, (left, top), content)
+    picture.paste(content.convert("RGB"), (left, top), content)

@@ -1,43 +1,90 @@
 """A finished poster: what every format draws, from the bottom up. Lengths are canvas pixels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from PIL import Image
 
 from layoutloop.export.colours import Colour
 from layoutloop.export.direction import visual_order
 from layoutloop.export.shaping import Run
-from layoutloop.export.typesetting import Copy, Line, extent
+from layoutloop.export.typesetting import Copy, Line, extent, span
 from layoutloop.layout.records import Brief, Layout
 
 Box = tuple[float, float, float, float]
 
+_SLACK = 0.5
+
 
 @dataclass(frozen=True)
-class Panel:
+class Shape:
+    """A rectangle or an ellipse, turned clockwise about its centre. `outline` is a colour and a width."""
+
     name: str
     box: Box
-    colour: Colour
+    _: KW_ONLY
     opacity: float = 1.0
     radius: float = 0.0
+    is_ellipse: bool = False
+    outline: tuple[Colour, float] | None = None
+    rotation: float = 0.0
 
     @property
     def corner(self) -> float:
-        """The radius that is drawn. At its largest, the panel is a pill."""
+        """The radius that is drawn. At its largest, the shape is a pill."""
         return min(self.radius, min(self.box[2:]) / 2)
+
+    @property
+    def is_round(self) -> bool:
+        return self.is_ellipse or self.corner > 0
 
 
 @dataclass(frozen=True)
-class Photo:
-    name: str
-    box: Box
+class Panel(Shape):
+    colour: Colour | None
+
+
+@dataclass(frozen=True)
+class Photo(Shape):
+    """The `crop` of the picture fills the box. It is in the picture's pixels, and may reach past them."""
+
     picture: Image.Image
+    crop: Box | None = None
+
+    @property
+    def whole(self) -> Box:
+        """Where all of the picture would lie."""
+        left, top, width, height = self.crop or (0, 0, *self.picture.size)
+        across, down = self.box[2] / width, self.box[3] / height
+        return (
+            self.box[0] - left * across,
+            self.box[1] - top * down,
+            self.picture.width * across,
+            self.picture.height * down,
+        )
+
+    @property
+    def shown(self) -> Box:
+        """The part of the box that has the picture."""
+        boxes = self.box, self.whole
+        left, top = (max(box[axis] for box in boxes) for axis in (0, 1))
+        right, bottom = (min(box[axis] + box[axis + 2] for box in boxes) for axis in (0, 1))
+        return left, top, max(right - left, 0), max(bottom - top, 0)
+
+    def under(self, box: Box) -> tuple[float, float, float, float]:
+        """The edges of the picture's pixels that lie there."""
+        (x, y, width, height), (across, down) = self.whole, self.picture.size
+        left, right = (min(max((edge - x) * across / (width or 1), 0), across) for edge in (box[0], box[0] + box[2]))
+        top, bottom = (min(max((edge - y) * down / (height or 1), 0), down) for edge in (box[1], box[1] + box[3]))
+        return left, top, right, bottom
 
 
 @dataclass(frozen=True)
 class Text:
-    """`align` is 0 for flush left, 0.5 for centred and 1 for flush right. The lines stand midway down the box."""
+    """`align` is 0 for flush left, 0.5 for centred and 1 for flush right, and `valign` likewise from the top.
+
+    `box` is the room for the lines, and turns about its centre.
+    """
 
     name: str
     box: Box
@@ -46,13 +93,19 @@ class Text:
     size: float
     align: float
     colour: Colour
+    valign: float = 0.5
+    rotation: float = 0.0
 
     @property
     def block(self) -> Box:
         """The part of the box that the lines take."""
         left, top, width, height = self.box
         across, down = (self.size * length for length in extent(self.lines))
-        return left + self.align * (width - across), top + (height - down) / 2, across, down
+        return left + self.align * (width - across), top + self.valign * (height - down), across, down
+
+    @property
+    def fits(self) -> bool:
+        return all(taken <= room + _SLACK for taken, room in zip(self.block[2:], self.box[2:], strict=True))
 
     def runs(self) -> Iterator[tuple[float, float, Run]]:
         """In reading order, each after its left end and its baseline."""
@@ -60,7 +113,7 @@ class Text:
         for line in self.lines:
             end = line.start + len(line.text.rstrip(" "))
             runs = self.copy.runs(line.start, end)
-            left = self.box[0] + self.align * (self.box[2] - self.size * sum(run.width for run in runs))
+            left = self.box[0] + self.align * (self.box[2] - self.size * span(runs))
             lefts = {}
             for number in visual_order([run.style.level for run in runs]):
                 lefts[number] = left

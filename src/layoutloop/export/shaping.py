@@ -16,6 +16,7 @@ class Style(NamedTuple):
     script: str
     level: int = 0
     language: str = "und"
+    tracking: float = 0.0
 
     @property
     def is_rtl(self) -> bool:
@@ -58,10 +59,13 @@ def shape(text: str, style: Style) -> Run:
     buffer.direction = "rtl" if style.is_rtl else "ltr"
     buffer.script = style.script
     buffer.language = style.language
-    hb.shape(style.face.font, buffer)
-    glyphs, pen, em = [], 0, style.face.units_an_em
-    for info, place in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True):
-        x, y = (pen + place.x_offset) / em, place.y_offset / em
-        glyphs.append(Glyph(info.codepoint, info.cluster, x, y, place.x_advance / em))
-        pen += place.x_advance
+    hb.shape(style.face.font, buffer, {"liga": False, "clig": False} if style.tracking else None)
+    glyphs, pen, em, infos = [], 0.0, style.face.units_an_em, buffer.glyph_infos
+    for number, (info, place) in enumerate(zip(infos, buffer.glyph_positions, strict=True), 1):
+        ends_cluster = number == len(infos) or infos[number].cluster != info.cluster
+        advance = place.x_advance + (em * style.tracking if ends_cluster else 0)
+        glyphs.append(
+            Glyph(info.codepoint, info.cluster, (pen + place.x_offset) / em, place.y_offset / em, advance / em)
+        )
+        pen += advance
     return Run(text, style, tuple(glyphs), pen / em)

@@ -11,7 +11,7 @@ import regex
 
 from layoutloop.errors import UserError
 from layoutloop.export.direction import bidi_levels, is_right_to_left
-from layoutloop.export.faces import USUAL_CAP_HEIGHT
+from layoutloop.export.faces import USUAL_CAP_HEIGHT, Face
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.scripts import COMMON, EUROPEAN, break_units, ends_clause, is_wide, language_of, script_of
 from layoutloop.export.shaping import Run, Style, shape
@@ -23,6 +23,8 @@ SOFT_HYPHEN = "\xad"
 _LEADING, _BOLD_LEADING = 1.2, 1.1
 # Other scripts fill their lines from top to bottom, and so need a gap between them.
 _OTHER_LEADING, _OTHER_GAP = 1.25, 0.05
+# Tracking would tear their letters apart.
+_JOINED = ("Arab", "Syrc", "Mong", "Nkoo")
 # Controls, the byte order mark, annotation marks, and the isolate that takes its direction from what follows.
 _DROPPED = regex.compile(r"[\p{Cc}\p{Cs}\ufeff\u2068\ufff9-\ufffb\ufffe\uffff]")
 _BLANK = regex.compile(r"[\s\p{Default_Ignorable_Code_Point}]*")
@@ -57,8 +59,8 @@ class Copy:
     capitals in the middle.
     """
 
-    def __init__(self, text: str, fonts: Fonts, is_bold: bool) -> None:
-        self.text, self.is_bold, self._fonts = text, is_bold, fonts
+    def __init__(self, text: str, fonts: Fonts, is_bold: bool, tracking: float = 0.0) -> None:
+        self.text, self.is_bold, self.fonts, self.tracking = text, is_bold, fonts, tracking
         self.is_rtl, self.language = is_right_to_left(text), language_of(text)
         self._is_east_asian = any(map(is_wide, text))
         # By the character's index in the text, where a line end has none.
@@ -75,12 +77,12 @@ class Copy:
 
     def _styled(self, paragraph: str) -> Iterator[Style]:
         """Spaces, digits and punctuation are shaped with the letters before them."""
-        faces = (face for face, run in self._fonts.runs(paragraph, self.is_bold, self.language) for _ in run)
+        faces = (face for face, run in self.fonts.runs(paragraph, self.is_bold, self.language) for _ in run)
         scripts = [script_of(character) for character in paragraph]
         script = next((own for own in scripts if own != COMMON), "Latn")
         for face, own, level in zip(faces, scripts, bidi_levels(paragraph, self.is_rtl), strict=True):
             script = script if own == COMMON else own
-            yield Style(face, script, level, self.language)
+            yield Style(face, script, level, self.language, 0.0 if script in _JOINED else self.tracking)
 
     def _measured(self, paragraph: str, start: int, shaped: list[Run]) -> list[tuple[int, float, float]]:
         """A unit's advance is taken from the whole paragraph, and so includes the kerning with the next unit."""
@@ -92,7 +94,7 @@ class Copy:
             advances += own
         units = []
         for first, last in pairwise(accumulate(map(len, break_units(paragraph, self.language)), initial=0)):
-            bare = sum(run.width for run in self.runs(start + first, start + len(paragraph[:last].rstrip(" "))))
+            bare = span(self.runs(start + first, start + len(paragraph[:last].rstrip(" "))))
             units.append((start + last, bare, sum(advances[first:last])))
         return units
 
@@ -108,7 +110,16 @@ class Copy:
 
     def width(self, text: str) -> float:
         """Of any text on one line, in this copy's fonts and weight."""
-        return _width(text, self._fonts, self.is_bold)
+        return _width(text, self.fonts, self.is_bold, self.tracking)
+
+    def spaced(self, leading: float, baseline: float) -> "Copy":
+        other = copy(self)
+        other.leading, other.baseline = leading, baseline
+        return other
+
+    @property
+    def faces(self) -> set[Face]:
+        return {style.face for style in self._styles.values()}
 
     def _by_clauses(self) -> "Copy":
         """The same copy, which breaks only where an East Asian clause ends."""
@@ -175,8 +186,13 @@ class Copy:
 
 
 @lru_cache(maxsize=256)
-def copy_of(text: str, fonts: Fonts, is_bold: bool) -> Copy:
-    return Copy(cleaned(text), fonts, is_bold)
+def copy_of(text: str, fonts: Fonts, is_bold: bool, tracking: float = 0.0, is_uppercase: bool = False) -> Copy:
+    return Copy(cleaned(text).upper() if is_uppercase else cleaned(text), fonts, is_bold, tracking)
+
+
+def span(runs: list[Run]) -> float:
+    """Without the tracking after the last letter."""
+    return sum(run.width for run in runs) - (runs[-1].style.tracking if runs else 0)
 
 
 def extent(lines: list[Line]) -> tuple[float, float]:
@@ -184,9 +200,9 @@ def extent(lines: list[Line]) -> tuple[float, float]:
 
 
 @lru_cache(maxsize=1024)
-def _width(text: str, fonts: Fonts, is_bold: bool) -> float:
+def _width(text: str, fonts: Fonts, is_bold: bool, tracking: float) -> float:
     line = text.replace("\n", " ")
-    return sum(run.width for run in Copy(line, fonts, is_bold).runs(0, len(line)))
+    return span(Copy(line, fonts, is_bold, tracking).runs(0, len(line)))
 
 
 def _spacing(runs: list[Run], is_bold: bool) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Protocol, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -29,6 +30,7 @@ TASKS: tuple[Task, ...] = get_args(Task)
 POSTER, DOCUMENT = "poster", "document"
 TEXT, UNDERLAY = "text", "underlay"
 FINISHED = "finished"
+FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
 
 Role = Literal[
     "headline",
@@ -100,23 +102,55 @@ def _four_sides(given: object) -> object:
     return (given,) * 4 if isinstance(given, int | float | str) else given
 
 
+def is_font_file(name: str) -> bool:
+    return name.lower().endswith(FONT_SUFFIXES)
+
+
+def _locate_font(name: str, info: ValidationInfo) -> str:
+    folder = (info.context or {}).get("folder")
+    return str(picture_path(Path(folder), name).absolute()) if folder is not None and is_font_file(name) else name
+
+
+Length = Annotated[float, Field(ge=-(10**6), le=10**6)]
+Span = Annotated[float, Field(ge=0.001, le=10**6)]
+Window = tuple[Length, Length, Span, Span]
+Sides = Annotated[tuple[Length, Length, Length, Length], BeforeValidator(_four_sides)]
+LayerNumber = Annotated[int, Field(ge=-(10**6), le=10**6)]
+FontName = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000), AfterValidator(_locate_font)
+]
+
+
+class Plate(Record):
+    """A rectangle that makes an element, or a whole stack of copy, show. It reaches so far past the element's box."""
+
+    fill: HexColour
+    reach: Sides = (0, 0, 0, 0)
+    radius: Extent = 0
+    layer: LayerNumber | None = None
+
+
 class Style(Record):
     """How an element is drawn. Lengths are in canvas pixels.
 
-    `line_height` is a multiple of `size`, and `tracking` is in ems. Lines break where they are full (`wrap`), so that
-    they are even (`balance`), or only where the text does (`nowrap`). `padding` is left, top, right and bottom.
-    `opacity` is the fill's and the picture's, and never the type's. `crop` is in the picture's pixels. `rotation` is in
-    degrees, clockwise about the box's centre. A higher `layer` lies on top, and within one the later element does.
+    `font` is a family or a file, and `fallback` has those for the letters that it lacks. `line_height` is a multiple of
+    `size`. `tracking` is in ems, and so is `baseline`, the depth of the baseline in its line. Lines break where they
+    are full (`wrap`), so that they are even (`balance`), or only where the text does (`nowrap`). `padding` is left,
+    top, right and bottom. `opacity` is the fill's and the picture's, and never the type's. `crop` is in the picture's
+    pixels. With `trim`, a picture loses its empty border and its plain ground. `rotation` is in degrees, clockwise
+    about the box's centre. A higher `layer` lies on top, and within one the later element does.
     """
 
-    font: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)] | None = None
+    font: FontName | None = None
+    fallback: Annotated[tuple[FontName, ...], Field(max_length=16)] | None = None
     weight: Annotated[int, Field(ge=1, le=1000)] | None = None
     italic: bool | None = None
-    size: Annotated[float, Field(gt=0, le=10_000)] | None = None
+    size: Annotated[float, Field(ge=0.001, le=10_000)] | None = None
     colour: HexColour | None = None
     align: Align | None = None
     valign: Literal["top", "middle", "bottom"] | None = None
     line_height: Annotated[float, Field(gt=0, le=100)] | None = None
+    baseline: Annotated[float, Field(ge=-100, le=100)] | None = None
     tracking: Annotated[float, Field(ge=-1, le=10)] | None = None
     uppercase: bool | None = None
     wrap: Literal["wrap", "balance", "nowrap"] | None = None
@@ -125,15 +159,36 @@ class Style(Record):
     fill: HexColour | None = None
     opacity: Annotated[float, Field(ge=0, le=1)] | None = None
     outline: Outline | None = None
-    padding: Annotated[tuple[float, float, float, float], BeforeValidator(_four_sides)] | None = None
+    padding: Sides | None = None
     fit: Literal["cover", "contain"] | None = None
-    crop: tuple[float, float, Side, Side] | None = None
+    crop: Window | None = None
+    trim: bool | None = None
+    plate: Plate | None = None
     rotation: Annotated[float, Field(ge=-360, le=360)] | None = None
-    layer: Annotated[int, Field(ge=-(10**6), le=10**6)] | None = None
+    layer: LayerNumber | None = None
 
     def over(self, other: "Style | None") -> "Style":
         """With `other`'s value for each that it lacks."""
         return (other or self).model_copy(update={key: value for key, value in self if value is not None})
+
+    def scaled(self, factor: float) -> "Style":
+        """For a box that is so many times as large."""
+
+        def times(record: Any, *keys: str) -> Any:
+            lengths = {key: np.multiply(value, factor).tolist() for key, value in record if key in keys and value}
+            return record.model_copy(
+                update={key: tuple(one) if isinstance(one, list) else one for key, one in lengths.items()}
+            )
+
+        outline, plate = (
+            self.outline and times(self.outline, "width"),
+            self.plate and times(self.plate, "reach", "radius"),
+        )
+        own: Style = times(self, "size", "radius", "padding")
+        return own.model_copy(update={"outline": outline, "plate": plate})
+
+
+NO_STYLE = Style()
 
 
 class Look(Record):
@@ -152,10 +207,12 @@ class Look(Record):
 
 
 class Canvas(Record):
-    """The picture and the saliency map may have any resolution: each is stretched over the whole canvas.
+    """The picture is stretched over the whole canvas, unless it has a `frame`, which then shows its `crop`.
 
-    The methods say how each was made. A picture that is `FINISHED` still shows its elements. `keep_clear` is in the
-    canvas's pixels. `focus`, `faces` and `photo` are in the picture's; outside `photo`, the picture is a plain panel.
+    The saliency map covers the picture, at any resolution. The methods say how each was made. A picture that is
+    `FINISHED` still shows its elements. `keep_clear` and `frame` are in the canvas's pixels. `crop`, `focus`, `faces`
+    and `photo` are in the picture's. Where the crop reaches past the picture, `backdrop` continues it. Outside `photo`,
+    the picture is a plain panel. The `border` lies inside the canvas's edge.
     """
 
     width: Side
@@ -168,6 +225,10 @@ class Canvas(Record):
     focus: Box | None = None
     faces: tuple[Box, ...] | None = None
     photo: Box | None = None
+    frame: Window | None = None
+    crop: Window | None = None
+    backdrop: HexColour | None = None
+    border: Outline | None = None
     look: Look | None = None
     dpi: Annotated[float, Field(ge=10, le=2400)] | None = None
 
@@ -232,6 +293,7 @@ class Brief(Record):
     relations: tuple[Relation, ...] = ()
     complete: bool = False
     left_out: tuple[str, ...] = ()
+    made_by: str | None = None
 
     @model_validator(mode="after")
     def _ids_resolve(self) -> Self:

@@ -9,6 +9,8 @@ PICTURE_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "
 PICTURE_PIXELS = 64_000_000
 # A3 at 300 dpi.
 CANVAS_PIXELS = 18_000_000
+# Of one text, at a square of its size for each character.
+TYPE_PIXELS = 4 * CANVAS_PIXELS
 COORDINATE = 100_000
 
 ELEMENTS, RELATIONS, ZONES = 32, 128, 32

@@ -19,7 +19,7 @@ from pydantic import (
 from layoutloop.export.finishing import SIDES
 from layoutloop.layout.data_uris import from_data_uri, is_data_uri
 from layoutloop.layout.pictures import UnreadablePicture, picture_bytes, picture_format, stored_size
-from layoutloop.layout.records import POSTER, Layout, Look, Relation, Role
+from layoutloop.layout.records import POSTER, Layout, Look, Outline, Relation, Role, Style, is_font_file
 from layoutloop.layout.samples import LabelSource
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.server import limits
@@ -82,6 +82,10 @@ class CanvasIn(Part):
     focus: Box | None = None
     faces: Boxes | None = None
     photo: Box | None = None
+    frame: Box | None = None
+    crop: Box | None = None
+    backdrop: Name | None = None
+    border: Outline | None = None
     look: Look | None = None
     dpi: Annotated[float, Field(ge=10, le=2400)] | None = None
 
@@ -109,6 +113,20 @@ class ElementIn(Part):
     text: Annotated[str, StringConstraints(max_length=limits.TEXT_LENGTH)] | None = None
     image: DataUri | None = None
     optional: bool | None = None
+    focus: Box | None = None
+    faces: Boxes | None = None
+    style: Style | None = None
+
+    @model_validator(mode="after")
+    def _style_is_within_limits(self) -> Self:
+        if style := self.style:
+            if any(map(is_font_file, (style.font or "", *(style.fallback or ())))):
+                raise ValueError("its style must name a font by its family; the server reads no file")
+            if (style.size or 0) ** 2 * len(self.text or "") > limits.TYPE_PIXELS:
+                raise ValueError(
+                    "its text would cover the largest canvas many times over; give its style a smaller `size`"
+                )
+        return self
 
 
 class PlacedElementIn(ElementIn):
@@ -123,6 +141,7 @@ class BriefIn(Part):
     relations: Annotated[list[Relation], Field(max_length=limits.RELATIONS)] = []
     complete: bool = False
     left_out: Annotated[list[str], Field(max_length=limits.ELEMENTS)] = []
+    made_by: Name | None = None
 
     @property
     def pictures(self) -> dict[str, bytes]:
