@@ -1,20 +1,36 @@
+import shutil
+
 import pytest
 
 from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES
 from tests.labeling.team import COLLEAGUE, ROSTER, TEAM, Judge, candidates, question_of
-from tests.pipeline.workspaces import run, set_params
+from tests.pipeline.workspaces import environment, run, set_params
 from tests.studio.servers import serving
 
 
+@pytest.fixture(autouse=True)
+def _warm_dvc(monkeypatch):
+    """Nearly every sync runs `dvc add`."""
+    for name, value in environment().items():
+        monkeypatch.setenv(name, value)
+
+
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("studio")
-    run(folder, "layoutloop", "init", ".", "--preset", "smoke")
+def template(tmp_path_factory):
+    run(folder := tmp_path_factory.mktemp("template"), "layoutloop", "init", ".", "--preset", "smoke")
+    set_params(folder, people={**ROSTER, "items": {"train": 8, "test": 0}}, workflow={"audit_minimum": 4})
+    CANDIDATES.write(folder / paths.CANDIDATES, candidates(8))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def server(template, tmp_path_factory):
+    folder = shutil.copytree(template, tmp_path_factory.mktemp("studio") / "workspace", symlinks=True)
     with serving(folder) as studio:
         studio.accounts = {stage: studio.sign_up(email) for stage, email in TEAM.items()}
-        studio.sign_up(COLLEAGUE)
+        studio.colleague = studio.sign_up(COLLEAGUE)
         yield studio
 
 
@@ -29,13 +45,9 @@ def studio(server, monkeypatch):
 
 
 @pytest.fixture
-def bare(tmp_path):
+def bare(template, tmp_path):
     """A workspace with a team and 8 candidates, and no model."""
-    folder = tmp_path / "bare"
-    run(tmp_path, "layoutloop", "init", folder, "--preset", "smoke")
-    set_params(folder, people={**ROSTER, "items": {"train": 8, "test": 0}}, workflow={"audit_minimum": 4})
-    CANDIDATES.write(folder / paths.CANDIDATES, candidates(8))
-    return folder
+    return shutil.copytree(template, tmp_path / "bare", symlinks=True)
 
 
 @pytest.fixture

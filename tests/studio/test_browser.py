@@ -72,6 +72,30 @@ class Person:
         self._receive(given.value)
         return [choice for one in stored.value.json()["result"] for choice in one["value"].get("choices", ())]
 
+    def skip(self):
+        self.move_on(self.page.get_by_text("Skip", exact=True).click)
+
+    def go(self, way):
+        """By the arrow to the `prev` or the `next` layout that they have seen."""
+        self.move_on(self.page.get_by_test_id(f"{way}-task").click)
+
+    def update(self, keys):
+        for key in (*keys, "Control+Enter"):
+            self.page.keyboard.press(key)
+        expect(self.page.get_by_text("Annotation updated successfully")).to_be_visible(timeout=60_000)
+        self.settle()
+
+    def move_on(self, act):
+        shown = self.page.evaluate("Htx.task.id")
+        act()
+        self.page.wait_for_function("id => (Htx.task?.id ?? id) !== id", arg=shown)
+        self.settle()
+
+    def settle(self):
+        """Label Studio forgets the keys that were pressed before it drew the picture."""
+        self.page.wait_for_function("!Htx.isLoading && !Htx.isSubmitting && document.querySelector('.canvas canvas')")
+        self.page.wait_for_timeout(1000)
+
     def drag(self, start, end):
         area = self.page.locator(".canvas img").first.bounding_box()
         (x, y), (to_x, to_y) = (
@@ -231,6 +255,58 @@ def assert_blind(auditor, earlier):
     assert {api.get(f"{auditor.url}/api/{path}").status for path in gone} == {404}
     assert [api.get(f"{auditor.url}/api/tasks/{task['id']}/drafts").json() for task in earlier] == [[]] * 8
     assert "qualified" not in api.get(f"{auditor.url}/api/labels/").text()
+
+
+def test_no_skip_or_draft_loses_an_answer_and_an_inspector_replaces_a_wrong_reason(studio, bare, person):
+    set_params(bare, people={"annotators": [TEAM["annotate"], COLLEAGUE], "items": {"train": 5, "test": 0}})
+    (ann := person(TEAM["annotate"])).enter(link := printed_link(bare))
+    ann.skip()
+    ann.go("prev")
+    ann.update("12")
+    expect(ann.page.get_by_text("Was skipped")).to_have_count(0)
+    ann.go("next")
+    ann.submit("1")
+    ann.go("prev")
+    ann.skip()  # only to move on
+    ann.page.keyboard.press("q")
+    ann.skip()  # in doubt
+    ann.go("prev")
+    ann.move_on(lambda: ann.page.keyboard.press("Control+Space"))
+    ann.submit("q")
+    ann.go("prev")
+    ann.page.keyboard.press("w")
+    ann.go("next")  # which saves a draft
+    ann.submit("1")
+    expect(ann.page.get_by_text("No More Tasks Left in Queue")).to_be_visible()
+
+    status = sync_labels(bare).status
+    assert "3 of 5 answered" in status[0] and status[1:] == [
+        f"  not counted: 1 from {ann.email} (skipped)",
+        f"  not counted: 1 from {ann.email} (changed in a draft)",
+    ]
+    offered, project = [], studio.projects()[0]["id"]
+    while (given := studio.colleague.post(f"/api/dm/actions?id=next_task&project={project}", json={})).is_success:
+        offered.append(question_of(task := given.json()).attempt)
+        studio.colleague.post(f"/api/tasks/{task['id']}/annotations/", json={"result": result(faults=["overlap"])})
+        assert len(offered) <= 2
+    assert (offered, studio.open_tasks()) == ([1, 2], [])
+
+    (inspector := person(TEAM["inspect"])).enter(printed_link(bare))
+    for _ in range(5):
+        inspector.sees("Any that you tick replace them all.")
+        inspector.page.screenshot(path="inspector.png")
+        inspector.submit("2" if inspector.page.get_by_text("(misaligned, overlap)").count() else "w")
+    sync_labels(bare)
+    for task in studio.open_tasks():
+        studio.accounts["audit"].post(f"/api/tasks/{task['id']}/annotations/", json={"result": result("unqualified")})
+    sync_labels(bare)
+    said = [(one.answers[0].person, *(fault.kind for fault in one.faults)) for one in journal_of(bare).labels()]
+    assert sorted(said) == [(ann.email, "misaligned"), *[(ann.email, "overlap")] * 2, *[(COLLEAGUE, "overlap")] * 2]
+
+    ann.page.goto(link)
+    expect(ann.page.get_by_text("This project is finished")).to_be_visible()
+    ann.page.screenshot(path="finished.png")
+    assert "There are no tasks" not in (studio.workspace / "server.log").read_text()
 
 
 def test_a_pair_batch_is_labelled_by_keys(bare, person, answer):

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from layoutloop.errors import UserError
 from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.journal import Journal
@@ -61,9 +62,11 @@ def test_two_clones_that_both_collected_labels_end_with_all_of_them(bare, answer
             answer(clone)
         commit(clone)
     run(other, "git", "pull", "--no-rebase", expect=1)
-    assert "merge conflict" in run(other, "layoutloop", "labels", "sync", expect=2).stderr
+    with pytest.raises(UserError, match="merge conflict"):
+        sync_labels(other)
     run(other, "git", "checkout", "--theirs", paths.LABEL_POINTER)
-    assert "run `dvc pull`" in run(other, "layoutloop", "labels", "sync", expect=2).stderr
+    with pytest.raises(UserError, match="run `dvc pull`"):
+        sync_labels(other)
     run(bare, "dvc", "push", paths.LABEL_POINTER)
     run(other, "dvc", "pull", "--force", paths.LABEL_POINTER)
     assert sync_labels(other).labels == 12

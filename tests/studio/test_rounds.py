@@ -1,11 +1,10 @@
 """From the generator's candidates, through a real Label Studio, to the evaluator and a further round."""
 
 import re
-import sqlite3
-from contextlib import closing
 
 import pytest
 
+from layoutloop.errors import WAITING_STATUS
 from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.ledger import Ledger
@@ -14,7 +13,7 @@ from layoutloop.rubric.criteria import find_faults
 from layoutloop.store import paths
 from layoutloop.store.tables import LABELS, read_pairs
 from tests.labeling.team import ROSTER
-from tests.pipeline.workspaces import report, run, set_params, states
+from tests.pipeline.workspaces import report, run, run_stages, set_params
 
 pytestmark = pytest.mark.slow
 
@@ -29,18 +28,12 @@ def test_accepted_admitted_and_pair_batches_reach_every_report_and_people_go_on_
     set_params(folder, people=people, gate={"label_sources": ["human"]}, workflow={"audit_minimum": 20})
     rubric = RubricParams.load(folder / "params.yaml")
 
-    assert "waiting: there are no human labels yet" in run(folder, "layoutloop", "run").stdout
-    with closing(sqlite3.connect(folder / paths.LOCAL_STATE / "prefect/prefect.db")) as database:
-        assert list(database.execute("select state_type, state_name from flow_run")) == [
-            ("COMPLETED", "WaitingForLabels")
-        ]
-    stages = states(folder)
-    assert (stages["evaluate_generator"], stages["evaluate_diffusion"]) == ("up to date", "up to date")
+    assert "waiting: there are no human labels yet" in run(folder, "dvc", "repro", "labels", expect=255).stderr
     assert not (folder / paths.EVALUATOR).exists()
 
     sync_labels(folder)
     status = run(folder, "layoutloop", "labels", "status").stdout.splitlines()[:3]
-    stopped = run(folder, "dvc", "repro", expect=255).stderr
+    stopped = run_stages(folder, "labels", expect=WAITING_STATUS).stderr
     assert all(f"waiting: {line}" in stopped and "/projects/" in line for line in status)
 
     def is_careless(step):

@@ -1,10 +1,11 @@
 """`labels serve` and `labels sync` with a real Label Studio. Scripted accounts stand in for people."""
 
+import multiprocessing
 import os
 import shutil
 import signal
-import subprocess
 import time
+from traceback import format_exception
 
 import httpx
 import jwt
@@ -16,7 +17,6 @@ from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.journal import Journal
 from layoutloop.store import paths
-from layoutloop.store.graph import dvc_environment
 from tests.builders import write_json
 from tests.flows.servers import background, teams_server, wait_for
 from tests.labeling.team import TEAM, archived, question_of, result
@@ -33,9 +33,16 @@ def verdicts(workspace):
     return [label.qualified for label in journal_of(workspace).labels()]
 
 
-def start(workspace, *command):
-    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(command, cwd=workspace, env=dvc_environment(), start_new_session=True, **pipes)
+def start_sync(workspace):
+    """In a fork, with a process group of its own."""
+    process = multiprocessing.get_context("fork").Process(target=lambda: (os.setsid(), sync_labels(workspace)))
+    process.start()
+    return process
+
+
+def exit_code(process):
+    process.join()
+    return process.exitcode
 
 
 def test_the_server_is_on_loopback_by_invitation_and_keeps_its_secrets(studio, monkeypatch):
@@ -53,10 +60,11 @@ def test_the_server_is_on_loopback_by_invitation_and_keeps_its_secrets(studio, m
 
 
 def test_sync_finds_its_own_server_but_never_sends_that_token_to_another(studio, bare, monkeypatch):
-    (bare / paths.LOCAL_STATE).mkdir()
+    (bare / paths.LOCAL_STATE).mkdir(exist_ok=True)
     write_json(bare / paths.STUDIO_SECRETS, studio.secrets)
     monkeypatch.delenv("LABEL_STUDIO_API_KEY")
-    assert "set both" in run(bare, *SYNC, expect=2).stderr
+    with pytest.raises(UserError, match="set both"):
+        sync_labels(bare)
     monkeypatch.delenv("LABEL_STUDIO_URL")
     with gateway(studio.url, lambda *_: 502) as proxy:
         for name, value in {"http_proxy": proxy, "no_proxy": ""}.items():
@@ -113,7 +121,11 @@ def test_a_personal_token_and_a_gateway_that_times_out_and_limits_sizes_double_n
     assert (len(failed), studio.projects(), len(archived(journal_of(bare))), verdicts(bare)) == (3, [], 20, RIGHT)
 
 
-def test_an_expired_token_or_a_broken_gateway_loses_nothing_and_shows_no_secret(studio, bare, answer, monkeypatch):
+def test_an_expired_token_or_a_broken_gateway_loses_nothing_and_shows_no_secret(
+    studio, bare, answer, monkeypatch, caplog
+):
+    monkeypatch.setattr("layoutloop.label_commands.sync._PAUSES", (0,))
+    caplog.set_level("INFO", "layoutloop")
     sync_labels(bare)
     answer(bare)
     expired, shown = jwt.encode({"exp": 1}, "k" * 32), ""
@@ -125,13 +137,12 @@ def test_an_expired_token_or_a_broken_gateway_loses_nothing_and_shows_no_secret(
             (broken, studio.secrets["token"], "answered 502"),
         ]
         for url, token, message in cases:
-            with monkeypatch.context() as patch:
+            with monkeypatch.context() as patch, pytest.raises(UserError, match=message) as failure:
                 patch.setenv("LABEL_STUDIO_URL", url)
                 patch.setenv("LABEL_STUDIO_API_KEY", token)
-                done = run(bare, *SYNC, expect=2)
-            assert message in done.stderr
-            shown += done.stdout + done.stderr
-    assert "inspect, 0 of 8" in run(bare, *SYNC).stdout
+                sync_labels(bare)
+            shown += "".join(format_exception(failure.value)) + caplog.text
+    assert "inspect, 0 of 8" in sync_labels(bare).status[0]
     shown += "".join(path.read_text() for path in journal_of(bare).files("log.json"))
     assert not any(secret in shown for secret in (expired, "revoked-token", studio.secrets["token"], "secret-cookie"))
 
@@ -146,23 +157,23 @@ def test_a_sync_killed_at_each_write_or_run_twice_at_once_doubles_nothing(studio
 
     with gateway(studio.url, meddle) as url:
         monkeypatch.setenv("LABEL_STUDIO_URL", url)
-        assert [process.wait() for process in [start(bare, *SYNC), start(bare, *SYNC)]] == [0, 0]
+        assert list(map(exit_code, [start_sync(bare), start_sync(bare)])) == [0, 0]
         answer(bare)
         while True:
-            victim[:] = [process := start(bare, *SYNC)]
-            if process.wait() != -signal.SIGKILL:
+            victim[:] = [process := start_sync(bare)]
+            if exit_code(process) != -signal.SIGKILL:
                 break
         victim.clear()
         assert [method for method, _ in kills] == ["POST", "DELETE", "POST", "POST", "POST", "POST"]
         answer(bare)
         sync_labels(bare)
         answer(bare)
-        process = start(bare, *SYNC)
+        process = start_sync(bare)
         while not any(child.name() == "dvc" for child in psutil.Process(process.pid).children()):
-            assert process.poll() is None
+            assert process.is_alive()
             time.sleep(0.05)
         os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        process.join()
         assert not sync_labels(bare).waiting
     assert (studio.projects(), len(archived(journal_of(bare))), verdicts(bare)) == ([], 20, RIGHT)
     assert Journal(bare / paths.LABEL_SNAPSHOT).names() == journal_of(bare).names()
