@@ -11,8 +11,9 @@ from tests.studio.servers import serving
 
 
 @pytest.fixture(autouse=True)
-def _warm_dvc(monkeypatch):
-    """Nearly every sync runs `dvc add`."""
+def _quick_syncs(monkeypatch):
+    """Nearly each runs `dvc add`, which is then forked from a warm process."""
+    monkeypatch.setattr("layoutloop.label_commands.sync._PAUSES", (0, 0))
     for name, value in environment().items():
         monkeypatch.setenv(name, value)
 

@@ -124,7 +124,6 @@ def test_a_personal_token_and_a_gateway_that_times_out_and_limits_sizes_double_n
 def test_an_expired_token_or_a_broken_gateway_loses_nothing_and_shows_no_secret(
     studio, bare, answer, monkeypatch, caplog
 ):
-    monkeypatch.setattr("layoutloop.label_commands.sync._PAUSES", (0,))
     caplog.set_level("INFO", "layoutloop")
     sync_labels(bare)
     answer(bare)

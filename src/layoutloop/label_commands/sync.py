@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -23,8 +23,8 @@ from layoutloop.labeling.journal import LABEL_FILE, imported_label
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.rules import failed_batches
 from layoutloop.labeling.status import describe_batches
-from layoutloop.labeling.studio.backend import FileBackend, LabelingBackend, PassingFault
-from layoutloop.labeling.studio.client import Access, ServerBackend
+from layoutloop.labeling.studio.backend import FileBackend, PassingFault
+from layoutloop.labeling.studio.client import Access, Backend, ServerBackend
 from layoutloop.labeling.studio.forms import Forms
 from layoutloop.labeling.studio.responses import read_export
 from layoutloop.layout.records import Layout
@@ -150,31 +150,41 @@ class _Sync:
         Without a roster no answer could count, so all batches rest.
         """
         batches = [batch for batch in self.ledger.batches() if batch.name in names and self.people.annotators]
-        finished = [one.name for one in batches if one.outcome != "open" and one.has_frozen_projects]
+        in_progress = [one.name for one in batches if one.outcome == "open"]
+        finished = [one for one in batches if one.outcome != "open" and self.people.via == "server"]
         failures = []
         try:
-            if self.people.via == "server" and {one.outcome == "open" for one in batches} == {True, False}:
-                # A clone that was behind may have published a finished batch again.
-                listed = {step.batch for step in ServerBackend(Access.find(self.workspace)).projects().values()}
-                finished = [one.name for one in batches if one.outcome != "open" and one.name in {*listed, *finished}]
-            for batch in finished if self.people.via == "server" else ():
-                _retrying(self.of(batch).advance, self._connect)
+            # A clone that was behind may have published a finished batch again.
+            listed = ServerBackend(Access.find(self.workspace)).projects() if in_progress and finished else {}
+            for one in finished:
+                if one.has_frozen_projects or any(step.batch == one.name for step in listed.values()):
+                    self._advance(one.name)
         except UserError as failure:
             log.info("finished projects stay on the server until a later sync: %s", failure)
-        for batch in (one.name for one in batches if one.outcome == "open"):
+        for batch in in_progress:
             try:
-                _retrying(self.of(batch).advance, self._connect)
+                self._advance(batch)
             except UserError as failure:
                 failures.append(failure)
         self.ledger.record_labels()
         if failures:
             raise failures[0]
 
+    def _advance(self, batch: str) -> None:
+        """Each try signs in anew, and first looks at what the last one left on the server."""
+        for pause in _PAUSES:
+            try:
+                return self.of(batch).advance(self._connect())
+            except PassingFault as fault:
+                log.info("%s; trying again in %d s", str(fault).partition(": ")[0], pause)
+                time.sleep(pause)
+        self.of(batch).advance(self._connect())
+
     @cached_property
     def _forms(self) -> Forms:
         return forms_of(self.workspace)
 
-    def _connect(self) -> LabelingBackend:
+    def _connect(self) -> Backend:
         return (
             ServerBackend(Access.find(self.workspace)) if self.people.via == "server" else FileBackend(self.workspace)
         )
@@ -188,14 +198,3 @@ def _syncing(workspace: Path, ask_again: bool = False) -> Iterator[_Sync]:
             yield _Sync(workspace, ledger, PeopleParams.load(workspace / paths.PARAMS), ask_again)
         finally:
             ledger.cache.save()
-
-
-def _retrying(work: Callable[[LabelingBackend], None], connect: Callable[[], LabelingBackend]) -> None:
-    """Each try signs in anew, and first looks at what the last one left on the server."""
-    for pause in _PAUSES:
-        try:
-            return work(connect())
-        except PassingFault as fault:
-            log.info("%s; trying again in %d s", str(fault).partition(": ")[0], pause)
-            time.sleep(pause)
-    return work(connect())

@@ -7,14 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from layoutloop.errors import UserError
-from layoutloop.labeling.archiving import is_behind, remove_frozen_projects, remove_later_projects
+from layoutloop.labeling.archiving import make_way, remove_frozen_projects
 from layoutloop.labeling.batch import Batch
 from layoutloop.labeling.entries import Admission, Closing, Log, Posting, Response, Step
 from layoutloop.labeling.feedback import Feedback
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.pairs import layouts_in
-from layoutloop.labeling.studio.backend import LabelingBackend, StepTasks
+from layoutloop.labeling.studio.backend import StepTasks
+from layoutloop.labeling.studio.client import Backend
 from layoutloop.labeling.studio.forms import Forms
 from layoutloop.labeling.vetting import Vetted
 from layoutloop.layout.geometry import intersections
@@ -43,16 +43,16 @@ class BatchSync:
     def batch(self) -> Batch:
         return self.ledger.batch(self.name)
 
-    def advance(self, backend: LabelingBackend) -> None:
+    def advance(self, backend: Backend) -> None:
         while step := self.batch.step:
             published = self._collect(backend, step)
             if (vetted := self.batch.vetted(self.people)).due:
                 # In this order, so that no audit is ever on the server beside an earlier verdict.
-                remove_frozen_projects(self.ledger, backend, self.batch)
+                remove_frozen_projects(self.batch, backend)
                 return self._publish(backend, step, vetted, published)
             closing = Closing(step, datetime.now(UTC), tuple(self._answers(vetted)), vetted.refusals, vetted.parts)
             self.ledger.add(Log(closings=[closing]))
-        remove_frozen_projects(self.ledger, backend, self.batch)
+        remove_frozen_projects(self.batch, backend)
 
     def admit(self) -> None:
         """With whatever its open step has collected."""
@@ -64,7 +64,7 @@ class BatchSync:
     def _layouts(self) -> dict[str, Candidate]:
         return self.ledger.layouts(self.name)
 
-    def _collect(self, backend: LabelingBackend, step: Step) -> StepTasks:
+    def _collect(self, backend: Backend, step: Step) -> StepTasks:
         """Journals what the step's project holds now. The roster may have grown since a response was first seen."""
         published = backend.read(step, backend.people() | self.people.numbers)
         seen = [one for task in published.tasks for one in task.responses]
@@ -77,17 +77,12 @@ class BatchSync:
         journal_responses(self.ledger, [*seen, *earlier], self.people)
         return published
 
-    def _publish(self, backend: LabelingBackend, step: Step, vetted: Vetted, published: StepTasks) -> None:
+    def _publish(self, backend: Backend, step: Step, vetted: Vetted, published: StepTasks) -> None:
         """Leaves one unanswered task for each question that is due, and no other. An import may have landed twice."""
         if self.batch.twin:
             return
-        if published.place is None and self.ask_again:
-            remove_later_projects(self.ledger, backend, step)
-        elif published.place is None and is_behind(self.ledger, backend, step):
-            raise UserError(
-                f"another clone has taken {self.name} further, and holds its answers; run `git pull` and `dvc pull` "
-                "once that clone has pushed. If it is lost, run `layoutloop labels sync --ask-again`"
-            )
+        if published.place is None:
+            make_way(self.batch, backend, step, self.ask_again)
         due, shown = {one.key: item for item, one in vetted.due.items()}, dict[str, int]()
         for task in published.tasks:
             if task.question.key in due:

@@ -1,9 +1,9 @@
-"""Where questions are put and responses come from: a server, or files that a team carries to and from one."""
+"""What a sync exchanges with Label Studio, and the files in which a team without its API carries that to and fro."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import Question, Response, Step
@@ -41,35 +41,6 @@ class StepTasks:
 
     place: str | None
     tasks: list[Task]
-
-
-class LabelingBackend(Protocol):
-    def read(self, step: Step, people: Mapping[int, str]) -> StepTasks: ...
-
-    def post(self, step: Step, project: Project, tasks: Iterable[dict[str, Any]]) -> str:
-        """Makes the step's project or brings it up to date, adds the tasks, and returns the place."""
-
-    def withdraw(self, tasks: Iterable[int]) -> None: ...
-
-    def people(self) -> dict[int, str]:
-        """The e-mail address of each account that it knows."""
-
-
-@runtime_checkable
-class Server(LabelingBackend, Protocol):
-    """A backend from which projects can be taken away."""
-
-    def projects(self) -> dict[int, Step]: ...
-
-    def export(self, project: int) -> list[dict[str, Any]]:
-        """Every task, with every annotation and everyone's drafts. Only the pictures that we drew are left out."""
-
-    def leave_trace(self, step: Step, project: int) -> None:
-        """Tells other clones that the project is archived, so that they do not take it for lost once it is gone."""
-
-    def traces(self, batch: str) -> dict[int, Step]: ...
-
-    def delete(self, project: int) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from label_studio_sdk.core.api_error import ApiError
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import Step
-from layoutloop.labeling.studio.backend import PassingFault, Project, StepTasks
+from layoutloop.labeling.studio.backend import FileBackend, PassingFault, Project, StepTasks
 from layoutloop.labeling.studio.responses import FIELDS, question_in, read_task
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json
@@ -84,6 +84,7 @@ class ServerBackend:
             )
 
     def people(self) -> dict[int, str]:
+        """The e-mail address of each account."""
         return self._accounts
 
     def projects(self) -> dict[int, Step]:
@@ -98,6 +99,7 @@ class ServerBackend:
         return StepTasks(self._link(projects[0]) if projects else None, sorted(ours, key=lambda task: task.id))
 
     def post(self, step: Step, project: Project, tasks: Iterable[dict[str, Any]]) -> str:
+        """Makes the step's project or brings it up to date, adds the tasks, and returns the place."""
         number, waiting = self._prepared(step, project), iter(tasks)
         # On SQLite an import takes the ids of deleted tasks again, so an answer from a tab that was left open
         # would land on another layout. A single task gets an id that was never used, and an import goes on from there.
@@ -115,7 +117,7 @@ class ServerBackend:
                 self.client.tasks.delete(str(task))
 
     def export(self, project: int) -> list[dict[str, Any]]:
-        """Label Studio's own export would leave a copy of every verdict on the server's disk."""
+        """All but the pictures that we drew. Label Studio's own export would leave every verdict on its disk."""
         tasks = []
         for task in self._tasks(project, _PICTURES_A_PAGE):
             for entry in (*task["annotations"], *task["drafts"], *task["predictions"]):
@@ -126,7 +128,7 @@ class ServerBackend:
         return sorted(tasks, key=lambda task: task["id"])
 
     def leave_trace(self, step: Step, project: int) -> None:
-        """As one of the organisation's named labels, which outlive a project and which no page shows."""
+        """Tells other clones that it is archived, not lost, by a named label, which outlives it unseen."""
         trace = {"title": f"{_TRACE}{project}", "value": step.title, "project": project, "from_name": "verdict"}
         self._request("POST", "api/labels/", json=[trace])
 
@@ -261,3 +263,6 @@ class ServerBackend:
                 f"Label Studio at {self.url} gave no proper answer ({type(error).__name__}); try again"
             )
         raise failure from None
+
+
+Backend = ServerBackend | FileBackend
