@@ -1,10 +1,10 @@
 """From the generator's candidates, through a real Label Studio, to the evaluator and a further round."""
 
+import os
 import re
 
 import pytest
 
-from layoutloop.errors import WAITING_STATUS
 from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.ledger import Ledger
@@ -33,7 +33,7 @@ def test_accepted_admitted_and_pair_batches_reach_every_report_and_people_go_on_
 
     sync_labels(folder)
     status = run(folder, "layoutloop", "labels", "status").stdout.splitlines()[:3]
-    stopped = run_stages(folder, "labels", expect=WAITING_STATUS).stderr
+    stopped = run_stages(folder, "labels", expect=os.EX_TEMPFAIL).stderr
     assert all(f"waiting: {line}" in stopped and "/projects/" in line for line in status)
 
     def is_careless(step):
