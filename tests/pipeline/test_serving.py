@@ -41,6 +41,7 @@ def served(folder):
     with subprocess.Popen(command, cwd=folder, env=dvc_environment(), stdout=subprocess.PIPE, text=True) as server:
         try:
             with client_for(re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]) as client:
+                client.headers["Authorization"] = f"Bearer {server.stdout.readline().partition('#token=')[2].strip()}"
                 yield client
         finally:
             server.send_signal(signal.SIGTERM)
@@ -77,7 +78,7 @@ def share_in_order(workspace, option_sets):
 
 
 def test_the_next_run_learns_to_prefer_what_was_picked(workspace):
-    set_params(workspace, serve={"picks": True}, gate={"label_sources": ["imported"]})
+    set_params(workspace, serve={"picks": True})
     with served(workspace) as client:
         info = client.get("/v1/info").json()
         assert (info["picks"], info["domains"]["banner"]["headline"]) == ("learned", "claim")

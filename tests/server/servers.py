@@ -17,7 +17,7 @@ from layoutloop.scaffold.git import git
 from layoutloop.server.app import create_app
 from layoutloop.store import paths
 
-TOKEN = "a-token-of-these-tests"
+TOKEN, PICK_TOKEN = "a-token-of-these-tests", "0123456789abcdef"
 TEXT = {"id": "head", "label": "text", "role": "headline", "text": "Spring sale"}
 BRIEF = {"id": "spring", "canvas": {"width": 300, "height": 200}, "elements": [TEXT]}
 LAYOUT = BRIEF | {"elements": [TEXT | {"box": [20, 20, 200, 50]}]}
@@ -49,7 +49,9 @@ def keeping_picks(service, folder):
         shutil.copy(service.designer.workspace / name, folder)
     git(folder, "init")
     picks = PickJournal.of(folder)
-    return replace(service, picks=picks, info=service.info.model_copy(update={"picks": "learned"}))
+    return replace(
+        service, picks=picks, pick_token=PICK_TOKEN, info=service.info.model_copy(update={"picks": "learned"})
+    )
 
 
 def scene(size=(400, 300)):

@@ -13,7 +13,7 @@ from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.ledger import Ledger
 from tests.browser import browser_page, needs_chromium
-from tests.server.servers import TOKEN, keeping_picks, scene, serving
+from tests.server.servers import PICK_TOKEN, TOKEN, keeping_picks, scene, serving
 
 pytestmark = [pytest.mark.slow, needs_chromium]
 
@@ -135,6 +135,10 @@ def test_a_dragged_or_locked_box_stays_and_faults_show_and_a_pick_is_journalled(
         assert all(one["button"] == moved["button"] for one in options)
         assert len({tuple(one["headline"]) for one in options}) > 1
 
+        expect(page.locator("#picking")).to_contain_text("To pick, open the sign-in link")
+        expect(page.locator("#pick")).to_be_hidden()
+        page.goto(f"{client.base_url}/#token={PICK_TOKEN}")
+        expect(page).to_have_url(f"{client.base_url}/")
         expect(page.locator("#picking")).to_contain_text("as unaudited pairs. The next run learns from it.")
         press(page, "Option 2")
         with answered(page, "picks"):

@@ -12,7 +12,7 @@ from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.importing import withdraw
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_imports
-from tests.server.servers import BRIEF, LAYOUT, TEXT, keeping_picks, serving
+from tests.server.servers import BRIEF, LAYOUT, PICK_TOKEN, TEXT, keeping_picks, serving
 
 
 def option(top, text="Spring sale", **canvas):
@@ -22,6 +22,7 @@ def option(top, text="Spring sale", **canvas):
 @pytest.fixture
 def picking(service, tmp_path):
     with serving(keeping_picks(service, tmp_path)) as client:
+        client.headers["Authorization"] = f"Bearer {PICK_TOKEN}"
         yield client
 
 
@@ -43,6 +44,14 @@ def tops(workspace):
 def test_no_pick_is_kept_until_the_lead_turns_it_on(client, tuned):
     assert pick(client, option(10), option(50)).status_code == 409
     assert client.get("/v1/info").json()["picks"] == "off" and not journal_of(tuned).names()
+
+
+def test_picking_needs_the_token_and_making_posters_does_not(picking, tmp_path):
+    for header in ({}, {"Authorization": "Bearer a-guess"}):
+        picking.headers = header
+        refusal = pick(picking, option(10), option(50))
+        assert refusal.status_code == 401 and "sign-in link" in refusal.json()["detail"]
+    assert picking.get("/v1/info").status_code == 200 and not journal_of(tmp_path).names()
 
 
 def test_a_pick_is_unaudited_pairs_and_a_change_of_mind_replaces_it(picking, tmp_path):

@@ -154,7 +154,10 @@ def serve(
     brand: Kit = None,
     workspace: Workspace = Path(),
 ) -> None:
-    """Serve a web page and an HTTP API that make posters. It uses a workspace, an export or the starter models."""
+    """Serve a web page and an HTTP API that make posters. It uses a workspace, an export or the starter models.
+
+    With serve.picks on, picking needs the sign-in link that it prints, or LAYOUTLOOP_TOKEN.
+    """
     from layoutloop.cli import serving
 
     serving.serve(workspace, host, port, fonts or (), brand)

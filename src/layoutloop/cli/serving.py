@@ -45,9 +45,12 @@ def serve(workspace: Path, host: str, port: int, fonts: Sequence[str], brand: Pa
     with _listening(host, port) as listener:
         from layoutloop.designer.designer import Designer  # torch, only now that all else is checked
 
-        app = create_app(Service.start(Designer.load(workspace, fonts, brand), picks), token)
-        name = f"[{host}]" if ":" in host else host
-        print(f"serving at http://{name}:{listener.getsockname()[1]}/ until Ctrl-C", flush=True)
+        service = Service.start(Designer.load(workspace, fonts, brand), picks)
+        app, name = create_app(service, token), f"[{host}]" if ":" in host else host
+        address = f"http://{name}:{listener.getsockname()[1]}/"
+        print(f"serving at {address} until Ctrl-C", flush=True)
+        if picks and not token:  # a browser sends no fragment, so it reaches no log
+            print(f"to pick, sign in at {address}#token={service.pick_token}", flush=True)
         settings = uvicorn.Config(
             app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=_CLOSING_SECONDS
         )
@@ -60,7 +63,10 @@ def _picks_in(workspace: Path) -> PickJournal | None:
     picks = PickJournal.of(workspace.resolve())
     print("picks in the page are journalled as unaudited pairs", file=sys.stderr)
     if not picks.is_learned_from:
-        print("warning: no run learns from them, since gate.label_sources does not name imported", file=sys.stderr)
+        print(
+            "warning: no run learns from them, since gate.label_sources names neither fallback nor imported",
+            file=sys.stderr,
+        )
     for line in picks.advice:
         print(f"next: {line}", file=sys.stderr)
     return picks

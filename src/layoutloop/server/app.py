@@ -33,7 +33,7 @@ _DESCRIPTION = f"""Lays out posters, and scores and draws them. Pictures travel 
 The pictures of one brief or layout have at most {limits.PICTURE_PIXELS:,} pixels in all, and a canvas has at most
 {limits.CANVAS_PIXELS:,}. The same request gives the same answer."""
 _REFUSALS = {
-    401: "The server has a token, and the request lacks it.",
+    401: "The request lacks the token. A pick always needs one, and all else does if the server was given one.",
     403: "The request names another host, or comes from another site's page.",
 }
 _REFUSALS_OF_WORK = {
@@ -62,6 +62,7 @@ class _Worker:
 
 
 def create_app(service: Service, token: str | None = None) -> FastAPI:
+    """Without a `token`, picking still needs `service.pick_token`."""
     # FastAPI's own pages of documentation load scripts from the web.
     app = FastAPI(
         title="layoutloop",
@@ -75,7 +76,8 @@ def create_app(service: Service, token: str | None = None) -> FastAPI:
     )
     routes = _routes(service)
     queued = {route.path for route in routes.routes if isinstance(route, APIRoute) and route.methods == {"POST"}}
-    app.add_middleware(Guard, token=token, public=_PAGE_FILES.keys(), queued=queued)
+    signed = {"/v1/picks": service.pick_token} if service.picks else {}
+    app.add_middleware(Guard, token=token, public=_PAGE_FILES.keys(), queued=queued, signed=signed)
     # The guard checks the token. This only describes it.
     described_token = [Security(HTTPBearer(auto_error=False))] if token else []
     app.include_router(routes, dependencies=described_token)

@@ -2,7 +2,7 @@
 
 import asyncio
 import hmac
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from ipaddress import ip_address
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -40,12 +40,21 @@ def _without_port(host: str) -> str:
 class Guard:
     """Without a token, only loopback's names are answered. The paths in `public` never need one.
 
+    `signed` has the paths that need a token of their own even then.
+
     A POST to a path in `queued` takes a place in the queue until it is answered.
     """
 
-    def __init__(self, app: ASGIApp, token: str | None, public: Collection[str], queued: Collection[str]) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        token: str | None,
+        public: Collection[str],
+        queued: Collection[str],
+        signed: Mapping[str, str],
+    ) -> None:
         self._app, self._token, self._public, self._queued = app, token, public, queued
-        self._admitted = 0
+        self._signed, self._admitted = signed, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
@@ -73,10 +82,11 @@ class Guard:
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_followed_link
         if is_foreign or headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             return Refusal(403, "this server takes no requests from other sites' pages", "Origin")
-        if self._token is not None and not is_public:
+        if (token := self._token or self._signed.get(scope["path"])) and not is_public:
             scheme, _, given = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), self._token.encode()):
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
                 cure = "send the server's token, as `Authorization: Bearer TOKEN`"
+                cure = cure if self._token else f"open the sign-in link that `layoutloop serve` printed, or {cure}"
                 return Refusal(401, cure, "Authorization", {"WWW-Authenticate": "Bearer"})
         return None
 

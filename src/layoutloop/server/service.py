@@ -1,8 +1,9 @@
 """What the routes do, without HTTP. A designer is not safe to share between threads, so one thread calls it all."""
 
+import dataclasses
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -46,11 +47,12 @@ class Picks(Protocol):
     ) -> Import: ...
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Service:
     designer: "Designer"
     info: schemas.Info
     picks: Picks | None
+    pick_token: str = dataclasses.field(default_factory=secrets.token_hex, repr=False)
 
     @classmethod
     def start(cls, designer: "Designer", picks: Picks | None = None) -> "Service":

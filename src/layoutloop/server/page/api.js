@@ -14,6 +14,16 @@ export function keepToken(token) {
   sessionStorage.setItem(TOKEN, token);
 }
 
+export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
+
+// The sign-in link ends in #token=. That leaves the address bar, so that a copied address does not carry it.
+export function takeTokenFromLink() {
+  const token = location.hash.match(/^#token=(\w+)$/)?.[1];
+  if (!token) return;
+  keepToken(token);
+  history.replaceState(null, "", location.pathname);
+}
+
 // A GET without a body, or else a POST. While the server's queue is full, it waits and tries again.
 export async function call(route, body, signal) {
   const token = sessionStorage.getItem(TOKEN);

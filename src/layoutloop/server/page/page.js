@@ -1,13 +1,14 @@
 // The results: options at each size, and what can be done with the chosen one.
 // Whatever a user typed or the server said enters the page as text, never as markup.
 
-import { call, keepToken } from "./api.js";
+import { call, hasToken, keepToken, takeTokenFromLink } from "./api.js";
 import { forgetMoves, showBoxes } from "./editor.js";
 import { setUpForm } from "./form.js";
 
 const OPTIONS = 4;
 const MOST_ENLARGED = 4;
 const UNAUTHORISED = 401;
+const SIGN_IN_TO_PICK = "To pick, open the sign-in link that layoutloop serve printed when it started.";
 const PICK_NOTES = {
   learned: "A pick is saved in this workspace, with its pictures and copy, as unaudited pairs. The next run learns from it.",
   kept: "A pick is saved in this workspace, with its pictures and copy, as unaudited pairs. No run is set to learn from it.",
@@ -32,8 +33,13 @@ async function start() {
   find("#sign-in").hidden = true;
   find("main").hidden = false;
   find("#picking").hidden = info.picks === "off";
-  find("#pick-note").textContent = PICK_NOTES[info.picks] ?? "";
+  offerPicking();
   setUpForm(info, makePosters);
+}
+
+function offerPicking() {
+  find("#pick").hidden = !hasToken();
+  find("#pick-note").textContent = hasToken() ? (PICK_NOTES[info.picks] ?? "") : SIGN_IN_TO_PICK;
 }
 
 async function makePosters(brief, chosenSizes, photoPixels) {
@@ -68,6 +74,7 @@ async function working(size, words, work) {
 
 // The server names a field by its key, which means nothing to someone who sees only the form.
 function inPlainWords({ message, field }, brief) {
+  if (message.startsWith("open the sign-in link")) return SIGN_IN_TO_PICK;
   if (!field || !message.startsWith(`${field}: `)) return message;
   const element = brief.elements[field.match(/^brief\.elements\.(\d+)/)?.[1]];
   const name = field.endsWith("canvas.image") ? "picture" : field.endsWith("canvas") ? "size" : element?.id;
@@ -286,4 +293,10 @@ find("#downloads").addEventListener("click", (event) => event.target.value && do
 find("#pick").addEventListener("click", () => pick(job.current));
 find("#again").addEventListener("click", () => newOptions(job.current, job.current.options[job.current.chosen]));
 find("#undo").addEventListener("click", () => undo(job.current));
+// Pasting the link into an open page does not load it again, so its posters stay.
+addEventListener("hashchange", () => {
+  takeTokenFromLink();
+  if (info) offerPicking();
+});
+takeTokenFromLink();
 start();
