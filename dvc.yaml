@@ -61,6 +61,7 @@ stages:
       - sources
       - synthetic
       - split
+      - start_from.models
       - layoutloop.json:
           - stages.split
     outs:
@@ -374,6 +375,7 @@ stages:
     params:
       - limits.elements
       - gate
+      - start_from.models
       - layoutloop.json:
           - stages.labels
     outs:
@@ -391,6 +393,7 @@ stages:
     params:
       - rubric
       - teachers
+      - sources
       - calls.attempts
       - layoutloop.json:
           - stages.reasoning
@@ -493,6 +496,7 @@ stages:
       - runtime.precision
       - rubric
       - judges
+      - sources
       - calls.attempts
       - layoutloop.json:
           - stages.evaluate_evaluator

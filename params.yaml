@@ -143,8 +143,8 @@ people: # who label in Label Studio, as `layoutloop labels sync` asks them to; s
 
 gate:
   # What the evaluator learns from: any of rules, human (Label Studio, and imports by people) and imported (every import).
-  # `fallback` is every import, or the rules for as long as there is none.
-  label_sources: [rules]
+  # `fallback` is human and imported once their labels are enough, and rules until then.
+  label_sources: [fallback]
   minimum: 20 # training labels of each verdict, in each task that is labelled
   test_share: 0.2 # of the imported labels, held out by brief and group
 

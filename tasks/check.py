@@ -21,7 +21,7 @@ from layoutloop.params.data import (
     SyntheticParams,
 )
 from layoutloop.params.diffusion import DiffusionEvaluationParams, DiffusionParams
-from layoutloop.params.evaluator import EvaluatorParams
+from layoutloop.params.evaluator import EvaluatorParams, JudgesParams, TeachersParams
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.section import read_params
@@ -34,6 +34,7 @@ from layoutloop.store.manifest import require_known_workspace, write_gate
 from layoutloop.store.safeguards import require_apart_from_outputs
 from layoutloop.tasks.preflight import check_from_stage
 from layoutloop.tasks.stage import Stage, all_sections, require_upgraded
+from layoutloop.tasks.terms import may_be_sent
 
 _ALIKE = 0.85
 # Of sources, synthetic and judges.
@@ -58,6 +59,8 @@ def check_params(path: Path = paths.PARAMS) -> None:
     for name, source in sources.items():
         check_source(name, source)
     _check_start(path, sources.keys())
+    teachers = TeachersParams.load(path)
+    may_be_sent([teachers.vision, teachers.text, *JudgesParams.load(path).judges.values()], path)
     criteria(rubric := RubricParams.load(path))
     if strange := sorted(rubric.domains.keys() - LimitsParams.load(path).elements.keys()):
         raise UserError(f"{path}: rubric.domains names '{strange[0]}', which is not in limits.elements; correct it")

@@ -1,5 +1,7 @@
 """Measures the evaluator on candidates from test briefs, and any other judges beside it."""
 
+import logging
+
 from layoutloop.datasets.selection import origins
 from layoutloop.layout.records import TASKS
 from layoutloop.layout.samples import not_accepted, not_accepted_in
@@ -12,6 +14,9 @@ from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import LABELS, read_pairs
 from layoutloop.tasks.stage import MODEL_RUNTIME, Stage
+from layoutloop.tasks.terms import may_be_sent
+
+log = logging.getLogger("layoutloop.judges")
 
 
 def run() -> None:
@@ -52,11 +57,14 @@ def run() -> None:
         report["branches"] = evaluator.ensemble.stack.weights
         report["learning_curve"] = learning_curve(paths.ACCEPTED_LABELS, labels, runtime.seed)
     if judges := JudgesParams.load().judges:
-        client = ChatClient(CallParams.load(), paths.REPLIES)
-        report["judges"] = {
-            name: {"model": one.model, **judge_report(labels, EndpointJudge(client, one, RubricParams.load()))}
-            for name, one in judges.items()
-        }
+        client, report["judges"] = ChatClient(CallParams.load(), paths.REPLIES), {}
+        for name, one in judges.items():
+            if len(sent := list(filter(may_be_sent([one]), labels))) < len(labels):
+                log.warning("warning: the judge %s may see only %d of %d test labels", name, len(sent), len(labels))
+            if sent or not labels:
+                judged = judge_report(sent, EndpointJudge(client, one, RubricParams.load()))
+                withheld = {"withheld": len(labels) - len(sent)} if len(sent) < len(labels) else {}
+                report["judges"][name] = {"model": one.model, **judged, **withheld}
     write_json(paths.REPORTS / "evaluator.json", report)
     cells = [
         (label.layout, f"{label.label_source}: {'pass' if label.qualified else 'fail'}; evaluator: {score:.2f}")
@@ -76,7 +84,7 @@ STAGE = Stage(
     changes={2: "the sheets also hold their captions as text"},
     run=run,
     inputs=[paths.ACCEPTED_LABELS, paths.EVALUATOR],
-    params=[*MODEL_RUNTIME, "rubric", "judges", "calls.attempts"],
+    params=[*MODEL_RUNTIME, "rubric", "judges", "sources", "calls.attempts"],
     outputs=[paths.SHEETS / "evaluator.png", paths.SHEETS / "mistakes.png"],
     metrics=[paths.REPORTS / "evaluator.json"],
     resources="model",

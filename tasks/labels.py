@@ -2,14 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, product
 from typing import NoReturn
 
 from layoutloop.errors import UserError, Waiting
 from layoutloop.labeling.choosing import sizes_due
-from layoutloop.labeling.entries import Import
+from layoutloop.labeling.entries import SOURCE_PREFIX, Import
 from layoutloop.labeling.gate import Counts, admitted, count_labels, imported_shortfall, shortfall
 from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.journal import Journal, imported_label
@@ -26,6 +26,7 @@ from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import INGESTED, LABELS, distinct, read_shards, write_pairs
 from layoutloop.tasks.stage import Stage
+from layoutloop.tasks.starting import learned_at_start
 
 log = logging.getLogger("layoutloop.labels")
 
@@ -55,28 +56,26 @@ def _known_splits(ledger: Ledger) -> dict[str, str]:
     for table in (paths.SAMPLES, paths.IMPORTED_LABELS):
         shards = read_shards(table, ["keys", "split"])
         splits |= {key: row["split"] for shard in shards for row in shard.to_pylist() for key in row["keys"]}
-    return splits
+    return splits | dict.fromkeys(learned_at_start(), "train")
 
 
-def _peoples_labels(ledger: Ledger, has_imports: bool) -> Iterator[Label]:
-    if unsynced := sum(1 for _ in ledger.journal.lacking(map(imported_label, INGESTED.read(paths.IMPORTED_LABELS)))):
-        raise UserError(
-            f"{unsynced} imported verdicts are not in the label journal yet; look at them in reports/data.html, then "
-            "run `layoutloop labels sync`"
-        )
-    if not ledger.label_count() and not has_imports:
-        _stop_for_people("there are no human labels yet")
-    return ledger.labels()
+def _unsynced(ledger: Ledger) -> str | None:
+    withdrawn = ledger.withdrawn
+    given = (row for row in INGESTED.read(paths.IMPORTED_LABELS) if SOURCE_PREFIX + row.source not in withdrawn)
+    if count := sum(1 for _ in ledger.journal.lacking(map(imported_label, given))):
+        cure = "look at them in reports/data.html, then run `layoutloop labels sync`"
+        return f"{count} imported verdicts are not in the label journal yet; {cure}"
+    return None
 
 
 def _journal_labels(
     ledger: Ledger, imports: list[Import], gate: GateParams, left_out: Counter[str]
 ) -> tuple[Iterable[Label], Sequence[Preference]]:
-    if "human" not in gate.label_sources and not imports:
+    if not imports and not ("human" in gate.label_sources and ledger.label_count()):
         return (), ()
     splits, tokens = _known_splits(ledger), read_manifest(paths.GENERATOR)["tokens"]
     usable = partial(admitted, splits=splits, vocabulary=tokens["labels"], limits=tokens["limits"], left_out=left_out)
-    peoples = _peoples_labels(ledger, bool(imports)) if "human" in gate.label_sources else ()
+    peoples = ledger.labels() if "human" in gate.label_sources else ()
     imported = ImportedLabels(ledger.journal, imports, splits, gate.test_share)
     given = chain(ledger.preferences() if "human" in gate.label_sources else (), imported.pairs(left_out))
     pairs = (pair for pair in given if len(list(usable([pair.better, pair.worse]))) == 2)
@@ -90,12 +89,52 @@ def _rule_labels() -> Iterator[Label]:
     return LABELS.read(paths.RULE_LABELS)
 
 
+def _counts(verdicts: list[tuple[str, str, bool]], further_tasks: Collection[str] = ()) -> Counts:
+    tasks = {*(task for _, task, _ in verdicts), *further_tasks}
+    return count_labels(verdicts, [task for task in TASKS if task in tasks])
+
+
+def _pair_counts(pairs: Iterable[Preference]) -> dict[str, int]:
+    return {"train": 0, "test": 0} | Counter(pair.better.split for pair in pairs)
+
+
+def _teams_lack(ledger: Ledger, gate: GateParams) -> str | None:
+    """What people's labels and the imports lack, before an evaluator can learn from them alone."""
+    imports = ledger.standing_imports()
+    labels, pairs = _journal_labels(ledger, imports, gate, Counter())
+    counts = _counts([(label.split, label.layout.task, label.qualified) for label in labels])
+    if imports or pairs:
+        return imported_shortfall(counts, _pair_counts(pairs), gate.minimum)
+    short = shortfall(counts, gate.minimum)
+    return short and short[0]
+
+
+def _sources(ledger: Ledger) -> tuple[GateParams, str | None]:
+    """The gate with `fallback` resolved, and why the rules stand in for labels that the team has brought."""
+    gate, has_own = GateParams.load(), bool(ledger.standing_imports() or ledger.label_count())
+    if "human" in gate.label_sources:
+        if unsynced := _unsynced(ledger):
+            raise UserError(unsynced)
+        if not has_own and "fallback" not in gate.label_sources:
+            _stop_for_people("there are no human labels yet")
+    elif "fallback" in gate.label_sources:
+        if unsynced := _unsynced(ledger):
+            log.warning("warning: %s", unsynced)
+    elif distinct(paths.IMPORTED_LABELS, "source") or ledger.label_count():
+        log.warning("warning: people's labels are not used: gate.label_sources names neither fallback nor human")
+    teams, rules = gate.resolved("human", "imported"), gate.resolved("rules")
+    if teams == rules or not has_own:
+        return rules, None
+    if not (lack := _teams_lack(ledger, teams)):
+        return teams, None
+    log.warning("warning: your own labels are not enough yet, so the run goes on with the rules' labels: %s", lack)
+    return rules, lack
+
+
 def _chosen_imports(ledger: Ledger, gate: GateParams) -> list[Import]:
     imports = [entry for entry in ledger.standing_imports() if gate.takes(entry.labelled_by)]
-    if len(imports) < len(ledger.standing_imports()):
-        log.warning("warning: imported labels are not used: gate.label_sources does not name imported")
-    if "human" not in gate.label_sources and distinct(paths.IMPORTED_LABELS, "source"):
-        log.warning("warning: imported verdicts are not used: gate.label_sources does not name human")
+    if not all(GateParams.load().takes(entry.labelled_by) for entry in ledger.standing_imports()):
+        log.warning("warning: imported labels are not used: gate.label_sources names neither fallback nor imported")
     if not imports and set(gate.label_sources) == {"imported"}:
         raise UserError("there are no imported labels yet; bring some with `layoutloop labels import`")
     return imports
@@ -120,7 +159,7 @@ def _gather() -> None:
 
     limits, left_out, ledger = LimitsParams.load().elements, Counter[str](), Ledger(Journal(paths.LABEL_SNAPSHOT))
     validate_table(paths.CANDIDATES, limits)
-    gate = GateParams.load().resolved(has_imports=bool(ledger.standing_imports()))
+    gate, lack = _sources(ledger)
     imports, has_rules = _chosen_imports(ledger, gate), "rules" in gate.label_sources
     labels, pairs = _journal_labels(ledger, imports, gate, left_out)
     LABELS.write(paths.ACCEPTED_LABELS, chain(labels, _rule_labels() if has_rules else ()))
@@ -130,10 +169,11 @@ def _gather() -> None:
     columns = ["split", "task", "qualified", "batch", "label_source", "credit", "agreement"]
     shards = read_shards(paths.ACCEPTED_LABELS, columns)
     rows = [row for shard in shards for row in shard.to_pylist()]
-    asked = {row["task"] for row in rows} | (distinct(paths.CANDIDATES, "task") if has_rules else set())
-    verdicts = ((row["split"], row["task"], row["qualified"]) for row in rows)
-    counts = count_labels(verdicts, [task for task in TASKS if task in asked])
-    pair_counts = {split: sum(pair.better.split == split for pair in pairs) for split in counts}
+    verdicts = [(row["split"], row["task"], row["qualified"]) for row in rows]
+    counts, pair_counts = (
+        _counts(verdicts, distinct(paths.CANDIDATES, "task") if has_rules else ()),
+        _pair_counts(pairs),
+    )
     _require_enough(counts, pair_counts, gate, bool(imports))
     if rows:
         validate_table(paths.ACCEPTED_LABELS, limits)
@@ -146,6 +186,8 @@ def _gather() -> None:
         **counts,
         "left_out": dict(sorted(left_out.items())),
     }
+    if lack:
+        report["own_labels_lack"] = lack
     if imports or pairs:
         report["pairs"] = pair_counts
     if names := {entry.batch for entry in imports}:
@@ -163,7 +205,11 @@ def run() -> None:
 STAGE = Stage(
     name="labels",
     description="Gather the chosen labels, and open once they are valid and enough in every task and class.",
-    version=1,
+    version=2,
+    changes={
+        2: "`fallback` takes people's labels and imports once they are enough, and nothing that start_from.models "
+        "trained on is held out"
+    },
     run=run,
     inputs=[
         paths.SAMPLES,
@@ -174,7 +220,7 @@ STAGE = Stage(
         paths.LABEL_SNAPSHOT,
         paths.REPORTS / "audit.json",
     ],
-    params=["limits.elements", "gate"],
+    params=["limits.elements", "gate", "start_from.models"],
     outputs=[paths.ACCEPTED_LABELS],
     metrics=[paths.REPORTS / "labels.json"],
 )

@@ -4,10 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, filterfalse
 
 from layoutloop.errors import UserError
-from layoutloop.layout.samples import Reasoning
+from layoutloop.layout.samples import Label, Reasoning
 from layoutloop.params.evaluator import CallParams, TeachersParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.reasoning.client import ChatClient
 from layoutloop.reasoning.replies import BadReply
 from layoutloop.reasoning.teachers import causes_and_cure, teach
@@ -17,6 +19,7 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.tables import LABELS, REASONING
 from layoutloop.tasks.stage import Stage
+from layoutloop.tasks.terms import may_be_sent
 
 log = logging.getLogger("layoutloop.reasoning")
 
@@ -43,17 +46,28 @@ def _usable(
         log.warning("warning: %d labels get no reasoning %s", set_aside.total(), causes_and_cure(set_aside))
 
 
+def _withheld(labels: Iterable[Label], rubric: RubricParams) -> Iterator[Reasoning]:
+    sources = Counter[str]()
+    for label in labels:
+        sources[label.source] += 1
+        yield reason(label, rubric=rubric)
+    for name, count in sources.items():
+        log.warning("warning: %d labels of %s may not go to a hosted teacher, so templates explain them", count, name)
+
+
 def run() -> None:
     from layoutloop.datasets.validation import validate_table
 
-    teachers, labels = TeachersParams.load(), LABELS.read(paths.ACCEPTED_LABELS, split="train")
+    teachers, labels = TeachersParams.load(), partial(LABELS.read, paths.ACCEPTED_LABELS, split="train")
     written, set_aside, client = Counter[str](), Counter[str](), None
     rubric = load_rubric()
-    results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=rubric), labels)
+    results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=rubric), labels())
+    withheld: Iterable[Reasoning] = ()
     if teachers.vision and teachers.text:
-        client = ChatClient(CallParams.load(), paths.REPLIES)
-        results = client.map(partial(teach, client, teachers.vision, teachers.text, rubric), labels)
-    REASONING.write(paths.REASONING, _usable(results, written, set_aside))
+        client, allows = ChatClient(CallParams.load(), paths.REPLIES), may_be_sent([teachers.vision, teachers.text])
+        results = client.map(partial(teach, client, teachers.vision, teachers.text, rubric), filter(allows, labels()))
+        withheld = _usable(_withheld(filterfalse(allows, labels()), rubric), written, Counter())
+    REASONING.write(paths.REASONING, chain(_usable(results, written, set_aside), withheld))
     if written:  # pairs get no reasoning
         validate_table(paths.REASONING, {})
     write_json(paths.REPORTS / "reasoning.json", {"written": written, "set_aside": dict(sorted(set_aside.items()))})
@@ -67,7 +81,7 @@ STAGE = Stage(
     version=1,
     run=run,
     inputs=[paths.ACCEPTED_LABELS, paths.CONVENTIONS],
-    params=["rubric", "teachers", "calls.attempts"],
+    params=["rubric", "teachers", "sources", "calls.attempts"],
     outputs=[paths.REASONING],
     metrics=[paths.REPORTS / "reasoning.json"],
 )

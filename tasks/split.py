@@ -12,6 +12,7 @@ from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.tables import INGESTED, SAMPLES, Table
 from layoutloop.tasks.stage import Stage
+from layoutloop.tasks.starting import learned_at_start
 
 _SPLITS = ("train", "calibration", "test")
 
@@ -29,13 +30,14 @@ def run() -> None:
     from layoutloop.datasets.splitting import placed_by, split_samples
 
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    compared = SourcesParams.load().sources
     earlier = placed_by(chain(_if_there(SAMPLES, paths.SAMPLES), _if_there(INGESTED, paths.IMPORTED_LABELS)))
     with (
         SAMPLES.writer(paths.SAMPLES) as add_sample,
         SAMPLES.writer(paths.CANVASES) as add_canvas,
         INGESTED.writer(paths.IMPORTED_LABELS) as add_label,
     ):
-        for row in split_samples(_all_sources, SplitParams.load(), counts, SourcesParams.load().sources, earlier):
+        for row in split_samples(_all_sources, SplitParams.load(), counts, compared, earlier, learned_at_start()):
             (add_label if row.verdict else add_sample if row.layout.elements else add_canvas)(row)
     report = {}
     for name, count in counts.items():
@@ -48,11 +50,14 @@ def run() -> None:
 STAGE = Stage(
     name="split",
     description="Join the sources, drop duplicates and leaks, and fix the splits.",
-    version=2,
-    changes={2: "siblings and groups stay in one split"},
+    version=3,
+    changes={
+        2: "siblings and groups stay in one split",
+        3: "cropped and mirrored siblings stay together, and nothing that start_from.models trained on is held out",
+    },
     run=run,
     inputs=[paths.SOURCES],
-    params=["sources", "synthetic", "split"],
+    params=["sources", "synthetic", "split", "start_from.models"],
     outputs=[paths.SAMPLES, paths.IMPORTED_LABELS, paths.CANVASES],
     metrics=[paths.REPORTS / "split.json"],
     persists=True,

@@ -25,6 +25,7 @@ from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.tasks.code_digests import code_digest
 from layoutloop.tasks.launching import launch
 from layoutloop.tasks.stage import MODEL_RUNTIME, Stage, values_at
+from layoutloop.tasks.starting import learned_from
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -148,6 +149,9 @@ class TrainingStage(Stage):
         with replacing_folder(finished) as folder:
             (folder / "model").mkdir()
             save(folder / "model", training=record)
+            write_json(
+                folder / "model" / paths.TRAINED_ON, learned_from(list(map(Path, self.inputs)), folder / "model")
+            )
             shutil.copytree(self.curve, folder / "curve")
         checkpoint.path.unlink(missing_ok=True)
         shutil.rmtree(examples.parent, ignore_errors=True)

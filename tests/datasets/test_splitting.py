@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from layoutloop.datasets.splitting import placed_by, split_samples
 from layoutloop.layout.pictures import encode_picture
@@ -137,6 +137,42 @@ def test_variants_share_a_split_and_what_all_posters_share_joins_none(made):
     kept, counts = split(samples)
     assert (len(kept), torn(kept)) == (180, 0)
     assert 9 <= counts["source"]["test"] <= 72
+
+
+def variant_of(number, variant):
+    """The whole picture, its mirror image, a wide crop and a mirrored tall one."""
+    blots = np.random.default_rng(number).integers(0, 256, (9, 12, 3), dtype=np.uint8)
+    whole = Image.fromarray(blots).resize((240, 180), Image.Resampling.BICUBIC)
+    part = whole.crop([None, None, (10, 40, 240, 160), (50, 0, 200, 180)][variant])
+    return encode_picture(ImageOps.mirror(part) if variant % 2 else part, "JPEG")
+
+
+def test_mirrored_and_cropped_backgrounds_and_products_stay_with_their_originals():
+    grounds = [advert(n, variant, variant_of(n, variant), False, False) for n in range(20) for variant in range(4)]
+    products = [advert(n, variant) for n in range(20, 30) for variant in range(4)]
+    for row, one in enumerate(products):
+        *others, product = one.layout.elements
+        shown = product.model_copy(update={"image": variant_of(20 + row // 4, row % 4)})
+        products[row] = replace(one, layout=one.layout.model_copy(update={"elements": (*others, shown)}))
+    kept, counts = split([*grounds, *products])
+    assert (len(kept), torn(kept)) == (120, 0) and 8 <= counts["source"]["test"] <= 48
+
+
+def test_siblings_that_are_found_later_change_only_where_they_leaked():
+    samples = [advert(n, variant, variant_of(n, variant), False, False) for n in range(20) for variant in range(2)]
+    before = list(split_samples(lambda: samples, PARAMS, defaultdict(Counter)))
+    after = list(split_samples(lambda: samples, PARAMS, defaultdict(Counter), ["source"], placed_by(before)))
+    apart = [row for row in range(0, 40, 2) if before[row].split != before[row + 1].split]
+    assert apart and not torn({one.id: one.split for one in after})
+    assert {row - row % 2 for row in range(40) if before[row] != after[row]} == set(apart)
+
+
+def test_nothing_that_the_models_to_start_from_trained_on_is_held_out():
+    samples, wider = posters("source", [None] * 100), PARAMS.model_copy(update={"test": 0.6})
+    earlier = list(split_samples(lambda: samples, PARAMS, defaultdict(Counter)))
+    learned = {key for one in earlier if one.split == "train" for key in one.keys}
+    later = split_samples(lambda: samples, wider, defaultdict(Counter), learned=learned)
+    assert [one.split for one in later] == [one.split for one in earlier] != list(split(samples, (), wider)[0].values())
 
 
 def test_without_the_search_variants_leak():

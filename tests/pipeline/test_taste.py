@@ -8,7 +8,7 @@ import pytest
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from tests.builders import write_json
-from tests.pipeline.workspaces import report, run, set_params
+from tests.pipeline.workspaces import report, run
 
 pytestmark = pytest.mark.slow
 
@@ -43,8 +43,7 @@ def test_imported_verdicts_or_pairs_teach_the_evaluator_which_then_picks_the_pos
     low = {name: bool(height > line) for name, height in heights.items()}
     said = bring(workspace, ["id,qualified", *(f"{name},{'yes' if one else 'no'}" for name, one in low.items())])
     count = int(said.split()[1])  # some samples are the same
-    assert 150 < count <= 200 and "set gate.label_sources to [imported]" in said
-    set_params(workspace, gate={"label_sources": ["imported"]})
+    assert 150 < count <= 200 and "gate.label_sources" not in said
     assert "right on a balanced set" in run(workspace, "layoutloop", "run").stdout
     labels, judged = report(workspace, "labels"), report(workspace, "evaluator")
     assert (labels["credits"], labels["not_audited"], list(labels["train"])) == ([CREDIT], count, ["BFEC"])

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,12 +7,14 @@ import pytest
 
 from layoutloop.errors import UserError
 from layoutloop.evaluation.evaluator import judge_report
-from layoutloop.params.evaluator import Endpoint, JudgeEndpoint
+from layoutloop.params.data import SourcesParams
+from layoutloop.params.evaluator import Endpoint, JudgeEndpoint, TeachersParams
 from layoutloop.reasoning.teachers import EndpointJudge, teach
 from layoutloop.scaffold.presets import preset_params
 from layoutloop.store import paths
 from layoutloop.store.tables import LABELS, REASONING
 from layoutloop.tasks import reasoning
+from layoutloop.tasks.terms import may_be_sent
 from tests.builders import judge_by, layout_of
 from tests.evaluator.test_evaluator import label_of
 from tests.pipeline.workspaces import report, set_params
@@ -66,6 +69,35 @@ def test_bad_replies_are_set_aside_and_counted_and_a_rerun_pays_nothing(server, 
         "written": {"mock and mock": 1},
         "set_aside": {"against the verdict": 1, "malformed": 1},
     }
+
+
+@pytest.mark.parametrize(
+    ("source", "terms"),
+    [({"format": "uni-layout", "boxes": "xyxy"}, {}), ({"format": "jsonl"}, {"source": "internal"})],
+)
+def test_a_source_with_terms_goes_to_a_hosted_teacher_only_by_its_own_setting(
+    server, stage, monkeypatch, source, terms
+):
+    monkeypatch.setenv("TEACHER_KEY", "a-key-of-these-tests")
+    hosted = server.endpoint | {"key_variable": "TEACHER_KEY"}
+
+    def writers(**setting):
+        entry = source | {"path": "raw", "origin": "real", **setting}
+        set_params(Path(), teachers={"text": hosted}, sources={"source": entry}, licences=terms)
+        stage()
+        return {row.writer for row in REASONING.read(paths.REASONING)}
+
+    with pytest.raises(UserError, match=r"set sources\.source\.send_to_hosted_models to true if they allow it"):
+        writers()
+    assert writers(send_to_hosted_models=False) == {"template"} and not server.requests
+    assert writers(send_to_hosted_models=True) == {"mock and mock"}
+
+
+def test_paper_sends_only_what_may_be_passed_on(rubric):
+    paths.PARAMS.write_text(preset_params("paper"))
+    allows, label = may_be_sent([TeachersParams.load().text]), overlapping("a", rubric)
+    names = [*SourcesParams.load().sources, "removed"]
+    assert [name for name in names if allows(replace(label, source=name, origin="real"))] == ["publaynet"]
 
 
 def test_teachers_that_never_comply_stop_the_stage_and_no_template_steps_in(server, stage):

@@ -87,7 +87,7 @@ def withdraw(
     name: Annotated[str, typer.Argument(metavar="IMPORT", help="Its name, as `labels status` gives it.")],
     workspace: Workspace = Path(),
 ) -> None:
-    """Stop using the labels of an import. The journal keeps them."""
+    """Stop using an import's labels or a source's verdicts. The journal keeps them."""
     from layoutloop.label_commands.imports import withdraw_import
 
     print(withdraw_import(workspace.resolve(), name))

@@ -108,6 +108,10 @@ def _anchors(rows: Sequence[_Row], poster_of: Sequence[int]) -> dict[int, str]:
     return {poster: key for poster, (*_, key) in best.items()}
 
 
+def _keys(row: _Row, anchor: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((anchor, *row.keys, *row.groups)))
+
+
 def placed_by(samples: Iterable[Sample]) -> Earlier:
     """The keys of an earlier split's samples, by id and content. The first placed each."""
     return {(sample.id, _content(sample.layout)): sample.keys for sample in samples}
@@ -119,10 +123,12 @@ def split_samples(
     counts: defaultdict[str, Counter[str]],
     compared: Collection[str] = (),
     earlier: Earlier | None = None,
+    learned: Collection[str] = (),
 ) -> Iterator[Ingested]:
     """Goes through `read()` twice. `counts` gets each source's samples by split, its `duplicates` and its `leaked`.
 
-    Siblings are looked for in the sources `compared`. `earlier` is what `placed_by` gives.
+    Siblings are looked for in the sources `compared`. `earlier` is what `placed_by` gives. A poster with one of the
+    keys `learned`, which the models to start from have trained on, is never held out.
     """
     rows, marks = list[_Row](), dict[int, Marks]()
     own_splits = defaultdict[tuple[str, bool], set[Split | None]](set)
@@ -140,6 +146,9 @@ def split_samples(
     splits = [
         split if row.own else given.get(one, split) for row, one, split in zip(rows, poster_of, splits, strict=True)
     ]
+    names = ((one, {row.anchor, *_keys(row, anchors[one])}) for row, one in zip(rows, poster_of, strict=True))
+    known = {poster for poster, keys in names if any(key in learned for key in keys)}
+    splits = ["train" if one in known else split for one, split in zip(poster_of, splits, strict=True)]
     strictest, seen = _strictest(zip(poster_of, splits, strict=True)), set[object]()
     for sample, row, poster, split in zip(read(), rows, poster_of, splits, strict=True):
         verdict = sample.verdict
@@ -149,4 +158,7 @@ def split_samples(
         counts[sample.source][outcome] += 1
         if outcome == split:
             seen |= identities
-            yield replace(sample, split=split, keys=tuple(dict.fromkeys((anchors[poster], *row.keys, *row.groups))))
+            # One that stays in its split keeps its keys too, since other bytes would retrain every model.
+            own, shared = row.anchor or anchors[poster], anchors[poster]
+            stays = _assign(row.own, row.of_source, own, params) == _assign(row.own, row.of_source, shared, params)
+            yield replace(sample, split=split, keys=_keys(row, own if stays else shared))

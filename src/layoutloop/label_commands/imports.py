@@ -6,11 +6,11 @@ from pathlib import Path
 
 from layoutloop.errors import UserError
 from layoutloop.label_commands.snapshot import journal_for_pick, merged_journal
-from layoutloop.labeling.entries import Import
+from layoutloop.labeling.entries import SOURCE_PREFIX, Import, Log
 from layoutloop.labeling.importing import import_labels, import_pick, withdraw
 from layoutloop.labeling.label_files import read_label_file
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.labeling.status import describe_import
+from layoutloop.labeling.status import describe_import, describe_source
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import LabelSource, Origin
 from layoutloop.params.data import CanvasParams
@@ -47,8 +47,11 @@ def import_file(
 
 def withdraw_import(workspace: Path, name: str) -> str:
     with merged_journal(workspace) as journal:
-        entries = withdraw(Ledger(journal), name)
-    return f"withdrawn: {describe_import(name, entries)}. `layoutloop run` retrains whatever learned from it"
+        ledger = Ledger(journal)
+        if count := journal.source_verdicts()[name]:
+            ledger.add(Log(withdrawals=[SOURCE_PREFIX + name]))
+        what = describe_source(name, count) if count else describe_import(name, withdraw(ledger, name))
+    return f"withdrawn: {what}. `layoutloop run` retrains whatever learned from it"
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def _advice(workspace: Path, labelled_by: LabelSource) -> list[str]:
     params, lines = workspace / paths.PARAMS, []
     gate, evaluator, design = GateParams.load(params), EvaluatorParams.load(params), DesignParams.load(params)
     if not gate.takes(labelled_by) or "rules" in gate.label_sources:
-        lines.append("to learn from them alone, set gate.label_sources to [imported] in params.yaml")
+        lines.append("to learn from them once they are enough, set gate.label_sources to [fallback] in params.yaml")
     if not evaluator.branches or design.team_weight is None:
         lines.append("to learn from few labels, set evaluator.branches to [geometry] and design.team_weight to 10")
     return lines

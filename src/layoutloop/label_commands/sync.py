@@ -88,7 +88,8 @@ def admit_batches(workspace: Path, names: Sequence[str]) -> list[str]:
 
 
 def _failed_rule_batches(workspace: Path, ledger: Ledger) -> list[str]:
-    gate = GateParams.load(workspace / paths.PARAMS).resolved(has_imports=bool(ledger.standing_imports()))
+    means_people = any(batch.can_be_admitted for batch in ledger.batches())
+    gate = GateParams.load(workspace / paths.PARAMS).resolved("human" if means_people else "rules")
     audits = workspace / paths.RULE_AUDITS
     return failed_batches(read_json(audits)) if "rules" in gate.label_sources and audits.exists() else []
 

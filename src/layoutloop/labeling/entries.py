@@ -17,6 +17,8 @@ from layoutloop.store.atomic import FORMAT_VERSION
 Purpose = Literal["train", "test", "comparison"]
 
 IMPORT_PREFIX = "import-"
+# In a withdrawal, it stands before the name of a source whose verdicts are meant.
+SOURCE_PREFIX = "source:"
 # A pick in the web page is an import of its own, named PICKS-DAY-DIGEST.
 PICKS = f"{IMPORT_PREFIX}picks"
 # Starts a key of an imported layout that it shares with its siblings: those of its brief, or of its group.

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -72,6 +73,12 @@ class Journal:
         columns = ["id", "batch", "qualified", "agreement"]
         rows = (row for path in self.files(LABEL_FILE) for row in read_shard(path, columns).to_pylist())
         return {(row["id"], row["batch"], row["qualified"], row.get("agreement")) for row in rows}
+
+    def source_verdicts(self) -> Counter[str]:
+        """How many came with each source."""
+        shards = (read_shard(path, ["id", "batch", "source"]) for path in self.files(LABEL_FILE))
+        held = {(row["source"], row["id"]) for one in shards for row in one.to_pylist() if row["batch"] == IMPORTED}
+        return Counter(source for source, _ in sorted(held))
 
     def until_settled(self) -> Iterator[None]:
         """Yields again whenever files came in meanwhile. DVC would take a stage's result to include them."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from layoutloop.labeling.batch import Batch
 from layoutloop.labeling.cache import Cache
-from layoutloop.labeling.entries import Import, Log, Opening, Response, Step
+from layoutloop.labeling.entries import SOURCE_PREFIX, Import, Log, Opening, Response, Step
 from layoutloop.labeling.final_labels import is_preference, label_keys, preferences, verdict_labels
 from layoutloop.labeling.journal import IMPORTED, LABEL_FILE, LOG_FILE, Journal, LabelKey
 from layoutloop.layout.samples import Candidate, Label, Preference
@@ -101,10 +101,14 @@ class Ledger:
 
     def labels(self) -> Iterator[Label]:
         """A clone that was behind may have accepted a batch which the merged journals show as returned."""
-        standing = self._label_keys()
-        return self.journal.labels(
-            lambda one: one.batch == IMPORTED or (one.id, one.batch, one.qualified, one.agreement) in standing
-        )
+        standing, withdrawn = self._label_keys(), self.withdrawn
+
+        def stands(one: Label) -> bool:
+            if one.batch == IMPORTED:
+                return SOURCE_PREFIX + one.source not in withdrawn
+            return (one.id, one.batch, one.qualified, one.agreement) in standing
+
+        return self.journal.labels(stands)
 
     def preferences(self) -> Iterator[Preference]:
         """Of the pairs in which people found one layout better."""

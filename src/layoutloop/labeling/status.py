@@ -7,7 +7,7 @@ import numpy as np
 
 from layoutloop.labeling.agreement import Agreement
 from layoutloop.labeling.batch import Batch
-from layoutloop.labeling.entries import Import
+from layoutloop.labeling.entries import SOURCE_PREFIX, Import
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.vetting import Vetted
 from layoutloop.labeling.workflow import AUDIT, Audit
@@ -48,7 +48,13 @@ def describe_imports(ledger: Ledger) -> list[str]:
     for name, entries in listed.items():
         standing = [one for one in entries if one.name not in withdrawn]
         lines.append(describe_import(name, standing or entries) + ("" if standing else ", withdrawn"))
+    for name, count in ledger.journal.source_verdicts().items():
+        lines.append(describe_source(name, count) + (", withdrawn" if SOURCE_PREFIX + name in withdrawn else ""))
     return lines
+
+
+def describe_source(name: str, verdicts: int) -> str:
+    return f"{name}: {verdicts} verdicts that came with that source"
 
 
 def _describe(batch: Batch, people: PeopleParams) -> Iterator[str]:

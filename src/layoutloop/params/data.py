@@ -70,6 +70,7 @@ class FileSource(Group):
     classes: dict[Name, Name | None] = Field(default_factory=dict)
     splits: Literal["own", "hash"] | Pinned = "own"
     credit: Annotated[str, Field(min_length=1)] | None = None
+    send_to_hosted_models: bool | None = None
 
     @model_validator(mode="after")
     def _boxes_fit_the_format(self) -> Self:

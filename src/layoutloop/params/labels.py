@@ -108,13 +108,12 @@ class GateParams(Section):
 
     def takes(self, labelled_by: str) -> bool:
         """Whether it takes an import that has this kind of labeller."""
-        sources = self.resolved(has_imports=True).label_sources
+        sources = self.resolved("human", "imported").label_sources
         return "imported" in sources or (labelled_by == "human" and "human" in sources)
 
-    def resolved(self, has_imports: bool) -> "GateParams":
-        """`fallback` stands for the imports, or for the rules for as long as there is none."""
-        meant = "imported" if has_imports else "rules"
-        sources = [meant if one == "fallback" else one for one in self.label_sources]
+    def resolved(self, *meant: str) -> "GateParams":
+        """With the sources `meant` in place of `fallback`."""
+        sources = [one for source in self.label_sources for one in (meant if source == "fallback" else [source])]
         return self.model_copy(update={"label_sources": sources})
 
 

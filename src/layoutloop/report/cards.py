@@ -87,7 +87,6 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         limits.append(f"{how} the model {parent['digest']} in {parent['models']}, whose sizes and limits apply.")
         if parent["label_credits"]:
             limits.append(f"That model learned from labels by: {'; '.join(parent['label_credits'])}.")
-            limits.append("If any of those are test labels here, the figures above are too good.")
         if count := parent.get("not_accepted"):
             limits.append(f"That model learned from {count:,} labels that were not accepted.")
     if imported := manifest.get("imported"):

@@ -59,6 +59,8 @@ def _since_the_last_run(run: Report) -> Iterator[str]:
 def warnings(reports: Mapping[str, Report]) -> list[str]:
     """`reports` are those of reports/ by name. Any may be missing."""
     found = list(_near_chance(reports["evaluator"])) if "evaluator" in reports else []
+    if lack := reports.get("labels", {}).get("own_labels_lack"):
+        found.append(f"the evaluator learned from rules, since your own labels are not enough yet: {lack}")
     for comparison in comparisons_in(reports["alignment"]) if "alignment" in reports else ():
         found += _of_alignment(comparison)
     if reports.get("run", {}).get("previous"):

@@ -57,6 +57,7 @@ DIFFUSION_ALIGNED = Path("data/models/diffusion_aligned")
 DIFFUSION_DISTILLED = Path("data/models/diffusion_distilled")
 FID = Path("data/models/fid")
 CARD = "README.md"  # in each model's folder
+TRAINED_ON = "trained_on.json"  # likewise: the keys of the posters and briefs that it has learned from
 
 REPORTS = Path("reports")
 SHEETS = REPORTS / "sheets"

@@ -3,11 +3,11 @@
 runtime: {seed: 1, threads: 8}
 distributed: {processes: 8, strategy: fsdp, loader_workers: 4, recompute: true, checkpoint_seconds: 7200}
 sources:
-  publaynet: {format: coco, path: raw/publaynet, domain: document, origin: real}
-  cgl: {format: cgl, path: raw/cgl, origin: real}
-  cgl-v2: {format: cgl-v2, path: raw/cgl-v2, origin: real}
-  ep-layout: {format: uni-layout, path: raw/ep-layout, boxes: xyxy, origin: real}
-  layout-hf100k: {format: uni-layout, path: raw/layout-hf100k, boxes: xyxy, origin: real}
+  publaynet: {format: coco, path: raw/publaynet, domain: document, origin: real, send_to_hosted_models: true}
+  cgl: {format: cgl, path: raw/cgl, origin: real, send_to_hosted_models: false}
+  cgl-v2: {format: cgl-v2, path: raw/cgl-v2, origin: real, send_to_hosted_models: false}
+  ep-layout: {format: uni-layout, path: raw/ep-layout, boxes: xyxy, origin: real, send_to_hosted_models: false}
+  layout-hf100k: {format: uni-layout, path: raw/layout-hf100k, boxes: xyxy, origin: real, send_to_hosted_models: false}
 licences:
   publaynet: CDLA-Permissive-1.0 (IBM)
   cgl: CC BY-NC-SA 4.0, by its Hub copy's card

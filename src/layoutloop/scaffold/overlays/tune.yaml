@@ -11,7 +11,7 @@ sample:
   train_briefs: 120
   test_briefs: 30
   temperatures: [0.7, 1.0, 1.2, 1.4]
-gate: {label_sources: [fallback], minimum: 5}
+gate: {minimum: 5}
 evaluator:
   train: {steps: 40, learning_rate: 0.001}
 align:
