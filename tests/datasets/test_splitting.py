@@ -148,14 +148,15 @@ def variant_of(number, variant):
 
 
 def test_mirrored_and_cropped_backgrounds_and_products_stay_with_their_originals():
-    grounds = [advert(n, variant, variant_of(n, variant), False, False) for n in range(20) for variant in range(4)]
-    products = [advert(n, variant) for n in range(20, 30) for variant in range(4)]
+    grounds = [advert(n, variant, variant_of(n, variant), False, False) for n in range(16) for variant in range(4)]
+    products = [advert(n, variant) for n in range(16, 30) for variant in range(4)]
     for row, one in enumerate(products):
         *others, product = one.layout.elements
-        shown = product.model_copy(update={"image": variant_of(20 + row // 4, row % 4)})
+        shown = product.model_copy(update={"image": variant_of(16 + row // 4, row % 4)})
         products[row] = replace(one, layout=one.layout.model_copy(update={"elements": (*others, shown)}))
-    kept, counts = split([*grounds, *products])
-    assert (len(kept), torn(kept)) == (120, 0) and 8 <= counts["source"]["test"] <= 48
+    kept = list(split_samples(lambda: [*grounds, *products], PARAMS, defaultdict(Counter), ["source"]))
+    anchors = [{one.keys[0] for one in kept[row : row + 4]} for row in range(0, 120, 4)]
+    assert {len(one) for one in anchors} == {1} and len(set().union(*anchors)) == 30
 
 
 def test_siblings_that_are_found_later_change_only_where_they_leaked():
