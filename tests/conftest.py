@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,7 @@ from layoutloop.params.data import LimitsParams, SyntheticSource
 from layoutloop.params.generator import GeneratorParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
+from layoutloop.processes import without_collections
 from tests.builders import section
 from tests.pipeline.workspaces import start_warm_server
 
@@ -60,6 +63,15 @@ def generator(layouts, runtime):
 
 def pytest_configure():
     start_warm_server()  # before the workers start, which then share it
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """It imports every library, whose objects each later garbage collection would visit."""
+    with without_collections():
+        collected = yield
+    gc.freeze()
+    return collected
 
 
 @pytest.hookimpl(wrapper=True)

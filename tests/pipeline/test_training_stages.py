@@ -140,13 +140,13 @@ def test_two_processes_sample_each_brief_once(workspace):
     ids=str,
 )
 def test_a_killed_training_resumes_to_the_weights_and_the_curve_of_an_unbroken_one(workspace, stage, shared):
-    set_steps(workspace, stage, 20)
+    set_steps(workspace, stage, 30)
     set_params(workspace, distributed={"checkpoint_seconds": 0, **shared})
     run_stages(workspace, stage)
     unbroken, checkpoints = outputs(workspace), workspace / paths.CHECKPOINTS / stage
     repro = ["dvc", "repro", "--force", "--single-item", stage]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    with psutil.Popen(repro, cwd=workspace, env=environment(), **pipes) as process:
+    with psutil.Popen(repro, cwd=workspace, env=environment(cold=bool(shared)), **pipes) as process:
         assert any(line.startswith("step ") and any(checkpoints.glob("*.pt")) for line in process.stderr)
         for one in (process, *process.children(recursive=True)):
             one.kill()

@@ -95,6 +95,7 @@ def test_the_batch_that_was_open_finishes(old, rubric):
     assert [[answer.person for answer in label.answers] for label in labels] == [["1", "2", "3"]] * 8
 
 
+@pytest.mark.slow
 def test_what_was_stale_before_the_upgrade_is_stale_after_it(old):
     set_params(old, fid={"layers": 2})
     upgrade(old)

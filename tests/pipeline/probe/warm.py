@@ -16,10 +16,11 @@ from pathlib import Path
 # Without SERVE_ALL in the environment, only DVC's commands that run no stage are served.
 ADDRESS, SERVE_ALL = "PROBE_WARM", "PROBE_WARM_ALL"
 
-_SERVED = ("layoutloop", "dvc", "torch.distributed.run", "layoutloop.flows.experiments")
+_SERVED = ("layoutloop", "dvc", "torch.distributed.run", "layoutloop.flows.experiments", "layoutloop.flows.warm")
 _DVC = """
-    dvc.cli dvc.cli.parser dvc.repo dvc.repo.index dvc.repo.reproduce dvc.repo.status dvc.scm dvc.parsing dvc.cachemgr
-    dvc.data_cloud dvc.lock dvc.api scmrepo.git.backend.pygit2 dulwich.porcelain networkx pydot rich.console
+    psutil dvc.cli dvc.cli.parser dvc.repo dvc.repo.index dvc.repo.reproduce dvc.repo.status dvc.scm dvc.parsing
+    dvc.cachemgr dvc.data_cloud dvc.lock dvc.api scmrepo.git.backend.pygit2 dulwich.porcelain
+    networkx pydot rich.console
 """
 _OURS = "layoutloop.cli.main layoutloop.cli.status layoutloop.scaffold.workspace"
 _MODELS = """
@@ -51,7 +52,7 @@ def hand_over():
         return
     files = [int(path.name) for path in Path("/proc/self/fd").iterdir() if path.exists()]
     request = {"command": command, "argv": sys.orig_argv, "files": files, "path": sys.path, "setting": _setting()}
-    request |= {"cwd": str(Path.cwd()), "environment": dict(os.environ), "umask": os.umask(0)}
+    request |= {"cwd": str(Path.cwd()), "environment": dict(os.environ), "umask": os.umask(0), "pid": os.getpid()}
     os.umask(request["umask"])
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server:
         server.connect(os.environ[ADDRESS])
@@ -70,6 +71,8 @@ def _import_for(command):
 
     program, first = (*(Path(word).name for word in command), "")[:2]
     names = _DVC if "dvc" in (program, first) else _OURS if first in _WITHOUT_MODELS else _OURS + _MODELS
+    if Path("/dev/nvidiactl").exists():  # an import may start CUDA, which no fork could then use
+        names = names.removesuffix(_MODELS)
     gc.disable()
     for name in names.split():
         import_module(name)
@@ -164,6 +167,18 @@ def _become(request, files):
     sys.stdout.reconfigure(line_buffering="PYTHONUNBUFFERED" in os.environ or request["argv"][1] == "-u")
 
 
+def _take_place_of(stand_in):
+    """A stage reads the command line of the DVC above it, and a worker ends with its parent."""
+    import psutil
+
+    fork, ppid, cmdline, getppid = os.getpid(), psutil.Process.ppid, psutil.Process.cmdline, os.getppid
+    commands = json.loads(os.environ.get("PROBE_FORKS", "{}")) | {str(fork): sys.orig_argv}
+    os.environ["PROBE_FORKS"] = json.dumps(commands)
+    psutil.Process.cmdline = lambda process: commands.get(str(process.pid)) or cmdline(process)
+    psutil.Process.ppid = lambda process: ppid(psutil.Process(stand_in) if process.pid == fork else process)
+    os.getppid = lambda: psutil.Process().ppid() if os.getpid() == fork else getppid()
+
+
 def _run(request, files):
     """It ends as the interpreter would, but without the seconds that unloading torch takes."""
     import atexit
@@ -175,6 +190,7 @@ def _run(request, files):
     status = 0
     try:
         _become(request, files)
+        _take_place_of(request["pid"])
         _forget_other_source()
         _parse_params_once()
         runpy.run_path(str(Path(__file__).with_name("sitecustomize.py")))["watch"]()
