@@ -56,8 +56,8 @@ def rerun(workspace, stage, source, earlier_outputs):
 
 
 def contents(outputs):
-    """A model's record of its code and params is left out."""
-    found = digests(outputs)
+    """A model's records of its code, its params and what it was trained on are left out."""
+    found = {name: digest for name, digest in digests(outputs).items() if not name.endswith(paths.TRAINED_ON)}
     for manifest in outputs.rglob(paths.MANIFEST.name):
         content = json.loads(manifest.read_text("utf-8")) | {"training": None}
         found[str(manifest.relative_to(outputs))] = json.dumps(content, sort_keys=True)
