@@ -20,6 +20,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pptx import Presentation
 from pptx.enum.dml import MSO_THEME_COLOR
@@ -165,10 +166,18 @@ class Ad:
 
     def cutout(self, box: Box, turn: float = 0) -> None:
         with Image.open(self.copy["photo"]) as picture:
-            zoom = min(box[2] / picture.width, box[3] / picture.height)
-            width, height = zoom * picture.width, zoom * picture.height
-        place = (box[0] + (box[2] - width) / 2, box[1] + (box[3] - height) / 2, width, height)
-        self._replaceable(self.shapes.add_picture(self.copy["photo"], *_emu(place)), "picture").rotation = turn
+            left, top, right, bottom = np.divide(picture.convert("RGBA").getbbox(), 2 * picture.size).tolist()
+            width, height = (right - left) * picture.width, (bottom - top) * picture.height
+        zoom = 0.9 * min(box[2] / width, box[3] / height)
+        place = (
+            box[0] + (box[2] - zoom * width) / 2,
+            box[1] + (box[3] - zoom * height) / 2,
+            zoom * width,
+            zoom * height,
+        )
+        shape = self._replaceable(self.shapes.add_picture(self.copy["photo"], *_emu(place)), "picture")
+        shape.crop_left, shape.crop_top, shape.crop_right, shape.crop_bottom = left, top, 1 - right, 1 - bottom
+        shape.rotation = turn
 
     def _replaceable(self, shape: Any, role: str) -> Any:
         shape.element.xpath("*/p:cNvPr")[0].set("descr", "{photo}" if self.is_template else "")
@@ -298,13 +307,13 @@ def pop(ad: Ad) -> None:
 
 
 def vista(ad: Ad) -> None:
-    """White copy, centred on a photograph that fills the slide and darkens towards its top and bottom."""
+    """White copy, centred on a photograph that fills the slide and darkens towards its foot."""
     w, h = ad.width, ad.height
     k = 0.8 if ad.is_wide else 1
     ad.photo((0, 0, w, h))
     scrim = ad.shape(MSO_SHAPE.RECTANGLE, (0, 0, w, h), GROUND, "container").element.spPr
     stop = '<a:gs pos="{}000"><a:schemeClr val="bg1"><a:alpha val="{}000"/></a:schemeClr></a:gs>'
-    stops = "".join(stop.format(*pair) for pair in ((0, 62), (24, 12), (42, 18), (66, 72), (100, 90)))
+    stops = "".join(stop.format(*pair) for pair in ((0, 28), (100, 86)))
     gradient = _xml(f'<a:gradFill><a:gsLst>{stops}</a:gsLst><a:lin ang="5400000" scaled="0"/></a:gradFill>')
     scrim.replace(scrim.xpath("a:solidFill")[0], gradient)
     ad.logo(w / 2, 56 * k, 50 * k, anchor=0.5)
