@@ -31,7 +31,7 @@ from layoutloop.layout.pictures import (
     picture_format,
     picture_size,
 )
-from layoutloop.layout.records import FINISHED
+from layoutloop.layout.records import FINISHED, Layout
 from layoutloop.layout.samples import Reject
 from layoutloop.params.data import FileSource
 from layoutloop.store.safeguards import require_outside_outputs
@@ -109,6 +109,8 @@ def _is_output(streams: list[os.stat_result], picture_folder: Path | None, path:
 
 
 def _record(result: Cleaned, folder: Path | None, counts: Counter[str]) -> dict[str, Any]:
+    if result.design is not None:
+        return _design(result, result.design, folder, counts)
     layout, pictures = result.layout, result.pictures
     counts["without_their_picture"] += pictures.missing is not None
     image = _named([] if pictures.image is None else [pictures.image], folder, counts)
@@ -125,6 +127,19 @@ def _record(result: Cleaned, folder: Path | None, counts: Counter[str]) -> dict[
     heading = {"id": layout.id, GROUP_KEY: result.group, "domain": layout.domain}
     judgement = {VERDICT_KEY: verdict, FAULTS_KEY: result.faults}
     return _given({**heading, "canvas": _given(canvas), "elements": elements, **judgement})
+
+
+def _design(result: Cleaned, design: Layout, folder: Path | None, counts: Counter[str]) -> dict[str, Any]:
+    """Whole. Without a folder, a picture that has no path is written into the record."""
+
+    def located(part: Any) -> Any:
+        if part.image is None or (folder is None and isinstance(part.image, bytes)):
+            return part
+        return part.model_copy(update={"image": Path(str(_named([part.image], folder, counts)))})
+
+    fields = {"id": result.layout.id, "canvas": located(design.canvas), "elements": (*map(located, design.elements),)}
+    record = design.model_copy(update=fields).model_dump(mode="json", exclude_defaults=True)
+    return _given({**record, "domain": design.domain, GROUP_KEY: result.group})
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:

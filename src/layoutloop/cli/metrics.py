@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from layoutloop.errors import UserError
-from layoutloop.layout.files import read_layouts
+from layoutloop.layered.files import read_layouts
 from layoutloop.layout.records import Layout
 from layoutloop.metrics.protocols import PROTOCOLS, figures, measure_set
 

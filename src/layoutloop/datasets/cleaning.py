@@ -48,6 +48,7 @@ class Cleaned:
     verdict: Verdict | None
     group: Group | None = None
     faults: Any = None
+    design: Layout | None = None
 
 
 def cleaned(reading: Reading, element_limits: Mapping[str, int]) -> Iterator[Cleaned | Reject]:
@@ -82,7 +83,7 @@ def cleaned(reading: Reading, element_limits: Mapping[str, int]) -> Iterator[Cle
         keys = tuple(hashlib.sha256(ascii(key).encode()).hexdigest()[:32] for key in raw.keys)
         verdict = replace(raw.verdict, credit=source.credit) if raw.verdict and source.credit else raw.verdict
         pictures = _as_set(placed.pictures, source.pictures)
-        yield Cleaned(raw.file, split, layout, pictures, keys, verdict, raw.group, raw.faults)
+        yield Cleaned(raw.file, split, layout, pictures, keys, verdict, raw.group, raw.faults, raw.design)
     unmatched = sorted(source.classes.keys() - classes.met - {*(reader.classes or ())})
     if unmatched and classes.met:
         met = ", ".join(sorted(classes.met)[:20])

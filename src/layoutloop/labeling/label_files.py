@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from layoutloop.errors import UserError
+from layoutloop.layered.files import file_records
 from layoutloop.layout.csv_files import EXTRA, csv_rows
-from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, file_records, record_as
+from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, record_as
 from layoutloop.layout.records import Layout
 
 _VERDICTS = {

@@ -19,17 +19,11 @@ from layoutloop.datasets.readers.yolo import read_yolo
 from layoutloop.params.data import Format
 
 
-def _read_pptx(reading: Reading) -> Iterator[Read]:
-    # These two libraries are slow to load, and every process that prepares pictures imports this module.
-    from layoutloop.datasets.readers.slides import read_pptx
+def _read_layered(reading: Reading) -> Iterator[Read]:
+    # Drawing is slow to load, and every process that prepares pictures imports this module.
+    from layoutloop.datasets.readers.layers import read_layered
 
-    return read_pptx(reading)
-
-
-def _read_psd(reading: Reading) -> Iterator[Read]:
-    from layoutloop.datasets.readers.photoshop import read_psd
-
-    return read_psd(reading)
+    return read_layered(reading)
 
 
 @dataclass(frozen=True)
@@ -45,8 +39,8 @@ READERS: dict[Format, Reader] = {
     "yolo": Reader(read_yolo),
     "voc": Reader(read_voc),
     "label-studio": Reader(read_label_studio),
-    "pptx": Reader(_read_pptx),
-    "psd": Reader(_read_psd),
+    "pptx": Reader(_read_layered),
+    "psd": Reader(_read_layered),
     "cgl": Reader(read_cgl, PUBLISHED),
     "cgl-v2": Reader(read_cgl, PUBLISHED),
     "pku": Reader(read_poster_csv, PUBLISHED | numbered(PKU)),

@@ -24,7 +24,7 @@ from layoutloop.datasets.readers.raw import (
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, file_records
 from layoutloop.layout.pictures import UnreadablePicture
-from layoutloop.layout.records import FINISHED, POSTER, Brief
+from layoutloop.layout.records import FINISHED, POSTER, Brief, Layout
 from layoutloop.layout.samples import Verdict
 from layoutloop.layout.text_files import size_now
 
@@ -82,6 +82,13 @@ def _layout(record: Any, reading: Reading, path: Path, raw: RawLayout) -> RawLay
         maps = () if canvas.saliency is None else (canvas.saliency,)
         raw.pictures = Pictures(canvas.image, canvas.image_method == FINISHED, maps, may_be_stretched=True)
     raw.name = brief.id
+    # What `convert` printed of a slide gives what the slide itself would. A poster that was made or judged stays whole.
+    is_design = brief.elements and all(one.style and one.style.layer is not None for one in brief.elements)
+    if is_design and not (brief.made_by or raw.verdict) and min(min(box[3:5]) for box in raw.boxes) >= 0:
+        from layoutloop.datasets.readers.layers import as_boxes
+
+        placed = [one.model_copy(update={"box": box[1:5]}) for one, box in zip(brief.elements, raw.boxes, strict=True)]
+        return as_boxes(Layout(**dict(brief) | {"elements": placed}), reading, raw)
     return raw
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from layoutloop.layout.pictures import Picture
-from layoutloop.layout.records import DOCUMENT, POSTER, Role
+from layoutloop.layout.records import DOCUMENT, POSTER, Layout, Role
 from layoutloop.layout.samples import Reject, Split, Verdict
 from layoutloop.params.data import FileSource
 
@@ -80,6 +80,7 @@ class RawLayout:
 
     Without a `size` it has that of its picture. A source's own validation split is called calibration here.
     A bare canvas is meant to have no boxes. `drawn_on` is the picture under the boxes, even if it is not to be kept.
+    `design` is the dressed record that the boxes were taken from.
     """
 
     file: str
@@ -97,6 +98,7 @@ class RawLayout:
     in_fractions: bool = False
     group: Group | None = None
     faults: Any = None
+    design: Layout | None = None
 
 
 Read = RawLayout | Reject

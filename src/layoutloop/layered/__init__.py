@@ -1,0 +1,1 @@
+"""Reads slides and Photoshop files into dressed designs."""
