@@ -39,7 +39,8 @@ def as_exported(
     plates = {layer.name: layer for layer in layers if layer.label == EFFECT}
     own, places = dict[Layer, Element](), dict[Layer, int]()
     for name, shapes in parts.items():
-        assert (tag := tags.shapes[name])
+        tag = tags.shapes[name]
+        assert tag is not None
         element, plate = _element(shapes, tag, size), plates.get(f"plate under {name}")
         if element.style and element.style.plate and plate and _is_plate_of(element, plate):
             shapes = [*shapes, plate]

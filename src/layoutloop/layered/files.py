@@ -47,7 +47,7 @@ def designs_in(path: Path, format: str, notes: "Notes") -> Iterator["Design"]:
 
 
 def read_designs(path: Path) -> list["Design"]:
-    """Each slide or artboard that shows. Its id is the file's name, with its own number or name if there are several."""
+    """Each slide or artboard that shows. Its id is the file's name, and its own too if there are several."""
     from layoutloop.layered.layers import Notes, Unreadable
 
     if (format := format_of(path)) is None or not path.is_file():

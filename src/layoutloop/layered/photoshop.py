@@ -84,7 +84,7 @@ class _Canvas:
             elif layer.is_group():
                 layers += grouped(layer.name, self.layers(layer), self.size, self.notes)
             elif layer.kind == "type" or not (layer.clipping or isinstance(layer, AdjustmentLayer)):
-                if leaf := self._leaf(layer):
+                for leaf in filter(None, [self._leaf(layer)]):
                     layers.append(leaf)
                     self.sources[leaf] = layer
         return layers
