@@ -85,9 +85,11 @@ def test_groups_rotation_and_a_shape_with_both_fill_and_text():
     icon = slide.shapes.add_group_shape()
     for left in (500, 520):
         icon.shapes.add_shape(MSO_SHAPE.OVAL, *emu(left, 10, 10, 10))
+    for shape in (group.shapes[0], *icon.shapes):
+        shape.line.fill.background()
     assert read_deck(deck).boxes["deck/1"] == [
         ("underlay", 100, 100, 200, 100),
-        ("text", 119.2, 109.6, 161.6, 80.8),
+        ("text", 109.6, 104.8, 180.8, 90.4),
         ("text", 180, 220, 40, 200),
         ("embellishment", 500, 10, 30, 10),
     ]
@@ -117,6 +119,8 @@ def test_the_masters_colour_and_shapes_are_the_background():
     wedge = slide.shapes.build_freeform(*emu(0, 600)).add_line_segments([emu(960, 720), emu(0, 720)]).convert_to_shape()
     wedge.fill.solid()
     wedge.fill.fore_color.theme_color = MSO_THEME_COLOR.ACCENT_1
+    wedge.line.fill.background()
+    wedge.shadow.inherit = False
     deck.slide_master.shapes.element.append(wedge.element)
     (one,) = read_deck(deck).kept
     assert (one.layout.labels, colours(one.pictures.image)) == (["text"], {RED, (0x4F, 0x81, 0xBD)})
@@ -193,9 +197,9 @@ def test_a_background_is_drawn_as_its_fill_says(xml, expected):
 
 def test_what_cannot_be_drawn_is_counted_and_named(caplog):
     deck, slide = on_background(blip('<a:lum bright="70000"/>'))
-    add_picture(slide.shapes, halves(), 100, 100, 80, 40).auto_shape_type = MSO_SHAPE.HEART
+    add_picture(slide.shapes, halves(), 100, 100, 80, 40).auto_shape_type = MSO_SHAPE.CLOUD
     assert read_deck(deck).counts == {"read": 1, "effects_not_drawn": 2}
-    assert "deck.pptx: not drawn: heart, lum" in caplog.text
+    assert "deck.pptx, 1: not drawn: cloud, lum" in caplog.text
     linked, _ = on_background('<a:blipFill><a:blip r:link="rId9"/></a:blipFill>')
     assert read_deck(linked).counts == {"read": 1, "background_shapes_not_drawn": 1}
 

@@ -127,13 +127,20 @@ def _rounded(value: Any) -> Any:
 
 def grouped(name: str, children: list[Layer], size: Size, notes: Notes) -> list[Layer]:
     """A logo is one element however many layers make it, and so is a small drawing without words."""
-    if not children:
-        return []
+    if not (parts := [one for one in children if one.label != EFFECT]):
+        return children
+    if (one := _as_one(name, parts, size, notes)) is parts:
+        return children
+    shadows = [child for child in children if child.label == EFFECT]
+    return [*([replace(merged(f"{name} shadow", shadows, size), label=EFFECT)] if shadows else []), *one]
+
+
+def _as_one(name: str, children: list[Layer], size: Size, notes: Notes) -> list[Layer]:
     group = Layer("picture", name, as_box(around(children)))
     share, own_class = area(group.edges) / math.prod(size), notes.class_named(name)
     is_icon = share <= _LARGEST_ICON and all(one.kind == "shape" and not one.text for one in children)
     is_named = (group.is_logo or own_class) and share < FULL_BLEED
-    if any(one.label not in (None, EFFECT) for one in children) or not (is_icon or is_named):
+    if any(one.label for one in children) or not (is_icon or is_named):
         return children
     if len(children) == 1 and not children[0].text:
         return [replace(children[0], name=name) if is_named else children[0]]

@@ -113,7 +113,7 @@ class _Canvas:
             frame.kind = "shape"
         form = _form_of(look)
         colour: Any = look.getpixel((look.width // 2, look.height // 2))
-        if form is not None and colour[3] and _is_plain(look, colour):
+        if frame.kind == "shape" and form is not None and colour[3] and _is_plain(look, colour):
             style = form | {"fill": hex_colour(colour)} | ({"opacity": colour[3] / 255} if colour[3] < 255 else {})
             return replace(frame, kind="shape", style=style)
         is_opaque = layer.blend_mode == BlendMode.NORMAL and (is_solid(look) or bool(form))

@@ -74,7 +74,8 @@ def _is_logo(layer: Layer, size: Size) -> bool:
     """A small picture near an edge, nearly all in a few colours."""
     if layer.kind != "picture" or layer.image is None or layer.label or layer.column:
         return False
-    if area(layer.edges) > _LARGEST_LOGO * math.prod(size) or _from_edge(layer, size) > _LOGO_BAND:
+    largest = _LARGEST_LOGO / 2 if layer.is_opaque else _LARGEST_LOGO
+    if area(layer.edges) > largest * math.prod(size) or _from_edge(layer, size) > _LOGO_BAND:
         return False
     counts = np.sort(np.unique(_colours(layer) // 16, axis=0, return_counts=True)[1])
     return counts[-_LOGO_COLOURS:].sum() >= _HELD * counts.sum() and not (layer.is_opaque and len(counts) == 1)

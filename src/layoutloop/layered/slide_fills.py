@@ -150,8 +150,11 @@ class Theme:
         onto = np.reshape(_inset(fill.element.find("{*}stretch/{*}fillRect"), (1, 1)), (2, 2))
         if (np.diff(kept, axis=0) <= 0).any() or (np.diff(onto, axis=0) <= 0).any():
             return None
+        if ((onto * [[1], [-1]] > [[0], [-1]]) & (kept != [(0, 0), picture.size])).any():
+            picture, file = picture.crop(tuple(kept.ravel().tolist())), None
+            kept = np.array([(0, 0), picture.size])
         crop = kept[0] + ([[0], [1]] - onto[0]) * np.diff(kept, axis=0) / np.diff(onto, axis=0)
-        is_same = not effects and picture_orientation(file) == 1 and picture_size(file) == picture.size
+        is_same = file and not effects and picture_orientation(file) == 1 and picture_size(file) == picture.size
         return picture, tuple(crop.ravel().tolist()), file if is_same else None
 
     def _recoloured(self, picture: Image.Image, effect: Any, placeholder: Any) -> Image.Image:

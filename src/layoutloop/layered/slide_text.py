@@ -12,7 +12,7 @@ from layoutloop.layered.slide_fills import ON, WHOLE, Theme, name_of
 from layoutloop.layout.records import is_font_file
 
 # In office programs, single spacing is this many ems.
-SINGLE = 1.2
+SINGLE, _ASCENT = 1.2, 0.8
 _EMU_A_CENTIPOINT, _USUAL_SIZE = 127, 1800
 _USUAL_INSETS = {"lIns": 91_440, "tIns": 45_720, "rIns": 91_440, "bIns": 45_720}
 _ALIGNS = {"ctr": "centre", "r": "right"}
@@ -70,7 +70,8 @@ class Copy:
             heights.append(lines * block.style["size"] * block.style["line_height"] + block.gaps)
             # The record has no space between paragraphs, so it is spread over all the lines.
             if extra := block.gaps / max(lines - 1, 1):
-                layer.style["line_height"] += extra / block.style["size"]
+                for key in {"line_height", "baseline"} & layer.style.keys():
+                    layer.style[key] += extra / block.style["size"]
                 layer.style["padding"] = (sides[0], sides[1] - extra, *sides[2:])
                 if lines > block.text.count("\n") + 1:
                     self.lose("space between paragraphs")
@@ -166,6 +167,10 @@ class Copy:
                 size, reduction = style["size"], int(self.fit.get("lnSpcReduction", 0)) / WHOLE
                 line = self._space(holders, "lnSpc", size, reduction) or SINGLE * size * (1 - reduction)
                 style |= {"align": _ALIGNS.get(align, "left"), "line_height": round(line / size, 4)}
+                # Lines that are set closer by a share lose height both above and below their baseline.
+                spacing = _child(holders, "lnSpc")
+                if line < SINGLE * size and (spacing is None or name_of(spacing[0]) == "spcPct"):
+                    style["baseline"] = _ASCENT * line / size
                 before = 0 if place else self._space(holders, "spcBef", size)
                 after = self._space(holders, "spcAft", size) if place == len(parts) - 1 else 0
                 text = mark + text if text.strip() and not place else text

@@ -14,6 +14,7 @@ from PIL import Image
 from pptx import Presentation
 from pptx.oxml.ns import qn
 
+from layoutloop.export.drawing import padded
 from layoutloop.layered.designs import Design, design_of
 from layoutloop.layered.exported import as_exported
 from layoutloop.layered.layers import (
@@ -149,6 +150,10 @@ class _Slide:
         shows_ground = shape.element.get("useBgFill") in ON
         window = self.ground.crop(tuple(self.scale * edge for edge in frame.edges)) if shows_ground else None
         drawn = paint.on(frame, geometry, is_mirrored, window)
+        # A picture's line lies outside it, and the record's is half inside.
+        is_own = shape.element.tag == qn("p:pic") and shape.name not in self.tagged
+        if drawn and is_own and (line := drawn.style.get("outline")):
+            drawn = drawn.reboxed(padded(drawn.box, (-line["width"] / 2,) * 4))
         shadow, texts = paint.shadow(drawn), list[Layer]()
         if has_copy:
             copy = Copy([one.element for one in family], self._list_styles(shape), self.theme, self.pixels)

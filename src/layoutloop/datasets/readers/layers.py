@@ -13,6 +13,7 @@ from layoutloop.export.drawing import padded
 from layoutloop.layered.files import SUFFIXES, designs_in
 from layoutloop.layered.layers import (
     EFFECT,
+    FULL_BLEED,
     Edges,
     Notes,
     Unreadable,
@@ -21,6 +22,7 @@ from layoutloop.layered.layers import (
     hull,
     painted,
     scale_of,
+    share_inside,
     shared_edges,
 )
 from layoutloop.layout.photographs import frame_of
@@ -72,6 +74,14 @@ def as_boxes(design: Layout, reading: Reading, raw: RawLayout, *, is_whole: bool
             continue
         if element.text and element.label == TEXT and (style.fill or style.outline) and not is_whole:
             raw.boxes.append(RawBox(UNDERLAY, *as_box(edges)))
+        under = raw.boxes[-1] if raw.boxes else None
+        if (
+            element.text
+            and under
+            and under.label == UNDERLAY
+            and not is_whole
+            and share_inside(hull(under[1:5]), edges) > FULL_BLEED
+        ):
             edges = shared_edges(hull(padded(box, style.padding), style.rotation), edges) or edges
         has_picture = wants_pictures and element.image is not None and element.label not in (UNDERLAY, EMBELLISHMENT)
         image = _shown(element, edges, scale_of(size)) if has_picture else None
