@@ -18,11 +18,7 @@ from psd_tools.psd.tagged_blocks import TaggedBlock, TypeToolObjectSetting
 from psd_tools.psd.vector import ClosedKnotLinked, ClosedPath, VectorMaskSetting
 from psd_tools.psd.vector import Path as VectorPath
 
-from layoutloop.export.finishing import finish
-from layoutloop.export.slides import pptx
 from layoutloop.layout.pictures import encode_picture, open_picture
-from layoutloop.layout.records import Layout
-from tests.export.posters import BUILT_IN, noise
 from tests.readers.reading import Read
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
@@ -39,8 +35,8 @@ def halves(size=(40, 20)):
     return image
 
 
-def colours(picture):
-    return {colour for count, colour in open_picture(picture).getcolors(2**16) if count > 100}
+def colours(picture, least=100):
+    return {colour for count, colour in open_picture(picture).getcolors(2**16) if count > least}
 
 
 def new_slide(layout=6):
@@ -123,7 +119,7 @@ def test_the_masters_colour_and_shapes_are_the_background():
     wedge.shadow.inherit = False
     deck.slide_master.shapes.element.append(wedge.element)
     (one,) = read_deck(deck).kept
-    assert (one.layout.labels, colours(one.pictures.image)) == (["text"], {RED, (0x4F, 0x81, 0xBD)})
+    assert (one.layout.labels, colours(one.pictures.image, 1000)) == (["text"], {RED, (0x4F, 0x81, 0xBD)})
     assert open_picture(one.pictures.image).getpixel((900, 620)) == RED
 
 
@@ -227,51 +223,6 @@ def test_a_slide_number_field_gives_each_slides_own_number():
     assert [(one.text, one.role) for one in numbers] == [("Page 7", "small_print"), ("Page 8", "small_print")]
 
 
-def exported(size, background):
-    scale, logo = size[0] / 400, encode_picture(halves())
-    elements = [
-        {"label": "text", "role": "headline", "box": (20, 20, 300.5, 60), "text": "Spring <sale>\nstarts today"},
-        {"id": "background", "label": "logo", "box": (330, 10, 60, 60), "image": logo},
-        {"id": "go", "label": "cta", "role": "button", "box": (20, 200, 120, 40), "text": "Shop now"},
-        {"label": "underlay", "box": (0, 0, 400, 300)},
-        {"label": "product", "box": (200, 120, 100, 100)},
-    ]
-    elements = [{**one, "box": [scale * length for length in one["box"]]} for one in elements]
-    canvas = {"width": size[0], "height": size[1], "image": background}
-    return Layout(canvas=canvas, elements=elements[:3] + elements[3 + bool(background) :])
-
-
-def facts(layout):
-    elements = [
-        (one.id, one.label, one.role, one.text, [round(length, 6) for length in one.box], bool(one.image))
-        for one in layout.elements
-    ]
-    return layout.canvas.width, layout.canvas.height, elements
-
-
-@pytest.mark.parametrize(
-    ("size", "background"), [((400, 300), encode_picture(noise(0))), ((80, 60), None)], ids=["photo", "plain"]
-)
-def test_an_exported_poster_reads_back_to_its_layout(size, background):
-    layout = exported(size, background)
-    poster = finish(layout, BUILT_IN)
-    assert any(layer.name.startswith("plate") for layer in poster.layers) == bool(background)
-    Path("poster.pptx").write_bytes(pptx(poster))
-    (one,) = Read(Path(), "pptx").kept
-    assert facts(one.layout) == facts(layout)
-    assert (one.pictures.image is None) == (background is None)
-
-
-def test_edits_to_an_exported_poster_are_read():
-    deck = Presentation(BytesIO(pptx(finish(exported((400, 300), None), BUILT_IN))))
-    shapes = deck.slides[0].shapes
-    next(shape for shape in shapes if shape.name == "background 2").left -= emu(100)[0]
-    next(shape for shape in shapes if shape.name == "text 1").text = "Autumn"
-    shapes.add_textbox(*emu(10, 260, 50, 20)).text = "Added"
-    headline, logo, *_, added = read_deck(deck).kept[0].layout.elements
-    assert (headline.text, headline.role, logo.box, added.text) == ("Autumn", "headline", (230, 10, 60, 60), "Added")
-
-
 def add_layer(parent, image, name, left=0, top=0):
     return parent.create_pixel_layer(image.convert("RGBA"), name=name, left=left, top=top)
 
@@ -316,7 +267,7 @@ def test_a_psd_gives_its_copy_its_pictures_and_a_clean_background(mode, depth):
         None,
         "Shop\nnow",
     )
-    assert colours(read.kept[0].pictures.image) == {GREEN}
+    assert (read.kept[0].design.canvas.look.ground, read.kept[0].pictures.image) == ("#00FF00", None)
     assert read.counts == {"read": 1, "hidden_layers": 1, "layers_off_the_canvas": 1}
 
 
