@@ -95,14 +95,15 @@ def _counts(verdicts: list[tuple[str, str, bool]], further_tasks: Collection[str
 
 
 def _pair_counts(pairs: Iterable[Preference]) -> dict[str, int]:
-    return {"train": 0, "test": 0} | Counter(pair.better.split for pair in pairs)
+    counts = Counter(str(pair.better.split) for pair in pairs)
+    return {split: counts[split] for split in ("train", "test")}
 
 
 def _teams_lack(ledger: Ledger, gate: GateParams) -> str | None:
     """What people's labels and the imports lack, before an evaluator can learn from them alone."""
     imports = ledger.standing_imports()
     labels, pairs = _journal_labels(ledger, imports, gate, Counter())
-    counts = _counts([(label.split, label.layout.task, label.qualified) for label in labels])
+    counts = _counts([(str(label.split), label.layout.task, label.qualified) for label in labels])
     if imports or pairs:
         return imported_shortfall(counts, _pair_counts(pairs), gate.minimum)
     short = shortfall(counts, gate.minimum)

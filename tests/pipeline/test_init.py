@@ -1,3 +1,4 @@
+import shutil
 from contextlib import nullcontext
 
 import pytest
@@ -12,10 +13,15 @@ from tests.checkout import ROOT, edit
 from tests.pipeline.workspaces import run, set_params, states
 
 
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    init_workspace(folder := tmp_path_factory.mktemp("started"), "smoke")
+    return folder
+
+
 @pytest.fixture
-def fresh(tmp_path):
-    init_workspace(tmp_path / "fresh", "smoke")
-    return tmp_path / "fresh"
+def fresh(started, tmp_path):
+    return shutil.copytree(started, tmp_path / "fresh")
 
 
 def test_a_workspace_holds_no_link_and_a_clone_needs_no_change(fresh, tmp_path):

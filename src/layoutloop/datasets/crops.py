@@ -49,7 +49,7 @@ def spots_of(picture: Image.Image) -> Spots:
     small = picture.resize((width, height), Image.Resampling.BILINEAR)
     sift = cv2.SIFT.create(0, 3, 0.005, 10, 1.6, True)  # without the usual shift, which a mirror would double
     found = {(one.pt[0] + 0.5, one.pt[1] + 0.5, one.size): one.response for one in sift.detect(np.asarray(small))}
-    places, patches = [], []
+    places, patches = list[tuple[float, float, float]](), []
     for x, y, size in sorted(found, key=lambda spot: (-found[spot] * spot[2], spot)):
         reach = min(_PATCH_REACH * size, _LONG_SIDE)
         if len(places) < _SPOTS and reach <= min(x, y, width - x, height - y):
