@@ -130,7 +130,9 @@ def _give_copy_roles(layers: list[Layer], size: Size) -> None:
             layer.role = "button"
         elif "headline" not in taken:
             layer.role = "headline"
-        elif is_small and ("subline" in taken or layer.edges[1] > (1 - _LOGO_BAND / 2) * size[1] or layer.is_inherited):
+        elif is_small and (
+            taken & {"subline", "body"} or _from_edge(layer, size) < _LOGO_BAND / 2 or layer.is_inherited
+        ):
             layer.role = "small_print"
         elif "subline" in taken or is_paragraph or (len(text) > _LONGEST_SUBLINE / 2 and text.endswith(".")):
             layer.role = "body"

@@ -76,10 +76,11 @@ class Theme:
 
     def plain(self, fill: Fill) -> Colour | None:
         """Its colour, if it has only one."""
-        holders = {"gradFill": "{*}gsLst/*", "pattFill": "{*}bgClr"}.get(kind := name_of(fill.element), ".")
-        if kind == "pattFill":
-            self.notes.lose(kind)
+        holders = {"gradFill": "{*}gsLst/*", "pattFill": "*"}.get(kind := name_of(fill.element), ".")
         colours = {self.colour(one, fill.placeholder) for one in fill.element.findall(holders) if not fill.is_picture}
+        if kind == "pattFill":  # as it looks from afar
+            self.notes.lose(kind)
+            return tuple(np.mean([*filter(None, colours)] or [(0,) * 4], axis=0).round().astype(int).tolist())
         return colours.pop() if len(colours) == 1 else None
 
     def drawn(self, fill: Fill, size: tuple[int, int]) -> Image.Image | None:

@@ -147,6 +147,8 @@ def _preset(name: str, w: float, h: float, adjusted: Callable[[str, float], floa
         case "round2SameRect" | "round2DiagRect":
             a, b = length(0.16667, "adj1"), length(0, "adj2")
             return _corners(w, h, *((a, a, b, b) if name == "round2SameRect" else (a, b, a, b))), none
+        case "flowChartDocument":
+            return f"M0 0H{w}V{0.802 * h}C{w / 2} {0.802 * h} {w / 2} {1.1075 * h} 0 {0.934 * h}Z", (0, 0, 0, 0.2 * h)
         case "heart":
             x, y = 49 * w / 48, 10 * w / 48
             right = f"C{w / 2 + y} {-h / 3} {w / 2 + x} {h / 4} {w / 2} {h}"

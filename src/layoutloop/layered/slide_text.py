@@ -14,6 +14,7 @@ from layoutloop.layout.records import is_font_file
 # In office programs, single spacing is this many ems.
 SINGLE, _ASCENT = 1.2, 0.8
 _EMU_A_CENTIPOINT, _USUAL_SIZE = 127, 1800
+_SHRINKING, _LEAST_ZOOM = 0.96, 0.25
 _USUAL_INSETS = {"lIns": 91_440, "tIns": 45_720, "rIns": 91_440, "bIns": 45_720}
 _ALIGNS = {"ctr": "centre", "r": "right"}
 _ANCHORS = {"ctr": "middle", "b": "bottom"}
@@ -50,11 +51,22 @@ class Copy:
         self.inherited = [*(found for one in family[1:] for found in one.iterfind("{*}txBody/{*}lstStyle")), *defaults]
         self.reference = family[0].find("{*}style/{*}fontRef")
         fit = _child(self.bodies, "normAutofit", "noAutofit", "spAutoFit")
-        self.fit = {} if fit is None else fit.attrib
+        self.shrinks = fit is not None and name_of(fit) == "normAutofit"
+        stored = fit.attrib if self.shrinks else {}
+        self.zoom = _number(stored.get("fontScale", WHOLE)) / WHOLE
+        self.reduction = _number(stored.get("lnSpcReduction", 0)) / WHOLE
         self.paragraphs = family[0].findall("{*}txBody/{*}p")
 
     def layers(self, frame: Layer, insets: Edges) -> list[Layer]:
         """One in `frame`'s box. Paragraphs that differ in style are a layer each, one under another."""
+        layers, is_too_tall = self._stacked(frame, insets)
+        # A file that a script wrote, or that has other fonts here, does not say how far its type has to shrink.
+        while self.shrinks and is_too_tall and self.zoom > _LEAST_ZOOM:
+            self.zoom *= _SHRINKING
+            layers, is_too_tall = self._stacked(frame, insets)
+        return layers
+
+    def _stacked(self, frame: Layer, insets: Edges) -> tuple[list[Layer], bool]:
         margins = (int(_attribute(self.bodies, name, usual)) * self.pixels for name, usual in _USUAL_INSETS.items())
         padding = [inset + margin for inset, margin in zip(insets, margins, strict=True)]
         frame, padding = self._upright(frame, padding)
@@ -65,7 +77,7 @@ class Copy:
         for block in blocks:
             sides = (padding[0] + block.indent, padding[1] + block.gap, padding[2], padding[3] + below)
             layer = replace(frame, text=block.text, style=frame.style | common | block.style | {"padding": sides})
-            copy = layer.set_copy() if block.gaps or len(blocks) > 1 else None
+            copy = layer.set_copy() if self.shrinks or block.gaps or len(blocks) > 1 else None
             lines = len(copy.lines) if copy else block.text.count("\n") + 1
             heights.append(lines * block.style["size"] * block.style["line_height"] + block.gaps)
             # The record has no space between paragraphs, so it is spread over all the lines.
@@ -76,10 +88,10 @@ class Copy:
                 if lines > block.text.count("\n") + 1:
                     self.lose("space between paragraphs")
             layers.append(layer)
-        if len(layers) < 2:
-            return layers
         left, top, width, height = frame.box
         spare = height - padding[1] - padding[3] - below - sum(heights) - sum(block.gap for block in blocks)
+        if len(layers) < 2:
+            return layers, spare < -1
         y = padding[1] + spare * {"top": 0, "middle": 0.5, "bottom": 1}[common["valign"]]
         angle = math.radians(frame.style.get("rotation", 0))
         for layer, block, own in zip(layers, blocks, heights, strict=True):
@@ -93,11 +105,10 @@ class Copy:
             sides = layer.style["padding"]
             layer.style |= {"padding": (sides[0], sides[1] - padding[1] - block.gap, sides[2], 0), "valign": "top"}
         # A title's smaller lines are no title.
-        largest = max(layers, key=lambda layer: layer.style["size"])
+        largest = max(layer.style["size"] for layer in layers)
         return [
-            one if one.style["size"] == largest.style["size"] else replace(one, role=None, name="Text")
-            for one in layers
-        ]
+            one if one.style["size"] == largest else replace(one, role=None, name="Text") for one in layers
+        ], spare < -1
 
     def _upright(self, frame: Layer, padding: list[float]) -> tuple[Layer, list[float]]:
         """The frame as its copy runs."""
@@ -164,7 +175,7 @@ class Copy:
             for place, runs in enumerate(parts):
                 text = "".join(run.findtext("{*}t") or "" for run in runs)
                 style = self._commonest(runs, paragraph.findall("{*}endParaRPr"), near, far)
-                size, reduction = style["size"], int(self.fit.get("lnSpcReduction", 0)) / WHOLE
+                size, reduction = style["size"], self.reduction
                 line = self._space(holders, "lnSpc", size, reduction) or SINGLE * size * (1 - reduction)
                 style |= {"align": _ALIGNS.get(align, "left"), "line_height": round(line / size, 4)}
                 # Lines that are set closer by a share lose height both above and below their baseline.
@@ -220,7 +231,7 @@ class Copy:
         ]
         for name in lost if text else ():
             self.lose(name)
-        size = int(_attribute(holders, "sz", _USUAL_SIZE)) * _number(self.fit.get("fontScale", WHOLE)) / WHOLE
+        size = int(_attribute(holders, "sz", _USUAL_SIZE)) * self.zoom
         return {
             "font": self._font(text, [*own, *near], far),
             "size": size * _EMU_A_CENTIPOINT * self.pixels,

@@ -150,8 +150,8 @@ class _Slide:
         shows_ground = shape.element.get("useBgFill") in ON
         window = self.ground.crop(tuple(self.scale * edge for edge in frame.edges)) if shows_ground else None
         drawn = paint.on(frame, geometry, is_mirrored, window)
-        # A picture's line lies outside it, and the record's is half inside.
-        is_own = shape.element.tag == qn("p:pic") and shape.name not in self.tagged
+        # A square picture's line lies outside it, and the record's is half inside.
+        is_own = shape.element.tag == qn("p:pic") and geometry.name == "rect" and shape.name not in self.tagged
         if drawn and is_own and (line := drawn.style.get("outline")):
             drawn = drawn.reboxed(padded(drawn.box, (-line["width"] / 2,) * 4))
         shadow, texts = paint.shadow(drawn), list[Layer]()
