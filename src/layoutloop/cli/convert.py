@@ -21,6 +21,7 @@ from layoutloop.datasets.readers.raw import BAD_PICTURE, Reading, Unusable
 from layoutloop.datasets.readers.recognition import naming_the_format
 from layoutloop.datasets.source_tables import commonest_reasons, cures_for, describe, why_empty
 from layoutloop.errors import UserError, explain
+from layoutloop.layered.files import format_of
 from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY
 from layoutloop.layout.pictures import (
     Picture,
@@ -47,6 +48,9 @@ def print_layouts(settings: dict[str, Any], renamings: list[str], picture_folder
     """Layouts go to standard output; rejects and counts to standard error."""
     if wrong := [renaming for renaming in renamings if "=" not in renaming]:
         raise UserError(f"--class {wrong[0]}: write OLD=NEW, or OLD= to drop the class")
+    settings = {**settings, "format": settings["format"] or format_of(Path(settings["path"]))}
+    if settings["format"] is None:
+        raise UserError(f"give the format of {settings['path']} with --format; `layoutloop convert --help` lists them")
     if picture_folder:
         require_outside_outputs(picture_folder, "--save-pictures")
     classes = {old: new or None for old, _, new in (renaming.rpartition("=") for renaming in renamings)}

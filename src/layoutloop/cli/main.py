@@ -209,7 +209,9 @@ def selftest(
 @app.command()
 def convert(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A data set's folder, or one annotation file.")],
-    format: Annotated[Format, typer.Option(case_sensitive=False, help="The source's format.")],
+    format: Annotated[
+        Format | None, typer.Option(case_sensitive=False, help="The source's format. A .pptx or .psd needs none.")
+    ] = None,
     boxes: Annotated[str | None, typer.Option(metavar="xyxy|xywh", help="Required for uni-layout.")] = None,
     units: Annotated[str | None, typer.Option(metavar="pixels|fractions", help="Of the boxes.")] = None,
     boxes_on: Annotated[
@@ -224,7 +226,13 @@ def convert(
     """Print a data set as JSONL layouts. Needs no workspace."""
     from layoutloop.cli.convert import print_layouts
 
-    settings = {"format": format.value, "boxes": boxes, "domain": domain, "files": files, "revision": revision}
+    settings = {
+        "format": format and format.value,
+        "boxes": boxes,
+        "domain": domain,
+        "files": files,
+        "revision": revision,
+    }
     print_layouts({"path": source, "units": units, "boxes_on": boxes_on, **settings}, renamings or [], save_pictures)
 
 
