@@ -49,9 +49,10 @@ def give_roles(layers: list[Layer], size: Size, notes: Notes) -> None:
 
 
 def _named(layer: Layer) -> Role | None:
-    """By the column that is all its copy, or by its name."""
-    column = re.fullmatch(r"\W*\{([^{}]+)\}\W*", layer.text or "")
-    for name in (column[1] if column else "", layer.name):
+    """By the column that is nearly all its copy, or by its name. Photoshop names a layer for its words, at first."""
+    text = " ".join(str(layer.text).split())
+    column = re.fullmatch(r"[^{}]{0,8}\{([^{}]+)\}[^{}]{0,8}", text)
+    for name in (column[1] if column else "", "" if " " in text and text.startswith(layer.name) else layer.name):
         words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
         if role := next((role for role, names in _NAMES.items() if re.search(rf"\b({names})\b", words)), None):
             return role
