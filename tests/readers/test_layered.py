@@ -195,7 +195,7 @@ def test_what_cannot_be_drawn_is_counted_and_named(caplog):
     deck, slide = on_background(blip('<a:lum bright="70000"/>'))
     add_picture(slide.shapes, halves(), 100, 100, 80, 40).auto_shape_type = MSO_SHAPE.CLOUD
     assert read_deck(deck).counts == {"read": 1, "effects_not_drawn": 2}
-    assert "deck.pptx, 1: not drawn: cloud, lum" in caplog.text
+    assert "deck.pptx: not drawn: cloud, lum" in caplog.text
     linked, _ = on_background('<a:blipFill><a:blip r:link="rId9"/></a:blipFill>')
     assert read_deck(linked).counts == {"read": 1, "background_shapes_not_drawn": 1}
 

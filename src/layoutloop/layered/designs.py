@@ -69,7 +69,7 @@ def uncovered(layers: list[Layer], size: Size, notes: Notes) -> list[Layer]:
         if is_plain and (layer.is_opaque or "fill" in style) and covers(layer.edges, size):
             visible = (shared_edges(one.edges, (0, 0, *size)) or one.edges for one in shown)
             kept = [one for one, edges in zip(shown, visible, strict=True) if share_inside(edges, layer.edges) < 1]
-            notes.counts["hidden_layers"] += len(shown) - len(kept)
+            notes.counts.update("hidden_layers" for one in shown if one not in kept)
             shown = kept
         shown.append(layer)
     return shown

@@ -35,20 +35,21 @@ logger = logging.getLogger(__name__)
 def read_layered(reading: Reading) -> Iterator[Read]:
     format = reading.source.format
     for path, split in design_splits(reading, annotation_files(reading, *SUFFIXES[format])).items():
-        file, pages = reading.name_of(path), 0
+        file, remarks, name = reading.name_of(path), dict[str, None](), None
         stem = Path(file).with_suffix("").as_posix()
         try:
             for design in designs_in(path, format, Notes(reading.counts, reading.source.classes)):
-                name, pages = f"{stem}/{design.page}" if design.page else stem, pages + 1
-                for remark in design.remarks_on(f"{file}, {design.page}" if design.page else file):
-                    logger.warning("%s", remark)
+                name = f"{stem}/{design.page}" if design.page else stem
+                remarks |= dict.fromkeys(design.remarks_on(file))
                 layout = design.layout.model_copy(update={"domain": reading.source.domain or design.layout.domain})
                 raw = RawLayout(file, name, split, None, [], name=name)
                 yield as_boxes(layout, reading, raw, is_whole=design.is_exported)
         except Unreadable as fault:
             yield Unusable(fault.reason, fault.detail).of(file, stem)
-        else:
-            reading.notes.extend([] if pages else [f"{file} has no slides that show"])
+        if name is None:
+            reading.notes.append(f"{file} has no slides or artboards that show")
+        for remark in remarks:
+            logger.warning("%s", remark)
 
 
 def as_boxes(design: Layout, reading: Reading, raw: RawLayout, *, is_whole: bool = False) -> RawLayout:
