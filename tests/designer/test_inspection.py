@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.inspection import content_faults, inspect
 from layoutloop.errors import UserError
-from layoutloop.export.finishing import finished
+from layoutloop.export.dressing import dressed
 from layoutloop.export.fonts import Fonts
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout
@@ -38,7 +38,7 @@ def kinds(brand=NO_BRAND, canvas=None, **changes):
         elements=[{"id": name, **one, "box": changes.get(name, one["box"])} for name, one in elements.items()],
         relations=[{"subject": "label", "relation": "overlaps", "object": "plate"}],
     )
-    return {fault.kind for fault in inspect(finished(layout, FONTS), saliency_map(layout.canvas), brand)}
+    return {fault.kind for fault in inspect(dressed(layout, FONTS), saliency_map(layout.canvas), brand)}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_dark_panel_under_a_dark_logo_counts_by_its_share_of_the_logo(image, p
     panel = {"label": "underlay", "box": (0, 50, panel_width, 200)}
     look = {"ground": "#EEEEEE", "ink": "#000000", "accent": "#101850"}
     layout = Layout(canvas={"width": 600, "height": 600, "image": image, "look": look}, elements=[logo, panel])
-    work = finished(layout, FONTS)
+    work = dressed(layout, FONTS)
     found = {fault.kind for fault in inspect(work, saliency_map(layout.canvas), NO_BRAND)}
     # A panel that carries most of the logo takes a colour that suits it.
     assert ("faint_logo" in found, work.layers[1].colour == (16, 24, 80)) == (is_faint, panel_width < 190)
@@ -108,7 +108,7 @@ def test_a_font_that_lacks_its_own_letters_and_an_svgs_missing_font_are_named(tm
     elements = [{"label": "text", "text": text, "box": (0, 0, 99, 50)} for text in ("Neue Größe", "Sale Ελλάδα ★ ₹")]
     elements.append({"label": "logo", "image": logo, "box": (0, 0, 99, 50)})
     layout, fonts = Layout(canvas={"width": 99, "height": 99}, elements=elements), Fonts(["brand.ttf"], tmp_path)
-    word, mark = content_faults(finished(layout, fonts), fonts)
+    word, mark = content_faults(dressed(layout, fonts), fonts)
     assert (word.kind, word.elements) == ("off_font", (0,)) and "'Größe', since Brand lacks ö ß" in word.reason
     assert (mark.kind, mark.elements) == ("missing_font", (2,)) and "'No Such'" in mark.reason
 

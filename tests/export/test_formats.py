@@ -10,7 +10,7 @@ from pptx import Presentation
 
 from layoutloop.errors import UserError
 from layoutloop.export.bundles import bundle
-from layoutloop.export.finishing import finish
+from layoutloop.export.dressing import finish
 from layoutloop.export.folder import OutputFolder
 from layoutloop.export.png import jpeg, png, render, webp
 from layoutloop.export.poster import Panel, Photo, Poster

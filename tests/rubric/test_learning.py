@@ -7,7 +7,7 @@ from layoutloop.cli.typed_briefs import Typed, elements_for
 from layoutloop.designer.mending import mended
 from layoutloop.errors import UserError
 from layoutloop.evaluation.rubric import rubric_report
-from layoutloop.export.finishing import finish
+from layoutloop.export.dressing import finish
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.poster import Panel
 from layoutloop.layout.conventions import PLAIN, Conventions

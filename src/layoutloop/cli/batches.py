@@ -21,7 +21,7 @@ from layoutloop.designer.brand import Brand
 from layoutloop.designer.inspection import UNFINISHED, with_ids
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.export.bundles import bundle, relative_name
-from layoutloop.export.finishing import pixel_size
+from layoutloop.export.drawing import pixel_size
 from layoutloop.export.folder import FEED, DrawingFolder, Origin, OutputFolder
 from layoutloop.export.png import render
 from layoutloop.layout.files import Fetch, Kind, file_records, pictures_named, read_layouts, record_as

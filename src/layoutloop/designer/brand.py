@@ -12,13 +12,16 @@ from ruamel.yaml import YAML, YAMLError
 
 from layoutloop.errors import UserError, explain
 from layoutloop.export.cutouts import cutout
+from layoutloop.export.dressing import is_dressed
 from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.palette import palette_for
-from layoutloop.export.roles import logo_places
+from layoutloop.export.roles import buttons, copy_roles, logo_places
 from layoutloop.export.typesetting import SMALLEST_TYPE
 from layoutloop.layout.conventions import Conventions
+from layoutloop.layout.files import Kind
 from layoutloop.layout.records import (
     COPY_ROLES,
+    NO_STYLE,
     Anchor,
     Box,
     Brief,
@@ -26,9 +29,11 @@ from layoutloop.layout.records import (
     Element,
     Extent,
     Look,
+    Outline,
     PictureField,
     Record,
     Role,
+    Style,
 )
 from layoutloop.layout.text_files import open_text
 
@@ -37,6 +42,9 @@ _STRIP_ASPECT = 3.0
 _MARGINS = (0.06, 0.075, 0.13)
 _LEAST_TYPE = 0.014
 _LEAST_LOGO, _LEAST_LOGO_PIXELS = 0.04, 22
+_SPELLINGS = {"color": "colour", "center": "centre", "bold": "700", "regular": "400", "circle": "ellipse"}
+# Of a button's style: what goes to its container, if a brief has one.
+_OF_A_SHAPE = ("shape", "radius", "fill", "opacity", "outline", "padding")
 _SIZE = re.compile(r"\s*(\d{1,6})\s*[xX\u00d7*]\s*(\d{1,6})\s*")
 
 
@@ -105,6 +113,9 @@ class Border(Record):
     width: Annotated[int, BeforeValidator(lambda typed: str(typed).removesuffix("px")), Field(ge=1, le=100)] = 1
     colour: Colour | None = Field(default=None, validation_alias=AliasChoices("colour", "color"))
 
+    def in_ink(self, ink: str | None) -> Outline:
+        return Outline(colour=self.colour or ink, width=self.width)
+
 
 def _border(typed: Any) -> Any:
     """Also `true`, or as in CSS: a width, a colour, or both."""
@@ -117,10 +128,29 @@ def _border(typed: Any) -> Any:
     return {"width": width[1] if width else 1} | ({"colour": colour} if colour or not width else {})
 
 
+def _style(typed: Any) -> Any:
+    """As people write one in YAML: in either spelling, with any notation of a colour, and with lengths in px."""
+    if not isinstance(typed, dict):
+        return typed
+    style = {_SPELLINGS.get(_words(key), _words(key)): value for key, value in typed.items()}
+    for key, value in style.items():
+        if key in ("colour", "fill"):
+            style[key] = _colour(value)
+        elif key == "outline":
+            style[key] = _style(_border(value))
+        elif key != "font" and isinstance(value, str):
+            style[key] = _SPELLINGS.get(value.lower(), value.lower().removesuffix("px"))
+    return style
+
+
+RoleOrDefault = Annotated[Role | Literal["default"], BeforeValidator(_words)]
+
+
 class Brand(Record):
     """`margin` is in pixels, or a percentage of the shorter side."""
 
-    fonts: dict[Annotated[Role | Literal["default"], BeforeValidator(_words)], str] = Field(default_factory=dict)
+    fonts: dict[RoleOrDefault, str] = Field(default_factory=dict)
+    styles: dict[RoleOrDefault, Annotated[Style, BeforeValidator(_style)]] = Field(default_factory=dict)
     colours: Colours = Field(default=Colours(), validation_alias=AliasChoices("colours", "colors"))
     logo: Annotated[Logo, BeforeValidator(lambda given: {"dark": given} if isinstance(given, str) else given)] = Logo()
     margin: Annotated[str, AfterValidator(_length)] | None = None
@@ -139,9 +169,11 @@ class Brand(Record):
             for logo in brand.logos:
                 cutout(logo)
             palette_for(Brief(canvas=Canvas(width=1, height=1, look=brand.look)))
-            return brand.model_copy(
-                update={"fonts": {role: _font(name, path.parent) for role, name in brand.fonts.items()}}
-            )
+            # With the other fonts, so that a typed one comes first and the usual ones follow.
+            fonts = brand.fonts | {role: style.font for role, style in brand.styles.items() if style.font}
+            styles = {role: style.model_copy(update={"font": None}) for role, style in brand.styles.items()}
+            fonts = {role: _font(name, path.parent) for role, name in fonts.items()}
+            return brand.model_copy(update={"fonts": fonts, "styles": styles})
         except YAMLError as error:
             raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
         except ValidationError as error:
@@ -168,7 +200,8 @@ class Brand(Record):
         else:
             unit = min(canvas.width, canvas.height) / 100 if self.margin.endswith("%") else 1
             margin = unit * float(self.margin.rstrip("%px "))
-        return max(margin, 2 * self.border.width if self.border else 0)
+        border = canvas.border or self.border
+        return max(margin, 2 * border.width if border else 0)
 
     def least_margin_on(self, canvas: Canvas) -> float:
         """Without a kit's own, half of the usual one will do."""
@@ -194,6 +227,25 @@ class Brand(Record):
         elif self.look != Look():
             look = self.look.over(look)
         return canvas.model_copy(update={"keep_clear": zones or None, "look": look})
+
+    def styled(self, brief: Kind, conventions: Conventions) -> Kind:
+        """Each element with the keys of its role's style that it lacks. `default` is for all copy."""
+        if not self.styles:
+            return brief
+        known = conventions.with_roles(brief)
+        copy, elements = copy_roles(known), list(brief.elements)
+        styles = [
+            self.styles.get(copy.get(place, role), NO_STYLE).over(self.styles.get("default") if place in copy else None)
+            for place, role in enumerate(known.roles)
+        ]
+        for plate, label in buttons(known).items():
+            if label in copy:
+                styles[plate] = Style(**{key: getattr(styles[label], key) for key in _OF_A_SHAPE}).over(styles[plate])
+                styles[label] = styles[label].model_copy(update=dict.fromkeys(_OF_A_SHAPE))
+        for place, (one, style) in enumerate(zip(elements, styles, strict=True)):
+            if style != NO_STYLE and not is_dressed(one):
+                elements[place] = one.model_copy(update={"style": (one.style or NO_STYLE).over(style)})
+        return brief.model_copy(update={"elements": tuple(elements)})
 
     def with_logo(self, brief: Brief, conventions: Conventions) -> Brief:
         """A brief without a logo gets the kit's, in the version that shows best on the poster's ground."""

@@ -11,6 +11,7 @@ _USUAL_CLASSES: dict[Role, str] = {
     **dict.fromkeys(COPY_ROLES, TEXT),
     "logo": "logo",
     "picture": "product",
+    "photo": "product",
     "container": UNDERLAY,
 }
 _LEAST_SHOWN = 0.5
@@ -30,16 +31,17 @@ def require_on_canvas(brief: Brief) -> None:
                 )
 
 
+def unknown_classes(brief: Brief, objection: Callable[[Brief], str | None], *more: str) -> set[str]:
+    alone = {one: Brief(domain=brief.domain, canvas=brief.canvas, elements=[Element(label=one)]) for one in {*brief.labels, *more}}
+    return {label for label, asked in alone.items() if objection(asked)}
+
+
 def in_known_classes(brief: Kind, objection: Callable[[Brief], str | None]) -> Kind:
     """A class that the model never saw, such as a poster's `title`, goes by the usual class of its role."""
-
-    def is_known(label: str) -> bool:
-        return not objection(Brief(domain=brief.domain, canvas=brief.canvas, elements=[Element(label=label)]))
-
-    unknown = {label for label in set(brief.labels) if not is_known(label)}
+    unknown = unknown_classes(brief, objection, *_USUAL_CLASSES.values())
     elements = tuple(
         one.model_copy(update={"label": _USUAL_CLASSES[role], "role": role})
-        if one.label in unknown and role in _USUAL_CLASSES and is_known(_USUAL_CLASSES[role])
+        if one.label in unknown and role in _USUAL_CLASSES and _USUAL_CLASSES[role] not in unknown
         else one
         for one, role in zip(brief.elements, brief.roles, strict=True)
     )

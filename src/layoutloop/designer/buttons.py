@@ -7,7 +7,7 @@ from layoutloop.designer.sizing import Size, button_around, text_box
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import copy_in_role, label_room
 from layoutloop.export.roles import buttons, copy_roles
-from layoutloop.layout.records import Box, Brief, Element, Layout
+from layoutloop.layout.records import Box, Brief, Element, Layout, Style
 from layoutloop.layout.relations import SIZES, numbered
 
 
@@ -65,7 +65,10 @@ class WholeButtons:
             size = button_around(inside, min(inside) / 2)
         if not box and label.box and size:
             box = _around(label.box, size)
-        return label.model_copy(update={"role": "button", "box": box, "size": None if box else size})
+        style = label.style
+        if plate.style:
+            style = Style(shape=plate.style.shape, padding=plate.style.padding).over(style)
+        return label.model_copy(update={"role": "button", "box": box, "size": None if box else size, "style": style})
 
     def joined(self, layout: Layout) -> Layout:
         """A layout of the given brief, as one of `brief`."""
@@ -76,10 +79,15 @@ class WholeButtons:
         boxes = {place: one.box for place, one in zip(self.places, layout.elements, strict=False) if one.box}
         for place, plate in self._plates.items():
             label, boxes[plate] = self.given.elements[place], boxes[place]
-            copy = copy_in_role(label.text, "button", self.fonts)
-            room = label_room(boxes[plate], copy)[2:]
-            size = label.size or text_box(copy, max(copy.largest_size(*room), 0.01), room[0] * 1.01)
+            copy = copy_in_role(label, "button", self.fonts)
+            room = label_room(boxes[plate], copy, self._whole(place).style)[2:]
+            type_size = (label.style and label.style.size) or max(copy.largest_size(*room), 0.01)
+            size = label.size or text_box(copy, type_size, room[0] * 1.01)
             boxes[place] = label.box or _around(boxes[plate], size)
-        own = [one.model_copy(update={"box": boxes[place]}) for place, one in enumerate(self.given.elements)]
+        placed = {place: one for place, one in zip(self.places, layout.elements, strict=False) if place not in self._plates}
+        own = [
+            one.model_copy(update={"box": boxes[place], "style": placed.get(place, one).style})
+            for place, one in enumerate(self.given.elements)
+        ]
         elements = (*own, *layout.elements[len(self.places) :])
         return layout.model_copy(update={"elements": elements, "relations": self.given.relations})

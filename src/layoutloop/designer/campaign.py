@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from layoutloop.export.lettering import ALIGNS
+from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.roles import logo_places
 from layoutloop.layout.records import Anchor, Brief, Layout, Look
 

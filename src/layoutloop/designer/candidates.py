@@ -13,25 +13,24 @@ from layoutloop.designer.brand import Brand, is_strip
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.canvases import cropped, preview, preview_for
 from layoutloop.designer.divisions import INWARDS, Division, clear_of, divisions, safe_area, whole_area, within
-from layoutloop.designer.framing import Frame, Photograph, has_shape_of
+from layoutloop.designer.framing import DRAFT_SIDE, Frame, Photograph, has_shape_of
 from layoutloop.designer.grid import Grid
 from layoutloop.designer.mending import mended, repaired, resized, with_picture_shapes
 from layoutloop.designer.products import product_cells
 from layoutloop.designer.sizing import Size, TypeScale, with_sizes
 from layoutloop.errors import UserError
-from layoutloop.export.finishing import on_canvas
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.lettering import ALIGNS
+from layoutloop.export.lettering import ALIGN_NAMES, has_shape
 from layoutloop.export.poster import layer_names
 from layoutloop.export.roles import buttons
 from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
+from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Brief, Canvas, Layout, Look, Relation
+from layoutloop.layout.records import NO_STYLE, Brief, Canvas, Layout, Look, Relation, Style
 from layoutloop.layout.relations import violations
 from layoutloop.models import LayoutModel
 
-_DRAFT_SIDE = 240
 _LARGE_SUBJECT, _LARGE_SUBJECT_OF_A_STRIP = 0.3, 0.1
 _FULL_ROOM, _LOW_STRIP = 0.5, 120
 # On a canvas this tall, the button usually stands below the picture.
@@ -61,7 +60,7 @@ class Background:
 
     @cached_property
     def draft(self) -> Canvas:
-        return preview(self.given, _DRAFT_SIDE) if self.frame is None else self.frame.canvas(is_draft=True)
+        return preview(self.given, DRAFT_SIDE) if self.frame is None else self.frame.draft()
 
     def canvas(self) -> Canvas:
         return self.given if self.frame is None else self.frame.canvas()
@@ -97,6 +96,7 @@ class Candidate:
     sample: Layout | None = None
     boxes: Boxes = field(default_factory=dict)
     look: Look | None = None
+    type_sizes: dict[int, float] = field(default_factory=dict)
 
     @property
     def flaws_as_a_sample(self) -> Flaws:
@@ -112,7 +112,7 @@ class Candidate:
             if brief.relations:
                 sized = with_sizes(brief, {place: box[2:] for place, box in self.boxes.items()})
                 layout = repaired(sized, layout, self.conventions)
-        return layout and self.variant.answer(layout, self.background, self.look)
+        return layout and self.variant.answer(_in_sizes(layout, self.type_sizes), self.background, self.look)
 
 
 @dataclass(frozen=True)
@@ -164,13 +164,14 @@ class Proposer:
             parts = [whole]
         if canvas.image is None:
             return [Background(one, {}, canvas) for one in (parts if grid.products else [whole])]
-        has_shape = has_shape_of(canvas, picture_size(canvas.image))
-        if has_shape and canvas.photo is not None:
-            room = clear_of(whole.copy, on_canvas([canvas.photo], canvas), 0.8 * self.margin)
-            return [Background(Division(side, room, whole.picture), {}, canvas)]
+        has_shape = bool(canvas.crop) or has_shape_of(canvas, picture_size(canvas.image))
+        if canvas.frame or (has_shape and canvas.photo):
+            room = clear_of(whole.copy, from_boxes(frame_of(canvas)[0]), 0.8 * self.margin)
+            if grid.has_room_in(room):
+                return [Background(Division(side, room, whole.picture), {}, cropped(canvas))]
         # Whoever locked copy on a picture of the canvas's shape has composed the two.
         is_composed = has_shape and any(one.box for one in self.brief.elements if one.text) and not grid.copy
-        if is_composed or not (self.uses_grid and grid.applies):
+        if is_composed or canvas.crop or not (self.uses_grid and grid.applies):
             given = cropped(canvas)
             return [Background(one, {}, given) for one in ([whole, *parts] if grid.applies else [whole])]
         photograph = Photograph.of(canvas)
@@ -180,8 +181,9 @@ class Proposer:
 
     def _framings(self, photograph: Photograph, division: Division, has_products: bool) -> Iterator[Background]:
         canvas = self.brief.canvas
-        frames = [photograph.framed(whole_area(canvas), division.picture)]
-        if division.side is not None:
+        slot = from_boxes(canvas.frame)[0] if canvas.frame else whole_area(canvas)
+        frames = [photograph.framed(slot, division.picture, may_scale=not canvas.frame)]
+        if division.side is not None and not canvas.frame:
             frames.append(beside := photograph.framed(division.picture, division.picture))
             if beside.loss > _SLIGHT_LOSS and not has_products:
                 area = within(division.picture, safe_area(canvas, self.margin))
@@ -206,8 +208,9 @@ class Proposer:
                 flaws["left_out"] = len(self.brief.elements) - len(variant.places)
                 if variant.brief.relations and any(violations(_boxed(variant.brief, boxes))):
                     flaws["off_grid"] = _PUSHED
+                sizes = _type_sizes(grid, headline)
                 for one in backgrounds:
-                    yield Candidate(variant, one, one.flaws | flaws, self.conventions, None, boxes, look)
+                    yield Candidate(variant, one, one.flaws | flaws, self.conventions, None, boxes, look, sizes)
             if largest >= _COMFORTABLE_HEADLINE * variant.scale.least:
                 break
 
@@ -254,10 +257,13 @@ class Proposer:
 
     @staticmethod
     def _sizes_for(model: LayoutModel, variant: Variant, room: Edges, rng: np.random.Generator) -> dict[int, Size]:
-        """A model that reads the copy chooses its own sizes, but cannot know a button's."""
+        """A model that reads the copy chooses its own sizes, but cannot know a button's, or a style."""
         sizes = variant.scale.suggest(to_box(room)[2:], rng)
+        elements, roles = variant.brief.elements, variant.brief.roles
         return {
-            one: size for one, size in sizes.items() if not model.reads_copy or variant.brief.roles[one] == "button"
+            one: size
+            for one, size in sizes.items()
+            if not model.reads_copy or elements[one].style or roles[one] == "button"
         }
 
 
@@ -279,8 +285,22 @@ def _settings(grid: Grid, division: Division) -> Iterator[tuple[Boxes, Look, Fla
             boxes, area = boxes | found[0], sum(found[0][one][2] * found[0][one][3] for one in grid.products)
             large = (_LARGE_SUBJECT_OF_A_STRIP if is_strip(canvas) else _LARGE_SUBJECT) * canvas.width * canvas.height
             flaws |= {"small_product": max(1 - (area / large) ** 0.5, 0), "scattered_copy": 2.0 * (found[1] > 1)}
-        align = next(name for name, share in ALIGNS.items() if share == setting.align)
-        yield boxes, Look(align=align, side=division.side), flaws, setting.headline
+        yield boxes, Look(align=ALIGN_NAMES[setting.align], side=division.side), flaws, setting.headline
+
+
+def _type_sizes(grid: Grid, headline: float) -> dict[int, float]:
+    """Those for which the grid made the boxes. A label takes the size that its shape leaves it."""
+    elements, roles = grid.scale.brief.elements, grid.scale.roles
+    plain = (place for place in grid.copy if not (elements[place].size or has_shape(elements[place], roles[place])))
+    return {place: round(grid.scale.size_of(place, headline), 2) for place in plain}
+
+
+def _in_sizes(layout: Layout, sizes: dict[int, float]) -> Layout:
+    elements = list(layout.elements)
+    for place, size in sizes.items():
+        style = (elements[place].style or NO_STYLE).over(Style(size=size))
+        elements[place] = elements[place].model_copy(update={"style": style})
+    return layout.model_copy(update={"elements": tuple(elements)})
 
 
 def _sample_flaws(background: Background, left_out: float) -> Flaws:

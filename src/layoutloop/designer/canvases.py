@@ -7,21 +7,24 @@ from typing import Any
 import numpy as np
 
 from layoutloop.designer.divisions import divisions, whole_area
-from layoutloop.designer.framing import Photograph, has_shape_of, with_boxes_moved
+from layoutloop.designer.framing import Photograph, has_shape_of
 from layoutloop.errors import UserError
 from layoutloop.export.backgrounds import open_background
+from layoutloop.layout.geometry import from_boxes
+from layoutloop.layout.photographs import flattened, with_picture
 from layoutloop.layout.pictures import encode_picture, open_picture, picture_bytes, picture_size
 from layoutloop.layout.records import Canvas
 from layoutloop.vision.faces import find_faces
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
-_PREVIEW_SIDE = 160
+_PREVIEW_SIDE, _SEEN_SIDE = 160, 400
 _CROWDING = 0.3
+_REMEMBERED = 8
 
 
 @dataclass
 class Surveyor:
-    """It remembers the last picture, since one brief often comes at several sizes."""
+    """It remembers the last few pictures, since one brief often comes at several sizes."""
 
     preprocessor: CanvasPreprocessor
     _last: dict[bytes, dict[str, Any]] = field(default_factory=dict)
@@ -41,7 +44,7 @@ class Surveyor:
                 saliency = open_picture(canvas.saliency, "L")
             scale = round(picture_size(canvas.image)[0] / picture.width)
             faces = tuple(tuple(scale * length for length in face) for face in find_faces(picture, saliency))
-            self._last = {key: found | {"faces": faces}}
+            self._last = dict(list(self._last.items())[1 - _REMEMBERED :]) | {key: found | {"faces": faces}}
         own = {} if canvas.faces is None else {"faces": canvas.faces}
         return canvas.model_copy(update=self._last[key] | own)
 
@@ -60,14 +63,21 @@ def _require_focus_on_picture(canvas: Canvas) -> None:
 
 def cropped(canvas: Canvas) -> Canvas:
     """A surveyed canvas, whose picture fills it at the least scale, with room beside the subject for copy."""
-    if canvas.image is None or has_shape_of(canvas, picture_size(canvas.image)):
+    if canvas.image is None or canvas.crop or (not canvas.frame and has_shape_of(canvas, picture_size(canvas.image))):
         return canvas
     photograph, whole = Photograph.of(canvas), whole_area(canvas)
+    if canvas.frame and not np.allclose(slot := from_boxes(canvas.frame)[0], whole):
+        return photograph.framed(slot, slot, may_scale=False).canvas()
     frames = {photograph.framed(whole, one.picture, may_scale=False): one.copy for one in divisions(canvas, 0)}
     best = min(frames, key=lambda frame: frame.loss + _CROWDING * frame.share_in(frames[frame]))
-    if canvas.focus is not None and best.loss >= 1:
+    if canvas.focus is not None and best.loss >= 1 and not canvas.frame:
         best = photograph.inset(whole)
     return best.canvas()
+
+
+def as_seen(canvas: Canvas) -> Canvas:
+    """By the models and the rubric, which know no frame."""
+    return flattened(canvas, _SEEN_SIDE, open_background(canvas.image)) if canvas.image else canvas
 
 
 def preview_for(canvas: Canvas, picture_side: int) -> Canvas:
@@ -77,6 +87,7 @@ def preview_for(canvas: Canvas, picture_side: int) -> Canvas:
 
 def preview(canvas: Canvas, long_side: int) -> Canvas:
     """With pictures that are small and quick to open: models and the rubric open them for every candidate."""
+    canvas = as_seen(canvas)
 
     def small(name: str, mode: str) -> bytes | None:
         if (picture := getattr(canvas, name)) is None:
@@ -85,9 +96,4 @@ def preview(canvas: Canvas, long_side: int) -> Canvas:
         opened.thumbnail((long_side, long_side))
         return encode_picture(opened, "BMP")
 
-    pictures = {"image": small("image", "RGB"), "saliency": small("saliency", "L")}
-    if canvas.image is not None and pictures["image"] is not None:
-        canvas = with_boxes_moved(
-            canvas, np.divide(picture_size(pictures["image"]), picture_size(canvas.image)), np.zeros(2)
-        )
-    return canvas.model_copy(update=pictures)
+    return with_picture(canvas, small("image", "RGB")).model_copy(update={"saliency": small("saliency", "L")})

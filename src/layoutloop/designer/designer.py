@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,49 +13,41 @@ import numpy as np
 from pydantic import ValidationError
 
 from layoutloop.designer.brand import NO_BRAND, Brand
-from layoutloop.designer.briefs import in_known_classes, require_on_canvas
+from layoutloop.designer.briefs import in_known_classes, require_on_canvas, unknown_classes
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.candidates import Proposer
-from layoutloop.designer.canvases import Surveyor, cropped, preview_for
-from layoutloop.designer.inspection import (
-    ON_SUBJECT,
-    UNFINISHED,
-    content_faults,
-    inspect,
-    missing_fonts,
-    placing_faults,
-)
+from layoutloop.designer.canvases import as_seen, cropped, preview_for
+from layoutloop.designer.finisher import Finisher
+from layoutloop.designer.inspection import missing_fonts
 from layoutloop.designer.mending import mended, resized, with_picture_shapes, with_zones
+from layoutloop.designer.photos import LonePhoto, painted_in, with_faces
 from layoutloop.designer.ranking import Ranker
 from layoutloop.designer.reviewing import Reviewer
 from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.backgrounds import open_background
-from layoutloop.export.colours import from_hex
-from layoutloop.export.finishing import Finish, bordered, finished, pixel_size
+from layoutloop.export.drawing import pixel_size
+from layoutloop.export.dressing import is_dressed
 from layoutloop.export.palette import palette_for
-from layoutloop.export.poster import Poster
+from layoutloop.export.roles import copy_roles
 from layoutloop.layout.files import Kind
+from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Brief, Layout, Look
-from layoutloop.layout.saliency import saliency_map
+from layoutloop.layout.records import Brief, Element, Layout, Look
 from layoutloop.layout.samples import Fault
-from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
-from layoutloop.params.data import CanvasParams
-from layoutloop.params.design import MOST_CANDIDATES, DesignParams
+from layoutloop.params.design import MOST_CANDIDATES
 from layoutloop.params.training import RuntimeParams
 from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
-from layoutloop.rubric.criteria import find_faults
-from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
-from layoutloop.vision.preprocessing import CanvasPreprocessor
 from layoutloop.vlm.description import objection_to, require_known
 
 log = logging.getLogger(__name__)
+
+GRID = "grid"
 
 _MOST_ELEMENTS = 100
 _MOST_FACTORS = 3
@@ -94,37 +85,33 @@ def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
 def _as_answer_to(brief: Brief, places: Sequence[int], layout: Layout) -> Layout:
     """With the brief's own elements: no label, size or role that it did not ask for."""
     own = [
-        brief.elements[place].model_copy(update={"box": one.box})
+        brief.elements[place].model_copy(update={"box": one.box, "style": one.style, "faces": one.faces})
         for place, one in zip(places, layout.elements, strict=False)
     ]
     added = (one.model_copy(update={"role": None}) for one in layout.elements[len(own) :])
     return layout.model_copy(update={"elements": (*own, *added)})
 
 
-class Designer:
+def _unlocked(element: Element, layout: Layout) -> Element:
+    """A box keeps the size for which its type or its crop was made."""
+    assert element.box is not None
+    width, height = element.box[2:]
+    is_fitted = is_dressed(element) or bool(element.style and (element.style.size or element.style.crop))
+    if element.role == "photo" or (is_fitted and (width > layout.canvas.width or height > layout.canvas.height)):
+        return element
+    size = element.size or ((width, height) if is_fitted and min(width, height) > 0 else None)
+    return element.model_copy(update={"box": None, "size": size})
+
+
+class Designer(Finisher):
     """Each model is loaded when it is first needed. The same brief and seed give the same result."""
 
     def __init__(self, workspace: Path, fonts: Sequence[str] = (), brand: Brand = NO_BRAND) -> None:
-        self.workspace, self.brand, self._set = workspace, brand, ModelSet.at(workspace)
+        super().__init__(workspace, fonts, brand)
         params = self._set.params
-        self.params = DesignParams.load(params)
         self._sampling = {name: one.kind.sampling_in(params, for_design=True) for name, one in LAYOUT_MODELS.items()}
-        self.rubric, canvases = load_rubric(workspace, params), CanvasParams.load(params).seen_from(workspace)
-        self.fonts = brand.fonts_with(fonts, self.params.fonts, workspace)
-        self.runtime = Runtime.alone(runtime := RuntimeParams.load(params))
-        self._surveyor = Surveyor(CanvasPreprocessor(canvases, runtime.threads, is_quick=True))
+        self.runtime = Runtime.alone(RuntimeParams.load(params))
         self._models: dict[str, LayoutModel] = {}
-
-    @classmethod
-    def load(
-        cls,
-        workspace: str | os.PathLike[str] = ".",
-        font: str | Sequence[str] | None = None,
-        brand: str | os.PathLike[str] | None = None,
-    ) -> "Designer":
-        """Outside any workspace, the starter models. `font` is a family or a file, or a list of them."""
-        kit = NO_BRAND if brand is None else Brand.load(Path(brand).expanduser())
-        return cls(Path(workspace).expanduser().absolute(), [font] if isinstance(font, str) else font or (), kit)
 
     def generate(
         self,
@@ -161,14 +148,23 @@ class Designer:
         name = model or self._set.default_for(brief.domain)
         if name not in LAYOUT_MODELS:
             raise UserError(f"there is no model '{name}'; use one of {', '.join(LAYOUT_MODELS)}")
-        brief, conventions = self._prepared(brief, like), self.rubric.conventions(brief.domain)
+        require_on_canvas(brief)
+        conventions = self.rubric.conventions(brief.domain)
+        brief = self.brand.styled(brief, conventions)
+        if photo := LonePhoto.of(conventions.with_roles(brief)):
+            brief, like = photo.on_canvas(brief), like and photo.on_canvas(like)
+        brief = self._prepared(brief, like)
         known = in_known_classes(conventions.with_roles(brief), self._model(name).objection)
+        known = known.model_copy(update={"elements": tuple(with_faces(one, self.surveyor) for one in known.elements)})
+
+        def result(places: Sequence[int], layout: Layout, made_by: str) -> Layout:
+            layout = _as_answer_to(brief, places, layout).model_copy(update={"made_by": made_by})
+            return self._result(photo.put_back(layout, places) if photo else layout)
+
         proposer = Proposer(known, self.fonts, self.brand, conventions, self.params.grid and not raw, seed)
         rng = np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
         if raw:
-            return [
-                _as_answer_to(brief, *one) for one in proposer.raw(self._model(name), self._sampling[name], count, rng)
-            ]
+            return [result(*one, name) for one in proposer.raw(self._model(name), self._sampling[name], count, rng)]
         require_known(self._evaluator.vlm, known)
         # A model that was asked for, or that learned from real designs, leads. The grid is then only its fallback.
         # Labels are no designs, so what an aligned model's evaluator saw does not count.
@@ -178,11 +174,17 @@ class Designer:
         ranker = Ranker(self._evaluator, self._team_weight, leads)
         search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)
         chosen = search.best(keep) if like is None else search.most_like(like, keep)
-        return [_as_answer_to(brief, one.candidate.variant.places, one.layout) for one in chosen]
+        return [result(one.candidate.variant.places, one.layout, name if one.candidate.sample else GRID) for one in chosen]
+
+    def _result(self, layout: Layout) -> Layout:
+        """Dressed, and with its photograph's frame and crop."""
+        if (canvas := layout.canvas).image is not None:
+            frame, crop = frame_of(canvas)
+            canvas = canvas.model_copy(update={"frame": frame, "crop": crop, "photo": None})
+        return self.dress(layout.model_copy(update={"canvas": canvas}))
 
     def _prepared(self, brief: Brief, like: Layout | None) -> Brief:
         """With the kit, the picture's subject and faces, and the colours of its look."""
-        require_on_canvas(brief)
         size = pixel_size(canvas := brief.canvas)
         if canvas.image and _MOST_ENLARGED**2 * math.prod(sides := picture_size(canvas.image)) < math.prod(size):
             log.warning("%s: its picture has only %d x %d pixels, and will be blurred", brief.id, *sides)
@@ -194,21 +196,24 @@ class Designer:
             look = (canvas.look or Look()).over(like.canvas.look or palette_for(like).look)
             canvas = canvas.model_copy(update={"look": look})
         conventions = self.rubric.conventions(brief.domain)
-        brief = brief.model_copy(update={"canvas": self._surveyor.surveyed(self.brand.on(canvas))})
-        brief = self.brand.with_logo(brief, conventions)
-        look = palette_for(conventions.with_roles(brief), accent_from_logo=True).look.over(brief.canvas.look)
+        brief = brief.model_copy(update={"canvas": self.surveyor.surveyed(self.brand.on(canvas))})
+        brief = self.brand.styled(self.brand.with_logo(brief, conventions), conventions)
+        look = palette_for(known := conventions.with_roles(brief), accent_from_logo=True).look.over(brief.canvas.look)
+        for place in list(copy_roles(known))[:1]:
+            look = Look(align=(style := brief.elements[place].style) and style.align).over(look)
         return brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"look": look})})
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
-        """Denoises, tidies and repairs. An element's `size` and the layout's relations hold; any box may move."""
+        """Denoises, tidies and repairs. Sizes, styles, relations and photos hold; any other box may move."""
         layout = _record(Layout, layout)
         if len(layout.elements) > _MOST_ELEMENTS:
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         pixel_size(layout.canvas)
-        unlocked = tuple(element.model_copy(update={"box": None}) for element in layout.elements)
-        canvas = cropped(self._surveyor.surveyed(self.brand.on(layout.canvas)))
+        layout = self.brand.styled(layout, conventions := self.rubric.conventions(layout.domain))
+        unlocked = tuple(_unlocked(element, layout) for element in layout.elements)
+        canvas = cropped(self.surveyor.surveyed(self.brand.on(layout.canvas)))
         given = Brief(**{**dict(layout), "canvas": canvas, "elements": unlocked, "complete": False})
-        require_possible(with_zones(given), conventions := self.rubric.conventions(layout.domain))
+        require_possible(with_zones(given), conventions)
         name, known = self._set.default_for(layout.domain), conventions.with_roles(given)
         can_denoise = bool(unlocked) and issubclass(LAYOUT_MODELS[name].kind, Refiner)
         whole = WholeButtons(in_known_classes(known, self._model(name).objection) if can_denoise else known, self.fonts)
@@ -223,50 +228,28 @@ class Designer:
             log.info("%s: the diffusion model never saw its domain, so it is only tidied and repaired", layout.id)
         refined = mended(brief, brief, resized(brief, rough), conventions, self.brand.margin_on(canvas))
         answer = whole.answer(refined or refuse(with_zones(brief), conventions))
-        return _as_answer_to(given, range(len(unlocked)), answer.model_copy(update={"canvas": canvas}))
+        return self._result(_as_answer_to(layout, range(len(unlocked)), answer.model_copy(update={"canvas": canvas})))
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
         layout = _record(Layout, layout)
-        layout = layout.model_copy(update={"canvas": self._surveyor.surveyed(layout.canvas)})
-        conventions = self.rubric.conventions(layout.domain)
-        known = in_known_classes(conventions.with_roles(layout), partial(objection_to, self._evaluator.vlm))
+        layout = layout.model_copy(update={"canvas": self.surveyor.surveyed(layout.canvas)})
+        known, objection = self.rubric.conventions(layout.domain).with_roles(layout), partial(objection_to, self._evaluator.vlm)
+        strange = unknown_classes(known, objection)
+        photos = [place for place, one in enumerate(known.elements) if one.role == "photo" and one.image and one.label in strange]
+        places = [place for place in range(len(known.elements)) if place not in photos]
+        if photos and places:
+            known = painted_in(known.model_copy(update={"elements": self._branded(known).elements}), photos)
+        known = known.model_copy(update={"canvas": as_seen(self.surveyor.surveyed(known.canvas))})
+        known = in_known_classes(known, objection)
         require_known(self._evaluator.vlm, known)
         reward = float(self._evaluator.score([known])[0])
         reasoning = self._evaluator.explain(known) if explain else None
         effects = self._evaluator.ensemble.effects(known) if self._evaluator.ensemble else []
         factors = tuple(
-            Factor(one.name, None if np.isnan(one.value) else round(one.value, 4), round(effect, 2), one.elements)
+            Factor(one.name, None if np.isnan(one.value) else round(one.value, 4), round(effect, 2), tuple(places[at] if places else at for at in one.elements))
             for one, effect in effects[:_MOST_FACTORS]
         )
         return Score(reward, reward >= 0.5, self.faults(layout), reasoning, factors)
-
-    def faults(self, layout: Layout) -> tuple[Fault, ...]:
-        """The rubric's, and what fails in the finished poster."""
-        layout = layout.model_copy(
-            update={"canvas": self._surveyor.surveyed(self.brand.on(layout.canvas, keeps_colours=True))}
-        )
-        own = find_faults(layout, self.rubric)
-        if not any(element.has_content for element in layout.elements):
-            return *own, *placing_faults(layout, layout.pixel_edges)
-        try:
-            work = self._finished(layout)
-            found = *inspect(work, saliency_map(layout.canvas), self.brand), *content_faults(work, self.fonts)
-        except UserError as error:
-            return *own, Fault(UNFINISHED, (), f"no poster can be made of it: {error}")
-        said = {fault.elements for fault in own if fault.kind == "occlusion"}
-        return *own, *(fault for fault in found if fault.kind != ON_SUBJECT or fault.elements not in said)
-
-    def finish(self, layout: Layout) -> Poster:
-        """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
-        work, border = self._finished(layout), self.brand.border
-        if border is None:
-            return work.poster
-        return bordered(work.poster, border.width, from_hex(border.colour) if border.colour else work.palette.ink)
-
-    def _finished(self, layout: Layout) -> Finish:
-        layout = self.rubric.conventions(layout.domain).with_roles(layout)
-        branded = layout.model_copy(update={"canvas": self.brand.on(layout.canvas, keeps_colours=True)})
-        return finished(branded, self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
 
     @cached_property
     def _team_weight(self) -> float | None:

@@ -9,8 +9,8 @@ from layoutloop.designer.candidates import Background, Candidate, Proposer, Vari
 from layoutloop.designer.canvases import preview
 from layoutloop.designer.mending import repaired
 from layoutloop.designer.sizing import button_around, picture_aspects, text_box, with_aspect, with_sizes
-from layoutloop.export.finishing import finished
-from layoutloop.export.lettering import columns, copy_in_role
+from layoutloop.export.dressing import dressed
+from layoutloop.export.lettering import columns, copy_in_role, has_shape
 from layoutloop.layout.geometry import from_boxes, to_box
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Box, Brief, Canvas, Layout
@@ -61,7 +61,7 @@ def same_background(backgrounds: Sequence[Background], earlier: Canvas) -> list[
 
 def edited(proposer: Proposer, backgrounds: Sequence[Background], earlier: Layout) -> Iterator[Candidate]:
     """None if the brief has a new element, which only a fresh layout can place."""
-    work = finished(earlier, proposer.fonts)
+    work = dressed(earlier, proposer.fonts)
     for variant, background in product(proposer.variants, backgrounds[:1]):
         given, pairs = variant.buttons.given, matches(variant.buttons.given, earlier)
         if len(pairs) < len(given.elements):
@@ -76,7 +76,8 @@ def edited(proposer: Proposer, backgrounds: Sequence[Background], earlier: Layou
             boxes = _refitted(variant, before)
             for place, text in texts.items():
                 if text is not None and place in variant.scale.roles:
-                    size = max(shrink * text.size, variant.scale.least)
+                    own = variant.brief.elements[place].style
+                    size = (own and own.size) or max(shrink * text.size, variant.scale.least)
                     boxes = _reset(variant, before, boxes, place, size, text.align, background, upwards)
             brief = with_sizes(variant.brief, {place: box[2:] for place, box in enumerate(boxes)})
             moved = brief.answered(
@@ -109,15 +110,15 @@ def _reset(
     """With one text's box made anew for its words. The rest of its stack makes room."""
     (left, top, width, height), role, stacks = boxes[place], variant.scale.roles[place], columns(before)
     room = to_box(background.division.copy)
-    copy = copy_in_role(variant.brief.elements[place].text, role, variant.scale.fonts)
+    copy = copy_in_role(element := variant.brief.elements[place], role, variant.scale.fonts)
     beside = [
         box[0] - left - size
         for box in boxes
         if box[0] >= left + width and box[1] < top + height and top < box[1] + box[3]
     ]
     across, down = text_box(copy, size, max(min([room[2], *beside]), width))
-    if role == "button":
-        across, down = button_around((across, down), size)
+    if has_shape(element, role):
+        across, down = button_around((across, down), size, element.style)
         look = variant.brief.canvas.look
         align = {"left": 0.0, "right": 1.0}.get(str(look and look.align), 0.5)
     growth, moved = down - height, []

@@ -1,6 +1,6 @@
 """Puts a photograph on a canvas: its scale, its crop, and the part of the canvas that it takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,14 +11,14 @@ from scipy import ndimage
 from layoutloop.designer.divisions import INWARDS, clear_of, whole_area, within
 from layoutloop.errors import UserError
 from layoutloop.export.backgrounds import open_background
-from layoutloop.export.colours import WHITE, Colour, from_hex
+from layoutloop.export.colours import Colour, as_hex
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, intersections, to_box
-from layoutloop.layout.pictures import encode_picture, open_picture, picture_size
+from layoutloop.layout.photographs import MAP_SIDE, flattened, rounded, with_boxes_moved
+from layoutloop.layout.pictures import open_picture, picture_size
 from layoutloop.layout.records import Box, Canvas
 
 _SAME_SHAPE = 0.005
-_MAP_SIDE, _DRAFT_SIDE = 160, 240
-_QUALITY = 95
+DRAFT_SIDE = 240
 _SUBJECT, _MINOR_SUBJECT = 0.45, 0.3
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.22, -0.42, 0.22, 0.2])
@@ -35,28 +35,32 @@ _BAR_STEPS, _BAR_EDGE = 128, 0.7
 
 @dataclass(frozen=True, eq=False)
 class Photograph:
-    """A background and what is known of it. Lengths are its own pixels."""
+    """A background and what is known of it. Lengths are its own pixels, and `given` has those of its file.
+
+    One that was cut out of a larger one, `uncut`, has its top left at `origin` of that.
+    """
 
     canvas: Canvas
     picture: Image.Image
     saliency: Image.Image
+    given: Canvas
+    uncut: "Photograph | None" = None
+    origin: NDArray[np.float64] = field(default_factory=lambda: np.zeros(2))
 
     @classmethod
     def of(cls, canvas: Canvas) -> "Photograph":
         """Of a canvas that has a picture and its map. Black bars, or an earlier poster's panel, are cut off."""
         assert canvas.image is not None and canvas.saliency is not None
         picture, saliency = open_background(canvas.image), open_picture(canvas.saliency, "L")
-        if picture.size != (in_file := picture_size(canvas.image)):
-            canvas = with_boxes_moved(canvas, np.divide(picture.size, in_file), np.zeros(2))
-        if photo := canvas.photo or _inside_bars(picture):
-            part = from_boxes(photo)[0].clip(0, np.tile(picture.size, 2)).round().astype(int)
-            if (part[2:] <= part[:2]).any():
-                raise UserError("the canvas's `photo` marks no part of its picture; leave it out")
-            saliency = saliency.resize(picture.size).crop(tuple(part))
-            picture = picture.crop(tuple(part))
-            canvas = with_boxes_moved(canvas, 1, -part[:2]).model_copy(update={"photo": None})
-        shrink = _MAP_SIDE / max(picture.size)
-        return cls(canvas, picture, saliency.resize([max(round(shrink * side), 1) for side in picture.size]))
+        own = with_boxes_moved(canvas, np.divide(picture.size, picture_size(canvas.image)))
+        uncut = cls(own, picture, _small_map(saliency, picture), canvas)
+        if not (photo := own.photo or _inside_bars(picture)):
+            return uncut
+        part = from_boxes(photo)[0].clip(0, np.tile(picture.size, 2)).round().astype(int)
+        if (part[2:] <= part[:2]).any():
+            raise UserError("the canvas's `photo` marks no part of its picture; leave it out")
+        saliency, picture = saliency.resize(picture.size).crop(tuple(part)), picture.crop(tuple(part))
+        return cls(with_boxes_moved(own, 1, -part[:2]), picture, _small_map(saliency, picture), canvas, uncut, part[:2])
 
     @property
     def size(self) -> NDArray[np.float64]:
@@ -65,7 +69,7 @@ class Photograph:
     @cached_property
     def small(self) -> Image.Image:
         small = self.picture.copy()
-        small.thumbnail((3 * _DRAFT_SIDE, 3 * _DRAFT_SIDE))
+        small.thumbnail((3 * DRAFT_SIDE, 3 * DRAFT_SIDE))
         return small
 
     @cached_property
@@ -122,7 +126,7 @@ class Photograph:
         sides = (pixels[:, 0], pixels[0], pixels[:, -1], pixels[-1])
         red, green, blue = np.median(np.vstack(sides), axis=0).astype(int).tolist()
         is_flat = [(np.abs(side - (red, green, blue)).max(axis=1) <= _FLAT).mean() > 0.995 for side in sides]
-        return (red, green, blue), np.array(is_flat) & self.has_subject
+        return (red, green, blue), np.array(is_flat) & (self.has_subject and self.uncut is None)
 
     def framed(self, slot: Edges, target: Edges, *, may_scale: bool = True) -> "Frame":
         """It fills `slot`, with its subject as nearly in the middle of `target` as it can be.
@@ -230,44 +234,28 @@ class Frame:
         """0 where the photograph has pixels enough."""
         return max(float(np.log(self.scale / _SHARP_SCALE)), 0.0)
 
-    def canvas(self, *, is_draft: bool = False) -> Canvas:
-        """Its picture has the canvas's shape. A photograph that needs no change stays the user's own file."""
-        photograph, canvas = self.photograph, self.photograph.canvas
-        size = np.array([canvas.width, canvas.height])
-        change = np.abs(self._placed(np.hstack([(0, 0), photograph.size])) - whole_area(canvas)).max()
-        is_own_file = canvas.image is not None and picture_size(canvas.image) == photograph.picture.size
-        if not is_draft and self.is_full and is_own_file and change < _SAME_SHAPE * size.max():
-            return canvas
-        shrink = min(_DRAFT_SIDE / np.sqrt(size.prod()), 1) if is_draft else 1.0
-        source = photograph.small if is_draft else photograph.picture
-        ground = from_hex(canvas.look.ground) if canvas.look and canvas.look.ground else WHITE
-        picture = self._drawn(source, shrink, ground, photograph.backdrop[0])
-        saliency = self._drawn(photograph.saliency, _MAP_SIDE / np.sqrt(size.prod()), 0, 0)
-        stretch = picture.size / size
-        return with_boxes_moved(canvas, self.scale * stretch, self.corner * stretch).model_copy(
-            update={
-                "image": encode_picture(picture, "BMP")
-                if is_draft
-                else encode_picture(picture, "JPEG", quality=_QUALITY, subsampling=0),
-                "saliency": encode_picture(saliency, "BMP" if is_draft else "PNG"),
-                "photo": None if self.is_full else _rounded(self.slot * np.tile(stretch, 2)),
-            }
-        )
+    def canvas(self) -> Canvas:
+        """With the uncut picture, its frame and its crop."""
+        photograph, given = self.photograph, self.photograph.given
+        assert given.image is not None
+        size, whole = (photograph.uncut or photograph).size, np.hstack([(0, 0), photograph.size])
+        crop = (self.slot - np.tile(self.corner, 2)) / self.scale
+        if self.is_full and np.abs(self._placed(whole) - self.slot).max() < _SAME_SHAPE * self.slot.max():
+            crop = whole
+        is_inside = np.abs(within(crop, whole) - crop).max() * self.scale < 0.5
+        crop = (within(crop, whole) if is_inside else crop) + np.tile(photograph.origin, 2)
+        fields = {"frame": rounded(self.slot), "crop": rounded(crop * np.tile(picture_size(given.image) / size, 2))}
+        backdrop = None if is_inside else f"#{as_hex(photograph.backdrop[0])}"
+        return given.model_copy(update={**fields, "backdrop": backdrop, "photo": None})
 
-    def _drawn(self, source: Image.Image, shrink: float, ground: Colour | int, backdrop: Colour | int) -> Image.Image:
-        size = np.maximum(np.round(shrink * whole_area(self.photograph.canvas)[2:]), 1).astype(int)
-        stretch = np.tile(size / whole_area(self.photograph.canvas)[2:], 2)
-        drawn, slot = Image.new(source.mode, tuple(size), ground), np.round(self.slot * stretch).astype(int)
-        drawn.paste(backdrop, tuple(slot))
-        whole = self._placed(np.hstack([(0, 0), self.photograph.size])) * stretch
-        shown = within(whole, slot).round().astype(int)
-        if (shown[2:] > shown[:2]).all():
-            shares = ((shown - np.tile(whole[:2], 2)) / np.tile(whole[2:] - whole[:2], 2)).clip(0, 1)
-            part = source.resize(
-                tuple(shown[2:] - shown[:2]), Image.Resampling.LANCZOS, tuple(shares * np.tile(source.size, 2))
-            )
-            drawn.paste(part, tuple(shown[:2]))
-        return drawn
+    def draft(self) -> Canvas:
+        """Small and flat."""
+        uncut = self.photograph.uncut or self.photograph
+        return flattened(self.canvas(), DRAFT_SIDE, uncut.small, uncut.saliency)
+
+
+def _small_map(saliency: Image.Image, picture: Image.Image) -> Image.Image:
+    return saliency.resize([max(round(MAP_SIDE / max(picture.size) * side), 1) for side in picture.size])
 
 
 def _inside_bars(picture: Image.Image) -> Box | None:
@@ -288,18 +276,3 @@ def _inside_bars(picture: Image.Image) -> Box | None:
 
 def has_shape_of(canvas: Canvas, picture: tuple[int, int]) -> bool:
     return bool(abs(np.log(canvas.width / canvas.height * picture[1] / picture[0])) < _SAME_SHAPE)
-
-
-def _rounded(edges: Edges) -> Box:
-    left, top, width, height = (round(length, 2) for length in to_box(edges))
-    return left, top, width, height
-
-
-def with_boxes_moved(canvas: Canvas, scale: NDArray[np.float64] | float, shift: NDArray[np.floating]) -> Canvas:
-    """Those that are in its picture's pixels."""
-
-    def moved(box: Box) -> Box:
-        return _rounded((from_boxes(box).reshape(2, 2) * scale + shift).ravel())
-
-    boxes = {name: box and moved(box) for name, box in (("focus", canvas.focus), ("photo", canvas.photo))}
-    return canvas.model_copy(update={**boxes, "faces": canvas.faces and tuple(map(moved, canvas.faces))})

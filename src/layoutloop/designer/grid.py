@@ -12,7 +12,7 @@ from layoutloop.designer.divisions import INWARDS, Division, clear_of, safe_area
 from layoutloop.designer.inspection import anchor_shares
 from layoutloop.designer.sizing import TypeScale
 from layoutloop.designer.stacking import GAPS, OFFER, Stacker
-from layoutloop.export.lettering import ALIGNS
+from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.roles import captions, logo_places, product_places
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, shared_spans, to_box
 from layoutloop.layout.records import DOCUMENT, Box, Look
@@ -20,6 +20,8 @@ from layoutloop.layout.relations import numbered
 
 _LARGEST_HEADLINE, _SMALLER_HEADLINES = 1.15, (0.72, 0.5)
 _LEAST_BAND = 0.15
+# Of the safe area. Copy goes on a photograph that leaves less beside it.
+_LEAST_BESIDE = 0.1
 _WIDE_ROOM, _LOOSE_ROOM = 1.7, 0.25
 
 
@@ -98,8 +100,22 @@ class Grid:
         """What is left of it beside the zones, the locked boxes and `more`."""
         brief = self.scale.brief
         area = clear_of(area, from_boxes(brief.canvas.keep_clear or ()), zone_gap(brief.canvas, self.margin))
-        locked = [one.box for one in brief.elements if one.box and one.box != self.band]
-        return clear_of(area, from_boxes([*locked, *more]), self.margin / 2)
+        return clear_of(area, from_boxes([*self._obstacles, *more]), self.margin / 2)
+
+    @cached_property
+    def _obstacles(self) -> list[Box]:
+        brief = self.scale.brief
+        safe = safe_area(brief.canvas, self.margin)
+        return [
+            one.box
+            for one, role in zip(brief.elements, brief.roles, strict=True)
+            if one.box and one.box != self.band
+            if role != "photo" or self.has_room_in(clear_of(safe, from_boxes(one.box)))
+        ]
+
+    def has_room_in(self, beside_photograph: Edges) -> bool:
+        room, safe = areas(np.array([beside_photograph, safe_area(self.scale.brief.canvas, self.margin)]))
+        return bool(room >= _LEAST_BESIDE * safe)
 
     def settings(self, division: Division) -> Iterator[Setting]:
         """None where the copy does not fit at the least size of type."""

@@ -5,18 +5,22 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from layoutloop.designer.brand import Brand, is_strip, least_type
 from layoutloop.designer.divisions import safe_area
+from layoutloop.export.backgrounds import open_element
+from layoutloop.export.colours import Colour, luminance
 from layoutloop.export.cutouts import cutout
-from layoutloop.export.finishing import Finish, on_canvas
-from layoutloop.export.fonts import Fonts
-from layoutloop.export.lettering import HELD_SLACK
+from layoutloop.export.drawing import missing_fonts_of, padded
+from layoutloop.export.dressing import READABLE, Dressing
+from layoutloop.export.lettering import HELD_SLACK, has_shape
 from layoutloop.export.poster import layer_names
 from layoutloop.export.roles import buttons, captions, logo_places, product_places
 from layoutloop.layout.geometry import Edges, areas, from_boxes, intersections, protrusions, shared_spans
-from layoutloop.layout.records import COPY_ROLES, DOCUMENT, Anchor, Canvas, Layout
+from layoutloop.layout.photographs import frame_of, in_frame
+from layoutloop.layout.records import COPY_ROLES, DOCUMENT, NO_STYLE, Anchor, Box, Canvas, Element, Layout
 from layoutloop.layout.relations import numbered
 from layoutloop.layout.saliency import Saliency, pixel_window
 from layoutloop.layout.samples import Fault
@@ -35,15 +39,18 @@ _ANCHORED = 0.04
 # In sizes of the smallest type.
 _LEAST_GAP_ACROSS, _LEAST_GAP_DOWN = 0.35, 0.14
 _LEAST_PHOTO = 0.06
+# In sizes of the type.
+_MOST_OVERFLOW = 0.3
+_SAMPLES = 2000
 
 
-def inspect(work: Finish, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]:
+def inspect(work: Dressing, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]:
     layout = work.layout
     shown, names = layout.pixel_edges, layer_names(layout)
     for place, text in work.texts.items():
-        if layout.roles[place] != "button":
+        if not has_shape(layout.elements[place], layout.roles[place]):
             shown[place] = from_boxes(text.block)[0]
-    faults = [*placing_faults(layout, shown), *_type_faults(work, names)]
+    faults = [*placing_faults(work.result, shown), *_type_faults(work, names)]
     if layout.domain != DOCUMENT:
         faults += _edge_faults(layout, shown, names, brand)
         faults += _subject_faults(work, shown, names, saliency)
@@ -55,21 +62,26 @@ def inspect(work: Finish, saliency: Saliency, brand: Brand) -> tuple[Fault, ...]
     return tuple(faults)
 
 
-def content_faults(work: Finish, fonts: Fonts) -> Iterator[Fault]:
+def content_faults(work: Dressing) -> Iterator[Fault]:
     """No other layout would mend these, so they do not count against a candidate."""
     names = layer_names(work.layout)
     for place, text in work.texts.items():
-        family, lacking = fonts.for_role(work.roles[place]).lacking(text.copy.text, text.copy.is_bold)
+        family, lacking = text.copy.fonts.lacking(text.copy.text, text.copy.is_bold)
         if lacking:
             words = dict.fromkeys(word for word in text.copy.text.split() if any(one in word for one in lacking))
             cause = f"{family} lacks {' '.join(lacking)}; give a font file that has them"
             yield Fault("off_font", (place,), f"{names[place]} has another face in '{' '.join(words)}', since {cause}")
-    for place, element in enumerate(work.layout.elements):
-        if element.image and (missing := missing_fonts(cutout(element.image).picture)):
+    for place, element in enumerate(work.elements):
+        style = element.style or NO_STYLE
+        for font in missing_fonts_of(element, work.fonts):
+            yield Fault("missing_font", (place,), f"{names[place]} is set in another font, since '{font}' is not installed")
+        if element.image is None:
+            continue
+        if missing := missing_fonts(cutout(element.image).picture if style.trim else open_element(element.image)):
             yield Fault("missing_font", (place,), f"{names[place]} {missing}")
-    for place in work.cards:
-        cure = "give it with a transparent ground"
-        yield Fault("on_card", (place,), f"{names[place]} has parts as pale as its ground, and so is on a card; {cure}")
+        if style.trim and style.plate:
+            cure = "give it with a transparent ground"
+            yield Fault("on_card", (place,), f"{names[place]} has parts as pale as its ground, and so is on a card; {cure}")
 
 
 def missing_fonts(picture: Image.Image) -> str | None:
@@ -88,48 +100,78 @@ def with_ids(findings: Iterable[Any], layout: Layout) -> list[dict[str, Any]]:
 def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:
     """Those that even a layout without contents can have."""
     canvas, names = layout.canvas, layer_names(layout)
+    photos = [place for place, role in enumerate(layout.roles) if role == "photo"]
     for place in _touching(layout.pixel_edges, from_boxes(canvas.keep_clear or ())):
-        yield Fault("keep_clear", (place,), f"{names[place]} is in a zone that is to be kept clear")
-    whole = np.array([0, 0, canvas.width, canvas.height])
-    photo = on_canvas([canvas.photo], canvas) if canvas.photo and canvas.image else whole[None]
-    if (share := areas(photo)[0] / areas(whole[None])[0]) < _LEAST_PHOTO:
-        yield Fault("small_photo", (), f"the photograph takes {share:.0%} of the canvas; give a `focus` to crop it to")
-    for what, boxes in (("the focus", [canvas.focus] if canvas.focus else []), ("a face", canvas.faces or ())):
-        edges, kind = on_canvas(boxes, canvas), what.split()[1]
-        for place in _touching(shown, edges):
-            yield Fault(f"on_{kind}", (place,), f"{names[place]} covers {what}")
-        if (protrusions(np.vstack([edges, photo]))[:-1, -1] > 2 * _SLACK).any():
-            yield Fault(f"cut_{kind}", (), f"the crop cuts {what}")
+        if place not in photos:
+            yield Fault("keep_clear", (place,), f"{names[place]} is in a zone that is to be kept clear")
+    if canvas.image is not None:
+        frame, crop = frame_of(canvas)
+        if (share := frame[2] * frame[3] / (canvas.width * canvas.height)) < _LEAST_PHOTO:
+            yield Fault("small_photo", (), f"the photograph takes {share:.0%} of the canvas; give a `focus` to crop it to")
+        yield from _face_faults(canvas, frame, crop, shown, dict(enumerate(names)), ())
+    layers = [(one.style or NO_STYLE).layer or 0 for one in layout.elements]
+    for place in photos:
+        if (photo := layout.elements[place]).box and photo.style and photo.style.crop:
+            above = {other: name for other, name in enumerate(names) if layers[other] > layers[place]}
+            yield from _face_faults(photo, padded(photo.box, photo.style.padding), photo.style.crop, shown, above, (place,))
+
+
+def _face_faults(
+    marked: Canvas | Element, frame: Box, crop: Box, shown: Edges, above: dict[int, str], own: tuple[int, ...]
+) -> Iterator[Fault]:
+    """`above` names the elements that lie higher than the photograph."""
+    for what, boxes in (("the focus", [marked.focus] if marked.focus else []), ("a face", marked.faces or ())):
+        if not boxes:
+            continue
+        edges, slot, kind = in_frame(boxes, frame, crop), from_boxes(frame), what.split()[1]
+        for place in _touching(shown, edges.clip(np.tile(slot[:, :2], 2), np.tile(slot[:, 2:], 2))):
+            if place in above:
+                yield Fault(f"on_{kind}", (place,), f"{above[place]} covers {what}")
+        if (protrusions(np.vstack([edges, slot]))[:-1, -1] > 2 * _SLACK).any():
+            yield Fault(f"cut_{kind}", own, f"the crop cuts {what}")
 
 
 def _touching(edges: Edges, others: Edges) -> list[int]:
     return np.flatnonzero((shared_spans(edges, others).min(axis=2) > _SLACK).any(axis=1)).tolist()
 
 
-def _type_faults(work: Finish, names: list[str]) -> Iterator[Fault]:
+def _type_faults(work: Dressing, names: list[str]) -> Iterator[Fault]:
     for place, text in work.texts.items():
         if text.size < least_type(work.layout.canvas) - 0.01:
             cure = "shorten it, make it optional, or give it more room"
             yield Fault("illegible", (place,), f"{names[place]} fits its box only at {int(text.size)} px; {cure}")
+        element = work.layout.elements[place]
+        if element.style is None or element.box is None:
+            continue
+        if max(np.subtract(text.block[2:], element.box[2:])) > _MOST_OVERFLOW * text.size:
+            yield Fault("overflow", (place,), f"{names[place]} runs over its box; shorten it, or give it a smaller `size`")
+        if element.style.colour and (ratio := _usual_contrast(text.colour, work.under(text.block))) < READABLE:
+            yield Fault("faint_copy", (place,), f"{names[place]} has a contrast of only {ratio:.1f}:1 on its ground")
     for first, second in combinations(work.texts, 2):
         if _touching(from_boxes(work.texts[first].block), from_boxes(work.texts[second].block)):
             yield Fault("colliding_copy", (first, second), f"{names[first]} and {names[second]} run into each other")
 
 
+def _usual_contrast(ink: Colour, behind: NDArray[np.uint8]) -> float:
+    """Against all but the worst tenth of the pixels."""
+    ratios = (luminance(ink) + 0.05) / (luminance(behind[:: len(behind) // _SAMPLES + 1]) + 0.05)
+    return float(np.quantile(np.maximum(ratios, 1 / ratios), 0.1))
+
+
 def _edge_faults(layout: Layout, shown: Edges, names: list[str], brand: Brand) -> Iterator[Fault]:
-    """A band, an ornament or a large picture may run off the canvas."""
+    """A band, an ornament, a photo or a large picture may run off the canvas."""
     size = np.array([layout.canvas.width, layout.canvas.height])
     gaps, least = np.hstack([shown[:, :2], size - shown[:, 2:]]).min(axis=1), brand.least_margin_on(layout.canvas)
     spans = ((shown[:, 2:] - shown[:, :2]) / size).max(axis=1)
     for place, (element, role) in enumerate(zip(layout.elements, layout.roles, strict=True)):
         is_content = element.has_content or place in buttons(layout)
-        may_bleed = not element.text and role != "logo" and (role == "ornament" or spans[place] > _BLEEDING)
+        may_bleed = not element.text and role != "logo" and (role in ("ornament", "photo") or spans[place] > _BLEEDING)
         if is_content and not may_bleed and gaps[place] < least - _SLACK:
             where = "runs off the canvas" if gaps[place] < 0 else f"is {gaps[place]:.0f} px from the edge"
             yield Fault("margin", (place,), f"{names[place]} {where}, and the margin is {least:.0f} px")
 
 
-def _subject_faults(work: Finish, shown: Edges, names: list[str], saliency: Saliency) -> Iterator[Fault]:
+def _subject_faults(work: Dressing, shown: Edges, names: list[str], saliency: Saliency) -> Iterator[Fault]:
     layout = work.layout
     shares = shown / np.tile([layout.canvas.width, layout.canvas.height], 2)
     for place in (place for place in (*work.texts, *logo_places(layout)) if place not in on_panels(layout)):
@@ -152,7 +194,7 @@ def _button_faults(layout: Layout, shown: Edges, names: list[str], texts: list[i
                 yield Fault("loose_label", (other, plate), f"{names[other]} lies on the button of {names[label]}")
 
 
-def _gap_faults(work: Finish, shown: Edges, names: list[str]) -> Iterator[Fault]:
+def _gap_faults(work: Dressing, shown: Edges, names: list[str]) -> Iterator[Fault]:
     """Lines of type bring their own leading, and copy may lie on a product on purpose."""
     layout, em = work.layout, min((text.size for text in work.texts.values()), default=0)
     edges, logos, products = shown.copy(), logo_places(layout), product_places(layout)
@@ -176,14 +218,14 @@ def on_panels(layout: Layout) -> list[int]:
     return np.flatnonzero(held.any(axis=1)).tolist()
 
 
-def _order_faults(work: Finish, shown: Edges, names: list[str]) -> Iterator[Fault]:
+def _order_faults(work: Dressing, shown: Edges, names: list[str]) -> Iterator[Fault]:
     """A guessed role counts only where we laid out the copy ourselves, and a relation overrules two roles."""
     layout, roles = work.layout, work.roles
     aside = {place for places in captions(layout, roles).values() for place in places}
     related = [
         {one, other} for one, name, other in numbered(layout) if name in ("above", "below", "left_of", "right_of")
     ]
-    is_ours = layout.canvas.look is not None
+    is_ours = bool(layout.canvas.look and layout.canvas.look.model_dump(exclude={"ground"}, exclude_none=True))
     ordered = [one for one in work.texts if one not in aside and (is_ours or layout.roles[one] == roles[one] != "body")]
     if not ordered:
         return
@@ -205,7 +247,7 @@ def _order_faults(work: Finish, shown: Edges, names: list[str]) -> Iterator[Faul
                 break
 
 
-def _logo_faults(work: Finish, names: list[str], brand: Brand) -> Iterator[Fault]:
+def _logo_faults(work: Dressing, names: list[str], brand: Brand) -> Iterator[Fault]:
     layout = work.layout
     for number, place in enumerate(logo_places(layout)):
         image, box = layout.elements[place].image, layout.elements[place].box

@@ -5,11 +5,11 @@ import numpy as np
 from layoutloop.designer.blocks import Boxes, moved, size_of
 from layoutloop.designer.divisions import Division, safe_area, within
 from layoutloop.designer.grid import Grid
-from layoutloop.designer.sizing import Size, with_aspect
-from layoutloop.export.cutouts import cutout
+from layoutloop.designer.sizing import Size, aspect_of, with_aspect
 from layoutloop.layout.records import Element
 
 _ONE_ROW_BONUS, _MOST_IN_A_ROW, _CELL_FILL, _PRODUCT_FILL = 1.7, 5, 0.88, 0.94
+_LONGEST_PHOTO = 2.0
 
 
 def product_cells(grid: Grid, division: Division, taken: Boxes, headline: float) -> tuple[Boxes, int] | None:
@@ -55,6 +55,7 @@ def product_cells(grid: Grid, division: Division, taken: Boxes, headline: float)
 
 def _product_size(element: Element, space: Size, is_one_of_several: bool) -> Size:
     """Several have about the same area, so that none outweighs the others."""
-    assert element.image is not None
+    if not (aspect := aspect_of(element)):
+        return element.size or (min(space[0], _LONGEST_PHOTO * space[1]), min(space[1], _LONGEST_PHOTO * space[0]))
     area = space[0] * min(space[1], 1.1 * space[0]) if is_one_of_several else np.inf
-    return element.size or with_aspect(area, cutout(element.image).aspect, space)
+    return element.size or with_aspect(area, aspect, space)

@@ -18,15 +18,15 @@ _NEAR = 0.07
 def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAIN, brand: Brand = NO_BRAND) -> Brief:
     """Locks scale alike both ways. Locked boxes that belong together move as one, and a band still spans the canvas.
 
-    Zones stretch with the canvas.
+    Zones stretch with the canvas. At another shape, the photograph is framed anew.
     """
     old, new = np.array([brief.canvas.width, brief.canvas.height]), np.array(size, dtype=np.float64)
     scale = float((new / old).min())
     boxes = {place: np.reshape(one.box, (2, 2)) for place, one in enumerate(brief.elements) if one.box}
     roles = conventions.with_roles(brief).roles
-    spanning = {place: (box[1] >= old) & (roles[place] == "container") for place, box in boxes.items()}
+    spanning = {place: (box[1] >= old) & (roles[place] in ("container", "photo")) for place, box in boxes.items()}
     elements = [
-        one.model_copy(update={"size": one.size and tuple(scale * side for side in one.size)}) for one in brief.elements
+        one.model_copy(update={"size": one.size and tuple(scale * side for side in one.size), "style": one.style and one.style.scaled(scale)}) for one in brief.elements
     ]
     groups = _groups(brief, boxes, old)
     for group in groups:
@@ -39,11 +39,18 @@ def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAI
         offset = np.divide(start, room, out=np.full(2, 0.5), where=room > 0).clip(0, 1) * (new - scale * old)
         for place in group:
             box = np.where(spanning[place], boxes[place] * new / old, scale * boxes[place] + [offset, (0, 0)])
-            elements[place] = elements[place].model_copy(update={"box": tuple(box.ravel().tolist())})
+            style = elements[place].style
+            if style and roles[place] == "photo" and not np.allclose(box[1], scale * boxes[place][1]):
+                style = style.model_copy(update={"crop": None, "fit": None})
+            elements[place] = elements[place].model_copy(update={"box": tuple(box.ravel().tolist()), "style": style})
     zones = brief.canvas.keep_clear and tuple(
         to_box(one * np.tile(new / old, 2)) for one in from_boxes(brief.canvas.keep_clear)
     )
     canvas = brief.canvas.model_copy(update={"width": float(size[0]), "height": float(size[1]), "keep_clear": zones})
+    if not np.allclose(new, scale * old, atol=0.5):
+        canvas = canvas.model_copy(update=dict.fromkeys(("frame", "crop", "backdrop")))
+    elif canvas.frame:
+        canvas = canvas.model_copy(update={"frame": tuple(scale * length for length in canvas.frame)})
     for place, element in enumerate(elements):
         is_on_plate = any(place in group and roles[other] == "container" for group in groups for other in group)
         if roles[place] == "logo" and (new != old).any() and not is_on_plate:

@@ -17,9 +17,10 @@ from layoutloop.designer.grid import Grid
 from layoutloop.designer.inspection import ON_SUBJECT, inspect, is_at, on_panels
 from layoutloop.export.backgrounds import open_draft
 from layoutloop.export.colours import luminance
-from layoutloop.export.finishing import Finish, finished
+from layoutloop.export.drawing import ALIGNS
+from layoutloop.export.dressing import Dressing, dressed
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.lettering import ALIGNS, HELD_SLACK, columns
+from layoutloop.export.lettering import HELD_SLACK, columns, has_shape
 from layoutloop.export.roles import logo_places, product_places
 from layoutloop.layout.geometry import areas, from_boxes, intersections
 from layoutloop.layout.records import Anchor, Layout, Look
@@ -126,8 +127,8 @@ class Reviewer:
         if review.candidate not in self._in_full:
             layout, failures = self._on_full_canvas(review), review.failures
             if review.layout.canvas.image is not None and review.layout.canvas.photo is None:
-                work = finished(layout, self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
-                failures = max(failures, self._failures(work, saliency_map(layout.canvas))[0])
+                work = dressed(layout, self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
+                failures = max(failures, self._failures(work, self._seen[id(review.candidate.background.draft)][0])[0])
             self._in_full[review.candidate] = replace(review, layout=layout, failures=failures)
         return self._in_full[review.candidate]
 
@@ -140,12 +141,14 @@ class Reviewer:
             look = look.over(Look(logo=next(anchors, None)))
         return layout.model_copy(update={"canvas": canvas.model_copy(update={"look": look})})
 
-    def _failures(self, work: Finish, saliency: Saliency) -> tuple[int, int]:
+    def _failures(self, work: Dressing, saliency: Saliency) -> tuple[int, int]:
         """And the elements on the subject. A plate or a second ink is legible, but is not the campaign's look."""
         kinds = [fault.kind for fault in inspect(work, saliency, self.brand)]
         failures = sum(2 * _GRAVE.get(kind, 1) for kind in kinds if kind != ON_SUBJECT) + work.plates
         own = (work.palette.ink, work.palette.accent)
-        bare = {place for place, role in work.roles.items() if role != "button"} - set(on_panels(work.layout))
+        given = {place: work.layout.elements[place] for place in work.roles}
+        bare = {place for place, one in given.items() if not (has_shape(one, work.roles[place]) or (one.style and one.style.colour))}
+        bare -= set(on_panels(work.layout))
         failures += any(work.texts[place].colour not in own for place in bare)
         return failures, kinds.count(ON_SUBJECT)
 
@@ -155,7 +158,7 @@ class Reviewer:
             picture = np.zeros((1, 1, 3)) if canvas.image is None else np.asarray(open_draft(canvas.image))
             self._seen[id(canvas)] = saliency_map(canvas), np.sqrt(luminance(picture))
         saliency, lightness = self._seen[id(canvas)]
-        work = finished(layout, self.fonts, is_draft=True, has_fixed_inks=self.brand.has_fixed_inks)
+        work = dressed(layout, self.fonts, is_draft=True, has_fixed_inks=self.brand.has_fixed_inks)
         failures, on_subject = self._failures(work, saliency)
         flaws = dict(candidate.flaws)
         if layout.elements:
@@ -169,7 +172,7 @@ class Reviewer:
         faults = on_subject + len(find_faults(layout, self.rubric)) + _copy_off_the_band(candidate)
         return Review(candidate, layout, failures, faults, self.cost_of(flaws), traits)
 
-    def _leaves_look(self, work: Finish, candidate: Candidate) -> bool:
+    def _leaves_look(self, work: Dressing, candidate: Candidate) -> bool:
         layout, look = work.layout, candidate.variant.brief.canvas.look
         if look is None:
             return False
@@ -194,7 +197,7 @@ def _size_step(share: float) -> int:
     return round(-math.log(min(share, 1), _SIZE_STEP))
 
 
-def _ground_flaws(work: Finish, saliency: Saliency, lightness: NDArray[np.float32]) -> Flaws:
+def _ground_flaws(work: Dressing, saliency: Saliency, lightness: NDArray[np.float32]) -> Flaws:
     layout = work.layout
     edges, hidden = layout.edges, saliency_under(layout.edges, saliency)
     held = held_by(edges, containers(layout), HELD_SLACK).sum(axis=1) > 0
@@ -214,7 +217,7 @@ def _copy_off_the_band(candidate: Candidate) -> int:
     return int((intersections(boxes, from_boxes(grid.band))[:, 0] < areas(boxes) / 2).sum())
 
 
-def _sample_flaws(work: Finish, candidate: Candidate, brand: Brand) -> Flaws:
+def _sample_flaws(work: Dressing, candidate: Candidate, brand: Brand) -> Flaws:
     """Those that the grid rules out."""
     layout, sizes = work.layout, {place: text.size for place, text in work.texts.items()}
     edges, pixels, canvas = layout.edges, layout.pixel_edges, layout.canvas

@@ -10,10 +10,11 @@ import numpy as np
 from layoutloop.designer.brand import Brand, is_strip, least_type, mean_side
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.lettering import BUTTON_INSET, TIGHT_INSET, copy_in_role
+from layoutloop.export.lettering import BUTTON_INSET, IN_ELLIPSE, TIGHT_INSET, copy_in_role, has_shape
 from layoutloop.export.roles import buttons, copy_roles, product_places
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, extent
-from layoutloop.layout.records import Brief, Canvas, Role
+from layoutloop.layout.pictures import picture_size
+from layoutloop.layout.records import NO_STYLE, Brief, Canvas, Element, Role, Style
 
 Size = tuple[float, float]
 
@@ -26,22 +27,40 @@ _SCALE: dict[Role, tuple[float, float]] = {
     **{"headline": (1, 1), "subline": (1.5, 0.3), "body": (1.5, 0.22)},
     **{"price": (0.9, 0.48), "button": (1.3, 0.27), "small_print": (2.3, 0.07)},
 }
+_ONE_LINE: tuple[Role, ...] = ("button", "price")
 _LEAST_HEADLINE, _EASY_TYPE = 1.25, 0.019
 # Of the canvas's mean side, and of a strip's height.
 _BOLD_HEADLINE, _BOLD_STRIP_HEADLINE = 0.1, 0.34
 _LABEL_PADDING, _TIGHT_PADDING = 1.1, 0.6
+# In heights of the label.
+_WIDEST_IN_A_CIRCLE = 3.2
 # The side of a square of the logo's area: of the mean side, in pixels on a small canvas, and of a strip's height.
 _LOGO, _SMALL_LOGO, _STRIP_LOGO, _TALLEST_LOGO = 0.11, 44, 0.62, 0.85
 # A short, low line gets a wider box, which the rubric would otherwise call too small.
 _LEAST_AREA, _LOW = 0.0027, 0.04
-_PRODUCT_AREA = (0.14, 0.42)
+_PRODUCT_AREA, _PHOTO_ASPECT = (0.14, 0.42), 1.2
 _NARROWEST_MEASURE, _MOST_COPY_HEIGHT, _SHRINK = 0.6, 0.8, 0.94
+
+
+def aspect_of(element: Element) -> float | None:
+    """That its box must have, for its picture's sake. A photo fills any box."""
+    style = element.style or NO_STYLE
+    if element.image is None:
+        return None
+    if style.crop:
+        return style.crop[2] / style.crop[3]
+    if style.shape == "ellipse":
+        return 1.0
+    if element.role == "photo" and style.fit != "contain":
+        return None
+    is_trimmed = style.trim or (style.trim is None and element.role != "photo" and style.fit != "cover")
+    return cutout(element.image).aspect if is_trimmed else float(np.divide(*picture_size(element.image)))
 
 
 def picture_aspects(brief: Brief) -> dict[int, float]:
     """Of the pictures whose size the brief leaves free."""
-    free = [(place, one.image) for place, one in enumerate(brief.elements) if not (one.box or one.size)]
-    return {place: cutout(image).aspect for place, image in free if image is not None}
+    free = {place: aspect_of(one) for place, one in enumerate(brief.elements) if not (one.box or one.size)}
+    return {place: aspect for place, aspect in free.items() if aspect}
 
 
 def with_aspect(area: float, aspect: float, room: Size) -> Size:
@@ -66,8 +85,13 @@ def text_box(copy: Copy, size: float, measure: float, *, is_even: bool = True) -
     return SPARE * size * across, SPARE * size * down
 
 
-def button_around(label: Size, size: float, *, is_tight: bool = False) -> Size:
-    """For a label of that size of type."""
+def button_around(label: Size, size: float, style: Style | None = None, *, is_tight: bool = False) -> Size:
+    """For a label of that size of type. An ellipse around a few letters is a circle."""
+    if style and (style.padding is not None or style.shape == "ellipse"):
+        left, top, right, bottom = style.padding or np.tile(label, 2) * (1 / IN_ELLIPSE - 1) / 2
+        width, height = float(label[0] + left + right), float(label[1] + top + bottom)
+        is_round = style.shape == "ellipse" and label[0] < _WIDEST_IN_A_CIRCLE * label[1]
+        return (max(width, height),) * 2 if is_round else (width, height)
     height = label[1] / (1 - 2 * (TIGHT_INSET if is_tight else BUTTON_INSET))
     return label[0] + 2 * max((_TIGHT_PADDING if is_tight else _LABEL_PADDING) * size, BUTTON_INSET * height), height
 
@@ -93,7 +117,7 @@ class TypeScale:
     @cached_property
     def copies(self) -> dict[int, Copy]:
         return {
-            place: copy_in_role(self.brief.elements[place].text, role, self.fonts) for place, role in self.roles.items()
+            place: copy_in_role(self.brief.elements[place], role, self.fonts) for place, role in self.roles.items()
         }
 
     @cached_property
@@ -111,6 +135,8 @@ class TypeScale:
 
     def headlines(self, largest: float) -> list[float]:
         """The sizes to try, from the largest down to the least that still leads the other copy."""
+        if given := [one.style.size for place, one in enumerate(self.brief.elements) if self.roles.get(place) == "headline" and one.style and one.style.size]:
+            largest = min(largest, max(given[0], self.least))
         has_plain = bool({"subline", "body", "small_print"} & set(self.roles.values()))
         least = self.least * (_LEAST_HEADLINE if has_plain else 1)
         steps = max(math.ceil(math.log(least / largest, _SHRINK)), 0)
@@ -120,25 +146,33 @@ class TypeScale:
         start, rate = _SCALE[role]
         return min(self.least + rate * max(headline - start * self.least, 0), headline)
 
+    def size_of(self, place: int, headline: float) -> float:
+        return (self.brief.elements[place].style or NO_STYLE).size or self.type_size(self.roles[place], headline)
+
     def box(self, place: int, headline: float, measure: float, *, is_even: bool = True, is_tight: bool = False) -> Size:
         """It is wider than `measure` only if a word is, or a button."""
-        if locked := self.brief.elements[place].size:
-            return locked
-        copy, size = self.copies[place], self.type_size(self.roles[place], headline)
-        if self.roles[place] != "button":
+        element = self.brief.elements[place]
+        if element.size:
+            return element.size
+        copy, size, style = self.copies[place], self.size_of(place, headline), element.style or NO_STYLE
+        measure = math.inf if style.wrap == "nowrap" else measure
+        if style.padding is not None or (style.shape == "ellipse" and has_shape(element, self.roles[place])):
+            room = measure - style.padding[0] - style.padding[2] if style.padding else IN_ELLIPSE * measure
+            return button_around(text_box(copy, size, room), size, style)
+        if not has_shape(element, self.roles[place]):
             width, height = text_box(copy, size, measure, is_even=is_even)
             canvas = self.brief.canvas
             least = _LEAST_AREA * canvas.width * canvas.height / height if height < _LOW * canvas.height else 0
             return max(width, min(least, measure)), height
-        size = max(min(size, measure / (SPARE * copy.width(copy.text) + 2 * _LABEL_PADDING + 0.01)), self.least)
+        on_one_line = measure / (SPARE * copy.width(copy.text) + 2 * _LABEL_PADDING + 0.01)
+        size = style.size or (max(min(size, on_one_line), self.least) if self.roles[place] in _ONE_LINE else size)
         is_tight = (is_tight or size == self.least) and size < 1.25 * SMALLEST_TYPE
         padding = 2 * size * (_TIGHT_PADDING if is_tight else _LABEL_PADDING)
         return button_around(text_box(copy, size, measure - padding), size, is_tight=is_tight)
 
     def logo(self, place: int, room: Size) -> Size:
         element = self.brief.elements[place]
-        assert element.image is not None
-        return element.size or logo_size(cutout(element.image).aspect, self.brief.canvas, self.brand, room)
+        return element.size or logo_size(aspect_of(element) or 1, self.brief.canvas, self.brand, room)
 
     def suggest(self, room: Size, rng: np.random.Generator) -> dict[int, Size]:
         """For a model that places given sizes. Each call draws another scale and measure for copy that `room` holds."""
@@ -154,7 +188,8 @@ class TypeScale:
             measure = min(measure / _SHRINK, room[0])
         sizes = {place: self.box(place, headline, measure) for place in self.roles}
         products = product_places(brief)
-        for place, aspect in picture_aspects(brief).items():
+        photos = {place: _PHOTO_ASPECT for place in products if brief.elements[place].role == "photo"}
+        for place, aspect in (photos | picture_aspects(brief)).items():
             if place in products:
                 shares = (0.46, 0.84) if canvas.width > 1.1 * canvas.height else (0.84, 0.5)
                 area = page[0] * page[1] * rng.uniform(*_PRODUCT_AREA) / len(products)

@@ -69,7 +69,7 @@ class Stacker:
         matters = element.optional or (role in ("headline", "price") and headline >= 1.5 * self.scale.least)
         if element.size or not matters:
             return False
-        measure = width / self.scale.type_size(role, headline) / SPARE
+        measure = width / self.scale.size_of(place, headline) / SPARE
         lines = self.scale.copies[place].wrap(measure)
         most = _MOST_LINES + max(int(measure / _SHORT_WORDS) - (role != "headline"), 0)
         if (role == "price" and len(element.text or "") <= _SHORT_PRICE) or (

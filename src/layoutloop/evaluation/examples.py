@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from layoutloop.errors import UserError
-from layoutloop.export.finishing import finish
+from layoutloop.export.dressing import finish
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.png import render
 from layoutloop.layout.records import Layout

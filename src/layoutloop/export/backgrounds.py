@@ -1,11 +1,14 @@
 """Opens photographs. Every step of a poster needs them, so each is decoded once."""
 
+from collections import deque
 from functools import lru_cache
 from pathlib import Path
 
 from PIL import Image
 
 from layoutloop.layout.pictures import Picture, open_picture
+
+_RESAMPLED = deque[tuple[Image.Image, object, object, Image.Image]](maxlen=3)
 
 
 def open_background(picture: Picture) -> Image.Image:
@@ -29,6 +32,17 @@ def open_element(picture: Picture) -> Image.Image:
 def _decoded_element(picture: Picture, changed: int) -> Image.Image:
     opened = open_picture(picture, "RGBA")
     return opened.convert("RGB") if opened.getchannel("A").getextrema()[0] == 255 else opened
+
+
+def resampled(picture: Image.Image, size: tuple[int, int], edges: tuple[float, float, float, float]) -> Image.Image:
+    """That part of it. Choosing an ink, checking and drawing all ask for the same, so the last few are kept."""
+    for known, *key, result in _RESAMPLED:
+        if known is picture and key == [size, edges]:
+            return result
+    result = picture.resize(size, Image.Resampling.LANCZOS, edges)
+    if picture.mode == "RGB":
+        _RESAMPLED.append((picture, size, edges, result))
+    return result
 
 
 @lru_cache(maxsize=32)

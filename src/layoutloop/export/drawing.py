@@ -54,9 +54,12 @@ def draw(layout: Layout, fonts: Fonts | None = None) -> Poster:
 
 
 def missing_fonts(layout: Layout, fonts: Fonts | None = None) -> list[str]:
+    return [*dict.fromkeys(name for one in layout.elements for name in missing_fonts_of(one, fonts))]
+
+
+def missing_fonts_of(element: Element, fonts: Fonts | None = None) -> list[str]:
     """Those that its copy names, and for which there is not even a twin with the same letter widths."""
-    styles = (one.style for one in layout.elements if one.style and one.text)
-    names = dict.fromkeys(name for style in styles for name in _font_names(style))
+    names = _font_names(element.style) if element.style and element.text else ()
     return [name for name in names if not ((fonts or INSTALLED).family(name) or stand_in(name))]
 
 

@@ -39,9 +39,12 @@ def palette_for(brief: Brief, accent_from_logo: bool = False) -> Palette:
     ground, ink, accent = (code and from_hex(code) for code in (look.ground, look.ink, look.accent))
     if not (ground and ink and accent):
         places = logo_places(brief)
-        pictures = {place: cutout(one.image) for place, one in enumerate(brief.elements) if one.image}
+        images = {place: one.image for place, one in enumerate(brief.elements) if one.image}
+        photos = [images.pop(place) for place in list(images) if brief.roles[place] == "photo"]
+        pictures = {place: cutout(image) for place, image in images.items()}
         logos = [pictures.pop(place) for place in places]
-        photo = None if brief.canvas.image is None else colours.miniature(open_background(brief.canvas.image))
+        main = brief.canvas.image or next(iter(photos), None)
+        photo = None if main is None else colours.miniature(open_background(main))
         coloured = [*filter(None, [photo]), *(one.small for one in (*pictures.values(), *logos))]
         hue = colours.hue_and_saturation(colours.striking_colour(coloured[0])) if coloured else _PLAIN_HUE
         ground = ground or _ground(hue, ink or None, photo, list(pictures.values()), logos)

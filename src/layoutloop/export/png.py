@@ -9,9 +9,7 @@ from PIL import Image, ImageChops
 
 from layoutloop.export.compression import encode_jpeg, encode_png, encode_webp
 from layoutloop.export.glyphs import draw_run
-from layoutloop.export.poster import Box, Layer, Photo, Poster, Shape, Text
-
-Window = tuple[int, int, int, int]
+from layoutloop.export.poster import Box, Layer, Photo, Poster, Shape, Text, Window, visible
 
 _CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 
@@ -50,9 +48,9 @@ def draw(picture: Image.Image, layer: Layer) -> None:
     else:
         if isinstance(layer, Photo):
             _paste(picture, layer)
-        elif layer.colour and (window := _visible(picture, _grown(layer.box, 1))):
+        elif layer.colour and (window := visible(_grown(layer.box, 1), picture.size)):
             picture.paste(layer.colour, window[:2], Image.fromarray(_cover(layer, window, layer.opacity)))
-        if layer.outline and (window := _visible(picture, _grown(layer.box, layer.outline[1] / 2 + 1))):
+        if layer.outline and (window := visible(_grown(layer.box, layer.outline[1] / 2 + 1), picture.size)):
             outer, inner = (_cover(layer, window, 1, side * layer.outline[1] / 2) for side in (1, -1))
             picture.paste(layer.outline[0], window[:2], Image.fromarray(outer - inner))
 
@@ -69,7 +67,7 @@ def _draw_turned(picture: Image.Image, layer: Layer) -> None:
     start = np.floor(np.maximum(seen.min(axis=0) - 2, inked[:2]))
     size = np.ceil(np.minimum(seen.max(axis=0) + 2, np.add(inked[:2], inked[2:])) - start)
     turned = (start + _CORNERS * size - centre) @ back + centre
-    if size.min() < 1 or not (window := _visible(picture, (*turned.min(axis=0), *np.ptp(turned, axis=0)))):
+    if size.min() < 1 or not (window := visible((*turned.min(axis=0), *np.ptp(turned, axis=0)), picture.size)):
         return
     sheet = Image.new("RGBA", (int(size[0]), int(size[1])))
     draw(sheet, replace(layer, box=(layer.box[0] - start[0], layer.box[1] - start[1], *layer.box[2:]), rotation=0))
@@ -81,10 +79,9 @@ def _draw_turned(picture: Image.Image, layer: Layer) -> None:
 
 
 def _paste(picture: Image.Image, photo: Photo) -> None:
-    if not (window := _visible(picture, photo.shown)):
+    if not (window := visible(photo.shown, picture.size)):
         return
-    size = (window[2] - window[0], window[3] - window[1])
-    content = photo.picture.resize(size, Image.Resampling.LANCZOS, photo.under((*window[:2], *size)))
+    content = photo.pixels(window)
     mask = content.getchannel("A") if content.mode == "RGBA" else None
     if photo.is_round or photo.opacity < 1:
         cover = Image.fromarray(_cover(photo, window, photo.opacity))
@@ -94,12 +91,6 @@ def _paste(picture: Image.Image, photo: Photo) -> None:
 
 def _grown(box: Box, by: float) -> Box:
     return box[0] - by, box[1] - by, box[2] + 2 * by, box[3] + 2 * by
-
-
-def _visible(picture: Image.Image, box: Box) -> Window | None:
-    left, top = max(round(box[0]), 0), max(round(box[1]), 0)
-    right, bottom = min(round(box[0] + box[2]), picture.width), min(round(box[1] + box[3]), picture.height)
-    return (left, top, right, bottom) if right > left and bottom > top else None
 
 
 def _cover(shape: Shape, window: Window, opacity: float, grown: float = 0.0) -> NDArray[np.uint8]:

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from PIL import Image
 
+from layoutloop.export.backgrounds import resampled
 from layoutloop.export.colours import Colour
 from layoutloop.export.direction import visual_order
 from layoutloop.export.shaping import Run
@@ -12,8 +13,17 @@ from layoutloop.export.typesetting import Copy, Line, extent, span
 from layoutloop.layout.records import Brief, Layout
 
 Box = tuple[float, float, float, float]
+# Left, top, right and bottom.
+Window = tuple[int, int, int, int]
 
 _SLACK = 0.5
+
+
+def visible(box: Box, size: tuple[int, int]) -> Window | None:
+    """The pixels that it takes of a picture of that size."""
+    left, top = max(round(box[0]), 0), max(round(box[1]), 0)
+    right, bottom = min(round(box[0] + box[2]), size[0]), min(round(box[1] + box[3]), size[1])
+    return (left, top, right, bottom) if right > left and bottom > top else None
 
 
 @dataclass(frozen=True)
@@ -77,6 +87,11 @@ class Photo(Shape):
         left, right = (min(max((edge - x) * across / (width or 1), 0), across) for edge in (box[0], box[0] + box[2]))
         top, bottom = (min(max((edge - y) * down / (height or 1), 0), down) for edge in (box[1], box[1] + box[3]))
         return left, top, right, bottom
+
+    def pixels(self, window: Window) -> Image.Image:
+        """Those that it gives the poster there. They are shared, so change only a copy."""
+        size = window[2] - window[0], window[3] - window[1]
+        return resampled(self.picture, size, self.under((*window[:2], *size)))
 
 
 @dataclass(frozen=True)

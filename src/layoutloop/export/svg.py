@@ -1,13 +1,18 @@
 """A poster as one SVG file: live text, a named layer for each element, and its pictures and letters inside."""
 
 import logging
+import math
 import re
 import unicodedata
 from base64 import b64encode
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
+from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+import numpy as np
 import uharfbuzz as hb
 from fontTools.pens.svgPathPen import SVGPathPen
 from fontTools.ttLib import TTFont
@@ -15,8 +20,9 @@ from fontTools.ttLib import TTFont
 from layoutloop.export.colours import as_hex
 from layoutloop.export.embedding import embedded, xml_name
 from layoutloop.export.faces import BOLD, REGULAR, TWINS, Face
-from layoutloop.export.poster import Layer, Panel, Photo, Poster, Text
+from layoutloop.export.poster import Layer, Panel, Photo, Poster, Shape, Text
 from layoutloop.export.shaping import Run
+from layoutloop.layout.geometry import to_box
 
 _MM_AN_INCH = 25.4
 # A font's names up to this number include its copyright and its licence.
@@ -42,16 +48,18 @@ def svg(poster: Poster) -> bytes:
     letters = defaultdict[Face, set[str]](set)
     for text in poster.texts:
         for *_, run in text.runs():
-            letters[run.style.face].update(run.text)
+            letters[replace(run.style.face, slant=0.0)].update(run.text)
     SubElement(root, "style").text = "".join(_font_face(face, letters[face]) for face in letters if _may_embed(face))
     ids: set[str] = set()
-    for number, layer in enumerate(poster.layers):
-        name = re.sub(r"^(?=\d)|\W", "_", layer.name)
+    for number, (label, layers) in enumerate(groupby(poster.layers, lambda layer: layer.name)):
+        name = re.sub(r"^(?=\d)|\W", "_", label)
         while name in ids:
             name += f"_{number}"
         ids.add(name)
-        labels = {"inkscape:groupmode": "layer", "inkscape:label": xml_name(layer.name)}
-        _draw(SubElement(root, "g", labels, id=name), layer)
+        labels = {"inkscape:groupmode": "layer", "inkscape:label": xml_name(label)}
+        group = SubElement(root, "g", labels, id=name)
+        for layer in layers:
+            _draw(group, layer, f"frame-{number}")
     return tostring(root, "utf-8", xml_declaration=True)
 
 
@@ -59,17 +67,52 @@ def _numbers(**values: float) -> dict[str, str]:
     return {name.replace("_", "-"): f"{round(value, 2):g}" for name, value in values.items()}
 
 
-def _draw(group: Element, layer: Layer) -> None:
-    box = _numbers(**dict(zip(("x", "y", "width", "height"), layer.box, strict=True)))
-    if isinstance(layer, Photo):
-        content, media_type = embedded(layer)
-        SubElement(group, "image", {**box, "xlink:href": _data(content, media_type)}, preserveAspectRatio="none")
-    elif isinstance(layer, Panel):
-        SubElement(
-            group, "rect", box | _numbers(rx=layer.corner, opacity=layer.opacity), fill=f"#{as_hex(layer.colour)}"
-        )
-    else:
+def _box(box: Sequence[float]) -> dict[str, str]:
+    return _numbers(**dict(zip(("x", "y", "width", "height"), box, strict=True)))
+
+
+def _draw(group: Element, layer: Layer, clip: str) -> None:
+    left, top, width, height = layer.box
+    if layer.rotation:
+        turn = f"rotate({layer.rotation:g} {left + width / 2:.2f} {top + height / 2:.2f})"
+        group = SubElement(group, "g", transform=turn)
+    if isinstance(layer, Text):
         _write(group, layer)
+        return
+    if isinstance(layer, Photo):
+        _add_picture(group, layer, clip)
+    colour, paint = layer.colour if isinstance(layer, Panel) else None, {"fill": "none"}
+    if colour:
+        paint = {"fill": f"#{as_hex(colour)}", **_numbers(fill_opacity=layer.opacity)}
+    if layer.outline:
+        paint |= {"stroke": f"#{as_hex(layer.outline[0])}", **_numbers(stroke_width=layer.outline[1])}
+    if colour or layer.outline:
+        _add_shape(group, layer, paint)
+
+
+def _add_shape(parent: Element, shape: Shape, paint: dict[str, str]) -> None:
+    left, top, width, height = shape.box
+    if shape.is_ellipse:
+        place = _numbers(cx=left + width / 2, cy=top + height / 2, rx=width / 2, ry=height / 2)
+        SubElement(parent, "ellipse", place | paint)
+    else:
+        SubElement(parent, "rect", _box(shape.box) | _numbers(rx=shape.corner) | paint)
+
+
+def _add_picture(group: Element, photo: Photo, clip: str) -> None:
+    """Only what shows of it, since an SVG file is also sent as it is."""
+    left, top, right, bottom = photo.under(photo.shown)
+    if right <= left or bottom <= top:
+        return
+    part = math.floor(left + 1e-6), math.floor(top + 1e-6), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6)
+    corners = np.reshape(part, (2, 2)) * np.divide(photo.whole[2:], photo.picture.size) + photo.whole[:2]
+    box = to_box(corners.ravel())
+    content, media_type = embedded(photo.picture.crop(part), box[2:])
+    image = {**_box(box), "xlink:href": _data(content, media_type), **_numbers(opacity=photo.opacity)}
+    if photo.is_round or not np.allclose(box, photo.shown, rtol=0, atol=0.1):
+        _add_shape(SubElement(group, "clipPath", id=clip), photo, {})
+        image["clip-path"] = f"url(#{clip})"
+    SubElement(group, "image", image, preserveAspectRatio="none")
 
 
 def _write(group: Element, text: Text) -> None:
@@ -92,8 +135,10 @@ def _write(group: Element, text: Text) -> None:
         twin = TWINS.get(face.family, "Arial")
         families = f"{_family(face)}, '{twin}', {_GENERIC.get(twin, 'sans-serif')}"
         font = {"font-family": families, "font-weight": _weight(face)}
-        if face.is_italic:
+        if face.is_italic or face.slant:
             font["font-style"] = "italic"
+        if run.style.tracking:
+            font |= _numbers(letter_spacing=text.size * run.style.tracking)
         SubElement(element, "tspan", _numbers(x=start, y=y) | font).text = run.text
 
 
@@ -117,7 +162,7 @@ def _family(face: Face) -> str:
 
 
 def _weight(face: Face) -> str:
-    return str(BOLD if face.is_bold else REGULAR)
+    return f"{face.weight:.0f}" if face.weights else str(BOLD if face.is_bold else REGULAR)
 
 
 def _data(content: bytes, media_type: str) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import Image
 
 from layoutloop.errors import UserError
-from layoutloop.export.finishing import finish
+from layoutloop.export.dressing import finish
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.png import render
 from layoutloop.label_commands.snapshot import cache_of, merged_journal, owner_of

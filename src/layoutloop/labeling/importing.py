@@ -11,8 +11,9 @@ from layoutloop.errors import UserError
 from layoutloop.labeling.entries import IMPORT_PREFIX, PICKS, SIBLINGS, Import, ImportedVerdict, Log
 from layoutloop.labeling.label_files import LabelFile
 from layoutloop.labeling.ledger import Ledger
+from layoutloop.layout.photographs import flattened, with_picture
 from layoutloop.layout.pictures import Picture, picture_bytes
-from layoutloop.layout.records import FINISHED, Canvas, Layout, Preprocessor
+from layoutloop.layout.records import FINISHED, Canvas, Layout, Preprocessor, Record
 from layoutloop.layout.samples import Candidate, LabelSource, Origin
 
 # What `generate` adds to a brief's id, for each size and option.
@@ -150,10 +151,17 @@ def _picture_digest(picture: Picture | None) -> str | None:
     return None if picture is None else hashlib.sha256(picture_bytes(picture)).hexdigest()[:32]
 
 
+def _dressing(*given: object) -> list[str]:
+    """Only the keys that are there, so that a key that is added in a later release changes no id."""
+    return [one.model_dump_json(exclude_none=True) if isinstance(one, Record) else repr(one) for one in given if one]
+
+
 def _item_id(layout: Layout, picture_digest: Callable[[Picture | None], str | None]) -> str:
     """By what it shows, so that neither its own id nor its files' names count."""
     canvas = layout.canvas
-    shown = sorted(ascii((one.label, one.box, one.text, picture_digest(one.image))) for one in layout.elements)
+    shown = sorted(ascii((one.label, one.box, one.text, picture_digest(one.image), *_dressing(one.style))) for one in layout.elements)
+    if any(one.style for one in layout.elements) or canvas.frame or canvas.crop:
+        shown += _dressing(canvas.frame, canvas.crop, canvas.border, canvas.look and canvas.look.ground)
     return f"imported@{_digest(layout.domain, canvas.width, canvas.height, picture_digest(canvas.image), shown)[:16]}"
 
 
@@ -174,11 +182,12 @@ def _prepared(layouts: dict[str, Layout], preprocessor: Preprocessor) -> Iterato
 
     @lru_cache(64)
     def prepared(canvas: Canvas, finished: Layout | None) -> Canvas:
+        canvas = flattened(canvas)
         maps = () if canvas.saliency is None else (canvas.saliency,)
-        shown = finished or Layout(canvas=canvas)
-        return canvas.model_copy(update=preprocessor.canvas(shown, canvas.image, finished is not None, maps))
+        fields = preprocessor.canvas(finished or Layout(canvas=canvas), canvas.image, finished is not None, maps)
+        return with_picture(canvas, fields.get("image", canvas.image)).model_copy(update=fields)
 
     for item, layout in layouts.items():
         canvas = prepared(layout.canvas, layout if layout.canvas.image_method == FINISHED else None)
-        elements = tuple(one.model_copy(update={"image": one.image and content(one.image)}) for one in layout.elements)
+        elements = tuple(with_picture(one, one.image and content(one.image)) for one in layout.elements)
         yield layout.model_copy(update={"id": item, "canvas": canvas, "elements": elements})

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from layoutloop.layout.records import CLASS_ROLES, DOCUMENT, Brief, Name, Record, Role
-from layoutloop.layout.structure import Pairs, containers
+from layoutloop.layout.structure import Pairs, containers, photos
 
 Alignment = Literal["groups", "columns", "copy"]
 Tolerance = Literal[
@@ -84,8 +84,9 @@ class Conventions(Record):
         return _listed(self.nests, labels)
 
     def may_hold(self, brief: Brief) -> Pairs:
-        """[i, j] says that i may lie wholly on j. A container may hold anything."""
-        return self.nested(brief.labels) | containers(self.with_roles(brief))[None]
+        """[i, j] says that i may lie wholly on j. A container may hold anything, and a photo anything but another."""
+        is_photo = photos(brief := self.with_roles(brief))
+        return self.nested(brief.labels) | containers(brief)[None] | (~is_photo[:, None] & is_photo)
 
 
 def _listed(table: dict[str, list[str]], labels: list[str]) -> Pairs:

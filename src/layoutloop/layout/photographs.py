@@ -9,12 +9,11 @@ from PIL import Image
 
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture, picture_size
-from layoutloop.layout.records import Box, Brief, Canvas, Element
+from layoutloop.layout.records import Box, Canvas, Element
 
 MAP_SIDE = 160
 
 Pictured = TypeVar("Pictured", Canvas, Element)
-Kind = TypeVar("Kind", bound=Brief)
 
 
 def frame_of(canvas: Canvas) -> tuple[Box, Box]:
@@ -76,10 +75,6 @@ def with_picture(record: Pictured, picture: Picture | None) -> Pictured:
     if picture is not None and record.image is not None and any((record.focus, record.faces, *marks)):
         record = with_boxes_moved(record, np.divide(picture_size(picture), picture_size(record.image)))
     return record.model_copy(update={"image": picture})
-
-
-def flat(layout: Kind) -> Kind:
-    return layout.model_copy(update={"canvas": flattened(layout.canvas)})
 
 
 def flattened(

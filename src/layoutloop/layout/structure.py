@@ -13,6 +13,10 @@ def containers(brief: Brief) -> NDArray[np.bool_]:
     return np.array([role == "container" for role in brief.roles], dtype=bool)
 
 
+def photos(brief: Brief) -> NDArray[np.bool_]:
+    return np.array([role == "photo" for role in brief.roles], dtype=bool)
+
+
 def copy_boxes(brief: Brief) -> NDArray[np.bool_]:
     """By their roles, whether or not their words are known."""
     return np.array([role in COPY_ROLES for role in brief.roles], dtype=bool)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from layoutloop.layout.geometry import areas, covered_area
 from layoutloop.layout.records import UNDERLAY, Layout
 from layoutloop.layout.samples import Fault
+from layoutloop.layout.structure import photos
 from layoutloop.params.labels import RubricParams, Rule
 from layoutloop.rubric.measures import Measures, measure
 from layoutloop.rubric.table import criteria
@@ -87,7 +88,7 @@ def _built_in_faults(layout: Layout, measures: Measures, params: RubricParams) -
         loose = tuple(where(measures.nearest_gaps > params.scatter))
         yield Fault("disorder", loose, f"elements stand {measures.scatter:.0%} apart, without grouping")
     sizes, heights = areas(edges.clip(0, 1)), edges[:, 3] - edges[:, 1]
-    for index in where(sizes > params.largest_area):
+    for index in where((sizes > params.largest_area) & ~photos(layout)):
         yield Fault("too_large", (index,), f"{labels[index]} covers {sizes[index]:.0%} of the canvas")
     for index in where((sizes < params.smallest_area) & (heights < params.smallest_height)):
         yield Fault("too_small", (index,), f"{labels[index]} is too small to read")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from layoutloop.layout.geometry import collision_depths, column_lines, intersections, shared_spans, widest_blank_band
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import saliency_map, saliency_under
-from layoutloop.layout.structure import Pairs, containers, copy_boxes, held_by, stacked
+from layoutloop.layout.structure import Pairs, containers, copy_boxes, held_by, photos, stacked
 from layoutloop.params.labels import RubricParams
 
 _FEWEST_TO_SCATTER = 3
@@ -47,11 +47,12 @@ def measure(layout: Layout, params: RubricParams) -> Measures:
     gaps = (-shared_spans(edges, edges).min(axis=2)).clip(min=0)
     np.fill_diagonal(gaps, 1)
     has_map = layout.canvas.saliency is not None
+    is_plain = ~photos(layout)  # a photo is the ground of what lies on it, and may bleed
     return Measures(
-        collisions=collision_depths(edges, may_hold) * ~may_overlap,
-        saliency=saliency_under(edges, saliency_map(layout.canvas)) if has_map else np.zeros(len(edges)),
+        collisions=collision_depths(edges, may_hold) * ~may_overlap * np.outer(is_plain, is_plain),
+        saliency=saliency_under(edges, saliency_map(layout.canvas)) * is_plain if has_map else np.zeros(len(edges)),
         unused_underlays=conventions.must_hold(layout) & ~carried[~is_container].any(axis=0),
-        offsets=_OFFSETS[conventions.alignment_in(layout.domain)](layout, held, params),
+        offsets=_OFFSETS[conventions.alignment_in(layout.domain)](layout, held, params) * is_plain,
         nearest_gaps=gaps.min(axis=1),
         blank_band=widest_blank_band(edges),
     )

@@ -1,7 +1,6 @@
 """The API's requests and answers. A request's records are the library's, with limits, and with no paths."""
 
 import math
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -16,10 +15,11 @@ from pydantic import (
     model_validator,
 )
 
-from layoutloop.export.finishing import SIDES
+from layoutloop.export.drawing import SIDES
+from layoutloop.export.fonts import Fonts
 from layoutloop.layout.data_uris import from_data_uri, is_data_uri
 from layoutloop.layout.pictures import UnreadablePicture, picture_bytes, picture_format, stored_size
-from layoutloop.layout.records import POSTER, Layout, Look, Outline, Relation, Role, Style, is_font_file
+from layoutloop.layout.records import POSTER, Element, Layout, Look, Outline, Relation, Role, Style, is_font_file
 from layoutloop.layout.samples import LabelSource
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.server import limits
@@ -252,10 +252,17 @@ class Info(BaseModel):
     body_bytes: int = Field(description="The most that a request may have.")
 
 
-def with_pictures_inside(layout: Layout) -> Layout:
-    """A brand kit's logo is a file on the server."""
-    elements = tuple(
-        one.model_copy(update={"image": picture_bytes(one.image)}) if isinstance(one.image, Path) else one
-        for one in layout.elements
-    )
-    return layout.model_copy(update={"elements": elements})
+def without_files(layout: Layout, fonts: Fonts) -> Layout:
+    """A brand kit's logo and fonts are files on the server. The logo goes inside, and a font goes by its family."""
+
+    def family(name: str) -> str:
+        return found[0].family if is_font_file(name) and (found := fonts.family(name)) else name
+
+    def portable(one: Element) -> Element:
+        style = one.style
+        if style and style.font:
+            names = {"font": family(style.font), "fallback": style.fallback and tuple(map(family, style.fallback))}
+            style = style.model_copy(update=names)
+        return one.model_copy(update={"image": one.image and picture_bytes(one.image), "style": style})
+
+    return layout.model_copy(update={"elements": tuple(map(portable, layout.elements))})

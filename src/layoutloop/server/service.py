@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from layoutloop.designer.inspection import with_ids
 from layoutloop.errors import UserError
-from layoutloop.export.finishing import pixel_size
+from layoutloop.export.drawing import pixel_size
 from layoutloop.labeling.entries import Import
 from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.files import Kind
@@ -85,11 +85,11 @@ class Service:
         with self._reading(Brief, asked.brief, "brief") as brief:
             choices: dict[str, Any] = {"model": asked.model, "candidates": asked.candidates, "seed": asked.seed}
             layouts = self.designer.options(brief, asked.keep, like=like, **choices)
-        return schemas.Layouts(layouts=list(map(schemas.with_pictures_inside, layouts)))
+        return schemas.Layouts(layouts=[schemas.without_files(one, self.designer.fonts) for one in layouts])
 
     def refine(self, asked: schemas.RefineRequest) -> schemas.Layouts:
         with self._reading(Layout, asked.layout, "layout") as layout:
-            return schemas.Layouts(layouts=[self.designer.refine(layout)])
+            return schemas.Layouts(layouts=[schemas.without_files(self.designer.refine(layout), self.designer.fonts)])
 
     def score(self, asked: schemas.ScoreRequest) -> schemas.ScoreOut:
         with self._reading(Layout, asked.layout, "layout") as layout:

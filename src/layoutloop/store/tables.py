@@ -1,5 +1,6 @@
 """Tables: folders of Parquet shards, with their pictures inside and a format version."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -33,6 +34,7 @@ Row = TypeVar("Row", Sample, Ingested, Candidate, Label, Reasoning, Reject)
 _SHARD_ROWS = 8192
 _SHARD_PICTURE_BYTES = 2**24
 _CANVAS = ("width", "height", "image", "saliency", "image_method", "saliency_method")
+_DESIGN = ("style", "focus", "faces")
 _PAIRS = "pairs"
 _VERSION_KEY = b"layoutloop.format"
 
@@ -138,6 +140,7 @@ def _flatten(row: Any) -> dict[str, Any]:
         columns |= {"domain": layout.domain, "task": layout.task, **vars(canvas)}
         columns |= {"image": _embedded(canvas.image), "saliency": _embedded(canvas.saliency)}
         columns["elements"] = [{**vars(item), "image": _embedded(item.image)} for item in layout.elements]
+        columns["design"] = _design(layout)
     for name in columns.keys() & {"faults", "answers"}:
         columns[name] = [asdict(entry) for entry in columns[name]]
     if columns.get("verdict"):
@@ -145,11 +148,23 @@ def _flatten(row: Any) -> dict[str, Any]:
     return columns
 
 
+def _design(layout: Layout) -> str | None:
+    """As JSON, what a styled layout has beyond the other columns."""
+    canvas = layout.canvas
+    elements = [one.model_dump(mode="json", include={*_DESIGN}, exclude_none=True) for one in layout.elements]
+    if not any((*elements, canvas.frame, canvas.crop, canvas.border)):
+        return None
+    return json.dumps({"canvas": canvas.model_dump(mode="json", exclude={*_CANVAS}, exclude_none=True), "elements": elements})
+
+
 def _nest(columns: dict[str, Any]) -> dict[str, Any]:
     if "elements" in columns:
         del columns["task"]
         canvas = {name: columns.pop(name) for name in _CANVAS}
         domain, elements = columns.pop("domain"), columns.pop("elements")
+        if design := json.loads(columns.pop("design", None) or "{}"):
+            canvas |= design["canvas"]
+            elements = [one | more for one, more in zip(elements, design["elements"], strict=True)]
         columns["layout"] = Layout(id=columns["id"], domain=domain, canvas=canvas, elements=elements)
         columns["keys"] = tuple(columns["keys"])
     if columns.get("verdict"):
@@ -186,7 +201,7 @@ _SAMPLE = {
 }
 _CANDIDATE = {**_SAMPLE, "sample_id": pa.string(), "temperature": pa.float64(), "rendering": pa.binary()}
 _BOXES = pa.field("boxes", pa.list_(pa.list_(pa.float64())))
-_OPTIONAL = (_BOXES, pa.field("agreement", pa.float64()))
+_OPTIONAL = (_BOXES, pa.field("agreement", pa.float64()), pa.field("design", pa.string()))
 _OPTIONAL_INSIDE = {"elements": pa.field("role", pa.string()), "answers": _BOXES}
 
 SAMPLES = Table(Sample, _SAMPLE)

@@ -6,7 +6,7 @@ from PIL import Image
 
 from layoutloop.errors import UserError
 from layoutloop.export.colours import BLACK, WHITE, contrast
-from layoutloop.export.finishing import finish, finished
+from layoutloop.export.dressing import finish, dressed
 from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster, Text
@@ -65,7 +65,7 @@ def test_every_pixel_behind_a_letter_has_the_contrast(background):
 
 def test_a_plate_comes_only_where_no_ink_will_do():
     grounds = [*(Image.new("RGB", (4, 4), colour) for colour in ("navy", "#ffd84d", "#777777")), noise(0)]
-    assert [finished(sale(background=ground), FONTS).plates for ground in grounds] == [0, 0, 0, 1]
+    assert [dressed(sale(background=ground), FONTS).plates for ground in grounds] == [0, 0, 0, 1]
 
 
 def test_a_button_keeps_the_accent_on_a_ground_that_is_as_dark():
