@@ -6,7 +6,7 @@ from PIL import Image
 
 from layoutloop.errors import UserError
 from layoutloop.export.colours import BLACK, WHITE, contrast
-from layoutloop.export.dressing import finish, dressed
+from layoutloop.export.dressing import dressed, finish
 from layoutloop.export.fonts import Fonts, is_installed
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster, Text

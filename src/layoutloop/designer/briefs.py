@@ -32,7 +32,10 @@ def require_on_canvas(brief: Brief) -> None:
 
 
 def unknown_classes(brief: Brief, objection: Callable[[Brief], str | None], *more: str) -> set[str]:
-    alone = {one: Brief(domain=brief.domain, canvas=brief.canvas, elements=[Element(label=one)]) for one in {*brief.labels, *more}}
+    alone = {
+        one: Brief(domain=brief.domain, canvas=brief.canvas, elements=[Element(label=one)])
+        for one in {*brief.labels, *more}
+    }
     return {label for label, asked in alone.items() if objection(asked)}
 
 

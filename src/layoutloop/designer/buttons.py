@@ -84,7 +84,9 @@ class WholeButtons:
             type_size = (label.style and label.style.size) or max(copy.largest_size(*room), 0.01)
             size = label.size or text_box(copy, type_size, room[0] * 1.01)
             boxes[place] = label.box or _around(boxes[plate], size)
-        placed = {place: one for place, one in zip(self.places, layout.elements, strict=False) if place not in self._plates}
+        placed = {
+            place: one for place, one in zip(self.places, layout.elements, strict=False) if place not in self._plates
+        }
         own = [
             one.model_copy(update={"box": boxes[place], "style": placed.get(place, one).style})
             for place, one in enumerate(self.given.elements)

@@ -174,7 +174,9 @@ class Designer(Finisher):
         ranker = Ranker(self._evaluator, self._team_weight, leads)
         search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)
         chosen = search.best(keep) if like is None else search.most_like(like, keep)
-        return [result(one.candidate.variant.places, one.layout, name if one.candidate.sample else GRID) for one in chosen]
+        return [
+            result(one.candidate.variant.places, one.layout, name if one.candidate.sample else GRID) for one in chosen
+        ]
 
     def _result(self, layout: Layout) -> Layout:
         """Dressed, and with its photograph's frame and crop."""
@@ -233,23 +235,31 @@ class Designer(Finisher):
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
         layout = _record(Layout, layout)
         layout = layout.model_copy(update={"canvas": self.surveyor.surveyed(layout.canvas)})
-        known, objection = self.rubric.conventions(layout.domain).with_roles(layout), partial(objection_to, self._evaluator.vlm)
-        strange = unknown_classes(known, objection)
-        photos = [place for place, one in enumerate(known.elements) if one.role == "photo" and one.image and one.label in strange]
-        places = [place for place in range(len(known.elements)) if place not in photos]
-        if photos and places:
-            known = painted_in(known.model_copy(update={"elements": self._branded(known).elements}), photos)
-        known = known.model_copy(update={"canvas": as_seen(self.surveyor.surveyed(known.canvas))})
-        known = in_known_classes(known, objection)
+        known, places = self._as_judged(self.rubric.conventions(layout.domain).with_roles(layout))
         require_known(self._evaluator.vlm, known)
         reward = float(self._evaluator.score([known])[0])
         reasoning = self._evaluator.explain(known) if explain else None
         effects = self._evaluator.ensemble.effects(known) if self._evaluator.ensemble else []
         factors = tuple(
-            Factor(one.name, None if np.isnan(one.value) else round(one.value, 4), round(effect, 2), tuple(places[at] if places else at for at in one.elements))
+            Factor(
+                one.name,
+                None if np.isnan(one.value) else round(one.value, 4),
+                round(effect, 2),
+                tuple(places[at] for at in one.elements),
+            )
             for one, effect in effects[:_MOST_FACTORS]
         )
         return Score(reward, reward >= 0.5, self.faults(layout), reasoning, factors)
+
+    def _as_judged(self, layout: Layout) -> tuple[Layout, list[int]]:
+        """In the classes that the evaluator knows, with the place of each element. An unknown photo is background."""
+        objection, places = partial(objection_to, self._evaluator.vlm), list(range(len(layout.elements)))
+        unknown = unknown_classes(layout, objection)
+        photos = [place for place, one in enumerate(layout.elements) if one.role == "photo" and one.label in unknown]
+        if 0 < len(photos) < len(places):
+            layout, places = painted_in(self._branded(layout), photos), [one for one in places if one not in photos]
+        canvas = as_seen(self.surveyor.surveyed(layout.canvas))
+        return in_known_classes(layout.model_copy(update={"canvas": canvas}), objection), places
 
     @cached_property
     def _team_weight(self) -> float | None:

@@ -74,14 +74,18 @@ def content_faults(work: Dressing) -> Iterator[Fault]:
     for place, element in enumerate(work.elements):
         style = element.style or NO_STYLE
         for font in missing_fonts_of(element, work.fonts):
-            yield Fault("missing_font", (place,), f"{names[place]} is set in another font, since '{font}' is not installed")
+            yield Fault(
+                "missing_font", (place,), f"{names[place]} is set in another font, since '{font}' is not installed"
+            )
         if element.image is None:
             continue
         if missing := missing_fonts(cutout(element.image).picture if style.trim else open_element(element.image)):
             yield Fault("missing_font", (place,), f"{names[place]} {missing}")
         if style.trim and style.plate:
             cure = "give it with a transparent ground"
-            yield Fault("on_card", (place,), f"{names[place]} has parts as pale as its ground, and so is on a card; {cure}")
+            yield Fault(
+                "on_card", (place,), f"{names[place]} has parts as pale as its ground, and so is on a card; {cure}"
+            )
 
 
 def missing_fonts(picture: Image.Image) -> str | None:
@@ -107,13 +111,17 @@ def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:
     if canvas.image is not None:
         frame, crop = frame_of(canvas)
         if (share := frame[2] * frame[3] / (canvas.width * canvas.height)) < _LEAST_PHOTO:
-            yield Fault("small_photo", (), f"the photograph takes {share:.0%} of the canvas; give a `focus` to crop it to")
+            yield Fault(
+                "small_photo", (), f"the photograph takes {share:.0%} of the canvas; give a `focus` to crop it to"
+            )
         yield from _face_faults(canvas, frame, crop, shown, dict(enumerate(names)), ())
     layers = [(one.style or NO_STYLE).layer or 0 for one in layout.elements]
     for place in photos:
         if (photo := layout.elements[place]).box and photo.style and photo.style.crop:
             above = {other: name for other, name in enumerate(names) if layers[other] > layers[place]}
-            yield from _face_faults(photo, padded(photo.box, photo.style.padding), photo.style.crop, shown, above, (place,))
+            yield from _face_faults(
+                photo, padded(photo.box, photo.style.padding), photo.style.crop, shown, above, (place,)
+            )
 
 
 def _face_faults(
@@ -144,7 +152,9 @@ def _type_faults(work: Dressing, names: list[str]) -> Iterator[Fault]:
         if element.style is None or element.box is None:
             continue
         if max(np.subtract(text.block[2:], element.box[2:])) > _MOST_OVERFLOW * text.size:
-            yield Fault("overflow", (place,), f"{names[place]} runs over its box; shorten it, or give it a smaller `size`")
+            yield Fault(
+                "overflow", (place,), f"{names[place]} runs over its box; shorten it, or give it a smaller `size`"
+            )
         if element.style.colour and (ratio := _usual_contrast(text.colour, work.under(text.block))) < READABLE:
             yield Fault("faint_copy", (place,), f"{names[place]} has a contrast of only {ratio:.1f}:1 on its ground")
     for first, second in combinations(work.texts, 2):

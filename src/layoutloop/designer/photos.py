@@ -67,7 +67,9 @@ class LonePhoto:
         is_related = photo.id is not None and any(photo.id in (one.subject, one.object) for one in brief.relations)
         is_plain = (photo.style or NO_STYLE).model_dump(exclude_none=True) in ({}, {"fit": "cover"})
         is_sized = photo.size or (photo.box and min(photo.box[2:]) < 1)
-        return cls(places[0], photo) if photo.image and is_plain and not (is_related or is_sized or photo.text) else None
+        return (
+            cls(places[0], photo) if photo.image and is_plain and not (is_related or is_sized or photo.text) else None
+        )
 
     @staticmethod
     def on_canvas(record: Kind) -> Kind:
@@ -85,7 +87,9 @@ class LonePhoto:
         canvas, at = layout.canvas, sum(place < self.place for place in places)
         frame, crop = frame_of(canvas)
         style = Style(crop=crop, fill=canvas.backdrop).over(self.element.style)
-        photo = self.element.model_copy(update={"box": self.element.box or frame, "faces": canvas.faces, "style": style})
+        photo = self.element.model_copy(
+            update={"box": self.element.box or frame, "faces": canvas.faces, "style": style}
+        )
         elements = (*layout.elements[:at], photo, *layout.elements[at:])
         bare = canvas.model_copy(update=dict.fromkeys(_OF_THE_PHOTOGRAPH))
         return layout.model_copy(update={"canvas": bare, "elements": elements})

@@ -26,7 +26,13 @@ def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAI
     roles = conventions.with_roles(brief).roles
     spanning = {place: (box[1] >= old) & (roles[place] in ("container", "photo")) for place, box in boxes.items()}
     elements = [
-        one.model_copy(update={"size": one.size and tuple(scale * side for side in one.size), "style": one.style and one.style.scaled(scale)}) for one in brief.elements
+        one.model_copy(
+            update={
+                "size": one.size and tuple(scale * side for side in one.size),
+                "style": one.style and one.style.scaled(scale),
+            }
+        )
+        for one in brief.elements
     ]
     groups = _groups(brief, boxes, old)
     for group in groups:

@@ -147,7 +147,11 @@ class Reviewer:
         failures = sum(2 * _GRAVE.get(kind, 1) for kind in kinds if kind != ON_SUBJECT) + work.plates
         own = (work.palette.ink, work.palette.accent)
         given = {place: work.layout.elements[place] for place in work.roles}
-        bare = {place for place, one in given.items() if not (has_shape(one, work.roles[place]) or (one.style and one.style.colour))}
+        bare = {
+            place
+            for place, one in given.items()
+            if not (has_shape(one, work.roles[place]) or (one.style and one.style.colour))
+        }
         bare -= set(on_panels(work.layout))
         failures += any(work.texts[place].colour not in own for place in bare)
         return failures, kinds.count(ON_SUBJECT)

@@ -116,9 +116,7 @@ class TypeScale:
 
     @cached_property
     def copies(self) -> dict[int, Copy]:
-        return {
-            place: copy_in_role(self.brief.elements[place], role, self.fonts) for place, role in self.roles.items()
-        }
+        return {place: copy_in_role(self.brief.elements[place], role, self.fonts) for place, role in self.roles.items()}
 
     @cached_property
     def least(self) -> float:
@@ -135,8 +133,8 @@ class TypeScale:
 
     def headlines(self, largest: float) -> list[float]:
         """The sizes to try, from the largest down to the least that still leads the other copy."""
-        if given := [one.style.size for place, one in enumerate(self.brief.elements) if self.roles.get(place) == "headline" and one.style and one.style.size]:
-            largest = min(largest, max(given[0], self.least))
+        styles = (self.brief.elements[place].style for place, role in self.roles.items() if role == "headline")
+        largest = min([largest, *(max(style.size, self.least) for style in styles if style and style.size)])
         has_plain = bool({"subline", "body", "small_print"} & set(self.roles.values()))
         least = self.least * (_LEAST_HEADLINE if has_plain else 1)
         steps = max(math.ceil(math.log(least / largest, _SHRINK)), 0)

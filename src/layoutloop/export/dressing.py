@@ -203,12 +203,16 @@ class Dressing:
     def _add_plate(self, texts: dict[int, Text], top: int) -> None:
         """Below the elements' own shapes, so that it hides none of them, unless the copy lies on one."""
         blocks, first = from_boxes([text.block for text in texts.values()]), next(iter(texts))
-        box = to_box(hull(blocks) + _PLATE_PADDING * min(text.size for text in texts.values()) * np.array([-1, -1, 1, 1]))
+        box = to_box(
+            hull(blocks) + _PLATE_PADDING * min(text.size for text in texts.values()) * np.array([-1, -1, 1, 1])
+        )
         shapes = from_boxes([layer.box for layer in self.layers if layer.name in self.names])
         is_on_shape, own = intersections(blocks, shapes).any(), self.elements[first]
         assert own.box is not None and own.style is not None
         layer = min(top if is_on_shape else 0, own.style.layer or 0)
-        plate = Plate(fill=_code(self.palette.ground), reach=_reach(box, own.box), radius=self._radius(box), layer=layer)
+        plate = Plate(
+            fill=_code(self.palette.ground), reach=_reach(box, own.box), radius=self._radius(box), layer=layer
+        )
         panel = plate_of(self.fill_in(first, plate=plate), self.names[first])
         self.layers.insert(len(self.layers) if is_on_shape else self._grounds, panel)
         self.plates += 1
@@ -245,7 +249,9 @@ def dressed(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_i
     elements, edges, roles = layout.elements, layout.edges, layout.roles
     for place in np.flatnonzero(np.abs(edges - 0.5).max(axis=1, initial=0) > _FARTHEST):
         if not is_dressed(elements[place]):
-            raise UserError(f"the box of {layer_names(layout)[place]} reaches far past the canvas; give it in canvas pixels")
+            raise UserError(
+                f"the box of {layer_names(layout)[place]} reaches far past the canvas; give it in canvas pixels"
+            )
     palette, (type_of, copy_roles) = palette_for(layout), type_styles(layout, fonts)
     canvas = layout.canvas.model_copy(update={"look": palette.look})
     work = Dressing(layout, fonts, palette, copy_roles, background(canvas, is_draft=is_draft), is_draft)
@@ -253,13 +259,17 @@ def dressed(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_i
     for number, place in enumerate(order, 1):
         work.fill_in(place, **dict(type_of.get(place, NO_STYLE)) | {"layer": number + (number >= top)})
     covered, under = intersections(edges, edges) > areas(edges)[:, None] / 2, lone_containers(layout)
-    marks = [place for place in np.argsort(-areas(edges), kind="stable") if elements[place].image and roles[place] != "photo"]
+    marks = [
+        place for place in np.argsort(-areas(edges), kind="stable") if elements[place].image and roles[place] != "photo"
+    ]
     for place in sorted(range(len(elements)), key=lambda place: (work.elements[place].style or NO_STYLE).layer or 0):
         is_label = place in under and is_button_of(elements[under[place]], elements[place])
         if elements[place].image is not None:
             work.fit_picture(place)
         elif place not in type_of or roles[place] == "container" or (roles[place] == "button" and not is_label):
-            carried = next((cutout(image) for other in marks if covered[other, place] and (image := elements[other].image)), None)
+            carried = next(
+                (cutout(image) for other in marks if covered[other, place] and (image := elements[other].image)), None
+            )
             work.fill_panel(place, None if roles[place] in ("container", "button") else _PLACEHOLDER_OPACITY, carried)
         if place not in type_of or elements[place].image is not None:
             work.add_shapes(place)
@@ -267,7 +277,9 @@ def dressed(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_i
             work.layers += shapes_of(work.elements[place], work.names[place])
     ground, ink, _ = palette
     # Copy on a shape is a stack of its own, since it has its own ground.
-    has_fill = [role == "button" or bool(one.style and one.style.fill) for one, role in zip(elements, roles, strict=True)]
+    has_fill = [
+        role == "button" or bool(one.style and one.style.fill) for one, role in zip(elements, roles, strict=True)
+    ]
     numbers = np.where(has_fill, -1 - np.arange(len(roles)), columns(layout))
     for number in dict.fromkeys(numbers[list(type_of)].tolist()):
         stack = [place for place in type_of if numbers[place] == number]

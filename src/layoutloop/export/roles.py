@@ -55,7 +55,9 @@ def buttons(brief: Brief) -> dict[int, int]:
 
 def product_places(brief: Brief) -> list[int]:
     """The pictures that a design is about. A document's figures are not."""
-    return [place for place, role in enumerate(brief.roles) if role in ("picture", "photo") and brief.domain != DOCUMENT]
+    return [
+        place for place, role in enumerate(brief.roles) if role in ("picture", "photo") and brief.domain != DOCUMENT
+    ]
 
 
 def logo_places(brief: Brief) -> list[int]:

@@ -112,7 +112,10 @@ class _Writer:
         (left, top, width, height), written = self.boxes[0], style.model_copy(update=self.written)
         right, bottom = min(left + width, canvas.width), min(top + height, canvas.height)
         drawn = (round(max(left, 0), 2), round(max(top, 0), 2), round(right, 2), round(bottom, 2))
-        bare, size = element.model_copy(update={"image": None, "style": style}), self.picture and picture_size(self.picture)
+        bare, size = (
+            element.model_copy(update={"image": None, "style": style}),
+            self.picture and picture_size(self.picture),
+        )
         return ShapeTag(place, bare.label, bare.role, bare.id, self.element.box, drawn, bare, written, size or None)
 
     def _place(self, shape: Any, layer: Layer, box: Box) -> None:
@@ -127,7 +130,10 @@ class _Writer:
             geometry.rewrite_guides([("adj", round(100_000 * layer.corner / min(layer.box[2:])))])
         self.written.setdefault("radius", 0.0 if layer.is_ellipse else layer.corner)
         if layer.outline:
-            shape.line.color.rgb, shape.line.width = RGBColor(*layer.outline[0]), _emu(self.scale * layer.outline[1], 1584)
+            shape.line.color.rgb, shape.line.width = (
+                RGBColor(*layer.outline[0]),
+                _emu(self.scale * layer.outline[1], 1584),
+            )
             _add_child(shape.element.spPr.find(qn("a:ln")), "a:miter")
         else:
             shape.line.fill.background()
@@ -138,7 +144,9 @@ class _Writer:
         if panel.colour:
             shape.fill.solid()
             shape.fill.fore_color.rgb = RGBColor(*panel.colour)
-            _add_child(shape.element.spPr.find(f".//{qn('a:srgbClr')}"), "a:alpha", val=str(round(100_000 * panel.opacity)))
+            _add_child(
+                shape.element.spPr.find(f".//{qn('a:srgbClr')}"), "a:alpha", val=str(round(100_000 * panel.opacity))
+            )
         self._form(shape, panel)
         shape.element.remove(shape.element.find(qn("p:style")))  # the theme's shadow
 
@@ -156,7 +164,9 @@ class _Writer:
         crop = np.hstack([start, size]) * np.tile(picture_size(self.picture), 2)
         self.written["crop"] = tuple(crop.round(3).clip((-1e6, -1e6, 0.001, 0.001), 1e6).tolist())
         if photo.opacity < 1:
-            _add_child(shape.element.blipFill.find(qn("a:blip")), "a:alphaModFix", amt=str(round(100_000 * photo.opacity)))
+            _add_child(
+                shape.element.blipFill.find(qn("a:blip")), "a:alphaModFix", amt=str(round(100_000 * photo.opacity))
+            )
         self._form(shape, photo)
 
     def _write(self, frame: Any, text: Text, box: Box, panel: Panel | None) -> None:

@@ -159,7 +159,10 @@ def _dressing(*given: object) -> list[str]:
 def _item_id(layout: Layout, picture_digest: Callable[[Picture | None], str | None]) -> str:
     """By what it shows, so that neither its own id nor its files' names count."""
     canvas = layout.canvas
-    shown = sorted(ascii((one.label, one.box, one.text, picture_digest(one.image), *_dressing(one.style))) for one in layout.elements)
+    shown = sorted(
+        ascii((one.label, one.box, one.text, picture_digest(one.image), *_dressing(one.style)))
+        for one in layout.elements
+    )
     if any(one.style for one in layout.elements) or canvas.frame or canvas.crop:
         shown += _dressing(canvas.frame, canvas.crop, canvas.border, canvas.look and canvas.look.ground)
     return f"imported@{_digest(layout.domain, canvas.width, canvas.height, picture_digest(canvas.image), shown)[:16]}"

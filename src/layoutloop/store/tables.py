@@ -154,7 +154,9 @@ def _design(layout: Layout) -> str | None:
     elements = [one.model_dump(mode="json", include={*_DESIGN}, exclude_none=True) for one in layout.elements]
     if not any((*elements, canvas.frame, canvas.crop, canvas.border)):
         return None
-    return json.dumps({"canvas": canvas.model_dump(mode="json", exclude={*_CANVAS}, exclude_none=True), "elements": elements})
+    return json.dumps(
+        {"canvas": canvas.model_dump(mode="json", exclude={*_CANVAS}, exclude_none=True), "elements": elements}
+    )
 
 
 def _nest(columns: dict[str, Any]) -> dict[str, Any]:
