@@ -81,7 +81,7 @@ def test_a_dark_panel_under_a_dark_logo_counts_by_its_share_of_the_logo(image, p
     work = dressed(layout, FONTS)
     found = {fault.kind for fault in inspect(work, saliency_map(layout.canvas), NO_BRAND)}
     # A panel that carries most of the logo takes a colour that suits it.
-    assert ("faint_logo" in found, work.layers[1].colour == (16, 24, 80)) == (is_faint, panel_width < 190)
+    assert ("faint_logo" in found, any(one.style.fill == "#101850" for one in work.elements)) == (is_faint, panel_width < 190)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_font_that_lacks_its_own_letters_and_an_svgs_missing_font_are_named(tm
     elements = [{"label": "text", "text": text, "box": (0, 0, 99, 50)} for text in ("Neue Größe", "Sale Ελλάδα ★ ₹")]
     elements.append({"label": "logo", "image": logo, "box": (0, 0, 99, 50)})
     layout, fonts = Layout(canvas={"width": 99, "height": 99}, elements=elements), Fonts(["brand.ttf"], tmp_path)
-    word, mark = content_faults(dressed(layout, fonts), fonts)
+    word, mark = content_faults(dressed(layout, fonts))
     assert (word.kind, word.elements) == ("off_font", (0,)) and "'Größe', since Brand lacks ö ß" in word.reason
     assert (mark.kind, mark.elements) == ("missing_font", (2,)) and "'No Such'" in mark.reason
 

@@ -7,6 +7,7 @@ from layoutloop.designer.editing import matches
 from layoutloop.designer.framing import Photograph
 from layoutloop.designer.resizing import at_size
 from layoutloop.designer.tidying import tidy
+from layoutloop.layout.photographs import flattened
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Brief, Canvas, Element
 from layoutloop.layout.samples import Fault, Reasoning
@@ -21,7 +22,8 @@ def test_a_crop_keeps_the_subject_whole_and_round(centre, size):
     mask = Image.new("L", (600, 400))
     ImageDraw.Draw(mask).circle(centre, 50, fill=255)
     canvas = Canvas(width=size[0], height=size[1], image=encode_picture(mask), saliency=encode_picture(mask))
-    framed = cropped(canvas)
+    assert cropped(canvas).image == canvas.image
+    framed = flattened(cropped(canvas))
     picture, saliency = (
         np.asarray(open_picture(one, "L").resize(size)) > 127 for one in (framed.image, framed.saliency)
     )

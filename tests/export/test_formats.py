@@ -126,7 +126,7 @@ def test_a_panel_covers_exactly_its_shape_and_is_at_most_a_pill(radius, area):
     cover = np.asarray(render(poster))[..., 0] / 255
     assert cover.sum() == pytest.approx(area, abs=1) and np.array_equal(cover, cover[::-1, ::-1])
     assert float(next(ElementTree.fromstring(svg(poster)).iter(f"{SVG}rect")).get("rx")) == min(radius, 15)
-    assert Presentation(BytesIO(pptx(poster))).slides[0].shapes[0].adjustments[0] == min(radius, 15) / 30
+    assert sum(Presentation(BytesIO(pptx(poster))).slides[0].shapes[0].adjustments) == min(radius, 15) / 30
 
 
 def in_chromium(poster, folder):

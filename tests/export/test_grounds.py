@@ -5,7 +5,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from layoutloop.export.cutouts import cutout
-from layoutloop.export.dressing import dressed
+from layoutloop.export.drawing import draw
+from layoutloop.export.dressing import dress
 from layoutloop.export.palette import palette_for
 from layoutloop.export.png import render
 from layoutloop.layout.pictures import encode_picture
@@ -50,11 +51,12 @@ def test_the_holes_of_letters_show_the_ground():
     ],
     ids=["white", "white label"],
 )
-@pytest.mark.parametrize(("look", "cards"), [(None, []), ({"ground": "#101040"}, [0])])
-def test_a_product_with_white_parts_stays_whole_on_its_ground_or_on_a_card(shapes, look, cards):
+@pytest.mark.parametrize(("look", "has_card"), [(None, False), ({"ground": "#101040"}, True)])
+def test_a_product_with_white_parts_stays_whole_on_its_ground_or_on_a_card(shapes, look, has_card):
     product = {"label": "product", "image": saved("white", *shapes), "box": (0, 0, 200, 200)}
-    work = dressed(Layout(canvas={"width": 200, "height": 200, "look": look}, elements=[product]), BUILT_IN)
-    assert work.cards == cards and np.asarray(render(work.poster))[20:180, 100, 0].min() > 150
+    layout = dress(Layout(canvas={"width": 200, "height": 200, "look": look}, elements=[product]), BUILT_IN)
+    assert bool(layout.elements[0].style.plate) == has_card
+    assert np.asarray(render(draw(layout)))[20:180, 100, 0].min() > 150
     assert cutout(product["image"]).picture.height == pytest.approx(220, abs=12)
 
 
