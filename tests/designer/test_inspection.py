@@ -81,7 +81,10 @@ def test_a_dark_panel_under_a_dark_logo_counts_by_its_share_of_the_logo(image, p
     work = dressed(layout, FONTS)
     found = {fault.kind for fault in inspect(work, saliency_map(layout.canvas), NO_BRAND)}
     # A panel that carries most of the logo takes a colour that suits it.
-    assert ("faint_logo" in found, any(one.style.fill == "#101850" for one in work.elements)) == (is_faint, panel_width < 190)
+    assert ("faint_logo" in found, any(one.style.fill == "#101850" for one in work.elements)) == (
+        is_faint,
+        panel_width < 190,
+    )
 
 
 @pytest.mark.parametrize(

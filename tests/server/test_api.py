@@ -43,7 +43,7 @@ def test_a_cropped_poster_is_the_designers_own_and_can_be_sent_back_as_it_came(c
     brief, designer = pictured_brief(), service.designer
     (sent,) = answer(client, "generate", brief=brief, seed=3).json()["layouts"]
     layout = designer.generate(brief, seed=3)
-    assert Layout(**sent) == layout and sent["canvas"]["image"] != brief["canvas"]["image"]
+    assert Layout(**sent) == layout and sent["canvas"]["image"] == brief["canvas"]["image"] and sent["canvas"]["crop"]
     assert answer(client, "render", layout=sent).content == png(designer.finish(layout))
     assert answer(client, "score", layout=sent).json()["reward"] == designer.score(layout).reward
     assert Layout(**answer(client, "refine", layout=sent).json()["layouts"][0]) == designer.refine(layout)
