@@ -3,7 +3,7 @@ VENV := .venv
 READY := $(VENV)/.ready
 # Compiled first, or under PYTHONDONTWRITEBYTECODE each command of a test would compile the source again.
 PYTEST := $(VENV)/bin/python -m compileall -q src/layoutloop tasks flows && \
-	$(VENV)/bin/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
 .PHONY: setup run test test-slow test-all lint

@@ -140,6 +140,7 @@ def test_one_line_gives_posters_at_each_size_with_options(finished, tmp_path):
     assert (tmp_path / "out/poster-600x314-options.png").exists()
 
 
+@pytest.mark.slow
 def test_a_bad_brief_is_reported_and_the_rest_go_on_to_refine_and_score(finished, tmp_path):
     product = {
         "id": "../up",

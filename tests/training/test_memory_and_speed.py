@@ -83,6 +83,7 @@ def test_accumulated_parts_take_the_steps_of_the_whole_batch(train, layouts, run
     assert torch.cat([(whole[name] - parted[name]).abs().flatten() for name in whole]).quantile(0.98) < 1e-4
 
 
+@pytest.mark.slow
 def test_loader_workers_give_the_same_weights(layouts, runtime):
     alone, helped = (trained(whole_generator, layouts, runtime, loader_workers=count) for count in (0, 2))
     torch.testing.assert_close(helped, alone, atol=0, rtol=0)
@@ -108,6 +109,7 @@ def test_each_example_is_built_by_one_process_and_not_again_on_resuming(runtime,
     assert [resumed[row]["values"].tolist() for row in range(8)] == [list(range(row + 1)) for row in range(8)]
 
 
+@pytest.mark.slow
 def test_a_generator_that_is_frozen_in_bf16_is_aligned_from_its_exact_weights(generator, layouts, runtime, tmp_path):
     generator.save(tmp_path)
     frozen = LayoutGenerator.load(tmp_path, replace(runtime, frozen_dtype=torch.bfloat16))
