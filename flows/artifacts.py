@@ -29,7 +29,7 @@ from layoutloop.store.atomic import read_json
 from layoutloop.store.graph import outputs_of, stage_entry
 
 _UPDATE_SECONDS = 5
-_MOST_FIGURES = 4  # in a row of a table. Prefect lets a wider one run over its side panel
+_MOST_FIGURES = 5  # in a row of a table. Prefect lets a wider one run over its side panel
 _DRAWING = threading.Lock()  # matplotlib draws one figure at a time
 
 

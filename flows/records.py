@@ -56,8 +56,8 @@ def _log(client: SyncPrefectClient, run: UUID, moment: datetime, level: int, lin
 
 
 def catch_up(workspace: Path) -> dict[UUID, datetime]:
-    """Records what runs could not record themselves. Returns the runs and tasks that crashed, and when."""
-    crashed = {}
+    """Records what runs could not record themselves. Returns the runs and tasks that it ended, and when they did."""
+    ended = {}
     with get_client(sync_client=True) as client:
         for moment, message, params in take_refusals(workspace):
             # The server dates every state itself. Only a scheduled time can lie in the past.
@@ -70,25 +70,27 @@ def catch_up(workspace: Path) -> dict[UUID, datetime]:
             client.create_artifact(artifact)
         for run, moment in ended_runs(workspace).items():
             with suppress(ObjectNotFound):  # it is another server's, or was deleted
-                crashed |= dict.fromkeys(close_run(client, run, moment), moment)
+                ended |= dict.fromkeys(close_run(client, run, moment), moment)
             heartbeat_of(workspace, run).unlink(missing_ok=True)
-    return crashed
+    return ended
 
 
 def close_run(client: SyncPrefectClient, run: UUID, moment: datetime) -> list[UUID]:
-    """Gives a last state to whatever lacks one, of a run that is over. Returns what was running."""
+    """Gives a last state to whatever lacks one, of a run that is over. Returns those."""
     state, tasks = client.read_flow_run(run).state, [task for task in _tasks_of(client, run) if not task.end_time]
     running = [task for task in tasks if task.start_time]
     for task in tasks:
         ending = Crashed(message="the run was killed") if task.start_time else Cancelled(name=NOT_REACHED)
         client.set_task_run_state(task.id, ending, force=True)
+        if not task.start_time:  # Prefect drops a task's suffix only when it starts
+            client.set_task_run_name(task.id, task.name.rpartition("-")[0])
     if state and state.is_final():
-        return [task.id for task in running]
+        return [task.id for task in tasks]
     during = f" during {' and '.join(sorted(task.name for task in running))}" if running else ""
     message = f"killed{during}, at {moment.astimezone():%Y-%m-%d %H:%M:%S %Z}; `layoutloop run` goes on from there"
     client.set_flow_run_state(run, Crashed(message=message), force=True)
     _log(client, run, moment, logging.ERROR, [message])
-    return [run, *(task.id for task in running)]
+    return [run, *(task.id for task in tasks)]
 
 
 Arguments = ParamSpec("Arguments")

@@ -133,6 +133,8 @@ def _start(workspace: Path, state: ServerState, port: int | None) -> "subprocess
             "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": _address(state),
             "PREFECT_SERVER_UI_API_URL": "/api",
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # takes seconds, and no flow of ours has a block
+            "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+            "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         }
         return subprocess.Popen(
             [sys.executable, "-m", "layoutloop.flows.server_process", workspace, str(listener.fileno())],

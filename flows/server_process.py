@@ -29,7 +29,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import Scope
 
 from layoutloop.flows.server_state import ServerState
-from layoutloop.flows.unrecorded import ended_runs, refusals
+from layoutloop.flows.unrecorded import ended_runs, not_retried, refusals
 
 _POLL_SECONDS, _CLOSING_SECONDS, _STOPPING_SECONDS, _RESTING_SECONDS = 0.25, 2, 20, 10
 _ESTABLISHED = "01"
@@ -76,8 +76,7 @@ def _app(workspace: Path, state: ServerState) -> FastAPI:
             if "sec-fetch-mode" in request.headers:  # which only a browser sends
                 state.note_visit()
             if await _is_futile_retry(request):
-                cure = f"Prefect cannot start this run again. To go on from here, run `layoutloop run` in {workspace}"
-                return JSONResponse({"detail": cure}, status_code=409)
+                return JSONResponse({"detail": not_retried(workspace)}, status_code=409)
         return await prefect(request)
 
     return app
@@ -89,7 +88,7 @@ async def _backdate(ends: dict[UUID, datetime]) -> None:
     async with database.session_context(begin_transaction=True) as session:
         for key, end in ends.items():
             if run := await session.get(database.FlowRun, key) or await session.get(database.TaskRun, key):
-                run.end_time = max(end, run.start_time)
+                run.start_time, run.end_time, run.state.timestamp = min(run.start_time, end), end, end
                 run.total_run_time = run.end_time - run.start_time
 
 

@@ -21,6 +21,10 @@ from layoutloop.store.atomic import read_json, write_json
 _HEARTBEATS = paths.LOCAL_STATE / "heartbeats"
 
 
+def not_retried(workspace: Path) -> str:
+    return f"Prefect cannot start this run again. To go on from here, run `layoutloop run` in {workspace}"
+
+
 def keep_refusal(workspace: Path, error: UserError) -> None:
     """For a run that a mistake stopped before any stage, so that the error need not wait for a server."""
     params = next_run(workspace)

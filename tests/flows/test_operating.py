@@ -61,6 +61,9 @@ def test_a_crash_is_retried_a_mistake_is_not_and_each_stage_shows_how_it_ended(a
     assert [edge["id"] for edge in ran["gate"]["task_inputs"]["wait_for"]] == [ran["first"]["id"]]
     assert ran["first"]["end_time"] <= ran["gate"]["start_time"]
     assert not (folder / ".layoutloop/prefect").exists()
+    retry = {"state": {"type": "SCHEDULED", "name": "AwaitingRetry"}, "force": True}
+    api.post(f"/flow_runs/{failed['id']}/set_state", json=retry).raise_for_status()
+    wait_for(lambda: "run `layoutloop run` in" in str(api.get(f"/flow_runs/{failed['id']}").json()["state"]["message"]))
 
 
 def test_a_stopped_run_leaves_no_process_no_lock_and_no_open_record(api, chain):

@@ -84,7 +84,7 @@ def _run_flow(workspace: Path, target: str | None, force: bool, stale: dict[str,
         from layoutloop.flows.pipeline import command
         from layoutloop.flows.records import await_delivery
 
-        page = str(url_for(flow_run := create_run(workspace, target, force)))
+        page = str(url_for(flow_run := create_run(workspace, target, force, is_teams=server is None)))
         command.stale, command.link = stale, link_to(page, server, sys.stderr)
         try:
             state = execute_run(flow_run)
