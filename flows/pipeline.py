@@ -9,6 +9,7 @@ from typing import Any
 from prefect import flow, get_client, get_run_logger
 from prefect.futures import wait
 from prefect.runtime import flow_run
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.states import Cancelled, Completed, Failed, State
 
 from layoutloop.errors import MESSAGE_PREFIX, UserError
@@ -22,16 +23,7 @@ from layoutloop.flows.unrecorded import start_heartbeat
 from layoutloop.label_commands.snapshot import merged_journal, take_in_picks
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
-from layoutloop.store.graph import (
-    Busy,
-    Graph,
-    changes,
-    in_order,
-    named_by,
-    only_run_in,
-    read_graph,
-    stage_entry,
-)
+from layoutloop.store.graph import Busy, Graph, changes, in_order, named_by, only_run_in, read_graph, stage_entry
 from layoutloop.tasks.check import check_params
 from layoutloop.tasks.due_stages import due_stages
 from layoutloop.tasks.preflight import check_run
@@ -125,7 +117,8 @@ def pipeline(workspace: Path, target: str | None = None, force: bool = False) ->
 
     With `force`, the target runs even if it is up to date.
     """
-    command.outcome = state = _run(workspace, target, force)
+    with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 1}):  # Prefect's own retries take a minute for each call
+        command.outcome = state = _run(workspace, target, force)
     for line in str(state.message).splitlines():
         level = logging.WARNING if line.startswith(WARNING_PREFIX) else logging.INFO
         get_run_logger().log(logging.ERROR if state.is_failed() else level, "%s", line)

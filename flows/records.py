@@ -19,7 +19,6 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events.worker import EventsWorker
 from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
-from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.states import Cancelled, Crashed, Failed, Scheduled
 
 from layoutloop.flows.unrecorded import ended_runs, heartbeat_of, take_refusals
@@ -112,9 +111,7 @@ class Outage:
             if (started := monotonic()) < self.resting_until:
                 return None
             try:
-                # Prefect's own retries take a minute for each call.
-                with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 1}):
-                    result = call(*arguments, **options)
+                result = call(*arguments, **options)
             except Exception as error:  # a proxy may answer for the server, with anything
                 rest = _RESTS[min(self.failures, len(_RESTS) - 1)] * (monotonic() - started)
                 self.failures, self.resting_until = self.failures + 1, monotonic() + rest

@@ -1,7 +1,6 @@
 """A run's number, its params, and how they differ from those of the last finished run."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from layoutloop.errors import UserError
 from layoutloop.params.section import read_params
 from layoutloop.report.markdown import as_table, as_text
+from layoutloop.report.runs import flattened
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 
@@ -61,17 +61,10 @@ class RunParams:
         return "\n".join(parts)
 
 
-def _flattened(section: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in section.items():
-        if isinstance(value, dict) and value:
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", json.dumps(value, ensure_ascii=False, default=str)
-
-
 def _values(workspace: Path) -> dict[str, str]:
     with suppress(UserError):
-        return dict(_flattened(read_params(workspace / paths.PARAMS)))
+        values = flattened(read_params(workspace / paths.PARAMS))
+        return {key: json.dumps(value, ensure_ascii=False, default=str) for key, value in values.items()}
     return {}
 
 

@@ -132,7 +132,8 @@ class Stages:
 
     def start(self, stage: str) -> tuple[IO[str], IO[str]] | None:
         gpus = ",".join(self.claims[stage].gpus)
-        order = Order(stage, self._is_ours(stage), stage in self.forced, stage in self.recorded, gpus)
+        is_new = bool(self.entries[stage]) and stage not in self.recorded
+        order = Order(stage, self._is_ours(stage), stage in self.forced, not is_new, gpus)
         with self._lock:
             if self.is_stopped:
                 return None

@@ -11,14 +11,19 @@ import subprocess
 import sys
 from collections.abc import Collection
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import IO
+from typing import IO, Any
+
+from ruamel.yaml import YAML, YAMLError
 
 from layoutloop.flows.repro import Order, fork, supervise
 from layoutloop.processes import collect_rarely
+from layoutloop.store import paths
 from layoutloop.store.graph import dvc_environment
+from layoutloop.tasks.code_digests import code_digest
 
 _DVC = (
     *("dvc.cli.parser", "dvc.repo.index", "dvc.repo.experiments", "dvc.cachemgr", "dvc.data_cloud", "dvc.parsing"),
@@ -50,11 +55,15 @@ class WarmProcess:
     """It and its stages end with this process, even if this process is killed."""
 
     def __init__(self, workspace: Path, modules: list[str]) -> None:
+        self._workspace = workspace
+        self._launch(modules)
+
+    def _launch(self, modules: list[str]) -> None:
         self._orders, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", __name__, *modules],
-                cwd=workspace,
+                cwd=self._workspace,
                 env=dvc_environment() | {"PYTHONUNBUFFERED": "1"},
                 stdin=theirs,
                 start_new_session=True,
@@ -62,6 +71,9 @@ class WarmProcess:
 
     def start(self, order: Order) -> tuple[IO[str], IO[str]]:
         """Returns the stage's lifeline, closing which stops it, and its output."""
+        if self._process.poll() is not None:  # it was killed, or an import crashed it
+            self._orders.close()
+            self._launch([])
         (their_lifeline, lifeline), (output, their_output) = os.pipe(), os.pipe()
         ours = os.fdopen(lifeline, "w"), os.fdopen(output, errors="replace")
         print(json.dumps(asdict(order)), file=ours[0], flush=True)
@@ -78,7 +90,19 @@ class WarmProcess:
         self._process.wait()
 
 
-def _import(modules: list[str]) -> None:
+def _parse_once(*files: Path) -> None:
+    """DVC parses params.yaml anew for each question about it, in pure Python. That is a third of its time."""
+    load, texts = YAML.load, [file.read_text(encoding="utf-8") for file in files]
+    known = {text: YAML(typ="safe").load(text) for text in texts}
+
+    def load_known(yaml: YAML, text: Any) -> Any:
+        is_known = yaml.typ == ["safe"] and isinstance(text, str) and text in known
+        return deepcopy(known[text]) if is_known else load(yaml, text)
+
+    YAML.load = load_known  # type: ignore[assignment]
+
+
+def _prepare(modules: list[str]) -> None:
     gc.disable()
     for module in modules:
         with suppress(Exception):  # the stage that needs it then says what is wrong
@@ -86,13 +110,16 @@ def _import(modules: list[str]) -> None:
             if module == "torch" and imported.cuda.is_available():  # CUDA is started now, and no fork could use it
                 others = [name for name in modules if name not in ("torch", *_MODELS)]
                 os.execv(sys.executable, [*sys.orig_argv[:3], *others])
+    with suppress(OSError, ValueError, YAMLError):  # someone is editing them
+        _parse_once(paths.PARAMS, paths.GRAPH)
+    code_digest()  # which is cached
     gc.freeze()
     gc.enable()
     collect_rarely()
 
 
 def main() -> None:
-    _import(sys.argv[1:])
+    _prepare(sys.argv[1:])
     orders, started = socket.socket(fileno=0), []
     while descriptors := socket.recv_fds(orders, 1, 2)[1]:
         started.append(fork(supervise, *descriptors))

@@ -68,22 +68,22 @@ def test_a_crash_is_retried_a_mistake_is_not_and_each_stage_shows_how_it_ended(a
 
 def test_a_stopped_run_leaves_no_process_no_lock_and_no_open_record(api, chain):
     folder = chain(first=UNTIL_ALLOWED, last="true")
-    for how in ("SIGKILL", "SIGTERM", "SIGINT", "pause"):
+    for how in ("SIGKILL", "SIGTERM", "SIGINT", "Paused", "Suspended"):
         (folder / "started").unlink(missing_ok=True)
         with background(folder, "layoutloop", "run", stderr=subprocess.PIPE) as process:
             wait_for((folder / "started").exists)
             await_states(api, flow_run := runs_in(api, folder)[-1], first="Running", last="Pending")
-            if how == "pause":
-                state = {"type": "PAUSED", "name": "Suspended", "state_details": {"pause_reschedule": True}}
+            if how in ("Paused", "Suspended"):
+                state = {"type": "PAUSED", "name": how, "state_details": {"pause_reschedule": how == "Suspended"}}
                 api.post(f"/flow_runs/{flow_run['id']}/set_state", json={"state": state, "force": True})
             else:
                 process.send_signal(signal.Signals[how])
             output = process.communicate(timeout=300)[1]
-        if how in ("SIGINT", "pause"):
+        if how not in ("SIGKILL", "SIGTERM"):
             assert process.returncode == 130 and "Traceback" not in output
         assert_nothing_is_left(folder)
     killed, terminated, *cancelled = runs_in(api, folder)
-    assert [one["state_name"] for one in (killed, terminated, *cancelled)] == ["Crashed"] * 2 + ["Cancelled"] * 2
+    assert [one["state_name"] for one in (killed, terminated, *cancelled)] == ["Crashed"] * 2 + ["Cancelled"] * 3
     await_states(api, killed, first="Crashed", last="NotReached")
     for flow_run in (terminated, *cancelled):
         await_states(api, flow_run, first="Cancelled", last="NotReached")
@@ -167,5 +167,8 @@ def test_independent_stages_run_side_by_side_each_on_a_gpu_of_its_own(chain):
         script = f"echo $CUDA_VISIBLE_DEVICES > {name}; timeout 120 sh -c 'until test -e {other}; do sleep 0.2; done'"
         stages[name] = {"cmd": script, "outs": [name], "meta": {"runs": "model"}}
     YAML().dump({"stages": stages}, folder / "dvc.yaml")
+    (folder / "raw").mkdir()
+    (folder / "raw/ours").touch()
+    command(folder, "dvc", "add", "raw/ours")  # a stage whose name is a path
     assert "crashed" not in command(folder, "layoutloop", "run", CUDA_VISIBLE_DEVICES="3,5").stderr
     assert {(folder / name).read_text() for name in stages} == {"3\n", "5\n"}

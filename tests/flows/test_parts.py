@@ -4,7 +4,6 @@ from io import StringIO
 
 import pytest
 from prefect.logging import disable_run_logger
-from prefect.settings import PREFECT_CLIENT_MAX_RETRIES
 from rich.console import Console
 
 from layoutloop.flows.progress import Progress, ProgressDisplay, progress_in
@@ -86,7 +85,7 @@ def test_a_server_that_keeps_failing_is_asked_ever_more_rarely_until_it_is_back(
     @Outage().guard
     def ask():
         nonlocal now
-        asked.append((now := now + 1, PREFECT_CLIENT_MAX_RETRIES.value()))
+        asked.append(now := now + 1)
         return json.loads("<p>Back soon</p>" if now < 20 else "true")
 
     with disable_run_logger():
@@ -94,4 +93,4 @@ def test_a_server_that_keeps_failing_is_asked_ever_more_rarely_until_it_is_back(
             before = now
             ask()
             now += now == before
-    assert asked == [(second, 1) for second in (1, 2, 4, 8, 18, 28, 29, 30)]
+    assert asked == [1, 2, 4, 8, 18, 28, 29, 30]

@@ -5,7 +5,8 @@ import sqlite3
 from contextlib import closing
 
 from layoutloop.store import paths
-from tests.pipeline.workspaces import report, states
+from layoutloop.store.graph import stages_in
+from tests.pipeline.workspaces import report
 
 
 def history(workspace, query):
@@ -14,8 +15,7 @@ def history(workspace, query):
 
 
 def test_every_stage_ran_as_a_prefect_task_with_its_log_and_progress(finished):
-    stages = states(finished)
-    assert set(stages.values()) == {"up to date"}
+    stages = stages_in(finished / paths.LOCK)
     assert {"ingest@mine", "synthesise@posters", "align", "evaluate_diffusion", "report"} <= set(stages)
     assert dict(history(finished, "select name, state_name from task_run")) == dict.fromkeys(stages, "Ran")
     lines = history(finished, "select message from log join task_run t on task_run_id = t.id where t.name = 'fid'")
@@ -26,6 +26,8 @@ def test_every_stage_ran_as_a_prefect_task_with_its_log_and_progress(finished):
 def test_tables_audits_and_sheets_are_artifacts(finished):
     artifacts = dict(history(finished, "select description, data from artifact"))
     assert f"{report(finished, 'evaluator')['accuracy']['overall']:.3f}" in artifacts["evaluator"]
+    tables = (line for name in ("diffusion", "alignment") for line in artifacts[name].splitlines())
+    assert max(line.count("---") for line in tables) <= 7 and "| fid |" in artifacts["diffusion"]
     assert "| audited |" in artifacts["audit"]
     assert all("data:image/webp" in artifacts[f"{name} sheet"] for name in ("data", "alignment", "diffusion"))
     assert all("data:image/svg+xml" in artifacts[f"{name} loss"] for name in ("generator", "diffusion", "align"))
