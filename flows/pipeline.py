@@ -57,7 +57,6 @@ def _run_stages(workspace: Path, graph: Graph, forced: set[str]) -> State[Any]:
             display.say("check", warning)
         with closing(stages := Stages(workspace, graph, stale, forced, display)):
             is_cancelled = _run_to_the_end(stages)
-        wait(list(stages.futures.values()))
     if is_cancelled:
         return Cancelled(message=CANCELLED)
     states = {stage: future.state for stage, future in stages.futures.items()}

@@ -142,12 +142,13 @@ class Stages:
         return lifeline, output
 
     def close(self) -> None:
-        """Stops the stages that are running, and returns once they have ended."""
+        """Stops the stages that are running, and returns once every task has ended."""
         with self._lock:
             self.is_stopped = True
             for lifeline in self._lifelines:
                 lifeline.close()
         self._warm.close()
+        wait(list(self.futures.values()))
 
 
 def _passed_over(reason: str) -> State[Any]:
