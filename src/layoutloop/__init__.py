@@ -13,9 +13,10 @@ _EXPORTS = {
     "Brief": "layoutloop.layout.records",
     "Designer": "layoutloop.designer.designer",
     "Layout": "layoutloop.layout.records",
+    "Template": "layoutloop.adapting.template",
     "UserError": "layoutloop.errors",
 }
-__all__ = ["Brief", "Designer", "Layout", "UserError"]
+__all__ = ["Brief", "Designer", "Layout", "Template", "UserError"]
 
 
 def __getattr__(name: str) -> Any:

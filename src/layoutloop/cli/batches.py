@@ -7,7 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from layoutloop.cli.feeds import Feed
-from layoutloop.cli.jobs import Job, Looks, Memo, Output, PosterSize, remarks_on, setup_key
+from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, job_key, remarks_on, setup_key
 from layoutloop.cli.workers import worker_count, workers
-from layoutloop.designer.brand import Brand
+from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.inspection import UNFINISHED, with_ids
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.export.bundles import bundle, relative_name
@@ -36,6 +36,7 @@ from layoutloop.store import paths
 from layoutloop.store.safeguards import require_outside_outputs
 
 if TYPE_CHECKING:
+    from layoutloop.adapting.template import Template
     from layoutloop.designer.designer import Designer
 
 Ending = Callable[[], None]
@@ -116,15 +117,29 @@ class Records:
             raise SystemExit(USER_ERROR_STATUS)
 
 
-def records_in(path: Path, template: Path | None = None) -> Records:
+def records_in(path: Path, feed: Feed | None = None) -> Records:
+    template = feed.template_path if feed else None
+
     def read() -> Iterator[tuple[str, Any]]:
-        if template is not None:
-            return iter(Feed.load(path, template))
+        if feed is not None:
+            return iter(feed)
         return ((f"{path}, {place}", record) for place, record in file_records(path))
 
     if not (count := sum(1 for _ in read())):
         raise UserError(f"{path} holds no record; write at least one" + (", with a canvas" if template is None else ""))
     return Records(read, Path() if template else path.parent, (path, *filter(None, [template])), count, bool(template))
+
+
+def at_size_of(ad: Layout, records: Records) -> Records:
+    """A brief that gives no size has the ad's."""
+
+    def read() -> Iterator[tuple[str, Any]]:
+        for place, record in records:
+            if isinstance(record, dict) and isinstance(canvas := record.get("canvas", {}), dict):
+                record = record | {"canvas": {"width": ad.canvas.width, "height": ad.canvas.height} | canvas}
+            yield place, record
+
+    return replace(records, read=read)
 
 
 def typed_records(brief: dict[str, Any]) -> Records:
@@ -133,11 +148,19 @@ def typed_records(brief: dict[str, Any]) -> Records:
 
 @dataclass(frozen=True)
 class Setup:
-    """What a designer is loaded with."""
+    """What a designer is loaded with. With an `ad`, that is adapted instead."""
 
     workspace: Path
     fonts: Sequence[str]
     brand: Path | None
+    ad: Layout | None = None
+
+    def template(self) -> Callable[[], "Template"]:
+        from layoutloop.adapting.template import Template, survey_in
+
+        assert self.ad is not None
+        template = Template(self.ad, survey_in(self.workspace))
+        return lambda: template
 
     def designer(self, needs: Sequence[Path]) -> Callable[[], "Designer"]:
         """Checks the workspace and the kit at once, and loads torch only for the first record that is sound."""
@@ -172,7 +195,7 @@ class Setup:
 
     def files(self) -> set[Path]:
         logos = Brand.load(self.brand).logos if self.brand else ()
-        return {one.resolve() for one in logos if isinstance(one, Path)}
+        return {one.resolve() for one in (*logos, *(self.ad.pictures if self.ad else ())) if isinstance(one, Path)}
 
 
 def generate_all(
@@ -194,12 +217,18 @@ def generate_all(
         raise UserError(f"--candidates must be at least --keep, and neither may be over {MOST_CANDIDATES}")
     model = LAYOUT_MODELS[choices["model"]].folder if choices["model"] else paths.DIFFUSION_LORA
     needs = [model] if choices["raw"] else [model, paths.EVALUATOR]
-    prepare, modules = partial(setup.designer, needs), ["layoutloop.designer.designer"]
+    prepare: Callable[[], Callable[[], Any]] = partial(setup.designer, needs)
+    modules = ["layoutloop.designer.designer"]
+    if setup.ad:
+        has_photos = "photo" in setup.ad.roles
+        needs, prepare, modules = [], setup.template, ["layoutloop.adapting.template"]
+        modules += ["layoutloop.vision.saliency", "layoutloop.vision.faces"] if has_photos else []
     prepare()
     wanted: Sequence[PosterSize | None] = sizes or (None,)
     liked = {one.id: one for one in read_layouts(earlier)} if earlier else {}
-    is_campaign = (records.is_feed or len(sizes) > 1) and not choices["raw"] and not earlier
-    designer_key, skipped = setup_key(setup.workspace, setup.fonts, setup.brand, output.folder), 0
+    is_campaign = (records.is_feed or len(sizes) > 1) and not (choices["raw"] or earlier or setup.ad)
+    brand = Brand.load(setup.brand) if setup.brand else NO_BRAND
+    designer_key, skipped = setup_key(setup.workspace, setup.fonts, setup.brand, setup.ad, output.folder), 0
     decided: dict[tuple[float, float], Looks] = {}  # by size
 
     def work(brief: Brief) -> Ending:
@@ -233,8 +262,10 @@ def generate_all(
             raise UserError(f"{earlier} has no layout with the id {name!r}; give the one to keep that id")
         sides = size.pixels if size else (brief.canvas.width, brief.canvas.height)
         looks = decided.get(sides) or Looks(shared=next((one.shared for one in decided.values()), None))
-        job = Job(name, brief, size, dpi, keep, choices, liked.get(name), looks if is_campaign else None, output)
-        known = folder.unchanged(name, key := job.key(designer_key), output.formats)
+        job: Job | AdJob = AdJob(name, brief, size, dpi, brand, output)
+        if not setup.ad:
+            job = Job(name, brief, size, dpi, keep, choices, liked.get(name), looks if is_campaign else None, output)
+        known = folder.unchanged(name, key := job_key(job, designer_key), output.formats)
         result = (lambda: start(job)()) if known else start(job)
         if is_campaign and sides not in decided and (records.is_feed or not decided):  # later jobs follow this one
             decided[sides] = (Memo(**known.memo) if known else result()[1]).looks or looks

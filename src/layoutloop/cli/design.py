@@ -1,6 +1,8 @@
 """The options of `layoutloop generate`, `refine` and `score`."""
 
 import re
+import sys
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,7 +41,7 @@ def generate(
         Path | None, typer.Argument(metavar="[BRIEFS]", help="A .json or .jsonl file, or a feed.")
     ] = None,
     template: Annotated[
-        Path | None, typer.Option(metavar="BRIEF", help="Filled in for each row of a CSV feed.")
+        Path | None, typer.Option(metavar="AD|BRIEF", help="Filled in for each row of a CSV feed.")
     ] = None,
     background: Annotated[Path | None, typer.Option(metavar="PICTURE", help="It is cropped to each size.")] = None,
     saliency: Annotated[Path | None, typer.Option(metavar="MASK", help="White on the background's subject.")] = None,
@@ -52,7 +54,7 @@ def generate(
     size: Annotated[list[str] | None, typer.Option(metavar="WxH[mm|in]", help="Repeat it for several.")] = None,
     dpi: Annotated[int | None, typer.Option(min=10, max=2400, metavar="N", help="300 for a size in mm or in.")] = None,
     domain: Annotated[str, typer.Option(metavar="NAME", help="Of the brief that these options give.")] = "poster",
-    like: Annotated[Path | None, typer.Option(metavar="LAYOUTS", help="Earlier results to stay close to.")] = None,
+    like: Annotated[Path | None, typer.Option(metavar="AD|LAYOUTS", help="An ad to adapt, or earlier results.")] = None,
     model: Annotated[Model | None, typer.Option(help="By default, one that knows the brief's domain.")] = None,
     candidates: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many layouts to sample.")] = None,
     keep: Annotated[int, typer.Option(min=1, metavar="K", help="Distinct options, with a contact sheet.")] = 1,
@@ -66,24 +68,45 @@ def generate(
     workspace: Workspace = Path(),
 ) -> None:
     """Make posters. The briefs come from a file or a feed, or one comes from the options."""
-    from layoutloop.cli.batches import Setup, generate_all, records_in, typed_records
-    from layoutloop.cli.typed_briefs import Typed, typed_brief
+    from layoutloop.adapting.template import read_ad
+    from layoutloop.cli.ads import ad_and_feed, is_design
+    from layoutloop.cli.batches import Setup, at_size_of, generate_all, records_in, typed_records
+    from layoutloop.cli.feeds import Feed
+    from layoutloop.cli.typed_briefs import Typed, typed_brief, typed_contents
 
     sizes, output = list(dict.fromkeys(_size(one, dpi) for one in size or ())), _output(out, export, max_kb)
     copy = (text or [], button or [], logo or [], product or [], price or [], small_print or [])
-    if (briefs is None) != any(contents := Typed(background, saliency, *copy)):
+    is_typed, fonts = any(contents := Typed(background, saliency, *copy)), fonts or []
+    if (briefs and is_typed) or not (briefs or is_typed or like):
         raise UserError("give either a file of briefs, or options such as --background and --text, but not both")
     if (template is not None) != (briefs is not None and briefs.suffix.lower() in (".csv", ".tsv", ".txt")):
-        raise UserError("a CSV feed and --template go together, as in `generate FEED.csv --template BRIEF.json`")
+        raise UserError("a CSV feed and --template go together, as in `generate FEED.csv --template AD.pptx`")
     if raw and (candidates is not None or like is not None):
         raise UserError("--raw is one plain sample; leave out either --raw, or --candidates and --like")
-    records = (
-        records_in(briefs, template)
-        if briefs
-        else typed_records(typed_brief(contents, domain.strip().lower(), workspace))
-    )
+    ad, remarks, feed = None, list[str](), None
+    if briefs and template and is_design(template):
+        ad, remarks, feed = ad_and_feed(briefs, template, fonts)
+    elif briefs and template:
+        feed = Feed.load(briefs, template)
+    # With a brief, a listing holds the earlier results of that brief.
+    if like and not ad and (not (briefs or is_typed) or (like.suffix.lower() != ".jsonl" and is_design(like))):
+        (ad, remarks), template, like = read_ad(like, fonts), like, None
+    if ad and (like or raw or model or candidates or keep > 1):
+        raise UserError(
+            f"{template} decides the design; leave out --model, --candidates, --keep, --raw and a second ad"
+        )
+    for remark in remarks:
+        print(remark, file=sys.stderr)
+    if briefs:
+        records = records_in(briefs, feed)
+    elif ad:
+        records = typed_records({"id": "poster" if is_typed else ad.id, **typed_contents(contents)})
+    else:
+        records = typed_records(typed_brief(contents, domain.strip().lower(), workspace))
+    if ad and template:
+        records = replace(at_size_of(ad, records), inputs=(*records.inputs, template))
     choices = {"model": model and model.value, "candidates": candidates, "seed": seed, "raw": raw}
-    generate_all(records, sizes, dpi, keep, choices, like, output, Setup(workspace, fonts or (), brand), fetch=fetch)
+    generate_all(records, sizes, dpi, keep, choices, like, output, Setup(workspace, fonts, brand, ad), fetch=fetch)
 
 
 @app.command()

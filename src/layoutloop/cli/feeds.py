@@ -31,6 +31,7 @@ class Feed:
     path: Path
     template_path: Path
     template: dict[str, Any]
+    is_ad: bool = False
 
     @classmethod
     def load(cls, path: Path, template_path: Path) -> "Feed":
@@ -48,9 +49,9 @@ class Feed:
     def __iter__(self) -> Iterator[tuple[str, Any]]:
         """Each brief with its place. A bad row gives its error instead, so that a caller may go on."""
         parts, pattern = (self.template["canvas"], *self.template.get("elements", ())), self.template.get("id")
-        if not (columns := _named_in([pattern, *(part.get(key) for part in parts for key in _FILLED)])):
+        if not (columns := columns_in([pattern, *(part.get(key) for part in parts for key in _FILLED)])):
             raise UserError(f"{self.template_path} names no column; write one in braces, as in {{name}}")
-        also = () if _named_in([pattern]) else ("id",)
+        also = () if columns_in([pattern]) else ("id",)
         rows = rows_or_errors(self.path, columns, also, f"those that {self.template_path} names")
         for number, (line, row) in enumerate(rows, 1):
             place, name = f"{self.path}, line {line}", None
@@ -69,10 +70,10 @@ class Feed:
 
     def _id(self, row: Row, number: int) -> str:
         pattern = str(self.template.get("id") or "poster")
-        if not _named_in([pattern]):
+        if not columns_in([pattern]):
             return _filled("{id}", row, checked) if row.get("id") else f"{pattern}-{number}"
         if not (name := _filled(pattern, row, checked)):
-            raise UserError(f"the column '{_named_in([pattern])[0]}' is empty; fill it in, since it names the poster")
+            raise UserError(f"the column '{columns_in([pattern])[0]}' is empty; fill it in, since it names the poster")
         return name
 
     def _brief(self, row: Row, name: str) -> dict[str, Any]:
@@ -96,12 +97,14 @@ class Feed:
             "canvas": self._part(self.template["canvas"], row),
             "elements": [self._part(one, row) for one in elements if one not in gone],
             "relations": relations,
+            **({"left_out": [one["id"] for one in gone]} if self.is_ad else {}),
         }
 
     def _part(self, part: dict[str, Any], row: Row) -> dict[str, Any]:
         """A path that begins with a column starts at the feed's folder, and any other at the template's."""
         if empty := _empty(part, row):
-            raise UserError(f"the column '{empty[0]}' is empty; fill it in, or make its element optional")
+            cure = "since a poster needs it" if self.is_ad else "or make its element optional"
+            raise UserError(f"the column '{empty[0]}' is empty; fill it in, {cure}")
         filled: dict[str, Any] = {
             key: _filled(part[key], row, read) for key, read in _FILLED.items() if isinstance(part.get(key), str)
         }
@@ -120,14 +123,14 @@ def _names_any(relation: dict[str, Any], elements: list[dict[str, Any]]) -> bool
     return any(one.get("id") in _ends(relation) for one in elements)
 
 
-def _named_in(values: list[Any]) -> list[str]:
+def columns_in(values: list[Any]) -> list[str]:
     names = (name for value in values if isinstance(value, str) for name, _ in _FIELD.findall(value))
     return list(dict.fromkeys(map(column_name, filter(None, names))))
 
 
 def _empty(part: dict[str, Any], row: Row) -> list[str]:
     """A cell of tags alone is empty too."""
-    named = ((name, read) for key, read in _FILLED.items() for name in _named_in([part.get(key)]))
+    named = ((name, read) for key, read in _FILLED.items() for name in columns_in([part.get(key)]))
     return [name for name, read in named if not _cell(row, name, read)]
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from pydantic import BaseModel
 
 import layoutloop
@@ -17,6 +18,7 @@ from layoutloop.designer.resizing import at_size
 from layoutloop.export.bundles import Bundle, bundle, relative_name
 from layoutloop.export.faces import SUFFIXES, installed_faces
 from layoutloop.export.poster import Poster
+from layoutloop.layout.geometry import from_boxes, to_box
 from layoutloop.layout.records import Brief, Layout, Look
 from layoutloop.layout.relations import violations
 from layoutloop.model_sets import ModelSet
@@ -27,6 +29,7 @@ from layoutloop.params.section import read_params
 from layoutloop.store import paths
 
 if TYPE_CHECKING:
+    from layoutloop.adapting.template import Template
     from layoutloop.designer.designer import Designer
 
 _LARGEST_READ = 2**24  # bytes
@@ -103,9 +106,35 @@ class Job:
         made = bundle(output.folder, posters, output.formats, output.most_bytes, sheet)
         return made, Memo(looks=looks, remarks=remarks)
 
-    def key(self, setup_key: str) -> str:
-        """Of all that decides its result, but for the formats."""
-        return _key([setup_key, vars(self) | {"output": self.output.most_bytes}], self.output.folder)
+
+@dataclass(frozen=True)
+class AdJob:
+    """A brief's contents in an ad's design, at one size. Of a kit, only the zones count."""
+
+    name: str
+    brief: Brief
+    size: PosterSize | None
+    dpi: float | None
+    brand: Brand
+    output: Output
+
+    def run(self, template: "Template") -> tuple[Bundle, Memo]:
+        canvas, output = self.brief.canvas, self.output
+        width, height = self.size.pixels if self.size else (canvas.width, canvas.height)
+        stretch = np.tile([width / canvas.width, height / canvas.height], 2)
+        zones = tuple(to_box(stretch * zone) for zone in from_boxes(canvas.keep_clear or ()))
+        dpi = self.dpi or (self.size and self.size.dpi) or canvas.dpi
+        canvas = canvas.model_copy(update={"width": width, "height": height, "keep_clear": zones, "dpi": dpi})
+        layout = template.adapt(self.brief.model_copy(update={"id": self.name, "canvas": self.brand.on(canvas)}))
+        remarks = [f"warning: {self.name}: {fault}" for fault in template.faults(layout)]
+        posters = [(layout, template.finish(layout) if output.formats else None)]
+        made = bundle(output.folder, posters, output.formats, output.most_bytes)
+        return made, Memo(looks=None, remarks=[*remarks, *_left_out(layout)])
+
+
+def job_key(job: Job | AdJob, setup_key: str) -> str:
+    """Of all that decides its result, but for the formats."""
+    return _key([setup_key, vars(job) | {"output": job.output.most_bytes}], job.output.folder)
 
 
 def remarks_on(designer: "Designer", layout: Layout) -> Iterator[str]:
@@ -114,11 +143,15 @@ def remarks_on(designer: "Designer", layout: Layout) -> Iterator[str]:
             words = " ".join(filter(None, (relation.subject, relation.relation, relation.object)))
             yield f"warning: {layout.id}: this raw sample breaks the relation {words}"
     yield from (f"warning: {layout.id}: {fault.reason}" for fault in designer.faults(layout))
+    yield from _left_out(layout)
+
+
+def _left_out(layout: Layout) -> Iterator[str]:
     if layout.left_out:
         yield f"{layout.id}: left out for lack of room: {', '.join(layout.left_out)}"
 
 
-def setup_key(workspace: Path, fonts: Sequence[str], kit: Path | None, out: Path) -> str:
+def setup_key(workspace: Path, fonts: Sequence[str], kit: Path | None, ad: Layout | None, out: Path) -> str:
     """Of all that a designer is made of: params, conventions, kit, fonts, models, this program and its libraries."""
     models, brand = ModelSet.at(workspace), Brand.load(kit) if kit else NO_BRAND
     named = [Path(name).expanduser() for name in (*fonts, *brand.fonts.values())]
@@ -140,7 +173,7 @@ def setup_key(workspace: Path, fonts: Sequence[str], kit: Path | None, out: Path
     stamps = [(one.name, (stat := one.stat()).st_size, stat.st_mtime_ns) for one in sorted(others)]
     libraries = sorted({one.name for place in sys.path for one in Path(place).glob("*.dist-info")})
     read = sorted(filter(Path.is_file, small))
-    return _key([repr(read_params(models.params)), brand, list(fonts), read, stamps, libraries], out)
+    return _key([repr(read_params(models.params)), brand, ad, list(fonts), read, stamps, libraries], out)
 
 
 def _key(content: object, out: Path) -> str:

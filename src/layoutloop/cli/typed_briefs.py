@@ -27,13 +27,29 @@ class Typed(NamedTuple):
     small_print: Sequence[str] = ()
 
 
-def typed_brief(typed: Typed, domain: str, workspace: Path) -> dict[str, Any]:
+def _require_sound(typed: Typed) -> None:
     if typed.saliency and not typed.background:
         raise UserError("--saliency marks the subject of a background; add --background")
     if not all(copy.strip() for copy in (*typed.texts, *typed.buttons, *typed.prices, *typed.small_print)):
         raise UserError(
             "a --text, --price, --button or --small-print is empty; if its copy starts with $, put it in single quotes"
         )
+
+
+def typed_contents(typed: Typed) -> dict[str, Any]:
+    """For an ad, which has the places for them."""
+    _require_sound(typed)
+    copy = {None: typed.texts, "price": typed.prices, "button": typed.buttons, "small_print": typed.small_print}
+    elements: list[dict[str, Any]] = [
+        {"label": TEXT, "role": role, "text": one} for role, own in copy.items() for one in own
+    ]
+    for label, pictures in (("logo", typed.logos), ("product", typed.products)):
+        elements += [{"label": label, "image": one} for one in pictures]
+    return {"canvas": {"image": typed.background, "saliency": typed.saliency}, "elements": elements}
+
+
+def typed_brief(typed: Typed, domain: str, workspace: Path) -> dict[str, Any]:
+    _require_sound(typed)
     conventions = load_rubric(workspace, ModelSet.at(workspace).params).conventions(domain)
     canvas = {"image": typed.background, "saliency": typed.saliency} if typed.background else _BLANK
     return {"id": "poster", "domain": domain, "canvas": canvas, **elements_for(typed, conventions)}
