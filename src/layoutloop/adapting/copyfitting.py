@@ -30,11 +30,11 @@ MOST_MORE_LINES = 4
 
 _STEP = 0.05
 _LEAST_SIZES = {"headline": 16, "price": 14}
-_LEAST_OF_SHORT_SIDE = 0.014
+_LEAST_OF_SHORT_SIDE, _MOST_OF_SHORT_SIDE = 0.014, 0.27
 # In ems: the room beside a button's label, and the height of its capitals.
 _LEAST_PADDING, _MOST_PADDING, _CAPITALS = 0.7, 1.3, 0.75
 # How far towards its edge the words in an ellipse may reach, and those in a star.
-_IN_ELLIPSE, _IN_PICTURE = 0.84, 0.72
+_IN_ELLIPSE, _IN_PICTURE = 0.77, 0.68
 
 
 class TooLong(UserError):
@@ -70,6 +70,7 @@ def measured(element: Element, size: float, width: float = math.inf) -> Fit:
 def least_size(element: Element, short_side: float) -> float:
     """Type that the ad itself has smaller stays so."""
     least = max(_LEAST_SIZES.get(element.role or "", SMALLEST_TYPE), _LEAST_OF_SHORT_SIDE * short_side)
+    least = min(least, max(_MOST_OF_SHORT_SIDE * (short_side or math.inf), SMALLEST_TYPE))
     return min(least, style_of(element).size or least)
 
 
@@ -156,7 +157,7 @@ def fitted_in_place(element: Element, short_side: float) -> Element:
 def placed(part: Part, fit: Fit | None, edges: Edges, scale: float) -> list[Element]:
     """The part's elements at those edges."""
     element, is_same = part.element, part.element.text == part.own.text
-    if part.kind in (Kind.FIGURE, Kind.MARK):
+    if part.kind in (Kind.FIGURE, Kind.MARK) or (part.kind is Kind.LABEL and fit and fit.measure is None):
         scale = float((edges[2] - edges[0]) / max(part.size[0], 1e-6))
     if is_turned(element):
         own = edges_of(element)
@@ -166,7 +167,7 @@ def placed(part: Part, fit: Fit | None, edges: Edges, scale: float) -> list[Elem
         return [element, *part.followers]
     element = moved(element, edges, scale)
     if fit and part.kind is Kind.COPY:
-        is_balanced = element.role in ("headline", "subline") and not (is_same and fit.lines == part.lines)
+        is_balanced = element.role != "body" and not (is_same and fit.lines == part.lines)
         wrap = "balance" if is_balanced or part.style.wrap == "balance" else "wrap"
         left, top, right, bottom = _insets(part, scale).tolist()
         align = ALIGNS[part.style.align or "left"]  # boxes are rounded, which must not break a line that just fits

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -23,6 +24,7 @@ _SHARP_SCALE, _SAME_SHAPE = 1.5, 0.01
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.2, -0.4, 0.2, 0.2])
 _SURVEYED_SIDE = 640
+_HEADROOM = 0.05  # of the picture
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
     worth = np.pad(_worth(photo, above, page), 1)
     middle = weights @ points
     extent = 3.5 * np.sqrt(weights @ (points - middle) ** 2)
+    solid = points[weights > np.median(weights) / 2]
+    crown = max(solid[:, 1].min() - _HEADROOM * size[1], 0)
     best = []
     for zoom in zooms:
         sides = np.array([widest, widest / aspect]) / zoom
@@ -83,7 +87,8 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
         scores -= (
             ((kept[:, :2] < crops[:, None, :2] - 1) | (kept[:, 2:] > crops[:, None, 2:] + 1)).any(axis=2).sum(axis=1)
         )
-        scores -= 0.05 * np.abs((corners + sides / 2 - middle) / sides).sum(axis=1)
+        scores -= 0.12 * np.abs((corners + sides / 2 - middle) / sides).sum(axis=1)
+        scores -= 0.3 * ((corners[:, 1] - crown) / (_HEADROOM * size[1])).clip(0, 1)
         # A small subject is brought nearer.
         scores += 0.7 * min((extent / sides).max(), 0.55) - 0.22 * (zoom - 1)
         best.append((float(scores.max()), rounded(crops[scores.argmax()])))
@@ -93,8 +98,8 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
 def _points(subject: Subject, size: NDArray[np.int_], kept: Edges, own: Box | None) -> tuple[Edges, Edges]:
     """Where the subject is, and how much each place would be missed. Without a face, its top stands for its head."""
     cells = np.argwhere(np.ones_like(subject.levels))[:, ::-1]
-    points, weights = (cells + 0.5) / _MAP * size, subject.levels.ravel() ** 2
-    if weights.sum() < 2:  # no subject
+    points, weights = (cells + 0.5) / _MAP * size, cv2.dilate(subject.levels, np.ones((3, 3))).ravel() ** 2
+    if subject.levels.sum() < 2:  # no subject
         weights = np.exp(-8 * ((points / size - 0.5) ** 2).sum(axis=1))
     rows = points[weights > weights.max() / 4, 1]
     weights = weights * np.interp(points[:, 1], (rows.min(), rows.max() + 1), (1.6, 0.6))

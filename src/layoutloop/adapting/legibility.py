@@ -31,7 +31,7 @@ def grounds(layout: Layout) -> dict[str, Pixels]:
     scale = max(_SIDE / np.sqrt(canvas.width * canvas.height), 16 / min(canvas.width, canvas.height))
     bare = [moved(one, scale * edges_of(one), scale) for one in layout.elements if one.role != "logo"]
     small = canvas.model_copy(update={"width": scale * canvas.width, "height": scale * canvas.height, "border": None})
-    elements = [one.model_copy(update={"text": None}) for one in bare]
+    elements = [restyled(one, outline=None).model_copy(update={"text": None}) for one in bare]
     pixels = np.asarray(render(draw(layout.model_copy(update={"canvas": small, "elements": elements}))))
     page = np.tile([canvas.width, canvas.height], 2)
     return {

@@ -27,15 +27,15 @@ from layoutloop.adapting.parts import (
     shared,
     style_of,
 )
-from layoutloop.adapting.stretching import mark_scale
+from layoutloop.adapting.stretching import EXPENDABLE, mark_scale, omissions, small_canvas_boost
 from layoutloop.errors import UserError
 from layoutloop.export.drawing import ALIGNS, set_copy
 from layoutloop.layout.geometry import Edges, hull
 from layoutloop.layout.records import Element
 
-# What a small canvas may leave out, in this order, and what each costs. A cost of 0.1 is worth 10% of the type's size.
-_EXPENDABLE = {"ornament": 0.08, "body": 0.15, "small_print": 0.22, "subline": 0.3}
+# Costs, of which 0.1 is worth 10% of the type's size.
 _WITHOUT_PICTURE, _WITHOUT_BUTTON, _A_LINE, _OFF_PICTURE = 1.3, 1.1, 0.07, 0.12
+_LOGO_ON_BUTTON = 0.1
 _SCALES = (1.15, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 _HIERARCHY = 1.3
 # Wider than the first, the picture stands beside the copy. Wider than the second, the copy has several columns.
@@ -88,8 +88,7 @@ class Reflow:
         self.panels = [part for part in rest if part in hosts]
         self.decor = [part for part in rest if part not in (*self.flow, *self.riders, *self.panels)]
         self.mean = math.sqrt(new.prod())
-        # Type on a small canvas is larger than its share.
-        boost = (min(self.mean, 1000) / min(math.sqrt(page.prod()), 1000)) ** -0.3
+        boost = small_canvas_boost(page, new)
         self.target = min(boost * self.mean / math.sqrt(page.prod()), 1.15 * boost**2 * new[0] / page[0])
         gaps = [min(*one.edges[:2], *(page - one.edges[2:])) for one in self.flow if one.host in (None, *self.pictures)]
         share = float(np.clip(np.median(gaps or [0]) / page.min(), 0.055, 0.09))
@@ -145,14 +144,7 @@ class Reflow:
         return self._drawn(best[1]), [part for part in best[2] if part.element.has_content]
 
     def _omissions(self) -> list[tuple[float, list[Part], bool]]:
-        def having(role: str) -> list[Part]:
-            found = (one for one in self.flow if (one.element.role if one.element.has_content else "ornament") == role)
-            return [one for one in found if one is not self.lead and one.element.optional is not False]
-
-        steps: list[tuple[float, list[Part]]] = [(0.0, [])]
-        for role, cost in (*_EXPENDABLE.items(), ("button", _WITHOUT_BUTTON)):
-            if parts := having(role):
-                steps.append((steps[-1][0] + cost, steps[-1][1] + parts))
+        steps = omissions(self.flow, {"ornament": 0.08, **EXPENDABLE, "button": _WITHOUT_BUTTON})
         options = [(cost, parts, True) for cost, parts in steps]
         options += [(cost + _WITHOUT_PICTURE, parts, False) for cost, parts in steps if self.pictures]
         return sorted(options, key=lambda option: option[0])
@@ -160,6 +152,8 @@ class Reflow:
     def _drafts(self, flow: Column, has_picture: bool) -> Iterator[_Draft]:
         aspect = self.new[0] / self.new[1]
         riding = [one for one in flow if one in self.riders]
+        if aspect >= _WIDE and self._scrims:  # the photograph loses them, and the ground takes their colour
+            riding = [one for one in riding if one.element.role != "logo"]
         seatings = [riding, [one for one in riding if one.element.role != "logo"], []] if has_picture else [[]]
         for share, riders in product(_SCALES, dict.fromkeys(map(tuple, seatings))):
             scale, column = share * self.target, [one for one in flow if one not in riders]
@@ -236,7 +230,7 @@ class Reflow:
             own = scale * -down if across > 0 and self.flow.index(second) == self.flow.index(first) + 1 else 0.5 * em
             least, most = (0.12, 0.35) if is_type else (0.3, 0.55)
             if "logo" in (first.own.role, second.own.role):
-                least = most = 0.35 if self.new[0] > _STRIP * self.new[1] else 0.7
+                least = most = 0.5 if self.new[0] > _STRIP * self.new[1] else 0.7
             gaps.append(float(np.clip(own, least * em, most * em)))
         return sized, gaps
 
@@ -268,6 +262,13 @@ class Reflow:
             return hull(np.array(own)).clip(0, np.tile(self.page[2:], 2))
         badges = [one.edges for one in self.riders if one.element.role != "logo"]
         return hull(np.array([*own, *badges, *(inked(other) for one in self.pictures for other in one.followers)]))
+
+    @property
+    def _scrims(self) -> list[Element]:
+        """What lay between the photograph and the headline."""
+        lead = self.lead
+        followers = lead.host.followers if lead and lead.host and lead.host.is_picture else []
+        return [one for one in followers if lead and holds(edges_of(one), lead.edges)]
 
     @property
     def _bleeds(self) -> bool:
@@ -392,6 +393,10 @@ class Reflow:
             widths.append(max(fit.width for fit in sized[0]) + 0.1 if sized else 0)
         rest = zone[2] - zone[0] - sum(widths) - gap * (len(plan) - 1)
         spots, left = {}, zone[0]
+        if len(plan) > 1 and rest > 0 and (free := self._column(main, scale, rest)):  # columns share what is spare
+            more = min((rest - max(fit.width for fit in free[0]) - 1) / len(plan), 2 * gap)
+            gap, rest = gap + max(more, 0), rest - max(more, 0) * (len(plan) - 1)
+        cost += _LOGO_ON_BUTTON * any({"logo", "button"} == {one.own.role for one in column} for column in plan)
         for column, own in list(zip(plan, widths, strict=True))[:: -1 if self.is_rtl else 1]:
             options = (self._column(column, scale, own or rest, lines) for lines in (2, 1)) if rest > 0 else ()
             if not (sized := next((one for one in options if one and _height(one) <= zone[3] - zone[1]), None)):
@@ -399,7 +404,7 @@ class Reflow:
             room = np.array([left, zone[1], left + (own or rest), zone[3]])
             spots |= self._set(column, sized, room, self.align if column is main else 0.5, spreads=not is_strip)
             left = room[2] + gap
-            cost += 0.15 * max(_height(sized) / (zone[3] - zone[1]) - 0.9, 0) / 0.1 * is_strip
+            cost += is_strip * (column is main) * max(_height(sized) / (zone[3] - zone[1]) - 0.8, 0)
         return _Draft(cost, scale, spots, picture, side)
 
     def _with_riders(self, draft: _Draft, riders: Sequence[Part]) -> _Draft | None:
@@ -456,10 +461,8 @@ class Reflow:
                 )
                 if part.kind is not Kind.FRAME:
                     edges = around(centre(edges), part.size * ((edges[2:] - edges[:2]) / part.size).min())
-                if part in self.pictures and self.lead and self.lead.host is part:  # its scrim was for the copy
-                    part = replace(
-                        part, followers=[one for one in part.followers if not holds(edges_of(one), self.lead.edges)]
-                    )
+                if self.new[0] >= _WIDE * self.new[1]:
+                    part = replace(part, followers=[one for one in part.followers if one not in self._scrims])
                 if part.is_picture or not any(overlap(edges, one) for one in taken):
                     elements += placed(part, None, edges, min(draft.scale, self.target))
         for panel in self.panels:

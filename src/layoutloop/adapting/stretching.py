@@ -2,20 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.adapting.copyfitting import Fit, TooLong, fit_copy, fit_label, placed
-from layoutloop.adapting.parts import TOUCH, Kind, Part, area, centre, overlap, shared
+from layoutloop.adapting.parts import TOUCH, Kind, Part, area, centre, copied, edges_of, overlap, shared
 from layoutloop.adapting.springs import Springs, Sum
 from layoutloop.errors import UserError
 from layoutloop.layout.geometry import Edges
 from layoutloop.layout.records import Element
 
+Size = NDArray[np.float64]
+
+# How many times wider or taller a shape may be and still be near. A photograph that takes up the change allows more.
+NEAR, NEAR_WITH_FRAME = 1.35, 2.05
+# What a small canvas may leave out, in this order, and what each costs. A cost of 0.1 is worth 10% of the type's size.
+EXPENDABLE = {"body": 0.12, "small_print": 0.16, "subline": 0.3}
+
+_FRAME_ASPECTS, _LEAST_FAR_SCALE, _LARGE_CANVAS = (0.55, 2.1), 0.5, 1000
 # The least share of its side that a picture keeps, the lines that copy may add freely, and what more are worth.
-_ATTEMPTS = ((0.88, 1, 0.12), (0.8, 0, 0.3), (0.7, 0, 1.0))
+_ATTEMPTS = ((0.88, 1, 0.18), (0.8, 0, 0.3), (0.7, 0, 1.0))
 _RIGID, _TIED = 1e-5, 1e-2
 # A gap of this share of the canvas gives as much as a photograph of that length. A smaller one gives far less.
 _LOOSE = 0.25
@@ -32,13 +40,68 @@ def mark_scale(part: Part, scale: float) -> float:
     return max(scale, min(_LEAST_LOGO / np.sqrt(area(part.edges)), 1))
 
 
+def stretched(parts: list[Part], page: Size, new: Size) -> tuple[list[Element], list[Part]] | None:
+    """The elements and the parts that were left out, if the shape is near enough. At the ad's own size, none is."""
+    ratio = new / page
+    if (ratio == 1).all():
+        return _Stretch(parts, page, new, 1).elements(), []
+    change, plain = ratio.max() / ratio.min(), float(ratio.min())
+    main = max(
+        (one for one in parts if one.is_picture and not one.is_gone), key=lambda one: area(one.edges), default=None
+    )
+    has_frame = main is not None and main.kind is Kind.FRAME and plain > _LEAST_FAR_SCALE
+    if change > (NEAR_WITH_FRAME if has_frame else NEAR):
+        return None
+    wanted = plain * max(small_canvas_boost(page, new), 1) ** 0.5
+    wanted *= change ** (0.35 if ratio[0] > ratio[1] else 0.25 if change > NEAR else 0)
+    best: tuple[float, list[Element], list[Part]] | None = None
+    for (loss, dropped), scale in product(
+        omissions(parts)[: None if plain < _LEAST_FAR_SCALE else 1], np.unique(np.linspace(plain, wanted, 3))[::-1]
+    ):
+        cost = loss + 0.6 * np.log(wanted / scale)
+        if best and cost >= best[0]:
+            continue
+        shown = copied(parts)
+        for part, twin in zip(parts, shown, strict=True):
+            twin.is_gone |= part in dropped
+        try:
+            elements = _Stretch(shown, page, new, float(scale)).elements()
+        except UserError:
+            continue
+        if main:
+            edges = next(edges_of(one) for one in elements if one.id == main.own.id)
+            aspect = (edges[2] - edges[0]) / (edges[3] - edges[1])
+            if change > NEAR and not _FRAME_ASPECTS[0] <= aspect <= _FRAME_ASPECTS[1]:
+                continue
+            cost += max(np.log(area(main.edges) * plain**2 / area(edges)), 0)
+        if best is None or cost < best[0]:
+            best = cost, elements, dropped
+    return best and best[1:]
+
+
+def small_canvas_boost(page: Size, new: Size) -> float:
+    """Type on a small canvas is larger than its share."""
+    return float((min(np.sqrt(new.prod()), _LARGE_CANVAS) / min(np.sqrt(page.prod()), _LARGE_CANVAS)) ** -0.3)
+
+
+def omissions(parts: list[Part], costs: dict[str, float] = EXPENDABLE) -> list[tuple[float, list[Part]]]:
+    """Ever more parts that may be left out, with what that costs. The largest type never is."""
+    lead = max(parts, key=lambda part: (part.element.text and not part.is_gone and part.style.size) or 0, default=None)
+    spare = [one for one in parts if one is not lead and not one.is_gone and one.element.optional is not False]
+    steps: list[tuple[float, list[Part]]] = [(0.0, [])]
+    for role, cost in costs.items():
+        if found := [one for one in spare if one.element.role == role]:
+            steps.append((steps[-1][0] + cost, steps[-1][1] + found))
+    return steps
+
+
 @dataclass
-class Stretch:
+class _Stretch:
     """`page` is the ad's size and `new` the canvas's. `scale` is the type's."""
 
     parts: list[Part]
-    page: NDArray[np.float64]
-    new: NDArray[np.float64]
+    page: Size
+    new: Size
     scale: float
 
     def elements(self) -> list[Element]:
@@ -51,7 +114,10 @@ class Stretch:
             for has_heights in (False, True):
                 if has_heights and edges:
                     for part in (one for one in shown if one.kind is Kind.COPY):
-                        width, lines = edges[part][2] - edges[part][0], part.lines + free_lines
+                        width, lines = (
+                            edges[part][2] - edges[part][0],
+                            part.lines + free_lines * (part.element.text != part.own.text),
+                        )
                         if not (fit := fit_copy(part, self.scale, width, self.new.min(), lines, line_cost)):
                             raise TooLong(part.element)
                         fits[part] = fit

@@ -17,7 +17,6 @@ from layoutloop.adapting.cropping import Survey, cropped, surveyor
 from layoutloop.adapting.legibility import Pixels, faint, grounds, ink_of, legible, median_colour, shown_contrast
 from layoutloop.adapting.parts import (
     OUTWARDS,
-    Kind,
     Part,
     area,
     around,
@@ -34,7 +33,7 @@ from layoutloop.adapting.parts import (
     style_of,
 )
 from layoutloop.adapting.reflowing import Reflow
-from layoutloop.adapting.stretching import Stretch
+from layoutloop.adapting.stretching import stretched
 from layoutloop.errors import UserError, explain
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import from_hex
@@ -53,9 +52,6 @@ from layoutloop.model_sets import ModelSet
 from layoutloop.params.data import CanvasParams
 from layoutloop.params.training import RuntimeParams
 
-# How many times wider or taller a shape may be and still be near: any ad's, and one whose photograph takes up the change.
-NEAR, NEAR_WITH_FRAME = 1.35, 2.05
-_FRAME_ASPECTS = (0.55, 2.1)
 _SMOOTH = 1.0  # levels by which neighbouring pixels of a gradient differ
 
 
@@ -193,31 +189,9 @@ class Template:
         self, parts: list[Part], new: NDArray[np.float64], safe: Edges
     ) -> tuple[list[Element], list[Part], Look | None]:
         """The elements, the parts that were left out, and the canvas's look."""
-        ratio, look = new / self._page, self.ad.canvas.look
-        change, is_own_size = ratio.max() / ratio.min(), bool((ratio == 1).all())
-        if change < NEAR_WITH_FRAME and (safe == (0, 0, *new)).all():
-            # Type on a small canvas is larger than its share.
-            boost = (min(math.sqrt(new.prod()), 1000) / min(math.sqrt(self._page.prod()), 1000)) ** -0.15
-            scale = float(ratio.min() * max(boost, 1) * (change**0.25 if ratio[0] > ratio[1] else 1))
-            dropped: list[Part] = []
-            for role in (None, *(() if is_own_size or change > NEAR else ("body", "small_print", "subline"))):
-                dropped += [
-                    one
-                    for one in parts
-                    if role and one.element.role == role and not one.is_gone and one.element.optional is not False
-                ]
-                shown = copied(parts)
-                for part, twin in zip(parts, shown, strict=True):
-                    twin.is_gone |= part in dropped
-                for share in dict.fromkeys((scale, float(ratio.min()))):
-                    try:
-                        elements = Stretch(shown, self._page, new, share).elements()
-                    except UserError:
-                        if is_own_size:
-                            raise
-                        continue
-                    if change < NEAR or self._frames_hold(parts, elements, ratio):
-                        return elements, dropped, look
+        look = self.ad.canvas.look
+        if (safe == (0, 0, *new)).all() and (near := stretched(parts, self._page, new)):
+            return *near, look
         reflow = Reflow(parts, self._page, new, safe)
         elements, dropped = reflow.elements()
         lead = reflow.lead
@@ -227,16 +201,6 @@ class Template:
             if shown_contrast(ink_of(lead.own), np.array([ground], np.uint8)) < 4.5:
                 look = Look(ground=median_colour(behind)).over(look)
         return elements, dropped, look
-
-    def _frames_hold(self, parts: list[Part], elements: list[Element], ratio: NDArray[np.float64]) -> bool:
-        """Whether a photograph took up the change of shape, and still has a shape that photographs bear."""
-        main = max(
-            (one for one in parts if one.is_picture and not one.is_gone), key=lambda one: area(one.edges), default=None
-        )
-        if main is None or main.kind is not Kind.FRAME:
-            return False
-        _, _, width, height = to_box(next(edges_of(one) for one in elements if one.id == main.own.id))
-        return bool(_FRAME_ASPECTS[0] <= width / height <= _FRAME_ASPECTS[1])
 
     def _finished(
         self, element: Element, elements: list[Element], parts: list[Part], new: NDArray[np.float64]
