@@ -50,6 +50,8 @@ def fill(parts: list[Part], brief: Brief) -> None:
         element, had_copy = filled(part.own), any(one.text for one in part.followers)
         part.element, part.followers = element or part.own, [*filter(None, map(filled, part.followers))]
         part.is_gone = element is None or (had_copy and not any(one.text for one in part.followers))
+        if part.kind is not Kind.FRAME and part.style.trim and part.element.image != part.own.image:
+            part.followers = [one for one in part.followers if one.id != f"{part.own.id} shadow"]  # of another outline
     for part in parts:  # a card or a band that has lost all its copy
         carried = [one for one in parts if one.host is part]
         if carried and not part.own.has_content and part.host is not None and all(one.is_gone for one in carried):

@@ -24,7 +24,7 @@ _SHARP_SCALE, _SAME_SHAPE = 1.5, 0.01
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.2, -0.4, 0.2, 0.2])
 _SURVEYED_SIDE = 640
-_HEADROOM = 0.05  # of the picture
+_HEADROOM = 0.06  # of the crop
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
     worth = np.pad(_worth(photo, above, page), 1)
     middle = weights @ points
     extent = 3.5 * np.sqrt(weights @ (points - middle) ** 2)
-    solid = points[weights > np.median(weights) / 2]
-    crown = max(solid[:, 1].min() - _HEADROOM * size[1], 0)
+    rows = np.flatnonzero((subject.levels > 0.5).sum(axis=1))
+    crown = rows[0] / _MAP * size[1] if len(rows) else size[1]
     best = []
     for zoom in zooms:
         sides = np.array([widest, widest / aspect]) / zoom
@@ -88,7 +88,7 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
             ((kept[:, :2] < crops[:, None, :2] - 1) | (kept[:, 2:] > crops[:, None, 2:] + 1)).any(axis=2).sum(axis=1)
         )
         scores -= 0.12 * np.abs((corners + sides / 2 - middle) / sides).sum(axis=1)
-        scores -= 0.3 * ((corners[:, 1] - crown) / (_HEADROOM * size[1])).clip(0, 1)
+        scores -= 0.2 * ((corners[:, 1] - max(crown - _HEADROOM * sides[1], 0)) / (_HEADROOM * sides[1])).clip(0, 1)
         # A small subject is brought nearer.
         scores += 0.7 * min((extent / sides).max(), 0.55) - 0.22 * (zoom - 1)
         best.append((float(scores.max()), rounded(crops[scores.argmax()])))
@@ -102,7 +102,7 @@ def _points(subject: Subject, size: NDArray[np.int_], kept: Edges, own: Box | No
     if subject.levels.sum() < 2:  # no subject
         weights = np.exp(-8 * ((points / size - 0.5) ** 2).sum(axis=1))
     rows = points[weights > weights.max() / 4, 1]
-    weights = weights * np.interp(points[:, 1], (rows.min(), rows.max() + 1), (1.6, 0.6))
+    weights = weights * np.interp(points[:, 1], (rows.min(), rows.max() + 1), (1.25, 0.75))
 
     def inside(edges: Edges) -> NDArray[np.bool_]:
         return ((points >= edges[:2]) & (points <= edges[2:])).all(axis=1)

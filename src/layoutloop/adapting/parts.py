@@ -112,8 +112,14 @@ def shared(first: Edges, second: Edges) -> NDArray[np.float64]:
     return np.minimum(first[2:], second[2:]) - np.maximum(first[:2], second[:2])
 
 
+def in_line(first: Edges, second: Edges) -> NDArray[np.bool_]:
+    """Whether they share columns, and whether they share rows. A hairline needs to share less."""
+    thinner = np.minimum(first[2:] - first[:2], second[2:] - second[:2])
+    return shared(first, second) >= np.minimum(TOUCH + 1e-6, thinner / 2)
+
+
 def overlap(first: Edges, second: Edges) -> bool:
-    return bool(shared(first, second).min() > TOUCH)
+    return bool(in_line(first, second).all())
 
 
 def holds(outer: Edges, inner: Edges) -> bool:
@@ -204,11 +210,8 @@ def _attach(part: Part, parts: list[Part], page: Edges) -> None:
             part.kind, part.followers = Kind.MARK, [*part.followers, *(one.own for one in carried)]
             parts[:] = [one for one in parts if one not in carried]
             return
-        owner, text = carried[0], carried[0].own
-        inset = (from_boxes(padded(text.box or (0, 0, 0, 0), style_of(text).padding))[0] - part.edges) * -OUTWARDS
-        owner.own = owner.element = restyled(text, padding=tuple(inset.tolist())).model_copy(
-            update={"box": to_box(part.edges)}
-        )
+        owner = carried[0]
+        owner.own = owner.element = _on_shape(owner.own, part.edges)
         owner.kind, owner.edges = Kind.LABEL, part.edges
     elif owner is None:
 
@@ -223,6 +226,20 @@ def _attach(part: Part, parts: list[Part], page: Edges) -> None:
     if owner is not None:
         owner.followers += [part.own, *part.followers]
         parts.remove(part)
+
+
+def _on_shape(text: Element, shape: Edges) -> Element:
+    """Where it was, but with the shape's box."""
+    inset = (from_boxes(padded(to_box(edges_of(text)), style_of(text).padding))[0] - shape) * -OUTWARDS
+    return restyled(text, padding=tuple(inset.tolist())).model_copy(update={"box": to_box(shape)})
+
+
+def keep_largest_text(badge: Part) -> None:
+    """Of a badge that has several, for a canvas on which the others could not be read."""
+    text = max((one for one in badge.followers if one.text), key=lambda one: (one.role == "price", style_of(one).size))
+    badge.followers = [badge.element, *(one for one in badge.followers if not one.text)]
+    badge.element, badge.kind = _on_shape(text, badge.edges), Kind.LABEL
+    badge.own = badge.element.model_copy(update={"text": f"{text.text} "})  # so that it is set anew
 
 
 def _room(part: Part, parts: list[Part], page: Edges) -> Edges:

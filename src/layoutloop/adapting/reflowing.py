@@ -25,7 +25,6 @@ from layoutloop.adapting.parts import (
     overlap,
     restyled,
     shared,
-    style_of,
 )
 from layoutloop.adapting.stretching import EXPENDABLE, mark_scale, omissions, small_canvas_boost
 from layoutloop.errors import UserError
@@ -34,13 +33,13 @@ from layoutloop.layout.geometry import Edges, hull
 from layoutloop.layout.records import Element
 
 # Costs, of which 0.1 is worth 10% of the type's size.
-_WITHOUT_PICTURE, _WITHOUT_BUTTON, _A_LINE, _OFF_PICTURE = 1.3, 1.1, 0.07, 0.12
+_WITHOUT_PICTURE, _WITHOUT_BUTTON, _A_LINE, _OFF_PICTURE = 1.1, 1.3, 0.07, 0.12
 _LOGO_ON_BUTTON = 0.1
 _SCALES = (1.15, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 _HIERARCHY = 1.3
 # Wider than the first, the picture stands beside the copy. Wider than the second, the copy has several columns.
 _WIDE, _STRIP = 1.15, 3.0
-_TALLEST_FRAME, _LEAST_PICTURE = 0.56, 0.24
+_TALLEST_FRAME, _TALLEST_BEHIND, _LEAST_PICTURE = 0.56, 0.45, 0.24
 
 Column = list[Part]
 
@@ -96,6 +95,26 @@ class Reflow:
         self.margin = margin
         self.safe = np.minimum((self.whole - margin * OUTWARDS) * OUTWARDS, safe * OUTWARDS) * OUTWARDS
         self._fit = cache(self._fitted)
+        self.bands = (
+            [] if new[0] > _STRIP * new[1] else [one for panel in self.panels[:] for one in self._band(panel, safe)]
+        )
+
+    def _band(self, panel: Part, safe: Edges) -> list[Element]:
+        """A header or a footer stays one, with what it carries. The rest is laid out in the room that it leaves."""
+        carried = [one for one in self.flow if one.host is panel]
+        reaches = (panel.edges - self.page) * OUTWARDS >= -TOUCH
+        sized = self._column(carried, min(self.target, self.new[1] / self.page[3] * 1.4), self.safe[2] - self.safe[0])
+        if self.lead in carried or not (sized and reaches[::2].all() and reaches[1] != reaches[3]):
+            return []
+        side, air = 1 if reaches[1] else 3, float(np.clip(0.7 * _height(sized), 0.25 * self.margin, 0.6 * self.margin))
+        inner = safe[side] - OUTWARDS[side] * (_height(sized) + 2 * air)
+        zone, edges = self.safe.copy(), self.whole.copy()
+        zone[1::2], edges[4 - side] = sorted((safe[side], inner)), inner
+        self.whole[side], self.safe[side] = inner, inner - OUTWARDS[side] * 0.8 * self.margin
+        self.flow = [one for one in self.flow if one not in carried]
+        self.panels.remove(panel)
+        spots = self._set(carried, sized, zone, align := self._own_align(carried[0]), spreads=False)
+        return [*placed(panel, None, edges, self.target), *self._placed(spots, self.target, align)]
 
     def _is_ground(self, part: Part) -> bool:
         return (
@@ -127,21 +146,20 @@ class Reflow:
         )
         return is_small and is_on and not is_in_stack
 
-    def elements(self) -> tuple[list[Element], list[Part]]:
-        """With the parts that were left out."""
-        best: tuple[float, _Draft, list[Part]] | None = None
+    def elements(self) -> list[Element]:
+        best: tuple[float, _Draft] | None = None
         for loss, dropped, has_picture in self._omissions():
             if best and loss >= best[0] + 0.15:
                 break
             flow = [part for part in self.flow if part not in dropped]
             for draft in self._drafts(flow, has_picture and bool(self.pictures)):
                 if best is None or loss + draft.cost < best[0]:
-                    best = loss + draft.cost, draft, dropped if has_picture else [*dropped, *self.pictures]
+                    best = loss + draft.cost, draft
         if best is None:
             if self.lead is None:
                 raise UserError("the ad's parts do not fit on a canvas of this shape; choose a nearer size")
             raise TooLong(self.lead.element)
-        return self._drawn(best[1]), [part for part in best[2] if part.element.has_content]
+        return self._drawn(best[1])
 
     def _omissions(self) -> list[tuple[float, list[Part], bool]]:
         steps = omissions(self.flow, {"ornament": 0.08, **EXPENDABLE, "button": _WITHOUT_BUTTON})
@@ -200,11 +218,7 @@ class Reflow:
             return fit_label(part, scale, width, self.new.min())
         if part.kind is Kind.PANEL:
             return Fit(0, width, max(scale * part.size[1], 1))
-        own = max(
-            mark_scale(part, scale),
-            *(least_size(one, 0) / (style_of(one).size or 1) for one in part.followers if one.text),
-            0,
-        )
+        own = mark_scale(part, scale)
         if own * part.size[0] > width and (
             part.element.role != "logo" or width / part.size[0] < 0.8 * mark_scale(part, 0)
         ):
@@ -332,14 +346,14 @@ class Reflow:
                 spots |= self._set(group, sized, zone, align, spreads=True)
         wanted = min(0.5 * self.new[1], across / (self._aspect if self.is_rigid else 0.7))
         cost = 0.9 * max(math.log(wanted / height), 0) + self._shape_cost(picture)
-        side = np.array([0, 0, self.new[0], top] if is_lead_above else [0, top + height, *self.new])
+        side = np.array([*self.whole[:3], top] if is_lead_above else [0, top + height, *self.whole[2:]])
         return _Draft(cost, scale, spots, picture, side)
 
     def _own_align(self, part: Part) -> float:
         return float(np.digitize(centre(inked(part.own))[0] / self.page[2], (0.42, 0.58)) / 2)
 
     def _picture_widths(self) -> list[float]:
-        height = self.new[1] if self._bleeds else self.safe[3] - self.safe[1]
+        height = self.whole[3] - self.whole[1] if self._bleeds else self.safe[3] - self.safe[1]
         if self.is_rigid:
             return [min(height * self._aspect, share * self.new[0]) for share in (0.48, 0.38)]
         return list(
@@ -363,6 +377,8 @@ class Reflow:
             [logos, copy, prices + buttons],
             [copy, *([one] for one in prices), logos + buttons],
         ]
+        if any(one.host in self.panels and (not self.lead or one.host is not self.lead.host) for one in logos):
+            plans = [plan for plan in plans if logos in plan]  # its own ground needs a column of its own
         return [
             list(map(list, plan)) for plan in dict.fromkeys(tuple(map(tuple, filter(None, plan))) for plan in plans)
         ]
@@ -444,13 +460,19 @@ class Reflow:
             spots[part] = edges, fit if fit.size else None
         return replace(draft, spots=spots)
 
+    def _placed(self, spots: dict[Part, tuple[Edges, Fit | None]], scale: float, align: float) -> list[Element]:
+        elements, name = [], next(name for name, share in ALIGNS.items() if share == align)
+        for part, (edges, fit) in spots.items():
+            own = replace(part, element=restyled(part.element, align=name)) if part.kind is Kind.COPY else part
+            elements += placed(own, fit, edges, scale)
+        return elements
+
     def _drawn(self, draft: _Draft) -> list[Element]:
-        elements = []
-        for part, (edges, fit) in draft.spots.items():
-            if part.kind is Kind.COPY:
-                name = next(name for name, share in ALIGNS.items() if share == self.align)
-                part = replace(part, element=restyled(part.element, align=name))
-            elements += placed(part, fit, edges, draft.scale)
+        elements = [*self.bands, *self._placed(draft.spots, draft.scale, self.align)]
+        # Copy that lay on the photograph still does, unless that would leave only a sliver of it.
+        is_behind = self.lead is not None and self.lead.host in self.pictures and self._bleeds
+        if draft.picture is not None and is_behind and _TALLEST_BEHIND < self.new[0] / self.new[1] < _WIDE:
+            draft = replace(draft, picture=self.whole)
         taken = [inked(one) for one in elements]
         if draft.picture is not None:
             for part in (*self.pictures, *(one for one in self.riders if one not in self.flow)):
@@ -470,6 +492,8 @@ class Reflow:
         for part in self.decor:
             edges = self._decor(part, draft)
             is_free = not any(overlap(edges, one) for one in taken)
+            if draft.picture is not None and not overlap(part.edges, self._cluster):
+                is_free = is_free and not overlap(edges, draft.picture)
             if is_free or self._is_ground(part) or (self.lead and overlap(part.edges, self.lead.edges)):
                 elements += placed(part, None, edges, draft.scale)
         return elements
@@ -488,14 +512,15 @@ class Reflow:
             shape = {"shape": "rectangle", "rotation": None} | ({} if is_card else {"radius": 0})
             panel = replace(panel, kind=Kind.PANEL, element=restyled(panel.element, **shape))
         else:
-            edges = hull(np.array(carried)) + 0.35 * self.margin * OUTWARDS
+            if self.new[0] > _STRIP * self.new[1] and all(one.element.text for one in self.flow if one.host is panel):
+                return []
+            edges = hull(np.array(carried)) + 0.7 * self.margin * OUTWARDS
             others = [own for part, (own, _) in draft.spots.items() if part.host is not panel]
-            for side in range(4) if bleeds.any() else ():
+            others += [] if draft.picture is None or overlap(edges, draft.picture) else [draft.picture]
+            for side in (1, 3, 0, 2) if bleeds.any() else ():
                 wider = edges.copy()
-                wider[side] = (self.whole if self.new[0] < _WIDE * self.new[1] else draft.zone)[side]
-                if not any(
-                    overlap(wider, one) for one in (*others, *([] if draft.picture is None else [draft.picture]))
-                ):
+                wider[side] = self.whole[side]
+                if not any(overlap(wider, one) for one in others):
                     edges = wider
             if any(overlap(edges, one) for one in others):
                 return []

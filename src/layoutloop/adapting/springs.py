@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 # A sum of the unknowns, as a factor for each. The last factor is a constant.
 Sum = NDArray[np.float64]
 
-_INFEASIBLE, _SLACK = 1e-9, 0.05
+_INFEASIBLE, _SLACK = 1e-13, 0.05
 
 
 @dataclass
@@ -34,6 +34,7 @@ class Springs:
         if lack.max() <= _SLACK:
             return free
         system = np.vstack([solve_triangular(r, limits[:, :-1].T, trans="T"), (lack - _SLACK / 2) / lack.max()])
+        system /= np.linalg.norm(system, axis=0) + 1e-12
         target = np.eye(len(system))[-1]
         residual = system @ nnls(system, target, maxiter=100 * len(limits))[0] - target
         if -residual[-1] < _INFEASIBLE:

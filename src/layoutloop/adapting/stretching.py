@@ -7,8 +7,20 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.adapting.copyfitting import Fit, TooLong, fit_copy, fit_label, placed
-from layoutloop.adapting.parts import TOUCH, Kind, Part, area, centre, copied, edges_of, overlap, shared
+from layoutloop.adapting.copyfitting import Fit, TooLong, fit_copy, fit_label, least_size, placed
+from layoutloop.adapting.parts import (
+    TOUCH,
+    Kind,
+    Part,
+    area,
+    centre,
+    copied,
+    edges_of,
+    in_line,
+    overlap,
+    shared,
+    style_of,
+)
 from layoutloop.adapting.springs import Springs, Sum
 from layoutloop.errors import UserError
 from layoutloop.layout.geometry import Edges
@@ -30,21 +42,24 @@ _LOOSE = 0.25
 _PICTURE_GIVE_AT_OWN_SHAPE = 0.005
 # A gap may close to this share of itself, or to that of the canvas's shorter side.
 _LEAST_GAP, _ENOUGH_GAP, _ENOUGH_MARGIN = 0.7, 0.035, 0.06
-_LEAST_LOGO = 34  # pixels, as the mean of its sides
+# In pixels. A logo's size is the mean of its sides.
+_LEAST_LOGO, _LEAST_MARGIN = 34, 11
 
 
 def mark_scale(part: Part, scale: float) -> float:
-    """A logo stays legible."""
+    """A logo stays legible, and so do the texts of a badge."""
+    if texts := [one for one in part.followers if one.text]:
+        return max(scale, *(least_size(one, 0) / (style_of(one).size or 1) for one in texts))
     if part.element.role != "logo":
         return scale
     return max(scale, min(_LEAST_LOGO / np.sqrt(area(part.edges)), 1))
 
 
-def stretched(parts: list[Part], page: Size, new: Size) -> tuple[list[Element], list[Part]] | None:
-    """The elements and the parts that were left out, if the shape is near enough. At the ad's own size, none is."""
+def stretched(parts: list[Part], page: Size, new: Size) -> list[Element] | None:
+    """None if the shape is too far. Only a small canvas may leave copy out."""
     ratio = new / page
     if (ratio == 1).all():
-        return _Stretch(parts, page, new, 1).elements(), []
+        return _Stretch(parts, page, new, 1).elements()
     change, plain = ratio.max() / ratio.min(), float(ratio.min())
     main = max(
         (one for one in parts if one.is_picture and not one.is_gone), key=lambda one: area(one.edges), default=None
@@ -54,7 +69,7 @@ def stretched(parts: list[Part], page: Size, new: Size) -> tuple[list[Element], 
         return None
     wanted = plain * max(small_canvas_boost(page, new), 1) ** 0.5
     wanted *= change ** (0.35 if ratio[0] > ratio[1] else 0.25 if change > NEAR else 0)
-    best: tuple[float, list[Element], list[Part]] | None = None
+    best: tuple[float, list[Element]] | None = None
     for (loss, dropped), scale in product(
         omissions(parts)[: None if plain < _LEAST_FAR_SCALE else 1], np.unique(np.linspace(plain, wanted, 3))[::-1]
     ):
@@ -75,8 +90,8 @@ def stretched(parts: list[Part], page: Size, new: Size) -> tuple[list[Element], 
                 continue
             cost += max(np.log(area(main.edges) * plain**2 / area(edges)), 0)
         if best is None or cost < best[0]:
-            best = cost, elements, dropped
-    return best and best[1:]
+            best = cost, elements
+    return best[1] if best else None
 
 
 def small_canvas_boost(page: Size, new: Size) -> float:
@@ -172,7 +187,10 @@ class _Stretch:
                 first, second = sorted((one, other), key=lambda part: centre(part.edges)[axis])
                 kept = min(gaps[axis], _LEAST_GAP * gaps[axis], _ENOUGH_GAP * self.page.min())
                 if not (first.is_gone or second.is_gone):
-                    springs.at_least(self._line(second, axis, 0) - self._line(first, axis, 1), self.scale * kept)
+                    springs.at_least(
+                        self._line(second, axis, 0) - self._line(first, axis, 1),
+                        max(self.scale * kept, min(kept, _LEAST_MARGIN / 2)),
+                    )
         found = springs.solve()
         return None if found is None else dict(zip(self.parts, found.reshape(-1, 4), strict=True))
 
@@ -211,12 +229,12 @@ class _Stretch:
         sign, edge = 2 * side - 1, self._at(part, axis, side)
         found: list[tuple[Part | None, int]] = [(part.host, side)]
         for other in self.parts:
-            spans = shared(part.edges, other.edges)
-            if other is part or spans[1 - axis] <= TOUCH:
+            lined = in_line(part.edges, other.edges)
+            if other is part or not lined[1 - axis]:
                 continue
-            if spans[axis] <= TOUCH and sign * (self._at(other, axis, 0.5) - self._at(part, axis, 0.5)) > 0:
+            if not lined[axis] and sign * (self._at(other, axis, 0.5) - self._at(part, axis, 0.5)) > 0:
                 found += [(other, 1 - side)] * (other.host is part.host or self._is_astride(other) or other.is_picture)
-            elif spans[axis] > TOUCH and area(other.edges) > area(part.edges):
+            elif lined[axis] and area(other.edges) > area(part.edges):
                 found += [(other, side)] * (sign * (self._at(other, axis, side) - edge) >= -TOUCH)
         other, share = min(found, key=lambda one: sign * (self._at(one[0], axis, one[1]) - edge))
         return other, share, sign * (self._at(other, axis, share) - edge)
@@ -272,7 +290,8 @@ class _Stretch:
                 kept = min(margin, _LEAST_GAP * margin, _ENOUGH_MARGIN * self.page.min())
                 inside = (2 * side - 1) * (self._line(wall, axis, side) - self._line(part, axis, side))
                 if margin >= -TOUCH:
-                    springs.at_least(inside, self.scale * kept)
+                    least = min(margin, _LEAST_MARGIN) if wall is None and part.own.has_content else kept * self.scale
+                    springs.at_least(inside, max(self.scale * kept, least if margin > TOUCH else -np.inf))
 
     def _ties(self, part: Part, axis: int, is_rigid: bool) -> Iterator[tuple[Part | None, float]]:
         """The lines that it shares with others. What cannot stretch keeps only the one that most of them share."""

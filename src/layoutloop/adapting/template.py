@@ -25,6 +25,7 @@ from layoutloop.adapting.parts import (
     edges_of,
     holds,
     inked,
+    keep_largest_text,
     moved,
     overlap,
     parts_of,
@@ -33,7 +34,7 @@ from layoutloop.adapting.parts import (
     style_of,
 )
 from layoutloop.adapting.reflowing import Reflow
-from layoutloop.adapting.stretching import stretched
+from layoutloop.adapting.stretching import mark_scale, small_canvas_boost, stretched
 from layoutloop.errors import UserError, explain
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import from_hex
@@ -115,8 +116,10 @@ class Template:
         canvas = brief.canvas.model_copy(update={"width": float(size[0]), "height": float(size[1])} if size else {})
         pixel_size(canvas)
         fill(parts := copied(self._parts), brief)
+        given = (one for part in parts if not part.is_gone for one in (part.element, *part.followers))
+        wanted = [one for one in given if one.text or one.role in ("photo", "picture", "logo")]
         new = np.array([canvas.width, canvas.height])
-        elements, dropped, look = self._arranged(parts, new, _safe_area(canvas))
+        elements, look = self._arranged(parts, new, _safe_area(canvas))
         order = [str(one.id) for one in self.ad.elements]
         elements.sort(key=lambda one: order.index(str(one.id)) if one.id in order else len(order))
         elements = [self._finished(one, elements, parts, new) for one in elements]
@@ -133,7 +136,7 @@ class Template:
                 keep_clear=canvas.keep_clear,
             ),
             elements=elements,
-            left_out=[part.element.id for part in dropped],
+            left_out=[one.id for one in wanted if one.id not in [other.id for other in elements]],
             made_by=self.ad.id,
         )
         return legible(layout, self.ad, self._grounds) if self._may_be_faint(layout) else layout
@@ -185,22 +188,23 @@ class Template:
         marks = (one for one in layout.elements if (one.text and not style_of(one).fill) or one.role == "logo")
         return any(overlap(inked(one), picture) for one in marks for picture in pictures)
 
-    def _arranged(
-        self, parts: list[Part], new: NDArray[np.float64], safe: Edges
-    ) -> tuple[list[Element], list[Part], Look | None]:
-        """The elements, the parts that were left out, and the canvas's look."""
-        look = self.ad.canvas.look
+    def _arranged(self, parts: list[Part], new: NDArray[np.float64], safe: Edges) -> tuple[list[Element], Look | None]:
+        """The elements and the canvas's look."""
+        look, scale = self.ad.canvas.look, small_canvas_boost(self._page, new) * math.sqrt((new / self._page).prod())
+        for part in parts:
+            if any(one.text for one in part.followers) and mark_scale(part, 0) > scale:
+                keep_largest_text(part)
         if (safe == (0, 0, *new)).all() and (near := stretched(parts, self._page, new)):
-            return *near, look
+            return near, look
         reflow = Reflow(parts, self._page, new, safe)
-        elements, dropped = reflow.elements()
+        elements = reflow.elements()
         lead = reflow.lead
         # Copy that lay on the photograph now lies on the ground, which may never have shown.
         if lead and lead.host and lead.host.is_picture and lead.own.id in self._grounds:
             ground, behind = from_hex((look and look.ground) or "#FFFFFF"), self._grounds[str(lead.own.id)]
             if shown_contrast(ink_of(lead.own), np.array([ground], np.uint8)) < 4.5:
                 look = Look(ground=median_colour(behind)).over(look)
-        return elements, dropped, look
+        return elements, look
 
     def _finished(
         self, element: Element, elements: list[Element], parts: list[Part], new: NDArray[np.float64]
