@@ -76,7 +76,7 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
     middle = weights @ points
     extent = 3.5 * np.sqrt(weights @ (points - middle) ** 2)
     rows = np.flatnonzero((subject.levels > 0.5).sum(axis=1))
-    crown = rows[0] / _MAP * size[1] if len(rows) else size[1]
+    crown = rows[0] / _MAP * size[1] if len(rows) and rows[0] else size[1]  # unless the picture cuts it
     best = []
     for zoom in zooms:
         sides = np.array([widest, widest / aspect]) / zoom
