@@ -60,7 +60,8 @@ def as_exported(
     ordered = [
         elements[layer] for layer in sorted(layers, key=lambda one: places.get(one, len(tags.shapes) + len(own)))
     ]
-    ids, fields = {None, *(one.id for one in ordered)}, dict(tags.layout) if tags.layout else {"domain": tags.domain}
+    ids = {None, *(one.id for one in ordered)}
+    fields: dict[str, Any] = dict(tags.layout) if tags.layout else {"domain": tags.domain}
     fields["relations"] = [one for one in fields.get("relations", ()) if {one.subject, one.object} <= ids]
     layout = Layout(**fields | {"canvas": canvas, "elements": ordered})
     return Design(page, layout, (*sorted(notes.lost),), is_exported=True)
@@ -101,7 +102,9 @@ def _canvas(read: Canvas, layers: list[Layer], tags: SlideTags) -> tuple[Canvas,
         now = picture.reboxed(stored.frame if stored.frame and _is_within(frame, stored.frame) else frame).element()
         crop = (now.style and now.style.crop) or (0, 0, *picture.image.size)
         whole = ((0, 0, read.width, read.height), (0, 0, *picture.image.size))
-        is_same = np.allclose((now.box, crop), (stored.frame or whole[0], stored.crop or whole[1]), rtol=0, atol=1)
+        is_same = np.allclose(
+            (now.box or frame, crop), (stored.frame or whole[0], stored.crop or whole[1]), rtol=0, atol=1
+        )
         fields |= {"image": now.image} | ({} if is_same else {"frame": now.box, "crop": crop})
     bars = [layer for layer in layers if layer.name in _BORDER]
     if stored.border and [layer.style.get("fill") for layer in bars] == [stored.border.colour] * len(_BORDER):
@@ -131,16 +134,17 @@ def _box(first: Layer, tag: ShapeTag, size: Size) -> Box:
 def _element(parts: list[Layer], tag: ShapeTag, size: Size) -> Element:
     first, box = parts[0], _box(parts[0], tag, size)
     text = next((part for part in parts if part.text), None)
+    copy = text.text if text else None
     picture = next((part for part in parts if part.image is not None), None)
     if tag.element is None:
         whole = on_shape(text, first) if text and text is not first and not picture else picture or first
-        read = replace(whole.reboxed(box), id=tag.id, text=text and text.text, role=tag.role).element()
+        read = replace(whole.reboxed(box), id=tag.id, text=copy, role=tag.role).element()
         return read.model_copy(update={"box": box})
     style = {key: value for part in parts for key, value in part.style.items()}
     style |= {key: first.style[key] for key in ("radius", "shape") if key in first.style}
     if text is None and tag.written.padding:
         style["padding"] = tag.written.padding  # which no shape says
-    read = replace(picture or first, box=box, style=style, text=text and text.text).element()
+    read = replace(picture or first, box=box, style=style, text=copy).element()
     restored = tag.restored(read.style or Style())
     fields = {"box": tag.box if box == tag.box else read.box, "style": restored, "image": read.image}
     if picture is first and tag.element.style and restored.crop != tag.element.style.crop:

@@ -25,7 +25,11 @@ def type_layer(layer: Any, frame: Layer, look: Image.Image, ink: Edges, notes: N
     pixels = np.asarray(look).reshape(-1, 4)
     # From its pixels, which are in sRGB whatever the file's colours are.
     strongest, counts = np.unique(pixels[pixels[:, 3] == pixels[:, 3].max(), :3], axis=0, return_counts=True)
-    style = {"colour": hex_colour(strongest[counts.argmax()].tolist()), "align": "left", "wrap": "nowrap"}
+    style: dict[str, Any] = {
+        "colour": hex_colour(strongest[counts.argmax()].tolist()),
+        "align": "left",
+        "wrap": "nowrap",
+    }
     style |= {"font": "Arial", "size": (ink[3] - ink[1]) / (text.count("\n") + 1), "line_height": LINE_HEIGHT}
     width, (across, up, slant, down, *_) = ink[2] - ink[0], layer.transform
     if layer.engine_dict and (runs := [run for run in layer.typesetting.runs if run.text.strip()]):

@@ -98,7 +98,7 @@ class Paint:
         return frame
 
     def _look(self, frame: Layer, fill: Fill | Image.Image) -> Image.Image | None:
-        size = pixel_size((0, 0, *frame.box[2:]), scale_of((*frame.box[2:], 1)))
+        size = pixel_size((0, 0, *frame.box[2:]), scale_of(frame.box[2:]))
         if (look := self.theme.drawn(fill, size) if isinstance(fill, Fill) else fill.resize(size)) is None:
             self.lose(f'"{frame.name}"', "pictures_that_cannot_be_decoded")
         return look

@@ -148,7 +148,7 @@ class _Slide:
             return []
         geometry = geometry_of(_first(family, "p:spPr/a:prstGeom | p:spPr/a:custGeom"), frame.box[2:], self.pixels)
         shows_ground = shape.element.get("useBgFill") in ON
-        window = self.ground.crop(tuple(self.scale * edge for edge in frame.edges)) if shows_ground else None
+        window = self.ground.crop(np.multiply(self.scale, frame.edges).tolist()) if shows_ground else None
         drawn = paint.on(frame, geometry, is_mirrored, window)
         # A square picture's line lies outside it, and the record's is half inside.
         is_own = shape.element.tag == qn("p:pic") and geometry.name == "rect" and shape.name not in self.tagged
