@@ -113,8 +113,13 @@ def _is_output(streams: list[os.stat_result], picture_folder: Path | None, path:
 
 
 def _record(result: Cleaned, folder: Path | None, counts: Counter[str]) -> dict[str, Any]:
-    if result.design is not None:
-        return _design(result, result.design, folder, counts)
+    heading = {"id": result.layout.id, GROUP_KEY: result.group, "domain": result.layout.domain}
+    own = _boxes(result, folder, counts) if result.design is None else _design(result.design, folder, counts)
+    verdict = None if result.verdict is None else result.verdict.qualified
+    return _given({**heading, **own, VERDICT_KEY: verdict, FAULTS_KEY: result.faults})
+
+
+def _boxes(result: Cleaned, folder: Path | None, counts: Counter[str]) -> dict[str, Any]:
     layout, pictures = result.layout, result.pictures
     counts["without_their_picture"] += pictures.missing is not None
     image = _named([] if pictures.image is None else [pictures.image], folder, counts)
@@ -127,23 +132,19 @@ def _record(result: Cleaned, folder: Path | None, counts: Counter[str]) -> dict[
         _given({**vars(item), "image": _named([] if item.image is None else [item.image], folder, counts)})
         for item in layout.elements
     ]
-    verdict = None if result.verdict is None else result.verdict.qualified
-    heading = {"id": layout.id, GROUP_KEY: result.group, "domain": layout.domain}
-    judgement = {VERDICT_KEY: verdict, FAULTS_KEY: result.faults}
-    return _given({**heading, "canvas": _given(canvas), "elements": elements, **judgement})
+    return {"canvas": _given(canvas), "elements": elements}
 
 
-def _design(result: Cleaned, design: Layout, folder: Path | None, counts: Counter[str]) -> dict[str, Any]:
+def _design(design: Layout, folder: Path | None, counts: Counter[str]) -> dict[str, Any]:
     """Whole. Without a folder, a picture that has no path is written into the record."""
 
     def located(part: Any) -> Any:
-        if part.image is None or (folder is None and isinstance(part.image, bytes)):
-            return part
-        return part.model_copy(update={"image": Path(str(_named([part.image], folder, counts)))})
+        given = {key: one for key in ("image", "saliency") if (one := getattr(part, key, None))}
+        paths = {key: _named([one], folder, counts) for key, one in given.items() if folder or isinstance(one, Path)}
+        return part.model_copy(update=paths)
 
-    fields = {"id": result.layout.id, "canvas": located(design.canvas), "elements": (*map(located, design.elements),)}
-    record = design.model_copy(update=fields).model_dump(mode="json", exclude_defaults=True)
-    return _given({**record, "domain": design.domain, GROUP_KEY: result.group})
+    fields = {"canvas": located(design.canvas), "elements": tuple(map(located, design.elements))}
+    return design.model_copy(update=fields).model_dump(mode="json", exclude_defaults=True, exclude={"id", "domain"})
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:

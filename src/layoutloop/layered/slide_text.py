@@ -56,6 +56,18 @@ class Copy:
         self.zoom = _number(stored.get("fontScale", WHOLE)) / WHOLE
         self.reduction = _number(stored.get("lnSpcReduction", 0)) / WHOLE
         self.paragraphs = family[0].findall("{*}txBody/{*}p")
+        self.face: dict[str, Any] = {}
+
+    def take_one_face(self) -> None:
+        """That of its longest run. An exported text also names the faces that stand in for letters that its own lacks."""
+        run = max(
+            (run for one in self.paragraphs for run in one.iterfind("{*}r")),
+            key=lambda run: len(run.text),
+            default=None,
+        )
+        if run is not None:
+            style = self._style(run.text, run.findall("{*}rPr"), [], [])
+            self.face = {key: style[key] for key in ("font", "weight", "italic")}
 
     def layers(self, frame: Layer, insets: Edges) -> list[Layer]:
         """One in `frame`'s box. Paragraphs that differ in style are a layer each, one under another."""
@@ -240,7 +252,7 @@ class Copy:
             "colour": hex_colour(colour or (0, 0, 0)),
             "tracking": min(max(int(_attribute(holders, "spc", 0)) / size, -1), 10),
             "uppercase": _attribute(holders, "cap", "none") != "none",
-        }
+        } | self.face
 
     def _font(self, text: str, near: list[Any], far: list[Any]) -> str:
         """A run names a font for Latin, one for East Asian and one for complex scripts."""

@@ -157,6 +157,8 @@ class _Slide:
         shadow, texts = paint.shadow(drawn), list[Layer]()
         if has_copy:
             copy = Copy([one.element for one in family], self._list_styles(shape), self.theme, self.pixels)
+            if shape.name in self.tagged:
+                copy.take_one_face()
             texts = copy.layers(replace(frame, kind="text", role=_role(shape)), geometry.insets)
         if drawn and drawn.kind == "shape" and drawn.image is None and [one.box for one in texts] == [drawn.box]:
             return [*shadow, replace(texts[0], style=drawn.style | texts[0].style)]

@@ -23,6 +23,7 @@ from layoutloop.datasets.readers.raw import (
 )
 from layoutloop.errors import UserError, explain
 from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, file_records
+from layoutloop.layout.photographs import flattened
 from layoutloop.layout.pictures import UnreadablePicture
 from layoutloop.layout.records import FINISHED, POSTER, Brief, Layout
 from layoutloop.layout.samples import Verdict
@@ -46,6 +47,8 @@ def read_jsonl(reading: Reading) -> Iterator[Read]:
                 raw = _layout(record, reading, path, RawLayout(file, str(number), split, None, []))
             except Unusable as fault:
                 yield fault.of(file, place)
+            except UnreadablePicture as error:
+                yield Unusable(BAD_PICTURE, error).of(file, place)
             else:
                 raw.id = prefix + raw.id
                 yield raw
@@ -68,8 +71,6 @@ def _layout(record: Any, reading: Reading, path: Path, raw: RawLayout) -> RawLay
         raise Unusable("a record that is no layout", explain(error)) from error
     except (AttributeError, TypeError) as error:
         raise Unusable("a record that is no layout", "it needs a canvas and a list of elements") from error
-    except UnreadablePicture as error:
-        raise Unusable(BAD_PICTURE, error) from error
     canvas, wants_pictures = brief.canvas, reading.wants_pictures()
     raw.id, raw.size, raw.domain = brief.id or raw.id, (canvas.width, canvas.height), brief.domain
     raw.boxes = [
@@ -78,18 +79,20 @@ def _layout(record: Any, reading: Reading, path: Path, raw: RawLayout) -> RawLay
         )
         for item, box in zip(brief.elements, boxes, strict=True)
     ]
+    raw.name = brief.id
     if wants_pictures:
+        canvas = flattened(canvas)
         maps = () if canvas.saliency is None else (canvas.saliency,)
         raw.pictures = Pictures(canvas.image, canvas.image_method == FINISHED, maps, may_be_stretched=True)
-    raw.name = brief.id
-    # What `convert` printed of a slide gives what the slide itself would. A poster that was made or judged stays whole.
-    is_design = brief.elements and all(one.style and one.style.layer is not None for one in brief.elements)
-    if is_design and not (brief.made_by or raw.verdict) and min(min(box[3:5]) for box in raw.boxes) >= 0:
-        from layoutloop.datasets.readers.layers import as_boxes
+    is_dressed = brief.elements and all(one.style and one.style.layer is not None for one in brief.elements)
+    if not is_dressed or min(min(box[3:5]) for box in raw.boxes) < 0:
+        return raw
+    from layoutloop.datasets.readers.layers import as_boxes, with_crops  # drawing is slow to load
 
-        placed = [one.model_copy(update={"box": box[1:5]}) for one, box in zip(brief.elements, raw.boxes, strict=True)]
-        return as_boxes(Layout(**dict(brief) | {"elements": placed}), reading, raw)
-    return raw
+    placed = [one.model_copy(update={"box": box[1:5]}) for one, box in zip(brief.elements, raw.boxes, strict=True)]
+    design = Layout(**dict(brief) | {"elements": placed})
+    # What `convert` printed of a slide gives what the slide would. A result, or a judged poster, keeps its boxes.
+    return (with_crops if brief.made_by or raw.verdict else as_boxes)(design, reading, raw)
 
 
 def _verdict(given: Any, layout: dict[str, Any]) -> Verdict:

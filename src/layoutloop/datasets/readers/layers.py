@@ -56,11 +56,7 @@ def as_boxes(design: Layout, reading: Reading, raw: RawLayout, *, is_whole: bool
     """With `is_whole`, every element stays one: none joins the background, and copy is not parted from its shape."""
     size = raw.size = (design.canvas.width, design.canvas.height)
     raw.domain, raw.boxes, raw.pictures = design.domain, [], Pictures()
-    labels = [reading.source.classes.get(one.label, one.label) for one in design.elements]
-    renamed = [
-        one.model_copy(update={"label": label}) for one, label in zip(design.elements, labels, strict=True) if label
-    ]
-    raw.design = design.model_copy(update={"elements": tuple(renamed)})
+    raw.design = _renamed(design, reading)
     backdrop = [] if is_whole else [one for one in design.elements if _is_backdrop(one, size)]
     elements = [one for one in design.elements if one not in backdrop and one.label != EFFECT]
     # A slide's footer and number alone are no layout, and neither is what its master shows.
@@ -92,6 +88,22 @@ def as_boxes(design: Layout, reading: Reading, raw: RawLayout, *, is_whole: bool
     if wants_pictures:
         raw.pictures = Pictures(_background(design, backdrop), may_be_stretched=True)
     return raw
+
+
+def with_crops(design: Layout, reading: Reading, raw: RawLayout) -> RawLayout:
+    """`raw` has a box for each element already. A photograph's becomes a picture of what its frame shows."""
+    raw.design, scale = _renamed(design, reading), scale_of((design.canvas.width, design.canvas.height))
+    for place, (element, box) in enumerate(zip(design.elements, raw.boxes, strict=True)):
+        if element.role == "photo":
+            raw.boxes[place] = box._replace(role="picture", image=box.image and _shown(element, hull(box[1:5]), scale))
+    return raw
+
+
+def _renamed(design: Layout, reading: Reading) -> Layout:
+    """By the source's `classes`, which may also drop a class."""
+    labelled = ((one, reading.source.classes.get(one.label, one.label)) for one in design.elements)
+    elements = tuple(one.model_copy(update={"label": label}) for one, label in labelled if label)
+    return design.model_copy(update={"elements": elements})
 
 
 def _level(element: Element) -> int:
