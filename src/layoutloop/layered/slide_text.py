@@ -59,7 +59,7 @@ class Copy:
         self.face: dict[str, Any] = {}
 
     def take_one_face(self) -> None:
-        """That of its longest run. An exported text also names the faces that stand in for letters that its own lacks."""
+        """That of its longest run. An exported text also names the faces that stand in for its own."""
         run = max(
             (run for one in self.paragraphs for run in one.iterfind("{*}r")),
             key=lambda run: len(run.text),
