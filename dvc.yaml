@@ -664,10 +664,6 @@ plots:
       x: step
       y: loss
       title: align_diffusion
-  - reports/curves/distil_diffusion/plots/metrics/loss.tsv:
-      x: step
-      y: loss
-      title: distil_diffusion
 artifacts:
   generator:
     path: data/models/generator

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from layoutloop.errors import UserError
-from layoutloop.labeling.entries import SOURCE_PREFIX, Log
 from layoutloop.labeling.importing import import_labels
 from layoutloop.labeling.journal import IMPORTED, Journal
 from layoutloop.labeling.label_files import read_label_file
@@ -19,12 +18,12 @@ from layoutloop.params.labels import GateParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
 from layoutloop.store.manifest import read_manifest, write_manifest
-from layoutloop.store.tables import LABELS
+from layoutloop.store.tables import LABELS, SAMPLES
 from layoutloop.tasks import labels as gate
-from layoutloop.tasks.starting import learned_from, start_for
+from layoutloop.tasks.starting import learned_at_start, learned_from, start_for
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 from tests.builders import section
-from tests.pipeline.workspaces import digests, report, set_params
+from tests.pipeline.workspaces import digests, report, run, set_params
 
 pytestmark = pytest.mark.slow
 
@@ -67,14 +66,23 @@ def test_the_rules_stand_in_until_imports_are_enough(capfd, caplog):
     assert len(accepted()) == 20 and report(Path(), "labels")["label_source"] == "human"
 
 
-def test_a_sources_verdicts_count_until_they_are_withdrawn():
+def test_a_sources_verdicts_count_until_they_are_withdrawn(workspace):
     before, by_rule = digests(paths.ACCEPTED_LABELS), LABELS.read(paths.RULE_LABELS)
-    JOURNAL.record(replace(one, batch=IMPORTED, source="theirs", label_source="human") for one in by_rule)
+    count = JOURNAL.record(replace(one, batch=IMPORTED, source="theirs", label_source="human") for one in by_rule)
     assert accepted(label_source="human") and not accepted(label_source="rules")
-    Ledger(JOURNAL).add(Log(withdrawals=[f"{SOURCE_PREFIX}theirs"]))
+    assert f"withdrawn: theirs: {count} verdicts" in run(workspace, "layoutloop", "labels", "withdraw", "theirs").stdout
     gate.run()
     assert digests(paths.ACCEPTED_LABELS) == before
     assert describe_imports(Ledger(JOURNAL))[0].endswith("came with that source, withdrawn")
+
+
+def test_a_model_without_its_list_is_known_by_its_workspaces_tables(workspace):
+    for listing in workspace.glob(f"data/models/*/{paths.TRAINED_ON}"):
+        listing.unlink()
+    run(workspace, "dvc", "commit", "--force", "generator")
+    set_params(workspace, start_from={"models": str(workspace / "data/models")})
+    keys = {split: {one.keys[0] for one in SAMPLES.read(paths.SAMPLES, split=split)} for split in ("train", "test")}
+    assert keys["train"] <= learned_at_start() and not keys["test"] & learned_at_start()
 
 
 def test_a_warm_start_is_never_tested_on_what_it_trained_on(tmp_path):

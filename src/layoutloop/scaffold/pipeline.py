@@ -44,6 +44,7 @@ def declared_graph() -> dict[str, Any]:
         "plots": [
             {f"{stage.curve}/plots/metrics/loss.tsv": {"x": "step", "y": "loss", "title": stage.name}}
             for stage in trainings
+            if stage.model != paths.DIFFUSION_DISTILLED  # mostly off, and DVC warns of a plot without its file
         ],
         "artifacts": {
             stage.model.name.replace("_", "-"): {"path": str(stage.model), "type": "model"} for stage in trainings
