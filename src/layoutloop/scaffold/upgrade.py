@@ -23,7 +23,7 @@ from layoutloop.scaffold.pipeline import HEADING
 from layoutloop.scaffold.presets import editor, overlay
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_text
-from layoutloop.store.graph import Entry, ask_dvc, dvc_cache, is_ours, stages_in
+from layoutloop.store.graph import Entry, ask_dvc, dvc_cache, is_ours, our_stages, stages_in
 from layoutloop.store.manifest import stage_versions, write_gate, write_manifest
 from layoutloop.tasks import conventions, select_posters
 from layoutloop.tasks.outputs import remember
@@ -166,6 +166,7 @@ def adopt_run_cache(workspace: Path) -> None:
     if (workspace / paths.LOCK).exists() and not (workspace / paths.RESULTS).exists():
         runs = sorted(dvc_cache(workspace).glob("runs/*/*/[!.]*"), key=lambda path: path.stat().st_mtime)
         remember(workspace, map(YAML(typ="safe").load, runs))
+    remember(workspace, our_stages(workspace / paths.LOCK).values())  # under the inputs and keys that they have now
 
 
 def migrate_first_release(workspace: Path) -> None:
