@@ -350,7 +350,6 @@ stages:
       - data/rule_audits.json
       - data/labels
     params:
-      - people.separate_roles
       - layoutloop.json:
           - stages.audit
     outs:

@@ -47,7 +47,6 @@ STAGE = Stage(
     },
     run=run,
     inputs=[paths.RULE_AUDITS, paths.LABEL_SNAPSHOT],
-    params=["people.separate_roles"],
     outputs=[paths.REPORTS / "annotation.html"],
     metrics=[paths.REPORTS / "audit.json", paths.REPORTS / "annotation.json"],
 )

@@ -23,9 +23,10 @@ def test_accepted_admitted_and_pair_batches_reach_every_report_and_people_go_on_
 ):
     run(tmp_path, "layoutloop", "init", folder := tmp_path / "workspace", "--preset", "smoke")
     lines = (folder / "params.yaml").read_text().splitlines(keepends=True)
-    (folder / "params.yaml").write_text("".join(line for line in lines if "{kind: p" not in line))
+    (folder / "params.yaml").write_text("".join(line for line in lines if not re.search("{kind: (?!documents)", line)))
     people = {**ROSTER, "items": {"train": 40, "test": 20}, "pairs": {"train": 8, "test": 0}}
     set_params(folder, people=people, gate={"label_sources": ["human"]}, workflow={"audit_minimum": 20})
+    set_params(folder, evaluate={"briefs": 2, "calibration_briefs": 2}, align={"briefs_per_round": 4})
     rubric = RubricParams.load(folder / "params.yaml")
 
     assert "waiting: there are no human labels yet" in run(folder, "dvc", "repro", "labels", expect=255).stderr
@@ -71,7 +72,7 @@ def test_accepted_admitted_and_pair_batches_reach_every_report_and_people_go_on_
     while (synced := sync_labels(folder)).waiting:
         answer(folder, rubric=rubric)
     further = list(Ledger(journal_of(folder)).openings.values())[-1]
-    assert set(further.drawn_by) - {("diffusion",)} == {("aligned",)}
+    assert set(further.drawn_by) == {("aligned",)}
     assert (len(further.items), further.chosen_by_evaluator) == (10, 5)
     assert any("Human Pass Rate of held-out" in line for line in synced.status)
     assert synced.labels == len(labels) + len(pairs) + 10
