@@ -36,6 +36,7 @@ from tests.pipeline.workspaces import IDENTITY, environment, run, set_params, sm
 from tests.releases.fixtures import JOURNAL
 
 ACCOUNTS = {"annotate": 1, "inspect": 2, "audit": 3}
+TOKEN = "a-token-for-the-picks"
 LEFT_OUT = (".dvc/tmp", ".git/hooks", ".git/logs", ".layoutloop/prefect")
 
 answered, task_ids = set(), count(1)
@@ -52,6 +53,7 @@ def start(workspace):
         synthetic={kind: {"kind": kind, "count": size, "seed": 1} for kind, size in counts.items()},
         sample={"train_briefs": 40},
         people=people | {"items": {"train": 24, "test": 8}, "pairs": {"train": 16, "test": 0}},
+        distil_diffusion={"timesteps": [500, 50]},
         serve={"picks": True},
     )
     run(workspace, "dvc", "add", *(source["path"] for source in sources.values()))
@@ -109,12 +111,15 @@ def import_and_pick(workspace):
     bring(workspace, "verdicts.csv", ["id,qualified,faults", *verdicts])
     bring(workspace, "pairs.csv", ["better,worse", *(f"{some[0]['id']},{some[-1]['id']}" for some in sets[10:17])])
     command = ["layoutloop", "serve", "--port", "0"]
-    with subprocess.Popen(command, cwd=workspace, env=environment(), stdout=subprocess.PIPE, text=True) as server:
+    variables, headers = environment(LAYOUTLOOP_TOKEN=TOKEN), {"Authorization": f"Bearer {TOKEN}"}
+    with subprocess.Popen(command, cwd=workspace, env=variables, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
             for best, *others in sets[17:]:
                 pick = {"picked": best, "others": others, "labelled_by": "rules"}
-                httpx.post(f"{url}/v1/picks", json=pick, timeout=300, trust_env=False).raise_for_status()
+                httpx.post(
+                    f"{url}/v1/picks", json=pick, headers=headers, timeout=300, trust_env=False
+                ).raise_for_status()
         finally:
             server.terminate()
 
