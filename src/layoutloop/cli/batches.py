@@ -18,10 +18,11 @@ from layoutloop.cli.feeds import Feed
 from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, job_key, remarks_on, setup_key
 from layoutloop.cli.workers import worker_count, workers
 from layoutloop.designer.brand import NO_BRAND, Brand
+from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.inspection import UNFINISHED, with_ids
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.export.bundles import bundle, relative_name
-from layoutloop.export.drawing import pixel_size
+from layoutloop.export.drawing import missing_fonts, pixel_size
 from layoutloop.export.folder import FEED, DrawingFolder, Origin, OutputFolder
 from layoutloop.export.png import render
 from layoutloop.layout.files import Fetch, Kind, file_records, pictures_named, read_layouts, record_as
@@ -327,6 +328,24 @@ def refine_all(records: Records, output: Output, setup: Setup) -> None:
     with OutputFolder(
         output.folder, records.files() | setup.files(), "refine", records.source(output.folder)
     ) as folder:
+        failures = records.each(Layout, work, folder.withdraw)
+    records.conclude(failures)
+
+
+def render_all(records: Records, output: Output, setup: Setup) -> None:
+    require_outside_outputs(output.folder, "--out")
+    finisher = Finisher.load(setup.workspace, setup.fonts, setup.brand)
+
+    def work(layout: Layout) -> None:
+        dressed = finisher.dress(layout)
+        poster = finisher.finish(dressed) if output.formats else None
+        folder.add(bundle(output.folder, [(dressed, poster)], output.formats, output.most_bytes))
+        # The reader of a slide has named them already.
+        if (missing := missing_fonts(dressed, finisher.fonts)) and not any(map(is_layered, records.inputs)):
+            _say([f"warning: {layout.id}: fonts that are not installed: {', '.join(missing)}"])
+
+    inputs = records.files() | setup.files()
+    with OutputFolder(output.folder, inputs, "render", records.source(output.folder)) as folder:
         failures = records.each(Layout, work, folder.withdraw)
     records.conclude(failures)
 

@@ -1,4 +1,4 @@
-"""The options of `layoutloop generate`, `refine` and `score`."""
+"""The options of `layoutloop generate`, `refine`, `render` and `score`."""
 
 import re
 import sys
@@ -123,6 +123,22 @@ def refine(
     from layoutloop.cli.batches import Setup, records_in, refine_all
 
     refine_all(records_in(layouts), _output(out, export, max_kb), Setup(workspace, fonts or (), brand))
+
+
+@app.command()
+def render(
+    layouts: Layouts,
+    out: Out,
+    export: Export = "png",
+    max_kb: MaxKb = None,
+    fonts: Fonts = None,
+    brand: Kit = None,
+    workspace: Workspace = Path(),
+) -> None:
+    """Draw designs as they are. Only styles that are missing are filled in."""
+    from layoutloop.cli.batches import Setup, records_in, render_all
+
+    render_all(records_in(layouts), _output(out, export, max_kb), Setup(workspace, fonts or (), brand))
 
 
 @app.command()

@@ -1,8 +1,10 @@
 import json
+import math
 from pathlib import Path
 
 from layoutloop.errors import UserError
 from layoutloop.layered.files import read_layouts
+from layoutloop.layout.photographs import flattened
 from layoutloop.layout.records import Layout
 from layoutloop.metrics.protocols import PROTOCOLS, figures, measure_set
 
@@ -18,7 +20,7 @@ def _read(path: Path) -> list[Layout]:
                 f"{path}: the layout {layout.id!r} has {len(layout.elements):,} elements, and metrics takes at most "
                 f"{MOST_ELEMENTS:,}; remove the layout, or some of its elements"
             )
-    return layouts
+    return [layout.model_copy(update={"canvas": flattened(layout.canvas, math.inf)}) for layout in layouts]
 
 
 def metric_lines(path: Path, protocol: str, per_layout: bool, reference: Path | None) -> list[str]:

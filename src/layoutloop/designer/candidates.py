@@ -99,6 +99,11 @@ class Candidate:
     type_sizes: dict[int, float] = field(default_factory=dict)
 
     @property
+    def is_edit(self) -> bool:
+        """Of an earlier layout, and so neither the grid's nor a model's."""
+        return not self.flaws
+
+    @property
     def flaws_as_a_sample(self) -> Flaws:
         """Those that any sample of its variant on its background has."""
         return _sample_flaws(self.background, self.flaws["left_out"])

@@ -28,13 +28,14 @@ from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.backgrounds import open_background
 from layoutloop.export.drawing import pixel_size
-from layoutloop.export.dressing import is_dressed
+from layoutloop.export.dressing import is_all_dressed, is_dressed
 from layoutloop.export.palette import palette_for
 from layoutloop.export.roles import copy_roles
 from layoutloop.layout.files import Kind
 from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Element, Layout, Look
+from layoutloop.layout.relations import violations
 from layoutloop.layout.samples import Fault
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.design import MOST_CANDIDATES
@@ -157,7 +158,7 @@ class Designer(Finisher):
         known = in_known_classes(conventions.with_roles(brief), self._model(name).objection)
         known = known.model_copy(update={"elements": tuple(with_faces(one, self.surveyor) for one in known.elements)})
 
-        def result(places: Sequence[int], layout: Layout, made_by: str) -> Layout:
+        def result(places: Sequence[int], layout: Layout, made_by: str | None) -> Layout:
             layout = _as_answer_to(brief, places, layout).model_copy(update={"made_by": made_by})
             return self._result(photo.put_back(layout, places) if photo else layout)
 
@@ -174,9 +175,9 @@ class Designer(Finisher):
         ranker = Ranker(self._evaluator, self._team_weight, leads)
         search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)
         chosen = search.best(keep) if like is None else search.most_like(like, keep)
-        return [
-            result(one.candidate.variant.places, one.layout, name if one.candidate.sample else GRID) for one in chosen
-        ]
+        edited_by = like and like.made_by
+        makers = (edited_by if one.candidate.is_edit else name if one.candidate.sample else GRID for one in chosen)
+        return [result(one.candidate.variant.places, one.layout, by) for one, by in zip(chosen, makers, strict=True)]
 
     def _result(self, layout: Layout) -> Layout:
         """Dressed, and with its photograph's frame and crop."""
@@ -206,8 +207,17 @@ class Designer(Finisher):
         return brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"look": look})})
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
-        """Denoises, tidies and repairs. Sizes, styles, relations and photos hold; any other box may move."""
-        layout = _record(Layout, layout)
+        """Denoises, tidies and repairs. Sizes, styles, relations and photos hold; any other box may move.
+
+        A finished design may overlap and bleed on purpose, so it stays as it is rather than gain faults.
+        """
+        refined = self._refined(layout := _record(Layout, layout))
+        holds = not any(violations(layout)) and all(one.size in (None, one.box and one.box[2:]) for one in layout.elements)
+        if holds and is_all_dressed(layout) and len(self.faults(refined)) > len(self.faults(layout)):
+            return layout
+        return refined
+
+    def _refined(self, layout: Layout) -> Layout:
         if len(layout.elements) > _MOST_ELEMENTS:
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         pixel_size(layout.canvas)

@@ -22,6 +22,7 @@ _LARGEST_HEADLINE, _SMALLER_HEADLINES = 1.15, (0.72, 0.5)
 _LEAST_BAND = 0.15
 # Of the safe area. Copy goes on a photograph that leaves less beside it.
 _LEAST_BESIDE = 0.1
+_TILED = 0.8
 _WIDE_ROOM, _LOOSE_ROOM = 1.7, 0.25
 
 
@@ -104,14 +105,15 @@ class Grid:
 
     @cached_property
     def _obstacles(self) -> list[Box]:
+        """The locked boxes. Photos that lie side by side count as one."""
         brief = self.scale.brief
+        locked = [(one.box, role) for one, role in zip(brief.elements, brief.roles, strict=True) if one.box]
+        photos = from_boxes([box for box, role in locked if role == "photo"])
+        if len(photos) > 1 and areas(photos).sum() >= _TILED * areas(hull(photos)[None])[0]:
+            photos = hull(photos)[None]
         safe = safe_area(brief.canvas, self.margin)
-        return [
-            one.box
-            for one, role in zip(brief.elements, brief.roles, strict=True)
-            if one.box and one.box != self.band
-            if role != "photo" or self.has_room_in(clear_of(safe, from_boxes(one.box)))
-        ]
+        beside = (to_box(one) for one in photos if self.has_room_in(clear_of(safe, one[None])))
+        return [*beside, *(box for box, role in locked if role != "photo" and box != self.band)]
 
     def has_room_in(self, beside_photograph: Edges) -> bool:
         room, safe = areas(np.array([beside_photograph, safe_area(self.scale.brief.canvas, self.margin)]))

@@ -205,7 +205,7 @@ def _button_faults(layout: Layout, shown: Edges, names: list[str], texts: list[i
 
 
 def _gap_faults(work: Dressing, shown: Edges, names: list[str]) -> Iterator[Fault]:
-    """Lines of type bring their own leading, and copy may lie on a product on purpose."""
+    """Lines of type bring their own leading, copy may lie on a product on purpose, and photos may adjoin."""
     layout, em = work.layout, min((text.size for text in work.texts.values()), default=0)
     edges, logos, products = shown.copy(), logo_places(layout), product_places(layout)
     for plate, label in buttons(layout).items():
@@ -217,7 +217,7 @@ def _gap_faults(work: Dressing, shown: Edges, names: list[str]) -> Iterator[Faul
             is_cramped = not is_type and other not in products
         else:
             is_cramped = across < _LEAST_GAP_ACROSS * em and down < (-_SLACK if is_type else _LEAST_GAP_DOWN * em)
-        if is_cramped:
+        if is_cramped and not layout.roles[one] == layout.roles[other] == "photo":
             yield Fault("cramped", (one, other), f"{names[one]} and {names[other]} have no room between them")
 
 

@@ -76,7 +76,6 @@ class Dressing:
     def __post_init__(self) -> None:
         self.elements, self.names = list(self.layout.elements), layer_names(self.layout)
         self._open = {place for place, one in enumerate(self.elements) if not is_dressed(one)}
-        self._grounds = len(self.layers)
 
     @property
     def result(self) -> Layout:
@@ -208,13 +207,14 @@ class Dressing:
         )
         shapes = from_boxes([layer.box for layer in self.layers if layer.name in self.names])
         is_on_shape, own = intersections(blocks, shapes).any(), self.elements[first]
-        assert own.box is not None and own.style is not None
-        layer = min(top if is_on_shape else 0, own.style.layer or 0)
+        assert own.box is not None
+        layer = min(top if is_on_shape else 0, _layer(own))
         plate = Plate(
             fill=_code(self.palette.ground), reach=_reach(box, own.box), radius=self._radius(box), layer=layer
         )
         panel = plate_of(self.fill_in(first, plate=plate), self.names[first])
-        self.layers.insert(len(self.layers) if is_on_shape else self._grounds, panel)
+        above = {name for name, one in zip(self.names, self.elements, strict=True) if _layer(one) >= layer}
+        self.layers.insert(next((at for at, one in enumerate(self.layers) if one.name in above), len(self.layers)), panel)
         self.plates += 1
 
     def _radius(self, box: Box) -> float:
@@ -223,6 +223,10 @@ class Dressing:
         if min(*box[:2], *(size - from_boxes(box)[0, 2:])) <= 0:
             return 0.0
         return round(min(_CORNER * min(box[2:]), max(0.015 * min(size), 4)), 4)
+
+
+def _layer(element: Element) -> int:
+    return (element.style or NO_STYLE).layer or 0
 
 
 def _code(colour: Colour) -> str:
@@ -262,7 +266,7 @@ def dressed(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_i
     marks = [
         place for place in np.argsort(-areas(edges), kind="stable") if elements[place].image and roles[place] != "photo"
     ]
-    for place in sorted(range(len(elements)), key=lambda place: (work.elements[place].style or NO_STYLE).layer or 0):
+    for place in sorted(range(len(elements)), key=lambda place: _layer(work.elements[place])):
         is_label = place in under and is_button_of(elements[under[place]], elements[place])
         if elements[place].image is not None:
             work.fit_picture(place)

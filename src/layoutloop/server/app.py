@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from urllib.parse import quote
 
 from fastapi import APIRouter, FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
@@ -22,6 +23,7 @@ from layoutloop.server.service import FORMATS, Service
 Asked = TypeVar("Asked")
 Answer = TypeVar("Answer")
 
+_LONGEST_HEADER = 2000
 _PAGE = Path(__file__).with_name("page")
 _PAGE_FILES = {
     "/": ("index.html", "text/html"),
@@ -113,10 +115,12 @@ def _routes(service: Service) -> APIRouter:
 
     @routes.post("/render", response_class=Response, responses={200: {"content": files}, **refusals})
     async def render(asked: schemas.RenderRequest, request: Request) -> Response:
-        """Finishes a layout as a poster. The answer is the file."""
-        content = await worker.run(request, service.render, asked)
-        name = {"Content-Disposition": f'attachment; filename="poster.{asked.format}"'}
-        return Response(content, headers=name, media_type=FORMATS[asked.format][1])
+        """Finishes a layout as a poster. The answer is the file. Its header `Missing-Fonts` names any that it lacks."""
+        content, missing = await worker.run(request, service.render, asked)
+        headers = {"Content-Disposition": f'attachment; filename="poster.{asked.format}"'}
+        if missing:
+            headers["Missing-Fonts"] = ", ".join(quote(name, safe=" ") for name in missing)[:_LONGEST_HEADER]
+        return Response(content, headers=headers, media_type=FORMATS[asked.format][1])
 
     @routes.post("/picks", responses=refusals | _described({409: "This server keeps no picks."}))
     async def pick(asked: schemas.PickRequest, request: Request) -> schemas.PickOut:

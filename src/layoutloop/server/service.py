@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from layoutloop.designer.inspection import with_ids
 from layoutloop.errors import UserError
-from layoutloop.export.drawing import pixel_size
+from layoutloop.export.drawing import missing_fonts, pixel_size
 from layoutloop.labeling.entries import Import
 from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.files import Kind
@@ -97,17 +97,18 @@ class Service:
         listed = {"faults": with_ids(score.faults, layout), "factors": with_ids(score.factors, layout)}
         return schemas.ScoreOut.model_validate({"id": layout.id, **vars(score), **listed})
 
-    def render(self, asked: schemas.RenderRequest) -> bytes:
+    def render(self, asked: schemas.RenderRequest) -> tuple[bytes, list[str]]:
+        """The file, and the fonts that its styles name and this server lacks."""
         writer, _ = FORMATS[asked.format]
         if asked.max_kb is not None and not writer.startswith("png:"):
             raise Refusal.of_field("max_kb", "it caps only png, jpeg and webp; leave it out")
         write = resolve_name(f"layoutloop.export.{writer}")
         with self._reading(Layout, asked.layout, "layout") as layout:
-            poster = self.designer.finish(layout)
+            poster, missing = self.designer.finish(layout), missing_fonts(layout, self.designer.fonts)
             if asked.max_kb is None:
-                return bytes(write(poster))
+                return bytes(write(poster)), missing
         with blaming("max_kb"):
-            return bytes(write(poster, 1000 * asked.max_kb))
+            return bytes(write(poster, 1000 * asked.max_kb)), missing
 
     def pick(self, asked: schemas.PickRequest) -> schemas.PickOut:
         assert self.picks is not None
