@@ -1,6 +1,8 @@
 import pytest
 from PIL import Image, ImageDraw
 
+from layoutloop import Designer
+
 KIT = """
 fonts: {headline: DejaVu Serif}
 colours: {ground: "#0B1F4B", ink: white, accent: FFC933}
@@ -19,3 +21,10 @@ def kit(tmp_path):
         logo.save(tmp_path / f"{name}.png")
     (tmp_path / "kit.yaml").write_text(KIT)
     return tmp_path / "kit.yaml"
+
+
+@pytest.fixture(scope="package")
+def designer(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("outside"))
+        return Designer.load()

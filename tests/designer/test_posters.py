@@ -59,13 +59,6 @@ def boxes(layout):
     return {one.id or one.label: np.array(one.box) for one in layout.elements}
 
 
-@pytest.fixture(scope="module")
-def designer(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(tmp_path_factory.mktemp("outside"))
-        return Designer.load()
-
-
 def test_a_campaign_keeps_its_kit_its_order_and_the_face_at_every_size(kit):
     kit.write_text(kit.read_text() + 'border: "2px #999999"')
     designer, photo = Designer.load(brand=kit), portrait()

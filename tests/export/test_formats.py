@@ -17,7 +17,7 @@ from layoutloop.export.poster import Panel, Photo, Poster
 from layoutloop.export.slides import pptx
 from layoutloop.export.svg import svg
 from layoutloop.layout.files import read_layouts
-from tests.export.posters import FONTS, noise, sale
+from tests.export.posters import FONTS, noise, sale, styled
 
 MARKUP = "</text><script>alert('&amp;')</script> ]]>"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -153,11 +153,12 @@ def in_libreoffice(poster, folder):
     "layout",
     [
         sale(),
+        styled(),
         sale("春季新品上市 New", "全场低至五折\uff0c限时三天\uff0c送完为止", noise(2, (4, 3))),
         sale("خصم 50% على iPhone 15 (Pro) اليوم فقط!", "מבצע ענק: 30% הנחה על Galaxy (S24) היום!"),
         sale("น้ำผึ้งที่ดีที่สุดลดราคาครั้งใหญ่วันนี้", "हिन्दी में किताबों की बिक्री 👍🏽"),
     ],
-    ids=["latin", "chinese", "right-to-left", "shaped"],
+    ids=["latin", "styled", "chinese", "right-to-left", "shaped"],
 )
 def test_the_formats_look_alike(layout, shown, tmp_path):
     def softened(picture):

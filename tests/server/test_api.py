@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from io import BytesIO
 from operator import getitem
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
@@ -18,6 +19,7 @@ from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Canvas, Element
 from layoutloop.server import limits, schemas
 from layoutloop.server.service import Service
+from tests.export.posters import BUILT_IN
 from tests.server.servers import BRIEF, LAYOUT, TEXT, pictured_brief, scene, serving, uri_of
 
 
@@ -37,6 +39,18 @@ def changed(body, field, value):
     body, (*way, last) = json.loads(json.dumps(body)), (int(key) if key.isdigit() else key for key in field.split("."))
     reduce(getitem, way, body)[last] = value
     return body
+
+
+def test_a_style_names_no_file_and_a_font_that_the_server_lacks_is_named(client, tmp_path):
+    def styled(**style):
+        return {"layout": BRIEF | {"elements": [TEXT | {"box": [20, 20, 200, 40], "style": style}]}}
+
+    for style in ({"font": str(tmp_path / "own.ttf")}, {"fallback": ["own.OTF "]}):
+        assert "reads no file" in refusal(client, "render", styled(**style))["detail"]
+    assert "smaller `size`" in refusal(client, "render", styled(size=9000))["detail"]
+    (tmp_path / "own").write_bytes(BUILT_IN.runs("a", False)[0][0].path.read_bytes())
+    for name in ("Gone", str(tmp_path / "own")):
+        assert unquote(answer(client, "render", **styled(font=name)).headers["Missing-Fonts"]) == name
 
 
 def test_a_cropped_poster_is_the_designers_own_and_can_be_sent_back_as_it_came(client, service):

@@ -12,7 +12,9 @@ from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.importing import withdraw
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.status import describe_imports
-from tests.server.servers import BRIEF, LAYOUT, PICK_TOKEN, TEXT, keeping_picks, serving
+from layoutloop.layout.pictures import picture_size
+from tests.export.posters import noise
+from tests.server.servers import BRIEF, LAYOUT, PICK_TOKEN, TEXT, keeping_picks, serving, uri_of
 
 
 def option(top, text="Spring sale", **canvas):
@@ -39,6 +41,20 @@ def tops(workspace):
     return sorted(
         tuple(one.layout.elements[0].box[1] for one in (pair.better, pair.worse)) for pair in pairs_in(workspace)
     )
+
+
+def test_options_that_differ_only_in_style_are_a_pair_and_keep_their_styles(picking, tmp_path):
+    photo = {"label": "photo", "role": "photo", "image": uri_of(noise(0, (2000, 1000))), "box": [0, 100, 100, 100]}
+    photo["style"] = {"crop": [1000, 0, 1000, 1000], "shape": "ellipse"}
+    red, blue = (
+        BRIEF | {"elements": [TEXT | {"box": [20, 20, 200, 40], "style": {"colour": colour}}, photo]}
+        for colour in ("#FF0000", "#0000FF")
+    )
+    assert pick(picking, red, blue).json()["pairs"] == 1
+    (pair,) = pairs_in(tmp_path)
+    text, kept = pair.better.layout.elements
+    side = picture_size(kept.image)[1]
+    assert (text.style.colour, kept.style.shape, kept.style.crop) == ("#FF0000", "ellipse", (side, 0, side, side))
 
 
 def test_no_pick_is_kept_until_the_lead_turns_it_on(client, tuned):

@@ -6,6 +6,7 @@ from layoutloop.layout.samples import Answer, Fault, Label
 from layoutloop.store import tables
 from layoutloop.store.tables import LABELS, SAMPLES
 from tests.builders import candidate_of, sample_of
+from tests.export.posters import styled
 
 
 def test_samples_come_back_whole_across_shards(tmp_path, layouts, monkeypatch):
@@ -15,6 +16,14 @@ def test_samples_come_back_whole_across_shards(tmp_path, layouts, monkeypatch):
     assert len(list((tmp_path / "table").iterdir())) == 3
     assert list(SAMPLES.read(tmp_path / "table")) == samples
     assert list(SAMPLES.read(tmp_path / "table", split="test")) == samples[1::2]
+
+
+def test_styles_come_back_whole_and_only_a_shard_that_has_some_gains_a_column(tmp_path, layouts):
+    samples = [sample_of("styled", styled()), sample_of("plain", layouts[0])]
+    for name, rows in (("both", samples), ("plain", samples[1:])):
+        SAMPLES.write(tmp_path / name, rows)
+        assert list(SAMPLES.read(tmp_path / name)) == rows
+    assert pq.read_schema(tmp_path / "plain/00000.parquet").names == list(SAMPLES.columns)
 
 
 def test_a_label_keeps_its_faults_and_every_answer(tmp_path, layouts):

@@ -25,7 +25,8 @@ from layoutloop.export.bundles import bundle, relative_name
 from layoutloop.export.drawing import missing_fonts, pixel_size
 from layoutloop.export.folder import FEED, DrawingFolder, Origin, OutputFolder
 from layoutloop.export.png import render
-from layoutloop.layout.files import Fetch, Kind, file_records, pictures_named, read_layouts, record_as
+from layoutloop.layered.files import file_records, is_layered, read_layouts
+from layoutloop.layout.files import Fetch, Kind, pictures_named, record_as
 from layoutloop.layout.records import Brief, Canvas, Layout
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS

@@ -20,7 +20,7 @@ from layoutloop.designer.canvases import as_seen, cropped, preview_for
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.inspection import missing_fonts
 from layoutloop.designer.mending import mended, resized, with_picture_shapes, with_zones
-from layoutloop.designer.photos import LonePhoto, painted_in, with_faces
+from layoutloop.designer.photos import LonePhoto, painted_in, with_faces, with_photo_on_canvas
 from layoutloop.designer.ranking import Ranker
 from layoutloop.designer.reviewing import Reviewer
 from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
@@ -34,7 +34,7 @@ from layoutloop.export.roles import copy_roles
 from layoutloop.layout.files import Kind
 from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Brief, Element, Layout, Look
+from layoutloop.layout.records import Brief, Canvas, Element, Layout, Look, Role
 from layoutloop.layout.relations import violations
 from layoutloop.layout.samples import Fault
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
@@ -93,12 +93,12 @@ def _as_answer_to(brief: Brief, places: Sequence[int], layout: Layout) -> Layout
     return layout.model_copy(update={"elements": (*own, *added)})
 
 
-def _unlocked(element: Element, layout: Layout) -> Element:
+def _unlocked(element: Element, role: Role, canvas: Canvas) -> Element:
     """A box keeps the size for which its type or its crop was made."""
     assert element.box is not None
     width, height = element.box[2:]
     is_fitted = is_dressed(element) or bool(element.style and (element.style.size or element.style.crop))
-    if element.role == "photo" or (is_fitted and (width > layout.canvas.width or height > layout.canvas.height)):
+    if role == "photo" or (is_fitted and (width > canvas.width or height > canvas.height)):
         return element
     size = element.size or ((width, height) if is_fitted and min(width, height) > 0 else None)
     return element.model_copy(update={"box": None, "size": size})
@@ -152,8 +152,8 @@ class Designer(Finisher):
         require_on_canvas(brief)
         conventions = self.rubric.conventions(brief.domain)
         brief = self.brand.styled(brief, conventions)
-        if photo := LonePhoto.of(conventions.with_roles(brief)):
-            brief, like = photo.on_canvas(brief), like and photo.on_canvas(like)
+        if photo := LonePhoto.of(brief, conventions):
+            brief, like = with_photo_on_canvas(brief, conventions), like and with_photo_on_canvas(like, conventions)
         brief = self._prepared(brief, like)
         known = in_known_classes(conventions.with_roles(brief), self._model(name).objection)
         known = known.model_copy(update={"elements": tuple(with_faces(one, self.surveyor) for one in known.elements)})
@@ -212,7 +212,9 @@ class Designer(Finisher):
         A finished design may overlap and bleed on purpose, so it stays as it is rather than gain faults.
         """
         refined = self._refined(layout := _record(Layout, layout))
-        holds = not any(violations(layout)) and all(one.size in (None, one.box and one.box[2:]) for one in layout.elements)
+        holds = not any(violations(layout)) and all(
+            one.size in (None, one.box and one.box[2:]) for one in layout.elements
+        )
         if holds and is_all_dressed(layout) and len(self.faults(refined)) > len(self.faults(layout)):
             return layout
         return refined
@@ -222,7 +224,8 @@ class Designer(Finisher):
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         pixel_size(layout.canvas)
         layout = self.brand.styled(layout, conventions := self.rubric.conventions(layout.domain))
-        unlocked = tuple(_unlocked(element, layout) for element in layout.elements)
+        roles = conventions.with_roles(layout).roles
+        unlocked = tuple(_unlocked(one, role, layout.canvas) for one, role in zip(layout.elements, roles, strict=True))
         canvas = cropped(self.surveyor.surveyed(self.brand.on(layout.canvas)))
         given = Brief(**{**dict(layout), "canvas": canvas, "elements": unlocked, "complete": False})
         require_possible(with_zones(given), conventions)

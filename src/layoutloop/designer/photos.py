@@ -10,6 +10,7 @@ from layoutloop.export.drawing import background, padded, pixel_size, shapes_of
 from layoutloop.export.dressing import is_dressed
 from layoutloop.export.png import render
 from layoutloop.export.poster import Poster
+from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.files import Kind
 from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import encode_picture
@@ -51,6 +52,17 @@ def painted_in(layout: Layout, places: Sequence[int]) -> Layout:
     return layout.model_copy(update={"canvas": canvas, "elements": others, "relations": ()})
 
 
+def with_photo_on_canvas(record: Kind, conventions: Conventions) -> Kind:
+    """A brief, or an earlier answer to it, with its first photo as the canvas's picture."""
+    if "photo" not in (roles := conventions.with_roles(record).roles):
+        return record
+    photo = record.elements[place := roles.index("photo")]
+    fields = {key: getattr(photo, key) for key in _PICTURE_KEYS}
+    fields |= {"frame": photo.box, "crop": (photo.style or NO_STYLE).crop}
+    elements = record.elements[:place] + record.elements[place + 1 :]
+    return record.model_copy(update={"canvas": record.canvas.model_copy(update=fields), "elements": elements})
+
+
 @dataclass(frozen=True)
 class LonePhoto:
     """A brief's only photograph, if it is a plain rectangle. The search gives it a frame, as it does `canvas.image`."""
@@ -59,8 +71,8 @@ class LonePhoto:
     element: Element
 
     @classmethod
-    def of(cls, brief: Brief) -> "LonePhoto | None":
-        places = [place for place, role in enumerate(brief.roles) if role == "photo"]
+    def of(cls, brief: Brief, conventions: Conventions) -> "LonePhoto | None":
+        places = [place for place, role in enumerate(conventions.with_roles(brief).roles) if role == "photo"]
         if brief.canvas.image is not None or len(places) != 1 or len(brief.elements) == 1:
             return None
         photo = brief.elements[places[0]]
@@ -70,17 +82,6 @@ class LonePhoto:
         return (
             cls(places[0], photo) if photo.image and is_plain and not (is_related or is_sized or photo.text) else None
         )
-
-    @staticmethod
-    def on_canvas(record: Kind) -> Kind:
-        """The brief, or an earlier answer to it, with its photo as the canvas's picture."""
-        if "photo" not in record.roles:
-            return record
-        photo = record.elements[place := record.roles.index("photo")]
-        fields = {key: getattr(photo, key) for key in _PICTURE_KEYS}
-        fields |= {"frame": photo.box, "crop": (photo.style or NO_STYLE).crop}
-        elements = record.elements[:place] + record.elements[place + 1 :]
-        return record.model_copy(update={"canvas": record.canvas.model_copy(update=fields), "elements": elements})
 
     def put_back(self, layout: Layout, places: Sequence[int]) -> Layout:
         """`places` are those that the layout's elements have in the brief without the photo."""

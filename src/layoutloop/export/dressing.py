@@ -214,7 +214,9 @@ class Dressing:
         )
         panel = plate_of(self.fill_in(first, plate=plate), self.names[first])
         above = {name for name, one in zip(self.names, self.elements, strict=True) if _layer(one) >= layer}
-        self.layers.insert(next((at for at, one in enumerate(self.layers) if one.name in above), len(self.layers)), panel)
+        self.layers.insert(
+            next((at for at, one in enumerate(self.layers) if one.name in above), len(self.layers)), panel
+        )
         self.plates += 1
 
     def _radius(self, box: Box) -> float:

@@ -69,7 +69,11 @@ class OutputFolder:
     """
 
     def __init__(
-        self, folder: Path, inputs: Collection[Path], command: Literal["generate", "refine", "render"], source: str | None = None
+        self,
+        folder: Path,
+        inputs: Collection[Path],
+        command: Literal["generate", "refine", "render"],
+        source: str | None = None,
     ) -> None:
         self.folder, self._source, self._files = folder, source, OwnFiles(folder, inputs, command)
         self._files.require_writable(LISTING)
