@@ -71,8 +71,8 @@ def test_a_result_holds_the_kits_styles_font_and_border_and_renders_without_the_
     assert layout.canvas.image.read_bytes() == portrait()["image"] and layout.canvas.frame and layout.canvas.crop
     assert not run("render", listing, "--out", tmp_path / "again").stderr
     assert (tmp_path / "again/ad.png").read_bytes() == (tmp_path / "made/ad.png").read_bytes()
-    (tmp_path / "brand.ttf").unlink()
-    assert "brand.ttf" in run("render", listing, "--out", tmp_path / "again").stderr
+    listing.write_text(listing.read_text().replace("brand.ttf", "gone.ttf"))
+    assert "gone.ttf" in run("render", listing, "--out", tmp_path / "again").stderr
 
 
 def test_render_fills_in_what_is_missing_and_never_writes_over_its_input(tmp_path):
