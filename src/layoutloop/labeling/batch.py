@@ -103,7 +103,7 @@ class Batch:
     @property
     def step(self) -> Step | None:
         """The open one."""
-        return self.waiting and Step(self.name, self.waiting.revision, self.waiting.stage)
+        return Step(self.name, self.waiting.revision, self.waiting.stage) if self.waiting else None
 
     @_kept
     def outcome(self) -> Literal["open", "accepted", "admitted", "given up"]:
