@@ -19,6 +19,8 @@ from layoutloop.layout.records import TEXT, Box, Canvas, Element, Layout, Role, 
 
 MOST_LAYERS, LONGEST_SIDE = 1000, 2048
 PICTURE, EFFECT = "picture", "effect"
+# After its owner's name.
+SHADOW = " shadow"
 FULL_BLEED = 0.9
 
 Size = tuple[float, float]
@@ -132,7 +134,7 @@ def grouped(name: str, children: list[Layer], size: Size, notes: Notes) -> list[
     if (one := _as_one(name, parts, size, notes)) is parts:
         return children
     shadows = [child for child in children if child.label == EFFECT]
-    return [*([replace(merged(f"{name} shadow", shadows, size), label=EFFECT)] if shadows else []), *one]
+    return [*([replace(merged(name + SHADOW, shadows, size), label=EFFECT)] if shadows else []), *one]
 
 
 def _as_one(name: str, children: list[Layer], size: Size, notes: Notes) -> list[Layer]:

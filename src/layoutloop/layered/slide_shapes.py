@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 from pptx.oxml.ns import qn
 
-from layoutloop.layered.layers import EFFECT, Layer, as_box, hex_colour, is_solid, painted, pixel_size, scale_of
+from layoutloop.layered.layers import EFFECT, SHADOW, Layer, as_box, hex_colour, is_solid, painted, pixel_size, scale_of
 from layoutloop.layered.slide_fills import DEGREE, FILLS, WHOLE, Colour, Fill, Theme, name_of
 from layoutloop.layered.slide_outlines import Geometry
 from layoutloop.layout.pictures import encode_picture
@@ -166,7 +166,7 @@ class Paint:
             alpha = alpha.filter(ImageFilter.GaussianBlur(scale * blur / 2))
             image.putalpha(ImageChops.multiply(alpha, image.getchannel("A")))
             box = (edges[0] + distance * math.cos(angle), edges[1] + distance * math.sin(angle), *as_box(edges)[2:])
-            shadows.append(Layer("shape", f"{drawn.column or drawn.name} shadow", box, image=image, label=EFFECT))
+            shadows.append(Layer("shape", (drawn.column or drawn.name) + SHADOW, box, image=image, label=EFFECT))
         return shadows
 
 
