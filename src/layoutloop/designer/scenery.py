@@ -47,7 +47,7 @@ class Scenery(Generic[Kind]):
         for place, one in enumerate(self.whole.elements):
             if place not in self.places and (box := one.box):
                 if (then := before.get(str(one.id))) and (now := after.get(str(one.id))):
-                    box = (box[0] + now[0] - then[0], box[1] + now[1] - then[1], *box[2:])
+                    box = (box[0] + (now[0] - then[0]), box[1] + (now[1] - then[1]), *box[2:])
                 elements.insert(place, one.model_copy(update={"box": box}))
         return layout.model_copy(update={"elements": tuple(elements)})
 
