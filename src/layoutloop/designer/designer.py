@@ -4,7 +4,7 @@ import logging
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
@@ -23,6 +23,7 @@ from layoutloop.designer.mending import mended, resized, with_picture_shapes, wi
 from layoutloop.designer.photos import LonePhoto, painted_in, with_faces, with_photo_on_canvas
 from layoutloop.designer.ranking import Ranker
 from layoutloop.designer.reviewing import Reviewer
+from layoutloop.designer.scenery import Scenery
 from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
@@ -140,6 +141,10 @@ class Designer(Finisher):
     ) -> list[Layout]:
         """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
         brief = _record(Brief, brief)
+        if scenery := Scenery.of(brief):
+            like = behind.front if like and (behind := Scenery.of(like)) else like
+            made = self.options(scenery.front, keep, model=model, candidates=candidates, seed=seed, raw=raw, like=like)
+            return list(map(scenery.put_back, made))
         if seed < 0:
             raise UserError(f"the seed is {seed}; give one from 0 up")
         usual = min(max(self.params.candidates, CANDIDATES_AN_OPTION * keep), MOST_CANDIDATES)
@@ -220,6 +225,8 @@ class Designer(Finisher):
         return refined
 
     def _refined(self, layout: Layout) -> Layout:
+        if scenery := Scenery.of(layout):
+            return scenery.put_back(self.refine(scenery.front))
         if len(layout.elements) > _MOST_ELEMENTS:
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         pixel_size(layout.canvas)
@@ -247,6 +254,9 @@ class Designer(Finisher):
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
         layout = _record(Layout, layout)
+        if scenery := Scenery.of(layout):
+            score = self.score(scenery.front, explain=explain)
+            return replace(score, faults=scenery.renumbered(score.faults), factors=scenery.renumbered(score.factors))
         layout = layout.model_copy(update={"canvas": self.surveyor.surveyed(layout.canvas)})
         known, places = self._as_judged(self.rubric.conventions(layout.domain).with_roles(layout))
         require_known(self._evaluator.vlm, known)

@@ -9,6 +9,7 @@ from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.canvases import Surveyor, as_seen
 from layoutloop.designer.inspection import ON_SUBJECT, UNFINISHED, content_faults, inspect, placing_faults
 from layoutloop.designer.photos import with_crop
+from layoutloop.designer.scenery import Scenery
 from layoutloop.errors import UserError
 from layoutloop.export.drawing import draw
 from layoutloop.export.dressing import dress, dressed, is_all_dressed
@@ -61,6 +62,8 @@ class Finisher:
 
     def faults(self, layout: Layout) -> tuple[Fault, ...]:
         """The rubric's, and what fails in the finished poster."""
+        if scenery := Scenery.of(layout):
+            return scenery.renumbered(self.faults(scenery.front))
         canvas = self.surveyor.surveyed(self.brand.on(layout.canvas, keeps_colours=True))
         layout, seen = layout.model_copy(update={"canvas": canvas}), as_seen(canvas)
         own = find_faults(layout.model_copy(update={"canvas": seen}), self.rubric)

@@ -66,7 +66,7 @@ def content_faults(work: Dressing) -> Iterator[Fault]:
     """No other layout would mend these, so they do not count against a candidate."""
     names = layer_names(work.layout)
     for place, text in work.texts.items():
-        family, lacking = text.copy.fonts.lacking(text.copy.text, text.copy.is_bold)
+        family, lacking = text.copy.fonts.lacking(" ".join(text.copy.text.split()), text.copy.is_bold)
         if lacking:
             words = dict.fromkeys(word for word in text.copy.text.split() if any(one in word for one in lacking))
             cause = f"{family} lacks {' '.join(lacking)}; give a font file that has them"
