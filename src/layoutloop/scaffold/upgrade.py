@@ -166,7 +166,11 @@ def adopt_run_cache(workspace: Path) -> None:
     if (workspace / paths.LOCK).exists() and not (workspace / paths.RESULTS).exists():
         runs = sorted(dvc_cache(workspace).glob("runs/*/*/[!.]*"), key=lambda path: path.stat().st_mtime)
         remember(workspace, map(YAML(typ="safe").load, runs))
-    remember(workspace, our_stages(workspace / paths.LOCK).values())  # under the inputs and keys that they have now
+    declared = stages_in(workspace / paths.GRAPH)
+    for name, entry in our_stages(workspace / paths.LOCK).items():
+        # A migrated entry still lists inputs that its stage no longer has.
+        inputs = [one for one in entry.get("deps", ()) if one["path"] in declared.get(name, {}).get("deps", ())]
+        remember(workspace, [entry | {"deps": inputs}] if name in declared else [])
 
 
 def migrate_first_release(workspace: Path) -> None:
