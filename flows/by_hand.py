@@ -53,7 +53,8 @@ def execute_run(run: FlowRun) -> State[Any]:
         return cast(State[Any], run_flow(pipeline, run, return_type="state"))
     except Pause:  # Prefect's Resume would wait for a worker for ever
         await_tasks(run.id, lambda tasks: all(task.end_time or not task.start_time for task in tasks))
+        state: State[Any] = Cancelled(message=CANCELLED)
         with get_client(sync_client=True) as client:
-            client.set_flow_run_state(run.id, state := Cancelled(message=CANCELLED), force=True)
+            client.set_flow_run_state(run.id, state, force=True)
             close_run(client, run.id, datetime.now(UTC))
         return state

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from time import monotonic
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from prefect import Flow, get_client, get_run_logger
@@ -19,7 +19,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.events.worker import EventsWorker
 from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
-from prefect.states import Cancelled, Crashed, Failed, Scheduled
+from prefect.states import Cancelled, Crashed, Failed, Scheduled, State
 
 from layoutloop.flows.unrecorded import ended_runs, heartbeat_of, take_refusals
 
@@ -56,11 +56,12 @@ def _log(client: SyncPrefectClient, run: UUID, moment: datetime, level: int, lin
 
 def catch_up(workspace: Path) -> dict[UUID, datetime]:
     """Records what runs could not record themselves. Returns the runs and tasks that it ended, and when they did."""
-    ended = {}
+    ended: dict[UUID, datetime] = {}
+    flow = Flow(lambda: None, FLOW)  # only its name is sent
     with get_client(sync_client=True) as client:
         for moment, message, params in take_refusals(workspace):
             # The server dates every state itself. Only a scheduled time can lie in the past.
-            flow, state = Flow(lambda: None, FLOW), Scheduled(scheduled_time=moment)
+            state: State[Any] = Scheduled(scheduled_time=moment)
             run = client.create_flow_run(flow, params.name, {"workspace": str(workspace)}, state=state).id
             client.set_flow_run_state(run, Failed(message=message), force=True)
             _log(client, run, moment, logging.INFO, params.lines())
@@ -79,7 +80,7 @@ def close_run(client: SyncPrefectClient, run: UUID, moment: datetime) -> list[UU
     state, tasks = client.read_flow_run(run).state, [task for task in _tasks_of(client, run) if not task.end_time]
     running = [task for task in tasks if task.start_time]
     for task in tasks:
-        ending = Crashed(message="the run was killed") if task.start_time else Cancelled(name=NOT_REACHED)
+        ending: State[Any] = Crashed(message="killed") if task.start_time else Cancelled(name=NOT_REACHED)
         client.set_task_run_state(task.id, ending, force=True)
         if not task.start_time:  # Prefect drops a task's suffix only when it starts
             client.set_task_run_name(task.id, task.name.rpartition("-")[0])

@@ -97,7 +97,9 @@ class Stages:
             arrives = cache(partial(self._await_turn, stage, rank))
             parents = [self.futures[parent].task_run_id for parent in self.graph[stage]]
             turns = [_Turn(parent, arrives) for parent in parents or [uuid4()]]
-            self.futures[stage] = reproduce.with_options(name=stage).submit(self, stage, wait_for=turns)
+            self.futures[stage] = reproduce.with_options(name=stage).submit(
+                self, stage, wait_for=turns, return_state=False
+            )
             self.futures[stage].add_done_callback(partial(self._finish, stage))
 
     def _is_ours(self, stage: str) -> bool:

@@ -1,5 +1,6 @@
 """What a lead sees of a finished run: in the terminal, in Prefect and on its page."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -26,7 +27,7 @@ def test_every_stage_ran_as_a_prefect_task_with_its_log_and_progress(finished):
 def test_tables_audits_and_sheets_are_artifacts(finished):
     artifacts = dict(history(finished, "select description, data from artifact"))
     assert f"{report(finished, 'evaluator')['accuracy']['overall']:.3f}" in artifacts["evaluator"]
-    tables = (line for name in ("diffusion", "alignment") for line in artifacts[name].splitlines())
+    tables = (line for name in ("diffusion", "alignment") for line in json.loads(artifacts[name]).splitlines())
     assert max(line.count("---") for line in tables) <= 7 and "| fid |" in artifacts["diffusion"]
     assert "| audited |" in artifacts["audit"]
     assert all("data:image/webp" in artifacts[f"{name} sheet"] for name in ("data", "alignment", "diffusion"))
