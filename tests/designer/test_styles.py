@@ -6,19 +6,19 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
-from layoutloop import Brief, UserError
+from layoutloop import Brief, Designer, UserError
 from layoutloop.cli.design import app
 from layoutloop.designer.brand import Brand
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.resizing import at_size
-from layoutloop.export.drawing import draw
+from layoutloop.export.drawing import draw, set_copy
 from layoutloop.export.dressing import is_dressed
 from layoutloop.export.png import png, render
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.vision.preprocessing import CanvasPreprocessor
-from tests.designer.test_posters import MARK, brief, portrait
+from tests.designer.test_posters import COPY, MARK, brief, portrait
 from tests.export.posters import BUILT_IN, sale, styled
 
 KIT = """
@@ -100,6 +100,16 @@ def test_a_photo_fills_its_frame_around_the_face(designer, photo, more):
     mark = [box[axis] + (at - crop[axis]) * box[2] / crop[2] for axis, at in enumerate((207, 237))]
     assert render(draw(layout)).getpixel(tuple(map(round, mark))) == pytest.approx(MARK, abs=30)
     assert not designer.score(layout).faults and designer.refine(layout).elements[-1].box == box
+
+
+def test_refine_makes_room_for_longer_copy_and_takes_another_kits_colours(designer, kit):
+    layout = designer.generate(brief((900, 900)))
+    longer = layout.elements[3].model_copy(update={"text": COPY["subline"] + ", and then a little further still"})
+    edited = layout.model_copy(update={"elements": (*layout.elements[:3], longer, *layout.elements[4:])})
+    refined = designer.refine(edited).elements[3]
+    assert refined.style == longer.style and set_copy(refined).fits and not set_copy(longer).fits
+    branded = by_id(Designer.load(brand=kit).refine(layout))
+    assert (branded["headline"].style.colour, branded["button"].style.fill) == ("#FFFFFF", "#FFC933")
 
 
 def test_a_design_at_half_its_size_is_the_same_design():

@@ -228,6 +228,19 @@ class Brand(Record):
             look = self.look.over(look)
         return canvas.model_copy(update={"keep_clear": zones or None, "look": look})
 
+    def recoloured(self, brief: Kind) -> Kind:
+        """Where the kit overrules its look, without what its elements took from that look."""
+        if not (look := brief.canvas.look) or not self.differences(brief.canvas):
+            return brief
+        old = {look.ground, look.ink, look.accent} - {None}
+
+        def without(style: Style) -> Style:
+            gone = ["fill", "colour"] if style.fill in old else ["colour", "plate"] if style.colour in old else []
+            return style.model_copy(update=dict.fromkeys(gone))
+
+        elements = (one.model_copy(update={"style": one.style and without(one.style)}) for one in brief.elements)
+        return brief.model_copy(update={"elements": tuple(elements)})
+
     def styled(self, brief: Kind, conventions: Conventions) -> Kind:
         """Each element with the keys of its role's style that it lacks. `default` is for all copy."""
         if not self.styles:

@@ -28,10 +28,12 @@ from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.backgrounds import open_background
-from layoutloop.export.drawing import pixel_size
+from layoutloop.export.drawing import pixel_size, set_copy
 from layoutloop.export.dressing import is_all_dressed, is_dressed
+from layoutloop.export.fonts import Fonts
 from layoutloop.export.palette import palette_for
 from layoutloop.export.roles import copy_roles
+from layoutloop.export.typesetting import cleaned
 from layoutloop.layout.files import Kind
 from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
@@ -94,13 +96,16 @@ def _as_answer_to(brief: Brief, places: Sequence[int], layout: Layout) -> Layout
     return layout.model_copy(update={"elements": (*own, *added)})
 
 
-def _unlocked(element: Element, role: Role, canvas: Canvas) -> Element:
-    """A box keeps the size for which its type or its crop was made."""
+def _unlocked(element: Element, role: Role, canvas: Canvas, fonts: Fonts) -> Element:
+    """A box keeps the size for which its type or its crop was made, and grows if its copy has outgrown it."""
     assert element.box is not None
     width, height = element.box[2:]
     is_fitted = is_dressed(element) or bool(element.style and (element.style.size or element.style.crop))
     if role == "photo" or (is_fitted and (width > canvas.width or height > canvas.height)):
         return element
+    if is_dressed(element) and cleaned(element.text or "") and not (text := set_copy(element, fonts)).fits:
+        width = min(width + max(text.block[2] - text.box[2], 0), canvas.width)
+        height = min(height + max(text.block[3] - text.box[3], 0), canvas.height)
     size = element.size or ((width, height) if is_fitted and min(width, height) > 0 else None)
     return element.model_copy(update={"box": None, "size": size})
 
@@ -156,7 +161,7 @@ class Designer(Finisher):
             raise UserError(f"there is no model '{name}'; use one of {', '.join(LAYOUT_MODELS)}")
         require_on_canvas(brief)
         conventions = self.rubric.conventions(brief.domain)
-        brief = self.brand.styled(brief, conventions)
+        brief = self.brand.styled(self.brand.recoloured(brief), conventions)
         if photo := LonePhoto.of(brief, conventions):
             brief, like = with_photo_on_canvas(brief, conventions), like and with_photo_on_canvas(like, conventions)
         brief = self._prepared(brief, like)
@@ -180,7 +185,7 @@ class Designer(Finisher):
         ranker = Ranker(self._evaluator, self._team_weight, leads)
         search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)
         chosen = search.best(keep) if like is None else search.most_like(like, keep)
-        edited_by = like and like.made_by
+        edited_by = like.made_by if like else None
         makers = (edited_by if one.candidate.is_edit else name if one.candidate.sample else GRID for one in chosen)
         return [result(one.candidate.variant.places, one.layout, by) for one, by in zip(chosen, makers, strict=True)]
 
@@ -217,10 +222,13 @@ class Designer(Finisher):
         A finished design may overlap and bleed on purpose, so it stays as it is rather than gain faults.
         """
         refined = self._refined(layout := _record(Layout, layout))
-        holds = not any(violations(layout)) and all(
-            one.size in (None, one.box and one.box[2:]) for one in layout.elements
+        is_sized = all(one.size in (None, one.box and one.box[2:]) for one in layout.elements)
+        may_stay = (
+            is_all_dressed(layout)
+            and is_sized
+            and not (any(violations(layout)) or self.brand.differences(layout.canvas))
         )
-        if holds and is_all_dressed(layout) and len(self.faults(refined)) > len(self.faults(layout)):
+        if may_stay and len(self.faults(refined)) > len(self.faults(layout)):
             return layout
         return refined
 
@@ -230,9 +238,11 @@ class Designer(Finisher):
         if len(layout.elements) > _MOST_ELEMENTS:
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         pixel_size(layout.canvas)
-        layout = self.brand.styled(layout, conventions := self.rubric.conventions(layout.domain))
+        layout = self.brand.styled(self.brand.recoloured(layout), conventions := self.rubric.conventions(layout.domain))
         roles = conventions.with_roles(layout).roles
-        unlocked = tuple(_unlocked(one, role, layout.canvas) for one, role in zip(layout.elements, roles, strict=True))
+        unlocked = tuple(
+            _unlocked(one, role, layout.canvas, self.fonts) for one, role in zip(layout.elements, roles, strict=True)
+        )
         canvas = cropped(self.surveyor.surveyed(self.brand.on(layout.canvas)))
         given = Brief(**{**dict(layout), "canvas": canvas, "elements": unlocked, "complete": False})
         require_possible(with_zones(given), conventions)

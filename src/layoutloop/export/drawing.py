@@ -130,7 +130,7 @@ def _in_pixels_of(picture: Image.Image, crop: Box | None, image: Picture) -> Box
     """A very large file is opened at a smaller size."""
     if crop is None:
         return 0, 0, *picture.size
-    left, top, width, height = (crop * np.tile(np.divide(picture.size, picture_size(image)), 2)).tolist()
+    left, top, width, height = np.multiply(crop, np.tile(np.divide(picture.size, picture_size(image)), 2)).tolist()
     return left, top, width, height
 
 

@@ -37,7 +37,7 @@ Pixels = NDArray[np.uint8]
 def is_dressed(element: Element) -> bool:
     """Whether its style has all that cannot be left out. Nothing is then added to it."""
     style = element.style or NO_STYLE
-    needs = [style.fit or style.crop] if element.image is not None else []
+    needs: list[object] = [style.fit or style.crop] if element.image is not None else []
     needs += [style.font, style.size, style.colour] if cleaned(element.text or "") else []
     return style.layer is not None and all(needs or [style.fill or style.outline])
 
@@ -253,7 +253,7 @@ def dressed(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_i
     """A draft keeps its pictures at a small size."""
     pixel_size(layout.canvas)
     elements, edges, roles = layout.elements, layout.edges, layout.roles
-    for place in np.flatnonzero(np.abs(edges - 0.5).max(axis=1, initial=0) > _FARTHEST):
+    for place in np.flatnonzero(np.abs(edges - 0.5).max(axis=1, initial=0) > _FARTHEST).tolist():
         if not is_dressed(elements[place]):
             raise UserError(
                 f"the box of {layer_names(layout)[place]} reaches far past the canvas; give it in canvas pixels"
@@ -317,7 +317,7 @@ def _order(layout: Layout, texts: list[int]) -> tuple[list[int], int]:
             return True
         above = {*by_area[by_area.index(place) :], *texts} - {place}
         above = {other for other in above if roles[other] != "container"}
-        return roles[place] == "container" or (roles[place] == "button" and shared[place, list(above)].any())
+        return roles[place] == "container" or (roles[place] == "button" and bool(shared[place, list(above)].any()))
 
     shapes = sorted(filter(is_shape, by_area), key=depth)
     return [*shapes, *(place for place in texts if place not in shapes)], len(shapes) + 1

@@ -98,7 +98,7 @@ def lone_containers(layout: Layout) -> dict[int, int]:
     """For each element that is alone on a container, the smallest such container."""
     held, sizes = held_by(layout.edges, containers(layout), HELD_SLACK), areas(layout.edges)
     pairs = np.argwhere(held & (held.sum(axis=0) == 1)).tolist()
-    return dict(sorted(map(tuple, pairs), key=lambda pair: -sizes[pair[1]]))
+    return dict(sorted(pairs, key=lambda pair: -sizes[pair[1]]))
 
 
 def is_button_of(container: Element, label: Element) -> bool:
@@ -147,7 +147,7 @@ def type_styles(layout: Layout, fonts: Fonts) -> tuple[dict[int, Style], dict[in
         else:
             align = _alignment_in(edges[stacks == stacks[place]], edges[place], usual)
         font, *fallback = copy.fonts.names_for(copy.faces)
-        padding = (from_boxes(rooms[place])[0] - from_boxes(elements[place].box)[0]) * (1, 1, -1, -1)
+        padding = (from_boxes(rooms[place])[0] - layout.pixel_edges[place]) * (1, 1, -1, -1)
         styles[place] = Style(
             font=font,
             fallback=None if own[place].font else fallback or None,

@@ -62,7 +62,7 @@ def pptx(poster: Poster) -> bytes:
         if canvas and name == "background":
             canvas = with_picture(canvas, writer.picture)
         elif canvas:
-            tags[xml_name(name)] = element and writer.tag(places[name], canvas)
+            tags[xml_name(name)] = writer.tag(places[name], canvas) if element else None
     if layout and canvas:
         size = (canvas.width, canvas.height)
         write_tags(deck, SlideTags(size, (width, height), scale, layout.domain, tags, _outline_of(layout, canvas)))
@@ -90,7 +90,7 @@ class _Writer:
 
     def add(self, layers: Sequence[Layer]) -> None:
         """Copy goes into its shape, unless a picture lies between the two."""
-        for before, layer in pairwise([None, *layers]):
+        for before, layer in zip([None, *layers], layers, strict=False):
             if isinstance(layer, Photo):
                 self._add_picture(layer)
             elif isinstance(layer, Panel):

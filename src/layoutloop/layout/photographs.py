@@ -51,7 +51,7 @@ def on_canvas(boxes: Sequence[Box], canvas: Canvas) -> Edges:
 
 def rounded(edges: Edges) -> Box:
     left, top, width, height = (round(length, 2) for length in to_box(edges))
-    return left, top, width, height
+    return left, top, max(width, 0.01), max(height, 0.01)
 
 
 def with_boxes_moved(
@@ -59,20 +59,24 @@ def with_boxes_moved(
 ) -> Pictured:
     """Those that are in its picture's pixels."""
 
-    def moved(box: Box | None) -> Box | None:
-        return box and rounded((from_boxes(box).reshape(2, 2) * scale + shift).ravel())
+    def moved(box: Box) -> Box:
+        return rounded((from_boxes(box).reshape(2, 2) * scale + shift).ravel())
 
-    own = {"focus": moved(record.focus), "faces": record.faces and tuple(map(moved, record.faces))}
+    own = {"focus": record.focus and moved(record.focus), "faces": record.faces and tuple(map(moved, record.faces))}
     if isinstance(record, Canvas):
-        return record.model_copy(update=own | {"photo": moved(record.photo), "crop": moved(record.crop)})
-    style = record.style and record.style.model_copy(update={"crop": moved(record.style.crop)})
+        return record.model_copy(
+            update=own | {key: box and moved(box) for key, box in record if key in ("photo", "crop")}
+        )
+    style = record.style
+    if style and style.crop:
+        style = style.model_copy(update={"crop": moved(style.crop)})
     return record.model_copy(update={**own, "style": style})
 
 
 def with_picture(record: Pictured, picture: Picture | None) -> Pictured:
     """With the same picture at another resolution."""
-    marks = (record.photo, record.crop) if isinstance(record, Canvas) else (record.style and record.style.crop,)
-    if picture is not None and record.image is not None and any((record.focus, record.faces, *marks)):
+    part = (record.photo or record.crop) if isinstance(record, Canvas) else (record.style and record.style.crop)
+    if picture is not None and record.image is not None and (part or record.focus or record.faces):
         record = with_boxes_moved(record, np.divide(picture_size(picture), picture_size(record.image)))
     return record.model_copy(update={"image": picture})
 
