@@ -65,7 +65,7 @@ class WarmProcess:
                 [sys.executable, "-m", __name__, *modules],
                 cwd=self._workspace,
                 env=dvc_environment() | {"PYTHONUNBUFFERED": "1"},
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 start_new_session=True,
             )
 
