@@ -19,7 +19,7 @@ from layoutloop.export.bundles import Bundle, bundle, relative_name
 from layoutloop.export.faces import SUFFIXES, installed_faces
 from layoutloop.export.poster import Poster
 from layoutloop.layout.geometry import from_boxes, to_box
-from layoutloop.layout.records import Brief, Layout, Look
+from layoutloop.layout.records import Brief, Layout, Look, Style
 from layoutloop.layout.relations import violations
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import MODEL_FOLDERS
@@ -56,6 +56,7 @@ class Looks(BaseModel):
 
     shared: Look | None = None
     of_size: Look | None = None
+    styles: dict[str, Style] = {}
 
 
 class Memo(BaseModel):
@@ -90,9 +91,11 @@ class Job:
             options = designer.options(brief, self.keep, like=self.like, **self.choices)
         else:
             sides = brief.canvas.width, brief.canvas.height
-            campaign = Campaign(designer, looks.shared, {sides: looks.of_size} if looks.of_size else {})
+            campaign = Campaign(
+                designer, looks.shared, {sides: looks.of_size} if looks.of_size else {}, dict(looks.styles)
+            )
             options = campaign.options(brief, self.keep, **self.choices)
-            looks = Looks(shared=campaign.look, of_size=campaign.by_size[sides])
+            looks = Looks(shared=campaign.look, of_size=campaign.by_size[sides], styles=campaign.styles)
         remarks = []
         if len(options) < self.keep:
             remarks.append(f"warning: {self.name}: only {len(options)} of its candidates differ")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.roles import logo_places
-from layoutloop.layout.records import Anchor, Brief, Layout, Look
+from layoutloop.layout.records import NO_STYLE, Anchor, Brief, Element, Layout, Look, Style
 
 if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
@@ -13,16 +13,35 @@ if TYPE_CHECKING:
 _ANCHORS: dict[float, Anchor] = {0.0: "top_left", 0.5: "top", 1.0: "top_right"}
 
 
+def _slot(element: Element, brief: Brief) -> str:
+    return f"{brief.canvas.width:g}x{brief.canvas.height:g} {element.label} {element.box}"
+
+
 @dataclass
 class Campaign:
-    """Posters of one size also have their copy on the same side."""
+    """Posters of one size also have their copy on the same side, and one fill and alignment in each locked box."""
 
     designer: "Designer"
     look: Look | None = None
     by_size: dict[tuple[float, float], Look] = field(default_factory=dict)
+    styles: dict[str, Style] = field(default_factory=dict)
 
     def options(self, brief: Brief, keep: int, **choices: Any) -> list[Layout]:
         """As `Designer.options`."""
+        elements = tuple(
+            one.model_copy(update={"style": (one.style or NO_STYLE).over(style)})
+            if (style := self.styles.get(_slot(one, brief)))
+            else one
+            for one in brief.elements
+        )
+        options = self._in_look(brief.model_copy(update={"elements": elements}), keep, **choices)
+        locked = {_slot(one, brief) for one in brief.elements if one.box}
+        for one in options[0].elements:
+            if one.style and (slot := _slot(one, brief)) in locked and one.image is None:
+                self.styles.setdefault(slot, Style(fill=one.style.fill, align=one.style.align))
+        return options
+
+    def _in_look(self, brief: Brief, keep: int, **choices: Any) -> list[Layout]:
         size = brief.canvas.width, brief.canvas.height
         if self.look is None:
             options = self.designer.options(brief, keep, **choices)
