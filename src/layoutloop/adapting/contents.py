@@ -23,6 +23,8 @@ _AKIN: dict[Role, tuple[Role, ...]] = {
 # The size of copy that the ad has no style for, against its headline's.
 _SIZES: dict[Role, float] = {"price": 0.7, "button": 0.4, "small_print": 0.27}
 _PLAIN_SIZE = 0.42
+# Around a cutout in a photograph's frame, as a share of that.
+_AIR, _AIR_IN_ELLIPSE = 0.08, 0.16
 
 
 def fill(parts: list[Part], brief: Brief) -> None:
@@ -85,12 +87,15 @@ def _with_contents(slot: Element, given: Element) -> Element:
     if given.image == slot.image:
         return slot
     slot = slot.model_copy(update={"image": given.image, "focus": given.focus, "faces": given.faces})
-    if slot.role == "photo" and not _is_cutout(given):
-        return restyled(slot, crop=None, fit="cover", trim=None)
+    if slot.role == "photo" and style_of(slot).fit != "contain":
+        if not is_cutout(given):
+            return restyled(slot, crop=None, fit="cover", trim=None)
+        air = (_AIR_IN_ELLIPSE if style_of(slot).shape == "ellipse" else _AIR) * min(to_box(edges_of(slot))[2:])
+        slot = restyled(slot, padding=(air,) * 4)
     return restyled(slot, crop=None, fit="contain", trim=True)
 
 
-def _is_cutout(element: Element) -> bool:
+def is_cutout(element: Element) -> bool:
     assert element.image is not None
     picture = open_element(element.image)
     return picture.mode == "RGBA" and bool((np.asarray(picture.getchannel("A").reduce(4)) < 128).mean() > 0.1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -119,6 +120,9 @@ class _Stretch:
     new: Size
     scale: float
 
+    def __post_init__(self) -> None:
+        self._neighbour, self._carrier = cache(self._find_neighbour), cache(self._find_carrier)
+
     def elements(self) -> list[Element]:
         shown = [part for part in self.parts if not part.is_gone]
         ratio = self.new / self.page
@@ -224,7 +228,7 @@ class _Stretch:
         found = (self._neighbour(part, 1, side) for side in (0, 1))
         return [gap for other, share, gap in found if other and other is not part.host and gap < 2.5 * part.size[1]]
 
-    def _neighbour(self, part: Part, axis: int, side: int) -> tuple[Part | None, int, float]:
+    def _find_neighbour(self, part: Part, axis: int, side: int) -> tuple[Part | None, int, float]:
         """The nearest edge beyond that side, as its part and its side, and the gap to it."""
         sign, edge = 2 * side - 1, self._at(part, axis, side)
         found: list[tuple[Part | None, int]] = [(part.host, side)]
@@ -233,16 +237,15 @@ class _Stretch:
             if other is part or not lined[1 - axis]:
                 continue
             if not lined[axis] and sign * (self._at(other, axis, 0.5) - self._at(part, axis, 0.5)) > 0:
-                found += [(other, 1 - side)] * (other.host is part.host or self._is_astride(other) or other.is_picture)
+                found += [(other, 1 - side)] * (
+                    other.host is part.host or bool(self._carrier(other)) or other.is_picture
+                )
             elif lined[axis] and area(other.edges) > area(part.edges):
                 found += [(other, side)] * (sign * (self._at(other, axis, side) - edge) >= -TOUCH)
         other, share = min(found, key=lambda one: sign * (self._at(one[0], axis, one[1]) - edge))
         return other, share, sign * (self._at(other, axis, share) - edge)
 
-    def _is_astride(self, part: Part) -> bool:
-        return self._carrier(part) is not None
-
-    def _carrier(self, part: Part) -> Part | None:
+    def _find_carrier(self, part: Part) -> Part | None:
         """The larger part whose edge it lies across, as a badge does a photograph's."""
         hosts, host = [], part.host
         while host:

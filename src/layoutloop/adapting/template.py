@@ -43,6 +43,7 @@ from layoutloop.export.drawing import contained, draw, missing_fonts, pixel_size
 from layoutloop.export.dressing import dress
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.poster import Poster, layer_names
+from layoutloop.export.roles import copy_roles
 from layoutloop.layered.files import is_layered, read_designs
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
@@ -53,7 +54,8 @@ from layoutloop.model_sets import ModelSet
 from layoutloop.params.data import CanvasParams
 from layoutloop.params.training import RuntimeParams
 
-_SMOOTH = 1.0  # levels by which neighbouring pixels of a gradient differ
+_MOST_ELEMENTS = 100
+_SMOOTH = 0.5  # levels by which neighbouring pixels of a gradient differ
 
 
 def adapt(ad: Layout, brief: Brief, survey: Survey) -> Layout:
@@ -243,12 +245,17 @@ def survey_in(workspace: Path) -> Survey:
 def named(ad: Layout) -> Layout:
     """Each element has an id and a role, and the canvas's picture is an element too."""
     canvas = ad.canvas
-    named = zip(ad.elements, layer_names(ad), ad.roles, strict=True)
-    elements = [one.model_copy(update={"id": name, "role": role}) for one, name, role in named]
+    if len(ad.elements) > _MOST_ELEMENTS:
+        raise UserError(f"{ad.id}: it has {len(ad.elements)} elements, and the limit is {_MOST_ELEMENTS}; merge some")
+    roles, names = dict(enumerate(ad.roles)) | copy_roles(ad), layer_names(ad)
+    elements = [
+        one.model_copy(update={"id": names[place], "role": one.role or roles[place]})
+        for place, one in enumerate(ad.elements)
+    ]
     if canvas.image is not None:
         frame, crop = frame_of(canvas)
         pixels = np.asarray(open_element(canvas.image).convert("L").resize((128, 128)), dtype=float)
-        is_photo = np.abs(np.diff(pixels, 2)).mean() > _SMOOTH / 2 and "photo" not in ad.roles
+        is_photo = np.abs(np.diff(pixels, 2)).mean() > _SMOOTH and "photo" not in ad.roles
         layer = min((style_of(one).layer or 0 for one in elements), default=0) - 1
         style = Style(crop=crop, fill=canvas.backdrop, layer=layer)
         picture = {"image": canvas.image, "focus": canvas.focus, "faces": canvas.faces, "style": style}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from layoutloop.adapting.contents import is_cutout
 from layoutloop.adapting.template import named, read_ad, with_fonts
 from layoutloop.cli.feeds import Feed, columns_in
 from layoutloop.layered.files import is_layered
@@ -39,6 +40,10 @@ def ad_and_feed(path: Path, ad_path: Path, fonts: Sequence[str]) -> tuple[Layout
         ad, remarks = read_ad(ad_path, fonts)
         found = ((one.id, _PICTURE_FIELD.match(one.id or "")) for one in ad.elements if one.image)
         ad, fields = named(ad), {name: field[0] for name, field in found if field}
+        # Whatever stands in for a column's picture, one that has no clear parts marks a frame.
+        framed = [one for one in ad.elements if one.id in fields and one.role != "logo" and not is_cutout(one)]
+        pictures = (one.model_copy(update={"role": "photo"}) if one in framed else one for one in ad.elements)
+        ad = ad.model_copy(update={"elements": tuple(pictures)})
     else:
         (ad, fields), remarks = _styled_json(ad_path), []
         ad = with_fonts(ad, fonts)

@@ -10,6 +10,7 @@ from layoutloop.layout.records import NO_STYLE, Anchor, Brief, Element, Layout, 
 if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
 
+_PLAIN_COPY = ("subline", "body", "small_print")
 _ANCHORS: dict[float, Anchor] = {0.0: "top_left", 0.5: "top", 1.0: "top_right"}
 
 
@@ -28,18 +29,22 @@ class Campaign:
 
     def options(self, brief: Brief, keep: int, **choices: Any) -> list[Layout]:
         """As `Designer.options`."""
-        elements = tuple(
-            one.model_copy(update={"style": (one.style or NO_STYLE).over(style)})
-            if (style := self.styles.get(_slot(one, brief)))
-            else one
-            for one in brief.elements
-        )
+        elements = tuple(self._styled(one, brief) for one in brief.elements)
         options = self._in_look(brief.model_copy(update={"elements": elements}), keep, **choices)
         locked = {_slot(one, brief) for one in brief.elements if one.box}
         for one in options[0].elements:
             if one.style and (slot := _slot(one, brief)) in locked and one.image is None:
                 self.styles.setdefault(slot, Style(fill=one.style.fill, align=one.style.align))
         return options
+
+    def _styled(self, element: Element, brief: Brief) -> Element:
+        """Copy that is locked flush with the headline takes the look's alignment, whichever neighbours a row has."""
+        style, look = self.styles.get(_slot(element, brief)), brief.canvas.look
+        lead = next((one.box for one in brief.elements if one.role == "headline"), None)
+        if not style and look and look.align and lead and element.box and element.role in _PLAIN_COPY:
+            lines = [box[0] + ALIGNS[look.align] * box[2] for box in (lead, element.box)]
+            style = Style(align=look.align) if abs(lines[0] - lines[1]) < 1 else None
+        return element.model_copy(update={"style": (element.style or NO_STYLE).over(style)}) if style else element
 
     def _in_look(self, brief: Brief, keep: int, **choices: Any) -> list[Layout]:
         size = brief.canvas.width, brief.canvas.height

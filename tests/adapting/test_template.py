@@ -1,0 +1,174 @@
+"""Adapting one small ad, whose photograph's subject is whatever is red."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from layoutloop import Layout, UserError
+from layoutloop.adapting.cropping import Subject
+from layoutloop.adapting.legibility import grounds, shown_contrast
+from layoutloop.adapting.parts import edges_of, holds, inked, overlap
+from layoutloop.adapting.springs import Springs
+from layoutloop.adapting.template import Template
+from layoutloop.export.drawing import set_copy
+from layoutloop.export.png import render
+from layoutloop.layout.geometry import from_boxes
+from layoutloop.layout.pictures import encode_picture, open_picture
+
+LONG = "The one that our customers keep coming back for"
+COPY = {
+    "headline": "Time for tea",
+    "subline": "Clay pots",
+    "price": "$19",
+    "button": "Buy",
+    "small_print": "Terms apply.",
+}
+
+
+def photograph(size=(300, 200), subject=(130, 70, 170, 130), ground="#203040"):
+    picture = Image.new("RGB", size, ground)
+    picture.paste("red", subject)
+    return encode_picture(picture)
+
+
+def survey(picture):
+    return Subject((np.asarray(open_picture(picture).resize((40, 40))) == (255, 0, 0)).all(axis=2).astype(float), ())
+
+
+def ad(photo=(80, 120, 920, 640), ink="#1E4632"):
+    def text(role, box, size, **style):
+        style = {"font": "DejaVu Sans", "size": size, "colour": ink} | style
+        return {"id": role, "label": "text", "role": role, "text": COPY[role], "box": box, "style": style}
+
+    label, cover = {"align": "centre", "valign": "middle", "colour": "#FFFFFF", "fill": "#B4482A"}, {"fit": "cover"}
+    logo = encode_picture(Image.new("RGB", (70, 10), ink))
+    elements = [
+        {"id": "photo", "label": "photo", "role": "photo", "box": photo, "image": photograph(), "style": cover},
+        {"id": "logo", "label": "logo", "box": (400, 44, 280, 40), "image": logo, "style": cover},
+        text("headline", (80, 800, 630, 72), 60),
+        text("subline", (80, 890, 630, 34), 28),
+        text("price", (854, 98, 170, 170), 42, shape="ellipse", **label),
+        text("button", (800, 848, 200, 76), 27, radius=38, **label),
+        text("small_print", (80, 1000, 920, 22), 18),
+    ]
+    elements = [one | {"style": one["style"] | {"layer": layer}} for layer, one in enumerate(elements)]
+    return Layout(id="ad", canvas={"width": 1080, "height": 1080, "look": {"ground": "#F5EEDF"}}, elements=elements)
+
+
+@pytest.fixture(scope="module")
+def template():
+    return Template(ad(), survey)
+
+
+def adapted(template, size=None, image=None, **copy):
+    """Its elements by id, once it is known to have no fault."""
+    texts = [{"label": "text", "role": role, "text": text} for role, text in (COPY | copy).items() if text]
+    layout = template.adapt({"canvas": {"image": image}, "elements": texts}, size)
+    assert template.faults(layout) == []
+    assert layout.made_by == "ad"
+    assert all(set_copy(one).fits for one in layout.elements if one.text)
+    return {one.id: one for one in layout.elements} | {"layout": layout}
+
+
+def test_springs_share_a_change_by_their_give_and_keep_their_limits():
+    springs = Springs()
+    springs.pull(np.array([1.0, 0]), 10, give=1)
+    springs.pull(np.array([-1.0, 60]), 10, give=3)
+    springs.at_least(np.array([1.0, 0]), 0)
+    assert springs.solve() == pytest.approx([20])
+    springs.at_least(np.array([-1.0, 60]), 45)
+    assert springs.solve() == pytest.approx([15], abs=0.1)
+    springs.at_least(np.array([1.0, 0]), 16)
+    assert springs.solve() is None
+
+
+def test_with_nothing_new_it_is_the_ad(template):
+    same = template.adapt()
+    assert [one.box for one in same.elements] == [one.box for one in ad().elements]
+    assert np.abs(np.subtract(*(np.asarray(render(template.finish(one)), int) for one in (same, ad())))).mean() < 0.1
+
+
+def test_long_copy_wraps_then_shrinks_then_fails(template):
+    two, more = (adapted(template, headline=one) for one in ("Time for tea and a slice of cake", LONG))
+    assert (two["headline"].style.size, len(set_copy(two["headline"]).lines)) == (60, 2)
+    assert two["photo"].box[:3] == pytest.approx((80, 120, 920), abs=3)
+    assert edges_of(two["photo"])[3] < inked(two["headline"])[1] - 25
+    assert 42 <= more["headline"].style.size < 60
+    with pytest.raises(UserError, match=r"the headline 'The one .*does not fit"):
+        adapted(template, headline=" ".join(5 * [LONG]))
+
+
+def test_a_price_fits_its_badge_and_a_button_grows_from_its_aligned_side(template):
+    made = adapted(template, price="$1,299.99", button="Find your nearest shop")
+    (_, _, width, height), line = made["price"].box, set_copy(made["price"]).block
+    assert width == pytest.approx(height, abs=0.1)
+    assert line[2] < 0.8 * width <= 0.8 * 1.3 * 170
+    assert made["button"].style.size == 27
+    assert made["button"].box[2] > 300
+    assert edges_of(made["button"])[2] == pytest.approx(1000, abs=0.5)
+
+
+def test_missing_copy_closes_its_gap_and_no_old_price_stays(template):
+    made = adapted(template, subline=None, price=None)
+    assert not {"subline", "price"} & made.keys()
+    assert made["small_print"].box[1] - inked(made["headline"])[3] == pytest.approx(1000 - 924, abs=20)
+
+
+def test_copy_that_the_ad_has_no_place_for_goes_under_its_headline():
+    bare = ad().model_copy(
+        update={"elements": tuple(one for one in ad().elements if one.id not in ("price", "button"))}
+    )
+    made = adapted(Template(bare, survey))
+    tops = [inked(made[name])[1] for name in ("headline", "subline", "price", "button", "small_print")]
+    assert tops == sorted(tops)
+
+
+def test_a_photograph_fills_its_frame_around_its_subject(template):
+    photo = adapted(template, image=photograph((300, 900), (100, 720, 200, 840)))["photo"]
+    assert photo.style.crop[2] / photo.style.crop[3] == pytest.approx(photo.box[2] / photo.box[3], rel=0.01)
+    assert holds(from_boxes(photo.style.crop)[0], np.array([100, 720, 200, 840]))
+    assert holds(np.array([0, 0, 300, 900]), from_boxes(photo.style.crop)[0])
+
+
+def test_white_copy_stays_legible_on_a_white_photograph():
+    made = adapted(Template(ad((0, 0, 1080, 1080), "#FFFFFF"), survey), image=photograph(ground="white"))
+    assert made["headline"].style.colour == "#FFFFFF"
+    assert shown_contrast((255, 255, 255), grounds(made["layout"])["headline"]) >= 4.5
+    assert min(render(Template.finish(None, made["layout"])).getpixel((20, 480))) > 150
+
+
+def test_a_near_shape_keeps_margins_and_overlaps(template):
+    made = adapted(template, (1080, 1350))
+    assert made["photo"].box == pytest.approx((80, 120, 920, 910), abs=12)
+    assert np.subtract(made["price"].box[:2], made["photo"].box[:2]) == pytest.approx((774, -22), abs=1)
+    assert edges_of(made["small_print"])[3] == pytest.approx(1292, abs=3)
+
+
+@pytest.mark.parametrize("size", [(728, 90), (160, 600), (1200, 628), (320, 50), (300, 250)])
+def test_any_shape_keeps_the_headline_the_price_and_the_logo_and_names_the_rest(template, size):
+    made = adapted(template, size)
+    assert {"headline", "price", "logo"} <= made.keys()
+    assert {*made, *made["layout"].left_out} == {"layout", "photo", "logo", *COPY}
+    assert min(one.style.size for one in made["layout"].elements if one.text) >= 12
+    if min(size) > 100:
+        assert overlap(edges_of(made["price"]), edges_of(made["photo"]))
+
+
+def test_zones_stay_clear(template):
+    zones = [(0, 0, 1080, 270), (0, 1650, 1080, 270)]
+    layout = template.adapt({"canvas": {"width": 1080, "height": 1920, "keep_clear": zones}})
+    assert all(holds(np.array([0, 270, 1080, 1650]), inked(one)) for one in layout.elements)
+
+
+BOXES = st.tuples(*2 * [st.integers(-100, 1100)], *2 * [st.sampled_from([0, 2, 60, 400, 1080])])
+
+
+@settings(max_examples=15)
+@given(st.lists(BOXES, min_size=1, max_size=3), st.sampled_from([None, (1080, 1350), (728, 90), (160, 600)]))
+def test_any_further_shapes_give_a_result(boxes, size):
+    own = ad().model_dump(exclude_none=True)
+    shapes = [{"label": "shape", "box": box, "style": {"fill": "#EEDDCC", "layer": -1}} for box in boxes]
+    template = Template(Layout(**own | {"elements": [*own["elements"], *shapes]}), survey)
+    assert "headline" in [one.id for one in template.adapt(size=size).elements]
