@@ -20,7 +20,7 @@ OURS = Path(sys.executable).with_name("layoutloop")
 
 
 def timed(program: Path, feed: Path, template: Path, cores: int) -> tuple[float, float, bytes]:
-    """Wall seconds, CPU seconds and the listing. The system counts no worker's CPU time, so that is true on one core."""
+    """Wall seconds, CPU seconds and the listing. No worker's CPU time is counted, so that is true on one core."""
     chosen, out = sorted(os.sched_getaffinity(0))[:cores], feed.with_name(f"out-{time.monotonic_ns()}")
     started, before = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     command = ["taskset", "-c", ",".join(map(str, chosen)), program, "generate", feed, "--template", template]
@@ -40,7 +40,7 @@ def main(style: Path, rows: int, against: Path | None) -> None:
         if against is None:
             (one, _, first), (two, _, second) = (timed(OURS, feed, ad, cores) for cores in (1, 2))
             print(
-                f"{rows} rows | one core {one:.1f} s | two {two:.1f} s | {one / two:.2f} times | same: {first == second}"
+                f"{rows} rows | one core {one:.1f} s | two {two:.1f} s | {one / two:.2f} times | same {first == second}"
             )
             return
         roles = [role for role in own[0] if role not in ("id", "photo")]

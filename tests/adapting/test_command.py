@@ -58,7 +58,7 @@ def test_a_row_may_lack_its_note_but_not_its_name_or_its_price():
     assert "column 'name' is empty" in result.stderr
     assert "column 'eur' is empty" in result.stderr
     assert texts() == {"a": ["New tea", "Green", "3.50"], "b": ["New pot", "12"]}
-    assert Image.open("out/a.png").getpixel((Image.open("out/a.png").width // 2,) + (120,)) == (0, 0, 255)
+    assert Image.open("out/a.png").getpixel((Image.open("out/a.png").width // 2, 120)) == (0, 0, 255)
     assert {one.made_by for one in read_layouts(Path("out/layouts.jsonl"))} == {"ad"}
     assert "2 unchanged" in run(*FEED).stderr
 

@@ -136,7 +136,11 @@ def fit_label(part: Part, scale: float, widest: float, short_side: float) -> Fit
                 padding = size * float(np.clip(usual, _LEAST_PADDING, _LEAST_PADDING if is_square else _MOST_PADDING))
                 width = max(min(max(scale * part.size[0], text.width + 2 * padding), widest), 0)
                 width = max(width, text.width + 2 * _LEAST_PADDING * size)
-                air = min(part.size[1] / own - whole.height / whole.lines / size, 0.8) * size if part.size[1] else size
+                air = (
+                    min(part.size[1] / own - whole.height / whole.lines / size, 0.8) * size
+                    if not part.lead_in
+                    else size
+                )
                 height = max(scale * part.size[1], text.height + max(air, 0))
                 cost += is_square * 1.5 * (width / scale / part.size[0] - 1)
             if width <= widest + 0.01:

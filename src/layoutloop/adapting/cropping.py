@@ -16,14 +16,18 @@ from layoutloop.layout.geometry import Edges, from_boxes
 from layoutloop.layout.photographs import rounded
 from layoutloop.layout.pictures import Picture, picture_size
 from layoutloop.layout.records import Box, Element
-from layoutloop.params.data import CanvasParams
+from layoutloop.params.data import CanvasParams, Dinov2
+from layoutloop.processes import without_collections
+from layoutloop.vision.faces import find_faces
+from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 _MAP, _GRID, _STEPS = 40, 24, 15
 _ZOOMS = (1.0, 1.12, 1.25, 1.45, 1.7)
 _SHARP_SCALE, _SAME_SHAPE = 1.5, 0.01
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.2, -0.4, 0.2, 0.2])
-_SURVEYED_SIDE = 640
+# A crop needs the subject's place and the large faces, but no outline.
+_SURVEYED_SIDE, _FACE_PIXELS = 400, 280**2
 _HEADROOM = 0.06  # of the crop
 
 
@@ -43,17 +47,25 @@ def surveyor(params: CanvasParams, threads: int) -> Survey:
 
     @lru_cache(maxsize=8)
     def survey(picture: Picture, changed: int) -> Subject:
-        from layoutloop.vision.faces import find_faces
-        from layoutloop.vision.preprocessing import CanvasPreprocessor
-
-        opened, preprocessor = open_element(picture), CanvasPreprocessor(params, threads, is_quick=True)
+        opened = open_element(picture)
         small = opened.reduce(max(max(opened.size) // _SURVEYED_SIDE, 1)).convert("RGB")
-        saliency, _ = preprocessor.saliency(small)
+        saliency = _saliency(small, params, threads)
         scale = picture_size(picture)[0] / small.width
-        faces = tuple(rounded(scale * face) for face in from_boxes(find_faces(small, saliency)))
+        faces = tuple(rounded(scale * face) for face in from_boxes(find_faces(small, saliency, _FACE_PIXELS)))
         return Subject(np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255, faces)
 
     return lambda picture: survey(picture, picture.stat().st_mtime_ns if isinstance(picture, Path) else 0)
+
+
+def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image.Image:
+    if not isinstance(params.saliency, Dinov2):
+        return CanvasPreprocessor(params, threads).saliency(picture)[0]
+    with without_collections():
+        from layoutloop.vision.saliency import ROUGH, dinov2_saliency, load_dinov2  # torch takes seconds to load
+
+        load_dinov2(params.saliency)
+    levels = dinov2_saliency(params.saliency, picture, threads, detail=ROUGH)
+    return Image.fromarray((255 * levels).round().astype(np.uint8))
 
 
 def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:

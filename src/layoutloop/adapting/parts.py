@@ -56,7 +56,7 @@ class Part:
 
     @property
     def size(self) -> NDArray[np.float64]:
-        return self.edges[2:] - self.edges[:2]
+        return np.maximum(self.edges[2:] - self.edges[:2], 1e-6)
 
     @property
     def is_picture(self) -> bool:

@@ -32,7 +32,7 @@ from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
 from layoutloop.params.training import RuntimeParams
-from layoutloop.processes import without_collections
+from layoutloop.processes import collect_rarely, without_collections
 from layoutloop.render.faults import draw_faults
 from layoutloop.store import paths
 from layoutloop.store.safeguards import require_outside_outputs
@@ -160,6 +160,7 @@ class Setup:
     def template(self) -> Callable[[], "Template"]:
         from layoutloop.adapting.template import Template, survey_in
 
+        collect_rarely()
         assert self.ad is not None
         template = Template(self.ad, survey_in(self.workspace))
         return lambda: template
@@ -224,7 +225,7 @@ def generate_all(
     if setup.ad:
         has_photos = "photo" in setup.ad.roles
         needs, prepare, modules = [], setup.template, ["layoutloop.adapting.template"]
-        modules += ["layoutloop.vision.saliency", "layoutloop.vision.faces"] if has_photos else []
+        modules += ["layoutloop.vision.saliency"] if has_photos else []
     prepare()
     wanted: Sequence[PosterSize | None] = sizes or (None,)
     liked = {one.id: one for one in read_layouts(earlier)} if earlier else {}

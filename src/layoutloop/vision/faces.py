@@ -41,9 +41,9 @@ def _cascade(name: str) -> cv2.CascadeClassifier:
     return cv2.CascadeClassifier(str(Path(cv2.__file__).with_name("data") / f"haarcascade_{name}.xml"))
 
 
-def find_faces(picture: Image.Image, saliency: Image.Image) -> tuple[Box, ...]:
-    """In the picture's pixels."""
-    scale = min(math.sqrt(_PIXELS / (picture.width * picture.height)), 2)
+def find_faces(picture: Image.Image, saliency: Image.Image, pixels: int = _PIXELS) -> tuple[Box, ...]:
+    """In the picture's pixels. It is searched at a size of so many `pixels`."""
+    scale = min(math.sqrt(pixels / (picture.width * picture.height)), 2)
     grey = np.asarray(picture.convert("L").resize([max(round(scale * side), 1) for side in picture.size]))
     levels, faces = np.asarray(saliency), list[Box]()
     places = _distinct(list(_coarse_hits(grey, levels)))

@@ -33,7 +33,7 @@ class _Detail(NamedTuple):
     outline: float
 
 
-_FINE, _QUICK = _Detail(400, 0.72), _Detail(196, 0.78)
+_FINE, _QUICK, ROUGH = _Detail(400, 0.72), _Detail(196, 0.78), _Detail(81, 0.6)
 
 
 @cache
@@ -55,9 +55,11 @@ def load_dinov2(model: Dinov2) -> Dinov2Model:
         ) from error
 
 
-def dinov2_saliency(model: Dinov2, picture: Image.Image, threads: int, *, is_quick: bool = False) -> Levels:
+def dinov2_saliency(
+    model: Dinov2, picture: Image.Image, threads: int, *, is_quick: bool = False, detail: _Detail | None = None
+) -> Levels:
     """In 0..1, at most `_MAP_SIDE` pixels long. A quick one is made from half as many patches."""
-    detail, usual_threads = _QUICK if is_quick else _FINE, torch.get_num_threads()
+    detail, usual_threads = detail or (_QUICK if is_quick else _FINE), torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         features, attention = _patches(model, picture, detail.patches)
