@@ -50,6 +50,12 @@ _ROLES: dict[str | None, Role] = {
 }
 # The kind of the master's placeholder that each kind inherits from. All others inherit from its body.
 _IN_MASTER = {"title": "title", "ctrTitle": "title", "dt": "dt", "ftr": "ftr", "sldNum": "sldNum"}
+_UNDRAWN = {
+    ".//p:grpSpPr/a:effectLst/*": "a group's effects",
+    ".//a:sp3d/* | .//a:scene3d/a:camera[@prst!='orthographicFront']": "3D effects",
+    ".//a:rPr[@cap='small']": "small capitals",
+    ".//a:bodyPr[@rot!='0']": "text turned inside its shape",
+}
 _NUMBER_FIELD = "p:txBody/a:p/a:fld[@type='slidenum']"
 _LONE_DATE_FIELD = "p:txBody[not(a:p/a:r)]/a:p/a:fld[starts-with(@type, 'datetime')]"
 
@@ -94,6 +100,9 @@ class _Slide:
         # Equations, ink and 3D models, which python-pptx passes over.
         for other in slide.element.xpath("p:cSld/p:spTree//*[local-name()='AlternateContent']/*[1]/*/*/p:cNvPr"):
             notes.lose(f'"{other.get("name", "")}"', "shapes_not_read")
+        for path, name in _UNDRAWN.items():
+            if slide.element.xpath(path):
+                notes.lose(name)
 
     def inherited_layers(self) -> list[Layer]:
         """What the master and the layout show."""
