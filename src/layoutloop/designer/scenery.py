@@ -45,10 +45,11 @@ class Scenery(Generic[Kind]):
         before, after = ({f"{one.id}{SHADOW}": one.box for one in part.elements} for part in (self.whole, layout))
         elements = list(layout.elements)
         for place, one in enumerate(self.whole.elements):
-            if place not in self.places and (box := one.box):
+            if place not in self.places and one.box:
+                left, top, width, height = one.box
                 if (then := before.get(str(one.id))) and (now := after.get(str(one.id))):
-                    box = (box[0] + (now[0] - then[0]), box[1] + (now[1] - then[1]), *box[2:])
-                elements.insert(place, one.model_copy(update={"box": box}))
+                    left, top = left + (now[0] - then[0]), top + (now[1] - then[1])
+                elements.insert(place, one.model_copy(update={"box": (left, top, width, height)}))
         return layout.model_copy(update={"elements": tuple(elements)})
 
     def renumbered(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
