@@ -60,6 +60,22 @@ def test_a_product_with_white_parts_stays_whole_on_its_ground_or_on_a_card(shape
     assert cutout(product["image"]).picture.height == pytest.approx(220, abs=12)
 
 
+@pytest.mark.parametrize(
+    ("label", "colour", "ground", "has_card"),
+    [
+        ("logo", "#111822", "#0B1F4B", True),
+        ("product", "#111822", "#0B1F4B", True),
+        ("logo", "#FFC933", "#0B1F4B", False),
+        ("logo", "#111822", "#F0E0D0", False),
+    ],
+)
+def test_what_is_as_dark_as_the_poster_keeps_its_white_as_a_card(label, colour, ground, has_card):
+    picture = {"label": label, "image": saved("white", ((60, 60, 240, 240), colour)), "box": (50, 50, 100, 100)}
+    canvas = {"width": 200, "height": 200, "look": {"ground": ground}}
+    layout = dress(Layout(canvas=canvas, elements=[picture]), BUILT_IN)
+    assert (np.asarray(render(draw(layout)))[62, 62, :3].min() > 240) == has_card
+
+
 def test_a_soft_shadow_stays_a_shadow():
     picture = Image.new("RGB", (300, 300), "white")
     ImageDraw.Draw(picture).ellipse((40, 200, 260, 260), "#b0b0b0")

@@ -82,10 +82,8 @@ def content_faults(work: Dressing) -> Iterator[Fault]:
         if missing := missing_fonts(cutout(element.image).picture if style.trim else open_element(element.image)):
             yield Fault("missing_font", (place,), f"{names[place]} {missing}")
         if style.trim and style.plate:
-            cure = "give it with a transparent ground"
-            yield Fault(
-                "on_card", (place,), f"{names[place]} has parts as pale as its ground, and so is on a card; {cure}"
-            )
+            cure = "give it with a transparent ground, in colours that show here"
+            yield Fault("on_card", (place,), f"{names[place]} needs its white ground, and so is on a card; {cure}")
 
 
 def missing_fonts(picture: Image.Image) -> str | None:

@@ -18,7 +18,8 @@ _LEAST_ALPHA = 8
 _SHADOW, _SOFT = 150, 30
 _SMALL = 128
 _SAME_GROUND = 4
-_LEAST_CONTRAST, _MOST_LOST = 2.0, 0.3
+_LEAST_CONTRAST, _MOST_LOST, _MOST_LOST_OF_A_PRODUCT = 2.0, 0.3, 0.9
+_PALE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,17 @@ class Cutout:
         return int(ndimage.label(np.asarray(self.small)[..., 3] > _SHADOW, np.ones((3, 3)))[1])
 
     def card_on(self, behind: NDArray[np.uint8], *, is_logo: bool) -> Colour | None:
-        """Its white ground, where it cannot do without. A product that falls into pieces has lost a white part."""
+        """Its white ground, where it cannot do without, as when it is as dark as what lies behind it.
+
+        A product that falls into pieces has lost a white part.
+        """
         ground = self.own_ground
         if ground is None or not is_paper(ground) or np.abs(behind.astype(int) - ground).max() <= _SAME_GROUND:
             return None
-        return ground if self._is_opaque or (not is_logo and self._pieces > 1) else None
+        if self._is_opaque or (not is_logo and self._pieces > 1):
+            return ground
+        is_lost = self.lost_on(behind) > (_MOST_LOST if is_logo else _MOST_LOST_OF_A_PRODUCT)
+        return ground if is_lost and np.median(behind) < _PALE else None
 
     def lost_on(self, behind: ArrayLike) -> float:
         """The share of its outline that is too like the lighter or the darker of those pixels."""
