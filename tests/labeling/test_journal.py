@@ -8,8 +8,10 @@ from layoutloop.errors import UserError
 from layoutloop.labeling import journal as journal_module
 from layoutloop.labeling.gate import admitted
 from layoutloop.labeling.journal import Journal, imported_label
+from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.samples import Verdict
 from tests.builders import canvas_with_subject, ingested_of, layout_of
+from tests.export.posters import styled
 
 TEXT = ("text", 10, 10, 50, 20)
 
@@ -70,6 +72,13 @@ def test_a_reader_goes_round_again_if_a_sync_came_in_between(tmp_path):
         seen.append(len(list(journal.labels())))
         journal.record(journal.lacking([label("a")]))
     assert seen == [0, 1]
+
+
+def test_a_photo_of_a_class_that_the_generator_lacks_is_the_labels_background():
+    given = replace(label("styled"), layout=styled())
+    (kept,) = admitted([given], {}, {"poster": ["text"]}, {"poster": 16}, Counter())
+    assert kept.layout.elements == styled().elements[:-1]
+    assert open_picture(kept.layout.canvas.image).getpixel((420, 350)) == pytest.approx((0, 255, 0), abs=10)
 
 
 def test_labels_that_no_longer_fit_the_data_are_left_out_and_counted():

@@ -13,6 +13,7 @@ _USUAL_CLASSES: dict[Role, str] = {
     "picture": "product",
     "photo": "product",
     "container": UNDERLAY,
+    "ornament": "embellishment",
 }
 _LEAST_SHOWN = 0.5
 
@@ -40,11 +41,14 @@ def unknown_classes(brief: Brief, objection: Callable[[Brief], str | None], *mor
 
 
 def in_known_classes(brief: Kind, objection: Callable[[Brief], str | None]) -> Kind:
-    """A class that the model never saw, such as a poster's `title`, goes by the usual class of its role."""
+    """A class that the model never saw, such as a poster's `title`, goes by the usual class of its role.
+
+    Any word is an ornament, a misspelt one too, so that holds only for an ornament with a style.
+    """
     unknown = unknown_classes(brief, objection, *_USUAL_CLASSES.values())
     elements = tuple(
         one.model_copy(update={"label": _USUAL_CLASSES[role], "role": role})
-        if one.label in unknown and role in _USUAL_CLASSES and _USUAL_CLASSES[role] not in unknown
+        if one.label in unknown and _USUAL_CLASSES[role] not in unknown and (role != "ornament" or one.style)
         else one
         for one, role in zip(brief.elements, brief.roles, strict=True)
     )

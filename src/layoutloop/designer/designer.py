@@ -19,8 +19,8 @@ from layoutloop.designer.candidates import Proposer
 from layoutloop.designer.canvases import as_seen, cropped, preview_for
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.inspection import missing_fonts
-from layoutloop.designer.mending import mended, resized, with_picture_shapes, with_zones
-from layoutloop.designer.photos import LonePhoto, painted_in, with_faces, with_photo_on_canvas
+from layoutloop.designer.mending import loosened, mended, resized, with_picture_shapes, with_zones
+from layoutloop.designer.photos import LonePhoto, with_crop, with_faces, with_photo_on_canvas
 from layoutloop.designer.ranking import Ranker
 from layoutloop.designer.reviewing import Reviewer
 from layoutloop.designer.scenery import Scenery
@@ -28,22 +28,21 @@ from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.backgrounds import open_background
-from layoutloop.export.drawing import pixel_size, set_copy
-from layoutloop.export.dressing import is_all_dressed, is_dressed
-from layoutloop.export.fonts import Fonts
+from layoutloop.export.blocks import photos_as_background
+from layoutloop.export.drawing import pixel_size
+from layoutloop.export.dressing import is_all_dressed
 from layoutloop.export.palette import palette_for
 from layoutloop.export.roles import copy_roles
-from layoutloop.export.typesetting import cleaned
 from layoutloop.layout.files import Kind
 from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Brief, Canvas, Element, Layout, Look, Role
+from layoutloop.layout.records import Brief, Layout, Look
 from layoutloop.layout.relations import violations
 from layoutloop.layout.samples import Fault
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.design import MOST_CANDIDATES
 from layoutloop.params.training import RuntimeParams
-from layoutloop.repair.proofs import require_possible
+from layoutloop.repair.proofs import Impossible, require_possible
 from layoutloop.repair.solver import refuse
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
@@ -94,20 +93,6 @@ def _as_answer_to(brief: Brief, places: Sequence[int], layout: Layout) -> Layout
     ]
     added = (one.model_copy(update={"role": None}) for one in layout.elements[len(own) :])
     return layout.model_copy(update={"elements": (*own, *added)})
-
-
-def _unlocked(element: Element, role: Role, canvas: Canvas, fonts: Fonts) -> Element:
-    """A box keeps the size for which its type or its crop was made, and grows if its copy has outgrown it."""
-    assert element.box is not None
-    width, height = element.box[2:]
-    is_fitted = is_dressed(element) or bool(element.style and (element.style.size or element.style.crop))
-    if role == "photo" or (is_fitted and (width > canvas.width or height > canvas.height)):
-        return element
-    if is_dressed(element) and cleaned(element.text or "") and not (text := set_copy(element, fonts)).fits:
-        width = min(width + max(text.block[2] - text.box[2], 0), canvas.width)
-        height = min(height + max(text.block[3] - text.box[3], 0), canvas.height)
-    size = element.size or ((width, height) if is_fitted and min(width, height) > 0 else None)
-    return element.model_copy(update={"box": None, "size": size})
 
 
 class Designer(Finisher):
@@ -217,20 +202,22 @@ class Designer(Finisher):
         return brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"look": look})})
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
-        """Denoises, tidies and repairs. Sizes, styles, relations and photos hold; any other box may move.
+        """Denoises, tidies and repairs. Sizes, styles and relations hold.
 
         A finished design may overlap and bleed on purpose, so it stays as it is rather than gain faults.
         """
-        refined = self._refined(layout := _record(Layout, layout))
+        layout = _record(Layout, layout)
         is_sized = all(one.size in (None, one.box and one.box[2:]) for one in layout.elements)
-        may_stay = (
-            is_all_dressed(layout)
-            and is_sized
-            and not (any(violations(layout)) or self.brand.differences(layout.canvas))
-        )
-        if may_stay and len(self.faults(refined)) > len(self.faults(layout)):
+        if (
+            not (is_all_dressed(layout) and is_sized)
+            or any(violations(layout))
+            or self.brand.differences(layout.canvas)
+        ):
+            return self._refined(layout)
+        try:
+            return min(self._refined(layout), layout, key=lambda one: len(self.faults(one)))
+        except Impossible:
             return layout
-        return refined
 
     def _refined(self, layout: Layout) -> Layout:
         if scenery := Scenery.of(layout):
@@ -239,10 +226,7 @@ class Designer(Finisher):
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         pixel_size(layout.canvas)
         layout = self.brand.styled(self.brand.recoloured(layout), conventions := self.rubric.conventions(layout.domain))
-        roles = conventions.with_roles(layout).roles
-        unlocked = tuple(
-            _unlocked(one, role, layout.canvas, self.fonts) for one, role in zip(layout.elements, roles, strict=True)
-        )
+        unlocked = loosened(layout, conventions.with_roles(layout).roles, self.fonts)
         canvas = cropped(self.surveyor.surveyed(self.brand.on(layout.canvas)))
         given = Brief(**{**dict(layout), "canvas": canvas, "elements": unlocked, "complete": False})
         require_possible(with_zones(given), conventions)
@@ -285,12 +269,11 @@ class Designer(Finisher):
         return Score(reward, reward >= 0.5, self.faults(layout), reasoning, factors)
 
     def _as_judged(self, layout: Layout) -> tuple[Layout, list[int]]:
-        """In the classes that the evaluator knows, with the place of each element. An unknown photo is background."""
-        objection, places = partial(objection_to, self._evaluator.vlm), list(range(len(layout.elements)))
-        unknown = unknown_classes(layout, objection)
-        photos = [place for place, one in enumerate(layout.elements) if one.role == "photo" and one.label in unknown]
-        if 0 < len(photos) < len(places):
-            layout, places = painted_in(self._branded(layout), photos), [one for one in places if one not in photos]
+        """In the classes that the evaluator knows, with the place of each element."""
+        objection = partial(objection_to, self._evaluator.vlm)
+        cropped_photos = tuple(with_crop(one, self.surveyor) for one in layout.elements)
+        layout = layout.model_copy(update={"elements": cropped_photos})
+        layout, places = photos_as_background(layout, unknown_classes(layout, objection))
         canvas = as_seen(self.surveyor.surveyed(layout.canvas))
         return in_known_classes(layout.model_copy(update={"canvas": canvas}), objection), places
 

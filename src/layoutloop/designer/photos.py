@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from layoutloop.designer.canvases import Surveyor
 from layoutloop.designer.divisions import whole_area
 from layoutloop.designer.framing import Photograph
-from layoutloop.export.drawing import background, padded, pixel_size, shapes_of
+from layoutloop.export.drawing import padded
 from layoutloop.export.dressing import is_dressed
-from layoutloop.export.png import render
-from layoutloop.export.poster import Poster
 from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.files import Kind
 from layoutloop.layout.photographs import frame_of
-from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import NO_STYLE, Brief, Canvas, Element, Layout, Style
 
 _PICTURE_KEYS = ("image", "focus", "faces")
@@ -40,16 +37,6 @@ def with_crop(element: Element, surveyor: Surveyor) -> Element:
     canvas = surveyor.surveyed(_as_canvas(element, [max(side, 1) for side in padded(element.box, style.padding)[2:]]))
     crop = Photograph.of(canvas).framed(whole_area(canvas), whole_area(canvas), may_scale=False).canvas().crop
     return element.model_copy(update={"faces": canvas.faces, "style": style.over(Style(crop=crop))})
-
-
-def painted_in(layout: Layout, places: Sequence[int]) -> Layout:
-    """With those photos as a part of its canvas's picture, for a model that never saw a photo as an element."""
-    photos = (layer for place in places for layer in shapes_of(layout.elements[place], ""))
-    picture = render(Poster(pixel_size(layout.canvas), [*background(layout.canvas), *photos]))
-    fields = dict.fromkeys((*_OF_THE_PHOTOGRAPH, "photo")) | {"image": encode_picture(picture, "BMP")}
-    others = tuple(one for place, one in enumerate(layout.elements) if place not in places)
-    canvas = layout.canvas.model_copy(update=fields)
-    return layout.model_copy(update={"canvas": canvas, "elements": others, "relations": ()})
 
 
 def with_photo_on_canvas(record: Kind, conventions: Conventions) -> Kind:

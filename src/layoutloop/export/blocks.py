@@ -1,28 +1,55 @@
 """Coloured blocks in true colours, with the copy in any script: what a model that can read is shown."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from PIL import Image
 
 from layoutloop.errors import UserError
 from layoutloop.export.colours import BLACK
+from layoutloop.export.drawing import SIDES, background, shapes_of
 from layoutloop.export.fonts import Fonts
-from layoutloop.export.png import draw
-from layoutloop.export.poster import Text
+from layoutloop.export.png import draw, render
+from layoutloop.export.poster import Poster, Text
 from layoutloop.export.typesetting import MOST_CHARACTERS, copy_of
-from layoutloop.layout.records import Layout
+from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.records import NO_STYLE, Canvas, Layout
 from layoutloop.render.blocks import BRIGHT, Palette, PixelBox, draw_blocks
 
 log = logging.getLogger(__name__)
 
-_SMALLEST_TYPE = 3
+_SMALLEST_TYPE, _BACKGROUND_SIDE = 3, 640
 _CHECKED_LAYOUTS, _MOST_MISSING = 500, 0.01
 
 
 def draw_with_copy(layout: Layout, size: tuple[int, int], palette: Palette = BRIGHT) -> Image.Image:
     return draw_blocks(layout, size, palette=palette, write_any_script=_write)
+
+
+def photos_as_background(layout: Layout, unknown: Collection[str]) -> tuple[Layout, list[int]]:
+    """For a model that never saw those classes: their photos and their styled ornaments go into the canvas's picture.
+
+    Also the places of the elements that stay.
+    """
+    canvas, elements = layout.canvas, layout.elements
+    painted = [
+        place
+        for place, (one, role) in enumerate(zip(elements, layout.roles, strict=True))
+        if one.label in unknown and one.image and (role == "photo" or (role == "ornament" and one.style))
+    ]
+    size = round(canvas.width), round(canvas.height)
+    if not 0 < len(painted) < len(elements) or min(size) < SIDES[0] or max(size) > SIDES[1]:
+        return layout, list(range(len(elements)))
+    painted.sort(key=lambda place: (elements[place].style or NO_STYLE).layer or 0)
+    picture = render(
+        Poster(size, [*background(canvas), *(one for at in painted for one in shapes_of(elements[at], ""))])
+    )
+    picture.thumbnail((_BACKGROUND_SIDE, _BACKGROUND_SIDE))
+    flat = Canvas(width=canvas.width, height=canvas.height, image=encode_picture(picture, "JPEG", quality=90))
+    places = [place for place in range(len(elements)) if place not in painted]
+    others = tuple(elements[place] for place in places)
+    return layout.model_copy(update={"canvas": flat, "elements": others, "relations": ()}), places
 
 
 def require_fonts(layouts: Sequence[Layout]) -> None:

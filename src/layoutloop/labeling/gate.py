@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from layoutloop.export.blocks import photos_as_background
+from layoutloop.layout.conventions import PLAIN
 from layoutloop.layout.samples import Label
 
 
@@ -15,15 +18,18 @@ def admitted(
 ) -> Iterator[Label]:
     """`splits` has today's split of each poster's key. The generator's `vocabulary` and `limits` are by domain."""
     for label in labels:
+        known = vocabulary.get(label.layout.domain, ())
         layout = label.layout
+        if not any(fault.elements for fault in label.faults):
+            layout = photos_as_background(PLAIN.with_roles(layout), set(layout.labels) - set(known))[0]
         if any((splits[key] == "train") != (label.split == "train") for key in label.keys if key in splits):
             left_out["poster_in_another_split"] += 1
-        elif unknown := sorted(set(layout.labels) - set(vocabulary.get(layout.domain, ()))):
+        elif unknown := sorted(set(layout.labels) - set(known)):
             left_out[f"generator_never_saw:{layout.domain}:{unknown[0]}"] += 1
         elif len(layout.elements) > limits[layout.domain]:
             left_out["too_many_elements"] += 1
         else:
-            yield label
+            yield label if len(layout.elements) == len(label.layout.elements) else replace(label, layout=layout)
 
 
 Counts = dict[str, dict[str, dict[str, int]]]
