@@ -15,7 +15,8 @@ from layoutloop.export.backgrounds import open_element
 from layoutloop.layout.geometry import Edges, from_boxes
 from layoutloop.layout.photographs import rounded
 from layoutloop.layout.pictures import Picture, picture_size
-from layoutloop.layout.records import Box, Element
+from layoutloop.layout.records import Box, Canvas, Element
+from layoutloop.layout.saliency import saliency_map
 from layoutloop.params.data import CanvasParams, Dinov2
 from layoutloop.processes import without_collections
 from layoutloop.vision.faces import find_faces
@@ -55,6 +56,14 @@ def surveyor(params: CanvasParams, threads: int) -> Survey:
         return Subject(np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255, faces)
 
     return lambda picture: survey(picture, picture.stat().st_mtime_ns if isinstance(picture, Path) else 0)
+
+
+def with_own_map(survey: Survey, canvas: Canvas) -> Survey:
+    """A canvas's own saliency map says where its picture's subject is."""
+    if canvas.saliency is None:
+        return survey
+    own = Subject(saliency_map(canvas, (_MAP, _MAP)).astype(np.float64), canvas.faces or ())
+    return lambda picture: own if picture == canvas.image else survey(picture)
 
 
 def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image.Image:
@@ -117,7 +126,7 @@ def _points(subject: Subject, size: NDArray[np.int_], kept: Edges, own: Box | No
     weights = weights * np.interp(points[:, 1], (rows.min(), rows.max() + 1), (1.25, 0.75))
 
     def inside(edges: Edges) -> NDArray[np.bool_]:
-        return ((points >= edges[:2]) & (points <= edges[2:])).all(axis=1)
+        return np.asarray(((points >= edges[:2]) & (points <= edges[2:])).all(axis=1))
 
     if own:
         weights *= np.where(inside(from_boxes(own)[0]), 1, 0.3)

@@ -42,15 +42,16 @@ _WIDE, _STRIP = 1.15, 3.0
 _TALLEST_FRAME, _TALLEST_BEHIND, _LEAST_PICTURE = 0.56, 0.45, 0.24
 
 Column = list[Part]
+Spots = dict[Part, tuple[Edges, Fit | None]]
 
 
 @dataclass(frozen=True)
 class _Draft:
-    """`zones` are where the pictures and the copy are. `riders` are the parts that lie on the pictures."""
+    """`picture` is where the pictures are, and `zone` the side of the canvas that has the headline."""
 
     cost: float
     scale: float
-    spots: dict[Part, tuple[Edges, Fit | None]]
+    spots: Spots
     picture: Edges | None
     zone: Edges
 
@@ -67,7 +68,10 @@ def in_reading_order(parts: Sequence[Part], is_rtl: bool) -> list[Part]:
 
 
 class Reflow:
-    """`page` is the ad's size and `new` the canvas's. Nothing but pictures and grounds may leave `safe`."""
+    """`page` is the ad's size and `new` the canvas's. Nothing but pictures and grounds may leave `safe`.
+
+    The `flow` is the copy, the logos and the rules between them. `riders` lie on the pictures, and `panels` carry copy.
+    """
 
     def __init__(self, parts: list[Part], page: NDArray[np.float64], new: NDArray[np.float64], safe: Edges) -> None:
         self.page, self.new, self.whole = np.hstack([(0, 0), page]), new, np.hstack([(0, 0), new])
@@ -250,7 +254,7 @@ class Reflow:
 
     def _set(
         self, column: Column, sized: tuple[list[Fit], list[float]], zone: Edges, align: float, *, spreads: bool
-    ) -> dict[Part, tuple[Edges, Fit | None]]:
+    ) -> Spots:
         """With room to spare, a logo and small print go to the ends, and the rest stays together in the middle."""
         fits, gaps = sized
         gaps, spots = [0.0, *gaps, 0.0], {}
@@ -338,7 +342,7 @@ class Reflow:
         picture = np.array([outer[0], top, outer[2], top + height])
         if self.is_rigid:
             picture = around(centre(picture), (height * self._aspect, height))
-        spots = {}
+        spots: Spots = {}
         zones = (np.array([*safe[:3], top - gap]), np.array([safe[0], top + height + gap, *safe[2:]]))
         for group, sized, zone in zip(groups, (above, below), zones, strict=True):
             if group:
@@ -408,7 +412,8 @@ class Reflow:
                 return None
             widths.append(max(fit.width for fit in sized[0]) + 0.1 if sized else 0)
         rest = zone[2] - zone[0] - sum(widths) - gap * (len(plan) - 1)
-        spots, left = {}, zone[0]
+        spots: Spots = {}
+        left = zone[0]
         if len(plan) > 1 and rest > 0 and (free := self._column(main, scale, rest)):  # columns share what is spare
             more = min((rest - max(fit.width for fit in free[0]) - 1) / len(plan), 2 * gap)
             gap, rest = gap + max(more, 0), rest - max(more, 0) * (len(plan) - 1)
@@ -460,7 +465,7 @@ class Reflow:
             spots[part] = edges, fit if fit.size else None
         return replace(draft, spots=spots)
 
-    def _placed(self, spots: dict[Part, tuple[Edges, Fit | None]], scale: float, align: float) -> list[Element]:
+    def _placed(self, spots: Spots, scale: float, align: float) -> list[Element]:
         elements, name = [], next(name for name, share in ALIGNS.items() if share == align)
         for part, (edges, fit) in spots.items():
             own = replace(part, element=restyled(part.element, align=name)) if part.kind is Kind.COPY else part

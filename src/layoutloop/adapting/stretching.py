@@ -104,6 +104,7 @@ def omissions(parts: list[Part], costs: dict[str, float] = EXPENDABLE) -> list[t
     """Ever more parts that may be left out, with what that costs. The largest type never is."""
     lead = max(parts, key=lambda part: (part.element.text and not part.is_gone and part.style.size) or 0, default=None)
     spare = [one for one in parts if one is not lead and not one.is_gone and one.element.optional is not False]
+    spare = [one for one in spare if not any(other.text for other in one.followers)]
     steps: list[tuple[float, list[Part]]] = [(0.0, [])]
     for role, cost in costs.items():
         if found := [one for one in spare if one.element.role == role]:
@@ -242,8 +243,8 @@ class _Stretch:
                 )
             elif lined[axis] and area(other.edges) > area(part.edges):
                 found += [(other, side)] * (sign * (self._at(other, axis, side) - edge) >= -TOUCH)
-        other, share = min(found, key=lambda one: sign * (self._at(one[0], axis, one[1]) - edge))
-        return other, share, sign * (self._at(other, axis, share) - edge)
+        gaps = ((one, share, sign * (self._at(one, axis, share) - edge)) for one, share in found)
+        return min(gaps, key=lambda one: one[2])
 
     def _find_carrier(self, part: Part) -> Part | None:
         """The larger part whose edge it lies across, as a badge does a photograph's."""

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from layoutloop.adapting.contents import fill
 from layoutloop.adapting.copyfitting import fitted_in_place
-from layoutloop.adapting.cropping import Survey, cropped, surveyor
+from layoutloop.adapting.cropping import Survey, cropped, surveyor, with_own_map
 from layoutloop.adapting.legibility import Pixels, faint, grounds, ink_of, legible, median_colour, shown_contrast
 from layoutloop.adapting.parts import (
     OUTWARDS,
@@ -124,7 +124,7 @@ class Template:
         elements, look = self._arranged(parts, new, _safe_area(canvas))
         order = [str(one.id) for one in self.ad.elements]
         elements.sort(key=lambda one: order.index(str(one.id)) if one.id in order else len(order))
-        elements = [self._finished(one, elements, parts, new) for one in elements]
+        elements = [self._finished(one, elements, new, with_own_map(self._survey, canvas)) for one in elements]
         dpi = canvas.dpi or (self.ad.canvas.dpi if (new == self._page).all() else None)
         layout = Layout(
             id=brief.id,
@@ -208,33 +208,23 @@ class Template:
                 look = Look(ground=median_colour(behind)).over(look)
         return elements, look
 
-    def _finished(
-        self, element: Element, elements: list[Element], parts: list[Part], new: NDArray[np.float64]
-    ) -> Element:
+    def _finished(self, element: Element, elements: list[Element], new: NDArray[np.float64], survey: Survey) -> Element:
         """What is settled once every box is: crops, a cutout's room, and copy inside a badge of several texts."""
         style, own = style_of(element), next((one for one in self.ad.elements if one.id == element.id), element)
         if element.text:
-            is_follower = all(part.element.id != element.id for part in parts)
+            is_follower = any(one.id == element.id for part in self._parts for one in part.followers)
             return fitted_in_place(element, 0) if is_follower and element.text != own.text else element
-        if element.image is None:
+        if (image := element.image) is None:
             return element
         others = [one for one in elements if one is not element]
-        if element.role == "photo" and style.fit != "contain":
-            above = [one for one in others if (style_of(one).layer or 0) >= (style.layer or 0)]
-            if element.image == own.image and not style.crop and own.box:
-                element = restyled(
-                    element, crop=contained(own.box[2] / own.box[3], (0, 0, *picture_size(element.image)))
-                )
-            return cropped(element, above, np.hstack([(0, 0), new]), self._survey)
-        if element.image != own.image and element.role == "picture":
-            return _with_room(element, others, new)
-        if (
-            not style.crop and style.fit != "contain" and not style.trim and own.box
-        ):  # a gradient stretches with its box
-            return restyled(
-                element, crop=contained(own.box[2] / max(own.box[3], 1e-6), (0, 0, *picture_size(element.image)))
-            )
-        return element
+        if style.fit == "contain" or style.trim:
+            return _with_room(element, others, new) if image != own.image and element.role == "picture" else element
+        if image == own.image and not style.crop and own.box and min(own.box[2:]):  # so a gradient stretches
+            element = restyled(element, crop=contained(own.box[2] / own.box[3], (0, 0, *picture_size(image))))
+        if element.role != "photo":
+            return element
+        above = [one for one in others if (style_of(one).layer or 0) >= (style.layer or 0)]
+        return cropped(element, above, np.hstack([(0, 0), new]), survey)
 
 
 def survey_in(workspace: Path) -> Survey:
