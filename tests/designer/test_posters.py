@@ -132,6 +132,12 @@ def test_the_focus_is_kept_and_stays_free(designer, monkeypatch, most_pixels):
     assert across == pytest.approx(down, abs=2) and is_mark.sum() > 0.95 * across * down > 100
 
 
+def test_a_photograph_that_is_larger_than_any_canvas_gives_half_its_size(designer, monkeypatch):
+    monkeypatch.setattr("layoutloop.designer.resizing.SIDES", (16, 400))
+    canvas = designer.generate(Brief(canvas=portrait(), elements=[{"label": "text", "text": "Sale"}])).canvas
+    assert (canvas.width, canvas.height) == (256, 300)
+
+
 def test_an_underlay_under_one_text_is_the_same_button(designer):
     whole = brief((600, 500), {"label": "product", "image": encode_picture(cutout(80, 100))})
     parts = [one.model_copy(update={"role": None}) if one.id == "button" else one for one in whole.elements]

@@ -22,6 +22,7 @@ from layoutloop.designer.inspection import missing_fonts
 from layoutloop.designer.mending import loosened, mended, resized, with_picture_shapes, with_zones
 from layoutloop.designer.photos import LonePhoto, with_crop, with_faces, with_photo_on_canvas
 from layoutloop.designer.ranking import Ranker
+from layoutloop.designer.resizing import drawable
 from layoutloop.designer.reviewing import Reviewer
 from layoutloop.designer.scenery import Scenery
 from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
@@ -130,7 +131,7 @@ class Designer(Finisher):
         like: Layout | None = None,
     ) -> list[Layout]:
         """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
-        brief = _record(Brief, brief)
+        brief = drawable(_record(Brief, brief))
         if scenery := Scenery.of(brief):
             like = behind.front if like and (behind := Scenery.of(like)) else like
             made = self.options(scenery.front, keep, model=model, candidates=candidates, seed=seed, raw=raw, like=like)

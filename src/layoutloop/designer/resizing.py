@@ -7,12 +7,24 @@ from layoutloop.designer.brand import NO_BRAND, Brand, is_strip
 from layoutloop.designer.divisions import safe_area
 from layoutloop.designer.sizing import logo_size
 from layoutloop.export.cutouts import cutout
+from layoutloop.export.drawing import SIDES
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import from_boxes, shared_spans, to_box
+from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Canvas, Element
 from layoutloop.layout.relations import numbered
 
 _NEAR = 0.07
+
+
+def drawable(brief: Brief) -> Brief:
+    """A canvas that has a phone's photograph's size is halved until it can be drawn. A lock keeps its pixels."""
+    canvas = brief.canvas
+    size = np.array([canvas.width, canvas.height])
+    if size.max() <= SIDES[1] or canvas.image is None or any(one.box or one.size for one in brief.elements):
+        return brief
+    width, height = (size / 2 ** np.ceil(np.log2(size.max() / SIDES[1]))).round().astype(int).tolist()
+    return at_size(brief, (width, height)) if picture_size(canvas.image) == tuple(size) else brief
 
 
 def at_size(brief: Brief, size: tuple[int, int], conventions: Conventions = PLAIN, brand: Brand = NO_BRAND) -> Brief:
