@@ -135,7 +135,7 @@ def test_a_label_has_its_credit_and_its_pictures_and_its_boxes_on_the_canvas():
 def test_a_fifth_is_held_out_and_no_brief_or_group_is_in_both_splits():
     def variants(brief):
         """The last has other copy, as a size's shortened text may, and is known by its id."""
-        names = (f"b{brief}", f"b{brief}-option-2", f"b{brief}-300x250-option-2")
+        names = (f"b{brief}", f"b{brief}-option-2", f"b{brief}-{'8.5x11in' if brief % 3 else '300x250'}-option-2")
         more = {"qualified": brief % 2, "group": brief // 2}
         return [record(name, 10 * top, f"{brief}" + "!" * (top == 2), **more) for top, name in enumerate(names)]
 

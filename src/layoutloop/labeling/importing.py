@@ -17,7 +17,7 @@ from layoutloop.layout.records import FINISHED, Canvas, Layout, Preprocessor, Re
 from layoutloop.layout.samples import Candidate, LabelSource, Origin
 
 # What `generate` adds to a brief's id, for each size and option.
-_VARIANT = re.compile(r"(-\d+x\d+)?(-option-\d+)?$")
+_VARIANT = re.compile(r"(-[\d.]+x[\d.]+(mm|cm|in)?)?(-option-\d+)?$")
 # So many rows do not recur by chance.
 _TELLING_ROWS = 10
 _PICKS_CREDIT = "unaudited picks in the web page"
