@@ -1,6 +1,7 @@
 import pytest
 
 from layoutloop.cli.cells import amount, picture_name, plain_text
+from layoutloop.cli.feeds import Feed
 from layoutloop.errors import UserError
 
 
@@ -67,6 +68,14 @@ def test_an_amount_is_the_cells_one_number():
     for cell in ("2 for $5", "1.5k"):
         with pytest.raises(UserError, match="not one amount"):
             amount(cell)
+
+
+def test_a_programs_word_for_no_value_is_no_price_but_may_be_other_copy(tmp_path):
+    (path := tmp_path / "feed.csv").write_text("name,price\nNone,Free\nMill,NaN\nPan,NULL\n")
+    elements = [{"label": "text", "text": "{name}"}, {"label": "text", "role": "price", "text": "Now {price}"}]
+    sound, *others = (one for _, one in Feed(path, path, {"canvas": {}, "elements": elements}))
+    assert [one["text"] for one in sound["elements"]] == ["None", "Now Free"]
+    assert ["which is no price" in str(one) for one in others] == [True, True]
 
 
 def test_the_first_of_several_addresses_is_the_picture():

@@ -56,6 +56,13 @@ def checked(cell: str) -> str:
     return cell
 
 
+def price(cell: str) -> str:
+    """Words that programs write for no value. In other copy they may be meant."""
+    if cell.lower().lstrip("-") in ("nan", "inf", "infinity", "null", "none", "undefined", "n/a", "na", "\\n"):
+        raise UserError(f"holds {cell}, which is no price; fill it in")
+    return cell
+
+
 def picture_name(cell: str) -> str:
     """Of a list of addresses, as WooCommerce writes, the first is the main picture."""
     is_address = checked(cell).lower().startswith(("http://", "https://"))

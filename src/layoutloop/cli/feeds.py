@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from layoutloop.cli.cells import amount, checked, picture_name, plain_text
+from layoutloop.cli.cells import amount, checked, picture_name, plain_text, price
 from layoutloop.errors import UserError
 from layoutloop.layout.csv_files import EXTRA, Row, column_name, rows_or_errors
 from layoutloop.layout.data_uris import is_data_uri
@@ -105,6 +105,8 @@ class Feed:
         if empty := _empty(part, row):
             cure = "since a poster needs it" if self.is_ad else "or make its element optional"
             raise UserError(f"the column '{empty[0]}' is empty; fill it in, {cure}")
+        for name in columns_in([part.get("text")]) if part.get("role") == "price" else ():
+            _cell(row, name, price)
         filled: dict[str, Any] = {
             key: _filled(part[key], row, read) for key, read in _FILLED.items() if isinstance(part.get(key), str)
         }
