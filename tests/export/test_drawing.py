@@ -139,6 +139,15 @@ def test_styles_are_filled_in_once_and_then_nothing_else_decides(background):
     assert any(one.style.plate for one in stored.elements) == bool(background)
 
 
+def test_copy_on_a_scrim_needs_no_plate_however_busy_the_picture():
+    canvas = {"width": 200, "height": 200, "image": encode_picture(noise(0))}
+    words = {"label": "text", "text": "Sale", "box": (20, 20, 160, 60)}
+    style = (
+        dress(Layout(canvas=canvas, elements=[shape((0, 0, 200, 200), opacity=0.7), words]), FONTS).elements[1].style
+    )
+    assert style.plate is None and style.colour == "#FFFFFF"
+
+
 def test_every_key_that_is_given_holds():
     given = Style(size=31, colour="#123456", align="right", uppercase=True, fill="#FFEEDD", rotation=5, weight=400)
     layout = sale()

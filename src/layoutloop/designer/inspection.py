@@ -175,7 +175,7 @@ def _edge_faults(layout: Layout, shown: Edges, names: list[str], brand: Brand) -
         is_content = element.has_content or place in buttons(layout)
         may_bleed = not element.text and role != "logo" and (role in ("ornament", "photo") or spans[place] > _BLEEDING)
         if is_content and not may_bleed and gaps[place] < least - _SLACK:
-            where = "runs off the canvas" if gaps[place] < 0 else f"is {gaps[place]:.0f} px from the edge"
+            where = "runs off the canvas" if gaps[place] < -_SLACK else f"is {abs(gaps[place]):.0f} px from the edge"
             yield Fault("margin", (place,), f"{names[place]} {where}, and the margin is {least:.0f} px")
 
 

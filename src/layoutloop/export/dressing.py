@@ -76,6 +76,8 @@ class Dressing:
     def __post_init__(self) -> None:
         self.elements, self.names = list(self.layout.elements), layer_names(self.layout)
         self._open = {place for place, one in enumerate(self.elements) if not is_dressed(one)}
+        # What a design lays over a picture is there to calm it. A placeholder or a logo is not relied on for that.
+        self._scrims = {name for name, one in zip(self.names, self.elements, strict=True) if one.style}
 
     @property
     def result(self) -> Layout:
@@ -110,9 +112,13 @@ class Dressing:
                 colours, opacity = np.array([layer.colour], dtype=np.uint8), np.array([[layer.opacity]])
             else:
                 continue
-            if opacity.min() < 1:
+            covers = (own[:2] <= edges[:2] + 0.5).all() and (own[2:] >= edges[2:] - 0.5).all()
+            if opacity.min() < 1 and covers and layer.name in self._scrims:
+                colours, opacity, found = (_resampled(one, 4 * _SAMPLES) for one in (colours, opacity, found))
+                colours, opacity = np.rint(opacity * colours + (1 - opacity) * found).astype(np.uint8), np.ones((1, 1))
+            elif opacity.min() < 1:
                 colours = np.rint(opacity * colours + (1 - opacity) * np.median(found, axis=0)).astype(np.uint8)
-            is_hidden = opacity.min() == 1 and (own[:2] <= edges[:2] + 0.5).all() and (own[2:] >= edges[2:] - 0.5).all()
+            is_hidden = covers and opacity.min() == 1
             if by_area and len(found) and not is_hidden:
                 count = round(_SAMPLES * min(shared.prod() / (box[2] * box[3]), 1))
                 found, colours = _resampled(found, _SAMPLES - count), _resampled(colours, count)
@@ -241,7 +247,7 @@ def _reach(outer: Box, inner: Box) -> Box:
     return left, top, right, bottom
 
 
-def _resampled(pixels: Pixels, count: int) -> Pixels:
+def _resampled(pixels: NDArray[Any], count: int) -> NDArray[Any]:
     return pixels[np.linspace(0, len(pixels) - 1, count).round().astype(int)]
 
 
