@@ -148,6 +148,7 @@ def start_snapshot(workspace: Path) -> None:
 def run() -> None:
     require_upgraded(Path.cwd())
     check_params()
+    check_from_stage(STAGE.name)  # before any output, which the next run would take for a user's file
     # A file for each source, so that the limit of a new source's domain reruns no other source.
     with replacing_folder(paths.ELEMENT_LIMITS, ours="*.json") as folder:
         for name, limits in _element_limits(paths.PARAMS).items():
@@ -159,7 +160,6 @@ def run() -> None:
             write_json(source.path, {})
     start_snapshot(Path())
     write_gate(paths.CHECKED)
-    check_from_stage(STAGE.name)
 
 
 STAGE = Stage(

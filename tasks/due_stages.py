@@ -3,15 +3,12 @@
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from layoutloop.params.section import read_params
 from layoutloop.store import paths
-from layoutloop.store.graph import Graph, ancestors, named_by, stage_entry, stages_in
+from layoutloop.store.graph import Graph, ancestors, dvc_above, named_by, stage_entry, stages_in
 from layoutloop.store.manifest import read_manifest_file
 from layoutloop.tasks.stage import values_at
 
@@ -54,15 +51,8 @@ class Repro:
 
     @classmethod
     def around_this_process(cls) -> "Repro | None":
-        """None if it runs no other stage. DVC tells a stage nothing of its targets, so its command line is read."""
-        if "DVC_STAGE" not in os.environ:
-            return None
-        with suppress(psutil.Error):
-            for parent in psutil.Process().parents()[:2]:  # a shell may stand between
-                words = parent.cmdline()
-                if starts := [place for place, word in enumerate(words[:3]) if Path(word).name == "dvc"]:
-                    return cls.parsed(f"{parent.pid} {parent.create_time()}", words[starts[0] + 1 :])
-        return None
+        """None if it runs no other stage."""
+        return cls.parsed(*dvc_above()) if "DVC_STAGE" in os.environ else None
 
     @classmethod
     def parsed(cls, identity: str, arguments: list[str]) -> "Repro | None":

@@ -16,13 +16,12 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import psutil
-
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, replacing_folder, set_aside, write_bytes, write_json
 from layoutloop.store.cards import drop_spoilt_links, link_cards
 from layoutloop.store.digests import digest_of, files_in, md5_of
-from layoutloop.store.graph import COMMAND, Entry, dvc_cache, our_stages
+from layoutloop.store.graph import COMMAND, Entry, dvc_above, dvc_cache, our_stages
+from layoutloop.store.tables import is_shard
 
 if TYPE_CHECKING:
     from layoutloop.tasks.stage import Stage
@@ -31,8 +30,7 @@ log = logging.getLogger("layoutloop")
 
 _DVC_LOCK = Path(".dvc/tmp/lock")
 _FORCING = re.compile(r"-[a-z]*f[a-z]*|--force|--no-run-cache")
-# A stage that was stopped leaves these, which DVC then has no record of.
-_UNFINISHED = (paths.SHARDS, f"{paths.CURVES}/*/metrics.json", f"{paths.CURVES}/*/plots/metrics/*.tsv")
+_CURVE_FILES = (f"{paths.CURVES}/*/metrics.json", f"{paths.CURVES}/*/plots/metrics/*.tsv")
 
 
 def make_way(stage: "Stage", *key: str) -> bool:
@@ -42,7 +40,11 @@ def make_way(stage: "Stage", *key: str) -> bool:
         return False
     drop_spoilt_links(Path())
     locked = _remembered_lock().get(name, {})
-    whole = [_keep_users_files(output, _digests(locked, "outs").get(str(output))) for output in outputs]
+    # If dvc.lock says what it did at the stage's last start, DVC has not recorded that run.
+    start, recorded = paths.STARTS / f"{name}.json", _digests(locked, "outs")
+    was_stopped = start.exists() and read_json(start) == _named(locked)
+    whole = [_keep_users_files(output, recorded.get(str(output)), was_stopped=was_stopped) for output in outputs]
+    write_json(start, _named(locked))
     if stage.persists:
         return False
     for output in outputs:
@@ -97,14 +99,8 @@ def _result_of(entry: Entry) -> Path:
 
 
 def _is_forced() -> bool:
-    """DVC does not tell a stage, so its command line is read. A shell may stand between the two."""
-    if os.environ.get("LAYOUTLOOP_FORCE"):  # set by `layoutloop run STAGE --force`
-        return True
-    with suppress(psutil.Error):
-        for words in (parent.cmdline() for parent in psutil.Process().parents()[:2]):
-            if any(Path(word).name == "dvc" for word in words[:3]):
-                return any(map(_FORCING.fullmatch, words))
-    return False
+    """By `layoutloop run STAGE --force`, or on DVC's own command line."""
+    return bool(os.environ.get("LAYOUTLOOP_FORCE")) or any(map(_FORCING.fullmatch, dvc_above()[1]))
 
 
 @cache
@@ -123,7 +119,12 @@ def _listing(output: Path, md5: str) -> dict[Path, str]:
     return {output / one["relpath"]: one["md5"] for one in read_json(_cached(md5))}
 
 
-def _keep_users_files(output: Path, md5: str | None) -> bool:
+def _may_be_left_over(file: Path) -> bool:
+    """A stage that is stopped leaves tables and curves behind, of which DVC has no record."""
+    return file.is_file() and (is_shard(file) or any(map(file.match, _CURVE_FILES)))
+
+
+def _keep_users_files(output: Path, md5: str | None, *, was_stopped: bool) -> bool:
     """Returns whether the output was just as DVC recorded it."""
     if not output.exists():
         return False
@@ -131,11 +132,17 @@ def _keep_users_files(output: Path, md5: str | None) -> bool:
     if md5_of(output) == md5 and not any(map(Path.is_symlink, files)):
         return True
     ours = _listing(output, md5) if md5 and _cached(md5).exists() else None
-    finished = [file for file in files if not any(map(file.match, _UNFINISHED))]
-    added = [file for file in finished if not file.is_file() or (ours is not None and file not in ours)]
-    unsaved = [file for file in finished if file not in added and not _cached(md5_of(file)).exists()]
-    set_aside(Path(), added + [file for file in unsaved if ours is None])
-    set_aside(Path(), [file for file in unsaved if ours is not None], as_copies=True)
+    moved, copied = [], []
+    for file in files:
+        if _may_be_left_over(file):  # it stays for now, since `split` reads its last table
+            if not was_stopped and not _cached(md5_of(file)).exists():
+                copied.append(file)
+        elif not file.is_file() or (ours is not None and file not in ours):
+            moved.append(file)
+        elif not _cached(md5_of(file)).exists():
+            (moved if ours is None else copied).append(file)
+    set_aside(Path(), moved)
+    set_aside(Path(), copied, as_copies=True)
     return False
 
 

@@ -67,10 +67,6 @@ class Stage:
     persists: bool = False
 
     @property
-    def module(self) -> str:
-        return f"{__package__}.{self.name}"
-
-    @property
     def version_key(self) -> str:
         return f"stages.{self.name}"
 

@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from layoutloop.errors import UserError
@@ -13,6 +15,7 @@ from layoutloop.store.atomic import replacing_folder
 from layoutloop.store.cards import link_card
 from layoutloop.store.graph import outputs_of, stages_in
 from layoutloop.store.safeguards import require_apart_from_outputs, require_outside_outputs
+from layoutloop.store.tables import LABELS
 from layoutloop.tasks import rule_labels
 from layoutloop.tasks.outputs import make_way
 from tests.builders import coco, write_json
@@ -180,6 +183,20 @@ def test_a_file_that_lies_where_a_stage_has_yet_to_write_is_set_aside(fresh, mon
     monkeypatch.setenv("DVC_STAGE", "rule_labels")
     assert not make_way(rule_labels.STAGE)
     assert kept_in(fresh) == dict.fromkeys(map(str, mine), "mine")
+
+
+def test_a_shard_is_cleared_only_if_a_stopped_stage_can_have_left_it(fresh, monkeypatch):
+    monkeypatch.setenv("DVC_STAGE", "rule_labels")
+    first, foreign, text = (paths.RULE_LABELS / f"0000{number}.parquet" for number in range(3))
+    LABELS.write(paths.RULE_LABELS, [])  # as if copied from another workspace
+    make_way(rule_labels.STAGE)
+    assert list(digests(paths.SET_ASIDE)) == [str(first)]
+    shutil.rmtree(paths.SET_ASIDE)
+    LABELS.write(paths.RULE_LABELS, [])  # by the stage, which DVC then does not record
+    pq.write_table(pa.table({"mine": [1]}), foreign)
+    put(text)
+    make_way(rule_labels.STAGE)
+    assert set(digests(paths.SET_ASIDE)) == {str(foreign), str(text)} and not paths.RULE_LABELS.exists()
 
 
 def test_a_models_own_readme_and_a_file_among_the_labels_are_set_aside(fresh):

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sysconfig
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -119,6 +119,16 @@ def _require_idle(workspace: Path) -> None:
     users = [*locks.get("write", {}).values(), *(user for users in locks.get("read", {}).values() for user in users)]
     if any(psutil.pid_exists(user["pid"]) for user in users):
         raise Busy(f"a stage is running in {workspace}; try again when it has ended")
+
+
+def dvc_above() -> tuple[str, list[str]]:
+    """The identity and the arguments of the `dvc` that started this stage, if any. DVC tells a stage neither."""
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents()[:2]:  # a shell may stand between
+            words = parent.cmdline()
+            if starts := [place for place, word in enumerate(words[:3]) if Path(word).name == "dvc"]:
+                return f"{parent.pid} {parent.create_time()}", words[starts[0] + 1 :]
+    return "", []
 
 
 def dvc_cache(workspace: Path) -> Path:

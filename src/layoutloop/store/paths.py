@@ -11,6 +11,7 @@ LOCAL_STATE = Path(".layoutloop")
 CHECKPOINTS = LOCAL_STATE / "checkpoints"
 EXAMPLES = LOCAL_STATE / "examples"
 RESULTS = LOCAL_STATE / "results"
+STARTS = LOCAL_STATE / "starts"
 CODE_DIGESTS = LOCAL_STATE / "code"
 STUDIO_SECRETS = LOCAL_STATE / "label-studio.json"
 REPLIES = LOCAL_STATE / "replies.sqlite"

@@ -101,6 +101,14 @@ def _widened(schema: pa.Schema, rows: Sequence[dict[str, Any]]) -> pa.Schema:
     return schema
 
 
+def is_shard(path: Path) -> bool:
+    """Of one of our tables, as opposed to someone's file of such a name."""
+    try:
+        return path.match(SHARDS) and _VERSION_KEY in (pq.read_schema(path).metadata or ())
+    except (OSError, pa.ArrowException):
+        return False
+
+
 def read_shards(folder: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
     paths = sorted(folder.glob(SHARDS))
     if not paths:
