@@ -50,7 +50,7 @@ def test_plain_copy_stays(cell):
     [
         *((cell, "spreadsheet error") for cell in ("#N/A", "Now #DIV/0!", "#WERT!", "<p>#REF!</p>", "#####")),
         *((cell, "spreadsheet error") for cell in ("#DZIEL/0!", "#SAKNAS!", "#I/T", "#YOK", "#ÉRTÉK!", "#¡DIV/0!")),
-        *((cell, "garbled") for cell in ("CafÃ© crÃ¨me", "Â£19", "Caf\ufffd")),
+        *((cell, "garbled") for cell in ("CafÃ© crÃ¨me", "Â£19", "Caf\ufffd", "Скидка".encode().decode("cp1251"))),
         *((cell, "another price") for cell in ("<del>$29</del> $19", "$19<sup>99</sup>", "<b>$19</b><i>99</i>")),
         ("4.00638E+12", "shortened"),
     ],

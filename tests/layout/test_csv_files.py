@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from layoutloop.cli.main import app
 from layoutloop.errors import UserError
-from layoutloop.layout.csv_files import rows_or_errors
+from layoutloop.layout.csv_files import EXTRA, rows_or_errors
 from tests.labeling.test_importing import record, write_layouts
 
 
@@ -46,6 +46,14 @@ def test_no_header_or_cell_that_a_spreadsheet_writes_shifts_a_column(tmp_path_fa
 )
 def test_a_stray_quote_a_title_or_an_unused_column_gives_no_wrong_price(tmp_path, text, rows):
     assert read(tmp_path, text) == rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "shifted"), [("A,$1,299,\nB,$19,", [True, False]), ("A,$19,,\nB,$1,299,,", [False, True])]
+)
+def test_an_unquoted_comma_is_found_before_an_empty_last_column(tmp_path, rows, shifted):
+    (tmp_path / "a.csv").write_text(f"name,price,note\n{rows}")
+    assert [bool(row.get(EXTRA)) for _, row in rows_or_errors(tmp_path / "a.csv", ["name"], [], "")] == shifted
 
 
 def test_a_repeated_column_that_is_used_is_named(tmp_path):

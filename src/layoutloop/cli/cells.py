@@ -37,6 +37,8 @@ _POWER = re.compile(r"(?<=[^\W\d])<sup>([23])</sup>")
 _HIDDEN = "//body//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
 # As in MAÇÃ before a no-break space, which is also how a garbled à looks.
 _CAPITAL_TILDE = re.compile(r"(?<=[A-ZÇ]Ã)\u00a0(?=\w)")
+# UTF-8 that was read as Windows-1251, which ftfy misses in short texts.
+_GARBLED_CYRILLIC = re.compile(f"(?:[\u0420\u0421][{bytes(range(0x80, 0xC0)).decode('cp1251', 'ignore')}]){{3}}")
 # Editors strew no-break spaces between words. Beside a number or a sign, as in French, one is meant.
 _GLUED_WORDS = re.compile(r"(?<=[^\W\d]|[,.])\u00a0(?=[^\W\d])")
 _TAG = re.compile(r"<!--.*?-->|<[!?][^<>]*>|<(/?)([a-z][\w:-]*)((?:\s[^<>]*|/)?)>", re.IGNORECASE | re.DOTALL)
@@ -75,7 +77,7 @@ def plain_text(cell: str) -> str:
     while text != (text := unescape_html(text)):  # each program on its way may have escaped it again
         pass
     text = _CAPITAL_TILDE.sub(" ", _CDATA.sub(r"\1", text))
-    if "\ufffd" in text or ftfy.fix_encoding(text) != text:
+    if "\ufffd" in text or ftfy.fix_encoding(text) != text or _GARBLED_CYRILLIC.search(text):
         raise UserError(f"holds garbled text, {text[:60]!r}; export the feed again as UTF-8, from its source")
     lines = _WRITTEN_BREAK.sub(lambda found: found[1] or found[2] or "\n", remove_terminal_escapes(text)).splitlines()
     text = _GLUED_WORDS.sub(" ", _without_tags(remove_control_chars("\n".join(lines))))

@@ -44,12 +44,16 @@ def rows_or_errors(
         header_end, delimiter, header = max(headers, key=lambda one: len(wanted & set(one[2])))
         if repeated := [name for name in header if name in wanted and header.count(name) > 1]:
             raise UserError(f"{path}, line {header_end}: two columns are named '{repeated[0]}'; rename one")
+        # Some programs end every row with a comma. In one row alone, that is what an unquoted $1,299 leaves.
+        first = (cells for _, cells in _records(start[header_end:], iter(()), delimiter, len(header)))
+        widest = max(len(header), min((len(one) for one in first if isinstance(one, list) and any(one)), default=0))
         for number, cells in _records(start[header_end:], file, delimiter, len(header)):
             if isinstance(cells, UserError):
                 yield header_end + number, cells
             elif any(cells) and list(map(column_name, cells)) != header:
                 row = {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name}
-                extra = {EXTRA: "".join(cells[len(header) :])} if any(cells[len(header) :]) else {}
+                is_shifted = any(cells[len(header) :]) or (delimiter == "," and len(cells) > widest)
+                extra = {EXTRA: delimiter.join(["", *cells[len(header) :]])} if is_shifted else {}
                 yield header_end + number, row | extra
 
 
