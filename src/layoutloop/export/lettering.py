@@ -97,7 +97,7 @@ def label_room(button: Box, copy: Copy, style: Style | None = None) -> Box:
 def lone_containers(layout: Layout) -> dict[int, int]:
     """For each element that is alone on a container, the smallest such container."""
     held, sizes = held_by(layout.edges, containers(layout), HELD_SLACK), areas(layout.edges)
-    pairs = np.argwhere(held & (held.sum(axis=0) == 1)).tolist()
+    pairs = [(inner, outer) for inner, outer in np.argwhere(held & (held.sum(axis=0) == 1)).tolist()]
     return dict(sorted(pairs, key=lambda pair: -sizes[pair[1]]))
 
 

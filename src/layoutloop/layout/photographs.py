@@ -45,10 +45,6 @@ def in_frame(boxes: Sequence[Box], frame: Box, crop: Box) -> Edges:
     )
 
 
-def on_canvas(boxes: Sequence[Box], canvas: Canvas) -> Edges:
-    return in_frame(boxes, *frame_of(canvas)) if boxes and canvas.image is not None else np.zeros((0, 4))
-
-
 def rounded(edges: Edges) -> Box:
     left, top, width, height = (round(length, 2) for length in to_box(edges))
     return left, top, max(width, 0.01), max(height, 0.01)
