@@ -154,6 +154,14 @@ def test_any_shape_keeps_the_headline_the_price_and_the_logo_and_names_the_rest(
         assert overlap(edges_of(made["price"]), edges_of(made["photo"]))
 
 
+def test_a_shape_behind_the_picture_does_not_become_the_ground_of_the_copy():
+    own = ad().model_dump(exclude_none=True)
+    stage = {"id": "stage", "label": "shape", "box": (60, 100, 960, 680), "style": {"fill": "#1E4632", "layer": -1}}
+    made = adapted(Template(Layout(**own | {"elements": [*own["elements"], stage]}), survey), (1200, 628))
+    assert holds(edges_of(made["stage"]), edges_of(made["photo"]))
+    assert not overlap(edges_of(made["stage"]), inked(made["headline"]))
+
+
 def test_zones_stay_clear(template):
     zones = [(0, 0, 1080, 270), (0, 1650, 1080, 270)]
     layout = template.adapt({"canvas": {"width": 1080, "height": 1920, "keep_clear": zones}})

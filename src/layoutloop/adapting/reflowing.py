@@ -85,6 +85,11 @@ class Reflow:
         self.pictures = [one for one in self.pictures if not any(other.host is one for other in self.pictures)]
         self.is_rigid = any(one.kind is Kind.FIGURE for one in self.pictures)
         rest = [part for part in parts if part not in self.pictures]
+        for picture in self.pictures:  # a shape behind a picture, and not behind the headline, goes where it does
+            stage = picture.host
+            if stage and stage in rest and self.lead and not overlap(stage.edges, self.lead.edges):
+                picture.followers = [*picture.followers, stage.element, *stage.followers]
+                rest.remove(stage)
         self.flow = in_reading_order([part for part in rest if self._flows(part, texts)], self.is_rtl)
         self.riders = [part for part in rest if self._rides(part)]
         hosts = [part.host for part in self.flow if part.host in rest and not self._is_ground(part.host)]
