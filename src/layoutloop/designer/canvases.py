@@ -77,7 +77,10 @@ def cropped(canvas: Canvas) -> Canvas:
 
 def as_seen(canvas: Canvas) -> Canvas:
     """By the models and the rubric, which know no frame."""
-    return flattened(canvas, _SEEN_SIDE, open_background(canvas.image)) if canvas.image else canvas
+    if canvas.image is None or not (canvas.frame or canvas.crop):
+        return canvas
+    picture = open_background(canvas.image)
+    return flattened(canvas, _SEEN_SIDE, picture.reduce(max(min(picture.size) // _SEEN_SIDE, 1)))
 
 
 def preview_for(canvas: Canvas, picture_side: int) -> Canvas:

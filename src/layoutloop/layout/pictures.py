@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -88,7 +89,18 @@ def _turns_itself(image: Image.Image) -> bool:
 
 
 def picture_size(picture: Picture) -> tuple[int, int]:
-    """Width and height as a viewer shows them."""
+    """Width and height as a viewer shows them. Every candidate asks, so a file's are kept until it changes."""
+    if isinstance(picture, Path) and picture.is_file():
+        return _file_size(picture, (stat := picture.stat()).st_ino, stat.st_ctime_ns, stat.st_size)
+    return _size(picture)
+
+
+@lru_cache(maxsize=16)
+def _file_size(path: Path, *_state: int) -> tuple[int, int]:
+    return _size(path)
+
+
+def _size(picture: Picture) -> tuple[int, int]:
     with _opened(picture) as image:
         turned = _orientation(image) in QUARTER_TURNS and not _turns_itself(image)
         return (image.height, image.width) if turned else image.size
