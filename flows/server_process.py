@@ -32,6 +32,7 @@ from layoutloop.flows.server_state import ServerState
 from layoutloop.flows.unrecorded import ended_runs, not_retried, refusals
 
 _POLL_SECONDS, _CLOSING_SECONDS, _STOPPING_SECONDS, _RESTING_SECONDS = 0.25, 2, 20, 10
+_STORING_SECONDS = 5  # until then, a task that ended well may still look unfinished
 _ESTABLISHED = "01"
 _SET_STATE = re.compile("/api/flow_runs/([0-9a-f-]{36})/set_state")
 # Prefect's own sign-in form keeps the password under this key.
@@ -96,7 +97,8 @@ def _keep_records(server: uvicorn.Server, workspace: Path) -> None:
     while True:
         time.sleep(_POLL_SECONDS)
         try:
-            if server.started and (refusals(workspace) or ended_runs(workspace)):
+            ages = (time.time() - end.timestamp() for end in ended_runs(workspace).values())
+            if server.started and (refusals(workspace) or any(age > _STORING_SECONDS for age in ages)):
                 from layoutloop.flows.records import catch_up  # most servers never need Prefect's client
 
                 with ServerState(workspace).client_lock():

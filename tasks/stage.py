@@ -102,7 +102,9 @@ class Stage:
         collect_rarely()
         with exit_on_user_error():
             require_versions(Path.cwd(), [self])
-            if not make_way(self, *sys.argv[1:]):
+            is_restored = make_way(self, *sys.argv[1:])
+            note_outdated_models(Path())
+            if not is_restored:
                 self.execute(*sys.argv[1:])
 
     def execute(self, *key: str) -> None:
@@ -110,7 +112,6 @@ class Stage:
             self.run(*key)
             return
         discard_recorded_trainings(Path())
-        note_outdated_models(Path())
         settings, code = self.settings(*key), code_digest()
         if self.resources == "model":
             from layoutloop.training.runtime import Runtime

@@ -72,7 +72,6 @@ class TrainingStage(Stage):
         return digest_of(map(Path, self.inputs), self.settings())
 
     def execute(self, *_: str) -> None:
-        note_outdated_models(Path())
         if (save := self.skips()) is None:
             launch(self.name, self._execute)
             return

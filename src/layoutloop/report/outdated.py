@@ -10,7 +10,7 @@ from layoutloop.store.cards import card_of
 def note_outdated_models(workspace: Path) -> None:
     """Writes or removes a stylesheet that the page links to, and that reveals its notice.
 
-    DVC clears a model's folder before it trains or restores it. So a model without the link to its card has changed.
+    A stage clears its model's folder before it trains or restores it. So one without the link to its card has changed.
     """
     described = (model for model in MODEL_FOLDERS if (workspace / card_of(model)).exists())
     outdated = [model.name for model in described if not (workspace / model / paths.CARD).is_symlink()]
