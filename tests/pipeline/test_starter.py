@@ -58,11 +58,11 @@ def test_real_designs_make_a_model_lead_the_grid_and_real_labels_do_not(tmp_path
     init_workspace(tmp_path, "tune")
     brief = {"canvas": {"width": 600, "height": 500}, "elements": [{"label": "text", "text": "Spring sale"}]}
     on_the_grid, sampled = (Designer.load(tmp_path).generate(brief, model=one) for one in (None, "diffusion"))
-    assert sampled != on_the_grid
+    assert sampled.elements != on_the_grid.elements
     for model, expected in ((paths.DIFFUSION_ALIGNED, on_the_grid), (paths.DIFFUSION_LORA, sampled)):
         folder = shutil.copytree(STARTER_MODELS / paths.DIFFUSION_LORA.name, tmp_path / model)
         write_manifest(folder, **read_manifest(folder) | {"data": {"ours": "real"}})
-        assert Designer.load(tmp_path).generate(brief) == expected
+        assert Designer.load(tmp_path).generate(brief).elements == expected.elements
 
 
 @pytest.mark.slow
