@@ -91,7 +91,7 @@ def test_a_large_or_stalled_body_is_refused_without_waiting_for_it(client, monke
 
 def test_a_full_queue_refuses_while_the_work_goes_on_and_the_page_still_answers(service):
     release = threading.Event()
-    held = SimpleNamespace(info=service.info, picks=None, render=lambda _: b"poster" if release.wait(60) else b"")
+    held = SimpleNamespace(info=service.info, picks=None, render=lambda _: (b"poster" if release.wait(60) else b"", []))
     with serving(held) as client, ThreadPoolExecutor(limits.QUEUE + 1) as clients:
         sent = [clients.submit(client.post, "/v1/render", json={"layout": LAYOUT}) for _ in range(limits.QUEUE + 1)]
         first = next(as_completed(sent)).result()
