@@ -20,6 +20,7 @@ from layoutloop.layout.records import Layout
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 from tests.designer.test_posters import COPY, MARK, brief, portrait
 from tests.export.posters import BUILT_IN, sale, styled
+from tests.export.test_grounds import saved
 
 KIT = """
 border: 2px gold
@@ -83,6 +84,15 @@ def test_render_fills_in_what_is_missing_and_never_writes_over_its_input(tmp_pat
     assert (tmp_path / "out/sale.png").read_bytes() == png(draw(layout))
     assert CliRunner().invoke(app, ["render", str(given), "--out", str(tmp_path)]).exit_code
     assert given.read_text() == before
+
+
+def test_a_stored_logo_keeps_its_white_ground_and_a_new_result_lifts_it(designer):
+    logo = {"label": "logo", "image": saved("white", ((100, 100, 200, 200), "navy")), "box": (50, 50, 100, 100)}
+    stored = Layout(canvas={"width": 200, "height": 200, "look": {"ground": "#101040"}}, elements=[logo])
+    picture = render(designer.finish(stored))
+    assert min(picture.getpixel((52, 52))) > 240 and min(picture.getpixel((75, 100))) > 240
+    assert "faint_logo" not in [fault.kind for fault in designer.faults(stored)]
+    assert designer.refine(stored).elements[0].style.trim
 
 
 def test_a_kit_names_a_style_that_is_wrong(styled_kit):

@@ -180,7 +180,7 @@ class Designer(Finisher):
         if (canvas := layout.canvas).image is not None:
             frame, crop = frame_of(canvas)
             canvas = canvas.model_copy(update={"frame": frame, "crop": crop, "photo": None})
-        return self.dress(layout.model_copy(update={"canvas": canvas}))
+        return self.dress(layout.model_copy(update={"canvas": canvas}), always_trims=True)
 
     def _prepared(self, brief: Brief, like: Layout | None) -> Brief:
         """With the kit, the picture's subject and faces, and the colours of its look."""

@@ -11,11 +11,12 @@ from layoutloop.designer.inspection import ON_SUBJECT, UNFINISHED, content_fault
 from layoutloop.designer.photos import with_crop
 from layoutloop.designer.scenery import Scenery
 from layoutloop.errors import UserError
+from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import draw
 from layoutloop.export.dressing import dress, dressed, is_all_dressed
 from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import Layout, Style
 from layoutloop.layout.saliency import saliency_map
 from layoutloop.layout.samples import Fault
 from layoutloop.model_sets import ModelSet
@@ -25,6 +26,17 @@ from layoutloop.params.training import RuntimeParams
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.stored import load_rubric
 from layoutloop.vision.preprocessing import CanvasPreprocessor
+
+
+def _on_own_grounds(layout: Layout) -> Layout:
+    """In a layout without styles, a picture keeps the plain ground that it was saved on: its box was made for it."""
+    if any(one.style for one in layout.elements):
+        return layout
+    elements = tuple(
+        one.model_copy(update={"style": Style(trim=False)}) if one.image and cutout(one.image).own_ground else one
+        for one in layout.elements
+    )
+    return layout.model_copy(update={"elements": elements})
 
 
 class Finisher:
@@ -47,11 +59,12 @@ class Finisher:
         kit = NO_BRAND if brand is None else Brand.load(Path(brand).expanduser())
         return cls(Path(workspace).expanduser().absolute(), [font] if isinstance(font, str) else font or (), kit)
 
-    def dress(self, layout: Layout) -> Layout:
+    def dress(self, layout: Layout, *, always_trims: bool = False) -> Layout:
         """With every style that it lacks: the kit's, or else what suits its boxes and its pictures."""
         if is_all_dressed(layout):
             return layout
-        result = dress(self._branded(layout), self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
+        branded = self._branded(layout) if always_trims else _on_own_grounds(self._branded(layout))
+        result = dress(branded, self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
         pairs = zip(result.elements, layout.elements, strict=True)
         elements = tuple(one.model_copy(update={"role": given.role}) for one, given in pairs)
         return result.model_copy(update={"elements": elements})
@@ -70,7 +83,7 @@ class Finisher:
         if not any(element.has_content for element in layout.elements):
             return *own, *placing_faults(layout, layout.pixel_edges)
         try:
-            work = dressed(self._branded(layout), self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
+            work = dressed(_on_own_grounds(self._branded(layout)), self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
             found = *inspect(work, saliency_map(seen), self.brand), *content_faults(work)
         except UserError as error:
             return *own, Fault(UNFINISHED, (), f"no poster can be made of it: {error}")

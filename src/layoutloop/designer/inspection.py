@@ -262,7 +262,8 @@ def _logo_faults(work: Dressing, names: list[str], brand: Brand) -> Iterator[Fau
         assert image is not None and box is not None
         logo = cutout(image)
         width, least = min(box[2], box[3] * logo.aspect), brand.least_logo_width(logo.aspect, layout.canvas)
-        if not logo.shows_on(work.logo_grounds[place]):
+        keeps_ground = logo.own_ground and not (work.elements[place].style or NO_STYLE).trim
+        if not (keeps_ground or logo.shows_on(work.logo_grounds[place])):
             yield Fault("faint_logo", (place,), f"{names[place]} is hard to see against what lies behind it")
         if width < least - _SLACK:
             yield Fault("small_logo", (place,), f"{names[place]} is {width:.0f} px wide, and needs {least:.0f}")
