@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from pptx import Presentation
 
+from layoutloop.errors import UserError
 from layoutloop.export.drawing import draw, missing_fonts, set_copy
 from layoutloop.export.dressing import dress, finish, is_dressed
 from layoutloop.export.png import render
@@ -96,6 +97,22 @@ def test_a_weight_and_a_slant_take_the_familys_own_faces():
 def test_a_missing_font_is_named_and_the_copy_is_still_drawn():
     layout = Layout(canvas={"width": 200, "height": 200}, elements=[text(font="Gone"), text(font="gone.ttf"), text()])
     assert missing_fonts(layout) == ["Gone", "gone.ttf"] and ink_edges(render(draw(layout)))
+
+
+@pytest.mark.parametrize(
+    ("element", "message"),
+    [(text("W\n" * 30, size=10_000), "smaller `size`"), (shape(box=(1e15, 0, 9, 9)), "far past the canvas")],
+)
+def test_an_absurd_length_is_refused_before_anything_is_drawn(element, message):
+    with pytest.raises(UserError, match=message):
+        drawn(element)
+
+
+@pytest.mark.parametrize("style", [{"padding": -1e6}, {"line_height": 1e-9}, {"font": "~no such user/a.ttf"}])
+def test_an_odd_key_holds_and_the_others_are_filled_in(style):
+    element = Element(label="text", text="A", box=(0, 0, 99, 50), style=style)
+    made = dress(Layout(canvas={"width": 99, "height": 99}, elements=[element]), BUILT_IN).elements[0]
+    assert is_dressed(made) and element.style.over(made.style) == made.style
 
 
 def test_a_photo_shows_its_crop_in_its_shape_and_keeps_its_white():

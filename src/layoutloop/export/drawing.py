@@ -28,6 +28,8 @@ LINE_HEIGHT, DESCENT = 1.2, 0.2
 INSTALLED = Fonts([])
 
 _LEAST_BOLD = 600
+# In pixels: of a box's numbers, and of a text at a square of its size for each character.
+_FARTHEST, _MOST_TYPE = 10**6, 4 * SIDES[1] ** 2
 
 
 def pixel_size(canvas: Canvas) -> tuple[int, int]:
@@ -42,6 +44,10 @@ def draw(layout: Layout, fonts: Fonts | None = None) -> Poster:
     stacked: list[tuple[int, Layer]] = []
     for element, name in zip(layout.elements, layer_names(layout), strict=True):
         style = element.style or NO_STYLE
+        if max(map(abs, element.box or (0,))) > _FARTHEST:
+            raise UserError(f"the box of {name} reaches far past the canvas; give it in canvas pixels")
+        if (style.size or 0) ** 2 * len(element.text or "") > _MOST_TYPE:
+            raise UserError(f"{name} would cover the largest canvas many times over; give its style a smaller `size`")
         level, plate = style.layer or 0, style.plate
         if plate:
             stacked.append((level if plate.layer is None else plate.layer, plate_of(element, name)))

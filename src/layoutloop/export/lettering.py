@@ -13,7 +13,7 @@ from layoutloop.export.poster import Box
 from layoutloop.export.roles import captions, copy_roles
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy
 from layoutloop.layout.geometry import Edges, areas, column_lines, from_boxes, to_box
-from layoutloop.layout.records import DOCUMENT, NO_STYLE, Align, Element, Layout, Role, Style
+from layoutloop.layout.records import DOCUMENT, LARGEST_TYPE, NO_STYLE, Align, Element, Layout, Role, Style
 from layoutloop.layout.structure import Pairs, containers, held_by, stacked
 
 GROUP_GAP = 0.07
@@ -152,10 +152,10 @@ def type_styles(layout: Layout, fonts: Fonts) -> tuple[dict[int, Style], dict[in
             font=font,
             fallback=None if own[place].font else fallback or None,
             weight=BOLD if role in _BOLD else REGULAR,
-            size=max(_below(size), 0.01),
+            size=min(max(_below(size), 0.01), LARGEST_TYPE),
             align=ALIGN_NAMES[align],
             valign="middle",
-            line_height=round(copy.leading, 5),
+            line_height=own[place].line_height or round(copy.leading, 5),
             baseline=round(copy.baseline, 5),
             wrap="balance",
             padding=tuple(_below(side + 1e-9) for side in padding) if np.abs(padding).max() > 1e-6 else None,

@@ -31,6 +31,7 @@ POSTER, DOCUMENT = "poster", "document"
 TEXT, UNDERLAY = "text", "underlay"
 FINISHED = "finished"
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
+LARGEST_TYPE = 10_000
 
 Role = Literal[
     "headline",
@@ -145,7 +146,7 @@ class Style(Record):
     fallback: Annotated[tuple[FontName, ...], Field(max_length=16)] | None = None
     weight: Annotated[int, Field(ge=1, le=1000)] | None = None
     italic: bool | None = None
-    size: Annotated[float, Field(ge=0.001, le=10_000)] | None = None
+    size: Annotated[float, Field(ge=0.001, le=LARGEST_TYPE)] | None = None
     colour: HexColour | None = None
     align: Align | None = None
     valign: Literal["top", "middle", "bottom"] | None = None
