@@ -11,7 +11,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from layoutloop.errors import UserError
-from layoutloop.export.faces import SUFFIXES, faces_in
+from layoutloop.export.faces import faces_in
+from layoutloop.layout.records import is_font_file
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS, MODELS, Model
 from layoutloop.params.data import CanvasParams, Pinned
@@ -111,14 +112,14 @@ def _settings(models: ModelSet, out: Path) -> dict[str, Any]:
 
 def _copy_font(name: str, workspace: Path, out: Path, number: int) -> str:
     """A file goes with the other faces of its family, among which is its bold one. A family's name stays."""
-    if not name.lower().endswith(SUFFIXES):
+    if not is_font_file(name):
         return name
     path, folder = workspace / Path(name).expanduser(), _FONTS / str(number)
     if not (faces := faces_in(path)):
         raise UserError(f"cannot read the font {path}; correct its path in params.yaml: design.fonts")
     (out / folder).mkdir(parents=True)
     for other in path.parent.iterdir():
-        if other.suffix.lower() in SUFFIXES and any(face.typeface == faces[0].typeface for face in faces_in(other)):
+        if is_font_file(other.name) and any(face.typeface == faces[0].typeface for face in faces_in(other)):
             shutil.copyfile(other, out / folder / other.name)
     return str(folder / path.name)
 
@@ -146,7 +147,7 @@ def _copy_folder(source: Path, target: Path) -> None:
 
 def _outside(settings: dict[str, Any], out: Path) -> list[str]:
     lines = []
-    if families := [name for name in settings[DesignParams.key]["fonts"] if not name.lower().endswith(SUFFIXES)]:
+    if families := [name for name in settings[DesignParams.key]["fonts"] if not is_font_file(name)]:
         lines.append(f"Installed fonts: {', '.join(families)}. Posters differ on a machine that has other fonts.")
     if not (out / _SALIENCY).exists():
         name = settings[CanvasParams.key]["saliency"]["dinov2"]

@@ -23,7 +23,7 @@ _SIZE = re.compile(r"(\d{1,6}(?:\.\d+)?)[x\u00d7*](\d{1,6}(?:\.\d+)?)(px|mm|cm|i
 _INCHES = {"mm": 1 / 25.4, "cm": 1 / 2.54, "in": 1.0}
 _PRINT_DPI = 300
 
-Layouts = Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A .json or .jsonl file.")]
+Layouts = Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A .json, .jsonl, .pptx or .psd file.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where layouts.jsonl and the posters go.")]
 Export = Annotated[str, typer.Option(metavar=",".join(_FORMATS), help="The formats of the posters, or none.")]
 MaxKb = Annotated[int | None, typer.Option(min=1, metavar="N", help="Caps each PNG, JPEG and WebP file.")]

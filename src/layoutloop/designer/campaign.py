@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from layoutloop.export.drawing import ALIGNS
+from layoutloop.export.lettering import ALIGN_NAMES
 from layoutloop.export.roles import logo_places
 from layoutloop.layout.records import NO_STYLE, Anchor, Brief, Element, Layout, Look, Style
 
@@ -66,4 +67,4 @@ class Campaign:
         share = next((text.align for text in self.designer.finish(first).texts), 0.0)
         is_locked = any(brief.elements[place].box for place in logo_places(brief))
         anchor = _ANCHORS[share] if logo_places(first) and not is_locked else None
-        return look.over(Look(align=next(name for name, own in ALIGNS.items() if own == share), logo=anchor))
+        return look.over(Look(align=ALIGN_NAMES[share], logo=anchor))

@@ -11,7 +11,7 @@ from scipy import ndimage
 from layoutloop.designer.divisions import INWARDS, clear_of, whole_area, within
 from layoutloop.errors import UserError
 from layoutloop.export.backgrounds import open_background
-from layoutloop.export.colours import Colour, as_hex
+from layoutloop.export.colours import Colour, as_hex, miniature
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, intersections, to_box
 from layoutloop.layout.photographs import MAP_SIDE, flattened, rounded, with_boxes_moved
 from layoutloop.layout.pictures import open_picture, picture_size
@@ -68,9 +68,7 @@ class Photograph:
 
     @cached_property
     def small(self) -> Image.Image:
-        small = self.picture.copy()
-        small.thumbnail((3 * DRAFT_SIDE, 3 * DRAFT_SIDE))
-        return small
+        return miniature(self.picture, 3 * DRAFT_SIDE)
 
     @cached_property
     def heads(self) -> Edges:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from layoutloop.layout.pictures import Picture, open_picture
+from layoutloop.layout.pictures import Picture, file_state, open_picture
 
 _RESAMPLED = deque[tuple[Image.Image, object, object, Image.Image]](maxlen=3)
 
@@ -23,13 +23,11 @@ def _decoded(picture: Picture, content: bytes | None) -> Image.Image:
 
 def open_element(picture: Picture) -> Image.Image:
     """As it is: in RGBA only if some of it is clear. It is shared too."""
-    return _decoded_element(
-        picture, picture.stat().st_mtime_ns if isinstance(picture, Path) and picture.is_file() else 0
-    )
+    return _decoded_element(picture, *file_state(picture))
 
 
 @lru_cache(maxsize=8)
-def _decoded_element(picture: Picture, changed: int) -> Image.Image:
+def _decoded_element(picture: Picture, *_state: int) -> Image.Image:
     opened = open_picture(picture, "RGBA")
     return opened.convert("RGB") if opened.getchannel("A").getextrema()[0] == 255 else opened
 

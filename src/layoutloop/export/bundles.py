@@ -72,11 +72,9 @@ def bundle(
 
     ids, lines = [str(layout.id) for layout, _ in options], []
     for layout, poster in options:
-        for name in formats:  # python-pptx and the font subsetter are slow to import
-            module, suffix = WRITERS[name]
-            export = getattr(import_module(f"layoutloop.export.{module}"), name)
-            content = export(poster, most_bytes) if module == "png" else export(poster)
-            files[f"{file_stem(str(layout.id))}.{suffix}"] = content
+        for name in formats:
+            assert poster is not None
+            files[f"{file_stem(str(layout.id))}.{WRITERS[name][1]}"] = exported(poster, name, most_bytes)
         record: dict[str, Any] = {"id": layout.id, "domain": layout.domain, "canvas": fields(layout.canvas)}
         record["elements"] = list(map(fields, layout.elements))
         record |= {"relations": list(map(fields, layout.relations))} if layout.relations else {}
@@ -86,6 +84,12 @@ def bundle(
     if sheet:
         files[f"{file_stem(sheet)}.png"] = _contact_sheet([poster for _, poster in options if poster])
     return Bundle([*ids, *filter(None, [sheet])], lines, files)
+
+
+def exported(poster: Poster, name: str, most_bytes: int | None = None) -> bytes:
+    module = WRITERS[name][0]  # python-pptx and the font subsetter are slow to import
+    export = getattr(import_module(f"layoutloop.export.{module}"), name)
+    return bytes(export(poster, most_bytes) if module == "png" else export(poster))
 
 
 def relative_name(path: Path, folder: Path) -> str:

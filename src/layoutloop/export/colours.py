@@ -31,10 +31,10 @@ def contrast(ink: Colour, behind: ArrayLike) -> float:
     return float(np.maximum(ratios, 1 / ratios).min())
 
 
-def miniature(picture: Image.Image) -> Image.Image:
-    """As much of it as its colours are measured on."""
+def miniature(picture: Image.Image, side: int = 64) -> Image.Image:
+    """By default, as much of it as its colours are measured on."""
     small = picture.copy()
-    small.thumbnail((64, 64))
+    small.thumbnail((side, side))
     return small
 
 

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from scipy import ndimage
 
-from layoutloop.export.colours import Colour, luminance
+from layoutloop.export.colours import Colour, luminance, miniature
 from layoutloop.export.grounds import is_paper, lifted
-from layoutloop.layout.pictures import Picture, open_picture
+from layoutloop.layout.pictures import Picture, file_state, open_picture
 
 # A fainter pixel is the tail of a shadow.
 _LEAST_ALPHA = 8
@@ -35,9 +34,7 @@ class Cutout:
 
     @cached_property
     def small(self) -> Image.Image:
-        small = self.picture.copy()
-        small.thumbnail((_SMALL, _SMALL))
-        return small
+        return miniature(self.picture, _SMALL)
 
     @cached_property
     def _outline(self) -> NDArray[np.uint8]:
@@ -80,13 +77,11 @@ class Cutout:
 
 def cutout(picture: Picture) -> Cutout:
     """Every candidate asks for it, so it is kept until its file changes."""
-    if isinstance(picture, Path) and picture.is_file():
-        return _trimmed(picture.absolute(), picture.stat().st_mtime_ns)
-    return _trimmed(picture, 0)
+    return _trimmed(picture, *file_state(picture))
 
 
 @lru_cache(maxsize=20)
-def _trimmed(picture: Picture, changed: int) -> Cutout:
+def _trimmed(picture: Picture, *_state: int) -> Cutout:
     opened, ground = lifted(open_picture(picture, "RGBA"))
     alpha = np.asarray(opened.getchannel("A")).astype(np.int16)
     bands = [rows for (rows,) in ndimage.find_objects(ndimage.label(alpha.max(axis=1) >= _LEAST_ALPHA)[0])]

@@ -13,7 +13,7 @@ from pathlib import Path
 from fontTools.unicodedata import script_name
 
 from layoutloop.errors import UserError
-from layoutloop.export.faces import BOLD, REGULAR, SUFFIXES, TWINS, Face, faces_in, installed_faces
+from layoutloop.export.faces import BOLD, REGULAR, TWINS, Face, faces_in, installed_faces
 from layoutloop.export.scripts import (
     COMMON,
     EAST_ASIAN,
@@ -63,7 +63,7 @@ def _beside(regular: Face, siblings: Sequence[Face]) -> Family:
 
 
 def _family(name: str, folder: Path = Path()) -> Family | None:
-    if name.lower().endswith(SUFFIXES) or Path(name).is_absolute():
+    if is_font_file(name) or Path(name).is_absolute():
         path = folder / Path(name).expanduser()
         if not (faces := faces_in(path)):
             raise UserError(f"cannot read the font {path}; correct its path, or give a TTF, OTF, WOFF or WOFF2 file")
@@ -72,7 +72,7 @@ def _family(name: str, folder: Path = Path()) -> Family | None:
 
 
 def _faces_beside(path: Path) -> list[Face]:
-    return [face for one in sorted(path.parent.iterdir()) if one.suffix.lower() in SUFFIXES for face in faces_in(one)]
+    return [face for one in sorted(path.parent.iterdir()) if is_font_file(one.name) for face in faces_in(one)]
 
 
 def _installed_family(name: str) -> Family | None:
@@ -128,7 +128,7 @@ class Fonts:
     def family(self, name: str) -> Family | None:
         """That a style names: a file, one of these fonts, or an installed one."""
         if is_font_file(name):
-            return _family(name) if faces_in(Path(name).expanduser()) else None
+            return _family(name) if faces_in(Path(name)) else None
         listed = (family for fonts in (self, *self._by_role.values()) for family in fonts._listed)
         own = (one for one in listed if one[0].family.lower() == name.lower())
         return next(own, None) or _installed_family(name)

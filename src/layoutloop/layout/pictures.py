@@ -90,13 +90,17 @@ def _turns_itself(image: Image.Image) -> bool:
 
 def picture_size(picture: Picture) -> tuple[int, int]:
     """Width and height as a viewer shows them. Every candidate asks, so a file's are kept until it changes."""
-    if isinstance(picture, Path) and picture.is_file():
-        return _file_size(picture, (stat := picture.stat()).st_ino, stat.st_ctime_ns, stat.st_size)
-    return _size(picture)
+    return _file_size(picture, *state) if (state := file_state(picture)) else _size(picture)
+
+
+def file_state(picture: Picture) -> tuple[int, ...]:
+    """It changes with the file. Empty for what is no file."""
+    stat = picture.stat() if isinstance(picture, Path) and picture.is_file() else None
+    return (stat.st_ino, stat.st_ctime_ns, stat.st_size) if stat else ()
 
 
 @lru_cache(maxsize=16)
-def _file_size(path: Path, *_state: int) -> tuple[int, int]:
+def _file_size(path: Picture, *_state: int) -> tuple[int, int]:
     return _size(path)
 
 

@@ -18,11 +18,18 @@ from starlette.exceptions import HTTPException
 from layoutloop.server import limits, schemas
 from layoutloop.server.guard import Guard
 from layoutloop.server.refusals import Problem, Refusal
-from layoutloop.server.service import FORMATS, Service
+from layoutloop.server.service import Service
 
 Asked = TypeVar("Asked")
 Answer = TypeVar("Answer")
 
+_MEDIA_TYPES = {
+    "png": "image/png",
+    "jpeg": "image/jpeg",
+    "webp": "image/webp",
+    "svg": "image/svg+xml",
+    "pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+}
 _LONGEST_HEADER = 2000
 _PAGE = Path(__file__).with_name("page")
 _PAGE_FILES = {
@@ -111,7 +118,7 @@ def _routes(service: Service) -> APIRouter:
         """Gives a layout's reward, its verdict and its faults."""
         return await worker.run(request, service.score, asked)
 
-    files = {media_type: {"schema": {"type": "string", "format": "binary"}} for _, media_type in FORMATS.values()}
+    files = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in _MEDIA_TYPES.values()}
 
     @routes.post("/render", response_class=Response, responses={200: {"content": files}, **refusals})
     async def render(asked: schemas.RenderRequest, request: Request) -> Response:
@@ -120,7 +127,7 @@ def _routes(service: Service) -> APIRouter:
         headers = {"Content-Disposition": f'attachment; filename="poster.{asked.format}"'}
         if missing:
             headers["Missing-Fonts"] = ", ".join(quote(name, safe=" ") for name in missing)[:_LONGEST_HEADER]
-        return Response(content, headers=headers, media_type=FORMATS[asked.format][1])
+        return Response(content, headers=headers, media_type=_MEDIA_TYPES[asked.format])
 
     @routes.post("/picks", responses=refusals | _described({409: "This server keeps no picks."}))
     async def pick(asked: schemas.PickRequest, request: Request) -> schemas.PickOut:

@@ -4,11 +4,11 @@ import dataclasses
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol
 
 from layoutloop.designer.inspection import with_ids
 from layoutloop.errors import UserError
+from layoutloop.export.bundles import exported
 from layoutloop.export.drawing import missing_fonts, pixel_size
 from layoutloop.labeling.entries import Import
 from layoutloop.layout.conventions import Conventions
@@ -25,15 +25,6 @@ from layoutloop.store.graph import Busy
 
 if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
-
-# For each format: its writer in `layoutloop.export`, and its media type. Some writers are slow to import.
-FORMATS: dict[schemas.FileFormat, tuple[str, str]] = {
-    "png": ("png:png", "image/png"),
-    "jpeg": ("png:jpeg", "image/jpeg"),
-    "webp": ("png:webp", "image/webp"),
-    "svg": ("svg:svg", "image/svg+xml"),
-    "pptx": ("slides:pptx", "application/vnd.openxmlformats-officedocument.presentationml.presentation"),
-}
 
 
 class Picks(Protocol):
@@ -99,16 +90,14 @@ class Service:
 
     def render(self, asked: schemas.RenderRequest) -> tuple[bytes, list[str]]:
         """The file, and the fonts that its styles name and this server lacks."""
-        writer, _ = FORMATS[asked.format]
-        if asked.max_kb is not None and not writer.startswith("png:"):
+        if asked.max_kb is not None and asked.format in ("svg", "pptx"):
             raise Refusal.of_field("max_kb", "it caps only png, jpeg and webp; leave it out")
-        write = resolve_name(f"layoutloop.export.{writer}")
         with self._reading(Layout, asked.layout, "layout") as layout:
             poster, missing = self.designer.finish(layout), missing_fonts(layout, self.designer.fonts)
             if asked.max_kb is None:
-                return bytes(write(poster)), missing
+                return exported(poster, asked.format), missing
         with blaming("max_kb"):
-            return bytes(write(poster, 1000 * asked.max_kb)), missing
+            return exported(poster, asked.format, 1000 * asked.max_kb), missing
 
     def pick(self, asked: schemas.PickRequest) -> schemas.PickOut:
         assert self.picks is not None
