@@ -12,9 +12,14 @@ import psutil
 import pytest
 from PIL import Image
 from pptx import Presentation
+from pptx.dml.color import RGBColor
+from pptx.enum.shapes import MSO_SHAPE
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 from typer.testing import CliRunner
 
+from layoutloop.adapting import cropping
 from layoutloop.cli import workers
 from layoutloop.cli.design import app
 from layoutloop.layout.files import read_layouts
@@ -61,6 +66,26 @@ def test_a_row_may_lack_its_note_but_not_its_name_or_its_price():
     assert Image.open("out/a.png").getpixel((Image.open("out/a.png").width // 2, 120)) == (0, 0, 255)
     assert {one.made_by for one in read_layouts(Path("out/layouts.jsonl"))} == {"ad"}
     assert "2 unchanged" in run(*FEED).stderr
+
+
+@pytest.mark.parametrize("form", [MSO_SHAPE.OVAL, MSO_SHAPE.DIAMOND])
+def test_only_the_picture_is_replaced_and_its_form_outline_and_shadow_stay(form, monkeypatch):
+    monkeypatch.setattr(cropping, "_saliency", lambda picture, *_: Image.new("L", picture.size))
+    for colour in ("red", "blue"):
+        Image.new("RGB", (60, 60), colour).save(f"{colour}.png")
+    deck = Presentation("ad.pptx")
+    (shapes := deck.slides[0].shapes).element.remove(shapes[0].element)
+    picture = shapes.add_picture("red.png", *map(Pt, (75, 15, 135, 135)))
+    picture.name, picture.auto_shape_type = "{photo}", form
+    picture.line.fill.solid()
+    picture.line.width, picture.line.color.rgb = Pt(6), RGBColor(0, 255, 0)
+    shadow = f'<a:outerShdw dist="{Pt(30)}"><a:srgbClr val="000000"/></a:outerShdw>'
+    picture.element.spPr.append(parse_xml(f"<a:effectLst {nsdecls('a')}>{shadow}</a:effectLst>"))
+    deck.save("ad.pptx")
+    feed("a,tea,Green,3,blue.png")
+    assert run(*FEED).exit_code == 0
+    seen = [Image.open("out/a.png").getpixel(place) for place in ((190, 110), (102, 110), (300, 110), (110, 30))]
+    assert seen == [(0, 0, 255), (0, 255, 0), (0, 0, 0), (255, 255, 255)]
 
 
 def test_like_gives_other_sizes_and_takes_new_copy():

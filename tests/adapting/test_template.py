@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from layoutloop import Brief, Layout, UserError
-from layoutloop.adapting.cropping import Subject
+from layoutloop.adapting.cropping import Subject, _without_bars
 from layoutloop.adapting.legibility import grounds, shown_contrast
 from layoutloop.adapting.parts import edges_of, holds, inked, overlap
 from layoutloop.adapting.springs import Springs
@@ -176,3 +176,37 @@ def test_any_further_shapes_give_a_result(seed):
     shapes = [{"label": "shape", "box": box, "style": {"fill": "#EEDDCC", "layer": -1}} for box in boxes]
     template = Template(Layout(**own | {"elements": [*own["elements"], *shapes]}), survey)
     assert "headline" in [one.id for one in template.adapt(size=size).elements]
+
+
+def test_a_new_price_alone_keeps_the_copy_and_a_new_headline_only_the_button(template):
+    def words(role, text):
+        layout = template.adapt({"elements": [{"label": "text", "role": role, "text": text}]})
+        return {one.id: one.text for one in layout.elements if one.text}
+
+    assert words("price", "$5") == COPY | {"price": "$5"}
+    assert words("headline", "Cups") == {"headline": "Cups", "button": "Buy"}
+
+
+def test_a_subject_that_no_crop_holds_stays_whole_on_more_of_its_background(template):
+    made = adapted(template, image=photograph((300, 300), (110, 25, 190, 275)), price=None)
+    left, top, right, bottom = edges_of(made["photo"]).round().astype(int)
+    shown = np.asarray(render(draw(made["layout"])), int)[top + 2 : bottom - 2, left + 2 : right - 2]
+    height, width = np.ptp(np.argwhere(shown[..., 0] > 200), axis=0)
+    assert height / width == pytest.approx(250 / 80, rel=0.03)
+    assert np.abs(shown[:, [0, -1]] - (0x20, 0x30, 0x40)).max() < 8
+
+
+def test_black_bars_are_no_part_of_a_photograph():
+    picture = Image.new("RGB", (300, 200))
+    assert _without_bars(picture) == (0, 0, 300, 200)
+    picture.paste("grey", (30, 0, 270, 200))
+    assert _without_bars(picture) == (32, 0, 268, 200)
+
+
+def test_a_card_never_hides_a_price_that_moves_onto_it():
+    own = ad().model_dump(exclude_none=True)
+    for one in own["elements"]:
+        one["style"]["layer"] += 10 * (one["id"] not in ("photo", "logo", "price"))
+    card = {"id": "card", "label": "shape", "box": (50, 770, 980, 280), "style": {"fill": "#FFFFFF", "layer": 9}}
+    made = adapted(Template(Layout(**own | {"elements": [*own["elements"], card]}), survey), (728, 90))
+    assert min(made[name].style.layer for name in ("price", "logo")) > made["card"].style.layer

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from layoutloop.adapting.parts import Kind, Part, area, edges_of, has_shape, restyled, style_of
+from layoutloop.adapting.parts import FIELD, Kind, Part, area, edges_of, has_shape, is_effect, restyled, style_of
 from layoutloop.errors import UserError
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.drawing import set_copy
@@ -28,8 +28,9 @@ _AIR, _AIR_IN_ELLIPSE = 0.08, 0.16
 
 
 def fill(parts: list[Part], brief: Brief) -> None:
-    """By id, and then by role. A brief that has any copy replaces all of the ad's, so that no old price stays."""
+    """By id, and then by role. A new headline makes a new ad, in which no old price or claim may stay."""
     slots = {str(one.id): one for part in parts for one in (part.own, *part.followers) if one.has_content}
+    slots = {name: one for name, one in slots.items() if not is_effect(one)}
     given = list(_contents(brief))
     taken = {str(one.id): one for one in given if one.id in slots and bool(one.text) == bool(slots[one.id].text)}
     waiting = [one for one in given if not any(one is other for other in taken.values())]
@@ -42,18 +43,20 @@ def fill(parts: list[Part], brief: Brief) -> None:
                 taken[str(slot.id)] = one
                 waiting.remove(one)
     has_copy = any(one.text for one in given)
+    is_new = any(slots[name].role == "headline" for name in taken) or any(one.role == "headline" for one in waiting)
 
     def filled(slot: Element) -> Element | None:
         if slot.id in taken:
             return _with_contents(slot, taken[slot.id])
-        return None if (slot.text and has_copy) or slot.id in brief.left_out else slot
+        is_stale = slot.text and ((is_new and slot.role != "button") or (has_copy and FIELD.search(slot.text)))
+        return None if is_stale or slot.id in brief.left_out else slot
 
     for part in parts:
         element, had_copy = filled(part.own), any(one.text for one in part.followers)
         part.element, part.followers = element or part.own, [*filter(None, map(filled, part.followers))]
         part.is_gone = element is None or (had_copy and not any(one.text for one in part.followers))
-        if part.kind is not Kind.FRAME and part.style.trim and part.element.image != part.own.image:
-            part.followers = [one for one in part.followers if one.id != f"{part.own.id} shadow"]  # of another outline
+        if part.style.trim and not part.style.fill and part.element.image != part.own.image:
+            part.followers = [one for one in part.followers if not is_effect(one)]  # of another outline
     for part in parts:  # a card or a band that has lost all its copy
         carried = [one for one in parts if one.host is part]
         if carried and not part.own.has_content and part.host is not None and all(one.is_gone for one in carried):

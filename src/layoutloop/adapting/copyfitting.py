@@ -13,6 +13,7 @@ from layoutloop.adapting.parts import (
     centre,
     edges_of,
     has_shape,
+    is_effect,
     is_turned,
     moved,
     restyled,
@@ -87,14 +88,14 @@ def _insets(part: Part, scale: float) -> Edges:
 def fit_copy(
     part: Part, scale: float, width: float, short_side: float, free_lines: int, line_cost: float
 ) -> Fit | None:
-    """Each line past `free_lines` is worth shrinking the type by the share `line_cost`."""
+    """Each line's height past `free_lines` is worth shrinking the type by the share `line_cost`."""
     insets = _insets(part, scale).reshape(2, 2).sum(axis=0)
     sizes = _sizes(part.element, scale, LEAST_SHRINK, short_side)
     fits = (measured(part.element, size, width - insets[0] + 0.01) for size in sizes)
     most = part.lines if part.element.role in ("price", "button") else max(part.lines + MOST_MORE_LINES, free_lines)
     best = min(
         (one for one in fits if one.width <= width - insets[0] + 0.01 and one.lines <= most),
-        key=lambda one: line_cost * max(one.lines - free_lines, 0) - one.size / sizes[0],
+        key=lambda one: line_cost * max(one.lines * one.size / sizes[0] - free_lines, 0) - one.size / sizes[0],
         default=None,
     )
     if best is None or not has_shape(part.own):
@@ -113,7 +114,7 @@ def fit_label(part: Part, scale: float, widest: float, short_side: float) -> Fit
     if is_turned(element):
         own_fit = fitted_in_place(moved(element, scale * edges_of(element), scale), short_side)
         return Fit(style_of(own_fit).size or 0, *(scale * part.size).tolist())
-    shapes = (part.own, *(one for one in part.followers if not str(one.id).endswith(" shadow")))
+    shapes = (part.own, *(one for one in part.followers if not is_effect(one)))
     reach = _IN_ELLIPSE if any(style_of(one).shape == "ellipse" for one in shapes) else None
     if any(one.image for one in shapes) and part.size[0] < 2 * part.size[1]:
         reach = _IN_PICTURE

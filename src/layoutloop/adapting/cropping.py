@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.adapting.parts import edges_of, inked, mapped, restyled, style_of
+from layoutloop.adapting.extending import extended
+from layoutloop.adapting.parts import OUTWARDS, edges_of, inked, mapped, restyled, style_of
 from layoutloop.export.backgrounds import open_element
 from layoutloop.layout.geometry import Edges, from_boxes
 from layoutloop.layout.photographs import rounded
-from layoutloop.layout.pictures import Picture, picture_size
+from layoutloop.layout.pictures import Picture, encode_picture, picture_size
 from layoutloop.layout.records import Box, Canvas, Element
 from layoutloop.layout.saliency import saliency_map
 from layoutloop.params.data import CanvasParams, Dinov2
@@ -22,38 +23,54 @@ from layoutloop.processes import without_collections
 from layoutloop.vision.faces import find_faces
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
-_MAP, _GRID, _STEPS = 40, 24, 15
-_ZOOMS = (1.0, 1.12, 1.25, 1.45, 1.7)
+_MAP, _GRID, _STEPS = 40, 32, 11
+_ZOOMS, _WIDER = (1.0, 1.12, 1.25, 1.45, 1.7), (1.0, 0.9, 0.8, 0.72, 0.64, 0.57, 0.5, 0.43, 0.37)
 _SHARP_SCALE, _SAME_SHAPE = 1.5, 0.01
+_AIR = 0.015  # of the canvas: between the subject and what lies on its photograph
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.2, -0.4, 0.2, 0.2])
 # A crop needs the subject's place and the large faces, but no outline.
 _SURVEYED_SIDE, _FACE_PIXELS = 400, 280**2
-_HEADROOM = 0.06  # of the crop
+# What it costs to lose `_MUCH` of a subject's outline, and to fill a whole frame with added background:
+# a plain one, and a busy one.
+_CUT, _MUCH, _ADDED = 0.45, 0.12, (0.3, 0.6)
+_MOST_ADDED = 0.65
+# In levels: that of a bar, and by how much neighbouring pixels of a plain and of a busy background differ.
+_BLACK, _GRAINS = 14, (1.5, 7)
+
+Size = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Subject:
-    """`levels` is a saliency map in 0..1, and `faces` are in the picture's pixels."""
+    """`levels` is a saliency map in 0..1 of what lies within `bounds`. `faces` are in the picture's pixels.
+
+    `grain` is how busy its edges are.
+    """
 
     levels: NDArray[np.float64]
     faces: tuple[Box, ...]
+    bounds: tuple[float, ...] = (0, 0, 1, 1)
+    grain: float = 0
 
 
 Survey = Callable[[Picture], Subject]
 
 
 def surveyor(params: CanvasParams, threads: int) -> Survey:
-    """It remembers the last pictures, since one often comes at several sizes. The model loads with the first."""
+    """It remembers pictures, since one often comes in several rows or sizes. The model loads with the first."""
 
-    @lru_cache(maxsize=8)
+    @lru_cache(maxsize=256)
     def survey(picture: Picture, changed: int) -> Subject:
         opened = open_element(picture)
         small = opened.reduce(max(max(opened.size) // _SURVEYED_SIDE, 1)).convert("RGB")
-        saliency = _saliency(small, params, threads)
-        scale = picture_size(picture)[0] / small.width
-        faces = tuple(rounded(scale * face) for face in from_boxes(find_faces(small, saliency, _FACE_PIXELS)))
-        return Subject(np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255, faces)
+        bounds, scale = _without_bars(small), picture_size(picture)[0] / small.width
+        saliency = _saliency(shown := small.crop(bounds), params, threads)
+        faces = scale * (from_boxes(find_faces(shown, saliency, _FACE_PIXELS)) + np.tile(bounds[:2], 2))
+        levels = np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255
+        steps = np.hypot(*np.gradient(np.asarray(shown.convert("L").resize((128, 128)), dtype=float)))
+        grain = float(np.mean([steps[:12], steps[-12:], steps.T[:12], steps.T[-12:]]))
+        return Subject(levels, tuple(map(rounded, faces)), tuple(np.divide(bounds, 2 * small.size).tolist()), grain)
 
     return lambda picture: survey(picture, picture.stat().st_mtime_ns if isinstance(picture, Path) else 0)
 
@@ -77,46 +94,111 @@ def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image
     return Image.fromarray((255 * levels).round().astype(np.uint8))
 
 
+def _without_bars(picture: Image.Image) -> tuple[int, int, int, int]:
+    """The edges of what lies between black bars. A dark picture has no such straight step."""
+    lit, edges = np.asarray(picture.convert("L")) > _BLACK, [0, 0, *picture.size]
+    for axis in (0, 1):
+        shares = lit.mean(axis=axis)
+        for side, ordered in ((0, shares), (2, shares[::-1])):
+            bar = int((ordered > 0.02).argmax())
+            if 0 < bar < len(ordered) / 3 and ordered[bar + 2] > 0.6:
+                edges[axis + side] += (bar + 2) * (1 - side)
+    return edges[0], edges[1], edges[2], edges[3]
+
+
 def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:
     """The crop that it has is the designer's. It stays if it still has the frame's shape, and otherwise guides."""
     assert photo.image is not None
-    frame, size, own = edges_of(photo), np.array(picture_size(photo.image)), style_of(photo).crop
-    aspect = (frame[2] - frame[0]) / max(frame[3] - frame[1], 1e-6)
-    if own and abs(np.log(own[2] / own[3] / aspect)) < _SAME_SHAPE:
+    frame, whole, own = edges_of(photo), np.array(picture_size(photo.image)), style_of(photo).crop
+    shape = np.maximum(frame[2:] - frame[:2], 1e-6)
+    if own and abs(np.log(own[2] / own[3] * shape[1] / shape[0])) < _SAME_SHAPE:
         return photo
     subject = survey(photo.image)
     faces = subject.faces if photo.faces is None else photo.faces
-    boxes = from_boxes(faces)
+    boxes, bounds = from_boxes(faces), np.multiply(subject.bounds, np.tile(whole, 2))
     kept = from_boxes(photo.focus) if photo.focus else boxes + _HEAD * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-    kept = kept.clip(0, np.tile(size, 2))
+    origin, size = np.tile(bounds[:2], 2), bounds[2:] - bounds[:2]
+    kept, guide = (kept - origin).clip(0, np.tile(size, 2)), from_boxes(own)[0] - origin if own else None
+    crop = _best_crop(subject, size, shape, kept, guide, _worth(photo, above, page))
+    if (np.abs(crop - crop.clip(0, np.tile(size, 2))) < 1).all():
+        crop = crop.clip(0, np.tile(size, 2)) + origin
+        return restyled(photo, crop=rounded(crop), fit="cover").model_copy(update={"faces": faces or None})
+    pixels = np.maximum(np.rint(np.minimum(shape, crop[2:] - crop[:2])), 1).astype(int)
+    source = open_element(photo.image).crop(np.rint(bounds).tolist())
+    picture = extended(source, subject.levels, crop, (int(pixels[0]), int(pixels[1])))
+    faces = tuple(rounded(mapped(one, crop + origin, np.array([0, 0, *pixels]))) for one in boxes)
+    changes = {"image": encode_picture(picture, "JPEG", quality=93), "faces": faces or None, "focus": None}
+    return restyled(photo, crop=(0, 0, *picture.size), fit="cover").model_copy(update=changes)
+
+
+def _best_crop(subject: Subject, size: Size, shape: Size, kept: Edges, own: Edges | None, worth: Edges) -> Edges:
+    """For a frame of that `shape`. It reaches past the picture only to keep whole a subject that is whole in it."""
     points, weights = _points(subject, size, kept, own)
-    widest = min(size[0], size[1] * aspect)
-    zooms = [zoom for zoom in _ZOOMS if zoom == 1 or (frame[2] - frame[0]) * zoom / widest <= _SHARP_SCALE]
-    steps = np.stack(np.meshgrid(*2 * [np.linspace(0, 1, _STEPS)]), axis=-1).reshape(-1, 2)
-    worth = np.pad(_worth(photo, above, page), 1)
+    outline, is_cut = _outline(subject.levels)
     middle = weights @ points
     extent = 3.5 * np.sqrt(weights @ (points - middle) ** 2)
-    rows = np.flatnonzero((subject.levels > 0.5).sum(axis=1))
-    crown = rows[0] / _MAP * size[1] if len(rows) and rows[0] else size[1]  # unless the picture cuts it
-    best = []
-    for zoom in zooms:
-        sides = np.array([widest, widest / aspect]) / zoom
-        corners = np.unique((steps * (size - sides)).round(), axis=0).clip(0, np.maximum(size - sides, 0))
-        cells = np.floor((points - corners[:, None]) / sides * _GRID).clip(-1, _GRID).astype(int) + 1
-        scores = worth[cells[..., 1], cells[..., 0]] @ weights
-        crops = np.hstack([corners, corners + sides])
-        scores -= (
-            ((kept[:, :2] < crops[:, None, :2] - 1) | (kept[:, 2:] > crops[:, None, 2:] + 1)).any(axis=2).sum(axis=1)
+    largest, worth = shape * (size / shape).min(), np.pad(worth, 1)
+    hidden = np.interp(worth / max(worth.max(), 1e-6), (0, 0.3, 0.7), (1, 0.8, 0))
+    price = np.interp(subject.grain, _GRAINS, _ADDED)
+
+    def at(table: Edges, places: Edges, starts: list[Size], sides: Size) -> Edges:
+        """By top, left and place: the table's cell that the place falls in."""
+        x, y = (
+            np.floor((places[:, axis] - starts[axis][:, None]) / sides[axis] * _GRID).clip(-1, _GRID).astype(int) + 1
+            for axis in (0, 1)
         )
-        scores -= 0.12 * np.abs((corners + sides / 2 - middle) / sides).sum(axis=1)
-        scores -= 0.2 * ((corners[:, 1] - max(crown - _HEADROOM * sides[1], 0)) / (_HEADROOM * sides[1])).clip(0, 1)
+        return table.take(y[:, None] * len(table) + x)
+
+    best, is_whole = (-np.inf, np.hstack([(0, 0), largest])), False
+    tries = [(zoom, False) for zoom in _ZOOMS if zoom == 1 or shape[0] * zoom / largest[0] <= _SHARP_SCALE]
+    for zoom, extends in (*tries, *((zoom, True) for zoom in _WIDER)):
+        if extends and is_whole:
+            break
+        sides = largest / zoom
+        starts = [_starts(size[axis], sides[axis], ~is_cut[axis::2] & extends) for axis in (0, 1)]
+        corners = np.stack(np.meshgrid(*starts), axis=-1)
+        if not corners.size:
+            continue
+        crops = np.dstack([corners, corners + sides])
+        inside = crops.clip(0, np.tile(size, 2))
+        added = 1 - (inside[..., 2:] - inside[..., :2]).prod(axis=-1) / sides.prod()
+        lost = at(hidden, outline * size, starts, sides).sum(axis=-1) / max(len(outline), 1)
+        scores = at(worth, points, starts, sides) @ weights - _CUT * np.sqrt(np.minimum(lost / _MUCH, 1))
+        scores -= np.where(added > _MOST_ADDED, np.inf, price * added + 0.04 * (added > 1e-3))
+        scores -= ((kept - crops[:, :, None]) * OUTWARDS > 1).any(axis=-1).sum(axis=-1)
+        off_centre = np.abs((corners + sides / 2 - middle) / sides)
+        scores -= 0.12 * off_centre.sum(axis=-1) + 1.2 * off_centre[..., 0] ** 2
         # A small subject is brought nearer.
-        scores += 0.7 * min((extent / sides).max(), 0.55) - 0.22 * (zoom - 1)
-        best.append((float(scores.max()), rounded(crops[scores.argmax()])))
-    return restyled(photo, crop=max(best)[1], fit="cover").model_copy(update={"faces": faces or None})
+        scores += 0.7 * min((extent / sides).max(), 0.55) - 0.22 * max(zoom - 1, 0)
+        if scores.max() > best[0]:
+            best = scores.max(), crops.reshape(-1, 4)[scores.argmax()]
+            is_whole = not extends and lost.flat[scores.argmax()] < _MUCH / 20
+    return best[1]
 
 
-def _points(subject: Subject, size: NDArray[np.int_], kept: Edges, own: Box | None) -> tuple[Edges, Edges]:
+def _starts(length: float, side: float, extends: NDArray[np.bool_]) -> Size:
+    """Where a crop may start along one axis, if it may reach past the picture's start, and past its end."""
+    first, last = sorted((0, length - side))
+    starts = np.append(np.linspace(first, last, _STEPS), (first - 0.12 * side, last + 0.12 * side)).round(6)
+    return np.unique(starts[((starts >= -1e-3) | extends[0]) & ((starts + side <= length + 1e-3) | extends[1])])
+
+
+def _outline(levels: NDArray[np.float64]) -> tuple[Edges, NDArray[np.bool_]]:
+    """Points just around the subject, in 0..1, and on which of its four sides the picture itself cuts it.
+
+    Towards such a side there are none, since a crop may as well cut there.
+    """
+    firm = (levels > 0.4).astype(np.uint8)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(firm)
+    areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
+    firm &= (areas > 0.2 * areas.max())[labels]
+    is_cut = np.array([side.mean() > 0.08 for side in (firm[:, 0], firm[0], firm[:, -1], firm[-1])])
+    points = (np.argwhere(cv2.dilate(firm, np.ones((3, 3))) - firm)[:, ::-1] + 0.5) / _MAP
+    depths = np.hstack([points, 1 - points])
+    return points[~((depths < (0.2, 0.1, 0.2, 0.35)) & is_cut).any(axis=1)], is_cut
+
+
+def _points(subject: Subject, size: Size, kept: Edges, own: Edges | None) -> tuple[Edges, Edges]:
     """Where the subject is, and how much each place would be missed. Without a face, its top stands for its head."""
     cells = np.argwhere(np.ones_like(subject.levels))[:, ::-1]
     points, weights = (cells + 0.5) / _MAP * size, cv2.dilate(subject.levels, np.ones((3, 3))).ravel() ** 2
@@ -128,8 +210,8 @@ def _points(subject: Subject, size: NDArray[np.int_], kept: Edges, own: Box | No
     def inside(edges: Edges) -> NDArray[np.bool_]:
         return np.asarray(((points >= edges[:2]) & (points <= edges[2:])).all(axis=1))
 
-    if own:
-        weights *= np.where(inside(from_boxes(own)[0]), 1, 0.3)
+    if own is not None:
+        weights *= np.where(inside(own), 1, 0.3)
     total = weights.sum()
     for edges in kept:
         weights += inside(edges) * 1.5 * total / len(kept) / max(inside(edges).sum(), 1)
@@ -152,5 +234,7 @@ def _worth(photo: Element, above: Sequence[Element], page: Edges) -> NDArray[np.
     for one in above:
         if one.text or one.role == "logo" or style_of(one).fill:
             opacity = style_of(one).opacity
-            worth[under(inked(one))] *= 1 - 0.85 * (1 if one.text or opacity is None else opacity)
+            worth[under(inked(one) + _AIR * min(page[2:]) * OUTWARDS)] *= 1 - 0.85 * (
+                1 if one.text or opacity is None else opacity
+            )
     return worth * under(page)

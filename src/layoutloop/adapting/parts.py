@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.adapting.outlines import is_free_form, sliced
 from layoutloop.export.drawing import ALIGNS, padded, set_copy
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
 from layoutloop.layout.photographs import rounded
@@ -18,6 +19,7 @@ OUTWARDS = np.array([-1, -1, 1, 1])
 # In pixels: edges that are nearer than this coincide.
 TOUCH = 2.0
 
+_EFFECT = re.compile(r".* (shadow|outline)( \d+)?")
 _UPRIGHT = 20  # degrees
 # Shares of the canvas's side, and of its area.
 _SPANNING, _TAG_WIDTH, _BAR_WIDTH, _SMALL_SHAPE, _LARGE_PICTURE = 0.6, 0.4, 0.8, 0.1, 0.04
@@ -69,7 +71,23 @@ class Part:
             places = [mapped(edges_of(one), self.edges, edges) for one in self.followers]
         else:
             places = [edges + scale * (edges_of(one) - self.edges) for one in self.followers]
-        return [element, *(moved(one, place, scale) for one, place in zip(self.followers, places, strict=True))]
+        elements = [element]
+        for one, place in zip(self.followers, places, strict=True):
+            elements.append(moved(one, place, scale))
+            if is_effect(one) and self.style.shape != "ellipse" and not any(map(_is_drawn, self.followers)):
+                blur = float(np.abs(edges_of(one) - self.edges).max())
+                elements[-1] = sliced(one, elements[-1], (self.style.radius or 0) + 2 * blur, scale)
+        return elements
+
+
+def is_effect(element: Element) -> bool:
+    """A shape's shadow or a picture's outline, which the reader keeps as a picture of its own."""
+    return element.label == "effect" and element.image is not None and bool(_EFFECT.fullmatch(str(element.id)))
+
+
+def _is_drawn(element: Element) -> bool:
+    """A free-form shape. It stretches evenly, and so must its shadow."""
+    return element.image is not None and not is_effect(element)
 
 
 def style_of(element: Element) -> Style:
@@ -151,7 +169,7 @@ def parts_of(ad: Layout) -> list[Part]:
     page = np.array([0, 0, ad.canvas.width, ad.canvas.height])
     elements = sorted(ad.elements, key=lambda one: style_of(one).layer or 0)
     parts = [Part(one, one, _kind(one, page), inked(one)) for one in elements]
-    for part in parts[:]:
+    for part in sorted(parts, key=lambda one: not is_effect(one.own)):
         if part in parts and not part.own.text and part.own.role not in ("photo", "picture", "logo"):
             _attach(part, parts, page)
     for number, part in enumerate(parts):
@@ -187,7 +205,7 @@ def _kind(element: Element, page: Edges) -> Kind:
         return Kind.LABEL if is_label or is_turned(element) else Kind.COPY
     if element.role in ("photo", "picture") and element.image and shares.prod() > _LARGE_PICTURE:
         is_free = element.role == "photo" and style.shape != "ellipse" and not style.rotation
-        return Kind.FRAME if is_free else Kind.FIGURE
+        return Kind.FRAME if is_free and not is_free_form(element) else Kind.FIGURE
     is_rigid = element.role == "logo" or style.shape == "ellipse" or is_turned(element)
     is_rule = max(edges[2:] - edges[:2]) > _RULE * min(edges[2:] - edges[:2]) and shares.max() > _SPANNING / 2
     is_backdrop = element.role == "container" or shares.min() > _BAR_WIDTH
@@ -199,13 +217,14 @@ def _attach(part: Part, parts: list[Part], page: Edges) -> None:
     """A shape that only serves another part follows it. A small one that carries copy makes one badge with it."""
     later = parts[parts.index(part) + 1 :]
     carried = [one for one in later if one.own.text and holds(part.edges, inked(one.own) - TOUCH * OUTWARDS)]
-    owner = next((one for one in parts if part.own.id == f"{one.own.id} shadow"), None)
-    if (
-        owner is None
-        and carried
-        and area(part.edges) < _SMALL_SHAPE * area(page)
-        and part.size[0] < _TAG_WIDTH * page[2]
-    ):
+
+    def likeness(other: Part) -> float:
+        both = float(shared(part.edges, other.edges).clip(0).prod())
+        return both / max(area(part.edges) + area(other.edges) - both, 1e-6)
+
+    if is_effect(part.own):  # its name need not be its owner's, which may be a group's or a label's
+        owner = max((one for one in parts if not is_effect(one.own) and likeness(one)), key=likeness, default=None)
+    elif carried and area(part.edges) < _SMALL_SHAPE * area(page) and part.size[0] < _TAG_WIDTH * page[2]:
         if len(carried) > 1 or has_shape(carried[0].own):
             part.kind, part.followers = Kind.MARK, [*part.followers, *(one.own for one in carried)]
             parts[:] = [one for one in parts if one not in carried]
@@ -213,12 +232,7 @@ def _attach(part: Part, parts: list[Part], page: Edges) -> None:
         owner = carried[0]
         owner.own = owner.element = _on_shape(owner.own, part.edges)
         owner.kind, owner.edges = Kind.LABEL, part.edges
-    elif owner is None:
-
-        def likeness(other: Part) -> float:
-            both = float(shared(part.edges, other.edges).clip(0).prod())
-            return both / max(area(part.edges) + area(other.edges) - both, 1e-6)
-
+    else:
         # What carries copy follows a picture only as a scrim over all of it.
         least = 0.95 if carried or part.size.min() > _BAR_WIDTH * page[2:].min() else _ECHO
         echoed = (one for one in parts if (one.is_picture or one.kind is Kind.LABEL) and likeness(one) > least)

@@ -25,6 +25,7 @@ from layoutloop.adapting.parts import (
     overlap,
     restyled,
     shared,
+    style_of,
 )
 from layoutloop.adapting.stretching import EXPENDABLE, mark_scale, omissions, small_canvas_boost
 from layoutloop.errors import UserError
@@ -342,7 +343,7 @@ class Reflow:
             return None
         spare, is_lead_above = bottom - top - height, self.lead in groups[0]
         # The copy's side takes what is spare, but for a part of it around a picture that floats.
-        air = 0 if self._bleeds else spare / 4
+        air = 0 if self._bleeds else spare / (2.5 if self.lead and self.lead.host in self.panels else 4)
         top += spare - air if is_lead_above else air
         picture = np.array([outer[0], top, outer[2], top + height])
         if self.is_rigid:
@@ -498,7 +499,7 @@ class Reflow:
                 if part.is_picture or not any(overlap(edges, one) for one in taken):
                     elements += placed(part, None, edges, min(draft.scale, self.target))
         for panel in self.panels:
-            elements += self._panel(panel, draft)
+            elements = _on_panel(self._panel(panel, draft), elements, draft)
         for part in self.decor:
             edges = self._decor(part, draft)
             is_free = not any(overlap(edges, one) for one in taken)
@@ -519,6 +520,11 @@ class Reflow:
             edges = draft.zone - is_card * 0.4 * self.margin * OUTWARDS
             if not is_card and not self._bleeds and draft.picture is not None:
                 edges = edges - 0.5 * self.margin * OUTWARDS * (edges != self.whole)
+            if is_card and self.new[0] <= _STRIP * self.new[1]:  # it is no higher than its copy needs
+                snug = edges.copy()
+                snug[1::2] = (hull(np.array(carried)) + 0.75 * self.margin * OUTWARDS)[1::2].clip(*edges[1::2])
+                if all(holds(snug, own) or not overlap(snug, own) for own, _ in draft.spots.values()):
+                    edges = snug
             shape = {"shape": "rectangle", "rotation": None} | ({} if is_card else {"radius": 0})
             panel = replace(panel, kind=Kind.PANEL, element=restyled(panel.element, **shape))
         else:
@@ -549,6 +555,21 @@ class Reflow:
                 share = 0.5 if abs(before - after) < 0.1 * self.page[axis + 2] else float(before > after)
                 edges[axis::2] = scale * part.edges[axis::2] + share * (self.new[axis] - scale * self.page[axis + 2])
         return edges
+
+
+def _on_panel(panel: list[Element], elements: list[Element], draft: _Draft) -> list[Element]:
+    """A logo or a badge may now be on a panel that the ad has above it. It is raised, with what follows it."""
+    top = max((style_of(one).layer or 0 for one in panel), default=0)
+    on_it = [part for part, (edges, _) in draft.spots.items() if panel and overlap(edges, edges_of(panel[0]))]
+    lifts = {}
+    for part in on_it:
+        own = (part.element, *part.followers)
+        lift = top + 1 - min(style_of(one).layer or 0 for one in own)
+        lifts |= {one.id: lift for one in own if lift > 0}
+    raised = (
+        restyled(one, layer=(style_of(one).layer or 0) + lifts[one.id]) if one.id in lifts else one for one in elements
+    )
+    return [*raised, *panel]
 
 
 def _height(sized: tuple[list[Fit], list[float]]) -> float:

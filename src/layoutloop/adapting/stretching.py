@@ -35,14 +35,15 @@ NEAR, NEAR_WITH_FRAME = 1.35, 2.05
 EXPENDABLE = {"body": 0.12, "small_print": 0.16, "subline": 0.3}
 
 _FRAME_ASPECTS, _LEAST_FAR_SCALE, _LARGE_CANVAS = (0.55, 2.1), 0.5, 1000
-# The least share of its side that a picture keeps, the lines that copy may add freely, and what more are worth.
-_ATTEMPTS = ((0.88, 1, 0.18), (0.8, 0, 0.3), (0.7, 0, 1.0))
+# The least share of its side that a picture keeps, the lines that copy may add freely, and what more are worth in
+# the largest type.
+_ATTEMPTS = ((0.9, 1, 0.18), (0.85, 0, 0.35), (0.7, 0, 2.0))
 _RIGID, _TIED = 1e-5, 1e-2
 # A gap of this share of the canvas gives as much as a photograph of that length. A smaller one gives far less.
 _LOOSE = 0.25
 _PICTURE_GIVE_AT_OWN_SHAPE = 0.005
-# A gap may close to this share of itself, or to that of the canvas's shorter side.
-_LEAST_GAP, _ENOUGH_GAP, _ENOUGH_MARGIN = 0.7, 0.035, 0.06
+# A gap may close as far as a picture may, or to this share of the canvas's shorter side.
+_ENOUGH_GAP, _ENOUGH_MARGIN = 0.035, 0.06
 # In pixels. A logo's size is the mean of its sides.
 _LEAST_LOGO, _LEAST_MARGIN = 34, 11
 
@@ -126,7 +127,7 @@ class _Stretch:
 
     def elements(self) -> list[Element]:
         shown = [part for part in self.parts if not part.is_gone]
-        ratio = self.new / self.page
+        ratio, largest = self.new / self.page, max((part.style.size or 1 for part in shown), default=1)
         for least, free_lines, line_cost in _ATTEMPTS:
             fits = {part: self._label(part) for part in shown if part.kind is Kind.LABEL}
             edges: dict[Part, Edges] | None = {part: part.edges * np.tile(ratio, 2) for part in shown}
@@ -138,7 +139,8 @@ class _Stretch:
                             edges[part][2] - edges[part][0],
                             part.lines + free_lines * (part.element.text != part.own.text),
                         )
-                        if not (fit := fit_copy(part, self.scale, width, self.new.min(), lines, line_cost)):
+                        cost = line_cost * (part.style.size or 1) / largest
+                        if not (fit := fit_copy(part, self.scale, width, self.new.min(), lines, cost)):
                             raise TooLong(part.element)
                         fits[part] = fit
                     widths = {part: edges[part][2] - edges[part][0] for part in fits}
@@ -185,12 +187,12 @@ class _Stretch:
         for part in self.parts:
             for axis in (0, 1):
                 self._size(springs, part, axis, fits.get(part), widths.get(part), least)
-                self._place(springs, part, axis)
+                self._place(springs, part, axis, least)
         for one, other in combinations(self.parts, 2):
             if not overlap(one.edges, other.edges) and (gaps := -shared(one.edges, other.edges)).max() >= -TOUCH:
                 axis = int(gaps.argmax())
                 first, second = sorted((one, other), key=lambda part: centre(part.edges)[axis])
-                kept = min(gaps[axis], _LEAST_GAP * gaps[axis], _ENOUGH_GAP * self.page.min())
+                kept = min(gaps[axis], least * gaps[axis], _ENOUGH_GAP * self.page.min())
                 if not (first.is_gone or second.is_gone):
                     springs.at_least(
                         self._line(second, axis, 0) - self._line(first, axis, 1),
@@ -258,7 +260,7 @@ class _Stretch:
             return part.host
         return max(crossed, key=lambda one: shared(one.edges, part.edges).prod(), default=None)
 
-    def _place(self, springs: Springs, part: Part, axis: int) -> None:
+    def _place(self, springs: Springs, part: Part, axis: int, least: float) -> None:
         carrier, is_rigid = self._carrier(part), not self._stretches(part, axis)
         is_pinned = False
         if carrier and carrier.kind is Kind.FIGURE and part.kind in (Kind.LABEL, Kind.MARK):
@@ -291,11 +293,11 @@ class _Stretch:
             springs.pull(length, self.scale * gap, 1e9 if is_pinned or is_left_over else give)
             for wall in {part.host, None} if not part.is_gone else ():
                 margin = (2 * side - 1) * (self._at(wall, axis, side) - self._at(part, axis, side))
-                kept = min(margin, _LEAST_GAP * margin, _ENOUGH_MARGIN * self.page.min())
+                kept = min(margin, least * margin, _ENOUGH_MARGIN * self.page.min())
                 inside = (2 * side - 1) * (self._line(wall, axis, side) - self._line(part, axis, side))
                 if margin >= -TOUCH:
-                    least = min(margin, _LEAST_MARGIN) if wall is None and part.own.has_content else kept * self.scale
-                    springs.at_least(inside, max(self.scale * kept, least if margin > TOUCH else -np.inf))
+                    floor = min(margin, _LEAST_MARGIN) if wall is None and part.own.has_content else kept * self.scale
+                    springs.at_least(inside, max(self.scale * kept, floor if margin > TOUCH else -np.inf))
 
     def _ties(self, part: Part, axis: int, is_rigid: bool) -> Iterator[tuple[Part | None, float]]:
         """The lines that it shares with others. What cannot stretch keeps only the one that most of them share."""

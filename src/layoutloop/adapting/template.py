@@ -15,6 +15,7 @@ from layoutloop.adapting.contents import fill
 from layoutloop.adapting.copyfitting import fitted_in_place
 from layoutloop.adapting.cropping import Survey, cropped, surveyor, with_own_map
 from layoutloop.adapting.legibility import Pixels, faint, grounds, ink_of, legible, median_colour, shown_contrast
+from layoutloop.adapting.outlines import in_form_of, is_free_form
 from layoutloop.adapting.parts import (
     OUTWARDS,
     Part,
@@ -55,6 +56,7 @@ from layoutloop.params.data import CanvasParams
 from layoutloop.params.training import RuntimeParams
 
 _MOST_ELEMENTS = 100
+_LARGEST_BADGE = 0.6  # of the canvas's shorter side
 _SMOOTH = 0.5  # levels by which neighbouring pixels of a gradient differ
 
 
@@ -160,6 +162,8 @@ class Template:
                 found.append(f"{one.id} runs off the canvas")
             if any(overlap(inked(one), zone) for zone in from_boxes(layout.canvas.keep_clear or ())):
                 found.append(f"{one.id} is in a zone that is to be kept clear")
+            if _is_hidden(one, layout) and not (one.id in own and _is_hidden(own[one.id], self.ad)):
+                found.append(f"{one.id} is hidden behind another part")
             for other in marks[:number]:
                 is_meant = one.id in own and other.id in own and overlap(inked(own[one.id]), inked(own[other.id]))
                 if overlap(inked(one), inked(other)) and not is_meant:
@@ -194,7 +198,8 @@ class Template:
         """The elements and the canvas's look."""
         look, scale = self.ad.canvas.look, small_canvas_boost(self._page, new) * math.sqrt((new / self._page).prod())
         for part in parts:
-            if any(one.text for one in part.followers) and mark_scale(part, 0) > scale:
+            most = min(scale, _LARGEST_BADGE * new.min() / part.size.min())
+            if any(one.text for one in part.followers) and mark_scale(part, 0) > most:
                 keep_largest_text(part)
         if (safe == (0, 0, *new)).all() and (near := stretched(parts, self._page, new)):
             return near, look
@@ -224,7 +229,11 @@ class Template:
         if element.role != "photo":
             return element
         above = [one for one in others if (style_of(one).layer or 0) >= (style.layer or 0)]
-        return cropped(element, above, np.hstack([(0, 0), new]), survey)
+        page = np.hstack([(0, 0), new])
+        if image == own.image or not is_free_form(own):
+            return cropped(element, above, page, survey)
+        as_if_round = cropped(restyled(element, shape="ellipse"), above, page, survey)  # few forms have corners
+        return in_form_of(own, restyled(as_if_round, shape=style.shape))
 
 
 def survey_in(workspace: Path) -> Survey:
@@ -258,6 +267,13 @@ def named(ad: Layout) -> Layout:
         )
     bare = Canvas(**{key: value for key, value in canvas if key in ("width", "height", "look", "border", "dpi")})
     return ad.model_copy(update={"canvas": bare, "elements": tuple(elements), "relations": ()})
+
+
+def _is_hidden(mark: Element, layout: Layout) -> bool:
+    ink, layer = inked(mark), style_of(mark).layer or 0
+    above = (one for one in layout.elements if (style_of(one).layer or 0) > layer and style_of(one).opacity is None)
+    solid = (one for one in above if style_of(one).shape != "ellipse" and (style_of(one).fill or one.role == "photo"))
+    return any(shared(ink, edges_of(one)).clip(0).prod() > 0.25 * area(ink) for one in solid)
 
 
 def _safe_area(canvas: Canvas) -> Edges:

@@ -17,7 +17,8 @@ from layoutloop.layout.files import file_records, record_as
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Element, Layout
 
-_PICTURE_FIELD = re.compile(r"\{[^{}]+\}")
+# The reader numbers the pictures that name one column. What it makes of a picture's shadow is no such picture.
+_PICTURE_FIELD = re.compile(r"(\{[^{}]+\})( \d+)?")
 _PRICE_NAME = re.compile(r"price|cost|amount|preis|prix|precio|prezzo|pre[cç]o|prijs")
 _PRICE = re.compile(r"\D{0,12}\d[\d.,' \u00a0\u202f]*\D{0,12}")
 
@@ -38,8 +39,8 @@ def ad_and_feed(path: Path, ad_path: Path, fonts: Sequence[str]) -> tuple[Layout
     """With what could not be read of the ad. The feed gives a brief of contents for each row."""
     if is_layered(ad_path):
         ad, remarks = read_ad(ad_path, fonts)
-        found = ((one.id, _PICTURE_FIELD.match(one.id or "")) for one in ad.elements if one.image)
-        ad, fields = named(ad), {name: field[0] for name, field in found if field}
+        found = ((one.id, _PICTURE_FIELD.fullmatch(one.id or "")) for one in ad.elements if one.image)
+        ad, fields = named(ad), {name: field[1] for name, field in found if field}
         # Whatever stands in for a column's picture, one that has no clear parts marks a frame.
         framed = [one for one in ad.elements if one.id in fields and one.role != "logo" and not is_cutout(one)]
         pictures = (one.model_copy(update={"role": "photo"}) if one in framed else one for one in ad.elements)

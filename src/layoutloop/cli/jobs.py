@@ -130,6 +130,9 @@ class AdJob:
         canvas = canvas.model_copy(update={"width": width, "height": height, "keep_clear": zones, "dpi": dpi})
         layout = template.adapt(self.brief.model_copy(update={"id": self.name, "canvas": self.brand.on(canvas)}))
         remarks = [f"warning: {self.name}: {fault}" for fault in template.faults(layout)]
+        known = {*(one.id for one in layout.elements), *layout.left_out, *self.brief.left_out}
+        if old := [repr(one.text) for one in template.ad.elements if one.text and one.id not in known]:
+            remarks.append(f"{self.name}: the ad's own copy is not carried over: {', '.join(old)}")
         posters = [(layout, template.finish(layout) if output.formats else None)]
         made = bundle(output.folder, posters, output.formats, output.most_bytes)
         return made, Memo(looks=None, remarks=[*remarks, *_left_out(layout)])

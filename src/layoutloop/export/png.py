@@ -105,8 +105,8 @@ def _cover(shape: Shape, window: Window, opacity: float, grown: float = 0.0) -> 
 
     if shape.is_ellipse and min(width, height) >= 1:
         across, down = (2 * (one + 1e-3).astype(np.float32) for one in (across / width, down / height))
-        reach = np.hypot.outer(down, across)
-        return levels((1 - reach) * reach / np.hypot.outer(2 * down / height, 2 * across / width))
+        reach = np.sqrt(np.add.outer(down**2, across**2))  # several times as fast as hypot
+        return levels((1 - reach) * reach / np.sqrt(np.add.outer((2 * down / height) ** 2, (2 * across / width) ** 2)))
     across, down, radius = width / 2 - across, height / 2 - down, shape.corner
     mask = np.minimum.outer(levels(down), levels(across))
     if radius or not grown:

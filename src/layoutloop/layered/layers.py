@@ -20,7 +20,7 @@ from layoutloop.layout.records import TEXT, Box, Canvas, Element, Layout, Role, 
 MOST_LAYERS, LONGEST_SIDE = 1000, 2048
 PICTURE, EFFECT = "picture", "effect"
 # After its owner's name.
-SHADOW = " shadow"
+SHADOW, OUTLINE = " shadow", " outline"
 FULL_BLEED = 0.9
 
 Size = tuple[float, float]
@@ -129,11 +129,11 @@ def _rounded(value: Any) -> Any:
 
 def grouped(name: str, children: list[Layer], size: Size, notes: Notes) -> list[Layer]:
     """A logo is one element however many layers make it, and so is a small drawing without words."""
-    if not (parts := [one for one in children if one.label != EFFECT]):
+    if not (parts := [one for one in children if one.label != EFFECT or one.name.endswith(OUTLINE)]):
         return children
     if (one := _as_one(name, parts, size, notes)) is parts:
         return children
-    shadows = [child for child in children if child.label == EFFECT]
+    shadows = [child for child in children if child not in parts]
     return [*([replace(merged(name + SHADOW, shadows, size), label=EFFECT)] if shadows else []), *one]
 
 

@@ -7,7 +7,18 @@ from typing import Any
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 from pptx.oxml.ns import qn
 
-from layoutloop.layered.layers import EFFECT, SHADOW, Layer, as_box, hex_colour, is_solid, painted, pixel_size, scale_of
+from layoutloop.layered.layers import (
+    EFFECT,
+    OUTLINE,
+    SHADOW,
+    Layer,
+    as_box,
+    hex_colour,
+    is_solid,
+    painted,
+    pixel_size,
+    scale_of,
+)
 from layoutloop.layered.slide_fills import DEGREE, FILLS, WHOLE, Colour, Fill, Theme, name_of
 from layoutloop.layered.slide_outlines import Geometry
 from layoutloop.layout.pictures import encode_picture
@@ -97,6 +108,16 @@ class Paint:
             return replace(frame, image=ImageOps.mirror(look) if is_mirrored else look, is_opaque=is_solid(look))
         return frame
 
+    def split_off_outline(self, frame: Layer, geometry: Geometry, is_mirrored: bool) -> list[Layer]:
+        """A picture's line that no style can say is a picture of its own, so that the first can be replaced."""
+        if not (self.fill and self.fill.is_picture and self.line) or (
+            geometry.style is not None and self.line.is_plain
+        ):
+            return []
+        own = replace(frame, name=(frame.column or frame.name) + OUTLINE, alt_text="", label=EFFECT)
+        outline, self.line = self._as_picture(own, geometry, is_mirrored, None), None
+        return [outline]
+
     def _look(self, frame: Layer, fill: Fill | Image.Image) -> Image.Image | None:
         size = pixel_size((0, 0, *frame.box[2:]), scale_of(frame.box[2:]))
         if (look := self.theme.drawn(fill, size) if isinstance(fill, Fill) else fill.resize(size)) is None:
@@ -134,6 +155,7 @@ class Paint:
         scale = scale_of(as_box(view)[2:])
         sheet = Image.new("RGBA", size := pixel_size(view, scale))
         if fill and (look := self._look(frame, fill)):
+            frame = replace(frame, role="photo") if frame.kind == "picture" and is_solid(look) else frame
             sheet.paste(look.resize(pixel_size((0, 0, width, height), scale)), (round(margin * scale),) * 2)
             sheet.putalpha(ImageChops.multiply(sheet.getchannel("A"), geometry.mask(view, size)))
         if line:

@@ -158,6 +158,7 @@ class _Slide:
         geometry = geometry_of(_first(family, "p:spPr/a:prstGeom | p:spPr/a:custGeom"), frame.box[2:], self.pixels)
         shows_ground = shape.element.get("useBgFill") in ON
         window = self.ground.crop(np.multiply(self.scale, frame.edges).tolist()) if shows_ground else None
+        outline = paint.split_off_outline(frame, geometry, is_mirrored)
         drawn = paint.on(frame, geometry, is_mirrored, window)
         # A square picture's line lies outside it, and the record's is half inside.
         is_own = shape.element.tag == qn("p:pic") and geometry.name == "rect" and shape.name not in self.tagged
@@ -173,7 +174,7 @@ class _Slide:
             return [*shadow, replace(texts[0], style=drawn.style | texts[0].style)]
         if drawn and texts and not drawn.column:
             drawn = replace(drawn, name=f"{drawn.name} shape")
-        return [*shadow, *filter(None, [drawn]), *texts]
+        return [*shadow, *filter(None, [drawn]), *outline, *texts]
 
     def _list_styles(self, shape: Any) -> list[Any]:
         """The master's for a placeholder, and the deck's."""
