@@ -99,6 +99,10 @@ def test_a_missing_font_is_named_and_the_copy_is_still_drawn():
     assert missing_fonts(layout) == ["Gone", "gone.ttf"] and ink_edges(render(draw(layout)))
 
 
+def test_a_fonts_name_stays_text():
+    assert Style(font='<b>"\x1b[2J').font == '<b>" [2J'
+
+
 @pytest.mark.parametrize(
     ("element", "message"),
     [(text("W\n" * 30, size=10_000), "smaller `size`"), (shape(box=(1e15, 0, 9, 9)), "far past the canvas")],

@@ -16,10 +16,10 @@ from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.campaign import Campaign
 from layoutloop.designer.resizing import at_size
 from layoutloop.export.bundles import Bundle, bundle, relative_name
-from layoutloop.export.faces import SUFFIXES, installed_faces
+from layoutloop.export.faces import installed_faces
 from layoutloop.export.poster import Poster
 from layoutloop.layout.geometry import from_boxes, to_box
-from layoutloop.layout.records import Brief, Layout, Look, Style
+from layoutloop.layout.records import Brief, Layout, Look, Style, is_font_file
 from layoutloop.layout.relations import violations
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import MODEL_FOLDERS
@@ -163,9 +163,7 @@ def setup_key(workspace: Path, fonts: Sequence[str], kit: Path | None, ad: Layou
     named = [Path(name).expanduser() for name in (*fonts, *brand.fonts.values())]
     named += [workspace / Path(name).expanduser() for name in DesignParams.load(models.params).fonts]
     # A font's bold face is looked for beside it.
-    beside = {
-        one for font in named if font.is_file() for one in font.parent.iterdir() if one.suffix.lower() in SUFFIXES
-    }
+    beside = {one for font in named if font.is_file() for one in font.parent.iterdir() if is_font_file(one.name)}
     saliency = CanvasParams.load(models.params).saliency
     folders = [
         *map(models.folder, filter(models.has, MODEL_FOLDERS)),

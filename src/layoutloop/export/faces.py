@@ -12,9 +12,8 @@ from fontTools.ttLib.sfnt import SFNTReader, SFNTWriter
 from fontTools.unicodedata import script
 
 from layoutloop.errors import UserError
-from layoutloop.layout.records import FONT_SUFFIXES
+from layoutloop.layout.records import is_font_file
 
-SUFFIXES = FONT_SUFFIXES
 REGULAR, BOLD = 400, 700
 USUAL_CAP_HEIGHT = 0.7
 # The same letter widths, under the name that every machine with an office program knows.
@@ -142,7 +141,7 @@ def _described(face: hb.Face, path: Path) -> Face:
 def installed_faces() -> dict[str, list[Face]]:
     """By the name of their family and of their typeface, in lower case."""
     folders = (Path(os.path.expandvars(folder)).expanduser() for folder in _FOLDERS)
-    paths = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    paths = sorted(path for folder in folders for path in folder.rglob("*") if is_font_file(path.name))
     named: dict[str, list[Face]] = {}
     for face in (face for path in paths for face in faces_in(path)):
         for name in {face.family.lower(), face.typeface.lower()}:

@@ -1,5 +1,6 @@
 """Briefs and layouts. A box is [left, top, width, height] in canvas pixels."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -108,6 +109,7 @@ def is_font_file(name: str) -> bool:
 
 
 def _locate_font(name: str, info: ValidationInfo) -> str:
+    name = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name)  # warnings print it, and a terminal obeys such characters
     folder = (info.context or {}).get("folder")
     return str(picture_path(Path(folder), name).absolute()) if folder is not None and is_font_file(name) else name
 
