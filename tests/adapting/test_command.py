@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from pptx import Presentation
 from pptx.dml.color import RGBColor
 from pptx.enum.shapes import MSO_SHAPE
@@ -86,6 +86,19 @@ def test_only_the_picture_is_replaced_and_its_form_outline_and_shadow_stay(form,
     assert run(*FEED).exit_code == 0
     seen = [Image.open("out/a.png").getpixel(place) for place in ((190, 110), (102, 110), (300, 110), (110, 30))]
     assert seen == [(0, 0, 255), (0, 255, 0), (0, 0, 0), (255, 255, 255)]
+
+
+def test_black_bars_are_no_part_of_a_photograph(monkeypatch):
+    monkeypatch.setattr(cropping, "_saliency", lambda picture, *_: Image.new("L", picture.size))
+    deck = Presentation("ad.pptx")
+    Image.new("RGB", (60, 60), "red").save("red.png")
+    deck.slides[0].shapes.element.remove(deck.slides[0].shapes[0].element)
+    deck.slides[0].shapes.add_picture("red.png", *map(Pt, (75, 15, 135, 135))).name = "{photo}"
+    deck.save("ad.pptx")
+    ImageOps.expand(Image.new("RGB", (200, 300), "blue"), (50, 0)).save("blue.png")
+    feed("a,tea,Green,3,blue.png")
+    assert run(*FEED).exit_code == 0
+    assert Image.open("out/a.png").crop((102, 22, 278, 198)).getcolors() == [(176**2, (0, 0, 255))]
 
 
 def test_like_gives_other_sizes_and_takes_new_copy():

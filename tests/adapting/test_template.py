@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from layoutloop import Brief, Layout, UserError
-from layoutloop.adapting.cropping import Subject, _without_bars
+from layoutloop.adapting.cropping import Subject
 from layoutloop.adapting.legibility import grounds, shown_contrast
 from layoutloop.adapting.parts import edges_of, holds, inked, overlap
 from layoutloop.adapting.springs import Springs
@@ -194,13 +194,6 @@ def test_a_subject_that_no_crop_holds_stays_whole_on_more_of_its_background(temp
     height, width = np.ptp(np.argwhere(shown[..., 0] > 200), axis=0)
     assert height / width == pytest.approx(250 / 80, rel=0.03)
     assert np.abs(shown[:, [0, -1]] - (0x20, 0x30, 0x40)).max() < 8
-
-
-def test_black_bars_are_no_part_of_a_photograph():
-    picture = Image.new("RGB", (300, 200))
-    assert _without_bars(picture) == (0, 0, 300, 200)
-    picture.paste("grey", (30, 0, 270, 200))
-    assert _without_bars(picture) == (32, 0, 268, 200)
 
 
 def test_a_card_never_hides_a_price_that_moves_onto_it():

@@ -14,7 +14,7 @@ from layoutloop.adapting.extending import extended
 from layoutloop.adapting.parts import OUTWARDS, edges_of, inked, mapped, restyled, style_of
 from layoutloop.export.backgrounds import open_element
 from layoutloop.layout.geometry import Edges, from_boxes
-from layoutloop.layout.photographs import rounded
+from layoutloop.layout.photographs import inside_bars, rounded
 from layoutloop.layout.pictures import Picture, encode_picture, picture_size
 from layoutloop.layout.records import Box, Canvas, Element
 from layoutloop.layout.saliency import saliency_map
@@ -35,8 +35,8 @@ _SURVEYED_SIDE, _FACE_PIXELS = 400, 280**2
 # a plain one, and a busy one.
 _CUT, _MUCH, _ADDED = 0.45, 0.12, (0.3, 0.6)
 _MOST_ADDED = 0.65
-# In levels: that of a bar, and by how much neighbouring pixels of a plain and of a busy background differ.
-_BLACK, _GRAINS = 14, (1.5, 7)
+# In levels: by how much neighbouring pixels of a plain and of a busy background differ.
+_GRAINS = (1.5, 7)
 
 Size = NDArray[np.float64]
 
@@ -64,8 +64,9 @@ def surveyor(params: CanvasParams, threads: int) -> Survey:
     def survey(picture: Picture, changed: int) -> Subject:
         opened = open_element(picture)
         small = opened.reduce(max(max(opened.size) // _SURVEYED_SIDE, 1)).convert("RGB")
-        bounds, scale = _without_bars(small), picture_size(picture)[0] / small.width
-        saliency = _saliency(shown := small.crop(bounds), params, threads)
+        bounds = from_boxes(inside_bars(small) or (0, 0, *small.size))[0].round()
+        scale = picture_size(picture)[0] / small.width
+        saliency = _saliency(shown := small.crop(bounds.tolist()), params, threads)
         faces = scale * (from_boxes(find_faces(shown, saliency, _FACE_PIXELS)) + np.tile(bounds[:2], 2))
         levels = np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255
         steps = np.hypot(*np.gradient(np.asarray(shown.convert("L").resize((128, 128)), dtype=float)))
@@ -92,18 +93,6 @@ def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image
         load_dinov2(params.saliency)
     levels = dinov2_saliency(params.saliency, picture, threads, detail=ROUGH)
     return Image.fromarray((255 * levels).round().astype(np.uint8))
-
-
-def _without_bars(picture: Image.Image) -> tuple[int, int, int, int]:
-    """The edges of what lies between black bars. A dark picture has no such straight step."""
-    lit, edges = np.asarray(picture.convert("L")) > _BLACK, [0, 0, *picture.size]
-    for axis in (0, 1):
-        shares = lit.mean(axis=axis)
-        for side, ordered in ((0, shares), (2, shares[::-1])):
-            bar = int((ordered > 0.02).argmax())
-            if 0 < bar < len(ordered) / 3 and ordered[bar + 2] > 0.6:
-                edges[axis + side] += (bar + 2) * (1 - side)
-    return edges[0], edges[1], edges[2], edges[3]
 
 
 def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:
@@ -152,7 +141,7 @@ def _best_crop(subject: Subject, size: Size, shape: Size, kept: Edges, own: Edge
     best, is_whole = (-np.inf, np.hstack([(0, 0), largest])), False
     tries = [(zoom, False) for zoom in _ZOOMS if zoom == 1 or shape[0] * zoom / largest[0] <= _SHARP_SCALE]
     for zoom, extends in (*tries, *((zoom, True) for zoom in _WIDER)):
-        if extends and is_whole:
+        if extends and (is_whole or min(*shape, *size) < _GRID):
             break
         sides = largest / zoom
         starts = [_starts(size[axis], sides[axis], ~is_cut[axis::2] & extends) for axis in (0, 1)]
@@ -186,16 +175,18 @@ def _starts(length: float, side: float, extends: NDArray[np.bool_]) -> Size:
 def _outline(levels: NDArray[np.float64]) -> tuple[Edges, NDArray[np.bool_]]:
     """Points just around the subject, in 0..1, and on which of its four sides the picture itself cuts it.
 
-    Towards such a side there are none, since a crop may as well cut there.
+    Towards such a side there are none, since a crop may as well cut there. The top is spared even so.
     """
     firm = (levels > 0.4).astype(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(firm)
     areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
     firm &= (areas > 0.2 * areas.max())[labels]
     is_cut = np.array([side.mean() > 0.08 for side in (firm[:, 0], firm[0], firm[:, -1], firm[-1])])
-    points = (np.argwhere(cv2.dilate(firm, np.ones((3, 3))) - firm)[:, ::-1] + 0.5) / _MAP
+    ring = cv2.dilate(firm, np.ones((3, 3))) - firm
+    ring[0] |= firm[0]
+    points = (np.argwhere(ring)[:, ::-1] + 0.5) / _MAP
     depths = np.hstack([points, 1 - points])
-    return points[~((depths < (0.2, 0.1, 0.2, 0.35)) & is_cut).any(axis=1)], is_cut
+    return points[~((depths < (0.2, 0, 0.2, 0.35)) & is_cut).any(axis=1)], is_cut
 
 
 def _points(subject: Subject, size: Size, kept: Edges, own: Edges | None) -> tuple[Edges, Edges]:

@@ -7,8 +7,9 @@ from PIL import Image
 
 from layoutloop.layout.geometry import Edges
 
-_SMALL = 96  # pixels: the longer side at which the blurred background is made
-_LONGEST_FADE, _SHORTEST_FADE = 0.16, 0.025  # of the frame's longer side
+# In pixels: the longer side at which the blurred background is made, and its widest blur there.
+_SMALL, _FAR = 96, 14
+_LONGEST_FADE, _SHORTEST_FADE = 0.08, 0.025  # of the frame's longer side
 
 
 def extended(picture: Image.Image, levels: NDArray[np.float64], crop: Edges, size: tuple[int, int]) -> Image.Image:
@@ -26,8 +27,13 @@ def extended(picture: Image.Image, levels: NDArray[np.float64], crop: Edges, siz
     pads = np.array([top, size[1] - bottom, left, size[0] - right])
     shrink = _SMALL / max(size)
     ground = _ground(pixels, is_subject, [max(round(shrink * side), 1) for side in sharp.size])
-    ground = cv2.copyMakeBorder(ground, *np.rint(shrink * pads).astype(int).tolist(), cv2.BORDER_REPLICATE)
-    blurred = cv2.resize(cv2.GaussianBlur(ground, (0, 0), 2).round().astype(np.uint8), size)
+    within, margins = ground.shape[:2], np.rint(shrink * pads).astype(int)
+    ground = cv2.copyMakeBorder(ground, *margins.tolist(), cv2.BORDER_REPLICATE)
+    # The blur grows with the distance from the picture, so that its edge leaves no streaks.
+    outside = np.pad(np.zeros(within, np.uint8), margins.reshape(2, 2), constant_values=1)
+    far = (cv2.distanceTransform(outside, cv2.DIST_L2, 3) / _FAR).clip(0, 1)
+    ground = cv2.blendLinear(cv2.GaussianBlur(ground, (0, 0), 2), cv2.GaussianBlur(ground, (0, 0), _FAR), 1 - far, far)
+    blurred = cv2.resize(ground.round().astype(np.uint8), size)
 
     def sharpness(axis: int, start: int, end: int) -> NDArray[np.float32]:
         taken = np.flatnonzero(is_subject.any(axis=axis))

@@ -17,7 +17,7 @@ from layoutloop.layout.records import Element, Layout, Plate, Style
 from layoutloop.layout.saliency import pixel_window
 
 _SIDE, _SCRIM_SIDE = 256, 128
-_LOGO_CONTRAST, _WORST_SHARE = 3.0, 0.05
+_FAINTEST, _WORST_SHARE = 3.0, 0.05
 _STRENGTHS = np.linspace(0, 0.92, 24)
 # Shares of the photograph: how far a scrim fades, and how near to an edge copy must be for it to start there.
 _FADE, _NEAR_EDGE = 0.3, 0.35
@@ -64,11 +64,11 @@ def faint(layout: Layout, ad: Layout, in_ad: dict[str, Pixels]) -> list[tuple[El
     """Each with what lies behind it, and the contrast that it needs. On a plain ground, the ad's own is enough."""
     found, behind, own = [], grounds(layout), {str(one.id): one for one in ad.elements}
     for element in (one for one in layout.elements if one.id in behind and not style_of(one).plate):
-        name, needed = str(element.id), LEAST_CONTRAST if element.text else _LOGO_CONTRAST
+        name, needed = str(element.id), LEAST_CONTRAST
         if name in in_ad:
             usual = shown_contrast(ink_of(own[name]), in_ad[name])
             is_same_ground = np.abs(behind[name].mean(axis=0) - in_ad[name].mean(axis=0)).max() < 8
-            needed = min(needed, 0.9 * usual if is_same_ground or not element.text else max(usual, _LOGO_CONTRAST))
+            needed = min(needed, 0.9 * usual if is_same_ground or not element.text else max(usual, _FAINTEST))
         if shown_contrast(ink_of(element), behind[name]) < needed:
             found.append((element, behind[name], needed))
     return found

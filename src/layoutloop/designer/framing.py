@@ -12,10 +12,10 @@ from layoutloop.designer.divisions import INWARDS, clear_of, whole_area, within
 from layoutloop.errors import UserError
 from layoutloop.export.backgrounds import open_background
 from layoutloop.export.colours import Colour, as_hex, miniature
-from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, intersections, to_box
-from layoutloop.layout.photographs import MAP_SIDE, flattened, rounded, with_boxes_moved
+from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, intersections
+from layoutloop.layout.photographs import MAP_SIDE, flattened, inside_bars, rounded, with_boxes_moved
 from layoutloop.layout.pictures import open_picture, picture_size
-from layoutloop.layout.records import Box, Canvas
+from layoutloop.layout.records import Canvas
 
 _SAME_SHAPE = 0.005
 DRAFT_SIDE = 240
@@ -30,7 +30,6 @@ _SIDE_WEIGHT, _FOOT_WEIGHT = 0.6, 0.5
 _AIR, _NEARLY_ALL = 0.08, 0.85
 _SHARP_SCALE, _MOST_ZOOM = 1.4, 2.5
 _FLAT = 3
-_BAR_STEPS, _BAR_EDGE = 128, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +53,7 @@ class Photograph:
         picture, saliency = open_background(canvas.image), open_picture(canvas.saliency, "L")
         own = with_boxes_moved(canvas, np.divide(picture.size, picture_size(canvas.image)))
         uncut = cls(own, picture, _small_map(saliency, picture), canvas)
-        if not (photo := own.photo or _inside_bars(picture)):
+        if not (photo := own.photo or inside_bars(picture)):
             return uncut
         part = from_boxes(photo)[0].clip(0, np.tile(picture.size, 2)).round().astype(int)
         if (part[2:] <= part[:2]).any():
@@ -254,22 +253,6 @@ class Frame:
 
 def _small_map(saliency: Image.Image, picture: Image.Image) -> Image.Image:
     return saliency.resize([max(round(MAP_SIDE / max(picture.size) * side), 1) for side in picture.size])
-
-
-def _inside_bars(picture: Image.Image) -> Box | None:
-    """Of a picture that was padded on two opposite sides. A bar ends along a straight line, unlike a backdrop."""
-    small = np.asarray(picture.resize((_BAR_STEPS, _BAR_STEPS), Image.Resampling.BOX)).astype(int)
-    differs = np.abs(small - small[0, 0]).max(axis=2) > 3 * _FLAT
-    for axis in (0, 1):
-        shares = differs.mean(axis=axis)
-        if len(inside := np.flatnonzero(shares)) < _BAR_STEPS / 4:
-            continue
-        first, last = inside[0] + 1, inside[-1] - 1
-        if first > 2 and abs(first + last + 1 - _BAR_STEPS) <= 2 and shares[[first, last]].min() > _BAR_EDGE:
-            edges = np.array([0, 0, *picture.size], dtype=np.float64)
-            edges[axis::2] = np.array([first, last + 1]) * picture.size[axis] / _BAR_STEPS
-            return to_box(edges)
-    return None
 
 
 def has_shape_of(canvas: Canvas, picture: tuple[int, int]) -> bool:

@@ -12,6 +12,7 @@ from layoutloop.layout.pictures import Picture, encode_picture, open_picture, pi
 from layoutloop.layout.records import Box, Canvas, Element
 
 MAP_SIDE = 160
+_BAR_STEPS, _BAR_EDGE, _BAR_LEVELS = 128, 0.7, 9
 
 Pictured = TypeVar("Pictured", Canvas, Element)
 
@@ -117,3 +118,19 @@ def flattened(
             **dict.fromkeys(("frame", "crop", "backdrop")),
         }
     )
+
+
+def inside_bars(picture: Image.Image) -> Box | None:
+    """Of a picture that was padded on two opposite sides. A bar ends along a straight line, unlike a backdrop."""
+    small = np.asarray(picture.resize((_BAR_STEPS, _BAR_STEPS), Image.Resampling.BOX)).astype(int)
+    differs = np.abs(small - small[0, 0]).max(axis=2) > _BAR_LEVELS
+    for axis in (0, 1):
+        shares = differs.mean(axis=axis)
+        if len(inside := np.flatnonzero(shares)) < _BAR_STEPS / 4:
+            continue
+        first, last = inside[0] + 1, inside[-1] - 1
+        if first > 2 and abs(first + last + 1 - _BAR_STEPS) <= 2 and shares[[first, last]].min() > _BAR_EDGE:
+            edges = np.array([0, 0, *picture.size], dtype=np.float64)
+            edges[axis::2] = np.array([first, last + 1]) * picture.size[axis] / _BAR_STEPS
+            return to_box(edges)
+    return None
