@@ -45,7 +45,7 @@ def photo(monkeypatch):
     picture = portrait()
     mask = open_picture(picture["saliency"], "L")
     monkeypatch.setattr(CanvasPreprocessor, "saliency", lambda *_: (mask, "own"))
-    return {"id": "photo", "label": "photo", "image": picture["image"]}
+    return {"id": "photo", "label": "photo", "role": "photo", "image": picture["image"]}
 
 
 def by_id(layout):

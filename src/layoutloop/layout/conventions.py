@@ -54,7 +54,7 @@ class Conventions(Record):
         return {*self.roles, *self.nests, *self.overlaps}.union(*listed)
 
     def role_of(self, label: str) -> Role:
-        return self.roles.get(label) or CLASS_ROLES.get(label, "photo" if label == "photo" else "ornament")
+        return self.roles.get(label) or CLASS_ROLES.get(label, "ornament")
 
     def alignment_in(self, domain: str) -> Alignment:
         return self.alignment or ("columns" if domain == DOCUMENT else "groups")
