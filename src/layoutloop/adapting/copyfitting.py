@@ -30,6 +30,7 @@ LEAST_SHRINK, LEAST_LABEL_SHRINK, MOST_GROWTH = 0.7, 0.6, 1.3
 MOST_MORE_LINES = 4
 
 _STEP = 0.05
+_FEW_LINES = 3  # body copy that has no more is balanced too
 _LEAST_SIZES = {"headline": 16, "price": 14}
 _LEAST_OF_SHORT_SIDE, _MOST_OF_SHORT_SIDE = 0.014, 0.27
 # In ems: the room beside a button's label, and the height of its capitals.
@@ -172,7 +173,7 @@ def placed(part: Part, fit: Fit | None, edges: Edges, scale: float) -> list[Elem
         return [element, *part.followers]
     element = moved(element, edges, scale)
     if fit and part.kind is Kind.COPY:
-        is_balanced = element.role != "body" and not (is_same and fit.lines == part.lines)
+        is_balanced = (element.role != "body" or fit.lines <= _FEW_LINES) and not (is_same and fit.lines == part.lines)
         wrap = "balance" if is_balanced or part.style.wrap == "balance" else "wrap"
         left, top, right, bottom = _insets(part, scale).tolist()
         align = ALIGNS[part.style.align or "left"]  # boxes are rounded, which must not break a line that just fits

@@ -33,10 +33,10 @@ _HEAD = np.array([-0.2, -0.4, 0.2, 0.2])
 _SURVEYED_SIDE, _FACE_PIXELS = 400, 280**2
 # What it costs to lose `_MUCH` of a subject's outline, and to fill a whole frame with added background:
 # a plain one, and a busy one.
-_CUT, _MUCH, _ADDED = 0.45, 0.12, (0.3, 0.6)
+_CUT, _MUCH, _ADDED = 0.45, 0.12, (0.3, 1.1)
 _MOST_ADDED = 0.65
 # In levels: by how much neighbouring pixels of a plain and of a busy background differ.
-_GRAINS = (1.5, 7)
+_GRAINS = (1.5, 16)
 
 Size = NDArray[np.float64]
 
@@ -113,8 +113,11 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
         crop = crop.clip(0, np.tile(size, 2)) + origin
         return restyled(photo, crop=rounded(crop), fit="cover").model_copy(update={"faces": faces or None})
     pixels = np.maximum(np.rint(np.minimum(shape, crop[2:] - crop[:2])), 1).astype(int)
-    source = open_element(photo.image).crop(np.rint(bounds).tolist())
-    picture = extended(source, subject.levels, crop, (int(pixels[0]), int(pixels[1])))
+    source = open_element(photo.image)
+    scale = source.width / whole[0]  # a huge picture opens smaller
+    picture = extended(
+        source.crop(np.rint(scale * bounds).tolist()), subject.levels, scale * crop, (int(pixels[0]), int(pixels[1]))
+    )
     faces = tuple(rounded(mapped(one, crop + origin, np.array([0, 0, *pixels]))) for one in boxes)
     changes = {"image": encode_picture(picture, "JPEG", quality=93), "faces": faces or None, "focus": None}
     return restyled(photo, crop=(0, 0, *picture.size), fit="cover").model_copy(update=changes)
@@ -153,7 +156,7 @@ def _best_crop(subject: Subject, size: Size, shape: Size, kept: Edges, own: Edge
         added = 1 - (inside[..., 2:] - inside[..., :2]).prod(axis=-1) / sides.prod()
         lost = at(hidden, outline * size, starts, sides).sum(axis=-1) / max(len(outline), 1)
         scores = at(worth, points, starts, sides) @ weights - _CUT * np.sqrt(np.minimum(lost / _MUCH, 1))
-        scores -= np.where(added > _MOST_ADDED, np.inf, price * added + 0.04 * (added > 1e-3))
+        scores -= np.where(added > _MOST_ADDED, np.inf, price * (added + 0.12 * (added > 1e-3)))
         scores -= ((kept - crops[:, :, None]) * OUTWARDS > 1).any(axis=-1).sum(axis=-1)
         off_centre = np.abs((corners + sides / 2 - middle) / sides)
         scores -= 0.12 * off_centre.sum(axis=-1) + 1.2 * off_centre[..., 0] ** 2

@@ -36,6 +36,8 @@ from layoutloop.layout.records import Element
 # Costs, of which 0.1 is worth 10% of the type's size.
 _WITHOUT_PICTURE, _WITHOUT_BUTTON, _A_LINE, _OFF_PICTURE = 1.1, 1.3, 0.07, 0.12
 _LOGO_ON_BUTTON = 0.1
+# Leaving copy out costs this many times as much on a canvas whose mean side has over so many pixels.
+_ON_LARGE, _LARGE = 6, 600
 _SCALES = (1.15, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 _HIERARCHY = 1.3
 # Wider than the first, the picture stands beside the copy. Wider than the second, the copy has several columns.
@@ -172,7 +174,8 @@ class Reflow:
         return self._drawn(best[1])
 
     def _omissions(self) -> list[tuple[float, list[Part], bool]]:
-        steps = omissions(self.flow, {"ornament": 0.08, **EXPENDABLE, "button": _WITHOUT_BUTTON})
+        costs = {role: cost * (_ON_LARGE if self.mean > _LARGE else 1) for role, cost in EXPENDABLE.items()}
+        steps = omissions(self.flow, {"ornament": 0.08, **costs, "button": _WITHOUT_BUTTON})
         options = [(cost, parts, True) for cost, parts in steps]
         options += [(cost + _WITHOUT_PICTURE, parts, False) for cost, parts in steps if self.pictures]
         return sorted(options, key=lambda option: option[0])
