@@ -24,16 +24,16 @@ def extended(picture: Image.Image, levels: NDArray[np.float64], crop: Edges, siz
         sharp.size, Image.Resampling.NEAREST, tuple((inside / np.tile(picture.size, 2) * len(levels)).tolist())
     )
     pixels, is_subject = np.asarray(sharp.convert("RGB")), np.asarray(subject) > 0.2
-    pads = np.array([top, size[1] - bottom, left, size[0] - right])
+    pads = np.array([(top, size[1] - bottom), (left, size[0] - right)])
     shrink = _SMALL / max(size)
     ground = _ground(pixels, is_subject, [max(round(shrink * side), 1) for side in sharp.size])
     within, margins = ground.shape[:2], np.rint(shrink * pads).astype(int)
-    ground = cv2.copyMakeBorder(ground, *margins.tolist(), cv2.BORDER_REPLICATE)
+    ground = np.pad(ground, (*margins, (0, 0)), "edge")
     # The blur grows with the distance from the picture, so that its edge leaves no streaks.
-    outside = np.pad(np.zeros(within, np.uint8), margins.reshape(2, 2), constant_values=1)
+    outside = np.pad(np.zeros(within, np.uint8), margins, constant_values=1)
     far = (cv2.distanceTransform(outside, cv2.DIST_L2, 3) / _FAR).clip(0, 1)
-    ground = cv2.blendLinear(cv2.GaussianBlur(ground, (0, 0), 2), cv2.GaussianBlur(ground, (0, 0), _FAR), 1 - far, far)
-    blurred = cv2.resize(ground.round().astype(np.uint8), size)
+    soft = cv2.blendLinear(cv2.GaussianBlur(ground, (0, 0), 2), cv2.GaussianBlur(ground, (0, 0), _FAR), 1 - far, far)
+    blurred = cv2.resize(soft.round().astype(np.uint8), size)
 
     def sharpness(axis: int, start: int, end: int) -> NDArray[np.float32]:
         taken = np.flatnonzero(is_subject.any(axis=axis))
@@ -43,7 +43,7 @@ def extended(picture: Image.Image, levels: NDArray[np.float64], crop: Edges, siz
         return (shares**2).astype(np.float32)
 
     shares = np.outer(sharpness(1, top, bottom), sharpness(0, left, right))
-    mirrored = cv2.copyMakeBorder(pixels, *pads.tolist(), cv2.BORDER_REFLECT)
+    mirrored = np.pad(pixels, (*pads, (0, 0)), "symmetric")
     return Image.fromarray(cv2.blendLinear(mirrored, blurred, shares, 1 - shares))
 
 

@@ -564,7 +564,7 @@ def _on_panel(panel: list[Element], elements: list[Element], draft: _Draft) -> l
     """A logo or a badge may now be on a panel that the ad has above it. It is raised, with what follows it."""
     top = max((style_of(one).layer or 0 for one in panel), default=0)
     on_it = [part for part, (edges, _) in draft.spots.items() if panel and overlap(edges, edges_of(panel[0]))]
-    lifts = {}
+    lifts = dict[str | None, int]()
     for part in on_it:
         own = (part.element, *part.followers)
         lift = top + 1 - min(style_of(one).layer or 0 for one in own)
