@@ -280,9 +280,9 @@ def test_no_skip_or_draft_loses_an_answer_and_an_inspector_replaces_a_wrong_reas
     expect(ann.page.get_by_text("No More Tasks Left in Queue")).to_be_visible()
 
     status = sync_labels(bare).status
-    assert "3 of 5 answered" in status[0] and status[1:] == [
-        f"  not counted: 1 from {ann.email} (skipped)",
+    assert "3 of 5 answered" in status[0] and sorted(status[1:]) == [
         f"  not counted: 1 from {ann.email} (changed in a draft)",
+        f"  not counted: 1 from {ann.email} (skipped)",
     ]
     offered, project = [], studio.projects()[0]["id"]
     while (given := studio.colleague.post(f"/api/dm/actions?id=next_task&project={project}", json={})).is_success:
