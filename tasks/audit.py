@@ -40,10 +40,11 @@ def run() -> None:
 STAGE = Stage(
     name="audit",
     description="Report every batch's audits, and the quality of people's labelling.",
-    version=3,
+    version=4,
     changes={
         2: "a confusion counts once for each layout, and a fault counts whoever of those who agreed named it",
         3: "the page links to the others, and reads on a phone",
+        4: "a checker's reasons replace the earlier ones, and only frozen stages' refusals count",
     },
     run=run,
     inputs=[paths.RULE_AUDITS, paths.LABEL_SNAPSHOT],

@@ -48,10 +48,11 @@ def run() -> None:
 STAGE = Stage(
     name="describe",
     description="Report the data's counts and distributions, with a sheet of samples.",
-    version=3,
+    version=4,
     changes={
         2: "the page shows each domain's conventions",
         3: "the page links to the others, and its captions are text",
+        4: "the page has the same style sheet as the run's",
     },
     run=run,
     inputs=[

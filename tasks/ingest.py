@@ -80,10 +80,11 @@ def run(name: str) -> None:
 STAGE = Stage(
     name="ingest",
     description="Read a source into a table, and prepare its pictures.",
-    version=2,
+    version=3,
     changes={
         2: "reads groups, roles, rotated boxes and stated sizes, drops empty boxes and ignored regions, rejects "
-        "pictures of another shape, and keeps decoys off the subject"
+        "pictures of another shape, and keeps decoys off the subject",
+        3: "reads slides and Photoshop files as they show, quoted CSV headers, and one layout for a JSON-MIN task",
     },
     run=run,
     each="sources",

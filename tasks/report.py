@@ -82,13 +82,14 @@ def run() -> None:
 STAGE = Stage(
     name="report",
     description="Write the run's page and each model's card.",
-    version=6,
+    version=7,
     changes={
         2: "a model's card gives the params, code and libraries that it was trained with",
         3: "the page plots alignment over temperatures, and the aligned diffusion model has a card",
         4: "the page says which model to use, and what changed since the last run",
         5: "each figure on the page says how many briefs it rests on",
         6: "the page compares the distilled diffusion model with its teacher, and that model has a card",
+        7: "the page has one name for each model, and says where there are too few briefs to tell",
     },
     run=run,
     inputs=[
