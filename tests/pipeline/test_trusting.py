@@ -28,7 +28,7 @@ def can_mount():
 def test_a_full_disk_ends_in_one_message_and_no_model_and_the_next_run_mends_it(workspace):
     before = digests(workspace / paths.FID)
     script = "mount -t tmpfs -o size=4k none data/models && dvc repro --force --single-item fid; ls -A data/models"
-    done = run(workspace, "unshare", "-rm", "sh", "-c", script)
+    done = run(workspace, "unshare", "-rm", "sh", "-c", script, cold=True)  # a warm fork would miss the mount
     assert "error: there is no room left on the disk" in done.stderr and "Traceback" not in done.stderr
     assert done.stdout.splitlines()[-1].startswith("> python")
     run(workspace, "dvc", "repro", "--single-item", "fid")
