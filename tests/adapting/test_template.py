@@ -187,13 +187,17 @@ def test_a_new_price_alone_keeps_the_copy_and_a_new_headline_only_the_button(tem
     assert words("headline", "Cups") == {"headline": "Cups", "button": "Buy"}
 
 
-def test_a_subject_that_no_crop_holds_stays_whole_on_more_of_its_background(template):
-    made = adapted(template, image=photograph((300, 300), (110, 25, 190, 275)), price=None)
-    left, top, right, bottom = edges_of(made["photo"]).round().astype(int)
-    shown = np.asarray(render(draw(made["layout"])), int)[top + 2 : bottom - 2, left + 2 : right - 2]
-    height, width = np.ptp(np.argwhere(shown[..., 0] > 200), axis=0)
-    assert height / width == pytest.approx(250 / 80, rel=0.03)
-    assert np.abs(shown[:, [0, -1]] - (0x20, 0x30, 0x40)).max() < 8
+def test_a_subject_that_no_crop_holds_keeps_its_top_in_the_unaltered_photograph(template):
+    picture = photograph((300, 600), (110, 100, 190, 560))
+    photo = adapted(template, image=picture, price=None)["photo"]
+    _, top, _, height = photo.style.crop
+    assert photo.image == picture and top <= 100 < top + height / 2
+
+
+def test_new_copy_keeps_clear_of_a_picture_that_the_ads_nearly_touched():
+    original = ad(photo=(80, 928, 600, 60))
+    made = adapted(Template(original, survey), subline="Clay pots for every windowsill")
+    assert edges_of(made["photo"])[1] - edges_of(made["subline"])[3] >= 26
 
 
 def test_a_card_never_hides_a_price_that_moves_onto_it():

@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.adapting.extending import extended
 from layoutloop.adapting.parts import OUTWARDS, edges_of, inked, mapped, restyled, style_of
 from layoutloop.export.backgrounds import open_element
 from layoutloop.layout.geometry import Edges, from_boxes
 from layoutloop.layout.photographs import inside_bars, rounded
-from layoutloop.layout.pictures import Picture, encode_picture, picture_size
+from layoutloop.layout.pictures import Picture, picture_size
 from layoutloop.layout.records import Box, Canvas, Element
 from layoutloop.layout.saliency import saliency_map
 from layoutloop.params.data import CanvasParams, Dinov2
@@ -24,34 +23,26 @@ from layoutloop.vision.faces import find_faces
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 _MAP, _GRID, _STEPS = 40, 32, 11
-_ZOOMS, _WIDER = (1.0, 1.12, 1.25, 1.45, 1.7), (1.0, 0.9, 0.8, 0.72, 0.64, 0.57, 0.5, 0.43, 0.37)
+_ZOOMS = (1.0, 1.12, 1.25, 1.45, 1.7)
 _SHARP_SCALE, _SAME_SHAPE = 1.5, 0.01
 _AIR = 0.015  # of the canvas: between the subject and what lies on its photograph
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.2, -0.4, 0.2, 0.2])
 # A crop needs the subject's place and the large faces, but no outline.
 _SURVEYED_SIDE, _FACE_PIXELS = 400, 280**2
-# What it costs to lose `_MUCH` of a subject's outline, and to fill a whole frame with added background:
-# a plain one, and a busy one.
-_CUT, _MUCH, _ADDED = 0.45, 0.12, (0.3, 1.1)
-_MOST_ADDED = 0.65
-# In levels: by how much neighbouring pixels of a plain and of a busy background differ.
-_GRAINS = (1.5, 16)
+# What it costs to lose `_MUCH` of a subject's outline, and to lose its top.
+_CUT, _MUCH, _CUT_TOP = 0.45, 0.12, 0.25
 
 Size = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Subject:
-    """`levels` is a saliency map in 0..1 of what lies within `bounds`. `faces` are in the picture's pixels.
-
-    `grain` is how busy its edges are.
-    """
+    """`levels` is a saliency map in 0..1 of what lies within `bounds`. `faces` are in the picture's pixels."""
 
     levels: NDArray[np.float64]
     faces: tuple[Box, ...]
     bounds: tuple[float, ...] = (0, 0, 1, 1)
-    grain: float = 0
 
 
 Survey = Callable[[Picture], Subject]
@@ -69,9 +60,7 @@ def surveyor(params: CanvasParams, threads: int) -> Survey:
         saliency = _saliency(shown := small.crop(bounds.tolist()), params, threads)
         faces = scale * (from_boxes(find_faces(shown, saliency, _FACE_PIXELS)) + np.tile(bounds[:2], 2))
         levels = np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255
-        steps = np.hypot(*np.gradient(np.asarray(shown.convert("L").resize((128, 128)), dtype=float)))
-        grain = float(np.mean([steps[:12], steps[-12:], steps.T[:12], steps.T[-12:]]))
-        return Subject(levels, tuple(map(rounded, faces)), tuple(np.divide(bounds, 2 * small.size).tolist()), grain)
+        return Subject(levels, tuple(map(rounded, faces)), tuple(np.divide(bounds, 2 * small.size).tolist()))
 
     return lambda picture: survey(picture, picture.stat().st_mtime_ns if isinstance(picture, Path) else 0)
 
@@ -109,29 +98,18 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
     origin, size = np.tile(bounds[:2], 2), bounds[2:] - bounds[:2]
     kept, guide = (kept - origin).clip(0, np.tile(size, 2)), from_boxes(own)[0] - origin if own else None
     crop = _best_crop(subject, size, shape, kept, guide, _worth(photo, above, page))
-    if (np.abs(crop - crop.clip(0, np.tile(size, 2))) < 1).all():
-        crop = crop.clip(0, np.tile(size, 2)) + origin
-        return restyled(photo, crop=rounded(crop), fit="cover").model_copy(update={"faces": faces or None})
-    pixels = np.maximum(np.rint(np.minimum(shape, crop[2:] - crop[:2])), 1).astype(int)
-    source = open_element(photo.image)
-    scale = source.width / whole[0]  # a huge picture opens smaller
-    picture = extended(
-        source.crop(np.rint(scale * bounds).tolist()), subject.levels, scale * crop, (int(pixels[0]), int(pixels[1]))
-    )
-    faces = tuple(rounded(mapped(one, crop + origin, np.array([0, 0, *pixels]))) for one in boxes)
-    changes = {"image": encode_picture(picture, "JPEG", quality=93), "faces": faces or None, "focus": None}
-    return restyled(photo, crop=(0, 0, *picture.size), fit="cover").model_copy(update=changes)
+    return restyled(photo, crop=rounded(crop + origin), fit="cover").model_copy(update={"faces": faces or None})
 
 
 def _best_crop(subject: Subject, size: Size, shape: Size, kept: Edges, own: Edges | None, worth: Edges) -> Edges:
-    """For a frame of that `shape`. It reaches past the picture only to keep whole a subject that is whole in it."""
+    """For a frame of that `shape`."""
     points, weights = _points(subject, size, kept, own)
-    outline, is_cut = _outline(subject.levels)
+    outline = _outline(subject.levels)
+    is_top = outline[:, 1] < outline[:, 1].min(initial=1) + 1.5 / _MAP
     middle = weights @ points
     extent = 3.5 * np.sqrt(weights @ (points - middle) ** 2)
     largest, worth = shape * (size / shape).min(), np.pad(worth, 1)
     hidden = np.interp(worth / max(worth.max(), 1e-6), (0, 0.3, 0.7), (1, 0.8, 0))
-    price = np.interp(subject.grain, _GRAINS, _ADDED)
 
     def at(table: Edges, places: Edges, starts: list[Size], sides: Size) -> Edges:
         """By top, left and place: the table's cell that the place falls in."""
@@ -141,22 +119,16 @@ def _best_crop(subject: Subject, size: Size, shape: Size, kept: Edges, own: Edge
         )
         return table.take(y[:, None] * len(table) + x)
 
-    best, is_whole = (-np.inf, np.hstack([(0, 0), largest])), False
-    tries = [(zoom, False) for zoom in _ZOOMS if zoom == 1 or shape[0] * zoom / largest[0] <= _SHARP_SCALE]
-    for zoom, extends in (*tries, *((zoom, True) for zoom in _WIDER)):
-        if extends and (is_whole or min(*shape, *size) < _GRID):
-            break
+    best = -np.inf, np.hstack([(0, 0), largest])
+    for zoom in (zoom for zoom in _ZOOMS if zoom == 1 or shape[0] * zoom / largest[0] <= _SHARP_SCALE):
         sides = largest / zoom
-        starts = [_starts(size[axis], sides[axis], ~is_cut[axis::2] & extends) for axis in (0, 1)]
+        starts = [np.unique(np.linspace(0, spare, _STEPS)) for spare in (size - sides).clip(0)]
         corners = np.stack(np.meshgrid(*starts), axis=-1)
-        if not corners.size:
-            continue
         crops = np.dstack([corners, corners + sides])
-        inside = crops.clip(0, np.tile(size, 2))
-        added = 1 - (inside[..., 2:] - inside[..., :2]).prod(axis=-1) / sides.prod()
-        lost = at(hidden, outline * size, starts, sides).sum(axis=-1) / max(len(outline), 1)
+        losses = at(hidden, outline * size, starts, sides)
+        lost = losses.sum(axis=-1) / max(len(outline), 1)
         scores = at(worth, points, starts, sides) @ weights - _CUT * np.sqrt(np.minimum(lost / _MUCH, 1))
-        scores -= np.where(added > _MOST_ADDED, np.inf, price * (added + 0.12 * (added > 1e-3)))
+        scores -= _CUT_TOP * losses[..., is_top].sum(axis=-1) / max(is_top.sum(), 1)
         scores -= ((kept - crops[:, :, None]) * OUTWARDS > 1).any(axis=-1).sum(axis=-1)
         off_centre = np.abs((corners + sides / 2 - middle) / sides)
         scores -= 0.12 * off_centre.sum(axis=-1) + 1.2 * off_centre[..., 0] ** 2
@@ -164,21 +136,13 @@ def _best_crop(subject: Subject, size: Size, shape: Size, kept: Edges, own: Edge
         scores += 0.7 * min((extent / sides).max(), 0.55) - 0.22 * max(zoom - 1, 0)
         if scores.max() > best[0]:
             best = scores.max(), crops.reshape(-1, 4)[scores.argmax()]
-            is_whole = not extends and lost.flat[scores.argmax()] < _MUCH / 20
     return best[1]
 
 
-def _starts(length: float, side: float, extends: NDArray[np.bool_]) -> Size:
-    """Where a crop may start along one axis, if it may reach past the picture's start, and past its end."""
-    first, last = sorted((0, length - side))
-    starts = np.append(np.linspace(first, last, _STEPS), (first - 0.12 * side, last + 0.12 * side)).round(6)
-    return np.unique(starts[((starts >= -1e-3) | extends[0]) & ((starts + side <= length + 1e-3) | extends[1])])
+def _outline(levels: NDArray[np.float64]) -> Edges:
+    """Points just around the subject, in 0..1.
 
-
-def _outline(levels: NDArray[np.float64]) -> tuple[Edges, NDArray[np.bool_]]:
-    """Points just around the subject, in 0..1, and on which of its four sides the picture itself cuts it.
-
-    Towards such a side there are none, since a crop may as well cut there. The top is spared even so.
+    Where the picture itself cuts it there are none, since a crop may as well cut there. The top is spared even so.
     """
     firm = (levels > 0.4).astype(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(firm)
@@ -189,7 +153,7 @@ def _outline(levels: NDArray[np.float64]) -> tuple[Edges, NDArray[np.bool_]]:
     ring[0] |= firm[0]
     points = (np.argwhere(ring)[:, ::-1] + 0.5) / _MAP
     depths = np.hstack([points, 1 - points])
-    return points[~((depths < (0.2, 0, 0.2, 0.35)) & is_cut).any(axis=1)], is_cut
+    return points[~((depths < (0.2, 0, 0.2, 0.35)) & is_cut).any(axis=1)]
 
 
 def _points(subject: Subject, size: Size, kept: Edges, own: Edges | None) -> tuple[Edges, Edges]:

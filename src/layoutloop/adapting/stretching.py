@@ -44,6 +44,8 @@ _LOOSE = 0.25
 _PICTURE_GIVE_AT_OWN_SHAPE = 0.005
 # A gap may close as far as a picture may, or to this share of the canvas's shorter side.
 _ENOUGH_GAP, _ENOUGH_MARGIN = 0.035, 0.06
+# New copy keeps an em above a shape or a picture, or this share of the canvas's shorter side.
+_UNDER_COPY = 0.025
 # In pixels. A logo's size is the mean of its sides.
 _LEAST_LOGO, _LEAST_MARGIN = 34, 11
 
@@ -193,6 +195,9 @@ class _Stretch:
                 axis = int(gaps.argmax())
                 first, second = sorted((one, other), key=lambda part: centre(part.edges)[axis])
                 kept = min(gaps[axis], least * gaps[axis], _ENOUGH_GAP * self.page.min())
+                if axis == 1 and first.kind is Kind.COPY and second.kind is not Kind.COPY:
+                    is_new = first.element.text != first.own.text  # it may now reach over what the ad's only neared
+                    kept = max(kept, is_new * min(first.style.size or 0, _UNDER_COPY * self.page.min()))
                 if not (first.is_gone or second.is_gone):
                     springs.at_least(
                         self._line(second, axis, 0) - self._line(first, axis, 1),
