@@ -1,4 +1,5 @@
 import gc
+import signal
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,8 @@ LONGEST = ("test_installed", "test_versions", "test_selftest")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and so would every command that a test presses it in.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
