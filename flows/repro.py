@@ -11,6 +11,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
+
+import psutil
 
 from layoutloop.errors import MESSAGE_PREFIX, RESULTS_VARIABLE, Outcome, exit_on_user_error, report_result
 from layoutloop.tasks import STANDBY_VARIABLE
@@ -58,7 +61,7 @@ def supervise(lifeline: int, output: int) -> None:
         os.mkfifo(pipe := Path(folder, "status"))
         standby = fork(_stand_by, order.stage, pipe)
         dvc = fork(_reproduce, order, pipe)
-        threading.Thread(target=_stop_with, args=[owner], daemon=True).start()
+        threading.Thread(target=_stop_with, args=[owner, dvc], daemon=True).start()
         dvc.join()
         standby.kill()
         standby.join()
@@ -66,10 +69,15 @@ def supervise(lifeline: int, output: int) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
-def _stop_with(owner: IO[str]) -> None:
+def _stop_with(owner: IO[str], dvc: BaseProcess) -> None:
+    """A command that outlasts Ctrl-C is killed before DVC is, so that DVC can release its locks."""
     owner.read()
     os.killpg(0, signal.SIGINT)
-    threading.Event().wait(_PATIENCE)
+    time.sleep(_PATIENCE)
+    with suppress(psutil.Error):
+        for command in psutil.Process(dvc.pid).children():
+            command.kill()
+    time.sleep(_PATIENCE)
     os.killpg(0, signal.SIGKILL)
 
 

@@ -58,6 +58,7 @@ def run(*arguments):
     return result
 
 
+@pytest.mark.slow
 def test_a_result_holds_the_kits_styles_font_and_border_and_renders_without_the_kit(styled_kit, tmp_path):
     (tmp_path / "brief.json").write_text(
         brief((600, 600), canvas=portrait(), price="$49").model_dump_json(exclude_none=True)

@@ -81,3 +81,15 @@ input()"""
         wait_for((folder / "started").exists)
         owner.kill()
     assert_nothing_is_left(folder)
+
+
+@pytest.mark.slow
+def test_a_command_that_outlasts_ctrl_c_is_killed_and_leaves_no_lock(tmp_path):
+    write_chain(folder := tmp_path / "work space", deaf=f"trap '' INT; {UNTIL_ALLOWED}")
+    (folder / "impatient.py").write_text("from layoutloop.flows import repro\nrepro._PATIENCE = 3")
+    with closing(WarmProcess(folder, ["impatient"])) as warm:
+        lifeline, output = start(warm, "deaf")
+        wait_for((folder / "started").exists)
+        lifeline.close()
+        output.close()
+    assert_nothing_is_left(folder)

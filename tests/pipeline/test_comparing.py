@@ -50,6 +50,7 @@ def test_compare_lists_the_runs_if_it_is_given_another(finished):
         compare_runs(finished, ["HEAD", "workspace"])
 
 
+@pytest.mark.slow
 def test_a_saved_run_is_read_back_as_it_was_and_a_file_in_the_way_is_kept(workspace):
     (workspace / paths.COMPARISON).write_text("ours")
     write_text(workspace / paths.RUN_NUMBERS / "7", name := report(workspace, "run")["name"])

@@ -110,6 +110,7 @@ def test_weights_are_safetensors_and_nothing_is_pickled(finished):
     assert suffixes == {".json", ".parquet", ".safetensors", ".jinja", ".md"}
 
 
+@pytest.mark.slow
 def test_a_change_makes_only_its_own_stages_stale(workspace):
     set_params(workspace, align={"beta": 0.7})
     assert {stage: state for stage, state in states(workspace).items() if state != "up to date"} == {

@@ -224,6 +224,7 @@ def test_a_finished_training_is_kept_if_its_params_changed_meanwhile(workspace, 
     assert digests(paths.FID) == trained and not (paths.CHECKPOINTS / "fid").exists()
 
 
+@pytest.mark.slow
 def test_a_finished_training_is_kept_until_dvc_has_recorded_it(workspace):
     set_params(workspace, runtime={"seed": 7})
     run_stages(workspace, "fid", DVC_STAGE="fid")  # as if DVC were killed while it hashed the model
