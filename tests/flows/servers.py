@@ -68,7 +68,7 @@ def assert_nothing_is_left(folder):
 
 def wait_for(condition):
     for _ in range(1200):
-        with suppress(httpx.TransportError):
+        with suppress(httpx.TransportError, LookupError):  # the server stores a run or a task a moment later
             if found := condition():
                 return found
         time.sleep(0.25)
