@@ -5,11 +5,11 @@ import string
 import pytest
 from PIL import Image, ImageDraw
 
-from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.inspection import content_faults, inspect
 from layoutloop.errors import UserError
 from layoutloop.export.dressing import dressed
 from layoutloop.export.fonts import Fonts
+from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import saliency_map

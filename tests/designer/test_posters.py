@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 
 from layoutloop import Brief, Designer, UserError
 from layoutloop.cli.design import app
-from layoutloop.designer.brand import Brand
 from layoutloop.designer.campaign import Campaign
 from layoutloop.designer.candidates import Proposer
 from layoutloop.designer.ranking import Ranker
 from layoutloop.export.png import render
+from layoutloop.kit.brand import Brand
 from layoutloop.layout import pictures
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.pictures import encode_picture, open_picture

@@ -8,12 +8,12 @@ from typer.testing import CliRunner
 
 from layoutloop import Brief, Designer, UserError
 from layoutloop.cli.design import app
-from layoutloop.designer.brand import Brand
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.resizing import at_size
 from layoutloop.export.drawing import draw, set_copy
 from layoutloop.export.dressing import is_dressed
 from layoutloop.export.png import png, render
+from layoutloop.kit.brand import Brand
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import Layout

@@ -12,12 +12,12 @@ import numpy as np
 from pydantic import BaseModel
 
 import layoutloop
-from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.campaign import Campaign
 from layoutloop.designer.resizing import at_size
 from layoutloop.export.bundles import Bundle, bundle, relative_name
 from layoutloop.export.faces import installed_faces
 from layoutloop.export.poster import Poster
+from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.geometry import from_boxes, to_box
 from layoutloop.layout.records import Brief, Layout, Look, Style, is_font_file
 from layoutloop.layout.relations import violations

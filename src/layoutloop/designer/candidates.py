@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from layoutloop.designer.blocks import Boxes
-from layoutloop.designer.brand import Brand, is_strip
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.canvases import cropped, preview, preview_for
 from layoutloop.designer.divisions import INWARDS, Division, clear_of, divisions, safe_area, whole_area, within
@@ -23,6 +22,7 @@ from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import ALIGN_NAMES, has_shape
 from layoutloop.export.poster import layer_names
 from layoutloop.export.roles import buttons
+from layoutloop.kit.brand import Brand, is_strip
 from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
 from layoutloop.layout.photographs import frame_of

@@ -12,7 +12,6 @@ from typing import Any, cast
 import numpy as np
 from pydantic import ValidationError
 
-from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.briefs import in_known_classes, require_on_canvas, unknown_classes
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.candidates import Proposer
@@ -34,6 +33,7 @@ from layoutloop.export.drawing import pixel_size
 from layoutloop.export.dressing import is_all_dressed
 from layoutloop.export.palette import palette_for
 from layoutloop.export.roles import copy_roles
+from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.files import Kind
 from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size

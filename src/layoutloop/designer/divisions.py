@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from layoutloop.designer.brand import is_strip
+from layoutloop.kit.brand import is_strip
 from layoutloop.layout.geometry import Edges, areas, from_boxes, shared_spans
 from layoutloop.layout.records import Canvas, Part
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from layoutloop.designer.brand import NO_BRAND, Brand
 from layoutloop.designer.canvases import Surveyor, as_seen
 from layoutloop.designer.inspection import ON_SUBJECT, UNFINISHED, content_faults, inspect, placing_faults
 from layoutloop.designer.photos import with_crop
@@ -16,6 +15,7 @@ from layoutloop.export.drawing import draw
 from layoutloop.export.dressing import dress, dressed, is_all_dressed
 from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
+from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.records import Layout, Style
 from layoutloop.layout.saliency import saliency_map
 from layoutloop.layout.samples import Fault

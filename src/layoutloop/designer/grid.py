@@ -7,13 +7,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from layoutloop.designer.blocks import Boxes, in_row, mirrored, moved, placed, size_of
-from layoutloop.designer.brand import is_strip
 from layoutloop.designer.divisions import INWARDS, Division, clear_of, safe_area, zone_gap
 from layoutloop.designer.inspection import anchor_shares
 from layoutloop.designer.sizing import TypeScale
 from layoutloop.designer.stacking import GAPS, OFFER, Stacker
 from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.roles import captions, logo_places, product_places
+from layoutloop.kit.brand import is_strip
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull, shared_spans, to_box
 from layoutloop.layout.records import DOCUMENT, Box, Look
 from layoutloop.layout.relations import numbered

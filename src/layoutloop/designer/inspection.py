@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.designer.brand import Brand, is_strip, least_type
 from layoutloop.designer.divisions import safe_area
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import Colour, luminance
@@ -18,6 +17,7 @@ from layoutloop.export.dressing import READABLE, Dressing
 from layoutloop.export.lettering import HELD_SLACK, has_shape
 from layoutloop.export.poster import layer_names
 from layoutloop.export.roles import buttons, captions, logo_places, product_places
+from layoutloop.kit.brand import Brand, is_strip, least_type
 from layoutloop.layout.geometry import Edges, areas, from_boxes, intersections, protrusions, shared_spans
 from layoutloop.layout.photographs import frame_of, in_frame
 from layoutloop.layout.records import COPY_ROLES, DOCUMENT, NO_STYLE, Anchor, Box, Canvas, Element, Layout

@@ -11,7 +11,6 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.designer.brand import Brand
 from layoutloop.designer.candidates import Background, Candidate, Flaws, Proposer
 from layoutloop.designer.grid import Grid
 from layoutloop.designer.inspection import ON_SUBJECT, inspect, is_at, on_panels
@@ -22,6 +21,7 @@ from layoutloop.export.dressing import Dressing, dressed
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import HELD_SLACK, columns, has_shape
 from layoutloop.export.roles import logo_places, product_places
+from layoutloop.kit.brand import Brand
 from layoutloop.layout.geometry import areas, from_boxes, intersections
 from layoutloop.layout.records import Anchor, Layout, Look
 from layoutloop.layout.relations import violations

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from layoutloop.designer.brand import Brand, is_strip, least_type, mean_side
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import BUTTON_INSET, IN_ELLIPSE, TIGHT_INSET, copy_in_role, has_shape
 from layoutloop.export.roles import buttons, copy_roles, product_places
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy, extent
+from layoutloop.kit.brand import Brand, is_strip, least_type, mean_side
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import NO_STYLE, Brief, Canvas, Element, Role, Style
 

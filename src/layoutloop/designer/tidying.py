@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from layoutloop.designer.brand import NO_BRAND
 from layoutloop.designer.divisions import safe_area
 from layoutloop.export.lettering import GROUP_GAP, alignment_of, stack_of_each
+from layoutloop.kit.brand import NO_BRAND
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import Edges, areas, hull, intersections
 from layoutloop.layout.records import Brief, Layout

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
 
@@ -27,6 +28,8 @@ _FOLDERS = (
     *("/usr/share/fonts", "/usr/local/share/fonts", "~/.fonts", "~/.local/share/fonts"),
     *("/System/Library/Fonts", "/Library/Fonts", "~/Library/Fonts", "$WINDIR/Fonts"),
 )
+# Those of the built-in looks.
+_PACKAGES = ("fontpkg_barlow_condensed", "fontpkg_dm_serif_display", "fontpkg_lato", "fontpkg_poppins")
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,8 @@ def installed_faces() -> dict[str, list[Face]]:
     """By the name of their family and of their typeface, in lower case."""
     folders = (Path(os.path.expandvars(folder)).expanduser() for folder in _FOLDERS)
     paths = sorted(path for folder in folders for path in folder.rglob("*") if is_font_file(path.name))
+    # These come first, so that a machine's own copy of such a font changes no poster.
+    paths[:0] = (path for name in _PACKAGES for path in sorted(Path(str(files(name))).rglob("*.ttf")))
     named: dict[str, list[Face]] = {}
     for face in (face for path in paths for face in faces_in(path)):
         for name in {face.family.lower(), face.typeface.lower()}:

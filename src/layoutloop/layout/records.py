@@ -29,7 +29,7 @@ Task = Literal["BFEF", "BCEF", "BFEC", "BCEC"]
 TASKS: tuple[Task, ...] = get_args(Task)
 
 POSTER, DOCUMENT = "poster", "document"
-TEXT, UNDERLAY = "text", "underlay"
+TEXT, UNDERLAY, PHOTO = "text", "underlay", "photo"
 FINISHED = "finished"
 FONT_SUFFIXES = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2")
 LARGEST_TYPE = 10_000
@@ -195,7 +195,10 @@ NO_STYLE = Style()
 
 
 class Look(Record):
-    """What the posters of one campaign share. `side` is the part of the canvas that has the copy."""
+    """What the posters of one campaign share. `side` is the part of the canvas that has the copy.
+
+    `name` is that of a built-in look, or of one that the workspace has learned.
+    """
 
     ground: HexColour | None = None
     ink: HexColour | None = None
@@ -203,6 +206,7 @@ class Look(Record):
     align: Align | None = None
     logo: Anchor | None = None
     side: Part | None = None
+    name: Annotated[str, StringConstraints(max_length=200)] | None = None
 
     def over(self, other: "Look | None") -> "Look":
         """With `other`'s value for each that it lacks."""
@@ -215,7 +219,8 @@ class Canvas(Record):
     The saliency map covers the picture, at any resolution. The methods say how each was made. A picture that is
     `FINISHED` still shows its elements. `keep_clear` and `frame` are in the canvas's pixels. `crop`, `focus`, `faces`
     and `photo` are in the picture's. Where the crop reaches past the picture, `backdrop` continues it. Outside `photo`,
-    the picture is a plain panel. The `border` lies inside the canvas's edge.
+    the picture is a plain panel. The `border` lies inside the canvas's edge. `guide` is the size of the ad in which
+    the elements have their `guide` boxes, which show a model the arrangement to follow.
     """
 
     width: Side
@@ -234,6 +239,7 @@ class Canvas(Record):
     border: Outline | None = None
     look: Look | None = None
     dpi: Annotated[float, Field(ge=10, le=2400)] | None = None
+    guide: tuple[Side, Side] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -259,6 +265,7 @@ class Element(Record):
     focus: Box | None = None
     faces: tuple[Box, ...] | None = None
     style: Style | None = None
+    guide: Box | None = None
 
     @property
     def has_content(self) -> bool:

@@ -34,7 +34,7 @@ Row = TypeVar("Row", Sample, Ingested, Candidate, Label, Reasoning, Reject)
 _SHARD_ROWS = 8192
 _SHARD_PICTURE_BYTES = 2**24
 _CANVAS = ("width", "height", "image", "saliency", "image_method", "saliency_method")
-_DESIGN = ("style", "focus", "faces")
+_DESIGN = ("style", "focus", "faces", "guide")
 _PAIRS = "pairs"
 _VERSION_KEY = b"layoutloop.format"
 

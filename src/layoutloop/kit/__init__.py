@@ -1,0 +1,1 @@
+"""Brand kits, and the looks that stand in for one."""
