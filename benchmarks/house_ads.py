@@ -1,10 +1,10 @@
-"""Writes PowerPoint ads in seven house styles, as a designer would make them, for invented shops.
+"""Writes PowerPoint ads in ten house styles, as a designer would make them, for invented shops.
 
     python benchmarks/house_ads.py OUT --photos FOLDER... --cutouts FOLDER --count 40
 
-OUT/dev/STYLE and OUT/held-out/STYLE get the ads in `ads/`, the true role of each shape in `roles.json`, `logo.png`,
-a `template.pptx` with `{column}` fields, and its `feed.csv`. Shapes keep PowerPoint's default names. No code is
-mended for a held-out style before its figures are first taken.
+OUT/STYLE gets the ads in `ads/`, the true role of each shape in `roles.json`, `logo.png`, a `template.pptx` with
+`{column}` fields, and its `feed.csv`. Shapes keep PowerPoint's default names. `depot`, `haven` and `twin` are held
+out: no code is mended for them before their figures are taken. `twin` has two looks, and changes after every third ad.
 """
 
 import argparse
@@ -95,6 +95,7 @@ class House:
     columns: tuple[str, ...]
     has_cutouts: bool = False
     is_rtl: bool = False
+    second_look: "House | None" = None
 
 
 @cache
@@ -398,7 +399,74 @@ def market(ad: Ad) -> None:
     ad.logo(*((w - 60, 70, 40, 1) if ad.is_wide else (70, 48, 48, 0)))
 
 
+def depot(ad: Ad) -> None:
+    """A discounter. A yellow band with the logo, a bleeding photograph, and a huge price beside the copy."""
+    w, h = ad.width, ad.height
+    k, band, foot = (0.72, 96, 44) if ad.is_wide else (1, 124, 56)
+    ad.photo((0, band, 560, h - band - foot) if ad.is_wide else (0, band, w, h - band - 330))
+    ad.shape(MSO_SHAPE.RECTANGLE, (0, 0, w, band), SECOND, "container")
+    ad.logo(48, band * 0.26, band * 0.48)
+    ad.shape(MSO_SHAPE.RECTANGLE, (0, h - foot, w, foot), INK, "container")
+    ad.text("small_print", 48, h - foot / 2 - 12 * k, w - 96, Type(20 * k, GROUND))
+    rows = [("headline", Type(58 * k, heading=True, bold=True, spacing=0.9), 12), ("subline", Type(28 * k), 0)]
+    price = Type(104 * k, ACCENT, LEFT if ad.is_wide else RIGHT, heading=True, bold=True)
+    label = Type(26 * k, GROUND, bold=True, caps=True)
+    if ad.is_wide:
+        ad.stack(608, band + 48, w - 656, rows)
+        ad.text("price", 608, h - foot - 216, 400, price)
+        ad.button(608, h - foot - 100, INK, label, 0.1)
+    else:
+        ad.stack(48, h - 296, 560, rows)
+        ad.text("price", w - 448, h - 306, 400, price)
+        ad.button(w - 48, h - 162, INK, label, 0.1, anchor=1)
+
+
+def haven(ad: Ad) -> None:
+    """The photograph fills the slide. A sand-coloured card in its corner has the logo and all of the copy."""
+    w, h = ad.width, ad.height
+    k, width = (0.8, 430) if ad.is_wide else (1, 560)
+    ad.photo((0, 0, w, h))
+    pad = 44 * k
+    rows = [("headline", Type(54 * k, heading=True, italic=True), 12), ("subline", Type(25 * k, SECOND), 30 * k)]
+    height = sum(ad.room(role, width - 2 * pad, style) + gap for role, style, gap in rows) + 2 * pad + 115 * k
+    left, top = w - width - 48, h - height - 48
+    ad.shape(MSO_SHAPE.RECTANGLE, (left, top, width, height), GROUND, "container")
+    ad.logo(left + pad, top + pad, 34 * k)
+    y = ad.stack(left + pad, top + pad + 60 * k, width - 2 * pad, rows)
+    ad.button(left + pad, y, ACCENT, Type(22 * k, GROUND, bold=True, tracking=0.04))
+
+
+def twin_by_day(ad: Ad) -> None:
+    """Mint. Centred copy over an inset photograph, with a pill across its lower edge."""
+    w, h = ad.width, ad.height
+    k = 0.8 if ad.is_wide else 1
+    left, width = (56, 520) if ad.is_wide else (90, w - 180)
+    frame = (630, 48, 522, h - 96) if ad.is_wide else (90, 390, w - 180, h - 490)
+    picture = ad.photo(frame, MSO_SHAPE.ROUNDED_RECTANGLE)
+    picture.element.xpath(".//a:prstGeom/a:avLst")[0].append(_xml('<a:gd name="adj" fmla="val 12000"/>'))
+    ad.logo(left + width / 2, 64, 46 * k, anchor=0.5)
+    rows = [("headline", Type(66 * k, INK, CENTRE, True, True), 14), ("subline", Type(30 * k, INK, CENTRE), 44)]
+    y = ad.stack(left, 190, width, rows)
+    ad.button(left + width / 2, y if ad.is_wide else h - 135, ACCENT, Type(28 * k, GROUND, bold=True), 0.5, anchor=0.5)
+
+
+def twin_by_night(ad: Ad) -> None:
+    """Plum. The photograph bleeds off the left, and the copy is set to the right."""
+    w, h = ad.width, ad.height
+    k, right = 0.8 if ad.is_wide else 1, w - 64
+    ad.photo((0, 0, 0.5 * w, h))
+    ad.logo(right, 64, 46 * k, anchor=1)
+    width, y = 0.5 * w - 112, h - 64 - 70 * k
+    rows = [("headline", Type(66 * k, INK, RIGHT, True, True), 14), ("subline", Type(30 * k, INK, RIGHT), 44)]
+    ad.stack(right - width, y, width, rows, anchor=1)
+    ad.button(right, y, ACCENT, Type(28 * k, GROUND, bold=True), 0.5, anchor=1)
+
+
 _USUAL = ("headline", "subline", "button")
+_BY_NIGHT = House(
+    "Twofold", "held-out", ("DejaVu Serif", "Noto Sans"), ("3A1534", "FBEDE4", "FFA98A", "FBEDE4"),
+    twin_by_night, _USUAL,
+)  # fmt: skip
 HOUSES = {
     "noir": House(
         "Maison", "dev", ("Noto Serif", "Noto Sans"), ("14151A", "F4EFE6", "C9A45C", "B5B1A8"),
@@ -412,20 +480,30 @@ HOUSES = {
         vista, _USUAL,
     ),
     "souk": House(
-        "السوق", "held-out", ("Noto Kufi Arabic", "Noto Naskh Arabic"), ("0E3B34", "F6F0E1", "E9B949", "F6F0E1"),
+        "السوق", "dev", ("Noto Kufi Arabic", "Noto Naskh Arabic"), ("0E3B34", "F6F0E1", "E9B949", "F6F0E1"),
         souk, (*_USUAL, "price", "small_print"), is_rtl=True,
     ),
     "sprint": House(
-        "Dash", "held-out", ("Liberation Sans Narrow", "Liberation Sans"), ("1238C9", "FFFFFF", "D4FF3A", "6F9BFF"),
+        "Dash", "dev", ("Liberation Sans Narrow", "Liberation Sans"), ("1238C9", "FFFFFF", "D4FF3A", "6F9BFF"),
         sprint, (*_USUAL, "price"), has_cutouts=True,
     ),
     "gazette": House(
-        "Almanac", "held-out", ("Liberation Serif", "Noto Serif"), ("FFFFFF", "1C1C1C", "9C2A20", "555555"),
+        "Almanac", "dev", ("Liberation Serif", "Noto Serif"), ("FFFFFF", "1C1C1C", "9C2A20", "555555"),
         gazette, ("headline", "body", "price", "small_print"),
     ),
     "market": House(
-        "Corner", "held-out", ("Liberation Mono", "DejaVu Sans"), ("F7C9C4", "33202A", "1F6F5C", "FFFFFF"),
+        "Corner", "dev", ("Liberation Mono", "DejaVu Sans"), ("F7C9C4", "33202A", "1F6F5C", "FFFFFF"),
         market, (*_USUAL, "price"),
+    ),
+    "depot": House(
+        "Bulkbuy", "held-out", ("Liberation Sans", "Liberation Sans"), ("F4F4F0", "15181C", "C4200F", "FFC21F"),
+        depot, (*_USUAL, "price", "small_print"),
+    ),
+    "haven": House(
+        "Haven", "held-out", ("Noto Serif", "Liberation Sans"), ("EFE6D8", "2F2A22", "55603F", "5E564A"), haven, _USUAL
+    ),
+    "twin": replace(
+        _BY_NIGHT, colours=("D5F0E3", "12372E", "0E6B54", "12372E"), compose=twin_by_day, second_look=_BY_NIGHT
     ),
 }  # fmt: skip
 
@@ -442,7 +520,8 @@ def write_house(name: str, folder: Path, pictures: list[Path], count: int, rows:
     (folder / "logo.png").write_bytes(logo(house))
     for number in range(count):
         copy = _copy(house, pictures, random.Random(f"{seed} {name} {number}"))
-        house.compose(ad := Ad(house, SIZES[number % len(SIZES)], copy))
+        look = house.second_look if house.second_look and number // len(SIZES) % 2 else house
+        look.compose(ad := Ad(look, SIZES[number % len(SIZES)], copy))
         ad.deck.save(folder / "ads" / f"{name}{number + 1:02}.pptx")
         roles[f"{name}{number + 1:02}"] = ad.roles
     (folder / "roles.json").write_text(json.dumps(roles, indent=1))
@@ -470,7 +549,7 @@ def main() -> None:
     photos = sorted(path for folder in options.photos for path in folder.glob("*.jpg"))
     for name in options.styles:
         pictures = sorted(options.cutouts.glob("*.png")) if HOUSES[name].has_cutouts else photos
-        write_house(name, options.out / HOUSES[name].split / name, pictures, options.count, options.rows, options.seed)
+        write_house(name, options.out / name, pictures, options.count, options.rows, options.seed)
 
 
 if __name__ == "__main__":

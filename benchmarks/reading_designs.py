@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from house_ads import HOUSES
 from PIL import Image
 from pptx import Presentation
 
@@ -144,7 +145,8 @@ def main() -> None:
     for split in options.splits if options.houses else ():
         truths = {
             file.parent / "ads" / f"{stem}.pptx": roles
-            for file in sorted(options.houses.glob(f"{split}/*/roles.json"))
+            for file in sorted(options.houses.glob("*/roles.json"))
+            if HOUSES[file.parent.name].split == split
             for stem, roles in json.loads(file.read_text()).items()
         }
         compare(split, list(truths), AD_BAR, options.work)
