@@ -4,31 +4,28 @@ import logging
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from pydantic import ValidationError
 
-from layoutloop.designer.briefs import in_known_classes, require_on_canvas, unknown_classes
+from layoutloop.designer.briefs import in_known_classes, require_on_canvas
 from layoutloop.designer.buttons import WholeButtons
 from layoutloop.designer.candidates import Proposer
-from layoutloop.designer.canvases import as_seen, cropped, preview_for
+from layoutloop.designer.canvases import cropped, preview_for
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.inspection import missing_fonts
 from layoutloop.designer.mending import loosened, mended, resized, with_picture_shapes, with_zones
-from layoutloop.designer.photos import LonePhoto, with_crop, with_faces, with_photo_on_canvas
+from layoutloop.designer.photos import LonePhoto, with_faces, with_photo_on_canvas
 from layoutloop.designer.ranking import Ranker
 from layoutloop.designer.resizing import drawable
 from layoutloop.designer.reviewing import Reviewer
 from layoutloop.designer.scenery import Scenery
+from layoutloop.designer.scoring import Score, Scorer
 from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
 from layoutloop.errors import UserError, explain
-from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.backgrounds import open_background
-from layoutloop.export.blocks import photos_as_background
 from layoutloop.export.drawing import pixel_size
 from layoutloop.export.dressing import is_all_dressed
 from layoutloop.export.palette import palette_for
@@ -39,44 +36,20 @@ from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Layout, Look
 from layoutloop.layout.relations import violations
-from layoutloop.layout.samples import Fault
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.design import MOST_CANDIDATES
 from layoutloop.params.training import RuntimeParams
 from layoutloop.repair.proofs import Impossible, require_possible
 from layoutloop.repair.solver import refuse
-from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
-from layoutloop.vlm.description import objection_to, require_known
+from layoutloop.vlm.description import require_known
 
 log = logging.getLogger(__name__)
 
 GRID = "grid"
 
 _MOST_ELEMENTS = 100
-_MOST_FACTORS = 3
 _MOST_ENLARGED = 4
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A property that moved the reward's log-odds by `effect`. `elements` are the places of those that decide it."""
-
-    property: str
-    value: float | None
-    effect: float
-    elements: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Score:
-    """`reward` and `qualified` are the evaluator's, and `faults` the rubric's and the poster's. They may disagree."""
-
-    reward: float
-    qualified: bool
-    faults: tuple[Fault, ...]
-    reasoning: dict[str, str] | None = None
-    factors: tuple[Factor, ...] = ()
 
 
 def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
@@ -104,6 +77,7 @@ class Designer(Finisher):
         params = self._set.params
         self._sampling = {name: one.kind.sampling_in(params, for_design=True) for name, one in LAYOUT_MODELS.items()}
         self.runtime = Runtime.alone(RuntimeParams.load(params))
+        self.scorer = Scorer(self, self._set, self.runtime)
         self._models: dict[str, LayoutModel] = {}
 
     def generate(
@@ -162,13 +136,15 @@ class Designer(Finisher):
         rng = np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
         if raw:
             return [result(*one, name) for one in proposer.raw(self._model(name), self._sampling[name], count, rng)]
-        require_known(self._evaluator.vlm, known)
+        require_known(self.scorer.evaluator.vlm, known)
         # A model that was asked for, or that learned from real designs, leads. The grid is then only its fallback.
         # Labels are no designs, so what an aligned model's evaluator saw does not count.
         designs = LAYOUT_MODELS[name].aligned_from or LAYOUT_MODELS[name].folder
         leads = model is not None or "real" in self._set.manifest(designs)["data"].values()
         reviewer = Reviewer(self.rubric, self.fonts, self.brand, self.params.costs)
-        ranker = Ranker(self._evaluator, self._team_weight, leads)
+        ranker = Ranker(
+            self.scorer.evaluator, self.params.team_weight if self.scorer.has_learned(brief) else None, leads
+        )
         search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)
         chosen = search.best(keep) if like is None else search.most_like(like, keep)
         edited_by = like.made_by if like else None
@@ -248,44 +224,7 @@ class Designer(Finisher):
         return self._result(_as_answer_to(layout, range(len(unlocked)), answer.model_copy(update={"canvas": canvas})))
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
-        layout = _record(Layout, layout)
-        if scenery := Scenery.of(layout):
-            score = self.score(scenery.front, explain=explain)
-            return replace(score, faults=scenery.renumbered(score.faults), factors=scenery.renumbered(score.factors))
-        layout = layout.model_copy(update={"canvas": self.surveyor.surveyed(layout.canvas)})
-        known, places = self._as_judged(self.rubric.conventions(layout.domain).with_roles(layout))
-        require_known(self._evaluator.vlm, known)
-        reward = float(self._evaluator.score([known])[0])
-        reasoning = self._evaluator.explain(known) if explain else None
-        effects = self._evaluator.ensemble.effects(known) if self._evaluator.ensemble else []
-        factors = tuple(
-            Factor(
-                one.name,
-                None if np.isnan(one.value) else round(one.value, 4),
-                round(effect, 2),
-                tuple(places[at] for at in one.elements),
-            )
-            for one, effect in effects[:_MOST_FACTORS]
-        )
-        return Score(reward, reward >= 0.5, self.faults(layout), reasoning, factors)
-
-    def _as_judged(self, layout: Layout) -> tuple[Layout, list[int]]:
-        """In the classes that the evaluator knows, with the place of each element."""
-        objection = partial(objection_to, self._evaluator.vlm)
-        cropped_photos = tuple(with_crop(one, self.surveyor) for one in layout.elements)
-        layout = layout.model_copy(update={"elements": cropped_photos})
-        layout, places = photos_as_background(layout, unknown_classes(layout, objection))
-        canvas = as_seen(self.surveyor.surveyed(layout.canvas))
-        return in_known_classes(layout.model_copy(update={"canvas": canvas}), objection), places
-
-    @cached_property
-    def _team_weight(self) -> float | None:
-        manifest = self._set.manifest(paths.EVALUATOR)
-        return self.params.team_weight if "imported" in manifest or "human" in manifest["label_source"] else None
-
-    @cached_property
-    def _evaluator(self) -> LayoutEvaluator:
-        return LayoutEvaluator.load(self._set.folder(paths.EVALUATOR), self.runtime)
+        return self.scorer.score(_record(Layout, layout), explain=explain)
 
     def _model(self, name: str) -> LayoutModel:
         if name not in self._models:
