@@ -1,20 +1,20 @@
 """Crops each photograph to its frame: around its subject and faces, and clear of what lies on it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.adapting.parts import OUTWARDS, edges_of, inked, mapped, restyled, style_of
+from layoutloop.adapting.parts import OUTWARDS, centre, edges_of, holds, inked, overlap, restyled, style_of
 from layoutloop.export.backgrounds import open_element
-from layoutloop.layout.geometry import Edges, from_boxes
+from layoutloop.export.colours import as_hex
+from layoutloop.layout.geometry import Edges, from_boxes, hull
 from layoutloop.layout.photographs import inside_bars, rounded
-from layoutloop.layout.pictures import Picture, picture_size
+from layoutloop.layout.pictures import Picture, file_state, picture_size
 from layoutloop.layout.records import Box, Canvas, Element
 from layoutloop.layout.saliency import saliency_map
 from layoutloop.params.data import CanvasParams, Dinov2
@@ -22,27 +22,62 @@ from layoutloop.processes import without_collections
 from layoutloop.vision.faces import find_faces
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
-_MAP, _GRID, _STEPS = 40, 32, 11
-_ZOOMS = (1.0, 1.12, 1.25, 1.45, 1.7)
-_SHARP_SCALE, _SAME_SHAPE = 1.5, 0.01
+Values = NDArray[np.float64]
+
+_MAP, _STEPS = 40, 15
+# Below 1, the picture no longer fills the frame, and its backdrop is continued.
+_ZOOMS = np.array([0.35, 0.5, 0.62, 0.74, 0.87, 1, 1.12, 1.28, 1.5, 1.8, 2.4])
+_SHARP_SCALE, _SAME_SHAPE, _FEWEST_FACE_PIXELS = 1.5, 0.01, 22
 _AIR = 0.015  # of the canvas: between the subject and what lies on its photograph
 # Around a face, in its own size: hair, ears and chin.
-_HEAD = np.array([-0.2, -0.4, 0.2, 0.2])
+_HEAD = np.array([-0.22, -0.42, 0.22, 0.2])
 # A crop needs the subject's place and the large faces, but no outline.
 _SURVEYED_SIDE, _FACE_PIXELS = 400, 280**2
-# What it costs to lose `_MUCH` of a subject's outline, and to lose its top.
-_CUT, _MUCH, _CUT_TOP = 0.45, 0.12, 0.25
+_FLAT = 3  # levels by which a studio's backdrop may vary
+# Clockwise from the right, and what a cut through the subject costs there. Without a face, its top stands for its head.
+_DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.radians(np.arange(0, 360, 30))])
+_CUT_COSTS = np.interp(_DIRECTIONS[:, 1], (-1, -0.5, 0, 1), (0.5, 0.25, 0.18, 0.1))
+# By how far a point lies inside the frame, in its shorter side: the share of that cost.
+_DEPTHS, _CUT_SHARES = (-2, -0.1, -0.03, 0.015, 0.08), (2.5, 1, 0.8, 0.25, 0)
 
-Size = NDArray[np.float64]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
-    """`levels` is a saliency map in 0..1 of what lies within `bounds`. `faces` are in the picture's pixels."""
+    """`levels` is a square saliency map in 0..1 of what lies within `bounds`. `faces` are in the picture's pixels.
 
-    levels: NDArray[np.float64]
+    A studio's flat `backdrop` can be continued past the picture on the sides that are `flat`.
+    """
+
+    levels: Values
     faces: tuple[Box, ...]
     bounds: tuple[float, ...] = (0, 0, 1, 1)
+    backdrop: str | None = None
+    flat: tuple[bool, ...] = (False,) * 4
+
+    @cached_property
+    def mask(self) -> NDArray[np.uint8]:
+        """Without its specks."""
+        _, labels, stats, _ = cv2.connectedComponentsWithStats((self.levels > 0.4).astype(np.uint8))
+        areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
+        return (areas > max(0.2 * areas.max(), 1))[labels].astype(np.uint8)
+
+    @cached_property
+    def outline(self) -> tuple[Values, Values]:
+        """Its farthest point in each direction, in 0..1, and what cutting that off costs.
+
+        Where the picture itself cuts the subject, a crop may as well. The top is spared even so.
+        """
+        mask = self.mask
+        is_cut = np.array([side.mean() > 0.08 for side in (mask[:, 0], mask[0], mask[:, -1], mask[-1])])
+        points = (np.argwhere(mask)[:, ::-1] + 0.5) / len(mask)
+        points = points[~((np.hstack([points, 1 - points]) < (0.2, 0, 0.2, 0.3)) & is_cut).any(axis=1)]
+        if not len(points):
+            return np.empty((0, 2)), np.empty(0)
+        faces_cut = (np.hstack([-_DIRECTIONS, _DIRECTIONS]) > 0.6) & is_cut
+        # Of a straight edge, the middle is taken.
+        reaches = points @ _DIRECTIONS.T - 1e-3 * ((points - points.mean(axis=0)) ** 2).sum(axis=1, keepdims=True)
+        farthest = points[reaches.argmax(axis=0)] + _DIRECTIONS / 2 / len(mask)
+        return farthest, _CUT_COSTS * np.where(faces_cut.any(axis=1), 0.4, 1)
 
 
 Survey = Callable[[Picture], Subject]
@@ -52,25 +87,40 @@ def surveyor(params: CanvasParams, threads: int) -> Survey:
     """It remembers pictures, since one often comes in several rows or sizes. The model loads with the first."""
 
     @lru_cache(maxsize=256)
-    def survey(picture: Picture, changed: int) -> Subject:
-        opened = open_element(picture)
-        small = opened.reduce(max(max(opened.size) // _SURVEYED_SIDE, 1)).convert("RGB")
-        bounds = from_boxes(inside_bars(small) or (0, 0, *small.size))[0].round()
-        scale = picture_size(picture)[0] / small.width
+    def survey(picture: Picture, *_state: int) -> Subject:
+        small, bare = _miniature(picture)
+        bounds = np.multiply(bare.bounds, 2 * small.size).round()
         saliency = _saliency(shown := small.crop(bounds.tolist()), params, threads)
-        faces = scale * (from_boxes(find_faces(shown, saliency, _FACE_PIXELS)) + np.tile(bounds[:2], 2))
+        faces = from_boxes(find_faces(shown, saliency, _FACE_PIXELS)) + np.tile(bounds[:2], 2)
+        faces *= picture_size(picture)[0] / small.width
         levels = np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255
-        return Subject(levels, tuple(map(rounded, faces)), tuple(np.divide(bounds, 2 * small.size).tolist()))
+        return replace(bare, levels=levels, faces=tuple(map(rounded, faces)))
 
-    return lambda picture: survey(picture, picture.stat().st_mtime_ns if isinstance(picture, Path) else 0)
+    return lambda picture: survey(picture, *file_state(picture))
 
 
 def with_own_map(survey: Survey, canvas: Canvas) -> Survey:
     """A canvas's own saliency map says where its picture's subject is."""
-    if canvas.saliency is None:
+    if canvas.saliency is None or canvas.image is None:
         return survey
-    own = Subject(saliency_map(canvas, (_MAP, _MAP)).astype(np.float64), canvas.faces or ())
+    bare, whole = _miniature(canvas.image)[1], Image.fromarray(saliency_map(canvas, (4 * _MAP, 4 * _MAP)).astype("f"))
+    levels = whole.resize((_MAP, _MAP), Image.Resampling.BOX, tuple(np.multiply(bare.bounds, 4 * _MAP).tolist()))
+    own = replace(bare, levels=np.asarray(levels, np.float64), faces=canvas.faces or ())
     return lambda picture: own if picture == canvas.image else survey(picture)
+
+
+def _miniature(picture: Picture) -> tuple[Image.Image, Subject]:
+    """And what is known without a model: the part inside any black bars, or else the backdrop."""
+    opened, levels = open_element(picture), np.zeros((_MAP, _MAP))
+    small = opened.reduce(max(max(opened.size) // _SURVEYED_SIDE, 1)).convert("RGB")
+    pixels = np.asarray(small)
+    sides = [side.astype(int) for side in (pixels[:, 0], pixels[0], pixels[:, -1], pixels[-1])]
+    red, green, blue = np.median(np.vstack(sides), axis=0).astype(int).tolist()
+    flat = ((np.abs(side - (red, green, blue)).max(axis=1) <= _FLAT).mean() > 0.995 for side in sides)
+    flat_sides = tuple(bool(one) and opened.mode == "RGB" for one in flat)
+    if not all(flat_sides) and (inside := inside_bars(small)):  # a carton has straight sides too
+        return small, Subject(levels, (), tuple((from_boxes(inside)[0] / (2 * small.size)).tolist()))
+    return small, Subject(levels, (), backdrop=f"#{as_hex((red, green, blue))}", flat=flat_sides)
 
 
 def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image.Image:
@@ -85,114 +135,151 @@ def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image
 
 
 def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:
-    """The crop that it has is the designer's. It stays if it still has the frame's shape, and otherwise guides."""
+    """The crop that it has is the designer's, and stays if it still has the frame's shape.
+
+    A new one may reach past the picture, and `style.fill` then continues the backdrop.
+    """
     assert photo.image is not None
-    frame, whole, own = edges_of(photo), np.array(picture_size(photo.image)), style_of(photo).crop
+    frame, own = edges_of(photo), style_of(photo).crop
     shape = np.maximum(frame[2:] - frame[:2], 1e-6)
     if own and abs(np.log(own[2] / own[3] * shape[1] / shape[0])) < _SAME_SHAPE:
         return photo
-    subject = survey(photo.image)
-    faces = subject.faces if photo.faces is None else photo.faces
-    boxes, bounds = from_boxes(faces), np.multiply(subject.bounds, np.tile(whole, 2))
-    kept = from_boxes(photo.focus) if photo.focus else boxes + _HEAD * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-    origin, size = np.tile(bounds[:2], 2), bounds[2:] - bounds[:2]
-    kept, guide = (kept - origin).clip(0, np.tile(size, 2)), from_boxes(own)[0] - origin if own else None
-    crop = _best_crop(subject, size, shape, kept, guide, _worth(photo, above, page))
-    return restyled(photo, crop=rounded(crop + origin), fit="cover").model_copy(update={"faces": faces or None})
+    scene = _Scene(photo, survey(photo.image))
+    window = frame.clip(0, np.tile(page[2:], 2)) if overlap(frame, page) else frame
+    boxes, strengths, is_bare = _covers(above, window, _AIR * min(page[2:]))
+    corner = np.tile(frame[:2], 2)
+    crop = scene.best_crop(shape, window - corner, boxes - corner, strengths, is_bare)
+    is_past = ((crop - np.hstack([(0, 0), scene.size])) * OUTWARDS).max() > 0.01
+    fill = scene.subject.backdrop if is_past else style_of(photo).fill
+    photo = restyled(photo, crop=rounded(crop + scene.origin), fit="cover", fill=fill)
+    return photo.model_copy(update={"faces": scene.faces or None})
 
 
-def _best_crop(subject: Subject, size: Size, shape: Size, kept: Edges, own: Edges | None, worth: Edges) -> Edges:
-    """For a frame of that `shape`."""
-    points, weights = _points(subject, size, kept, own)
-    outline = _outline(subject.levels)
-    is_top = outline[:, 1] < outline[:, 1].min(initial=1) + 1.5 / _MAP
-    middle = weights @ points
-    extent = 3.5 * np.sqrt(weights @ (points - middle) ** 2)
-    largest, worth = shape * (size / shape).min(), np.pad(worth, 1)
-    hidden = np.interp(worth / max(worth.max(), 1e-6), (0, 0.3, 0.7), (1, 0.8, 0))
+def _covers(above: Sequence[Element], window: Edges, air: float) -> tuple[Edges, Values, NDArray[np.bool_]]:
+    """What lies on the photograph: its boxes, how much each hides, and whether it is bare copy or a logo."""
+    found: list[tuple[Edges, float, bool]] = []
+    for one in sorted(above, key=lambda one: not style_of(one).fill):
+        style = style_of(one)
+        is_seen = (one.text or one.role in ("logo", "picture") or style.fill) and overlap(edges_of(one), window)
+        if is_seen and overlap(ink := inked(one), window) and not holds(ink, window):
+            strength = 1 if one.text or style.opacity is None else style.opacity
+            if not any(holds(box, ink) and other == 1 and not is_bare for box, other, is_bare in found):
+                box = (ink + air * OUTWARDS).clip(np.tile(window[:2], 2), np.tile(window[2:], 2))
+                found.append((box, strength, not style.fill))
+    boxes, strengths, are_bare = zip(*found, strict=True) if found else ((), (), ())
+    return np.reshape(boxes, (-1, 4)), np.array(strengths, float), np.array(are_bare, bool)
 
-    def at(table: Edges, places: Edges, starts: list[Size], sides: Size) -> Edges:
-        """By top, left and place: the table's cell that the place falls in."""
-        x, y = (
-            np.floor((places[:, axis] - starts[axis][:, None]) / sides[axis] * _GRID).clip(-1, _GRID).astype(int) + 1
+
+class _Scene:
+    """A photograph's subject, in the pixels of the part that lies inside its bars. That begins at `origin`."""
+
+    def __init__(self, photo: Element, subject: Subject) -> None:
+        assert photo.image is not None
+        bounds = np.multiply(subject.bounds, 2 * picture_size(photo.image))
+        self.origin, self.size = np.tile(bounds[:2], 2), bounds[2:] - bounds[:2]
+        self.is_round = style_of(photo).shape == "ellipse"
+        self.faces = subject.faces if photo.faces is None else photo.faces
+        faces = from_boxes(self.faces)
+        kept = from_boxes(photo.focus) if photo.focus else faces + _HEAD * np.tile(faces[:, 2:] - faces[:, :2], 2)
+        self.kept = (kept - self.origin).clip(0, np.tile(self.size, 2))
+        self._lines = np.linspace(0, self.size, len(subject.levels) + 1).T
+        own = style_of(photo).crop
+        shown = from_boxes(own)[0] - self.origin if own else np.hstack([(0, 0), self.size])
+        if own and (subject.mask * self._cells(shown)).sum() < subject.mask.sum() / 2:  # the designer chose a detail
+            subject = replace(subject, levels=subject.levels * self._cells(shown))
+        self.subject, self.flat = subject, np.array(subject.flat) & bool(subject.mask.any() or len(self.kept))
+        self.points, self.costs = subject.outline[0] * self.size, subject.outline[1]
+        self.mass = subject.mask / max(subject.mask.sum(), 1)
+        if len(self.kept):  # the rest of a person may be cut
+            corners = self.kept[:, [0, 1, 2, 1, 0, 3, 2, 3]].reshape(-1, 2)
+            self.points = np.vstack([self.points, corners])
+            self.costs = np.append(0.3 * self.costs, np.full(len(corners), 0.4 / len(self.kept)))
+            heads = sum(map(self._cells, self.kept), np.zeros_like(self.mass))
+            self.mass = 0.6 * self.mass + heads / max(heads.sum(), 1e-6)
+        self.box = hull(np.tile(self.points, 2)) if len(self.points) else np.tile(centre(shown), 2)
+
+    def _shares(self, starts: Values, ends: Values, axis: int) -> Values:
+        """How much of each of the map's columns or rows lies between them."""
+        lines = self._lines[axis]
+        return (
+            np.maximum(np.minimum(ends[..., None], lines[1:]) - np.maximum(starts[..., None], lines[:-1]), 0) / lines[1]
+        )
+
+    def _cells(self, box: Edges) -> Values:
+        return np.outer(*(self._shares(box[axis], box[axis + 2], axis) for axis in (1, 0)))
+
+    def _sides(self, shape: Values) -> tuple[Values, Values]:
+        """The zooms that fill the frame and stay sharp, and the crop's size at each."""
+        largest, zooms = shape * (self.size / shape).min(), _ZOOMS
+        most = np.where(self.flat[:2] | self.flat[2:], np.inf, self.size)
+        if len(self.kept):
+            zooms = np.append(zooms, min((largest / np.maximum(np.ptp(self.kept.reshape(-1, 2), axis=0), 1)).min(), 1))
+        is_sharp = (zooms <= 1) | (shape[0] * zooms / largest[0] <= _SHARP_SCALE)
+        zooms = zooms[is_sharp & (largest / zooms[:, None] <= most + 1e-6).all(axis=1)]
+        return zooms, largest / zooms[:, None]
+
+    def _starts(self, sides: Values, axis: int) -> Values:
+        """By zoom: where a crop may begin. All of them hold the heads or the focus, if any can."""
+        (first, last), side = self.box[axis::2], sides[:, axis]
+        low = np.full_like(side, -np.inf if self.flat[axis] else 0)
+        high = np.full_like(side, np.inf) if self.flat[axis + 2] else self.size[axis] - side
+        if len(self.kept):
+            start, end = hull(self.kept)[axis::2]
+            fits = end - start <= side + 1e-6
+            low, high = np.where(fits, np.maximum(low, end - side), low), np.where(fits, np.minimum(high, start), high)
+        centred = (first + last - side) / 2
+        reach = np.maximum(0.3 * side, (last - first - side) / 2 + 0.15 * side)
+        ends = (np.minimum(np.maximum(centred + sign * reach, low), high) for sign in (-1, 0, 1))
+        before, middle, after = (one[:, None] for one in ends)
+        return np.hstack([before + (after - before) * np.linspace(0, 1, _STEPS), middle])
+
+    def best_crop(
+        self, shape: Values, window: Edges, covers: Edges, strengths: Values, is_bare: NDArray[np.bool_]
+    ) -> Edges:
+        """For a frame of that `shape`, of which `window` is on the canvas. Costs go by zoom, top and left."""
+        zooms, sides = self._sides(shape)
+        scales, starts = shape[0] / sides[:, 0], [self._starts(sides, axis) for axis in (0, 1)]
+        half, middle = np.maximum(window[2:] - window[:2], 1e-6) / 2, centre(window)
+
+        def in_frame(places: Values, axis: int) -> Values:
+            """By zoom, start and place."""
+            return (places - starts[axis][..., None]) * scales[:, None, None]
+
+        x, y = (np.abs(in_frame(self.points[:, axis], axis) - middle[axis]).astype("f") for axis in (0, 1))
+        if self.is_round:
+            depths = 0.5 - 0.5 * np.sqrt((x / half[0])[:, None] ** 2 + (y / half[1])[:, :, None] ** 2)
+            costs = np.interp(depths, _DEPTHS, _CUT_SHARES) @ self.costs
+        else:
+            x, y = (
+                np.interp((half[axis] - one) / 2 / half.min(), _DEPTHS, _CUT_SHARES) for axis, one in enumerate((x, y))
+            )
+            costs = np.maximum(x[:, None], y[:, :, None]) @ self.costs
+
+        boxes = np.vstack([window, covers]) / scales[:, None, None]
+        across, down = (
+            self._shares(*(starts[axis][:, None] + boxes[..., side, None] for side in (axis, axis + 2)), axis)
             for axis in (0, 1)
         )
-        return table.take(y[:, None] * len(table) + x)
+        across = across.swapaxes(-1, -2)
+        costs += np.einsum("zbyx,b->zyx", down @ self.mass @ across, np.append(-0.7, 1.5 * strengths))
+        if is_bare.any():  # a logo hides little, but must not touch the subject either
+            down, across = down[:, 1:][:, is_bare], across[:, 1:][:, is_bare]
+            cells = (boxes[..., 2:] - boxes[..., :2]).prod(axis=-1)[:, 1:][:, is_bare] / self._lines[:, 1].prod()
+            touched = down @ self.subject.mask.astype(float) @ across / np.maximum(cells, 1e-6)[..., None, None]
+            costs += 0.25 * np.minimum(4 * touched, 1).sum(axis=1)
 
-    best = -np.inf, np.hstack([(0, 0), largest])
-    for zoom in (zoom for zoom in _ZOOMS if zoom == 1 or shape[0] * zoom / largest[0] <= _SHARP_SCALE):
-        sides = largest / zoom
-        starts = [np.unique(np.linspace(0, spare, _STEPS)) for spare in (size - sides).clip(0)]
-        corners = np.stack(np.meshgrid(*starts), axis=-1)
-        crops = np.dstack([corners, corners + sides])
-        losses = at(hidden, outline * size, starts, sides)
-        lost = losses.sum(axis=-1) / max(len(outline), 1)
-        scores = at(worth, points, starts, sides) @ weights - _CUT * np.sqrt(np.minimum(lost / _MUCH, 1))
-        scores -= _CUT_TOP * losses[..., is_top].sum(axis=-1) / max(is_top.sum(), 1)
-        scores -= ((kept - crops[:, :, None]) * OUTWARDS > 1).any(axis=-1).sum(axis=-1)
-        off_centre = np.abs((corners + sides / 2 - middle) / sides)
-        scores -= 0.12 * off_centre.sum(axis=-1) + 1.2 * off_centre[..., 0] ** 2
-        # A small subject is brought nearer.
-        scores += 0.7 * min((extent / sides).max(), 0.55) - 0.22 * max(zoom - 1, 0)
-        if scores.max() > best[0]:
-            best = scores.max(), crops.reshape(-1, 4)[scores.argmax()]
-    return best[1]
-
-
-def _outline(levels: NDArray[np.float64]) -> Edges:
-    """Points just around the subject, in 0..1.
-
-    Where the picture itself cuts it there are none, since a crop may as well cut there. The top is spared even so.
-    """
-    firm = (levels > 0.4).astype(np.uint8)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(firm)
-    areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
-    firm &= (areas > 0.2 * areas.max())[labels]
-    is_cut = np.array([side.mean() > 0.08 for side in (firm[:, 0], firm[0], firm[:, -1], firm[-1])])
-    ring = cv2.dilate(firm, np.ones((3, 3))) - firm
-    ring[0] |= firm[0]
-    points = (np.argwhere(ring)[:, ::-1] + 0.5) / _MAP
-    depths = np.hstack([points, 1 - points])
-    return points[~((depths < (0.2, 0, 0.2, 0.35)) & is_cut).any(axis=1)]
-
-
-def _points(subject: Subject, size: Size, kept: Edges, own: Edges | None) -> tuple[Edges, Edges]:
-    """Where the subject is, and how much each place would be missed. Without a face, its top stands for its head."""
-    cells = np.argwhere(np.ones_like(subject.levels))[:, ::-1]
-    points, weights = (cells + 0.5) / _MAP * size, cv2.dilate(subject.levels, np.ones((3, 3))).ravel() ** 2
-    if subject.levels.sum() < 2:  # no subject
-        weights = np.exp(-8 * ((points / size - 0.5) ** 2).sum(axis=1))
-    rows = points[weights > weights.max() / 4, 1]
-    weights = weights * np.interp(points[:, 1], (rows.min(), rows.max() + 1), (1.25, 0.75))
-
-    def inside(edges: Edges) -> NDArray[np.bool_]:
-        return np.asarray(((points >= edges[:2]) & (points <= edges[2:])).all(axis=1))
-
-    if own is not None:
-        weights *= np.where(inside(own), 1, 0.3)
-    total = weights.sum()
-    for edges in kept:
-        weights += inside(edges) * 1.5 * total / len(kept) / max(inside(edges).sum(), 1)
-    matter = weights > weights[weights > 0].mean() / 20
-    return points[matter], weights[matter] / weights[matter].sum()
-
-
-def _worth(photo: Element, above: Sequence[Element], page: Edges) -> NDArray[np.float64]:
-    """How well each cell of the frame shows the subject: not at all under copy, and less towards the edge."""
-    steps = (np.arange(_GRID) + 0.5) / _GRID
-    x, y = np.meshgrid(steps, steps)
-    is_round = style_of(photo).shape == "ellipse"
-    depth = 0.5 - (np.hypot(x - 0.5, y - 0.5) if is_round else np.maximum(abs(x - 0.5), abs(y - 0.5)))
-    worth = np.interp(depth, (-0.02, 0, 0.08, 0.5), (0, 0.6, 0.95, 1))
-
-    def under(edges: Edges) -> NDArray[np.bool_]:
-        left, top, right, bottom = mapped(edges, edges_of(photo), np.array([0, 0, 1, 1]))
-        return (x > left) & (x < right) & (y > top) & (y < bottom)
-
-    for one in above:
-        if one.text or one.role == "logo" or style_of(one).fill:
-            opacity = style_of(one).opacity
-            worth[under(inked(one) + _AIR * min(page[2:]) * OUTWARDS)] *= 1 - 0.85 * (
-                1 if one.text or opacity is None else opacity
-            )
-    return worth * under(page)
+        # The subject belongs in the middle of what is free, and a small one is brought nearer.
+        weights = np.append(1, -0.9 * strengths) * (boxes[0, :, 2:] - boxes[0, :, :2]).prod(axis=1)
+        middles = (boxes[0, :, :2] + boxes[0, :, 2:]) / 2 * scales[0]
+        free = weights @ middles / weights.sum() if weights.sum() > 0.2 * weights[0] else middle
+        x, y = (np.abs(in_frame(centre(self.box)[axis], axis)[..., 0] - free[axis]) / 2 / half[axis] for axis in (0, 1))
+        costs += (0.4 * x + 3 * x**2)[:, None] + (0.15 * y)[:, :, None]
+        extents = ((self.box[2:] - self.box[:2]) * scales[:, None] / 2 / half).max(axis=1)
+        by_zoom = 0.25 * np.abs(np.log(zooms)) - 0.9 * np.minimum(extents, 0.58)
+        if self.faces:
+            by_zoom += 0.5 * np.log(_FEWEST_FACE_PIXELS / max(one[3] for one in self.faces) / scales).clip(0)
+        if len(self.kept):
+            by_zoom += 10 * (np.ptp(self.kept.reshape(-1, 2), axis=0) > sides + 1e-6).any(axis=1)
+        zoom, top, left = np.unravel_index((costs + by_zoom[:, None, None]).argmin(), costs.shape)
+        corner = np.array([starts[0][zoom, left], starts[1][zoom, top]])
+        return np.hstack([corner, corner + sides[zoom]])

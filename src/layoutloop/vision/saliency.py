@@ -33,7 +33,7 @@ class _Detail(NamedTuple):
     outline: float
 
 
-_FINE, _QUICK, ROUGH = _Detail(400, 0.72), _Detail(196, 0.78), _Detail(100, 0.8)
+_FINE, _QUICK, ROUGH = _Detail(400, 0.72), _Detail(196, 0.78), _Detail(100, 0.7)
 
 
 @cache
