@@ -634,6 +634,19 @@ stages:
           persist: true
       - reports/cards:
           persist: true
+  brand:
+    desc: Learn the looks and the kit of your past ads.
+    cmd: python -m layoutloop.tasks.brand
+    deps:
+      - data/sources
+      - data/samples
+    params:
+      - sources
+      - layoutloop.json:
+          - stages.brand
+    outs:
+      - data/brand:
+          persist: true
 plots:
   - reports/curves/generator/plots/metrics/loss.tsv:
       x: step

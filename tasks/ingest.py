@@ -3,6 +3,7 @@
 import gc
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from layoutloop.datasets.readers.raw import VERDICT, Reading, group_name
 from layoutloop.datasets.readers.recognition import naming_the_format
 from layoutloop.datasets.source_tables import write_source
 from layoutloop.errors import UserError
+from layoutloop.layout.records import POSTER
 from layoutloop.layout.samples import GROUP_PREFIX, Ingested, Reject
 from layoutloop.params.data import CanvasParams, FileSource, LimitsParams, SourcesParams
 from layoutloop.store import paths
@@ -59,6 +61,23 @@ def _row(name: str, source: FileSource, result: Cleaned) -> Ingested:
     return Ingested(f"{name}/{layout.id}", name, source.origin, result.split, layout, result.verdict, keys=keys)
 
 
+def _ingest_ads(name: str, reading: Reading, limit: int) -> None:
+    from layoutloop.adapting.cropping import surveyor
+    from layoutloop.house.examples import record_of
+    from layoutloop.house.reading import past_ads
+
+    designs = list[Ingested]()
+
+    def records() -> Iterator[Ingested | Reject]:
+        for row in past_ads(name, reading, surveyor(CanvasParams.load(), threads=1)):
+            if isinstance(row, Ingested):
+                designs.append(row)
+                row = replace(row, layout=record_of(row.layout, None, limit))
+            yield row
+
+    write_source(name, records(), reading.counts, LimitsParams.load().rejected_share, reading.notes, designs)
+
+
 def run(name: str) -> None:
     # Records hold no cycles, and by default the collector would search all that are in memory over and over.
     gc.set_threshold(200_000)
@@ -66,6 +85,9 @@ def run(name: str) -> None:
     check_source(name, source)
     canvases.verify()
     reading, limits = Reading(source, locate(source)), read_json(paths.ELEMENT_LIMITS / f"{name}.json")
+    if source.format == "designs":
+        _ingest_ads(name, reading, limits[POSTER])
+        return
     results = prepared(
         _watched(map(_credited, cleaned(reading, limits)), name, reading.location),
         CanvasPreprocessor(canvases),

@@ -60,6 +60,9 @@ def init(
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="tune, smoke, demo (the default), cpu, small-vlm or paper.")
     ] = None,
+    designs: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Past ads to learn a brand from: PPTX, PSD or styled JSON.")
+    ] = None,
 ) -> None:
     """Make a workspace, or update a cloned or older one. It then says what would run again."""
     from layoutloop.cli.status import describe_new_methods, describe_reruns
@@ -75,7 +78,7 @@ def init(
         print(lack)  # no error, so that `init . && dvc pull` goes on in a fresh clone
         return
     with only_run_in(folder) if is_workspace(folder) else nullcontext():
-        added = init_workspace(folder, preset)
+        added = init_workspace(folder, preset, designs)
     if added:
         print(f"params.yaml has new keys: {', '.join(added)}")
     for line in describe_new_methods(folder):

@@ -13,7 +13,7 @@ from layoutloop.errors import UserError
 from layoutloop.layout.samples import Ingested, Reject
 from layoutloop.store import paths
 from layoutloop.store.atomic import replacing_folder, write_json
-from layoutloop.store.tables import INGESTED, REJECTS
+from layoutloop.store.tables import INGESTED, REJECTS, SAMPLES
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,12 @@ def write_source(
     counts: Counter[str],
     most_rejected: float,
     notes: Sequence[str] = (),
+    designs: Sequence[Ingested] = (),
 ) -> None:
-    """`counts` is whole once `results` are exhausted. With too many rejects, the source's last good tables stay."""
+    """`counts` and a brand's whole `designs` are complete once `results` are exhausted.
+
+    With too many rejects, the source's last good tables stay.
+    """
     rejects, written = list[Reject](), 0
     with replacing_folder(paths.SOURCES / name) as folder:
         with INGESTED.writer(folder / paths.source_samples(name).name) as add:
@@ -88,6 +92,8 @@ def write_source(
                 f"the source {name}: {len(rejects)} of {counts['read']} layouts are unusable: {reasons}. {listing} "
                 f"lists them all; {'; '.join(cures)}"
             )
+        if designs:
+            SAMPLES.write(folder / paths.source_designs(name).name, designs)
         REJECTS.write(folder / paths.source_rejects(name).name, rejects)
         rejected = {"rejected": len(rejects), "rejected_by_reason": dict(_reasons(rejects).most_common())}
         write_json(folder / paths.source_counts(name).name, {**dict(sorted((+counts).items())), **rejected})

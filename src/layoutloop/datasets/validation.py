@@ -127,6 +127,8 @@ def require_all_accounted_for(tables: Sequence[Path], counts: Mapping[str, Mappi
     """read = kept + rejected + duplicates + leaked, with the kept counted in `tables` themselves."""
     shards = (shard for table in tables for shard in read_shards(table, ["source"]))
     kept = Counter(source for shard in shards for source in shard["source"].to_pylist())
+    # Each past ad gives several examples.
+    kept.subtract({name: count["examples"] - count["kept"] for name, count in counts.items() if "examples" in count})
     lost = {
         name: abs(count["read"] - kept[name] - sum(count.get(way, 0) for way in ("rejected", "duplicates", "leaked")))
         for name, count in counts.items()

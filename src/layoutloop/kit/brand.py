@@ -44,7 +44,7 @@ _LEAST_TYPE = 0.014
 _LEAST_LOGO, _LEAST_LOGO_PIXELS = 0.04, 22
 _SPELLINGS = {"color": "colour", "center": "centre", "bold": "700", "regular": "400", "circle": "ellipse"}
 # Of a button's style: what goes to its container, if a brief has one.
-_OF_A_SHAPE = ("shape", "radius", "fill", "opacity", "outline", "padding")
+OF_A_SHAPE = ("shape", "radius", "fill", "opacity", "outline", "padding")
 _SIZE = re.compile(r"\s*(\d{1,6})\s*[xX\u00d7*]\s*(\d{1,6})\s*")
 
 
@@ -138,16 +138,40 @@ def _style(typed: Any) -> Any:
             style[key] = _colour(value)
         elif key == "outline":
             style[key] = _style(_border(value))
-        elif key != "font" and isinstance(value, str):
+        elif key not in ("font", "image") and isinstance(value, str):
             style[key] = _SPELLINGS.get(value.lower(), value.lower().removesuffix("px"))
     return style
 
 
+def _merged(shared: Any, own: Any) -> Any:
+    if not isinstance(shared, dict) or not isinstance(own, dict):
+        return own
+    return shared | {key: _merged(shared.get(key), value) for key, value in own.items()}
+
+
+def _in_colours(typed: Any, palette: dict[str, Any]) -> Any:
+    """A style may name one of the kit's colours, as in `fill: accent`."""
+    if not isinstance(typed, dict):
+        return typed
+    return {
+        key: palette.get(str(value), value) if key in ("colour", "color", "fill") else _in_colours(value, palette)
+        for key, value in typed.items()
+    }
+
+
+class Ornament(Style):
+    image: PictureField | None = None
+
+
+RoleName = Annotated[Role, BeforeValidator(_words)]
 RoleOrDefault = Annotated[Role | Literal["default"], BeforeValidator(_words)]
 
 
 class Brand(Record):
-    """`margin` is in pixels, or a percentage of the shorter side."""
+    """`margin` is in pixels, or a percentage of the shorter side.
+
+    `ornaments`, the reading `order` and the `layers`, from the bottom up, are those of a brand's past ads.
+    """
 
     fonts: dict[RoleOrDefault, str] = Field(default_factory=dict)
     styles: dict[RoleOrDefault, Annotated[Style, BeforeValidator(_style)]] = Field(default_factory=dict)
@@ -156,30 +180,53 @@ class Brand(Record):
     margin: Annotated[str, AfterValidator(_length)] | None = None
     border: Annotated[Border | None, BeforeValidator(_border)] = None
     keep_clear: dict[Annotated[str, AfterValidator(_size)], tuple[Box, ...]] = Field(default_factory=dict)
+    ornaments: dict[str, Annotated[Ornament, BeforeValidator(_style)]] = Field(default_factory=dict)
+    order: tuple[RoleName, ...] = ()
+    layers: tuple[RoleName, ...] = ()
 
     @classmethod
     def load(cls, path: Path) -> "Brand":
+        """Of several looks, the first."""
+        return next(iter(cls.load_looks(path).values()))
+
+    @classmethod
+    def load_looks(cls, path: Path) -> dict[str, "Brand"]:
+        """By name. Each has the kit's other keys, as far as it has none of its own."""
         try:
             with open_text(path) as file:  # every value as text, so that the colour 001122 is no number
                 content = YAML(typ="base").load(file.read())
             if not isinstance(content, dict):
                 raise UserError(f"it has none of the keys {', '.join(cls.model_fields)}")
-            content = {key: value for key, value in content.items() if value or key == "border"}
-            brand = cls.model_validate(content, context={"folder": path.absolute().parent})
-            for logo in brand.logos:
-                cutout(logo)
-            palette_for(Brief(canvas=Canvas(width=1, height=1, look=brand.look)))
-            # With the other fonts, so that a typed one comes first and the usual ones follow.
-            fonts = brand.fonts | {role: style.font for role, style in brand.styles.items() if style.font}
-            styles = {role: style.model_copy(update={"font": None}) for role, style in brand.styles.items()}
-            fonts = {role: _font(name, path.parent) for role, name in fonts.items()}
-            return brand.model_copy(update={"fonts": fonts, "styles": styles})
+            name = str(content.pop("name", ""))
+            looks = content.pop("looks", None) or {name: {}}
+            if not isinstance(looks, dict) or not all(isinstance(own or {}, dict) for own in looks.values()):
+                raise UserError("looks: give each look a name, and under it the keys of a kit")
+            return {name: cls._checked(_merged(content, own or {}), path.parent) for name, own in looks.items()}
         except YAMLError as error:
             raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
         except ValidationError as error:
             raise UserError(f"{path}: {explain(error)}") from error
         except UserError as error:
             raise UserError(f"{path}: the brand kit cannot be used: {error}") from error
+
+    @classmethod
+    def _checked(cls, content: dict[str, Any], folder: Path) -> "Brand":
+        content = {key: value for key, value in content.items() if value or key == "border"}
+        if isinstance(palette := content.get("colours") or content.get("colors"), dict):
+            content |= {key: _in_colours(content[key], palette) for key in content.keys() & {"styles", "ornaments"}}
+        brand = cls.model_validate(content, context={"folder": folder.absolute()})
+        for picture in brand.pictures:
+            cutout(picture)
+        palette_for(Brief(canvas=Canvas(width=1, height=1, look=brand.look)))
+        # With the other fonts, so that a typed one comes first and the usual ones follow.
+        fonts = brand.fonts | {role: style.font for role, style in brand.styles.items() if style.font}
+        styles = {role: style.model_copy(update={"font": None}) for role, style in brand.styles.items()}
+        fonts = {role: _font(name, folder) for role, name in fonts.items()}
+        return brand.model_copy(update={"fonts": fonts, "styles": styles})
+
+    @property
+    def pictures(self) -> list[Path | bytes]:
+        return [*self.logos, *filter(None, (one.image for one in self.ornaments.values()))]
 
     @property
     def logos(self) -> list[Path | bytes]:
@@ -253,8 +300,8 @@ class Brand(Record):
         ]
         for plate, label in buttons(known).items():
             if label in copy:
-                styles[plate] = Style(**{key: getattr(styles[label], key) for key in _OF_A_SHAPE}).over(styles[plate])
-                styles[label] = styles[label].model_copy(update=dict.fromkeys(_OF_A_SHAPE))
+                styles[plate] = Style(**{key: getattr(styles[label], key) for key in OF_A_SHAPE}).over(styles[plate])
+                styles[label] = styles[label].model_copy(update=dict.fromkeys(OF_A_SHAPE))
         for place, (one, style) in enumerate(zip(elements, styles, strict=True)):
             if style != NO_STYLE and not is_dressed(one):
                 elements[place] = one.model_copy(update={"style": (one.style or NO_STYLE).over(style)})

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from layoutloop.errors import UserError
-from layoutloop.layout.records import Name
+from layoutloop.layout.records import POSTER, Name
 from layoutloop.params.section import Group, NamedEntries, Section, Share
 
 
@@ -48,7 +48,7 @@ Format = Literal[
     "jsonl",
     "canvases",
 ]
-_WITHOUT_DRAWN_BOXES = ("pptx", "psd", "ralf", "canvases")
+_WITHOUT_DRAWN_BOXES = ("pptx", "psd", "designs", "ralf", "canvases")
 _WITH_FIXED_UNITS = (*_WITHOUT_DRAWN_BOXES, "yolo", "label-studio")
 
 
@@ -57,7 +57,7 @@ class FileSource(Group):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    format: Format
+    format: Format | Literal["designs"]
     path: Path
     origin: Literal["real", "synthetic"]
     domain: Name | None = None
@@ -82,12 +82,18 @@ class FileSource(Group):
             raise ValueError(f"the format {self.format} has units of its own; remove units")
         if self.format in _WITHOUT_DRAWN_BOXES and self.boxes_on is not None:
             raise ValueError(f"the format {self.format} has no boxes that EXIF could turn; remove boxes_on")
+        if self.format == "designs" and (self.classes or self.pictures or self.domain not in (None, POSTER)):
+            raise ValueError("the format designs reads each ad whole, as a poster; remove classes, pictures and domain")
         return self
 
 
 class SourcesParams(NamedEntries):
     key = "sources"
     sources: dict[SourceName, FileSource]
+
+    @property
+    def of_past_ads(self) -> list[str]:
+        return [name for name, source in self.sources.items() if source.format == "designs"]
 
 
 class LicencesParams(NamedEntries):

@@ -24,7 +24,8 @@ def editor() -> YAML:
 
 
 @cache
-def preset_params(name: str) -> str:
+def preset_params(name: str, designs: Path | None = None) -> str:
+    """`designs` is a folder of past ads, for which a preset may have further values."""
     overlays = {path.stem: path for path in _OVERLAYS.glob("*.yaml")}
     if name != DEFAULT_PRESET and name not in overlays:
         raise UserError(f"there is no preset '{name}'; use one of {', '.join(sorted([DEFAULT_PRESET, *overlays]))}")
@@ -32,6 +33,10 @@ def preset_params(name: str) -> str:
     params = yaml.load(TEMPLATE)
     if name in overlays:
         overlay(params, yaml.load(overlays[name]))
+    if designs is not None:
+        if (further := _OVERLAYS / "designs" / f"{name}.yaml").exists():
+            overlay(params, yaml.load(further))
+        params["sources"] = {"ads": {"format": "designs", "path": str(designs), "origin": "real", "splits": "hash"}}
     yaml.dump(params, text)
     return text.getvalue()
 

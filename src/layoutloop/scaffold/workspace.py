@@ -1,5 +1,6 @@
 """Makes a workspace: a git and DVC repository with the graph and the params. It holds nothing of the installed code."""
 
+import json
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,6 +9,7 @@ from typing import Any
 
 from layoutloop.errors import UserError
 from layoutloop.models import MODEL_FOLDERS
+from layoutloop.params.data import FileSource
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.section import read_params
 from layoutloop.report.guidelines import write_guidelines
@@ -44,15 +46,19 @@ _IGNORED = {
 }
 
 
-def init_workspace(folder: Path, preset: str | None) -> list[str]:
+def init_workspace(folder: Path, preset: str | None, designs: Path | None = None) -> list[str]:
     """In an existing workspace, data and the params' values stay as they are. Returns the keys that it added."""
     _require_ours(folder)
-    params, text = folder / paths.PARAMS, preset_params(preset or DEFAULT_PRESET)
+    designs = designs and _as_source(designs, folder)
+    params, text = folder / paths.PARAMS, preset_params(preset or ("tune" if designs else DEFAULT_PRESET), designs)
     require_known_workspace(folder)
     require_free_names(folder / paths.GRAPH)
     if params.exists():
         read_params(params)  # a mistake in it is named before anything is written
-    if preset is not None and params.exists() and params.read_bytes() != text.encode():
+    if (preset or designs) and params.exists() and params.read_bytes() != text.encode():
+        if designs:
+            entry = f"ads: {{format: designs, path: {json.dumps(str(designs))}, origin: real}}"
+            raise UserError(f"{params} exists; choose a new folder, or write this under its sources: {entry}")
         raise UserError(f"{params} exists, and a preset would replace it; leave out --preset, or choose a new folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -80,6 +86,18 @@ def init_workspace(folder: Path, preset: str | None) -> list[str]:
         link_cards(folder, MODEL_FOLDERS)
     committed_head(folder)
     return added
+
+
+def _as_source(designs: Path, folder: Path) -> Path:
+    """The path for params.yaml, which is read from the workspace."""
+    from layoutloop.datasets.readers.raw import Reading
+    from layoutloop.house.reading import design_files
+
+    given, workspace = designs.expanduser().resolve(), folder.resolve()
+    if workspace.is_relative_to(given):
+        raise UserError(f"--designs: the workspace {folder} would lie among the ads in {designs}; put it beside them")
+    design_files(Reading(FileSource(format="designs", path=given, origin="real"), designs.expanduser()))
+    return given.relative_to(workspace) if given.is_relative_to(workspace) else given
 
 
 def _require_ours(folder: Path) -> None:

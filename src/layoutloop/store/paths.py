@@ -37,6 +37,12 @@ DIFFUSION_SAMPLES = Path("data/diffusion_samples")
 FID_SAMPLES = Path("data/fid_samples")
 CONVENTIONS = Path("data/conventions.json")
 LAYERING = Path("data/layering.json")
+BRAND = Path("data/brand")
+LOOKS = BRAND / "looks.json"
+BRAND_ADS = BRAND / "ads"
+LEARNED_KIT = BRAND / "kit/brand.yaml"
+KIT = Path("kit/brand.yaml")  # the team's own copy, which is no stage's output
+UNEDITED_KIT = Path("kit/.learned/brand.yaml")  # what that copy began as
 CANVASES = Path("data/canvases")
 CANDIDATES = Path("data/candidates")
 RULE_LABELS = Path("data/rule_labels")
@@ -79,6 +85,10 @@ def is_litter(path: Path) -> bool:
 
 def source_samples(name: str) -> Path:
     return SOURCES / name / "samples"
+
+
+def source_designs(name: str) -> Path:
+    return SOURCES / name / "designs"
 
 
 def source_rejects(name: str) -> Path:
