@@ -394,6 +394,9 @@ stages:
       - teachers
       - sources
       - calls.attempts
+      - evaluator.branches
+      - evaluator.calibration_share
+      - evaluator.vlm_minimum
       - layoutloop.json:
           - stages.reasoning
     outs:

@@ -172,6 +172,7 @@ evaluator:
   encoder: {dinov2: facebook/dinov2-small, revision: ed25f3a31f01632728cabb09d1542f84ab7b0056}
   patience: 3 # checks of the held-out loss without a gain, after which the training stops; 0 never stops it
   calibration_share: 0.1 # of the training briefs, which the vision-language model is checked and calibrated on instead
+  vlm_minimum: 20 # of each verdict in that share. With fewer it gets no weight beside the branches, and is not trained
   lora_rank: 0
   train:
     steps: 300

@@ -14,7 +14,8 @@ from scipy.special import expit
 from taste import SEEDS, Benchmark, balanced_accuracy, labelled
 
 from layoutloop.evaluator.comparisons import Values, compare
-from layoutloop.evaluator.geometry import Matrix, features_for, fit_trees
+from layoutloop.evaluator.features import FeatureSet
+from layoutloop.evaluator.geometry import Matrix, fit_trees
 from layoutloop.labeling.choosing import choose
 from layoutloop.params.labels import PeopleParams
 
@@ -44,7 +45,7 @@ def curve(
 if __name__ == "__main__":
     chdir(sys.argv[1])
     benchmark = Benchmark()
-    matrix = features_for(benchmark.layouts).matrix(benchmark.layouts)
+    matrix = FeatureSet.of(benchmark.layouts).matrix(benchmark.layouts)
     truths = [benchmark.truth(style) for style in DEVELOPMENT + HELD_OUT]
     at_random, actively = (
         np.array([curve(benchmark, matrix, truth, seed, share) for truth in truths for seed in SEEDS])

@@ -14,11 +14,11 @@ from os import chdir
 import numpy as np
 from house_styles import DEVELOPMENT, HELD_OUT
 
-from layoutloop.evaluator.calibration import is_held_out
-from layoutloop.evaluator.comparisons import Values, compare
+from layoutloop.evaluator.comparisons import Values, compare, is_held_out
 from layoutloop.evaluator.drawing import embed, fit_probe
 from layoutloop.evaluator.ensemble import DRAWING, GEOMETRY, fit_stack
-from layoutloop.evaluator.geometry import features_for, fit_trees
+from layoutloop.evaluator.features import FeatureSet
+from layoutloop.evaluator.geometry import fit_trees
 from layoutloop.evaluator.training import new_evaluator, train_evaluator, with_ensemble
 from layoutloop.layout.records import TEXT, Layout
 from layoutloop.layout.samples import Candidate, Label, Preference
@@ -87,7 +87,7 @@ class Benchmark:
         return np.split(self.passes & np.array(list(map(style, self.layouts))), [len(self.pool)])
 
     def branches(self, styles: Sequence[Callable[[Layout], bool]]) -> None:
-        matrix, embedded = features_for(self.layouts).matrix(self.layouts), embed(self.params.encoder, self.layouts)
+        matrix, embedded = FeatureSet.of(self.layouts).matrix(self.layouts), embed(self.params.encoder, self.layouts)
         row_of, tested = {one.id: row for row, one in enumerate(self.pool)}, slice(len(self.pool), None)
         print("style | labels | the rubric alone | geometry | drawing | stacked | seeds")
         for style in styles:

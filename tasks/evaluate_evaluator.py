@@ -8,6 +8,7 @@ from layoutloop.layout.samples import not_accepted, not_accepted_in
 from layoutloop.params.evaluator import CallParams, JudgesParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import RuntimeParams
+from layoutloop.reasoning.templates import has_teacher
 from layoutloop.render.sheets import COLUMNS, write_sheet
 from layoutloop.store import paths
 from layoutloop.store.atomic import write_json
@@ -28,6 +29,7 @@ def run() -> None:
         learning_curve,
         marks_alone,
         pairs_report,
+        prose_agreement,
         worst_mistakes,
     )
     from layoutloop.evaluator.model import LayoutEvaluator
@@ -53,6 +55,8 @@ def run() -> None:
     if pairs:
         report["label_source"] = "+".join(sorted({label.label_source for label in tested}))
         report["pairs"] = pairs_report(pairs, evaluator)
+    if has_teacher(manifest):
+        report["prose_agrees"] = prose_agreement(labels, scores, evaluator.explain)
     if evaluator.ensemble:
         report["branches"] = evaluator.ensemble.stack.weights
         report["learning_curve"] = learning_curve(paths.ACCEPTED_LABELS, labels, runtime.seed)

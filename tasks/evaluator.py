@@ -33,11 +33,14 @@ def _provenance(labels: Sequence[Label], pairs: Sequence[Preference], earlier: d
     if imported := sum(label.batch.startswith(IMPORT_PREFIX) for label in every):
         kinds = sorted({kind_of(label.layout) for label in every})
         found["imported"] = {"labels": imported, "pairs": len(pairs), "kinds": kinds}
+    own = (label for label in every if label.label_source == "human" or label.batch.startswith(IMPORT_PREFIX))
+    found["taught"] = sorted({kind_of(label.layout) for label in own})
     return found
 
 
 def train(runtime: "Runtime") -> Save:
-    from layoutloop.evaluator.calibration import calibrate, is_held_out
+    from layoutloop.evaluator.calibration import calibrate
+    from layoutloop.evaluator.comparisons import for_the_vlm, is_held_out
     from layoutloop.evaluator.model import LayoutEvaluator
     from layoutloop.evaluator.training import grown_evaluator, new_evaluator, train_evaluator, with_ensemble
     from layoutloop.vision.saliency import load_dinov2
@@ -57,8 +60,9 @@ def train(runtime: "Runtime") -> Save:
         evaluator = grown_evaluator(LayoutEvaluator.load(start.folder, runtime, to_train=True), tokens, marks)
     else:
         evaluator = new_evaluator(LayoutVLM.load(paths.GENERATOR, runtime, to_train=True), reasoning.values(), marks)
+    readable = for_the_vlm(labels, params)
     trained, held_out = (
-        Spool(one for one in labels if is_held_out(one, params.calibration_share) == side) for side in (False, True)
+        Spool(one for one in readable if is_held_out(one, params.calibration_share) == side) for side in (False, True)
     )
     if trained:
         train_evaluator(evaluator, trained, reasoning, params.train, params.lora_rank, held_out, params.patience)

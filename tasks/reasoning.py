@@ -7,8 +7,9 @@ from functools import partial
 from itertools import chain, filterfalse
 
 from layoutloop.errors import UserError
+from layoutloop.evaluator.comparisons import for_the_vlm
 from layoutloop.layout.samples import Label, Reasoning
-from layoutloop.params.evaluator import CallParams, TeachersParams
+from layoutloop.params.evaluator import CallParams, EvaluatorParams, TeachersParams
 from layoutloop.params.labels import RubricParams
 from layoutloop.reasoning.client import ChatClient
 from layoutloop.reasoning.replies import BadReply
@@ -24,6 +25,7 @@ from layoutloop.tasks.terms import may_be_sent
 log = logging.getLogger("layoutloop.reasoning")
 
 _TRIAL_ROWS, _LOG_EVERY = 20, 500
+_DECIDE_THE_LABELS = ("branches", "calibration_share", "vlm_minimum")
 
 
 def _usable(
@@ -58,15 +60,17 @@ def _withheld(labels: Iterable[Label], rubric: RubricParams) -> Iterator[Reasoni
 def run() -> None:
     from layoutloop.datasets.validation import validate_table
 
-    teachers, labels = TeachersParams.load(), partial(LABELS.read, paths.ACCEPTED_LABELS, split="train")
+    teachers = TeachersParams.load()
+    if not (labels := for_the_vlm(LABELS.read(paths.ACCEPTED_LABELS, split="train"), EvaluatorParams.load())):
+        log.info("too few verdicts on layouts for the vision-language model, so only the branches will learn")
     written, set_aside, client = Counter[str](), Counter[str](), None
     rubric = load_rubric()
-    results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=rubric), labels())
+    results: Iterable[Reasoning | BadReply] = map(partial(reason, rubric=rubric), labels)
     withheld: Iterable[Reasoning] = ()
-    if teachers.vision and teachers.text:
+    if labels and teachers.vision and teachers.text:
         client, allows = ChatClient(CallParams.load(), paths.REPLIES), may_be_sent([teachers.vision, teachers.text])
-        results = client.map(partial(teach, client, teachers.vision, teachers.text, rubric), filter(allows, labels()))
-        withheld = _usable(_withheld(filterfalse(allows, labels()), rubric), written, Counter())
+        results = client.map(partial(teach, client, teachers.vision, teachers.text, rubric), filter(allows, labels))
+        withheld = _usable(_withheld(filterfalse(allows, labels), rubric), written, Counter())
     REASONING.write(paths.REASONING, chain(_usable(results, written, set_aside), withheld))
     if written:  # pairs get no reasoning
         validate_table(paths.REASONING, {})
@@ -81,7 +85,7 @@ STAGE = Stage(
     version=1,
     run=run,
     inputs=[paths.ACCEPTED_LABELS, paths.CONVENTIONS],
-    params=["rubric", "teachers", "sources", "calls.attempts"],
+    params=["rubric", "teachers", "sources", "calls.attempts", *(f"evaluator.{key}" for key in _DECIDE_THE_LABELS)],
     outputs=[paths.REASONING],
     metrics=[paths.REPORTS / "reasoning.json"],
 )

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from layoutloop.evaluator.calibration import calibrate, is_held_out, platt
+from layoutloop.evaluator.calibration import calibrate, platt
+from layoutloop.evaluator.comparisons import is_held_out
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.metrics.statistics import calibration_error
 from layoutloop.params.training import TrainParams

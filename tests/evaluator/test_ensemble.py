@@ -9,7 +9,7 @@ import torch
 from scipy.optimize import approx_fprime
 
 from layoutloop.evaluation.evaluator import pairs_report
-from layoutloop.evaluator.comparisons import compare
+from layoutloop.evaluator.comparisons import compare, for_the_vlm
 from layoutloop.evaluator.drawing import fit_probe
 from layoutloop.evaluator.ensemble import fit_stack
 from layoutloop.evaluator.features import FeatureSet
@@ -40,7 +40,7 @@ def drawn(count, seed):
 
 def test_features_have_the_values_worked_out_by_hand_and_name_their_elements():
     layout = layout_of(("text", 10, 10, 40, 20), ("logo", 70, 80, 10, 10), ("text", 13, 40, 20, 10))
-    features = {one.name: one for one in FeatureSet(["logo", "text", "underlay"]).features(layout)}
+    features = {one.name: one for one in FeatureSet(["logo", "text", "underlay"], sees_styles=False).features(layout)}
     expected = {
         "covered area": (0.11, ()),
         "number of text elements": (2, ()),
@@ -178,3 +178,9 @@ def test_a_judge_that_ties_every_pair_gets_half_and_a_perfect_one_still_has_an_i
     assert pairs_report(pairs, judge_by(lambda layouts: np.zeros(len(layouts))))["mean"] == 0.5
     perfect = pairs_report(pairs, judge_by(lambda layouts: np.array([one.edges[0, 1] for one in layouts])))
     assert (perfect["mean"], perfect["low"]) == (1, pytest.approx(0.72, abs=0.01))
+
+
+def test_the_vision_language_model_gets_labels_only_where_it_can_earn_a_weight():
+    few, many, params = drawn(300, seed=0), drawn(800, seed=0), section(EvaluatorParams)
+    assert (len(for_the_vlm(few, params)), len(for_the_vlm(many, params))) == (0, 800)
+    assert len(for_the_vlm(few, section(EvaluatorParams, "paper"))) == 300

@@ -18,7 +18,7 @@ from layoutloop.cli.feeds import Feed
 from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, job_key, remarks_on, setup_key
 from layoutloop.cli.workers import worker_count, workers
 from layoutloop.designer.finisher import Finisher
-from layoutloop.designer.inspection import UNFINISHED, with_ids
+from layoutloop.designer.inspection import with_ids
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
 from layoutloop.export.bundles import bundle, relative_name
 from layoutloop.export.drawing import missing_fonts, pixel_size
@@ -361,13 +361,10 @@ def score_all(records: Records, explain: bool, drawings: Path | None, setup: Set
         score = designer().score(layout, explain=explain)
         line: dict[str, Any] = {"id": layout.id, "reward": score.reward, "qualified": score.qualified}
         line |= {"faults": with_ids(score.faults, layout), "factors": with_ids(score.factors, layout)}
-        tqdm.write(json.dumps(line | ({"reasoning": score.reasoning} if explain else {})))
+        tqdm.write(json.dumps(line | {key: steps for key in ("reasoning", "prose") if (steps := getattr(score, key))}))
         if folder:
-            has_poster = any(one.has_content for one in layout.elements) and all(
-                one.kind != UNFINISHED for one in score.faults
-            )
-            poster = render(designer().finish(layout)) if has_poster else None
-            folder.add(str(layout.id), draw_faults(layout, score.faults, poster))
+            poster = designer().scorer.poster(layout)
+            folder.add(str(layout.id), draw_faults(layout, score.faults, poster and render(poster)))
 
     with DrawingFolder(drawings, records.files() | setup.files()) if drawings else nullcontext() as folder:
         failures = records.each(Layout, work)

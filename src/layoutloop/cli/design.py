@@ -144,7 +144,7 @@ def render(
 @app.command()
 def score(
     layouts: Layouts,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the evaluator's reasoning.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the reasons, in four steps.")] = False,
     draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each poster's faults there.")] = None,
     fonts: Fonts = None,
     brand: Kit = None,

@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from layoutloop.layout.records import TASKS, Layout, Task
-from layoutloop.layout.samples import Sample
+from layoutloop.layout.records import TASKS, Brief, Layout, Task
+from layoutloop.layout.samples import Sample, is_flat
 from layoutloop.store.spool import Spool
 
 # Only a task without contents can leave the elements to the model.
 OPEN_TASKS: tuple[Task, ...] = ("BFEF", "BCEF")
+FLAT = "flat pictures"
 _MOST_HELD_OUT = 128
 
 
@@ -44,9 +45,12 @@ def on_pictures(samples: Iterable[Sample]) -> Iterator[Sample]:
     return (sample for sample in samples if sample.layout.canvas.image is not None)
 
 
-def kind_of(layout: Layout) -> str:
-    """A judge that learned from one kind knows nothing of another."""
-    return f"{layout.domain} on {'a blank canvas' if layout.canvas.image is None else 'a picture'}"
+def kind_of(brief: Brief) -> str:
+    """A judge that learned from one kind knows nothing of another. A photo counts as the canvas's picture does."""
+    if is_flat(brief):
+        return FLAT
+    has_picture = brief.canvas.image is not None or "photo" in brief.roles
+    return f"{brief.domain} on {'a picture' if has_picture else 'a blank canvas'}"
 
 
 def from_sources(samples: Iterable[Sample], names: Collection[str]) -> Iterator[Sample]:

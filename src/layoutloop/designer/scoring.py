@@ -7,16 +7,24 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.datasets.selection import FLAT, kind_of
 from layoutloop.designer.briefs import in_known_classes, unknown_classes
 from layoutloop.designer.canvases import as_seen
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.photos import with_crop
 from layoutloop.designer.scenery import Scenery
+from layoutloop.errors import UserError
+from layoutloop.evaluator.ensemble import DRAWING
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.blocks import photos_as_background
+from layoutloop.export.dressing import is_all_dressed
+from layoutloop.export.poster import Poster
 from layoutloop.layout.records import Brief, Layout
-from layoutloop.layout.samples import Fault
+from layoutloop.layout.samples import Fault, is_flat
 from layoutloop.model_sets import ModelSet
+from layoutloop.reasoning.explanation import BAR, explanation, verdict_in
+from layoutloop.reasoning.templates import has_teacher
+from layoutloop.rubric.table import criteria
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.description import objection_to, require_known
@@ -36,13 +44,17 @@ class Factor:
 
 @dataclass(frozen=True)
 class Score:
-    """`reward` and `qualified` are the evaluator's, and `faults` the rubric's and the poster's. They may disagree."""
+    """`reward` is the evaluator's alone. To be `qualified`, a poster must also have no hard fault.
+
+    `reasoning` is measured. `prose` is the evaluator's own, if a teacher taught it and it agrees with the verdict.
+    """
 
     reward: float
     qualified: bool
     faults: tuple[Fault, ...]
     reasoning: dict[str, str] | None = None
     factors: tuple[Factor, ...] = ()
+    prose: dict[str, str] | None = None
 
 
 class Scorer:
@@ -58,34 +70,73 @@ class Scorer:
     def has_learned(self, brief: Brief) -> bool:
         """Whether the team's own labels or designs taught the evaluator about briefs of this kind."""
         manifest = self._models.manifest(paths.EVALUATOR)
-        return "imported" in manifest or "human" in manifest["label_source"]
+        if (kinds := manifest.get("taught", manifest.get("imported", {}).get("kinds"))) is None:
+            return "human" in manifest["label_source"]  # up to 0.2.0, people's kinds were not listed
+        return kind_of(brief) in kinds or (FLAT in kinds and any(one.has_content for one in brief.elements))
 
     def rewards(self, posters: Sequence[Layout]) -> NDArray[np.float64]:
         """Each one's probability of being qualified, whatever faults it has."""
-        fronts = (scenery.front if (scenery := Scenery.of(one)) else one for one in posters)
-        return self.evaluator.score([self._as_judged(one)[0] for one in fronts])
+        return self._rewards([self._as_seen(one)[0] for one in posters])
 
     def score(self, layout: Layout, *, explain: bool = False) -> Score:
-        if scenery := Scenery.of(layout):
-            score = self.score(scenery.front, explain=explain)
-            return replace(score, faults=scenery.renumbered(score.faults), factors=scenery.renumbered(score.factors))
-        known, places = self._as_judged(layout)
-        reward = float(self.evaluator.score([known])[0])
-        reasoning = self.evaluator.explain(known) if explain else None
-        effects = self.evaluator.ensemble.effects(known) if self.evaluator.ensemble else []
-        factors = tuple(
+        ensemble = self.evaluator.ensemble
+        if is_flat(layout):
+            if not (ensemble and self.evaluator.sees_styles and DRAWING in ensemble.stack.weights):
+                cure = "teach it with `layoutloop labels import TABLE.csv --pictures DIR`, or score the design's file"
+                raise UserError(f"this evaluator has not learned from pictures; {cure}")
+        elif not is_all_dressed(layout):
+            self._in_known_classes(layout)  # refuses a misspelt class
+        seen, places = self._as_seen(layout)
+        reward, faults = float(self._rewards([seen])[0]), () if is_flat(layout) else self._finisher.faults(layout)
+        factors = [
             Factor(
                 one.name,
                 None if np.isnan(one.value) else round(one.value, 4),
                 round(effect, 2),
                 tuple(places[at] for at in one.elements),
             )
-            for one, effect in effects[:_MOST_FACTORS]
-        )
-        return Score(reward, reward >= 0.5, self._finisher.faults(layout), reasoning, factors)
+            for one, effect in (ensemble.effects(seen) if ensemble else ())
+        ]
+        soft = [one for one in faults if one.kind in criteria(self._finisher.rubric)]
+        hard = [one for one in faults if one not in soft]
+        score = Score(reward, reward >= BAR and not hard, faults, factors=tuple(factors[:_MOST_FACTORS]))
+        if not explain:
+            return score
+        reasons = [(one.property, one.effect, one.elements) for one in factors]
+        reasoning = explanation(layout, self.poster(layout), reward, reasons, hard, soft)
+        return replace(score, reasoning=reasoning, prose=self._prose(layout, score.qualified))
 
-    def _as_judged(self, layout: Layout) -> tuple[Layout, list[int]]:
-        """In the classes that the evaluator knows, with the place of each element."""
+    def poster(self, layout: Layout) -> Poster | None:
+        """None for a layout without contents, or with a fault that leaves it unfinished."""
+        try:
+            return self._finisher.finish(layout) if any(one.has_content for one in layout.elements) else None
+        except UserError:
+            return None
+
+    def _prose(self, layout: Layout, qualified: bool) -> dict[str, str] | None:
+        if not layout.elements or not has_teacher(self._models.manifest(paths.EVALUATOR)):
+            return None
+        prose = self.evaluator.explain(self._in_known_classes(layout)[0])
+        return prose if verdict_in(prose) == qualified else None
+
+    def _rewards(self, seen: Sequence[Layout]) -> NDArray[np.float64]:
+        if not self.evaluator.sees_styles:
+            return self.evaluator.score(seen)
+        return self.evaluator.score(seen, lambda layout: self._in_known_classes(layout)[0])
+
+    def _as_seen(self, layout: Layout) -> tuple[Layout, Sequence[int]]:
+        """What the evaluator's branches are given, with the place of each element."""
+        if not self.evaluator.sees_styles:
+            return self._in_known_classes(layout)
+        if layout.canvas.saliency is None and layout.elements:
+            layout = layout.model_copy(update={"canvas": self._finisher.surveyor.surveyed(layout.canvas)})
+        return layout, range(len(layout.elements))
+
+    def _in_known_classes(self, layout: Layout) -> tuple[Layout, list[int]]:
+        """As the vision-language model can read it, with the place of each element."""
+        if scenery := Scenery.of(layout):
+            known, places = self._in_known_classes(scenery.front)
+            return known, [scenery.places[place] for place in places]
         surveyor, objection = self._finisher.surveyor, partial(objection_to, self.evaluator.vlm)
         layout = self._finisher.rubric.conventions(layout.domain).with_roles(layout)
         cropped_photos = tuple(with_crop(one, surveyor) for one in layout.elements)

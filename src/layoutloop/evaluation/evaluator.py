@@ -1,7 +1,7 @@
 """The evaluator's accuracy on a test set with as many qualified as unqualified layouts in each task."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
 from layoutloop.evaluator.comparisons import compare, thinned
-from layoutloop.evaluator.geometry import features_for, fit_trees
+from layoutloop.evaluator.features import FeatureSet
+from layoutloop.evaluator.geometry import fit_trees
 from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.records import TASKS
+from layoutloop.layout.records import TASKS, Layout
 from layoutloop.layout.samples import Label, Preference
 from layoutloop.metrics.statistics import calibration_error, reliability, share_interval
 from layoutloop.models import Judge
+from layoutloop.reasoning.explanation import BAR, verdict_in
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS, read_pairs
 
-_FEWEST_LABELS, _MOST_POINTS = 20, 6
+_FEWEST_LABELS, _MOST_POINTS, _MOST_WRITTEN = 20, 6, 100
 
 
 def balanced(labels: Iterable[Label], seed: int) -> Spool[Label]:
@@ -84,6 +86,16 @@ def evaluator_report(labels: Sequence[Label], scores: NDArray[np.float64]) -> di
     }
 
 
+def prose_agreement(
+    labels: Sequence[Label], scores: NDArray[np.float64], write: Callable[[Layout], dict[str, str]]
+) -> dict[str, float | None]:
+    """How often the evaluator's own prose ends with the verdict of its score. Writing is slow, so it is a sample."""
+    rows = [row for row, label in enumerate(labels) if label.layout.elements]
+    rows = rows[:: len(rows) // _MOST_WRITTEN + 1]
+    agrees = [verdict_in(write(labels[row].layout)) == (scores[row] >= BAR) for row in rows]
+    return {"layouts": len(rows), **share_interval(np.array(agrees, dtype=bool))}
+
+
 def _share_above_zero(margins: NDArray[np.float64]) -> dict[str, float | None]:
     """Every second tie counts."""
     return share_interval((margins > 0) | (margins == 0) & (np.cumsum(margins == 0) % 2 == 0))
@@ -100,7 +112,7 @@ def learning_curve(table: Path, test: Sequence[Label], seed: int) -> list[dict[s
     labels, pairs = Spool(LABELS.read(table, split="train")), Spool(read_pairs(table, split="train"))
     layouts, comparisons = compare(thinned(labels), thinned(pairs))
     test_layouts, tested = compare(test, list(read_pairs(table, split="test")))
-    features = features_for(layouts)
+    features = FeatureSet.of(layouts)
     matrix, test_matrix = features.matrix(layouts), features.matrix(test_layouts)
     order = np.random.default_rng(seed).permutation(comparisons.briefs.max() + 1)
     points = []

@@ -1,6 +1,5 @@
 """Platt scaling on held-out labels. DMPO's margin is a difference of probabilities, so they must mean what they say."""
 
-import hashlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,11 +13,6 @@ from layoutloop.layout.samples import Label
 _FEWEST_OF_A_VERDICT, _AT_ONCE = 20, 1024
 # A slope above zero keeps the order of the scores.
 _SLOPES = (0.05, 20)
-
-
-def is_held_out(label: Label, share: float) -> bool:
-    """By its brief, so that candidates for one brief stay together, and more labels move none."""
-    return int(hashlib.sha256(label.sample_id.encode()).hexdigest()[:8], 16) < share * 2**32
 
 
 def platt(log_odds: NDArray[np.float64], qualified: NDArray[np.bool_]) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Label, Preference
+from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.store.spool import Spool
 
 Values = NDArray[np.float64]
@@ -82,6 +83,18 @@ class Comparisons:
         curvature = wrong * (1 - wrong)
         first = summed(self.worse, wrong) - summed(self.better, wrong)
         return first, summed(self.worse, curvature) + summed(self.better, curvature)
+
+
+def is_held_out(label: Label, share: float) -> bool:
+    """From the vision-language model. By its brief, so that siblings stay together and more labels move none."""
+    return int(hashlib.sha256(label.sample_id.encode()).hexdigest()[:8], 16) < share * 2**32
+
+
+def for_the_vlm(labels: Iterable[Label], params: EvaluatorParams) -> Spool[Label]:
+    """Those that it trains or is checked on. There are none if too few are held out for it to earn a weight."""
+    usable = Spool(label for label in labels if label.layout.elements)
+    held_out = Counter(label.qualified for label in usable if is_held_out(label, params.calibration_share))
+    return Spool(()) if params.branches and min(held_out[True], held_out[False]) < params.vlm_minimum else usable
 
 
 def thinned(items: Sequence[Item]) -> Sequence[Item]:

@@ -1,4 +1,4 @@
-"""The drawing branch: a linear probe on DINOv2's features of the layout as drawn on its picture, in true colours."""
+"""The drawing branch: a linear probe on DINOv2's features of the finished poster, or of a flat picture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,24 +6,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from safetensors.numpy import load_file, save_file
 from scipy.optimize import minimize
 
 from layoutloop.evaluator.comparisons import Comparisons, Values
+from layoutloop.evaluator.processor import as_shown
 from layoutloop.layout.records import Layout
 from layoutloop.params.data import Dinov2
 from layoutloop.render.blocks import draw_blocks
 from layoutloop.vision.saliency import dinov2_features
 
 _FILE = "drawing.safetensors"
-_SIZE = (112, 112)
-_AT_ONCE = 32
-_PENALTIES = (30, 300, 3000)
+_SIDE, _BLOCKS_SIDE = 224, 112
+_AT_ONCE = 16
+_PENALTIES = (30, 100, 300, 1000, 3000, 10_000, 30_000)
 
 
-def embed(encoder: Dinov2, layouts: Sequence[Layout]) -> Values:
+def embed(encoder: Dinov2, layouts: Sequence[Layout], *, sees_styles: bool = True) -> Values:
+    """A branch from release 0.2.0 sees small blocks instead."""
+
+    def picture(layout: Layout) -> Image.Image:
+        if not sees_styles:
+            return draw_blocks(layout, (_BLOCKS_SIDE, _BLOCKS_SIDE))
+        return as_shown(layout, _SIDE) or draw_blocks(layout, (_SIDE, _SIDE))
+
     batches = (layouts[start : start + _AT_ONCE] for start in range(0, len(layouts), _AT_ONCE))
-    return np.concatenate([dinov2_features(encoder, [draw_blocks(one, _SIZE) for one in batch]) for batch in batches])
+    return np.concatenate([dinov2_features(encoder, list(map(picture, batch))) for batch in batches])
 
 
 def _logistic(inputs: Values, comparisons: Comparisons, penalty: float) -> Values:
@@ -55,6 +64,7 @@ def fit_probe(embedded: Values, comparisons: Comparisons) -> tuple[Values, Value
 class DrawingBranch:
     encoder: Dinov2
     weights: Values
+    sees_styles: bool = True
 
     @classmethod
     def fit(
@@ -65,12 +75,14 @@ class DrawingBranch:
 
     @classmethod
     def load(cls, folder: Path, settings: dict[str, Any]) -> "DrawingBranch":
-        return cls(Dinov2(**settings["encoder"]), load_file(folder / _FILE)["weights"])
+        return cls(
+            Dinov2(**settings["encoder"]), load_file(folder / _FILE)["weights"], settings.get("sees_styles", False)
+        )
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Returns the settings for `load`. The encoder itself is not copied."""
         save_file({"weights": self.weights}, folder / _FILE)
-        return {"encoder": self.encoder.model_dump()}
+        return {"encoder": self.encoder.model_dump(), "sees_styles": self.sees_styles}
 
     def log_odds(self, layouts: Sequence[Layout]) -> Values:
-        return embed(self.encoder, layouts) @ self.weights[:-1] + self.weights[-1]
+        return embed(self.encoder, layouts, sees_styles=self.sees_styles) @ self.weights[:-1] + self.weights[-1]

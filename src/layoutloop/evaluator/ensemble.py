@@ -13,6 +13,7 @@ from layoutloop.evaluator.drawing import DrawingBranch
 from layoutloop.evaluator.features import Feature
 from layoutloop.evaluator.geometry import GeometryBranch
 from layoutloop.layout.records import Layout
+from layoutloop.layout.samples import is_flat
 
 VLM, GEOMETRY, DRAWING = "vlm", "geometry", "drawing"
 
@@ -91,11 +92,18 @@ class Ensemble:
         return {"branches": used, "weights": self.stack.weights, "shift": self.stack.shift}
 
     def log_odds(self, layouts: Sequence[Layout], of_vlm: Callable[[Sequence[Layout]], Values]) -> Values:
-        rows, found = [row for row, one in enumerate(layouts) if one.elements], np.full(len(layouts), _EMPTY_LAYOUT)
+        """The vision-language model has no say on a flat picture."""
         scorers = {VLM: of_vlm, **{name: branch.log_odds for name, branch in self.branches.items()}}
-        if rows:
-            found[rows] = self.stack.log_odds(lambda name: scorers[name]([layouts[row] for row in rows]))
-        return found
+        has_boxes = np.array([bool(one.elements) for one in layouts], dtype=bool)
+        is_judged = has_boxes | np.array(list(map(is_flat, layouts)), dtype=bool)
+
+        def of_branch(name: str) -> Values:
+            found = np.zeros(len(layouts))
+            if rows := np.flatnonzero(has_boxes if name == VLM else is_judged).tolist():
+                found[rows] = scorers[name]([layouts[row] for row in rows])
+            return found
+
+        return np.where(is_judged, self.stack.log_odds(of_branch), _EMPTY_LAYOUT)
 
     def effects(self, layout: Layout) -> list[tuple[Feature, float]]:
         """Of the geometry branch's features on the log-odds, the largest first."""

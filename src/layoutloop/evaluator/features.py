@@ -1,33 +1,35 @@
-"""Continuous measurements of a layout. They know no style: each property is taken over each kind of selection.
+"""Measurements of a layout. None is written for one taste: each property is taken over each kind of selection.
 
 Saved trees know a feature by its column, so a change of their order needs a migration.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from layoutloop.evaluator.scene import HUES, LUMA, OF_THE_STYLE, SIDE, TINY, TYPEFACE, Scene, Values, hues, in_one_form
 from layoutloop.layout.conventions import Tolerance
-from layoutloop.layout.geometry import areas, covered_area, shared_spans, to_centres
-from layoutloop.layout.pictures import open_picture, picture_bytes
-from layoutloop.layout.records import Layout
+from layoutloop.layout.geometry import areas, covered_area, shared_spans, to_centres, widest_blank_band
+from layoutloop.layout.records import COPY_ROLES, TEXT, UNDERLAY, Canvas, Element, Layout, Role
 from layoutloop.layout.saliency import pixel_window
+from layoutloop.layout.structure import photos
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.measures import measure
 
-Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-_SIDE = 64
-_TINY = 1e-4
 # A box's surroundings reach this share of the canvas beyond it.
 _REACH = 0.3
-_LUMA = (0.299, 0.587, 0.114)
+_ROLES = get_args(Role)
+# Classes that say no more than their roles.
+_PLAIN_CLASSES = {*_ROLES, TEXT, UNDERLAY, "title", "product", "embellishment"}
+# The number of features grows with the square of this.
+_MOST_KINDS = 15
+_ANY_LAYOUT = Layout(canvas=Canvas(width=1, height=1), elements=[Element(label=TEXT, box=(0, 0, 1, 1))])
 # These only say which boxes belong together. No tolerance of the rubric's enters a feature.
 _GROUPING = RubricParams(
     **dict.fromkeys(get_args(Tolerance), 0.0) | {"overlap": 0.01, "group_gap": 0.05}, faults={}, learn=False, domains={}
@@ -53,6 +55,8 @@ _OF_THE_LAYOUT = (
     *("canvas's aspect ratio", "covered area", "widest blank band", "scatter", "unused underlays", "elements"),
     *("horizontal centre of mass", "vertical centre of mass", "overall width", "overall height"),
 )
+_OF_THE_DESIGN = ("photograph's share", "widest blank band beside it", *(f"ground's {hue}" for hue in HUES))
+PROPERTIES = (*_OF_A_BOX, *OF_THE_STYLE)
 
 
 @dataclass(frozen=True)
@@ -64,31 +68,24 @@ class Feature:
     elements: tuple[int, ...]
 
 
-@lru_cache(maxsize=256)
-def _plane(picture: bytes, mode: str) -> Values:
-    """A brief's candidates share their pictures."""
-    return np.asarray(open_picture(picture, mode).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)) / 255
-
-
-def _ground(layout: Layout) -> Values:
+def _ground(scene: Scene) -> Values:
     """The properties `_OF_THE_GROUND` of each box. Those that the canvas has no picture for are NaN."""
-    canvas, edges = layout.canvas, layout.edges
-    under = [pixel_window(box, (_SIDE, _SIDE)) for box in edges]
-    around = [pixel_window(box, (_SIDE, _SIDE)) for box in edges + _REACH * np.array([-1, -1, 1, 1])]
+    edges, colours, saliency = scene.layout.edges, scene.colours, scene.saliency
+    under = [pixel_window(box, (SIDE, SIDE)) for box in edges]
+    around = [pixel_window(box, (SIDE, SIDE)) for box in edges + _REACH * np.array([-1, -1, 1, 1])]
     found = np.full((len(edges), len(_OF_THE_GROUND)), np.nan)
 
     def means(plane: Values, windows: Sequence[tuple[slice, slice]]) -> Values:
         return np.array([plane[window].mean() for window in windows])
 
-    if canvas.saliency is not None:
-        saliency, places = _plane(picture_bytes(canvas.saliency), "L"), (np.arange(_SIDE) + 0.5) / _SIDE
-        subject = [np.average(places, weights=saliency.sum(axis=axis) + _TINY) for axis in (0, 1)]
+    if saliency is not None:
+        places = (np.arange(SIDE) + 0.5) / SIDE
+        subject = [np.average(places, weights=saliency.sum(axis=axis) + TINY) for axis in (0, 1)]
         offsets = to_centres(edges)[:, :2] - subject
         found[:, :4] = np.column_stack([means(saliency, under), means(saliency, around), offsets])
-    if canvas.image is not None:
-        colours = _plane(picture_bytes(canvas.image), "RGB")
-        lightness, saturation = colours @ _LUMA, np.ptp(colours, axis=2)
-        relative = (lightness - lightness.mean()) / (lightness.std() + _TINY)
+    if colours is not None:
+        lightness, saturation = colours @ LUMA, np.ptp(np.moveaxis(colours, 2, 0).copy(), axis=0)
+        relative = (lightness - lightness.mean()) / (lightness.std() + TINY)
         found[:, 4:] = np.column_stack(
             [
                 *(means(lightness, under), means(relative, under), means(relative, around)),
@@ -99,20 +96,35 @@ def _ground(layout: Layout) -> Values:
     return found
 
 
-class _Measured:
-    """A layout's properties: of each box, of each ordered pair of boxes, and of the whole."""
+def _kinds(layout: Layout) -> list[set[str]]:
+    """Of each element: its role, `text` if it is copy, and its class if that says more."""
+    return [
+        {role, *[TEXT] * (role in COPY_ROLES), *({label} - _PLAIN_CLASSES)}
+        for label, role in zip(layout.labels, layout.roles, strict=True)
+    ]
 
-    def __init__(self, layout: Layout) -> None:
-        edges, measures, aspect = layout.edges, measure(layout, _GROUPING), layout.canvas.width / layout.canvas.height
+
+class Measured:
+    """A scene's properties: of each box, of each ordered pair of boxes, and of the whole."""
+
+    def __init__(self, scene: Scene) -> None:
+        layout, self.front = scene.layout, ~scene.is_ground
+        edges, aspect = layout.edges, layout.canvas.width / layout.canvas.height
+        in_front = tuple(layout.elements[place] for place in np.flatnonzero(self.front))
+        measures = measure(layout.model_copy(update={"elements": in_front}), _GROUPING)
+        among_others = np.full((len(edges), 3), np.nan)
+        among_others[self.front] = np.transpose(
+            [measures.collisions.max(axis=1), measures.offsets, measures.nearest_gaps]
+        )
         centres, margins = to_centres(edges), np.minimum(edges[:, :2], 1 - edges[:, 2:])
-        sizes = np.column_stack([centres[:, 2:], areas(edges)]).clip(min=_TINY)
+        sizes = np.column_stack([centres[:, 2:], areas(edges)]).clip(min=TINY)
         letters = np.array([element.copy_length or np.nan for element in layout.elements])
-        self.labels, self.areas = np.array(layout.labels), sizes[:, 2]
+        self.areas = sizes[:, 2]
         self.boxes = np.column_stack(
             [
                 *(edges, centres[:, :2], sizes, aspect * sizes[:, 0] / sizes[:, 1], np.abs(centres[:, :2] - 0.5)),
-                *(margins, margins.min(axis=1), measures.collisions.max(axis=1), measures.offsets),
-                *(measures.nearest_gaps, np.sqrt(self.areas / letters), _ground(layout)),
+                *(margins, margins.min(axis=1), among_others, np.sqrt(self.areas / letters)),
+                *(_ground(scene), scene.styles),
             ]
         )
         offsets = centres[None, :, :2] - centres[:, None, :2]
@@ -120,17 +132,20 @@ class _Measured:
         self.pairs = np.concatenate(
             [np.abs(edges[None] - edges[:, None]), np.abs(offsets), offsets, gaps, sizes[None] / sizes[:, None]], axis=2
         )
+        front = edges[self.front]
         self.whole = np.array(
             [
-                *(aspect, covered_area(edges), measures.blank_band, measures.scatter),
-                *(measures.unused_underlays.sum(), len(edges), *np.average(centres[:, :2], 0, self.areas)),
-                *(edges[:, 2:].max(axis=0) - edges[:, :2].min(axis=0)),
+                *(aspect, covered_area(front), measures.blank_band, measures.scatter),
+                *(measures.unused_underlays.sum(), len(front)),
+                *np.average(centres[self.front, :2], 0, self.areas[self.front]),
+                *(front[:, 2:].max(axis=0) - front[:, :2].min(axis=0)),
+                *(covered_area(edges[photos(layout)]), widest_blank_band(edges)),
+                *hues(layout.canvas.look and layout.canvas.look.ground),
             ]
         )
 
-    def select(self, label: str | None, *, largest: bool = False) -> Mask:
-        chosen = np.ones(len(self.labels), bool) if label is None else self.labels == label
-        return chosen & (self.areas == self.areas.max(where=chosen, initial=0)) if largest else chosen
+    def largest(self, chosen: Mask) -> Mask:
+        return chosen & (self.areas == self.areas.max(where=chosen, initial=0))
 
 
 @dataclass(frozen=True)
@@ -148,12 +163,13 @@ class _Block:
             return np.full(len(self.statistics) * len(self.properties), np.nan)
         return np.concatenate([_STATISTICS[name](self.rows) for name in self.statistics])
 
-    def features(self) -> Iterator[Feature]:
+    def features(self, places: Sequence[tuple[int, ...]]) -> Iterator[Feature]:
         named = ((statistic, column) for statistic in self.statistics for column in range(len(self.properties)))
         for (statistic, column), value in zip(named, self.values(), strict=True):
             decides = self.rows[:, column] == value if statistic in ("least", "greatest") else slice(None)
             name = f"{statistic} {self.properties[column]} {self.subject}".strip()
-            yield Feature(name, float(value), tuple(np.unique(self.owners[decides]).tolist()))
+            owners = sorted({place for row in self.owners[decides].flat for place in places[row]})
+            yield Feature(name, np.nan if self.properties[column] == TYPEFACE else float(value), tuple(owners))
 
 
 _STATISTICS: dict[str, Callable[[Values], Values]] = {
@@ -167,38 +183,64 @@ _STATISTICS: dict[str, Callable[[Values], Values]] = {
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """`classes` get features of their own."""
+    """`classes` get features of their own. One that `sees_styles` has roles among them."""
 
     classes: Sequence[str]
+    sees_styles: bool = True
+
+    @classmethod
+    def of(cls, layouts: Iterable[Layout]) -> "FeatureSet":
+        kinds = (set[str]().union(*_kinds(in_one_form(layout)[0])) for layout in layouts if layout.elements)
+        counts = Counter(kind for own in kinds for kind in sorted(own))
+        return cls(sorted(kind for kind, _ in counts.most_common(_MOST_KINDS)))
 
     def matrix(self, layouts: Sequence[Layout]) -> NDArray[np.float32]:
-        """A row for each. A feature is NaN where the layout lacks what it measures."""
-        rows = ([block.values() for block in self._blocks(layout)] for layout in layouts)
-        return np.array([np.concatenate(row, dtype=np.float32) for row in rows])
+        """A row for each. A feature is NaN where the layout lacks what it measures, as a flat picture lacks all."""
+        rows = [self._row(layout) if layout.elements else None for layout in layouts]
+        if any(row is None for row in rows):
+            missing = np.full_like(self._row(_ANY_LAYOUT), np.nan)
+            return np.array([missing if row is None else row for row in rows])
+        return np.array(rows)
 
     def features(self, layout: Layout) -> list[Feature]:
-        return [feature for block in self._blocks(layout) for feature in block.features()]
+        scene = self._scene(layout)
+        return [feature for block in self._blocks(scene) for feature in block.features(scene.places)]
 
-    def _blocks(self, layout: Layout) -> Iterator[_Block]:
-        measured, others = _Measured(layout), ~np.eye(len(layout.elements), dtype=bool)
+    def _scene(self, layout: Layout) -> Scene:
+        return Scene.of(layout) if self.sees_styles else Scene.of_boxes(layout)
+
+    def _row(self, layout: Layout) -> NDArray[np.float32]:
+        return np.concatenate([block.values() for block in self._blocks(self._scene(layout))], dtype=np.float32)
+
+    def _blocks(self, scene: Scene) -> Iterator[_Block]:
+        layout, measured = scene.layout, Measured(scene)
+        others, properties = ~np.eye(len(layout.elements), dtype=bool), PROPERTIES[: measured.boxes.shape[1]]
+        kinds = _kinds(layout) if self.sees_styles else [{label} for label in layout.labels]
+        selected = {name: np.array([name in own for own in kinds]) for name in self.classes}
+        present = {name for name, chosen in selected.items() if chosen.any()}
+        nobody, extremes = np.empty((1, 0), np.intp), ("least", "greatest", "mean", "spread of")
 
         def of_boxes(subject: str, chosen: Mask, statistics: Sequence[str]) -> _Block:
-            return _Block(subject, _OF_A_BOX, statistics, measured.boxes[chosen], np.flatnonzero(chosen))
+            return _Block(subject, properties, statistics, measured.boxes[chosen], np.flatnonzero(chosen))
 
-        def of_pairs(subject: str, first: Mask, second: Mask) -> _Block:
-            chosen = np.outer(first, second) & others
-            return _Block(subject, _OF_A_PAIR, ("least", "greatest"), measured.pairs[chosen], np.argwhere(chosen))
+        def of_pairs(subject: str, first: Mask, second: Mask, may_have: bool = True) -> _Block:
+            if not may_have:  # most pairs of kinds, so this saves most of the time
+                return _Block(subject, _OF_A_PAIR, extremes[:2], measured.pairs[0, :0], nobody[:0])
+            chosen = first[:, None] & second & others
+            return _Block(subject, _OF_A_PAIR, extremes[:2], measured.pairs[chosen], np.transpose(chosen.nonzero()))
 
-        nobody, extremes = np.empty((1, 0), np.intp), ("least", "greatest", "mean", "spread of")
-        counts = np.array([[measured.select(label).sum() for label in self.classes]], dtype=float)
-        yield _Block("", _OF_THE_LAYOUT, [""], measured.whole[None], nobody)
+        whole = (*_OF_THE_LAYOUT, *_OF_THE_DESIGN) if self.sees_styles else _OF_THE_LAYOUT
+        counts = np.array([[chosen.sum() for chosen in selected.values()]], dtype=float)
+        yield _Block("", whole, [""], measured.whole[None, : len(whole)], nobody)
         yield _Block("", [f"number of {label} elements" for label in self.classes], [""], counts, nobody)
-        yield of_boxes("of the elements", measured.select(None), extremes)
-        yield of_pairs("between two elements", measured.select(None), measured.select(None))
-        for place, label in enumerate(self.classes):
-            alike, largest = measured.select(label), measured.select(label, largest=True)
-            yield of_boxes(f"of the {label} elements", alike, extremes)
-            yield of_boxes(f"of the largest {label}", largest, [""])
-            yield of_pairs(f"from the largest {label} to another", largest, alike)
+        yield of_boxes("of the elements", measured.front, extremes)
+        yield of_pairs("between two elements", measured.front, measured.front)
+        for place, (label, alike) in enumerate(selected.items()):
+            if self.sees_styles and label in _ROLES:  # few elements share a role
+                yield of_boxes(f"of the {label} elements", alike, extremes[:2])
+            else:
+                yield of_boxes(f"of the {label} elements", alike, extremes)
+                yield of_boxes(f"of the largest {label}", largest := measured.largest(alike), [""])
+                yield of_pairs(f"from the largest {label} to another", largest, alike)
             for other in self.classes[place:]:
-                yield of_pairs(f"from a {label} to a {other}", alike, measured.select(other))
+                yield of_pairs(f"from a {label} to a {other}", alike, selected[other], {label, other} <= present)

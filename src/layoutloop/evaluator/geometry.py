@@ -1,6 +1,5 @@
 """The geometry branch: gradient-boosted trees on a layout's measurements. A few hundred labels suffice for it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +16,6 @@ from layoutloop.layout.records import Layout
 Matrix = NDArray[np.float32]
 
 _FILE = "geometry.json"
-# The number of features grows with the square of this.
-_MOST_CLASSES = 8
 # `gamma` is the least gain of a split. Among a thousand features, chance alone gives smaller ones.
 _TREES = {"max_depth": 3, "eta": 0.2, "gamma": 4, "max_bin": 128, "base_score": 0, "nthread": 1}
 _MOST_ROUNDS, _PATIENCE = 300, 8
@@ -60,11 +57,6 @@ def fit_trees(matrix: Matrix, comparisons: Comparisons) -> tuple[xgboost.Booster
     return whole.booster, best
 
 
-def features_for(layouts: Sequence[Layout]) -> FeatureSet:
-    counts = Counter(label for layout in layouts for label in sorted(set(layout.labels)))
-    return FeatureSet(sorted(label for label, _ in counts.most_common(_MOST_CLASSES)))
-
-
 @dataclass(frozen=True)
 class GeometryBranch:
     features: FeatureSet
@@ -72,19 +64,19 @@ class GeometryBranch:
 
     @classmethod
     def fit(cls, layouts: Sequence[Layout], comparisons: Comparisons) -> tuple["GeometryBranch", Values]:
-        features = features_for(layouts)
+        features = FeatureSet.of(layouts)
         booster, held_out = fit_trees(features.matrix(layouts), comparisons)
         return cls(features, booster), held_out
 
     @classmethod
     def load(cls, folder: Path, settings: dict[str, Any]) -> "GeometryBranch":
         booster = xgboost.Booster({"nthread": 1}, model_file=bytearray((folder / _FILE).read_bytes()))
-        return cls(FeatureSet(settings["classes"]), booster)
+        return cls(FeatureSet(settings["classes"], settings.get("sees_styles", False)), booster)
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Returns the settings for `load`."""
         (folder / _FILE).write_bytes(self.booster.save_raw("json"))
-        return {"classes": list(self.features.classes)}
+        return {"classes": list(self.features.classes), "sees_styles": self.features.sees_styles}
 
     def log_odds(self, layouts: Sequence[Layout]) -> Values:
         return self.booster.inplace_predict(self.features.matrix(layouts), predict_type="margin").astype(float)

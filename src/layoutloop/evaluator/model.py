@@ -1,6 +1,6 @@
 """The evaluator of Uni-Layout 4.3.2: a vision-language model with a classification head."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,12 +68,16 @@ class EvaluatorNetwork(nn.Module):
 
 @dataclass(frozen=True)
 class LayoutEvaluator:
-    """Without an `ensemble` it is the paper's: the vision-language model alone."""
+    """Without an `ensemble` it is the paper's: the vision-language model alone.
+
+    One from release 0.2.0 or before never `sees_styles`.
+    """
 
     vlm: LayoutVLM
     network: EvaluatorNetwork
     marks: Sequence[str]
     ensemble: Ensemble | None = None
+    sees_styles: bool = True
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime, *, to_train: bool = False) -> "LayoutEvaluator":
@@ -82,24 +86,31 @@ class LayoutEvaluator:
         load_model(network.head, folder / HEAD_FILE)
         manifest = read_manifest(folder)
         ensemble = Ensemble.load(folder, manifest["ensemble"]) if "ensemble" in manifest else None
-        return cls(vlm, network.eval(), manifest["marks"], ensemble)
+        return cls(vlm, network.eval(), manifest["marks"], ensemble, manifest.get("sees_styles", False))
 
     def save(self, folder: Path, **entries: Any) -> None:
         entries |= {"ensemble": self.ensemble.save(folder)} if self.ensemble else {}
-        self.vlm.save(folder, marks=list(self.marks), **entries)
+        self.vlm.save(folder, marks=list(self.marks), sees_styles=self.sees_styles, **entries)
         save_model(self.network.head, str(folder / HEAD_FILE))
 
     def tokenize(self, layout: Layout, rendering: Image.Image | None = None) -> TokenizedExample:
-        picture = rendering or visualise(layout, self.vlm.picture_size, self.marks, self.vlm.true_colours)
+        size, true_colours = self.vlm.picture_size, self.vlm.true_colours
+        picture = rendering or visualise(layout, size, self.marks, true_colours, sees_styles=self.sees_styles)
         return self.vlm.tokenize(geometry_prompt(self.vlm, layout, self.marks), picture)
 
     def batch(self, examples: Sequence[TokenizedExample]) -> dict[str, Tensor]:
         ends = torch.tensor([len(example.prompt) - 1 for example in examples])
         return {**self.vlm.batch(examples), "prompt_ends": ends}
 
-    def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
-        """The probability that each is qualified: the paper's Layout Reward."""
-        return expit(self.ensemble.log_odds(layouts, self.log_odds) if self.ensemble else self.log_odds(layouts))
+    def score(
+        self, layouts: Sequence[Layout], for_vlm: Callable[[Layout], Layout] = lambda layout: layout
+    ) -> NDArray[np.float64]:
+        """The probability that each is qualified: the paper's Layout Reward. `for_vlm` adapts one to that model."""
+
+        def of_vlm(some: Sequence[Layout]) -> NDArray[np.float64]:
+            return self.log_odds(list(map(for_vlm, some)))
+
+        return expit(self.ensemble.log_odds(layouts, of_vlm) if self.ensemble else of_vlm(layouts))
 
     def log_odds(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
         """Of the vision-language model."""

@@ -1,12 +1,20 @@
 """The dual-branch processor of Uni-Layout 4.3.1: a picture of a layout, and its geometry in words."""
 
+import math
 from collections.abc import Collection
 
+import numpy as np
 from PIL import Image
 
+from layoutloop.errors import UserError
 from layoutloop.export.blocks import draw_with_copy
+from layoutloop.export.drawing import INSTALLED, SIDES, draw
+from layoutloop.export.dressing import dress, is_all_dressed
+from layoutloop.export.png import render
+from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.reading_order import reading_order
-from layoutloop.layout.records import Layout, Task
+from layoutloop.layout.records import Box, Layout, Task
+from layoutloop.layout.samples import is_flat
 from layoutloop.render.blocks import BRIGHT, WITHOUT_RED, Palette, colour_of, draw_blocks, spotlit
 from layoutloop.render.marks import mark_plane
 from layoutloop.vlm.description import describe_boxes, describe_canvas, element_tokens
@@ -29,10 +37,46 @@ def _palette(marks: Collection[str], true_colours: bool) -> Palette:
     return BRIGHT if true_colours and not marks else WITHOUT_RED
 
 
-def visualise(layout: Layout, size: int, marks: Collection[str], true_colours: bool = False) -> Image.Image:
-    """The visualisation branch. With marks, or without true colours, its red channel holds the marks alone."""
+def as_shown(layout: Layout, size: int) -> Image.Image | None:
+    """The flat picture or the finished poster, stretched to a square. None if no poster can be made of the layout."""
+    if is_flat(layout) and layout.canvas.image is not None:
+        return open_picture(layout.canvas.image).resize((size, size))
+    if not any(one.has_content for one in layout.elements):
+        return None
+    sides = layout.canvas.width, layout.canvas.height
+    factor = min(max(2 * size / math.sqrt(math.prod(sides)), SIDES[0] / min(sides)), 1)
+    try:
+        return render(draw(_scaled(dress(layout, INSTALLED), factor))).resize((size, size))
+    except UserError:  # such as copy that no font has
+        return None
+
+
+def _scaled(layout: Layout, factor: float) -> Layout:
+    def times(box: Box | None) -> Box | None:
+        return box and tuple(np.multiply(box, factor).tolist())
+
+    canvas = layout.canvas
+    fields = {"width": factor * canvas.width, "height": factor * canvas.height, "frame": times(canvas.frame)}
+    border = canvas.border and canvas.border.model_copy(update={"width": factor * canvas.border.width})
+    elements = tuple(
+        one.model_copy(update={"box": times(one.box), "style": one.style and one.style.scaled(factor)})
+        for one in layout.elements
+    )
+    canvas = canvas.model_copy(update={**fields, "border": border})
+    return layout.model_copy(update={"canvas": canvas, "elements": elements})
+
+
+def visualise(
+    layout: Layout, size: int, marks: Collection[str], true_colours: bool = False, *, sees_styles: bool = True
+) -> Image.Image:
+    """The visualisation branch. With marks, or without true colours, its red channel holds the marks alone.
+
+    In true colours a finished design is shown as it is, and any other layout as blocks.
+    """
     palette = _palette(marks, true_colours)
-    if true_colours:  # drawn in the canvas's shape, so that the copy wraps as it will on the poster
+    if true_colours and sees_styles and is_all_dressed(layout) and (poster := as_shown(layout, size)):
+        blocks = poster
+    elif true_colours:  # drawn in the canvas's shape, so that the copy wraps as it will on the poster
         aspect = min(max(layout.canvas.width / layout.canvas.height, 1 / _LONGEST_ASPECT), _LONGEST_ASPECT)
         shape = (round(size * max(aspect, 1)), round(size / min(aspect, 1)))
         blocks = draw_with_copy(layout, shape, palette).resize((size, size))

@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layoutloop.evaluator.calibration import is_held_out
-from layoutloop.evaluator.comparisons import Values, compare, thinned
+from layoutloop.evaluator.comparisons import Values, compare, for_the_vlm, is_held_out, thinned
 from layoutloop.evaluator.drawing import DrawingBranch
 from layoutloop.evaluator.ensemble import DRAWING, GEOMETRY, VLM, Branch, Ensemble, fit_stack
 from layoutloop.evaluator.geometry import GeometryBranch
@@ -118,7 +117,7 @@ def with_ensemble(
     evaluator: LayoutEvaluator, labels: Sequence[Label], pairs: Sequence[Preference], params: EvaluatorParams
 ) -> LayoutEvaluator:
     """Fits the further branches on the labels and pairs, and weighs them against the trained vision-language model."""
-    labels = thinned(labels)
+    is_trained, labels = bool(for_the_vlm(labels, params)), thinned(labels)
     layouts, comparisons = compare(labels, thinned(pairs))
     branches: dict[str, Branch] = {}
     held_out: dict[str, Values] = {}
@@ -126,7 +125,10 @@ def with_ensemble(
         branches[GEOMETRY], held_out[GEOMETRY] = GeometryBranch.fit(layouts, comparisons)
     if DRAWING in params.branches:
         branches[DRAWING], held_out[DRAWING] = DrawingBranch.fit(params.encoder, layouts, comparisons)
-    if unseen := [row for row, label in enumerate(labels) if is_held_out(label, params.calibration_share)]:
+    unseen = [
+        row for row, one in enumerate(labels) if one.layout.elements and is_held_out(one, params.calibration_share)
+    ]
+    if is_trained and unseen:
         held_out[VLM] = np.full(len(layouts), np.nan)
         held_out[VLM][unseen] = evaluator.log_odds([layouts[row] for row in unseen])
     return replace(evaluator, ensemble=Ensemble(branches, fit_stack(held_out, comparisons)))

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import set_seed
 
+from layoutloop.errors import UserError
 from layoutloop.evaluation.evaluator import balanced_test_set, evaluator_report
 from layoutloop.evaluator.model import EvaluatorNetwork, LayoutEvaluator
 from layoutloop.evaluator.processor import geometry_prompt
@@ -86,6 +87,8 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     """Accuracy, uncalibrated, on one balanced test set. Separate models share the steps, so all see as many labels."""
     recipe, params = VARIANTS[variant], EvaluatorParams.load()
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING) if recipe.reasoning)
+    if recipe.reasoning and not reasoning:
+        raise UserError("no label has reasoning; set evaluator.vlm_minimum to 0, and run `layoutloop run reasoning`")
     test = balanced_test_set(paths.ACCEPTED_LABELS, seed=0)
     tasks = [task for task in TASKS if any(label.layout.task == task for label in test)]
     groups = [tasks] if recipe.joint else [[task] for task in tasks]

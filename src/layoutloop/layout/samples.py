@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from layoutloop.layout.records import Layout
+from layoutloop.layout.pictures import Picture, picture_size
+from layoutloop.layout.records import FINISHED, Brief, Canvas, Layout
 
 Split = Literal["train", "calibration", "test"]
 Origin = Literal["real", "synthetic"]
@@ -123,6 +124,16 @@ class Preference:
 
     better: Label
     worse: Label
+
+
+def flat_picture(name: str, picture: Picture) -> Layout:
+    """A finished poster of which only the pixels are known."""
+    width, height = picture_size(picture)
+    return Layout(id=name, canvas=Canvas(width=width, height=height, image=picture, image_method=FINISHED))
+
+
+def is_flat(layout: Brief) -> bool:
+    return layout.canvas.image_method == FINISHED and layout.canvas.image is not None and not layout.elements
 
 
 def self_checked(labels: Iterable[Label]) -> int:

@@ -21,6 +21,7 @@ class EvaluatorParams(Section):
     encoder: Dinov2
     patience: NonNegativeInt
     calibration_share: Annotated[float, Field(ge=0, le=0.5)]
+    vlm_minimum: NonNegativeInt
     lora_rank: NonNegativeInt
     train: TrainParams
 

@@ -1,12 +1,21 @@
 """The four stages of Uni-Layout 4.3.2, filled in from measured geometry. No model and no person writes them."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.samples import Label, Reasoning
 from layoutloop.params.labels import RubricParams
+from layoutloop.reasoning.explanation import FAIL, PASS
 from layoutloop.rubric.measures import measure
 from layoutloop.rubric.table import criteria
 
 WRITER = "template"
+
+
+def has_teacher(evaluator: Mapping[str, Any]) -> bool:
+    """By its manifest, whether it learned its prose from anything but these templates."""
+    return evaluator.get("reasoning_writer", "") not in ("", WRITER)
 
 
 def conclusion(label: Label, rubric: RubricParams) -> str:
@@ -14,7 +23,7 @@ def conclusion(label: Label, rubric: RubricParams) -> str:
     findings = dict.fromkeys(
         table[one.kind].finding if one.kind in table else "Something is amiss." for one in label.faults
     )
-    return " ".join([*findings, "Pass." if label.qualified else "Fail."])
+    return " ".join([*findings, PASS if label.qualified else FAIL])
 
 
 def reason(label: Label, rubric: RubricParams) -> Reasoning:

@@ -1,5 +1,5 @@
 # What `init` writes for a key that an older params.yaml lacks, where the template's value would change a result.
-evaluator: {branches: [], patience: 0}
+evaluator: {branches: [], patience: 0, vlm_minimum: 0}
 generator: {true_colours: false}
 design: {team_weight: null}
 sample: {diffusion_share: 0.0}

@@ -190,7 +190,7 @@ class RefineRequest(Part):
 
 class ScoreRequest(Part):
     layout: GivenLayout
-    explain: bool = Field(False, description="Adds the evaluator's reasoning.")
+    explain: bool = Field(False, description="Adds the reasons, in four steps.")
 
 
 class RenderRequest(Part):
@@ -233,10 +233,11 @@ class FactorOut(Concerning):
 class ScoreOut(BaseModel):
     id: str | None
     reward: float = Field(description="The evaluator's probability that the layout is qualified.")
-    qualified: bool
+    qualified: bool = Field(description="The reward is 0.5 or more, and it has no hard fault.")
     faults: list[FaultOut]
     factors: list[FactorOut]
     reasoning: dict[str, str] | None
+    prose: dict[str, str] | None = Field(description="The evaluator's own, if a teacher taught it and it agrees.")
 
 
 class PickOut(BaseModel):

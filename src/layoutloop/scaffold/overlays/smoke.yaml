@@ -17,6 +17,7 @@ rubric: {overlap: 0.15, occlusion: 0.7, misalignment: 0.2}
 workflow: {batch_size: 200}
 gate: {minimum: 1}
 evaluator:
+  vlm_minimum: 0
   train: {steps: 20, batch_size: 8}
 align:
   tie: 0.0

@@ -1,0 +1,80 @@
+"""`score` tells the truth."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from layoutloop.designer.scoring import Scorer
+from layoutloop.errors import UserError
+from layoutloop.layout.records import Brief
+from layoutloop.layout.samples import flat_picture
+from tests.builders import layout_of
+from tests.designs import ad, changed
+
+PROSE = {"glimpse": "An ad.", "spatial": "Airy.", "aesthetic": "Calm.", "holistic": "It works. Pass."}
+
+
+def scorer_with(designer, reward=0.9, **manifest):
+    scorer = Scorer(designer, SimpleNamespace(manifest=lambda _: manifest), designer.runtime)
+    scorer.evaluator = SimpleNamespace(
+        vlm=designer.scorer.evaluator.vlm,
+        ensemble=None,
+        sees_styles=True,
+        score=lambda layouts, _: np.full(len(layouts), reward),
+        explain=lambda _: PROSE,
+    )
+    scorer._in_known_classes = lambda layout: (layout, [])
+    return scorer
+
+
+def test_a_hard_fault_fails_a_poster_whatever_its_reward(designer):
+    scorer = scorer_with(designer, 0.998)
+    assert scorer.score(ad()).qualified
+    score = scorer.score(changed(ad(), 3, size=4), explain=True)
+    assert (score.reward, score.qualified) == (0.998, False)
+    assert score.reasoning["holistic"].endswith("Faults that fail it: illegible (“Shop now”). Fail.")
+
+
+def test_the_explanation_measures_the_poster_and_ends_with_its_verdict(designer):
+    assert scorer_with(designer, 0.4999).score(ad(), explain=True).reasoning == {
+        "glimpse": "A poster of 400 x 400 px, with 4 elements. It says “Time for tea”, “£32”, “Shop now”. "
+        "The photograph takes 50% of it.",
+        "spatial": "The nearest boxes, of “Time for tea” and “£32”, are 56 px apart. "
+        "Nearest to an edge is the box of “Time for tea”, at 20 px.",
+        "aesthetic": "The boxes of its contents cover 16% of the canvas. The largest type is 32 px, in “Time for tea”. "
+        "The smallest is 16 px, in “£32”. The least contrast of any copy is 4.0:1, in “Shop now”.",
+        "holistic": "The reward is 0.49, under the bar of 0.5. Fail.",
+    }
+    collided = scorer_with(designer).score(changed(ad(), 3, box=(-10, 50, 120, 50)), explain=True).reasoning
+    assert "“Time for tea” and “Shop now” overlap by 90 x 14 px" in collided["spatial"]
+    assert "“Shop now” runs 10 px off the canvas" in collided["spatial"]
+
+
+def test_the_starter_explains_bare_boxes_and_refuses_a_flat_picture(designer):
+    score = designer.score(layout_of(("text", 10, 10, 40, 20), ("text", 20, 15, 40, 20)), explain=True)
+    assert "overlap by 30 x 15 px" in score.reasoning["spatial"] and score.prose is None
+    assert not score.qualified and "What lowered it most" in score.reasoning["holistic"]
+    with pytest.raises(UserError, match="has not learned from pictures"):
+        designer.score(flat_picture("shot", ad().elements[0].image))
+
+
+@pytest.mark.parametrize(
+    ("writer", "reward", "is_shown"), [("template", 0.9, False), ("a and b", 0.9, True), ("a and b", 0.1, False)]
+)
+def test_a_models_prose_needs_a_teacher_and_the_same_verdict(designer, writer, reward, is_shown):
+    score = scorer_with(designer, reward, reasoning_writer=writer).score(ad(), explain=True)
+    assert score.prose == (PROSE if is_shown else None)
+
+
+def test_it_has_learned_only_the_kinds_that_the_team_labelled(designer):
+    plain = Brief(canvas={"width": 9, "height": 9}, elements=[{"label": "text", "text": "Tea"}])
+    briefs = [ad(), plain, plain.model_copy(update={"domain": "document", "elements": ()})]
+    for manifest, learned in (
+        ({"taught": ["poster on a picture"]}, [True, False, False]),
+        ({"taught": ["flat pictures"]}, [True, True, False]),
+        ({"taught": []}, [False] * 3),
+        ({"imported": {"kinds": ["poster on a blank canvas"]}}, [False, True, False]),
+        ({"label_source": "human"}, [True] * 3),
+    ):
+        assert list(map(scorer_with(designer, **manifest).has_learned, briefs)) == learned
