@@ -11,7 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from layoutloop.adapting.parts import Part, area, centre, edges_of, has_shape, holds, inked, parts_of, shared, style_of
+from layoutloop.adapting.parts import (
+    Kind,
+    Part,
+    area,
+    centre,
+    edges_of,
+    has_shape,
+    holds,
+    inked,
+    is_effect,
+    parts_of,
+    shared,
+    style_of,
+)
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import from_hex
 from layoutloop.layered.layers import painted
@@ -21,7 +34,7 @@ from layoutloop.layout.records import PHOTO, Element, Layout, Look, Role, Style
 
 Item = TypeVar("Item")
 
-PICTURES = ("photo", "picture")
+PICTURES, _SCENERY = ("photo", "picture"), ("ornament", "container")
 
 _NAMES = {
     **{name: name for name in ("white", "black", "grey", "navy", "teal", "orange", "pink", "purple")},
@@ -141,13 +154,23 @@ def _are_alike(first: Element, second: Element) -> bool:
     return form(first) == form(second)
 
 
+def _parts(ad: Layout) -> list[Part]:
+    """An ornament that follows another part counts as one too."""
+    parts = parts_of(ad)
+    for part in parts[:]:
+        loose = [one for one in part.followers if one.role == "ornament" and not is_effect(one)]
+        part.followers = [one for one in part.followers if one not in loose]
+        parts += [Part(one, one, Kind.MARK, edges_of(one)) for one in loose]
+    return parts
+
+
 def of_the_brand(name: str, ads: Sequence[Layout]) -> list[Layout]:
     """One look's ads without their stickers. What is left as a `photo` or a `picture` is each ad's own.
 
-    An ornament has the same id in all of them.
+    An ornament or a panel has the same id in all of them.
     """
     ads = _with_wordmark(ads)
-    parts = [parts_of(ad) for ad in ads]
+    parts = [_parts(ad) for ad in ads]
     owners = {part: ad for ad, own in zip(ads, parts, strict=True) for part in own}
     shapes, recurring = Counter(map(shape_of, ads)), dict[Part, int]()
     drawn = [part for part in owners if not part.own.text or has_shape(part.own)]
@@ -161,13 +184,14 @@ def of_the_brand(name: str, ads: Sequence[Layout]) -> list[Layout]:
     logos = {recurring[part] for part in recurring if part.own.role == "logo"}
     usual = median(sum(part.own.role in PICTURES and part not in recurring for part in own) for own in parts)
     roles = [_roles(ad, own, recurring, logos, usual) for ad, own in zip(ads, parts, strict=True)]
-    ornaments = sorted({recurring[part] for own in roles for part, role in own.items() if role == "ornament"})
+    scenery = {part for own in roles for part, role in own.items() if role in _SCENERY and part in recurring}
+    ornaments = sorted({recurring[part] for part in scenery})
     kept = []
     for ad, own in zip(ads, roles, strict=True):
         elements, met = {one.id: one for part in own for one in part.followers}, Counter[int]()
         for part, role in own.items():
             changes = {"role": role, "label": "logo" if role == "logo" else part.own.label}
-            if role == "ornament":
+            if part in scenery:
                 changes["id"] = f"ornament-{ornaments.index(recurring[part]) + 1}" + "+" * met[recurring[part]]
                 met[recurring[part]] += 1
             elements[part.own.id] = next(one for one in ad.elements if one.id == part.own.id).model_copy(update=changes)

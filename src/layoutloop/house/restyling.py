@@ -47,22 +47,21 @@ def with_edits(ad: Layout, learned: Brand, kit: Brand) -> Layout:
     removed = learned.ornaments.keys() - kit.ornaments.keys()
     elements = {one.id: _recoloured(one, swaps) for one in ad.elements}
     for part in parts_of(ad):
-        if (name := str(part.own.id).rstrip("+")) in removed:
-            gone |= {one.id for one in (part.own, *part.followers)}
-        elif name in kit.ornaments and name in learned.ornaments:
-            old, new = learned.ornaments[name], kit.ornaments[name]
-            elements[part.own.id] = _changed(elements[part.own.id], _edits(old, new, swaps))
-            if new.image and not _same_pictures([new.image], [old.image]):
-                elements[part.own.id] = _showing(elements[part.own.id], new.image)
-        else:
-            members = [elements[one.id] for one in (part.own, *part.followers) if not is_effect(one)]
-            plate = next((one.id for one in members if not one.text and has_shape(one)), None)
-            for one in (one for one in members if one.text or one is members[0]):
-                edits = _edits(_style_for(one, learned), _style_for(one, kit), swaps)
-                if plate and one.text and not has_shape(one):
-                    of_plate = {key: edits.pop(key) for key in OF_A_SHAPE if key in edits}
-                    elements[plate] = _changed(elements[plate], of_plate)
-                elements[one.id] = _changed(elements[one.id], edits)
+        members = [one for one in (part.own, *part.followers) if not is_effect(one)]
+        plate = next((one.id for one in members if not one.text and has_shape(one)), None)
+        for one in members:
+            if (name := str(one.id).rstrip("+")) in removed:
+                gone |= {one.id, *(other.id for other in part.followers if is_effect(other) and one is part.own)}
+            elif name in learned.ornaments:
+                old, new = learned.ornaments[name], kit.ornaments[name]
+                elements[one.id] = _changed(elements[one.id], _edits(old, new, swaps))
+                if new.image and not _same_pictures([new.image], [old.image]):
+                    elements[one.id] = _showing(elements[one.id], new.image)
+            edits = _edits(_style_for(one, learned), _style_for(one, kit), swaps)
+            if plate and one.text and not has_shape(elements[one.id]):
+                of_plate = {key: edits.pop(key) for key in OF_A_SHAPE if key in edits and key != "padding"}
+                elements[plate] = _changed(elements[plate], of_plate)
+            elements[one.id] = _changed(elements[one.id], edits)
     kept = [one for name, one in elements.items() if name not in gone]
     if kit.logos and (kit.logo.least_width or not _same_pictures(kit.logos, learned.logos)):
         kept = [_as_logo(one, kit, look, ad.canvas.width) if one.role == "logo" else one for one in kept]
