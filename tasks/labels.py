@@ -10,7 +10,7 @@ from typing import NoReturn
 from layoutloop.errors import UserError, Waiting
 from layoutloop.labeling.choosing import sizes_due
 from layoutloop.labeling.entries import SOURCE_PREFIX, Import
-from layoutloop.labeling.gate import Counts, admitted, count_labels, imported_shortfall, shortfall
+from layoutloop.labeling.gate import Counts, admitted, count_labels, imported_shortfall, pooled, shortfall
 from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.labeling.ledger import Ledger
@@ -143,6 +143,8 @@ def _chosen_imports(ledger: Ledger, gate: GateParams) -> list[Import]:
 
 def _require_enough(counts: Counts, pairs: Mapping[str, int], gate: GateParams, has_imports: bool) -> None:
     sources = gate.label_sources
+    if list(sources) == ["rules"] and "fallback" in GateParams.load().label_sources:
+        counts = pooled(counts)  # nobody asked for these labels, so one task's lack of them must not stop a run
     if (has_imports or any(pairs.values())) and "rules" not in sources:
         if lack := imported_shortfall(counts, pairs, gate.minimum):
             if "human" in sources and PeopleParams.load().annotators:

@@ -20,7 +20,7 @@ from layoutloop.store.graph import our_stages, stages_in
 from layoutloop.store.manifest import read_manifest
 from layoutloop.tasks.stage import Stage
 
-_SHEETS = [paths.SHEETS / f"{name}.png" for name in ("mistakes", "alignment", "diffusion")]
+_SHEETS = [paths.SHEETS / f"{name}.png" for name in ("mistakes", "alignment", "diffusion", "brand")]
 # By the model that each training makes.
 _CURVES = {
     paths.GENERATOR: paths.CURVES / "generator",

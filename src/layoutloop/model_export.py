@@ -4,6 +4,7 @@ import logging
 import shutil
 from contextlib import nullcontext
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,7 +13,9 @@ from ruamel.yaml import YAML
 
 from layoutloop.errors import UserError
 from layoutloop.export.faces import faces_in
+from layoutloop.house import House
 from layoutloop.layout.records import is_font_file
+from layoutloop.layout.text_files import open_text
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS, MODELS, Model
 from layoutloop.params.data import CanvasParams, Pinned
@@ -85,12 +88,39 @@ def _write(models: ModelSet, present: list[Model], out: Path) -> None:
         _copy_folder(source := models.folder(model.folder), out / _MODELS / model.folder.name)
         if not (source / paths.CARD).is_file():
             log.warning("warning: %s has no card; a whole `layoutloop run` writes it", model.folder.name)
-    yaml = YAML()
-    yaml.dump(settings, out / paths.PARAMS)
+    if models.recommendation:
+        shutil.copyfile(models.recommendation, out / _MODELS / paths.RECOMMENDED.name)
+    YAML().dump(settings, out / paths.PARAMS)
     listed = [f"- `{_MODELS / model.folder.name}`: {model.purpose}" for model in present]
+    if house := House.at(models.workspace):
+        _copy_brand(house, models.workspace, out)
+        listed.append(f"- `{paths.BRAND}` and `{paths.KIT.parent}`: your past ads, with their pictures, and your kit.")
     outside = [f"- {line}" for line in _outside(settings, out)] or ["Nothing."]
     readme = _README.format(release=version("layoutloop"), models="\n".join(listed), outside="\n".join(outside))
     (out / paths.CARD).write_text(readme, encoding="utf-8")
+
+
+def _copy_brand(house: House, workspace: Path, out: Path) -> None:
+    """A font or a picture that the kit names is copied into its folder."""
+    for folder in (paths.BRAND, paths.KIT.parent):
+        _copy_folder(workspace / folder, out / folder)
+    own, copy, numbers = workspace / paths.KIT.parent, out / paths.KIT.parent, count(1)
+    outside = {file.resolve() for file in house.files if not file.resolve().is_relative_to(own.resolve())}
+
+    def moved(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: moved(inner) for key, inner in value.items()}
+        if not isinstance(value, str) or (file := (own / Path(value).expanduser()).resolve()) not in outside:
+            return value
+        if is_font_file(value):
+            return _copy_font(value, own, copy, next(numbers))
+        return shutil.copyfile(file, copy / f"exported-{next(numbers)}-{file.name}").name
+
+    if (workspace / paths.KIT).exists():
+        with open_text(workspace / paths.KIT) as file:
+            content = YAML(typ="base").load(file.read())
+        if (whole := moved(content)) != content:
+            YAML().dump(whole, out / paths.KIT)
 
 
 def _settings(models: ModelSet, out: Path) -> dict[str, Any]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from layoutloop.errors import UserError
-from layoutloop.models import DEFAULT_MODELS, LAYOUT_MODELS, MODEL_FOLDERS, MODELS
+from layoutloop.models import DEFAULT_MODELS, DIFFUSION_MODELS, LAYOUT_MODELS, MODEL_FOLDERS, MODELS
 from layoutloop.params.diffusion import SamplerParams
 from layoutloop.params.section import read_params
 from layoutloop.params.training import StartParams
 from layoutloop.store import paths
+from layoutloop.store.atomic import read_json
 from layoutloop.store.graph import is_workspace, our_stages
 from layoutloop.store.manifest import read_manifest
 
@@ -78,9 +79,27 @@ class ModelSet:
             self._manifests[model] = read_manifest(self.folder(model))
         return self._manifests[model]
 
-    def default_for(self, domain: str) -> str:
-        """The first of the default models that knows the domain. Otherwise the last, which then says what it lacks."""
+    @cached_property
+    def recommendation(self) -> Path | None:
+        """The file in which a run has named its best models. Until this one has models, it is the earlier run's."""
+        own = self.workspace / paths.RECOMMENDED
+        if not own.exists() and self._was_trained(paths.RECOMMENDED) and (self.workspace / paths.EVALUATOR).exists():
+            raise UserError(f"{own} is missing; fetch it with `dvc pull recommend`, or make it with `layoutloop run`")
+        found = own if own.exists() else self._place(paths.GENERATOR).with_name(own.name)
+        return found if found.exists() else None
+
+    @cached_property
+    def _recommended(self) -> dict[str, str]:
+        return read_json(self.recommendation) if self.recommendation else {}
+
+    def default_for(self, domain: str, *, has_relations: bool = False) -> str:
+        """The one that the run recommends, or else the first of the default models that knows the domain.
+
+        Only a diffusion model reads relations. If none knows the domain, the last then says what it lacks.
+        """
         *preferred, last = DEFAULT_MODELS
+        if (best := self._recommended.get(domain)) and (best in DIFFUSION_MODELS or not has_relations):
+            preferred.insert(0, best)
         for name in preferred:
             model = LAYOUT_MODELS[name]
             if model.switch and not self.has(model.folder):

@@ -153,6 +153,7 @@ def test_a_malformed_source_is_named_last_and_nothing_is_lost(workspace):
 @pytest.mark.slow
 def test_labels_of_one_class_stop_at_the_gate_and_keep_the_models(workspace):
     before = digests(workspace / "data/models")
-    set_params(workspace, rubric={"overlap": 1, "misalignment": 1, "blank_band": 1, "scatter": 1})
+    lenient = {"overlap": 1, "misalignment": 1, "blank_band": 1, "scatter": 1}
+    set_params(workspace, rubric=lenient, gate={"label_sources": ["rules"]})
     assert "BFEF are of one class only" in run(workspace, "dvc", "repro", "evaluator", expect=255).stderr
     assert digests(workspace / "data/models") == before

@@ -53,7 +53,7 @@ def never_held_out(ads: Sequence[Sample]) -> set[str]:
     return found
 
 
-def learned_looks(training: Sequence[Layout], side: int) -> dict[str, list[Layout]]:
+def learned_looks(training: Sequence[Layout], side: int = _SIDE) -> dict[str, list[Layout]]:
     """The ads' own pictures have at most that side."""
     return {name: [_small(ad, side) for ad in of_the_brand(name, ads)] for name, ads in looks_of(training).items()}
 
@@ -91,7 +91,7 @@ def brief_of(ad: Layout, size: tuple[float, float] | None = None) -> Brief:
 def examples(rows: Sequence[Sample], whole: Mapping[str, Layout]) -> Iterator[Sample]:
     """`rows` are the ads as they were split, and `whole` has their designs by id. Only training ads guide."""
     training = [whole[row.id] for row in rows if row.split == "train"]
-    looks = learned_looks(training, _SIDE)
+    looks = learned_looks(training)
     ads = {ad.id: ad for own in looks.values() for ad in own}
     times, rng = max(_EXAMPLES // max(len(ads), 1), 1), np.random.default_rng(0)
     held_out = {ad.id: ad for ad in as_learned([whole[row.id] for row in rows if row.split != "train"], training)}

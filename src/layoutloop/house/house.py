@@ -1,5 +1,6 @@
 """The brand that a workspace has learned, as the designer uses it."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +14,8 @@ from layoutloop.adapting.cropping import Subject
 from layoutloop.adapting.parts import is_effect, parts_of
 from layoutloop.adapting.template import Template
 from layoutloop.errors import UserError
+from layoutloop.export.colours import from_hex
+from layoutloop.export.cutouts import cutout
 from layoutloop.export.roles import copy_roles
 from layoutloop.house.looks import PICTURES
 from layoutloop.house.restyling import with_edits
@@ -22,6 +25,8 @@ from layoutloop.layout.records import Brief, Canvas, Layout, Look, is_font_file
 from layoutloop.store import paths
 from layoutloop.store.graph import our_stages
 from layoutloop.store.tables import SAMPLES
+
+log = logging.getLogger(__name__)
 
 # What counts against an ad: the logarithms of its shape, its area and its copy's length over the brief's; each role
 # that it lacks or has to spare; and each picture that it has too many or too few of, or of the other kind.
@@ -54,6 +59,10 @@ class House:
                 f"{paths.KIT} has none of the ads' looks; delete it, and run `layoutloop run brand --force`"
             )
         self.files, self._kits = list(files), {name: (learned[name], kit) for name, kit in edited.items()}
+        for before, kit in self._kits.values():
+            ground = kit.colours.ground if kit.colours.ground != before.colours.ground else None
+            if ground and kit.logos and not any(cutout(logo).shows_on([from_hex(ground)]) for logo in kit.logos):
+                log.warning("warning: %s: the logo hardly shows on the ground %s; give another", paths.KIT, ground)
         first = next(iter(edited.values()), NO_BRAND)
         logo = Logo(anchor=first.logo.anchor, least_width=first.logo.least_width)
         self.kit = Brand(margin=first.margin, border=first.border, keep_clear=first.keep_clear, logo=logo)

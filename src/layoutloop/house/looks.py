@@ -27,10 +27,10 @@ from layoutloop.adapting.parts import (
 )
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import from_hex
-from layoutloop.layered.layers import painted
+from layoutloop.layered.layers import hex_colour, painted
 from layoutloop.layout.photographs import rounded
 from layoutloop.layout.pictures import Picture, encode_picture
-from layoutloop.layout.records import PHOTO, Element, Layout, Look, Role, Style
+from layoutloop.layout.records import PHOTO, Brief, Element, Layout, Look, Role, Style
 
 Item = TypeVar("Item")
 
@@ -63,7 +63,7 @@ def grouped(items: Sequence[Item], are_alike: Callable[[Item, Item], bool]) -> l
     return sorted(groups, key=len, reverse=True)
 
 
-def shape_of(ad: Layout) -> int:
+def shape_of(ad: Brief) -> int:
     """Equal for canvases whose shapes differ by little."""
     return round(8 * math.log(ad.canvas.width / ad.canvas.height))
 
@@ -83,6 +83,9 @@ def _shown(elements: Sequence[Element], ground: str | None) -> str | None:
     for one in sorted(elements, key=lambda one: style_of(one).layer or 0):
         if one.role == PHOTO:
             ground = None
+        elif one.role == "container" and one.image is not None:  # a gradient, or a free-form shape
+            *colour, alpha = (255 * _thumbnail(one.image)[6:10, 6:10].mean(axis=(0, 1))).round().astype(int).tolist()
+            ground = hex_colour(colour) if alpha == 255 else ground
         elif (style := style_of(one)).fill and style.opacity in (None, 1):
             ground = style.fill
     return ground
@@ -90,6 +93,12 @@ def _shown(elements: Sequence[Element], ground: str | None) -> str | None:
 
 def ground_of(ad: Layout) -> str | None:
     return _shown([one for one in ad.elements if is_covering(one, ad)], (ad.canvas.look or Look()).ground)
+
+
+def ground_behind(text: Element, ad: Layout) -> str | None:
+    middle = np.tile(centre(inked(text)), 2)
+    below = (one for one in ad.elements if (style_of(one).layer or 0) <= (style_of(text).layer or 0))
+    return _shown([one for one in below if holds(edges_of(one), middle)], ground_of(ad))
 
 
 class _Traits(NamedTuple):
@@ -103,10 +112,7 @@ def _traits(ad: Layout) -> _Traits:
     texts = [one for one in ad.elements if one.text]
     if not (lead := max(texts, key=lambda one: (one.role == "headline", style_of(one).size or 0), default=None)):
         return _Traits(ad, (ground_of(ad), None, None), None)
-    style, middle = style_of(lead), np.tile(centre(inked(lead)), 2)
-    below = (one for one in ad.elements if (style_of(one).layer or 0) <= (style.layer or 0))
-    behind = _shown([one for one in below if holds(edges_of(one), middle)], ground_of(ad))
-    return _Traits(ad, (ground_of(ad), style.colour, behind), style.font)
+    return _Traits(ad, (ground_of(ad), style_of(lead).colour, ground_behind(lead, ad)), style_of(lead).font)
 
 
 def _in_one_look(first: _Traits, second: _Traits) -> bool:

@@ -17,15 +17,17 @@ from layoutloop.adapting.parts import (
     in_line,
     is_effect,
     moved,
+    overlap,
     parts_of,
     restyled,
     style_of,
 )
 from layoutloop.export.backgrounds import open_element
-from layoutloop.export.colours import from_hex
+from layoutloop.export.colours import contrast, from_hex
 from layoutloop.export.cutouts import cutout
+from layoutloop.export.dressing import READABLE
 from layoutloop.house.kits import fill_of
-from layoutloop.house.looks import is_covering, is_shape
+from layoutloop.house.looks import ground_behind, is_covering, is_shape
 from layoutloop.kit.brand import OF_A_SHAPE, Brand
 from layoutloop.layout.pictures import Picture, encode_picture, picture_bytes
 from layoutloop.layout.records import NO_STYLE, Element, Layout, Look, Outline, Role, Style
@@ -37,6 +39,7 @@ Swaps = Mapping[str, str]
 
 
 def with_edits(ad: Layout, learned: Brand, kit: Brand) -> Layout:
+    original, inked = ad, set[str | None]()
     swaps = {old: new for name, old in learned.colours if old and (new := getattr(kit.colours, name)) and new != old}
     look, gone = Look(**dict(kit.colours)).over(ad.canvas.look), set[str | None]()
     if learned.colours.ground in swaps:  # a gradient would hide it
@@ -58,6 +61,7 @@ def with_edits(ad: Layout, learned: Brand, kit: Brand) -> Layout:
                 if new.image and not _same_pictures([new.image], [old.image]):
                     elements[one.id] = _showing(elements[one.id], new.image)
             edits = _edits(_style_for(one, learned), _style_for(one, kit), swaps)
+            inked |= {one.id} if "colour" in edits else set()
             if plate and one.text and not has_shape(elements[one.id]):
                 of_plate = {key: edits.pop(key) for key in OF_A_SHAPE if key in edits and key != "padding"}
                 elements[plate] = _changed(elements[plate], of_plate)
@@ -66,9 +70,30 @@ def with_edits(ad: Layout, learned: Brand, kit: Brand) -> Layout:
     if kit.logos and (kit.logo.least_width or not _same_pictures(kit.logos, learned.logos)):
         kept = [_as_logo(one, kit, look, ad.canvas.width) if one.role == "logo" else one for one in kept]
     ad = ad.model_copy(update={"canvas": ad.canvas.model_copy(update={"look": look}), "elements": tuple(kept)})
+    ad = _readable(ad, original, inked, [*filter(None, (look.ink, look.ground)), "#000000", "#FFFFFF"])
     if kit.order and kit.order != learned.order:
         ad = _reordered(ad, kit.order)
     return _relayered(ad, kit.layers) if kit.layers and kit.layers != learned.layers else ad
+
+
+def _readable(ad: Layout, original: Layout, inked: set[str | None], inks: Sequence[str]) -> Layout:
+    """Copy that an edit has left on a ground like its own colour takes the first ink that shows there.
+
+    The elements `inked` keep the colour that the team gave them.
+    """
+
+    def shown(ink: str | None, text: Element, layout: Layout) -> float:
+        ground = ground_behind(text, layout)
+        return contrast(from_hex(ink), [from_hex(ground)]) if ink and ground else math.inf
+
+    before, elements = {one.id: one for one in original.elements}, []
+    for one in ad.elements:
+        if one.text and one.id not in inked:
+            old = before[one.id]
+            if shown(style_of(one).colour, one, ad) < min(shown(style_of(old).colour, old, original), READABLE):
+                one = restyled(one, colour=next(ink for ink in inks if shown(ink, one, ad) >= READABLE))
+        elements.append(one)
+    return ad.model_copy(update={"elements": tuple(elements)})
 
 
 def _same_pictures(first: Sequence[Picture | None], second: Sequence[Picture | None]) -> bool:
@@ -138,6 +163,8 @@ def _reordered(ad: Layout, order: Sequence[Role]) -> Layout:
     if not (lead := next((one for one in parts if one.own.role == "headline"), None)):
         return ad
     column = [one for one in parts if in_line(one.edges, lead.edges)[0] and one.host is lead.host]
+    pictures = [one.edges for one in parts if one.is_picture and one is not lead.host]
+    column = [one for one in column if not one.own.text or not any(overlap(one.edges, edges) for edges in pictures)]
     column = sorted((one for one in column if one.kind is not Kind.PANEL), key=lambda one: one.edges[1])
     others = [place for place, one in enumerate(column) if one.own.role not in order]
     first = max((place + 1 for place in others if place < column.index(lead)), default=0)

@@ -51,6 +51,14 @@ def count_labels(rows: Iterable[tuple[str, str, bool]], tasks: Collection[str]) 
     }
 
 
+def pooled(counts: Counts) -> Counts:
+    """As if there were one task."""
+    return {
+        split: {"all tasks": {name: sum(task[name] for task in tasks.values()) for name in _VERDICTS.values()}}
+        for split, tasks in counts.items()
+    }
+
+
 def shortfall(counts: Counts, minimum: int) -> tuple[str, str] | None:
     """What the labels lack, if anything, and the cure if they come from the generator's candidates."""
     for task, by_verdict in counts["train"].items():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from layoutloop.layout.records import POSTER
 from layoutloop.models import FAMILIES
 from layoutloop.report.comparisons import Report, comparisons_in, deciding_rows, in_words, verdict_of
 from layoutloop.report.runs import Rows
@@ -57,7 +58,28 @@ def _negated(one: Interval) -> Interval:
     return {end: None if one[other] is None else 0 - one[other] for end, other in _OPPOSITE_ENDS.items()}
 
 
-def choices(alignment: Report) -> list[Choice]:
+def recommended(alignment: Report, brand: Report) -> dict[str, str]:
+    """By domain."""
+    return {domain: one.model for one in reversed(choices(alignment, brand)) for domain in one.domains}
+
+
+def choices(alignment: Report, brand: Report | None = None) -> list[Choice]:
+    """Until people have given verdicts, a brand's held-out ads decide for posters."""
+    found = _by_alignment(alignment)
+    if not brand or not brand["held_out"] or alignment["label_source"] != "rules":
+        return found
+    families = {name: family for family, names in FAMILIES.items() for name in names}
+    figures = {name: one["iou"]["mean"] for name, one in brand["guided_by"]["nearest"].items() if name in families}
+    if not (ranked := sorted(figures, key=figures.__getitem__, reverse=True)):
+        return found
+    others = ", ".join(f"{figures[name]:.2f} for {name}" for name in ranked[1:])
+    reason = f"Its raw boxes come nearest to your {brand['held_out']} held-out ads: their mean IoU is "
+    best = Choice(ranked[0], families[ranked[0]], (POSTER,), (f"{reason}{figures[ranked[0]]:.2f}, against {others}.",))
+    rest = (replace(one, domains=tuple(domain for domain in one.domains if domain != POSTER)) for one in found)
+    return [best, *(one for one in rest if one.domains)]
+
+
+def _by_alignment(alignment: Report) -> list[Choice]:
     """Where both families know a domain, the diffusion model is taken unless the generator is clearly better."""
     compared = {one["family"]: one for one in comparisons_in(alignment)}
     picked = {family: _within_family(one, deciding_rows(one)) for family, one in compared.items()}

@@ -14,7 +14,7 @@ Rows = list[dict[str, Any]]
 
 SHOWN_REPORTS = (
     *("data", "rubric", "audit", "annotation", "labels"),
-    *("evaluator", "alignment", "generator", "diffusion", "distillation"),
+    *("evaluator", "alignment", "generator", "diffusion", "distillation", "brand"),
 )
 
 _DIFFUSION_MEASURES = ("occ", "rea", "ove", "und_l", "und_s", "vio", "fid", "covered_area", "refused")
@@ -179,4 +179,7 @@ def headlines(reports: Mapping[str, Report]) -> list[str]:
         parts = [] if occlusion is None else [f"Occ {occlusion:.3f} with nothing given"]
         parts += [] if broken is None else [f"{broken:.1%} of the relations broken"]
         lines.append(f"diffusion, before repair: {', '.join(parts)}")
+    if nearest := reports.get("brand", {}).get("guided_by", {}).get("nearest"):
+        figures = ", ".join(f"{name} {one['iou']['mean']:.2f}" for name, one in nearest.items())
+        lines.append(f"mean IoU with {reports['brand']['held_out']} held-out ads: {figures}")
     return lines

@@ -85,7 +85,7 @@ def run_page(
     """`reports` and `sheets` are the contents of reports/ by name, and `licences` the sources'."""
     run, alignment = reports["run"], reports["alignment"]
     rates = {name: entry["pass_rate"] for name, entry in reports["rubric"].items()}
-    chosen = choices(alignment)
+    chosen = choices(alignment, reports.get("brand"))
     return render(
         "run.html",
         reports=reports,

@@ -63,6 +63,7 @@ DIFFUSION_LORA = Path("data/models/diffusion_lora")
 DIFFUSION_ALIGNED = Path("data/models/diffusion_aligned")
 DIFFUSION_DISTILLED = Path("data/models/diffusion_distilled")
 FID = Path("data/models/fid")
+RECOMMENDED = Path("data/models/recommended.json")  # for each domain, the model that `generate` uses
 CARD = "README.md"  # in each model's folder
 TRAINED_ON = "trained_on.json"  # likewise: the keys of the posters and briefs that it has learned from
 
