@@ -614,9 +614,11 @@ stages:
       - reports/generator.json
       - reports/diffusion.json
       - reports/distillation.json
+      - reports/brand.json
       - reports/sheets/mistakes.png
       - reports/sheets/alignment.png
       - reports/sheets/diffusion.png
+      - reports/sheets/brand.png
       - reports/curves/generator
       - reports/curves/diffusion
       - reports/curves/diffusion_lora
@@ -649,6 +651,40 @@ stages:
           - stages.brand
     outs:
       - data/brand:
+          persist: true
+  recommend:
+    desc: Choose the model that `generate` uses, and try it on any held-out ads.
+    cmd: python -m layoutloop.tasks.recommend
+    deps:
+      - reports/alignment.json
+      - data/sources
+      - data/samples
+      - data/brand
+      - data/conventions.json
+      - data/models/evaluator
+      - data/models/generator
+      - data/models/aligned
+      - data/models/diffusion_lora
+      - data/models/diffusion_aligned
+    params:
+      - runtime.seed
+      - runtime.precision
+      - limits.elements
+      - diffusion_sampler.steps
+      - diffusion_sampler.order
+      - diffusion_sampler.low_noise_bias
+      - diffusion_sampler.eta
+      - diffusion_sampler.temperature
+      - diffusion_sampler.steering
+      - layoutloop.json:
+          - stages.recommend
+    outs:
+      - data/models/recommended.json:
+          persist: true
+      - reports/sheets/brand.png:
+          persist: true
+    metrics:
+      - reports/brand.json:
           persist: true
 plots:
   - reports/curves/generator/plots/metrics/loss.tsv:

@@ -43,7 +43,7 @@ def require(subject: object, frame: pd.DataFrame, expectations: Sequence[Expecta
 _ROUNDING = 0.001
 _MAY_BE_EMPTY = {
     *("image", "saliency", "image_method", "saliency_method", "elements", "keys", "verdict"),
-    *("faults", "answers", "credit", "boxes", "agreement"),
+    *("faults", "answers", "credit", "boxes", "agreement", "design"),
 }
 _SETS = {"origin": get_args(Origin), "split": get_args(Split), "task": TASKS, "label_source": get_args(LabelSource)}
 _RANGES = {
