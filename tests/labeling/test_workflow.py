@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from layoutloop.labeling.gate import count_labels, shortfall
+from layoutloop.labeling.gate import count_labels, pooled, shortfall
 from layoutloop.labeling.rules import label_by_rules
 from layoutloop.labeling.workflow import ANNOTATE, AUDIT, INSPECT, audit_sample, replay
 from layoutloop.layout.samples import Answer
@@ -114,3 +114,9 @@ def test_the_gate_needs_test_labels_of_both_verdicts():
     rows = [("train", "BCEF", True), ("train", "BCEF", False), ("test", "BCEF", False)]
     assert "test labels" in shortfall(count_labels(rows, ["BCEF"]), minimum=1)[0]
     assert shortfall(count_labels([*rows, ("test", "BCEF", True)], ["BCEF"]), minimum=1) is None
+
+
+def test_a_task_of_one_class_does_not_stop_pooled_labels():
+    rows = [(split, "BFEC", verdict) for split in ("train", "test") for verdict in (True, False)]
+    counts = count_labels([*rows, ("train", "BCEF", True)], ["BCEF", "BFEC"])
+    assert shortfall(counts, minimum=1) and shortfall(pooled(counts), minimum=1) is None

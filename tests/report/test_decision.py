@@ -1,11 +1,17 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from layoutloop.evaluation.comparisons import compare_alignment
 from layoutloop.metrics.statistics import paired_share_interval
+from layoutloop.model_sets import ModelSet
 from layoutloop.report.comparisons import row_of
-from layoutloop.report.decision import better_run, choices
+from layoutloop.report.decision import better_run, choices, recommended
 from layoutloop.report.runs import difference, differences, locked_params, run_record, with_previous
+from layoutloop.scaffold.presets import preset_params
+from layoutloop.store import paths
+from layoutloop.store.atomic import write_json
 from tests.report.reports import BRIEFS, alignment, evaluator, model
 
 
@@ -95,3 +101,20 @@ def test_a_runs_params_are_those_that_made_its_outputs():
         "report": {"params": {"params.yaml": {"licences": {"of": "the run before"}}}},
     }
     assert locked_params(locked) == {"align.train.steps": 4, "canvases.side": 8}
+
+
+@pytest.mark.parametrize(("generator", "best"), [(0.81, "diffusion"), (0.9, "generator")])
+def test_a_brands_held_out_ads_decide_until_people_have(generator, best):
+    report = alignment(model(50), model(50), model(20), model(90))
+    figures = {"generator": generator, "aligned": 0.7, "diffusion": 0.8, "diffusion-aligned": 0.6}
+    brand = {"held_out": 8, "guided_by": {"nearest": {name: {"iou": {"mean": one}} for name, one in figures.items()}}}
+    assert recommended(report, brand) == {"poster": best}
+    assert recommended(report | {"label_source": "human"}, brand) == {"poster": "diffusion-aligned"}
+
+
+def test_generate_takes_the_recommended_model_unless_it_cannot_read_relations():
+    paths.PARAMS.write_text(preset_params("tune"))
+    write_json(paths.RECOMMENDED, {"poster": "generator"})
+    models = ModelSet.at(Path())
+    assert (models.default_for("poster"), models.default_for("document")) == ("generator", "aligned")
+    assert models.default_for("poster", has_relations=True).startswith("diffusion")

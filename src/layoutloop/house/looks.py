@@ -37,8 +37,15 @@ Item = TypeVar("Item")
 PICTURES, _SCENERY = ("photo", "picture"), ("ornament", "container")
 
 _NAMES = {
-    **{name: name for name in ("white", "black", "grey", "navy", "teal", "orange", "pink", "purple")},
-    **{"cream": "#F5EEDC", "yellow": "#FFD933", "red": "#C82828", "blue": "#2050D0", "sky": "#B4D7F0"},
+    **{name: name for name in ("white", "black", "grey", "teal", "orange", "pink", "purple")},
+    **{
+        "navy": "#14234B",
+        "cream": "#F5EEDC",
+        "yellow": "#FFD933",
+        "red": "#C82828",
+        "blue": "#2050D0",
+        "sky": "#B4D7F0",
+    },
     **{"green": "#3C965A", "forest": "#143C2D", "mint": "#C3E6CD", "brown": "#6E462D", "wine": "#5A1428"},
 }
 _SAME_COLOUR = 40  # as a distance in sRGB

@@ -11,6 +11,8 @@ from layoutloop.report.terms import Interval, is_negligible, terms
 
 _OPPOSITE_ENDS = {"mean": "mean", "low": "high", "high": "low"}
 _DECIDE_BETWEEN_RUNS = ("usable", "pass_rate", "accuracy", "pairs")
+# In IoU. With less, the diffusion model is taken, which reads relations too.
+_LEAST_LEAD = 0.02
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,11 @@ def choices(alignment: Report, brand: Report | None = None) -> list[Choice]:
         return found
     families = {name: family for family, names in FAMILIES.items() for name in names}
     figures = {name: one["iou"]["mean"] for name, one in brand["guided_by"]["nearest"].items() if name in families}
-    if not (ranked := sorted(figures, key=figures.__getitem__, reverse=True)):
+    ranked = sorted(figures, key=lambda name: -figures[name] - _LEAST_LEAD * (families[name] == "diffusion"))
+    if not ranked:
         return found
     others = ", ".join(f"{figures[name]:.2f} for {name}" for name in ranked[1:])
-    reason = f"Its raw boxes come nearest to your {brand['held_out']} held-out ads: their mean IoU is "
+    reason = f"No model comes clearly nearer to your {brand['held_out']} held-out ads: its raw boxes' mean IoU is "
     best = Choice(ranked[0], families[ranked[0]], (POSTER,), (f"{reason}{figures[ranked[0]]:.2f}, against {others}.",))
     rest = (replace(one, domains=tuple(domain for domain in one.domains if domain != POSTER)) for one in found)
     return [best, *(one for one in rest if one.domains)]
