@@ -171,7 +171,7 @@ def test_edits_change_the_posters_and_outlive_a_run(workspace):
 
     def change(kit):
         kit["looks"]["cream"]["colours"].update(ground="#FFFFFF", accent="#003366")
-        kit["looks"]["cream"].update(order=["subline", "headline"], ornaments=None, fonts={"headline": "DejaVu Serif"})
+        kit["looks"]["cream"].update(order=["subline", "headline"], ornaments={}, fonts={"headline": "DejaVu Serif"})
         kit["looks"]["cream"].setdefault("styles", {}).setdefault("button", {})["radius"] = 0
 
     edit(change)
