@@ -74,6 +74,19 @@ stages:
     metrics:
       - reports/split.json:
           persist: true
+  brand:
+    desc: Learn the looks and the kit of your past ads.
+    cmd: python -m layoutloop.tasks.brand
+    deps:
+      - data/sources
+      - data/samples
+    params:
+      - sources
+      - layoutloop.json:
+          - stages.brand
+    outs:
+      - data/brand:
+          persist: true
   conventions:
     desc: Learn each domain's roles, layering and tolerances.
     cmd: python -m layoutloop.tasks.conventions
@@ -592,6 +605,40 @@ stages:
     metrics:
       - reports/distillation.json:
           persist: true
+  recommend:
+    desc: Choose the model that `generate` uses, and try it on any held-out ads.
+    cmd: python -m layoutloop.tasks.recommend
+    deps:
+      - reports/alignment.json
+      - data/sources
+      - data/samples
+      - data/brand
+      - data/conventions.json
+      - data/models/evaluator
+      - data/models/generator
+      - data/models/aligned
+      - data/models/diffusion_lora
+      - data/models/diffusion_aligned
+    params:
+      - runtime.seed
+      - runtime.precision
+      - limits.elements
+      - diffusion_sampler.steps
+      - diffusion_sampler.order
+      - diffusion_sampler.low_noise_bias
+      - diffusion_sampler.eta
+      - diffusion_sampler.temperature
+      - diffusion_sampler.steering
+      - layoutloop.json:
+          - stages.recommend
+    outs:
+      - data/models/recommended.json:
+          persist: true
+      - reports/sheets/brand.png:
+          persist: true
+    metrics:
+      - reports/brand.json:
+          persist: true
   report:
     desc: Write the run's page and each model's card.
     cmd: python -m layoutloop.tasks.report
@@ -638,53 +685,6 @@ stages:
       - reports/run.json:
           persist: true
       - reports/cards:
-          persist: true
-  brand:
-    desc: Learn the looks and the kit of your past ads.
-    cmd: python -m layoutloop.tasks.brand
-    deps:
-      - data/sources
-      - data/samples
-    params:
-      - sources
-      - layoutloop.json:
-          - stages.brand
-    outs:
-      - data/brand:
-          persist: true
-  recommend:
-    desc: Choose the model that `generate` uses, and try it on any held-out ads.
-    cmd: python -m layoutloop.tasks.recommend
-    deps:
-      - reports/alignment.json
-      - data/sources
-      - data/samples
-      - data/brand
-      - data/conventions.json
-      - data/models/evaluator
-      - data/models/generator
-      - data/models/aligned
-      - data/models/diffusion_lora
-      - data/models/diffusion_aligned
-    params:
-      - runtime.seed
-      - runtime.precision
-      - limits.elements
-      - diffusion_sampler.steps
-      - diffusion_sampler.order
-      - diffusion_sampler.low_noise_bias
-      - diffusion_sampler.eta
-      - diffusion_sampler.temperature
-      - diffusion_sampler.steering
-      - layoutloop.json:
-          - stages.recommend
-    outs:
-      - data/models/recommended.json:
-          persist: true
-      - reports/sheets/brand.png:
-          persist: true
-    metrics:
-      - reports/brand.json:
           persist: true
 plots:
   - reports/curves/generator/plots/metrics/loss.tsv:

@@ -75,6 +75,7 @@ STAGE = Stage(
     params=[*MODEL_RUNTIME, "limits.elements", *SAMPLER],
     outputs=[paths.RECOMMENDED, _SHEET],
     metrics=[_REPORT],
+    persists=True,  # `generate` goes on working meanwhile
 )
 
 if __name__ == "__main__":

@@ -45,7 +45,8 @@ class Stage:
     """It reruns when one of its `inputs`, one of its `params` or its `version` changes.
 
     Raise the version whenever the same inputs and params would give other outputs, and say in `changes` what the new
-    version does differently. `name` is that of its module, which declares it as `STAGE`.
+    version does differently. If it `keeps_earlier_outputs`, an upgrade does not rerun it for that. `name` is that of
+    its module, which declares it as `STAGE`.
 
     With `each`, it runs for every entry of that section of params.yaml, whose name `${key}` and `run` then get.
     `resources` asks `layoutloop run` for a GPU for its `model`, one for each `distributed` process, or all cores for a
@@ -57,6 +58,7 @@ class Stage:
     description: str
     version: int
     changes: Mapping[int, str] = field(default_factory=dict)
+    keeps_earlier_outputs: bool = False
     run: Callable[..., Any]
     inputs: Sequence[Path | str] = ()
     params: Sequence[str] = ()

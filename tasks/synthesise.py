@@ -25,6 +25,7 @@ STAGE = Stage(
     name="synthesise",
     description="Draw a seeded synthetic source.",
     version=1,
+    keeps_earlier_outputs=True,
     run=run,
     each="synthetic",
     inputs=[paths.CHECKED, paths.ELEMENT_LIMITS / "${key}.json"],

@@ -88,7 +88,13 @@ def test_a_changed_param_reruns_only_what_is_below_it_and_the_saved_run_can_be_r
 
     changes = ["-S", "align.beta=0.7", "-S", "align.train.learning_rate=0.05"]
     output = run(workspace, "dvc", "exp", "run", "--name", "bold", *changes, **IDENTITY).stdout
-    assert re.findall(r"Running stage '(.+)'", output) == ["check", "align", "evaluate_alignment", "report"]
+    assert re.findall(r"Running stage '(.+)'", output) == [
+        "check",
+        "align",
+        "evaluate_alignment",
+        "recommend",
+        "report",
+    ]
     assert set(run(workspace, "dvc", "exp", "list", "--name-only").stdout.split()) == {first, "bold"}
     moved = json.loads(run(workspace, "dvc", "metrics", "diff", first, "bold", "--json").stdout)
     assert moved["reports/alignment.json"]["after.layout_reward"]["old"] == reward

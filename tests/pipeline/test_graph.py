@@ -35,7 +35,8 @@ def test_a_stage_names_the_artifacts_that_it_touches(stage):
     named = [*map(Path, stage.inputs), *stage.output_paths()]
     touched = {getattr(paths, field) for owner, field in attributes_in(stage) if owner == "paths" and field.isupper()}
     artifacts = [path for path in touched if Path(path).parts[0] in ("data", "reports") and stage.name != "check"]
-    assert [path for path in artifacts if not any(entry.is_relative_to(path) for entry in named)] == []
+    is_named = {path: any(one.is_relative_to(path) or path.is_relative_to(one) for one in named) for path in artifacts}
+    assert [path for path in artifacts if not is_named[path]] == []
 
 
 @each_stage

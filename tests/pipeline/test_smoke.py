@@ -117,7 +117,8 @@ def test_a_change_makes_only_its_own_stages_stale(workspace):
         "check": "stale: params.yaml modified",
         "align": "stale: params.yaml: align",
         "evaluate_alignment": "waiting for align",
-        "report": "waiting for align, evaluate_alignment",
+        "recommend": "waiting for align, evaluate_alignment",
+        "report": "waiting for align, evaluate_alignment, recommend",
     }
     set_params(workspace, limits={"elements": {"poster": 16, "document": 12, "flyer": 4, "banner": 6}})
     assert states(workspace)["ingest@ours"] == "waiting for check"

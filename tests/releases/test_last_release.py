@@ -37,8 +37,8 @@ def upgraded(tmp_path_factory):
     return upgraded_in(tmp_path_factory.mktemp("released"))
 
 
-def test_no_training_is_stale(upgraded):
-    assert not changes(upgraded).keys() & TRAININGS
+def test_no_training_is_stale_and_nothing_is_drawn_anew(upgraded):
+    assert not {name.partition("@")[0] for name in changes(upgraded)} & {*TRAININGS, "synthesise"}
 
 
 def test_every_row_of_its_tables_is_read(upgraded):

@@ -83,7 +83,8 @@ def init(
         print(f"params.yaml has new keys: {', '.join(added)}")
     for line in describe_new_methods(folder):
         print(line)
-    print("\n".join(describe_reruns(folder)))
+    is_new_brand = designs and not (folder / paths.LOCK).exists()
+    print(f"{folder} is ready: run `layoutloop run` in it" if is_new_brand else "\n".join(describe_reruns(folder)))
 
 
 @app.command()

@@ -119,6 +119,19 @@ def update_locked_params(workspace: Path, added: Sequence[str]) -> None:
                 entry.setdefault("params", {})[str(paths.PARAMS)] = params
 
 
+def adopt_versions(workspace: Path) -> None:
+    """Of the stages whose earlier outputs are still good, and would retrain every model if they were made anew."""
+    notes = dict[str, None]()
+    with _locked_stages(workspace) as locked:
+        for name, entry in locked.items():
+            stage, recorded = all_stages()[name.partition("@")[0]], entry.get("params", {}).get(str(paths.MANIFEST), {})
+            if stage.keeps_earlier_outputs and recorded.get(stage.version_key, stage.version) < stage.version:
+                recorded[stage.version_key] = stage.version
+                cure = f"to make them anew and retrain, run `layoutloop run {stage.name} --force`"
+                notes[f"{stage.name} has a new method: {stage.changes[stage.version]}. Its outputs stay; {cure}"] = None
+    sys.stderr.writelines(f"{note}\n" for note in notes)
+
+
 def is_from_first_release(workspace: Path) -> bool:
     has_no_versions = (workspace / paths.GRAPH).exists() and "check" not in stage_versions(workspace)
     return has_no_versions or has_unversioned_lock(workspace)

@@ -20,6 +20,7 @@ from layoutloop.scaffold.upgrade import (
     IGNORED_DATA,
     add_missing_params,
     adopt_run_cache,
+    adopt_versions,
     is_from_first_release,
     mend_first_release_files,
     migrate_first_release,
@@ -80,6 +81,7 @@ def init_workspace(folder: Path, preset: str | None, designs: Path | None = None
     update_locked_params(folder, added)
     if must_migrate:
         migrate_first_release(folder)
+    adopt_versions(folder)
     write_manifest(folder, stages={name: stage.version for name, stage in all_stages().items()})
     adopt_run_cache(folder)
     if (folder / paths.LOCK).exists():
