@@ -146,6 +146,13 @@ def test_only_what_recurs_reaches_a_new_poster():
             assert [one.text for one in made.elements if one.text] == ["New"]
 
 
+def test_a_picture_that_every_ad_has_stays_unless_it_is_replaced():
+    house = House(learned_looks([named(ad()).model_copy(update={"id": str(number)}) for number in range(3)]))
+    for image, shown in ((None, photograph()), (noise(0), noise(0))):
+        made = Template(house.ads_for(asked := brief(image=image), 1)[0], no_subject).adapt(asked)
+        assert made.elements[made.roles.index("photo")].image == shown
+
+
 def test_a_name_in_type_is_the_logo():
     style = {"font": "DejaVu Sans", "size": 30, "colour": "#000000", "layer": 1}
     name = Element(id="logo", label="text", role="body", text="Fern & Field", box=(400, 44, 280, 40), style=style)

@@ -11,7 +11,7 @@ from layoutloop.adapting.parts import area, edges_of
 from layoutloop.adapting.template import Template
 from layoutloop.errors import UserError
 from layoutloop.house.house import House, no_subject
-from layoutloop.house.looks import look_of, looks_of, of_the_brand, shape_of
+from layoutloop.house.looks import look_of, looks_of, of_the_brand, ornament_name, shape_of
 from layoutloop.house.reading import shrunk
 from layoutloop.layout.photographs import rounded
 from layoutloop.layout.records import PHOTO, TEXT, UNDERLAY, Brief, Canvas, Element, Layout, Look
@@ -59,7 +59,9 @@ def learned_looks(training: Sequence[Layout], side: int = _SIDE) -> dict[str, li
 
 
 def _small(ad: Layout, side: int) -> Layout:
-    return ad.model_copy(update={"elements": tuple(shrunk(one, side) for one in ad.elements)})
+    return ad.model_copy(
+        update={"elements": tuple(one if ornament_name(one) else shrunk(one, side) for one in ad.elements)}
+    )
 
 
 def as_learned(held_out: Sequence[Layout], training: Sequence[Layout]) -> list[Layout]:
@@ -95,18 +97,19 @@ def examples(rows: Sequence[Sample], whole: Mapping[str, Layout]) -> Iterator[Sa
     ads = {ad.id: ad for own in looks.values() for ad in own}
     times, rng = max(_EXAMPLES // max(len(ads), 1), 1), np.random.default_rng(0)
     held_out = {ad.id: ad for ad in as_learned([whole[row.id] for row in rows if row.split != "train"], training)}
-    house = House(looks)
+    house, further = House(looks), list[Sample]()
     for row in rows:
         limit = len(row.layout.elements)
         if ad := held_out.get(row.id):
             yield replace(row, layout=record_of(ad, next(iter(house.ads_for(brief_of(ad), 1)), None), limit))
         elif ad := ads.get(row.id):
             others = [one for one in looks[str((ad.canvas.look or Look()).name)] if one is not ad]
-            for number, (design, guide) in enumerate(_lessons(ad, others, times, rng)):
-                name = f"{row.id}{FURTHER}{number}" if number else row.id
-                yield replace(row, id=name, layout=record_of(design, guide, limit))
+            first, *rest = (record_of(design, guide, limit) for design, guide in _lessons(ad, others, times, rng))
+            yield replace(row, layout=first)
+            further += [replace(row, id=f"{row.id}{FURTHER}{number}", layout=one) for number, one in enumerate(rest, 1)]
         else:
             yield row
+    yield from further
 
 
 def _lessons(

@@ -11,13 +11,13 @@ import numpy as np
 
 from layoutloop.adapting.contents import fill, is_cutout
 from layoutloop.adapting.cropping import Subject
-from layoutloop.adapting.parts import is_effect, parts_of
+from layoutloop.adapting.parts import parts_of
 from layoutloop.adapting.template import Template
 from layoutloop.errors import UserError
 from layoutloop.export.colours import from_hex
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.roles import copy_roles
-from layoutloop.house.looks import PICTURES
+from layoutloop.house.looks import PICTURES, ornament_name
 from layoutloop.house.restyling import with_edits
 from layoutloop.kit.brand import NO_BRAND, Brand, Logo
 from layoutloop.layout.pictures import Picture
@@ -122,7 +122,7 @@ class House:
         except UserError:
             return None
         staying = (one for part in parts if not part.is_gone for one in (part.element, *part.followers))
-        own = {one.id: one for one in ad.elements if not is_effect(one) and (one.text or one.role in PICTURES)}
+        own = {one.id: one for one in ad.elements if one.text or (one.role in PICTURES and not ornament_name(one))}
         unasked = [
             one for one in staying if one.id in own and (one.text, one.image) == (own[one.id].text, own[one.id].image)
         ]

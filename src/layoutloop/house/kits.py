@@ -16,7 +16,7 @@ from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import LEAST_CONTRAST, as_hex, contrast, from_hex, striking_colour
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.fonts import is_installed
-from layoutloop.house.looks import ground_of, is_shape
+from layoutloop.house.looks import ground_of, is_shape, ornament_name
 from layoutloop.layout.pictures import encode_picture, picture_size
 from layoutloop.layout.reading_order import reading_order
 from layoutloop.layout.records import COPY_ROLES, Element, Layout, Look
@@ -111,7 +111,7 @@ def _kit(ads: Sequence[Layout], prefix: str, files: Files) -> dict[str, Any]:
     """Adds its pictures to `files`."""
     colours, by_role = _colours(ads), defaultdict[str, list[Element]](list)
     for one in (one for ad in ads for one in ad.elements if not is_effect(one)):
-        by_role[str(one.id).rstrip("+") if str(one.id).startswith("ornament-") else str(one.role)].append(one)
+        by_role[ornament_name(one) or str(one.role)].append(one)
     fonts = {role: _usual(style_of(one).font for one in by_role.get(role, ())) for role in COPY_ROLES}
     kit: dict[str, Any] = {
         "colours": colours,
@@ -123,7 +123,7 @@ def _kit(ads: Sequence[Layout], prefix: str, files: Files) -> dict[str, Any]:
         usual = _usual(one.image for one in logos)
         files[name := f"{prefix}logo.png"] = _picture([one for one in logos if one.image == usual])
         kit["logo"] = {"dark" if cutout(files[name]).shows_on([(255, 255, 255)]) else "light": name}
-    for name in sorted(name for name in by_role if name.startswith("ornament-")):
+    for name in sorted(name for name, own in by_role.items() if own and ornament_name(own[0])):
         kit.setdefault("ornaments", {})[name] = entry = _style(by_role[name], colours)
         if not is_shape(by_role[name][0]):
             entry["image"] = f"{prefix}{name}.png"

@@ -34,7 +34,8 @@ from layoutloop.layout.records import PHOTO, Brief, Element, Layout, Look, Role,
 
 Item = TypeVar("Item")
 
-PICTURES, _SCENERY = ("photo", "picture"), ("ornament", "container")
+PICTURES = ("photo", "picture")
+_SCENERY, _ORNAMENT = ("ornament", "container", *PICTURES), "ornament-"
 
 _NAMES = {
     **{name: name for name in ("white", "black", "grey", "teal", "orange", "pink", "purple")},
@@ -83,6 +84,11 @@ def is_covering(element: Element, ad: Layout) -> bool:
 def is_shape(element: Element) -> bool:
     """Drawn in the ad, even if the reader had to keep it as a picture."""
     return element.image is None or (element.label not in (*PICTURES, "logo") and element.role not in PICTURES)
+
+
+def ornament_name(element: Element) -> str | None:
+    """It is the same in all ads of a look."""
+    return str(element.id).rstrip("+") if str(element.id).startswith(_ORNAMENT) else None
 
 
 def _shown(elements: Sequence[Element], ground: str | None) -> str | None:
@@ -178,10 +184,7 @@ def _parts(ad: Layout) -> list[Part]:
 
 
 def of_the_brand(name: str, ads: Sequence[Layout]) -> list[Layout]:
-    """One look's ads without their stickers. What is left as a `photo` or a `picture` is each ad's own.
-
-    An ornament or a panel has the same id in all of them.
-    """
+    """One look's ads without their stickers. A shape or a picture that recurs has an `ornament_name`."""
     ads = _with_wordmark(ads)
     parts = [_parts(ad) for ad in ads]
     owners = {part: ad for ad, own in zip(ads, parts, strict=True) for part in own}
@@ -197,7 +200,7 @@ def of_the_brand(name: str, ads: Sequence[Layout]) -> list[Layout]:
     logos = {recurring[part] for part in recurring if part.own.role == "logo"}
     usual = median(sum(part.own.role in PICTURES and part not in recurring for part in own) for own in parts)
     roles = [_roles(ad, own, recurring, logos, usual) for ad, own in zip(ads, parts, strict=True)]
-    scenery = {part for own in roles for part, role in own.items() if role in _SCENERY and part in recurring}
+    scenery = {part for own in roles for part, role in own.items() if part in recurring and role in _SCENERY}
     ornaments = sorted({recurring[part] for part in scenery})
     kept = []
     for ad, own in zip(ads, roles, strict=True):
@@ -205,7 +208,7 @@ def of_the_brand(name: str, ads: Sequence[Layout]) -> list[Layout]:
         for part, role in own.items():
             changes = {"role": role, "label": "logo" if role == "logo" else part.own.label}
             if part in scenery:
-                changes["id"] = f"ornament-{ornaments.index(recurring[part]) + 1}" + "+" * met[recurring[part]]
+                changes["id"] = f"{_ORNAMENT}{ornaments.index(recurring[part]) + 1}" + "+" * met[recurring[part]]
                 met[recurring[part]] += 1
             elements[part.own.id] = next(one for one in ad.elements if one.id == part.own.id).model_copy(update=changes)
         canvas = ad.canvas.model_copy(update={"look": Look(name=name).over(ad.canvas.look)})

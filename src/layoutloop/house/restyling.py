@@ -27,7 +27,7 @@ from layoutloop.export.colours import contrast, from_hex
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.dressing import READABLE
 from layoutloop.house.kits import fill_of
-from layoutloop.house.looks import ground_behind, is_covering, is_shape
+from layoutloop.house.looks import ground_behind, is_covering, is_shape, ornament_name
 from layoutloop.kit.brand import OF_A_SHAPE, Brand
 from layoutloop.layout.pictures import Picture, encode_picture, picture_bytes
 from layoutloop.layout.records import NO_STYLE, Element, Layout, Look, Outline, Role, Style
@@ -53,7 +53,7 @@ def with_edits(ad: Layout, learned: Brand, kit: Brand) -> Layout:
         members = [one for one in (part.own, *part.followers) if not is_effect(one)]
         plate = next((one.id for one in members if not one.text and has_shape(one)), None)
         for one in members:
-            if (name := str(one.id).rstrip("+")) in removed:
+            if (name := ornament_name(one) or "") in removed:
                 gone |= {one.id, *(other.id for other in part.followers if is_effect(other) and one is part.own)}
             elif name in learned.ornaments:
                 old, new = learned.ornaments[name], kit.ornaments[name]
