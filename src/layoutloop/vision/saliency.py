@@ -1,7 +1,6 @@
 """Saliency from DINOv2's patch features: a subject is what looks unlike the picture's border."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -9,16 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from safetensors import SafetensorError
 from scipy.special import expit, logit
-from transformers import Dinov2Model
-from transformers.utils.logging import disable_progress_bar
 
-from layoutloop.errors import UserError
 from layoutloop.params.data import Dinov2
+from layoutloop.vision.dinov2 import load_dinov2 as load_dinov2
 
 _MAP_SIDE = 160
-_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], dtype=np.float32)
 _LIKE_BORDER, _SURELY_GROUND, _PASSES = 0.15, 0.3, 3
 # A bare ground has a strangest part too, but one that is far less strange than a subject.
 _PLAIN_TO_DISTINCT = (0.28, 0.42)
@@ -34,25 +29,6 @@ class _Detail(NamedTuple):
 
 
 _FINE, _QUICK, ROUGH = _Detail(400, 0.72), _Detail(196, 0.78), _Detail(100, 0.7)
-
-
-@cache
-def load_dinov2(model: Dinov2) -> Dinov2Model:
-    disable_progress_bar()
-    options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True}
-    try:
-        # Only the eager attention gives its weights.
-        network, loading = Dinov2Model.from_pretrained(
-            model.dinov2, revision=model.revision, attn_implementation="eager", **options
-        )
-        if loading["missing_keys"]:  # transformers would go on with random weights
-            raise ValueError(f"{model.dinov2} is no DINOv2")
-        return network
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise UserError(
-            f"cannot load the model {model.dinov2} ({type(error).__name__}); check the network, or name a "
-            "folder that holds it in params.yaml: canvases.saliency, or evaluator.encoder"
-        ) from error
 
 
 def dinov2_saliency(
@@ -88,9 +64,7 @@ def dinov2_saliency(
 
 def dinov2_features(model: Dinov2, pictures: Sequence[Image.Image]) -> NDArray[np.float64]:
     """For each of several pictures of one size: the class token's features, and the patches' mean."""
-    pixels = (np.stack(list(map(np.asarray, pictures)), dtype=np.float32) / 255 - _MEAN) / _DEVIATION
-    with torch.inference_mode():
-        tokens = load_dinov2(model)(torch.from_numpy(pixels).permute(0, 3, 1, 2)).last_hidden_state
+    tokens, _ = load_dinov2(model).encode(pictures)
     return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1).double().numpy()
 
 
@@ -98,12 +72,8 @@ def _patches(model: Dinov2, picture: Image.Image, count: int) -> tuple[Levels, L
     """Each patch's features, by row and column, and the attention that the class token pays it."""
     network, aspect = load_dinov2(model), min(max(picture.width / picture.height, 1 / 4), 4)
     columns, rows = round((count * aspect) ** 0.5), round((count / aspect) ** 0.5)
-    size = (columns * network.config.patch_size, rows * network.config.patch_size)
-    pixels = (np.asarray(picture.resize(size), np.float32) / 255 - _MEAN) / _DEVIATION
-    with torch.inference_mode():
-        seen = network(torch.from_numpy(pixels).permute(2, 0, 1)[None], output_attentions=True)
-    features, attention = seen.last_hidden_state, seen.attentions[-1]
-    return features[0, 1:].numpy().reshape(rows, columns, -1), attention[0, :, 0, 1:].mean(dim=0).numpy()
+    tokens, attention = network.encode([picture.resize((columns * network.patch_size, rows * network.patch_size))])
+    return tokens[0, 1:].numpy().reshape(rows, columns, -1), attention[0, 1:].numpy()
 
 
 def _two_means(values: Levels) -> tuple[float, float]:
