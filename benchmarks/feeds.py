@@ -1,4 +1,6 @@
-"""How fast a feed of photographs is: `python benchmarks/feeds.py STYLE`, for a folder that house_ads.py wrote. Linux.
+"""How fast a feed of photographs is: `python benchmarks/feeds.py STYLE --photos FOLDER...`, on Linux.
+
+STYLE is a folder that house_ads.py wrote. No two rows share a photograph.
 
 It times the whole command, start included. By default that is its wall time on one core and on two. With `--against`,
 the `layoutloop` of another release, it is the CPU time on one core: of the ad, and of a brief with the same contents.
@@ -12,7 +14,7 @@ import resource
 import subprocess
 import sys
 import time
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,14 +31,18 @@ def timed(program: Path, feed: Path, template: Path, cores: int) -> tuple[float,
     return time.monotonic() - started, used, (out / "layouts.jsonl").read_bytes()
 
 
-def main(style: Path, rows: int, against: Path | None) -> None:
+def main(style: Path, photos: list[Path], rows: int, against: Path | None) -> None:
     with (style / "feed.csv").open(encoding="utf-8") as file:
         own = list(csv.DictReader(file))
+    pictures = sorted(path.absolute() for folder in photos for path in folder.glob("*.jpg"))[:rows]
+    assert len(pictures) == rows, "each row needs a photograph of its own"
     with TemporaryDirectory() as name:
         feed, brief, ad = Path(name, "feed.csv"), Path(name, "brief.json"), style.absolute() / "template.pptx"
         with feed.open("w", encoding="utf-8", newline="") as file:
             (writer := csv.DictWriter(file, own[0])).writeheader()
-            writer.writerows(row | {"id": number} for number, row in enumerate(islice(cycle(own), rows), 1))
+            writer.writerows(
+                row | {"id": number, "photo": one} for number, (one, row) in enumerate(zip(pictures, cycle(own)))
+            )
         if against is None:
             (one, _, first), (two, _, second) = (timed(OURS, feed, ad, cores) for cores in (1, 2))
             print(
@@ -57,6 +63,7 @@ def main(style: Path, rows: int, against: Path | None) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("style", type=Path)
-    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--photos", type=Path, nargs="+", required=True)
+    parser.add_argument("--rows", type=int, default=150)
     parser.add_argument("--against", type=Path)
     main(**vars(parser.parse_args()))

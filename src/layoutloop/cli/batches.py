@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from layoutloop.cli.feeds import Feed
 from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, job_key, remarks_on, setup_key
-from layoutloop.cli.workers import worker_count, workers
+from layoutloop.cli.workers import AD_MODULES, worker_count, workers
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.inspection import with_ids
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
@@ -223,9 +223,7 @@ def generate_all(
     prepare: Callable[[], Callable[[], Any]] = partial(setup.designer, needs)
     modules = ["layoutloop.designer.designer"]
     if setup.ad:
-        has_photos = "photo" in setup.ad.roles
-        needs, prepare, modules = [], setup.template, ["layoutloop.adapting.template"]
-        modules += ["layoutloop.vision.saliency"] if has_photos else []
+        needs, prepare, modules = [], setup.template, [*AD_MODULES]
     prepare()
     wanted: Sequence[PosterSize | None] = sizes or (None,)
     liked = {one.id: one for one in read_layouts(earlier)} if earlier else {}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
@@ -19,6 +20,10 @@ from layoutloop.processes import usable_cores
 
 # A worker takes seconds to start, and this much memory besides its models.
 _JOBS_A_WORKER, _BYTES_A_WORKER = 6, 700 * 2**20
+
+# A fork of this process would hold the output folder's lock, and any threads that a solver has started.
+_CONTEXT = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+AD_MODULES = ("layoutloop.cli.batches", "layoutloop.adapting.template", "layoutloop.vision.saliency")
 
 Load = Callable[[], Any]
 
@@ -32,6 +37,27 @@ def worker_count(jobs: int, threads: int, model_bytes: int) -> int:
     return int(max(min(usable_cores() // threads, jobs // _JOBS_A_WORKER, affordable), 1))
 
 
+def start_early(feed: Path | None, template: Path | None) -> None:
+    """For a long feed of an ad, the workers' imports run on another core while the command does its own."""
+    if feed and feed.is_file() and template and template.suffix.lower() in (".pptx", ".psd"):
+        with feed.open("rb") as file:
+            if worker_count(file.read(2**20).count(b"\n") - 1, threads=1, model_bytes=0) > 1:
+                _start_server(AD_MODULES)
+
+
+def _start_server(modules: Sequence[str]) -> None:
+    """Ctrl-C reaches every process. The workers inherit that they ignore it, and leave the stopping to this one."""
+    _CONTEXT.set_forkserver_preload([__name__, *modules])
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
+    if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+        from multiprocessing import forkserver
+
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        forkserver.ensure_running()
+        signal.signal(signal.SIGINT, usual)
+
+
 @contextmanager
 def workers(count: int, prepare: Callable[[], Load], modules: Sequence[str]) -> Iterator[Callable[[Work], Load]]:
     """Gives a function that starts a job, and returns another that waits for its result.
@@ -42,22 +68,11 @@ def workers(count: int, prepare: Callable[[], Load], modules: Sequence[str]) -> 
     if count == 1:
         yield lambda job: cache(lambda: job.run(load()))
         return
-    # A fork of this process would hold the output folder's lock, and any threads that a solver has started.
-    context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-    context.set_forkserver_preload([__name__, *modules])
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(name, "1")
-    pool = ProcessPoolExecutor(count, context, partial(_start, prepare))
+    pool = ProcessPoolExecutor(count, _CONTEXT, partial(_start, prepare))
 
     @cache
     def started() -> ProcessPoolExecutor:
-        """Ctrl-C reaches every process. The workers inherit that they ignore it, and leave the stopping to this one."""
-        if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
-            from multiprocessing import forkserver
-
-            usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
-            forkserver.ensure_running()
-            signal.signal(signal.SIGINT, usual)
+        _start_server(modules)
         return pool
 
     try:
