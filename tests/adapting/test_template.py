@@ -1,5 +1,7 @@
 """Adapting one small ad, whose photograph's subject is whatever is red."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -13,6 +15,7 @@ from layoutloop.adapting.template import Template, adapt
 from layoutloop.export.drawing import draw, set_copy
 from layoutloop.export.png import render
 from layoutloop.layout.geometry import from_boxes
+from layoutloop.layout.photographs import in_frame
 from layoutloop.layout.pictures import encode_picture, open_picture
 
 LONG = "The one that our customers keep coming back for"
@@ -185,6 +188,57 @@ def test_a_new_price_alone_keeps_the_copy_and_a_new_headline_only_the_button(tem
 
     assert words("price", "$5") == COPY | {"price": "$5"}
     assert words("headline", "Cups") == {"headline": "Cups", "button": "Buy"}
+
+
+def test_a_frame_gives_way_to_its_subject_and_takes_its_badge_along(template):
+    made = adapted(template, image=photograph((300, 300), (100, 15, 200, 285)))
+    left, top, right, bottom = edges_of(made["photo"])
+    assert (top, bottom, left + right) == pytest.approx((120, 760, 1080), abs=3) and right - left < 780
+    assert holds(from_boxes(made["photo"].style.crop)[0], np.array([100, 25, 200, 275]))  # as the coarse map has it
+    assert edges_of(made["price"])[2] - right == pytest.approx(24, abs=3)
+
+
+def test_a_calm_backdrop_runs_on_without_a_seam_and_not_into_the_next_photograph():
+    def calm(picture):
+        return replace(survey(picture), calm=(True,) * 4)
+
+    wall = Image.linear_gradient("L").resize((300, 300)).convert("RGB")
+    wall.paste("red", (100, 30, 200, 270))
+    made = adapted(Template(ad(), calm), image=encode_picture(wall), price=None)
+    assert made["photo"].box == pytest.approx((80, 120, 920, 640), abs=3) and made["photo"].style.crop[0] < -10
+    row = np.asarray(render(draw(made["layout"])), int)[440, 82:380]
+    assert np.ptp(row) <= 4
+    assert "photo backdrop" not in adapted(Template(made["layout"], survey), image=photograph(), price=None)
+
+
+@pytest.mark.parametrize("size", [(1200, 628), (728, 90)])
+def test_on_a_wide_canvas_copy_stands_beside_the_subject_of_the_photograph_that_it_is_on(size):
+    made = adapted(Template(ad((0, 0, 1080, 1080), "#FFFFFF"), survey), size, price=None)
+    photo = made["photo"]
+    subject = in_frame([(130, 70, 40, 60)], photo.box, photo.style.crop)[0]
+    assert photo.box == (0, 0, *size) and holds(edges_of(photo), subject)
+    assert not any(overlap(subject, inked(made[name])) for name in ("headline", "logo", "button"))
+
+
+def test_lines_of_arabic_get_more_room_than_the_ads_one_line_had(template):
+    one, two = (adapted(template, headline=" ".join(count * ["التي يعود إليها"]))["headline"] for count in (1, 3))
+    assert one.style.line_height is None
+    assert len(set_copy(two).lines) > 1 and two.style.line_height >= 1.25
+
+
+def test_a_button_grows_onto_a_bare_shape_rather_than_wrap():
+    own = ad().model_dump(exclude_none=True)
+    band = {"id": "band", "label": "shape", "box": (730, 0, 50, 990), "style": {"fill": "#EEDDCC", "layer": -1}}
+    made = adapted(
+        Template(Layout(**own | {"elements": [*own["elements"], band]}), survey), button="Find your nearest shop"
+    )
+    assert len(set_copy(made["button"]).lines) == 1
+
+
+def test_small_print_that_would_rival_the_headline_is_left_out_unless_it_is_required(template):
+    assert "small_print" in template.adapt(size=(300, 250)).left_out
+    terms = {"label": "text", "role": "small_print", "text": "Terms apply.", "optional": False}
+    assert "small_print" not in template.adapt({"elements": [terms]}, (300, 250)).left_out
 
 
 def test_a_subject_that_no_crop_holds_keeps_its_top_in_the_unaltered_photograph(template):

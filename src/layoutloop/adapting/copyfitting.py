@@ -9,6 +9,7 @@ import numpy as np
 from layoutloop.adapting.parts import (
     Kind,
     Part,
+    area,
     around,
     centre,
     edges_of,
@@ -20,7 +21,7 @@ from layoutloop.adapting.parts import (
     style_of,
 )
 from layoutloop.errors import UserError
-from layoutloop.export.drawing import ALIGNS, LINE_HEIGHT, copy_in_style, set_copy
+from layoutloop.export.drawing import ALIGNS, DESCENT, LINE_HEIGHT, copy_in_style, set_copy
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy
 from layoutloop.layout.geometry import Edges
 from layoutloop.layout.records import Element, Style
@@ -37,6 +38,8 @@ _LEAST_OF_SHORT_SIDE, _MOST_OF_SHORT_SIDE = 0.014, 0.27
 _LEAST_PADDING, _MOST_PADDING, _CAPITALS = 0.7, 1.3, 0.75
 # How far towards its edge the words in an ellipse may reach, and those in a star.
 _IN_ELLIPSE, _IN_PICTURE = 0.77, 0.68
+_LOOSEST_LINES = 1.5  # ems
+_LEAST_LOGO = 34  # pixels, as the mean of its sides
 
 
 class TooLong(UserError):
@@ -65,8 +68,24 @@ def _copy(text: str, style: Style) -> Copy:
 def measured(element: Element, size: float, width: float = math.inf) -> Fit:
     style = style_of(element)
     lines = _copy(element.text or "", style).wrap(width / size)
-    height = len(lines) * size * (style.line_height or LINE_HEIGHT)
+    height = len(lines) * size * _line_height(element, len(lines))
     return Fit(size, size * max(line.width for line in lines), height, len(lines))
+
+
+def _line_height(element: Element, lines: int) -> float:
+    """An ad of one line says nothing of what keeps two apart. Arabic, say, needs more than the usual."""
+    style = style_of(element)
+    own, needed = style.line_height or LINE_HEIGHT, _copy(element.text or "", style).leading
+    return max(own, min(needed, _LOOSEST_LINES)) if lines > 1 and needed > LINE_HEIGHT else own
+
+
+def mark_scale(part: Part, scale: float) -> float:
+    """A logo stays legible, and so do the texts of a badge."""
+    if texts := [one for one in part.followers if one.text]:
+        return max(scale, *(least_size(one, 0) / (style_of(one).size or 1) for one in texts))
+    if part.element.role != "logo":
+        return scale
+    return max(scale, min(_LEAST_LOGO / np.sqrt(area(part.edges)), 1))
 
 
 def least_size(element: Element, short_side: float) -> float:
@@ -90,6 +109,8 @@ def fit_copy(
     part: Part, scale: float, width: float, short_side: float, free_lines: int, line_cost: float
 ) -> Fit | None:
     """Each line's height past `free_lines` is worth shrinking the type by the share `line_cost`."""
+    if part.element.text == part.own.text and scale == 1 and abs(width - part.size[0]) < 0.1:
+        return Fit(part.style.size or 0, width, float(part.size[1]), part.lines)
     insets = _insets(part, scale).reshape(2, 2).sum(axis=0)
     sizes = _sizes(part.element, scale, LEAST_SHRINK, short_side)
     fits = (measured(part.element, size, width - insets[0] + 0.01) for size in sizes)
@@ -171,9 +192,14 @@ def placed(part: Part, fit: Fit | None, edges: Edges, scale: float) -> list[Elem
         return part.with_followers(restyled(element, size=fit.size) if fit else element, edges, scale)
     if fit and is_same and fit.size == part.style.size and np.allclose(edges, part.edges, atol=0.1):
         return [element, *part.followers]
-    element = moved(element, edges, scale)
+    element, usual = moved(element, edges, scale), part.style.line_height or LINE_HEIGHT
+    if fit and (more := _line_height(element, fit.lines) - usual):
+        element = restyled(
+            element, line_height=usual + more, baseline=(part.style.baseline or usual - DESCENT) + more / 2
+        )
     if fit and part.kind is Kind.COPY:
-        is_balanced = (element.role != "body" or fit.lines <= _FEW_LINES) and not (is_same and fit.lines == part.lines)
+        is_as_before = is_same and fit.size == part.style.size and np.allclose(edges[::2], part.edges[::2], atol=1)
+        is_balanced = (element.role != "body" or fit.lines <= _FEW_LINES) and not is_as_before
         wrap = "balance" if is_balanced or part.style.wrap == "balance" else "wrap"
         left, top, right, bottom = _insets(part, scale).tolist()
         align = ALIGNS[part.style.align or "left"]  # boxes are rounded, which must not break a line that just fits

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.adapting.parts import OUTWARDS, centre, edges_of, holds, inked, overlap, restyled, style_of
+from layoutloop.adapting.backdrops import Sides, backdrop_of, continuation
+from layoutloop.adapting.parts import OUTWARDS, centre, edges_of, holds, inked, mapped, overlap, restyled, style_of
 from layoutloop.export.backgrounds import open_element
-from layoutloop.export.colours import as_hex
 from layoutloop.layout.geometry import Edges, from_boxes, hull
 from layoutloop.layout.photographs import inside_bars, rounded
 from layoutloop.layout.pictures import Picture, file_state, picture_size
@@ -25,15 +25,15 @@ from layoutloop.vision.preprocessing import CanvasPreprocessor
 Values = NDArray[np.float64]
 
 _MAP, _STEPS = 40, 15
-# Below 1, the picture no longer fills the frame, and its backdrop is continued.
-_ZOOMS = np.array([0.35, 0.5, 0.62, 0.74, 0.87, 1, 1.12, 1.28, 1.5, 1.8, 2.4])
+_ZOOMS = np.array([1, 1.12, 1.28, 1.5, 1.8, 2.4])
+# The share of a frame that a flat backdrop may fill on one side, and a calm one; and what all of a frame would cost.
+_FLAT_REACH, _CALM_REACH, _CONTINUED = 0.47, 0.3, 0.35
 _SHARP_SCALE, _SAME_SHAPE, _FEWEST_FACE_PIXELS = 1.5, 0.01, 22
 _AIR = 0.015  # of the canvas: between the subject and what lies on its photograph
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.22, -0.42, 0.22, 0.2])
 # A crop needs the subject's place and the large faces, but no outline.
 _SURVEYED_SIDE, _FACE_PIXELS = 400, 280**2
-_FLAT = 3  # levels by which a studio's backdrop may vary
 # Clockwise from the right, and what a cut through the subject costs there. Without a face, its top stands for its head.
 _DIRECTIONS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.radians(np.arange(0, 360, 30))])
 _CUT_COSTS = np.interp(_DIRECTIONS[:, 1], (-1, -0.5, 0, 1), (0.5, 0.25, 0.18, 0.1))
@@ -45,21 +45,28 @@ _DEPTHS, _CUT_SHARES = (-2, -0.1, -0.03, 0.015, 0.08), (2.5, 1, 0.8, 0.25, 0)
 class Subject:
     """`levels` is a square saliency map in 0..1 of what lies within `bounds`. `faces` are in the picture's pixels.
 
-    A studio's flat `backdrop` can be continued past the picture on the sides that are `flat`.
+    A studio's flat `backdrop` can be continued past the picture on the sides that are `flat`. Any other backdrop
+    can be on those that are `calm`.
     """
 
     levels: Values
     faces: tuple[Box, ...]
     bounds: tuple[float, ...] = (0, 0, 1, 1)
     backdrop: str | None = None
-    flat: tuple[bool, ...] = (False,) * 4
+    flat: Sides = (False,) * 4
+    calm: Sides = (False,) * 4
 
     @cached_property
     def mask(self) -> NDArray[np.uint8]:
         """Without its specks."""
         _, labels, stats, _ = cv2.connectedComponentsWithStats((self.levels > 0.4).astype(np.uint8))
         areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
-        return (areas > max(0.2 * areas.max(), 1))[labels].astype(np.uint8)
+        return (areas > max(0.2 * areas.max(), 1)).take(labels.astype(int)).astype(np.uint8)
+
+    @cached_property
+    def is_cut(self) -> NDArray[np.bool_]:
+        """For each side, whether the picture's edge runs through it."""
+        return np.array([np.rot90(self.mask, turn)[:, 0].mean() > 0.08 for turn in range(4)])
 
     @cached_property
     def outline(self) -> tuple[Values, Values]:
@@ -67,10 +74,12 @@ class Subject:
 
         Where the picture itself cuts the subject, a crop may as well. The top is spared even so.
         """
-        mask = self.mask
-        is_cut = np.array([side.mean() > 0.08 for side in (mask[:, 0], mask[0], mask[:, -1], mask[-1])])
-        points = (np.argwhere(mask)[:, ::-1] + 0.5) / len(mask)
-        points = points[~((np.hstack([points, 1 - points]) < (0.2, 0, 0.2, 0.3)) & is_cut).any(axis=1)]
+        mask, is_cut = self.mask, self.is_cut
+        rows, columns = np.nonzero(mask)
+        points = (np.column_stack([columns, rows]) + 0.5) / len(mask)
+        is_near = (np.hstack([points, 1 - points]) < (0.2, 0, 0.2, 0.3)) & is_cut
+        is_near[:, ::2] &= mask[rows][:, [0, -1]] > 0  # a head above a body that is cut still counts
+        points = points[~is_near.any(axis=1)]
         if not len(points):
             return np.empty((0, 2)), np.empty(0)
         faces_cut = (np.hstack([-_DIRECTIONS, _DIRECTIONS]) > 0.6) & is_cut
@@ -110,26 +119,24 @@ def with_own_map(survey: Survey, canvas: Canvas) -> Survey:
 
 
 def _miniature(picture: Picture) -> tuple[Image.Image, Subject]:
-    """And what is known without a model: the part inside any black bars, or else the backdrop."""
+    """And what is known without a model: the part inside any black bars, and the backdrop."""
     opened, levels = open_element(picture), np.zeros((_MAP, _MAP))
     small = opened.reduce(max(max(opened.size) // _SURVEYED_SIDE, 1)).convert("RGB")
-    pixels = np.asarray(small)
-    sides = [side.astype(int) for side in (pixels[:, 0], pixels[0], pixels[:, -1], pixels[-1])]
-    red, green, blue = np.median(np.vstack(sides), axis=0).astype(int).tolist()
-    flat = ((np.abs(side - (red, green, blue)).max(axis=1) <= _FLAT).mean() > 0.995 for side in sides)
-    flat_sides = tuple(bool(one) and opened.mode == "RGB" for one in flat)
-    if not all(flat_sides) and (inside := inside_bars(small)):  # a carton has straight sides too
-        return small, Subject(levels, (), tuple((from_boxes(inside)[0] / (2 * small.size)).tolist()))
-    return small, Subject(levels, (), backdrop=f"#{as_hex((red, green, blue))}", flat=flat_sides)
+    colour, flat, calm = backdrop_of(small)
+    if not all(flat) and (inside := inside_bars(small)):  # a carton on white has straight sides too
+        edges = from_boxes(inside)[0].round()
+        calm = backdrop_of(small.crop(edges.tolist()))[2]
+        return small, Subject(levels, (), tuple((edges / (2 * small.size)).tolist()), calm=calm)
+    return small, Subject(levels, (), backdrop=colour, flat=flat, calm=calm) if opened.mode == "RGB" else Subject(
+        levels, ()
+    )
 
 
 def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image.Image:
     if not isinstance(params.saliency, Dinov2):
         return CanvasPreprocessor(params, threads).saliency(picture)[0]
     with without_collections():
-        from layoutloop.vision.saliency import ROUGH, dinov2_saliency, load_dinov2  # torch takes seconds to load
-
-        load_dinov2(params.saliency)
+        from layoutloop.vision.saliency import ROUGH, dinov2_saliency  # torch takes a second to load
     levels = dinov2_saliency(params.saliency, picture, threads, detail=ROUGH)
     return Image.fromarray((255 * levels).round().astype(np.uint8))
 
@@ -137,22 +144,59 @@ def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image
 def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:
     """The crop that it has is the designer's, and stays if it still has the frame's shape.
 
-    A new one may reach past the picture, and `style.fill` then continues the backdrop.
+    A new one may reach past the picture where its backdrop is flat, and `style.fill` then continues that.
     """
+    return _cropped(photo, above, page, survey, may_add=False)[0]
+
+
+def framed(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> list[Element]:
+    """`cropped`, but a backdrop is also continued where it is calm or lies under copy, by a further element."""
+    return _cropped(photo, above, page, survey, may_add=True)
+
+
+def held_aspects(photo: Element, survey: Survey) -> tuple[float, float]:
+    """The least and the most of a frame in which `framed` cuts nothing off its heads, or else off its subject."""
+    assert photo.image is not None
+    scene = _Scene(photo, survey(photo.image), may_add=True)
+    box = hull(scene.kept) if len(scene.kept) else scene.box
+    needed, is_cut = np.maximum(box[2:] - box[:2], 1), scene.subject.is_cut
+    if not len(scene.kept):  # a subject that the picture cuts may lose more
+        needed *= np.where([is_cut[0] or is_cut[2], is_cut[3]], 0.7, 1)
+    largest = scene.size / (1 - 0.8 * (scene.reach[:2] + scene.reach[2:]))
+    return float(needed[0] / largest[1]), float(largest[0] / needed[1])
+
+
+def _cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey, *, may_add: bool) -> list[Element]:
     assert photo.image is not None
     frame, own = edges_of(photo), style_of(photo).crop
     shape = np.maximum(frame[2:] - frame[:2], 1e-6)
     if own and abs(np.log(own[2] / own[3] * shape[1] / shape[0])) < _SAME_SHAPE:
-        return photo
-    scene = _Scene(photo, survey(photo.image))
+        return [photo]
+    scene = _Scene(photo, survey(photo.image), may_add=may_add)
     window = frame.clip(0, np.tile(page[2:], 2)) if overlap(frame, page) else frame
     boxes, strengths, is_bare = _covers(above, window, _AIR * min(page[2:]))
     corner = np.tile(frame[:2], 2)
+    if may_add and any(one.role == "headline" and holds(window, edges_of(one)) for one in above) and is_bare.any():
+        taken = _under_copy(mapped(boxes, frame, np.array([0, 0, 1, 1])), shape)
+        scene.reach = np.maximum(scene.reach, taken)
+        if taken[::2].any():  # the subject stands beside all of it
+            side = [0, 0, taken[0], 1] if taken[0] else [1 - taken[2], 0, 1, 1]
+            boxes, strengths, is_bare = corner + np.multiply([side], np.tile(shape, 2)), np.ones(1), np.zeros(1, bool)
     crop = scene.best_crop(shape, window - corner, boxes - corner, strengths, is_bare)
     is_past = ((crop - np.hstack([(0, 0), scene.size])) * OUTWARDS).max() > 0.01
     fill = scene.subject.backdrop if is_past else style_of(photo).fill
     photo = restyled(photo, crop=rounded(crop + scene.origin), fit="cover", fill=fill)
-    return photo.model_copy(update={"faces": scene.faces or None})
+    photo, bounds = photo.model_copy(update={"faces": scene.faces or None}), np.add(scene.origin, (0, 0, *scene.size))
+    return [photo, *(continuation(photo, bounds, scene.subject.flat) if may_add else ())]
+
+
+def _under_copy(marks: Edges, shape: Values) -> Values:
+    """For each side, the share of the frame that copy and logos take there. Any backdrop may be continued so far."""
+    left, _, right, _ = hull(marks)
+    if shape[0] > 1.15 * shape[1] and abs(left + right - 1) > 0.08:
+        return np.array([right, 0, 0, 0] if left < 1 - right else [0, 0, 1 - left, 0])
+    top, bottom = marks[marks[:, 3] < 0.35, 3].max(initial=0), marks[marks[:, 1] > 0.45, 1].min(initial=1)
+    return np.array([0, top, 0, 1 - bottom])
 
 
 def _covers(above: Sequence[Element], window: Edges, air: float) -> tuple[Edges, Values, NDArray[np.bool_]]:
@@ -171,9 +215,12 @@ def _covers(above: Sequence[Element], window: Edges, air: float) -> tuple[Edges,
 
 
 class _Scene:
-    """A photograph's subject, in the pixels of the part that lies inside its bars. That begins at `origin`."""
+    """A photograph's subject, in the pixels of the part that lies inside its bars. That begins at `origin`.
 
-    def __init__(self, photo: Element, subject: Subject) -> None:
+    `reach` is the share of a frame that may lie past the picture, on each side.
+    """
+
+    def __init__(self, photo: Element, subject: Subject, *, may_add: bool) -> None:
         assert photo.image is not None
         bounds = np.multiply(subject.bounds, 2 * picture_size(photo.image))
         self.origin, self.size = np.tile(bounds[:2], 2), bounds[2:] - bounds[:2]
@@ -185,9 +232,12 @@ class _Scene:
         self._lines = np.linspace(0, self.size, len(subject.levels) + 1).T
         own = style_of(photo).crop
         shown = from_boxes(own)[0] - self.origin if own else np.hstack([(0, 0), self.size])
-        if own and (subject.mask * self._cells(shown)).sum() < subject.mask.sum() / 2:  # the designer chose a detail
+        is_detail = ((shown[2:] - shown[:2]) / self.size).max() < 0.8  # of which the designer chose one part
+        if is_detail and (subject.mask * self._cells(shown)).sum() < subject.mask.sum() / 2:
             subject = replace(subject, levels=subject.levels * self._cells(shown))
-        self.subject, self.flat = subject, np.array(subject.flat) & bool(subject.mask.any() or len(self.kept))
+        is_calm = np.array(subject.calm) & ~subject.is_cut & may_add
+        self.subject, self.reach = subject, np.maximum(_FLAT_REACH * np.array(subject.flat), _CALM_REACH * is_calm)
+        self.reach *= subject.mask.any() or len(self.kept) > 0
         self.points, self.costs = subject.outline[0] * self.size, subject.outline[1]
         self.mass = subject.mask / max(subject.mask.sum(), 1)
         if len(self.kept):  # the rest of a person may be cut
@@ -210,26 +260,28 @@ class _Scene:
 
     def _sides(self, shape: Values) -> tuple[Values, Values]:
         """The zooms that fill the frame and stay sharp, and the crop's size at each."""
-        largest, zooms = shape * (self.size / shape).min(), _ZOOMS
-        most = np.where(self.flat[:2] | self.flat[2:], np.inf, self.size)
-        if len(self.kept):
-            zooms = np.append(zooms, min((largest / np.maximum(np.ptp(self.kept.reshape(-1, 2), axis=0), 1)).min(), 1))
-        is_sharp = (zooms <= 1) | (shape[0] * zooms / largest[0] <= _SHARP_SCALE)
-        zooms = zooms[is_sharp & (largest / zooms[:, None] <= most + 1e-6).all(axis=1)]
+        largest = shape * (self.size / shape).min()
+        least = (largest * np.maximum(1 - self.reach[:2] - self.reach[2:], 0.02) / self.size).max()
+        needed = np.maximum(self.box[2:] - self.box[:2], 1)
+        zooms = _ZOOMS[(_ZOOMS == 1) | (shape[0] * _ZOOMS / largest[0] <= _SHARP_SCALE)]
+        if least < 1 - 1e-6:  # below 1, the backdrop is continued. One zoom fills the frame's other side exactly
+            smaller = np.append(
+                (largest / needed).min() * np.array([0.55, 0.7, 0.82, 0.93]), (largest / self.size).min()
+            )
+            zooms = np.unique(np.append(zooms, np.append(smaller, smaller[-1] ** 0.5).clip(least, 1)))
         return zooms, largest / zooms[:, None]
 
     def _starts(self, sides: Values, axis: int) -> Values:
         """By zoom: where a crop may begin. All of them hold the heads or the focus, if any can."""
         (first, last), side = self.box[axis::2], sides[:, axis]
-        low = np.full_like(side, -np.inf if self.flat[axis] else 0)
-        high = np.full_like(side, np.inf) if self.flat[axis + 2] else self.size[axis] - side
+        low, high = -self.reach[axis] * side, self.size[axis] - (1 - self.reach[axis + 2]) * side
         if len(self.kept):
             start, end = hull(self.kept)[axis::2]
             fits = end - start <= side + 1e-6
             low, high = np.where(fits, np.maximum(low, end - side), low), np.where(fits, np.minimum(high, start), high)
         centred = (first + last - side) / 2
-        reach = np.maximum(0.3 * side, (last - first - side) / 2 + 0.15 * side)
-        ends = (np.minimum(np.maximum(centred + sign * reach, low), high) for sign in (-1, 0, 1))
+        play = np.abs(last - first - side) / 2 + 0.1 * side
+        ends = (np.minimum(np.maximum(centred + sign * play, low), high) for sign in (-1, 0, 1))
         before, middle, after = (one[:, None] for one in ends)
         return np.hstack([before + (after - before) * np.linspace(0, 1, _STEPS), middle])
 
@@ -257,8 +309,8 @@ class _Scene:
 
         boxes = np.vstack([window, covers]) / scales[:, None, None]
         across, down = (
-            self._shares(*(starts[axis][:, None] + boxes[..., side, None] for side in (axis, axis + 2)), axis)
-            for axis in (0, 1)
+            self._shares(own[:, None] + boxes[..., axis, None], own[:, None] + boxes[..., axis + 2, None], axis)
+            for axis, own in enumerate(starts)
         )
         across = across.swapaxes(-1, -2)
         costs += np.einsum("zbyx,b->zyx", down @ self.mass @ across, np.append(-0.7, 1.5 * strengths))
@@ -269,13 +321,18 @@ class _Scene:
             costs += 0.25 * np.minimum(4 * touched, 1).sum(axis=1)
 
         # The subject belongs in the middle of what is free, and a small one is brought nearer.
-        weights = np.append(1, -0.9 * strengths) * (boxes[0, :, 2:] - boxes[0, :, :2]).prod(axis=1)
+        weights = np.append(1, -strengths) * (boxes[0, :, 2:] - boxes[0, :, :2]).prod(axis=1)
         middles = (boxes[0, :, :2] + boxes[0, :, 2:]) / 2 * scales[0]
-        free = weights @ middles / weights.sum() if weights.sum() > 0.2 * weights[0] else middle
+        free = weights @ middles / weights.sum() if weights.sum() > 0.05 * weights[0] else middle
         x, y = (np.abs(in_frame(centre(self.box)[axis], axis)[..., 0] - free[axis]) / 2 / half[axis] for axis in (0, 1))
         costs += (0.4 * x + 3 * x**2)[:, None] + (0.15 * y)[:, :, None]
         extents = ((self.box[2:] - self.box[:2]) * scales[:, None] / 2 / half).max(axis=1)
-        by_zoom = 0.25 * np.abs(np.log(zooms)) - 0.9 * np.minimum(extents, 0.58)
+        x, y = (
+            (np.maximum(-one, 0) + np.maximum(one + sides[:, axis, None] - self.size[axis], 0)) / sides[:, axis, None]
+            for axis, one in enumerate(starts)
+        )
+        costs += _CONTINUED * (x[:, None] + y[:, :, None])
+        by_zoom = 0.25 * np.log(zooms).clip(0) - 0.9 * np.minimum(extents, 0.58)
         if self.faces:
             by_zoom += 0.5 * np.log(_FEWEST_FACE_PIXELS / max(one[3] for one in self.faces) / scales).clip(0)
         if len(self.kept):

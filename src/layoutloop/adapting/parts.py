@@ -39,7 +39,8 @@ class Kind(Enum):
 class Part:
     """`element` has the new contents, and `own` the ad's. `edges` are the ad's, around `lines` lines for copy.
 
-    `followers` are shadows, scrims and the like, which move with it. `host` is the part that it lies on.
+    `followers` are shadows, scrims and the like, which move with it. `host` is the part that it lies on. `aspects` are
+    the least and the most that a frame can have and still hold its photograph's subject.
     """
 
     own: Element
@@ -51,6 +52,7 @@ class Part:
     host: "Part | None" = None
     is_gone: bool = False
     lead_in: float = 0  # the gap above a part that the ad lacks
+    aspects: tuple[float, float] = (0, np.inf)
 
     @property
     def style(self) -> Style:
@@ -204,7 +206,7 @@ def _kind(element: Element, page: Edges) -> Kind:
         is_label = has_shape(element) and (style.shape == "ellipse" or (is_tag and shares[0] < _BAR_WIDTH))
         return Kind.LABEL if is_label or is_turned(element) else Kind.COPY
     if element.role in ("photo", "picture") and element.image and shares.prod() > _LARGE_PICTURE:
-        is_free = element.role == "photo" and style.shape != "ellipse" and not style.rotation
+        is_free = element.role == "photo" and style.shape != "ellipse" and not is_turned(element)
         return Kind.FRAME if is_free and not is_free_form(element) else Kind.FIGURE
     is_rigid = element.role == "logo" or style.shape == "ellipse" or is_turned(element)
     is_rule = max(edges[2:] - edges[:2]) > _RULE * min(edges[2:] - edges[:2]) and shares.max() > _SPANNING / 2

@@ -8,20 +8,20 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.adapting.copyfitting import Fit, TooLong, fit_copy, fit_label, least_size, placed
+from layoutloop.adapting.copyfitting import Fit, TooLong, fit_copy, fit_label, mark_scale, placed
 from layoutloop.adapting.parts import (
+    OUTWARDS,
     TOUCH,
     Kind,
     Part,
     area,
     centre,
     copied,
-    edges_of,
     in_line,
     overlap,
     shared,
-    style_of,
 )
+from layoutloop.adapting.scaling import flatness, omissions, small_canvas_boost
 from layoutloop.adapting.springs import Springs, Sum
 from layoutloop.errors import UserError
 from layoutloop.layout.geometry import Edges
@@ -31,10 +31,11 @@ Size = NDArray[np.float64]
 
 # How many times wider or taller a shape may be and still be near. A photograph that takes up the change allows more.
 NEAR, NEAR_WITH_FRAME = 1.35, 2.05
-# What a small canvas may leave out, in this order, and what each costs. A cost of 0.1 is worth 10% of the type's size.
-EXPENDABLE = {"body": 0.12, "small_print": 0.16, "subline": 0.3}
 
-_FRAME_ASPECTS, _LEAST_FAR_SCALE, _LARGE_CANVAS = (0.55, 2.1), 0.5, 1000
+_FRAME_ASPECTS, _LEAST_FAR_SCALE, _WIDER = (0.68, 2.1), 0.5, 1.15
+# Shares of a frame's side: what a subject may lack before the frame gives way, before it gives up a bleed, and at most.
+_SLIGHT_CUT, _CUT_BEFORE_BLEED, _MOST_GIVEN = 0.12, 0.27, 0.42
+_A_LINE, _MOST_COST = 0.05, 0.9  # what a further line costs, and past what a new arrangement does better
 # The least share of its side that a picture keeps, the lines that copy may add freely, and what more are worth in
 # the largest type.
 _ATTEMPTS = ((0.9, 1, 0.18), (0.85, 0, 0.35), (0.7, 0, 2.0))
@@ -46,73 +47,83 @@ _PICTURE_GIVE_AT_OWN_SHAPE = 0.005
 _ENOUGH_GAP, _ENOUGH_MARGIN = 0.035, 0.06
 # New copy keeps an em above a shape or a picture, or this share of the canvas's shorter side.
 _UNDER_COPY = 0.025
-# In pixels. A logo's size is the mean of its sides.
-_LEAST_LOGO, _LEAST_MARGIN = 34, 11
-
-
-def mark_scale(part: Part, scale: float) -> float:
-    """A logo stays legible, and so do the texts of a badge."""
-    if texts := [one for one in part.followers if one.text]:
-        return max(scale, *(least_size(one, 0) / (style_of(one).size or 1) for one in texts))
-    if part.element.role != "logo":
-        return scale
-    return max(scale, min(_LEAST_LOGO / np.sqrt(area(part.edges)), 1))
+_PUSHED = (0, 0.07, 0.14, 0.2)  # of its width
+_LEAST_MARGIN = 11  # pixels
 
 
 def stretched(parts: list[Part], page: Size, new: Size) -> list[Element] | None:
     """None if the shape is too far. Only a small canvas may leave copy out."""
     ratio = new / page
     if (ratio == 1).all():
-        return _Stretch(parts, page, new, 1).elements()
+        return _drawn(*_Stretch(parts, page, new, 1).solved(), new, 1)
     change, plain = ratio.max() / ratio.min(), float(ratio.min())
-    main = max(
-        (one for one in parts if one.is_picture and not one.is_gone), key=lambda one: area(one.edges), default=None
-    )
+    pictures = [one for one in parts if one.is_picture and not one.is_gone]
+    main = max(pictures, key=lambda one: area(one.edges), default=None)
     has_frame = main is not None and main.kind is Kind.FRAME and plain > _LEAST_FAR_SCALE
     if change > (NEAR_WITH_FRAME if has_frame else NEAR):
         return None
-    wanted = plain * max(small_canvas_boost(page, new), 1) ** 0.5
+    bears_copy = any(one.own.role == "headline" and one.host in pictures for one in parts)
+    if bears_copy and ratio[0] > _WIDER * ratio[1]:
+        return None  # it would come to lie on the subject
+    wanted = plain * max(small_canvas_boost(page, new), 1)
     wanted *= change ** (0.35 if ratio[0] > ratio[1] else 0.25 if change > NEAR else 0)
-    best: tuple[float, list[Element]] | None = None
-    for (loss, dropped), scale in product(
-        omissions(parts)[: None if plain < _LEAST_FAR_SCALE else 1], np.unique(np.linspace(plain, wanted, 3))[::-1]
-    ):
-        cost = loss + 0.6 * np.log(wanted / scale)
-        if best and cost >= best[0]:
+    least, best = _MOST_COST, None
+    steps = omissions(parts)[: None if plain < _LEAST_FAR_SCALE else 1]
+    for (loss, dropped), scale in product(steps, np.unique(np.linspace(plain, wanted, 4))[::-1].tolist()):
+        if (cost := loss + 0.6 * np.log(wanted / scale)) >= least:
             continue
         shown = copied(parts)
         for part, twin in zip(parts, shown, strict=True):
             twin.is_gone |= part in dropped
         try:
-            elements = _Stretch(shown, page, new, float(scale)).elements()
+            edges, fits = _Stretch(shown, page, new, scale).solved()
         except UserError:
             continue
+        cost += flatness({part: fit.size for part, fit in fits.items()})
+        cost += _A_LINE * sum(max(fit.lines - part.lines, 0) for part, fit in fits.items())
         if main:
-            edges = next(edges_of(one) for one in elements if one.id == main.own.id)
-            aspect = (edges[2] - edges[0]) / (edges[3] - edges[1])
-            if change > NEAR and not _FRAME_ASPECTS[0] <= aspect <= _FRAME_ASPECTS[1]:
+            frame = edges[shown[parts.index(main)]]
+            aspect = (frame[2] - frame[0]) / (frame[3] - frame[1])
+            lack = 1 - min(aspect / max(main.aspects[0], 1e-6), main.aspects[1] / aspect, 1)
+            if change > NEAR and (
+                lack > _SLIGHT_CUT or not (bears_copy or _FRAME_ASPECTS[0] <= aspect <= _FRAME_ASPECTS[1])
+            ):
                 continue
-            cost += max(np.log(area(main.edges) * plain**2 / area(edges)), 0)
-        if best is None or cost < best[0]:
-            best = cost, elements
-    return best[1] if best else None
+            cost += max(np.log(area(main.edges) * plain**2 / area(frame)), 0) + lack
+        if cost < least:
+            least, best = cost, _drawn(edges, fits, new, scale)
+    return best
 
 
-def small_canvas_boost(page: Size, new: Size) -> float:
-    """Type on a small canvas is larger than its share."""
-    return float((min(np.sqrt(new.prod()), _LARGE_CANVAS) / min(np.sqrt(page.prod()), _LARGE_CANVAS)) ** -0.3)
+def _drawn(edges: dict[Part, Edges], fits: dict[Part, Fit], new: Size, scale: float) -> list[Element]:
+    for part in edges:
+        if part.kind is Kind.FRAME:
+            _give_way(part, edges, new)
+    return [one for part in edges for one in placed(part, fits.get(part), edges[part], scale)]
 
 
-def omissions(parts: list[Part], costs: dict[str, float] = EXPENDABLE) -> list[tuple[float, list[Part]]]:
-    """Ever more parts that may be left out, with what that costs. The largest type never is."""
-    lead = max(parts, key=lambda part: (part.element.text and not part.is_gone and part.style.size) or 0, default=None)
-    spare = [one for one in parts if one is not lead and not one.is_gone and one.element.optional is not False]
-    spare = [one for one in spare if not any(other.text for other in one.followers)]
-    steps: list[tuple[float, list[Part]]] = [(0.0, [])]
-    for role, cost in costs.items():
-        if found := [one for one in spare if one.element.role == role]:
-            steps.append((steps[-1][0] + cost, steps[-1][1] + found))
-    return steps
+def _give_way(frame: Part, edges: dict[Part, Edges], new: Size) -> None:
+    """It gets narrower or lower until it holds its subject, with its badges. One that bears copy does not."""
+    own = edges[frame]
+    size = np.maximum(own[2:] - own[:2], 1e-6)
+    wanted = size[1] * frame.aspects[1], size[0] / max(frame.aspects[0], 1e-6)
+    axis = int(np.argmin(wanted / size))
+    lack = size[axis] - wanted[axis]
+    riders = [one for one in edges if one is not frame and one is not frame.host and overlap(edges[one], own)]
+    riders = [one for one in riders if area(edges[one]) < area(own) and not (one.host and one.host is not frame)]
+    is_held = ((own - np.hstack([(0, 0), new])) * OUTWARDS >= -TOUCH)[axis::2]
+    bears_copy = any(one.kind is Kind.COPY or (one.host is frame and one.kind is Kind.PANEL) for one in riders)
+    if bears_copy or lack < size[axis] * (_CUT_BEFORE_BLEED if is_held.all() else _SLIGHT_CUT):
+        return
+    for panel in (edges[one] for one in riders if one.kind is Kind.PANEL):
+        is_held |= (panel[axis] < own[axis::2]) & (own[axis::2] < panel[axis + 2])
+    anchor = 0.5 if is_held[0] == is_held[1] else float(is_held[1])
+    shifts = min(lack, _MOST_GIVEN * size[axis]) * np.array([anchor, anchor - 1])
+    for one in (one for one in riders if one.kind in (Kind.LABEL, Kind.MARK)):
+        edges[one][axis::2] += np.interp(
+            centre(edges[one])[axis], own[axis] + size[axis] * np.array([0.35, 0.65]), shifts
+        )
+    own[axis::2] += shifts
 
 
 @dataclass
@@ -127,11 +138,13 @@ class _Stretch:
     def __post_init__(self) -> None:
         self._neighbour, self._carrier = cache(self._find_neighbour), cache(self._find_carrier)
 
-    def elements(self) -> list[Element]:
+    def solved(self) -> tuple[dict[Part, Edges], dict[Part, Fit]]:
         shown = [part for part in self.parts if not part.is_gone]
         ratio, largest = self.new / self.page, max((part.style.size or 1 for part in shown), default=1)
         for least, free_lines, line_cost in _ATTEMPTS:
-            fits = {part: self._label(part) for part in shown if part.kind is Kind.LABEL}
+            fits = {
+                part: self._label(part, pushes=least > _ATTEMPTS[-1][0]) for part in shown if part.kind is Kind.LABEL
+            }
             edges: dict[Part, Edges] | None = {part: part.edges * np.tile(ratio, 2) for part in shown}
             # The widths decide the lines, and those the heights.
             for has_heights in (False, True):
@@ -150,24 +163,51 @@ class _Stretch:
                     widths = {}
                 edges = edges and self._solved(fits, widths, least)
             if edges:
-                return [one for part in shown for one in placed(part, fits.get(part), edges[part], self.scale)]
+                return {part: edges[part] for part in shown}, fits
         if not fits:
             raise UserError("the ad's parts do not fit on a canvas of this shape; choose a nearer size")
         raise TooLong(max(fits, key=lambda part: fits[part].height - self.scale * part.size[1]).element)
 
-    def _label(self, part: Part) -> Fit:
-        """It may grow as far as the nearest thing that is no copy."""
-        left, right = (part.host.edges if part.host else np.hstack([(0, 0), self.page]))[::2]
-        for other in self.parts:
-            across, down = shared(part.edges, other.edges)
-            if down > TOUCH >= across and other.kind is not Kind.COPY:
-                left = max(left, other.edges[2]) if other.edges[0] < part.edges[0] else left
-                right = min(right, other.edges[0]) if other.edges[0] > part.edges[0] else right
-        margin = min(part.edges[0] - left, right - part.edges[2], _ENOUGH_MARGIN * self.page.min())
-        widest = max(right - left - 2 * max(margin, 0), part.size[0]) * max(self.new[0] / self.page[0], self.scale)
-        if not (fit := fit_label(part, self.scale, widest, self.new.min())):
+    def _label(self, part: Part, *, pushes: bool) -> Fit:
+        """If it `pushes`, a cutout beside it makes the room that it needs to stay on one line."""
+        tried = (
+            fit_label(part, self.scale, self._room(part, share), self.new.min())
+            for share in (_PUSHED if pushes else (0,))
+        )
+        fits = []
+        for fit in filter(None, tried):
+            if fit.lines == 1:
+                return fit
+            fits.append(fit)
+        if not fits:
             raise TooLong(part.element)
-        return fit
+        return fits[0]
+
+    def _room(self, label: Part, pushed: float) -> float:
+        """It may grow as far as the nearest thing that is no copy."""
+        left, right = (label.host.edges if label.host else np.hstack([(0, 0), self.page]))[::2]
+        for other in self.parts:
+            across, down = shared(label.edges, other.edges)
+            if down > TOUCH >= across and other.kind is not Kind.COPY and not self._passes(label, other):
+                given = pushed * other.size[0] * (other.kind is Kind.FIGURE)
+                left = max(left, other.edges[2] - given) if other.edges[0] < label.edges[0] else left
+                right = min(right, other.edges[0] + given) if other.edges[0] > label.edges[0] else right
+        margin = min(label.edges[0] - left, right - label.edges[2], _ENOUGH_MARGIN * self.page.min())
+        return float(
+            max(right - left - 2 * max(margin, 0), label.size[0]) * max(self.new[0] / self.page[0], self.scale)
+        )
+
+    def _passes(self, one: Part, other: Part) -> bool:
+        """A solid label may grow sideways onto a large, bare shape of another colour, rather than wrap."""
+        label, shape = (one, other) if one.kind is Kind.LABEL else (other, one)
+        is_bare = shape.own.role not in ("photo", "picture", "logo") and not shape.own.text
+        is_bare = (
+            is_bare
+            and shape.size[1] > 3 * label.size[1]
+            and not any(part.host is shape and part.own.text for part in self.parts if part.kind is Kind.COPY)
+        )
+        is_solid = label.kind is Kind.LABEL and label.style.fill not in (None, shape.style.fill)
+        return is_solid and is_bare and shared(label.edges, shape.edges)[1] > TOUCH
 
     def _line(self, part: Part | None, axis: int, share: float) -> Sum:
         """Its start, its middle or its end. Without a part, the canvas's."""
@@ -196,9 +236,10 @@ class _Stretch:
                 first, second = sorted((one, other), key=lambda part: centre(part.edges)[axis])
                 kept = min(gaps[axis], least * gaps[axis], _ENOUGH_GAP * self.page.min())
                 if axis == 1 and first.kind is Kind.COPY and second.kind is not Kind.COPY:
-                    is_new = first.element.text != first.own.text  # it may now reach over what the ad's only neared
+                    # It may now reach over what the ad's only neared.
+                    is_new = first.element.text != first.own.text or not np.isclose(*(self.new / self.page))
                     kept = max(kept, is_new * min(first.style.size or 0, _UNDER_COPY * self.page.min()))
-                if not (first.is_gone or second.is_gone):
+                if not (first.is_gone or second.is_gone or self._passes(first, second)):
                     springs.at_least(
                         self._line(second, axis, 0) - self._line(first, axis, 1),
                         max(self.scale * kept, min(kept, _LEAST_MARGIN / 2)),
@@ -242,7 +283,7 @@ class _Stretch:
         found: list[tuple[Part | None, int]] = [(part.host, side)]
         for other in self.parts:
             lined = in_line(part.edges, other.edges)
-            if other is part or not lined[1 - axis]:
+            if other is part or not lined[1 - axis] or (not lined[axis] and self._passes(part, other)):
                 continue
             if not lined[axis] and sign * (self._at(other, axis, 0.5) - self._at(part, axis, 0.5)) > 0:
                 found += [(other, 1 - side)] * (

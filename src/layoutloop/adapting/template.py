@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+from layoutloop.adapting.backdrops import without_continuations
 from layoutloop.adapting.contents import fill
-from layoutloop.adapting.copyfitting import fitted_in_place
-from layoutloop.adapting.cropping import Survey, cropped, surveyor, with_own_map
+from layoutloop.adapting.copyfitting import fitted_in_place, mark_scale
+from layoutloop.adapting.cropping import Survey, cropped, framed, held_aspects, surveyor, with_own_map
 from layoutloop.adapting.legibility import Pixels, faint, grounds, ink_of, legible, median_colour, shown_contrast
 from layoutloop.adapting.outlines import in_form_of, is_free_form
 from layoutloop.adapting.parts import (
     OUTWARDS,
+    Kind,
     Part,
     area,
     around,
@@ -35,7 +37,8 @@ from layoutloop.adapting.parts import (
     style_of,
 )
 from layoutloop.adapting.reflowing import Reflow
-from layoutloop.adapting.stretching import mark_scale, small_canvas_boost, stretched
+from layoutloop.adapting.scaling import small_canvas_boost
+from layoutloop.adapting.stretching import stretched
 from layoutloop.errors import UserError, explain
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import from_hex
@@ -96,7 +99,7 @@ class Template:
     """The same ad and brief give the same result. Only a photograph that needs a new crop loads a model."""
 
     def __init__(self, ad: Layout, survey: Survey, remarks: Sequence[str] = ()) -> None:
-        self.ad, self._survey, self.remarks = named(ad), survey, remarks
+        self.ad, self._survey, self.remarks = without_continuations(named(ad)), survey, remarks
         self._parts = parts_of(self.ad)
         self._page = np.array([ad.canvas.width, ad.canvas.height])
 
@@ -122,25 +125,27 @@ class Template:
         fill(parts := copied(self._parts), brief)
         given = (one for part in parts if not part.is_gone for one in (part.element, *part.followers))
         wanted = [one for one in given if one.text or one.role in ("photo", "picture", "logo")]
-        new = np.array([canvas.width, canvas.height])
+        new, survey = np.array([canvas.width, canvas.height]), with_own_map(self._survey, canvas)
+        for part in (one for one in parts if one.kind is Kind.FRAME and one.style.fit != "contain"):
+            if part.element.image != part.own.image or not np.isclose(*(new / self._page)):
+                part.aspects = held_aspects(part.element, survey)
         elements, look = self._arranged(parts, new, _safe_area(canvas))
-        order = [str(one.id) for one in self.ad.elements]
-        elements.sort(key=lambda one: order.index(str(one.id)) if one.id in order else len(order))
-        elements = [self._finished(one, elements, new, with_own_map(self._survey, canvas)) for one in elements]
+        layout = self.assembled(elements, brief.model_copy(update={"canvas": canvas}), look)
+        left_out = tuple(one.id for one in wanted if one.id not in [other.id for other in layout.elements])
+        return layout.model_copy(update={"left_out": left_out})
+
+    def assembled(self, elements: Sequence[Element], brief: Brief, look: Look | None) -> Layout:
+        """The ad's elements, once each has its box on the brief's canvas: in order, cropped and legible."""
+        canvas, order = brief.canvas, {one.id: place for place, one in enumerate(self.ad.elements)}
+        new, survey = np.array([canvas.width, canvas.height]), with_own_map(self._survey, canvas)
+        ordered = sorted(elements, key=lambda one: order.get(one.id, len(order)))
         dpi = canvas.dpi or (self.ad.canvas.dpi if (new == self._page).all() else None)
+        border, zones = self.ad.canvas.border, canvas.keep_clear
         layout = Layout(
             id=brief.id,
             domain=self.ad.domain,
-            canvas=Canvas(
-                width=new[0],
-                height=new[1],
-                look=look,
-                border=self.ad.canvas.border,
-                dpi=dpi,
-                keep_clear=canvas.keep_clear,
-            ),
-            elements=elements,
-            left_out=[one.id for one in wanted if one.id not in [other.id for other in elements]],
+            canvas=Canvas(width=new[0], height=new[1], look=look, border=border, dpi=dpi, keep_clear=zones),
+            elements=[last for one in ordered for last in self._finished(one, ordered, new, survey)],
             made_by=self.ad.id,
         )
         return legible(layout, self.ad, self._grounds) if self._may_be_faint(layout) else layout
@@ -205,7 +210,7 @@ class Template:
             return near, look
         reflow = Reflow(parts, self._page, new, safe)
         elements = reflow.elements()
-        lead = reflow.lead
+        lead = reflow.ad.lead
         # Copy that lay on the photograph now lies on the ground, which may never have shown.
         if lead and lead.host and lead.host.is_picture and lead.own.id in self._grounds:
             ground, behind = from_hex((look and look.ground) or "#FFFFFF"), self._grounds[str(lead.own.id)]
@@ -213,27 +218,31 @@ class Template:
                 look = Look(ground=median_colour(behind)).over(look)
         return elements, look
 
-    def _finished(self, element: Element, elements: list[Element], new: NDArray[np.float64], survey: Survey) -> Element:
+    def _finished(
+        self, element: Element, elements: list[Element], new: NDArray[np.float64], survey: Survey
+    ) -> list[Element]:
         """What is settled once every box is: crops, a cutout's room, and copy inside a badge of several texts."""
         style, own = style_of(element), next((one for one in self.ad.elements if one.id == element.id), element)
         if element.text:
             is_follower = any(one.id == element.id for part in self._parts for one in part.followers)
-            return fitted_in_place(element, 0) if is_follower and element.text != own.text else element
+            return [fitted_in_place(element, 0) if is_follower and element.text != own.text else element]
         if (image := element.image) is None:
-            return element
+            return [element]
         others = [one for one in elements if one is not element]
         if style.fit == "contain" or style.trim:
-            return _with_room(element, others, new) if image != own.image and element.role == "picture" else element
+            return [_with_room(element, others, new) if image != own.image and element.role == "picture" else element]
         if image == own.image and not style.crop and own.box and min(own.box[2:]):  # so a gradient stretches
             element = restyled(element, crop=contained(own.box[2] / own.box[3], (0, 0, *picture_size(image))))
         if element.role != "photo":
-            return element
+            return [element]
         above = [one for one in others if (style_of(one).layer or 0) >= (style.layer or 0)]
         page = np.hstack([(0, 0), new])
-        if image == own.image or not is_free_form(own):
-            return cropped(element, above, page, survey)
+        if not is_free_form(own):
+            return framed(element, above, page, survey)
+        if image == own.image:
+            return [cropped(element, above, page, survey)]
         as_if_round = cropped(restyled(element, shape="ellipse"), above, page, survey)  # few forms have corners
-        return in_form_of(own, restyled(as_if_round, shape=style.shape))
+        return [in_form_of(own, restyled(as_if_round, shape=style.shape))]
 
 
 def survey_in(workspace: Path) -> Survey:
@@ -293,8 +302,10 @@ def _with_room(element: Element, others: list[Element], new: NDArray[np.float64]
         inked(one) for one in others if (one.text or one.role in ("logo", "picture")) and not overlap(inked(one), edges)
     ]
     limits = np.maximum(np.hstack([(0, 0), new]) * OUTWARDS - 2 * gap, edges * OUTWARDS) * OUTWARDS
-    least = contained(aspect, to_box(edges))[2]
-    for width in np.linspace(max(0.9 * math.sqrt(area(edges) * aspect), least), least, 8):
+    least, longer = contained(aspect, to_box(edges))[2], max(edges[2:] - edges[:2])
+    for width in np.linspace(
+        max(0.9 * math.sqrt(area(edges) * aspect), 0.9 * longer * min(aspect, 1), least), least, 8
+    ):
         box = around(centre(edges), (width, width / aspect))
         if holds(limits, box) and not any(overlap(box + gap * OUTWARDS, one) for one in clear):
             break
