@@ -377,6 +377,7 @@ stages:
     desc: Gather the chosen labels, and open once they are valid and enough in every task and class.
     cmd: python -m layoutloop.tasks.labels
     deps:
+      - data/sources
       - data/samples
       - data/models/generator
       - data/candidates

@@ -1,5 +1,6 @@
 """Aligns the generator to the frozen evaluator with DMPO, on training briefs."""
 
+import logging
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ from layoutloop.tasks.training import Save, TrainingStage
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
+log = logging.getLogger("layoutloop.align")
+
 
 def train(runtime: "Runtime") -> Save:
     from layoutloop.alignment.targets import GuardedJudge, of_judged_kinds, provenance, with_imported
@@ -27,7 +30,10 @@ def train(runtime: "Runtime") -> Save:
     layouts = with_imported(judged, paths.ACCEPTED_LABELS, manifest, generator.picture_side)
     # Briefs that list their elements: on open ones the model could win by drawing less.
     briefs = Spool(layout.brief() for layout in layouts)
-    align(generator, GuardedJudge(evaluator, load_rubric(), params.fault_cost), briefs, params)
+    if briefs:
+        align(generator, GuardedJudge(evaluator, load_rubric(), params.fault_cost), briefs, params)
+    else:
+        log.info("no label is of a layout, so the generator stays as it is")
     return partial(generator.save, **provenance(read_manifest(paths.GENERATOR), manifest))
 
 

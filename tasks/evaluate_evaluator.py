@@ -52,6 +52,8 @@ def run() -> None:
     training = balanced(LABELS.read(paths.ACCEPTED_LABELS, split="train"), runtime.seed)
     report = {**provenance, **evaluator_report(labels, scores)}
     report["marks_alone"] = None if evaluator.ensemble and not evaluator.marks else marks_alone(training, labels)
+    if not labels:
+        report["label_source"] = manifest["label_source"]
     if pairs:
         report["label_source"] = "+".join(sorted({label.label_source for label in tested}))
         report["pairs"] = pairs_report(pairs, evaluator)
@@ -59,6 +61,7 @@ def run() -> None:
         report["prose_agrees"] = prose_agreement(labels, scores, evaluator.explain)
     if evaluator.ensemble:
         report["branches"] = evaluator.ensemble.stack.weights
+    if "geometry" in report.get("branches", ()):
         report["learning_curve"] = learning_curve(paths.ACCEPTED_LABELS, labels, runtime.seed)
     if judges := JudgesParams.load().judges:
         client, report["judges"] = ChatClient(CallParams.load(), paths.REPLIES), {}

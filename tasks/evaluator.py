@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from layoutloop.datasets.selection import kind_of, origins
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import IMPORT_PREFIX
-from layoutloop.layout.samples import Label, Preference, not_accepted, self_checked
+from layoutloop.layout.samples import OWN_ADS, Label, Preference, is_flat, not_accepted, self_checked
 from layoutloop.params.evaluator import EvaluatorParams, ProcessorParams
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
@@ -19,6 +19,12 @@ from layoutloop.tasks.training import Save, TrainingStage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
+
+
+def _is_the_teams(label: Label) -> bool:
+    if label.batch == OWN_ADS:
+        return label.qualified
+    return label.label_source == "human" or label.batch.startswith(IMPORT_PREFIX)
 
 
 def _provenance(labels: Sequence[Label], pairs: Sequence[Preference], earlier: dict[str, str]) -> dict[str, Any]:
@@ -33,8 +39,9 @@ def _provenance(labels: Sequence[Label], pairs: Sequence[Preference], earlier: d
     if imported := sum(label.batch.startswith(IMPORT_PREFIX) for label in every):
         kinds = sorted({kind_of(label.layout) for label in every})
         found["imported"] = {"labels": imported, "pairs": len(pairs), "kinds": kinds}
-    own = (label for label in every if label.label_source == "human" or label.batch.startswith(IMPORT_PREFIX))
-    found["taught"] = sorted({kind_of(label.layout) for label in own})
+    found["taught"] = sorted({kind_of(label.layout) for label in every if _is_the_teams(label)})
+    if all(label.batch == OWN_ADS for label in every):
+        found["own_ads"] = sorted({label.source for label in every if label.qualified})
     return found
 
 
@@ -43,15 +50,17 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.evaluator.comparisons import for_the_vlm, is_held_out
     from layoutloop.evaluator.model import LayoutEvaluator
     from layoutloop.evaluator.training import grown_evaluator, new_evaluator, train_evaluator, with_ensemble
-    from layoutloop.vision.saliency import load_dinov2
+    from layoutloop.vision.dinov2 import load_dinov2
     from layoutloop.vlm.model import LayoutTokens, LayoutVLM
 
     params, marks = EvaluatorParams.load(), ProcessorParams.load().marks
     labels = Spool(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
     pairs = Spool(read_pairs(paths.ACCEPTED_LABELS, split="train"))
-    if pairs and not params.branches:
-        raise UserError("only the evaluator's branches learn from pairs; set evaluator.branches to [geometry]")
-    if "drawing" in params.branches:
+    has_flat = any(is_flat(one.layout) for one in chain(labels, (pair.better for pair in pairs)))
+    if not params.branches and (pairs or has_flat or OWN_ADS in distinct(paths.ACCEPTED_LABELS, "batch")):
+        cure = "set evaluator.branches to [geometry]"
+        raise UserError(f"only the evaluator's branches learn from pairs, flat pictures and past ads; {cure}")
+    if "drawing" in params.branches or has_flat:
         load_dinov2(params.encoder)  # so that it fails before the training, if it must
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING))
     start = start_for(paths.EVALUATOR, {})

@@ -8,6 +8,7 @@ from itertools import chain, product
 from typing import NoReturn
 
 from layoutloop.errors import UserError, Waiting
+from layoutloop.export.dressing import is_all_dressed
 from layoutloop.labeling.choosing import sizes_due
 from layoutloop.labeling.entries import SOURCE_PREFIX, Import
 from layoutloop.labeling.gate import Counts, admitted, count_labels, imported_shortfall, pooled, shortfall
@@ -15,16 +16,18 @@ from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.rules import failed_batches
+from layoutloop.labeling.spoiling import FEWEST_ADS, labels_of_ads
 from layoutloop.labeling.status import describe_batches
 from layoutloop.layout.records import TASKS
-from layoutloop.layout.samples import Label, Preference, self_checked
+from layoutloop.layout.samples import OWN_ADS, Label, Preference, self_checked
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.labels import GateParams, PeopleParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
-from layoutloop.store.tables import INGESTED, LABELS, distinct, read_shards, write_pairs
+from layoutloop.store.tables import INGESTED, LABELS, SAMPLES, distinct, read_shards, write_pairs
+from layoutloop.tasks.brand import ads_as_split
 from layoutloop.tasks.stage import Stage
 from layoutloop.tasks.starting import learned_at_start
 
@@ -87,6 +90,17 @@ def _rule_labels() -> Iterator[Label]:
         lack = "no batch passed its audit (see reports/audit.json)"
         raise UserError(f"{lack}; lower the rates in params.yaml: rule_labellers, or {_ADMIT}")
     return LABELS.read(paths.RULE_LABELS)
+
+
+def _labels_of_ads(has_teams: bool) -> Sequence[Label]:
+    """Under `fallback` they take the place of the rule labellers'. Beside a team's own labels, only the ads stay."""
+    ads = ads_as_split() if "fallback" in GateParams.load().label_sources else []
+    if sum(one.split == "train" for one in ads) < FEWEST_ADS:
+        return ()
+    own = {one.source for one in ads}
+    others = (one for one in SAMPLES.read(paths.SAMPLES, split="train") if one.source not in own)
+    labels = labels_of_ads(ads, (one for one in others if one.layout.elements and is_all_dressed(one.layout)))
+    return Spool(one for one in labels if not has_teams or (one.qualified and one.split == "train"))
 
 
 def _counts(verdicts: list[tuple[str, str, bool]], further_tasks: Collection[str] = ()) -> Counts:
@@ -165,19 +179,23 @@ def _gather() -> None:
     gate, lack = _sources(ledger)
     imports, has_rules = _chosen_imports(ledger, gate), "rules" in gate.label_sources
     labels, pairs = _journal_labels(ledger, imports, gate, left_out)
-    LABELS.write(paths.ACCEPTED_LABELS, chain(labels, _rule_labels() if has_rules else ()))
+    is_fallback = has_rules and "rules" not in GateParams.load().label_sources and len(gate.label_sources) == 1
+    of_ads = _labels_of_ads(has_teams=not is_fallback)
+    is_by_ads = is_fallback and bool(of_ads)
+    LABELS.write(paths.ACCEPTED_LABELS, chain(labels, _rule_labels() if has_rules and not is_by_ads else (), of_ads))
     write_pairs(paths.ACCEPTED_LABELS, pairs)
     if left_out:
         log.warning("warning: labels left out: %s", ", ".join(f"{n} {why}" for why, n in left_out.most_common()))
     columns = ["split", "task", "qualified", "batch", "label_source", "credit", "agreement"]
     shards = read_shards(paths.ACCEPTED_LABELS, columns)
     rows = [row for shard in shards for row in shard.to_pylist()]
-    verdicts = [(row["split"], row["task"], row["qualified"]) for row in rows]
+    verdicts = [(row["split"], row["task"], row["qualified"]) for row in rows if is_by_ads or row["batch"] != OWN_ADS]
     counts, pair_counts = (
-        _counts(verdicts, distinct(paths.CANDIDATES, "task") if has_rules else ()),
+        _counts(verdicts, distinct(paths.CANDIDATES, "task") if has_rules and not is_by_ads else ()),
         _pair_counts(pairs),
     )
-    _require_enough(counts, pair_counts, gate, bool(imports))
+    if not is_by_ads:
+        _require_enough(counts, pair_counts, gate, bool(imports))
     if rows:
         validate_table(paths.ACCEPTED_LABELS, limits)
     rows += [vars(pair.better) | {"layout": None} for pair in pairs]
@@ -215,6 +233,7 @@ STAGE = Stage(
     },
     run=run,
     inputs=[
+        paths.SOURCES,
         paths.SAMPLES,
         paths.GENERATOR,
         paths.CANDIDATES,

@@ -1,6 +1,8 @@
 """`labels import`: files as a team saves them, the journal, and the held-out labels."""
 
+import hashlib
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -14,7 +16,8 @@ from layoutloop.labeling.importing import import_labels, withdraw
 from layoutloop.labeling.journal import Journal
 from layoutloop.labeling.label_files import read_label_file
 from layoutloop.labeling.ledger import Ledger
-from layoutloop.layout.pictures import picture_size
+from layoutloop.layout.pictures import picture_size, pictures_in
+from layoutloop.layout.samples import is_flat
 from layoutloop.params.data import CanvasParams
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 from tests.builders import section
@@ -196,3 +199,42 @@ def test_an_old_table_is_refused_for_layouts_that_were_generated_again():
     write_layouts(*(record(f"b{n}", 50) for n in range(12)))
     with pytest.raises(UserError, match="their ids now name other layouts"):
         bring(rows(12))
+
+
+def pictures(text, names=("a.jpg", "refused/b.PNG", "c.webp")):
+    for number, name in enumerate(names):
+        (path := Path("shots", name)).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (1200, 600), (80 * number, 0, 0)).save(path)
+    Path("shots/._a.jpg").write_text("what macOS leaves behind")
+    Path("labels.csv").write_text(text)
+    return read_label_file(Path("labels.csv"), None, Path("shots"))
+
+
+def test_verdicts_on_flat_pictures_outlive_their_files():
+    bring(pictures("id,qualified\na,yes\nb.PNG,no\n"))
+    shutil.rmtree("shots")
+    labels = list(held().verdicts(Counter()))
+    assert [one.qualified for one in labels] == [True, False] and all(is_flat(one.layout) for one in labels)
+    assert (labels[0].layout.canvas.width, picture_size(labels[0].layout.canvas.image)) == (1200, (512, 256))
+
+
+def test_votes_on_flat_pictures_may_repeat_and_disagree_and_a_grown_table_counts_once():
+    votes = "better,worse\na,b\na,b\nb,a\n"
+    assert bring(pictures(votes)) and bring(pictures(votes)) is None and bring(pictures(votes + "a,b\nc,a\n"))
+    left_out = Counter()
+    digests = (hashlib.sha256(path.read_bytes()).hexdigest()[:32] for path in pictures_in(Path("shots")))
+    pairs = list(held(known=dict.fromkeys(digests, "train")).pairs(left_out))
+    assert sorted(Counter((one.better.id, one.worse.id) for one in pairs).values()) == [1, 1, 3] and not left_out
+
+
+@pytest.mark.parametrize(
+    ("rows", "names", "message"),
+    [
+        ("d,yes", ["a.jpg"], "line 2: shots has no picture named 'd'"),
+        ("a,yes", ["a.jpg", "old/a.png"], "both shots/a.jpg and shots/old/a.png are named 'a'"),
+        ("a,yes\na,no", ["a.jpg"], "opposite verdict"),
+    ],
+)
+def test_a_mistake_in_a_table_of_pictures_is_named(rows, names, message):
+    with pytest.raises(UserError, match=message):
+        bring(pictures(f"id,qualified\n{rows}\n", names))

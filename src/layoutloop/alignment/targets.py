@@ -44,8 +44,10 @@ class GuardedJudge:
 
 
 def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> Iterator[Layout]:
-    """A team may have labelled only some kinds. `evaluator` is its manifest."""
+    """A team may have labelled only some kinds, or have brought only its past ads. `evaluator` is its manifest."""
     kinds = evaluator.get("imported", {}).get("kinds")
+    if sources := evaluator.get("own_ads"):
+        samples = (sample for sample in samples if sample.source in sources)
     return (sample.layout for sample in samples if kinds is None or kind_of(sample.layout) in kinds)
 
 

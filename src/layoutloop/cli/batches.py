@@ -27,7 +27,8 @@ from layoutloop.export.png import render
 from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layered.files import file_records, is_layered, read_layouts
 from layoutloop.layout.files import Fetch, Kind, pictures_named, record_as
-from layoutloop.layout.records import Brief, Canvas, Layout
+from layoutloop.layout.pictures import PICTURE_SUFFIXES, pictures_in
+from layoutloop.layout.records import FINISHED, Brief, Canvas, Layout
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
@@ -130,6 +131,15 @@ def records_in(path: Path, feed: Feed | None = None) -> Records:
     if not (count := sum(1 for _ in read())):
         raise UserError(f"{path} holds no record; write at least one" + (", with a canvas" if template is None else ""))
     return Records(read, Path() if template else path.parent, (path, *filter(None, [template])), count, bool(template))
+
+
+def records_to_score(path: Path) -> Records:
+    """A flat picture's id is its file's name, without the suffix."""
+    if not path.is_dir() and path.suffix.lower() not in PICTURE_SUFFIXES:
+        return records_in(path)
+    pictures = pictures_in(path) if path.is_dir() else [path]
+    flat = [(str(one), {"id": one.stem, "canvas": {"image": str(one), "image_method": FINISHED}}) for one in pictures]
+    return Records(lambda: iter(flat), Path(), (), len(flat))
 
 
 def at_size_of(ad: Layout, records: Records) -> Records:

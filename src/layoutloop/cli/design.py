@@ -143,7 +143,9 @@ def render(
 
 @app.command()
 def score(
-    layouts: Layouts,
+    layouts: Annotated[
+        Path, typer.Argument(metavar="LAYOUTS", help="Their file; or a flat picture, or a folder of such.")
+    ],
     explain: Annotated[bool, typer.Option("--explain", help="Add the reasons, in four steps.")] = False,
     draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Draw each poster's faults there.")] = None,
     fonts: Fonts = None,
@@ -151,9 +153,9 @@ def score(
     workspace: Workspace = Path(),
 ) -> None:
     """Print each layout's reward, verdict and faults."""
-    from layoutloop.cli.batches import Setup, records_in, score_all
+    from layoutloop.cli.batches import Setup, records_to_score, score_all
 
-    score_all(records_in(layouts), explain, draw, Setup(workspace, fonts or (), brand))
+    score_all(records_to_score(layouts), explain, draw, Setup(workspace, fonts or (), brand))
 
 
 def _size(typed: str, dpi: int | None) -> "PosterSize":

@@ -72,6 +72,7 @@ def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Layouts with `qualified`, or a CSV.")],
     credit: Annotated[str, typer.Option(metavar="TEXT", help="Who made the labels. Cards and reports name them.")],
     layouts: Annotated[Path | None, typer.Option(metavar="FILE", help="The layouts that a CSV names.")] = None,
+    pictures: Annotated[Path | None, typer.Option(metavar="DIR", help="The flat pictures that a CSV names.")] = None,
     labelled_by: Annotated[Literal["human", "model", "rules"], typer.Option(help="Who or what judged.")] = "human",
     origin: Annotated[Literal["real", "synthetic"], typer.Option(help="Of their pictures and copy.")] = "real",
     workspace: Workspace = Path(),
@@ -79,7 +80,7 @@ def import_(
     """Import your own verdicts or pairs. A CSV has the columns id,qualified[,faults] or better,worse."""
     from layoutloop.label_commands.imports import import_file
 
-    print(*import_file(workspace.resolve(), file, layouts, credit, labelled_by, origin), sep="\n")
+    print(*import_file(workspace.resolve(), file, layouts, credit, labelled_by, origin, pictures), sep="\n")
 
 
 @app.command()

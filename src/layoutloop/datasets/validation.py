@@ -15,8 +15,8 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.expectations import Expectation, ExpectColumnValuesToBeBetween
 
 from layoutloop.errors import UserError
-from layoutloop.layout.records import TASKS
-from layoutloop.layout.samples import LabelSource, Origin, Split
+from layoutloop.layout.records import FINISHED, TASKS
+from layoutloop.layout.samples import OWN_ADS, LabelSource, Origin, Split
 from layoutloop.store.tables import read_shards
 
 _USUAL_CURE = "correct or remove those records in their source"
@@ -67,8 +67,9 @@ def validate_table(
         frame = frame.drop(columns="split")
     if is_bare:
         frame = frame.drop(columns="element_count")
-    if "label_source" in frame:  # an imported label has none
+    if "label_source" in frame:  # an imported label has no rendering, and a past ad is taken whole
         frame = frame.drop(columns="rendering_bytes")
+        frame.loc[frame["batch"] == OWN_ADS, ["boxes_without_area", "boxes_off_canvas", "elements_over_limit"]] = 0
     if "temperature" in frame:  # only the generator's candidates have one
         frame["temperature"] = frame["temperature"].astype(float).fillna(0)
     if "sample_id" in frame:
@@ -110,6 +111,8 @@ def _facts(shard: pa.Table, element_limits: Mapping[str, int]) -> pd.DataFrame:
     }
     for name, flags in per_box.items():
         frame[name] = np.bincount(owners, flags, minlength=len(frame))
+    if "label_source" in frame:  # a flat picture counts as one
+        frame["element_count"] += shard["image_method"].to_pandas().eq(FINISHED) & (frame["element_count"] == 0)
     frame["elements_over_limit"] = frame["element_count"] - frame["domain"].map(element_limits).astype(float)
     return frame
 

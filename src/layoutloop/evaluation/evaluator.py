@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.errors import UserError
-from layoutloop.evaluator.comparisons import compare, thinned
+from layoutloop.evaluator.comparisons import compare, deciding, thinned
 from layoutloop.evaluator.features import FeatureSet
 from layoutloop.evaluator.geometry import fit_trees
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import TASKS, Layout
-from layoutloop.layout.samples import Label, Preference
+from layoutloop.layout.samples import OWN_ADS, Label, Preference
 from layoutloop.metrics.statistics import calibration_error, reliability, share_interval
 from layoutloop.models import Judge
 from layoutloop.reasoning.explanation import BAR, verdict_in
 from layoutloop.store.spool import Spool
-from layoutloop.store.tables import LABELS, read_pairs
+from layoutloop.store.tables import LABELS, distinct, read_pairs
 
 _FEWEST_LABELS, _MOST_POINTS, _MOST_WRITTEN = 20, 6, 100
 
@@ -36,8 +36,9 @@ def balanced(labels: Iterable[Label], seed: int) -> Spool[Label]:
 
 
 def balanced_test_set(table: Path, seed: int) -> list[Label]:
-    """Empty only if there are test pairs instead."""
-    if (labels := list(balanced(LABELS.read(table, split="test"), seed))) or any(read_pairs(table, split="test")):
+    """Empty only if there are test pairs instead, or a team's ads are too few to hold one out."""
+    labels = list(balanced(LABELS.read(table, split="test"), seed))
+    if labels or any(read_pairs(table, split="test")) or distinct(table, "batch") == {OWN_ADS}:
         return labels
     raise UserError("the test labels are of one class only in every task; raise sample.test_briefs")
 
@@ -103,14 +104,14 @@ def _share_above_zero(margins: NDArray[np.float64]) -> dict[str, float | None]:
 
 def pairs_report(pairs: Sequence[Preference], judge: Judge) -> dict[str, Any]:
     """The share that it puts in the right order."""
-    better, worse = (judge.score([getattr(pair, side).layout for pair in pairs]) for side in ("better", "worse"))
-    return {"pairs": len(pairs), **_share_above_zero(better - worse)}
+    layouts, comparisons = compare([], pairs)
+    return {"pairs": len(pairs), **_share_above_zero(comparisons.margins(judge.score(layouts)))}
 
 
 def learning_curve(table: Path, test: Sequence[Label], seed: int) -> list[dict[str, Any]]:
     """The geometry branch's test accuracy, refitted on all of the training briefs, on half of them, and so on."""
     labels, pairs = Spool(LABELS.read(table, split="train")), Spool(read_pairs(table, split="train"))
-    layouts, comparisons = compare(thinned(labels), thinned(pairs))
+    layouts, comparisons = compare(deciding(labels, pairs), thinned(pairs))
     test_layouts, tested = compare(test, list(read_pairs(table, split="test")))
     features = FeatureSet.of(layouts)
     matrix, test_matrix = features.matrix(layouts), features.matrix(test_layouts)

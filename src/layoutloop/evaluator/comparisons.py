@@ -9,10 +9,11 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from layoutloop.layout.records import Layout
-from layoutloop.layout.samples import Label, Preference
+from layoutloop.layout.samples import OWN_ADS, Label, Preference
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.store.spool import Spool
 
@@ -84,6 +85,17 @@ class Comparisons:
         first = summed(self.worse, wrong) - summed(self.better, wrong)
         return first, summed(self.worse, curvature) + summed(self.better, curvature)
 
+    def logistic(self, inputs: Values, penalty: float) -> Values:
+        """The weights of a logistic regression. The last input is constant, and its weight has no penalty."""
+        penalties = np.append(np.full(inputs.shape[1] - 1, penalty), 0)
+
+        def loss(weights: Values) -> tuple[float, Values]:
+            log_odds = inputs @ weights
+            slope = self.derivatives(log_odds)[0] @ inputs + penalties * weights
+            return self.loss(log_odds) + penalties @ weights**2 / 2, slope
+
+        return minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
+
 
 def is_held_out(label: Label, share: float) -> bool:
     """From the vision-language model. By its brief, so that siblings stay together and more labels move none."""
@@ -92,9 +104,15 @@ def is_held_out(label: Label, share: float) -> bool:
 
 def for_the_vlm(labels: Iterable[Label], params: EvaluatorParams) -> Spool[Label]:
     """Those that it trains or is checked on. There are none if too few are held out for it to earn a weight."""
-    usable = Spool(label for label in labels if label.layout.elements)
+    usable = Spool(label for label in labels if label.layout.elements and label.batch != OWN_ADS)
     held_out = Counter(label.qualified for label in usable if is_held_out(label, params.calibration_share))
     return Spool(()) if params.branches and min(held_out[True], held_out[False]) < params.vlm_minimum else usable
+
+
+def deciding(labels: Sequence[Label], pairs: Sequence[Preference]) -> Sequence[Label]:
+    """Any other labels or pairs overrule those that rules made of the team's ads."""
+    others = Spool(label for label in labels if label.batch != OWN_ADS)
+    return thinned(others if others or pairs else labels)
 
 
 def thinned(items: Sequence[Item]) -> Sequence[Item]:

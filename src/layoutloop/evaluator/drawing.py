@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from safetensors.numpy import load_file, save_file
-from scipy.optimize import minimize
 
 from layoutloop.evaluator.comparisons import Comparisons, Values
 from layoutloop.evaluator.processor import as_shown
@@ -35,18 +34,6 @@ def embed(encoder: Dinov2, layouts: Sequence[Layout], *, sees_styles: bool = Tru
     return np.concatenate([dinov2_features(encoder, list(map(picture, batch))) for batch in batches])
 
 
-def _logistic(inputs: Values, comparisons: Comparisons, penalty: float) -> Values:
-    """The last input is constant, and its weight has no penalty."""
-    penalties = np.append(np.full(inputs.shape[1] - 1, penalty), 0)
-
-    def loss(weights: Values) -> tuple[float, Values]:
-        log_odds = inputs @ weights
-        slope = comparisons.derivatives(log_odds)[0] @ inputs + penalties * weights
-        return comparisons.loss(log_odds) + penalties @ weights**2 / 2, slope
-
-    return minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
-
-
 def fit_probe(embedded: Values, comparisons: Comparisons) -> tuple[Values, Values]:
     """The weights with the bias last, and each row's cross-validated log-odds."""
     mean, deviation = embedded.mean(axis=0), embedded.std(axis=0) + 1e-6
@@ -54,9 +41,9 @@ def fit_probe(embedded: Values, comparisons: Comparisons) -> tuple[Values, Value
     held_out = {penalty: np.zeros(len(inputs)) for penalty in _PENALTIES}
     for penalty, log_odds in held_out.items():
         for rows in comparisons.folds():
-            log_odds[rows] = inputs[rows] @ _logistic(inputs, comparisons.among(~rows), penalty)
+            log_odds[rows] = inputs[rows] @ comparisons.among(~rows).logistic(inputs, penalty)
     best = min(held_out, key=lambda penalty: comparisons.loss(held_out[penalty]))
-    *weights, bias = _logistic(inputs, comparisons, best)
+    *weights, bias = comparisons.logistic(inputs, best)
     return np.append(weights / deviation, bias - weights / deviation @ mean), held_out[best]
 
 

@@ -12,14 +12,15 @@ from layoutloop.evaluator.comparisons import Comparisons, Values
 from layoutloop.evaluator.drawing import DrawingBranch
 from layoutloop.evaluator.features import Feature
 from layoutloop.evaluator.geometry import GeometryBranch
+from layoutloop.evaluator.likeness import LikenessBranch
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import is_flat
 
-VLM, GEOMETRY, DRAWING = "vlm", "geometry", "drawing"
+VLM, GEOMETRY, DRAWING, LIKENESS = "vlm", "geometry", "drawing", "likeness"
 
-Branch = GeometryBranch | DrawingBranch
+Branch = GeometryBranch | DrawingBranch | LikenessBranch
 
-_KINDS: dict[str, type[Branch]] = {GEOMETRY: GeometryBranch, DRAWING: DrawingBranch}
+_KINDS: dict[str, type[Branch]] = {GEOMETRY: GeometryBranch, DRAWING: DrawingBranch, LIKENESS: LikenessBranch}
 # A further branch must lower the summed held-out loss by this much. Less is within chance, and not worth its time.
 _LEAST_GAIN = 4.0
 _MOST_WEIGHT = 3.0
@@ -106,8 +107,11 @@ class Ensemble:
         return np.where(is_judged, self.stack.log_odds(of_branch), _EMPTY_LAYOUT)
 
     def effects(self, layout: Layout) -> list[tuple[Feature, float]]:
-        """Of the geometry branch's features on the log-odds, the largest first."""
-        if not layout.elements or not isinstance(branch := self.branches.get(GEOMETRY), GeometryBranch):
-            return []
-        weighted = ((feature, self.stack.weights[GEOMETRY] * effect) for feature, effect in branch.effects(layout))
+        """Of the branches' features on the log-odds, the largest first. The drawing branch has none to name."""
+        weighted = (
+            (feature, self.stack.weights[name] * effect)
+            for name, branch in self.branches.items()
+            if layout.elements and name in self.stack.weights and not isinstance(branch, DrawingBranch)
+            for feature, effect in branch.effects(layout)
+        )
         return sorted((one for one in weighted if one[1]), key=lambda one: -abs(one[1]))

@@ -10,14 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from layoutloop.evaluator.comparisons import Values, compare, for_the_vlm, is_held_out, thinned
+from layoutloop.evaluator.comparisons import Values, compare, deciding, for_the_vlm, is_held_out, thinned
 from layoutloop.evaluator.drawing import DrawingBranch
-from layoutloop.evaluator.ensemble import DRAWING, GEOMETRY, VLM, Branch, Ensemble, fit_stack
+from layoutloop.evaluator.ensemble import DRAWING, GEOMETRY, LIKENESS, VLM, Branch, Ensemble, fit_stack
 from layoutloop.evaluator.geometry import GeometryBranch
+from layoutloop.evaluator.likeness import LikenessBranch
 from layoutloop.evaluator.model import EvaluatorNetwork, LayoutEvaluator
 from layoutloop.evaluator.processor import prompt_phrases
 from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.samples import Label, Preference
+from layoutloop.layout.samples import OWN_ADS, Label, Preference, is_flat
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.params.training import TrainParams
 from layoutloop.training.batches import Rows, batch_by_length, draw_rows
@@ -114,21 +115,30 @@ class _Examples:
 
 
 def with_ensemble(
-    evaluator: LayoutEvaluator, labels: Sequence[Label], pairs: Sequence[Preference], params: EvaluatorParams
+    evaluator: LayoutEvaluator, given: Sequence[Label], pairs: Sequence[Preference], params: EvaluatorParams
 ) -> LayoutEvaluator:
-    """Fits the further branches on the labels and pairs, and weighs them against the trained vision-language model."""
-    is_trained, labels = bool(for_the_vlm(labels, params)), thinned(labels)
+    """Fits the further branches on the labels and pairs, and weighs them against the vision-language model.
+
+    Flat pictures bring the drawing branch, and the team's own ads the likeness branch.
+    """
+    labels, ads = (
+        deciding(given, pairs),
+        {one.id: one.layout for one in given if one.batch == OWN_ADS and one.qualified},
+    )
     layouts, comparisons = compare(labels, thinned(pairs))
-    branches: dict[str, Branch] = {}
-    held_out: dict[str, Values] = {}
-    if GEOMETRY in params.branches:
-        branches[GEOMETRY], held_out[GEOMETRY] = GeometryBranch.fit(layouts, comparisons)
-    if DRAWING in params.branches:
-        branches[DRAWING], held_out[DRAWING] = DrawingBranch.fit(params.encoder, layouts, comparisons)
-    unseen = [
-        row for row, one in enumerate(labels) if one.layout.elements and is_held_out(one, params.calibration_share)
-    ]
-    if is_trained and unseen:
+    flat, fitted = list(map(is_flat, layouts)), dict[str, tuple[Branch, Values]]()
+    # Trees would learn only the few ways in which the copies were spoiled.
+    is_by_ads = bool(labels) and labels[0].batch == OWN_ADS
+    if GEOMETRY in params.branches and not all(flat) and not is_by_ads:
+        fitted[GEOMETRY] = GeometryBranch.fit(layouts, comparisons)
+    if (DRAWING in params.branches and not is_by_ads) or any(flat):
+        fitted[DRAWING] = DrawingBranch.fit(params.encoder, layouts, comparisons)
+    if ads and not all(flat):
+        fitted[LIKENESS] = LikenessBranch.fit(ads, layouts, [one.sample_id for one in labels], comparisons)
+    branches, held_out = {name: one[0] for name, one in fitted.items()}, {name: one[1] for name, one in fitted.items()}
+    share = params.calibration_share
+    unseen = [row for row, one in enumerate(labels) if one.layout.elements and is_held_out(one, share)]
+    if unseen and for_the_vlm(given, params):
         held_out[VLM] = np.full(len(layouts), np.nan)
         held_out[VLM][unseen] = evaluator.log_odds([layouts[row] for row in unseen])
     return replace(evaluator, ensemble=Ensemble(branches, fit_stack(held_out, comparisons)))

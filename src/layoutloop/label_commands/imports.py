@@ -24,14 +24,20 @@ from layoutloop.vision.preprocessing import CanvasPreprocessor
 
 
 def import_file(
-    workspace: Path, file: Path, layouts: Path | None, credit: str, labelled_by: LabelSource, origin: Origin
+    workspace: Path,
+    file: Path,
+    layouts: Path | None,
+    credit: str,
+    labelled_by: LabelSource,
+    origin: Origin,
+    pictures: Path | None = None,
 ) -> list[str]:
     """Returns what to tell the user."""
     if not (credit := " ".join(credit.split())):
         raise UserError("--credit is empty; say who made the labels")
     require_workspace(workspace)
     advice = _advice(workspace, labelled_by)
-    given, preprocessor = read_label_file(file, layouts), _preprocessor(workspace)
+    given, preprocessor = read_label_file(file, layouts, pictures), _preprocessor(workspace)
     with merged_journal(workspace) as journal:
         entry = import_labels(Ledger(journal), given, credit, labelled_by, origin, preprocessor)
     if entry is None:

@@ -26,7 +26,7 @@ def admitted(
             left_out["poster_in_another_split"] += 1
         elif unknown := sorted(set(layout.labels) - set(known)):
             left_out[f"generator_never_saw:{layout.domain}:{unknown[0]}"] += 1
-        elif len(layout.elements) > limits[layout.domain]:
+        elif len(layout.elements) > limits.get(layout.domain, 0):
             left_out["too_many_elements"] += 1
         else:
             yield label if len(layout.elements) == len(label.layout.elements) else replace(label, layout=layout)

@@ -4,6 +4,8 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -11,7 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from layoutloop.labeling.entries import SIBLINGS, Import
 from layoutloop.labeling.journal import Journal
 from layoutloop.layout.records import Layout
-from layoutloop.layout.samples import Candidate, Fault, Label, Preference, Split
+from layoutloop.layout.samples import Candidate, Fault, Label, Preference, Split, is_flat
 from layoutloop.store.spool import SpooledMapping
 
 _LEAST_SIDE = 0.001
@@ -78,14 +80,17 @@ class ImportedLabels:
                 yield self._label(entry, item, qualified, verdict.faults)
 
     def pairs(self, left_out: Counter[str]) -> Iterator[Preference]:
+        """Votes on flat pictures count as often as any one import has them, since a file may repeat another."""
         given = {pair: entry for entry in self._imports for pair in entry.pairs}
+        votes = reduce(or_, (Counter(entry.pairs) for entry in self._imports), Counter())
         for (better, worse), entry in given.items():
-            if (worse, better) in given:
+            pair = Preference(self._label(entry, better, True), self._label(entry, worse, False))
+            if (worse, better) in given and not is_flat(pair.better.layout):
                 left_out["opposite_pairs"] += 1
-            elif self._splits[self._family[better]] != self._splits[self._family[worse]]:
-                left_out["pair_with_one_test_layout"] += 1
+            elif pair.better.split != pair.worse.split:
+                left_out["pair_with_one_test_layout"] += votes[better, worse]
             else:
-                yield Preference(self._label(entry, better, True), self._label(entry, worse, False))
+                yield from [pair] * votes[better, worse]
 
     def _read(self, journal: Journal) -> Iterator[tuple[str, Candidate]]:
         for name in (name for entry in self._imports for name in entry.files):

@@ -12,14 +12,15 @@ from layoutloop.labeling.entries import IMPORT_PREFIX, PICKS, SIBLINGS, Import, 
 from layoutloop.labeling.label_files import LabelFile
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.photographs import flattened, with_picture
-from layoutloop.layout.pictures import Picture, picture_bytes
+from layoutloop.layout.pictures import Picture, encode_picture, open_picture, picture_bytes
 from layoutloop.layout.records import FINISHED, Canvas, Layout, Preprocessor, Record
-from layoutloop.layout.samples import Candidate, LabelSource, Origin
+from layoutloop.layout.samples import Candidate, LabelSource, Origin, is_flat
 
 # What `generate` adds to a brief's id, for each size and option.
 _VARIANT = re.compile(r"(-[\d.]+x[\d.]+(mm|cm|in)?)?(-option-\d+)?$")
 # So many rows do not recur by chance.
 _TELLING_ROWS = 10
+_FLAT_SIDE, _FLAT_QUALITY = 512, 88
 _PICKS_CREDIT = "unaudited picks in the web page"
 
 
@@ -36,7 +37,7 @@ def import_labels(
     It holds every label of its file, so that withdrawing an earlier import of some of them takes none from it.
     """
     judged = {one.id for one in given.verdicts} | {name for one in given.pairs for name in (one.better, one.worse)}
-    if empty := sorted(name for name in judged if not given.layouts[name].elements):
+    if empty := sorted(name for name in judged if not (given.are_pictures or given.layouts[name].elements)):
         raise UserError(f"the layout {empty[0]!r} has no elements, so there is nothing to judge; remove its row")
     picture_digest = cache(_picture_digest)
     items = {name: _item_id(layout, picture_digest) for name, layout in given.layouts.items() if name in judged}
@@ -119,13 +120,16 @@ def _require_same_layouts(ledger: Ledger, given: LabelFile, items: dict[str, str
 def _labels(
     ledger: Ledger, given: LabelFile, items: dict[str, str]
 ) -> tuple[tuple[ImportedVerdict, ...], tuple[tuple[str, str], ...]]:
-    """Each once. Raises the first contradiction, within the file or with a standing import."""
+    """Each once. Raises the first contradiction, within the file or with a standing import.
+
+    Each row on a pair of flat pictures is a vote. Votes may repeat, and disagree.
+    """
     # Where each verdict on an item, and each pair, was said.
     said: dict[tuple[str, bool | str], str] = {}
     for entry in ledger.standing_imports():
         cure = f"{entry.name} (`layoutloop labels withdraw {entry.name}` takes that back)"
         said |= dict.fromkeys([*((one.item, one.qualified) for one in entry.verdicts), *entry.pairs], cure)
-    verdicts, pairs = dict[str, ImportedVerdict](), dict[tuple[str, str], None]()
+    verdicts, pairs = dict[str, ImportedVerdict](), list[tuple[str, str]]()
     for one in given.verdicts:
         item = items[one.id]
         if other := said.get((item, not one.qualified)):
@@ -136,10 +140,11 @@ def _labels(
         better, worse = items[pair.better], items[pair.worse]
         if better == worse:
             raise UserError(f"{pair.place}: {pair.better!r} and {pair.worse!r} are the same layout; remove the row")
-        if other := said.get((worse, better)):
+        if not given.are_pictures and (other := said.get((worse, better))):
             raise UserError(f"{pair.place}: {pair.better!r} and {pair.worse!r} are in the opposite order in {other}")
-        said[better, worse], pairs[better, worse] = pair.place, None
-    return tuple(verdicts.values()), tuple(pairs)
+        said[better, worse] = pair.place
+        pairs.append((better, worse))
+    return tuple(verdicts.values()), tuple(pairs if given.are_pictures else dict.fromkeys(pairs))
 
 
 def _digest(*parts: object) -> str:
@@ -180,11 +185,15 @@ def _keys(
 
 
 def _prepared(layouts: dict[str, Layout], preprocessor: Preprocessor) -> Iterator[Layout]:
-    """With their pictures inside, at the size of a source's, and with a saliency map."""
+    """With their pictures inside, at the size of a source's, and with a saliency map unless they are flat."""
     content = lru_cache(64)(preprocessor.content)
 
     @lru_cache(64)
     def prepared(canvas: Canvas, finished: Layout | None) -> Canvas:
+        if canvas.image is not None and finished and is_flat(finished):
+            picture = open_picture(canvas.image)
+            picture.thumbnail((_FLAT_SIDE, _FLAT_SIDE))
+            return canvas.model_copy(update={"image": encode_picture(picture, "JPEG", quality=_FLAT_QUALITY)})
         canvas = flattened(canvas)
         maps = () if canvas.saliency is None else (canvas.saliency,)
         fields = preprocessor.canvas(finished or Layout(canvas=canvas), canvas.image, finished is not None, maps)

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,9 @@ from layoutloop.errors import UserError
 from layoutloop.layered.files import file_records
 from layoutloop.layout.csv_files import EXTRA, csv_rows
 from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, record_as
+from layoutloop.layout.pictures import pictures_in
 from layoutloop.layout.records import Layout
+from layoutloop.layout.samples import flat_picture
 
 _VERDICTS = {
     **dict.fromkeys(("yes", "y", "pass", "passed", "true", "1", "1.0", "qualified"), True),
@@ -44,6 +49,7 @@ class LabelFile:
     pairs: list[GivenPair] = field(default_factory=list)
     unjudged: int = 0
     rows: list[tuple[str, str]] = field(default_factory=list)
+    are_pictures: bool = False
 
     def add_verdict(self, place: str, name: str, verdict: object, faults: object) -> None:
         word, reasons = _text(verdict).lower(), _fault_names(faults, place)
@@ -57,18 +63,22 @@ class LabelFile:
             self.verdicts.append(GivenVerdict(place, name, _VERDICTS[word], reasons))
 
 
-def read_label_file(path: Path, layouts: Path | None) -> LabelFile:
-    """All of it, or the first mistake in it."""
-    found, is_table = LabelFile(), path.suffix.lower() not in (".json", ".jsonl")
+def read_label_file(path: Path, layouts: Path | None, pictures: Path | None = None) -> LabelFile:
+    """All of it, or the first mistake in it. A table names `layouts`, or the flat pictures in a folder."""
+    found, is_table = LabelFile(are_pictures=pictures is not None), path.suffix.lower() not in (".json", ".jsonl")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise UserError(f"{path} is a workbook; save its sheet as CSV (UTF-8)")
-    if is_table and layouts is None:
-        raise UserError(f"{path} names layouts only by their ids; give their file with --layouts")
-    if not is_table and layouts is not None:
-        raise UserError(f"{path} must hold the layouts themselves; leave out --layouts, or give the verdicts as a CSV")
-    _read_layouts(layouts or path, found, with_verdicts=not is_table)
-    if layouts is not None:
-        _read_table(path, layouts, found)
+    if is_table and (layouts is None) == (pictures is None):
+        raise UserError(f"{path} has only ids; give their file with --layouts, or else their folder with --pictures")
+    if not is_table and (layouts or pictures):
+        option = "--layouts" if layouts else "--pictures"
+        raise UserError(f"{path} must hold the layouts themselves; leave out {option}, or give the verdicts as a CSV")
+    if pictures:
+        _read_table(path, _picture_finder(pictures, found), found)
+    else:
+        _read_layouts(layouts or path, found, with_verdicts=not is_table)
+    if layouts:
+        _read_table(path, partial(_known_layout, layouts, found), found)
     if not found.verdicts and not found.pairs:
         raise UserError(f"{path} holds no verdict and no pair; fill in `{VERDICT_KEY}`")
     return found
@@ -86,12 +96,32 @@ def _read_layouts(path: Path, found: LabelFile, *, with_verdicts: bool) -> None:
             found.add_verdict(place, name, given.get(VERDICT_KEY), given.get(FAULTS_KEY))
 
 
-def _read_table(path: Path, layouts: Path, found: LabelFile) -> None:
+def _known_layout(layouts: Path, found: LabelFile, name: str, place: str) -> str:
+    if name not in found.layouts:
+        raise UserError(f"{place}: {layouts} has no layout with the id {name!r}; correct the id, or --layouts")
+    return name
+
+
+def _picture_finder(folder: Path, found: LabelFile) -> Callable[[str, str], str]:
+    """An id is a file's name, with or without its suffix. Only those that the table names are read."""
+    files = defaultdict[str, list[Path]](list)
+    for path in pictures_in(folder):
+        for name in (path.stem, path.name):
+            files[_text(name)].append(path)
+
     def known(name: str, place: str) -> str:
-        if (name := _text(name)) not in found.layouts:
-            raise UserError(f"{place}: {layouts} has no layout with the id {name!r}; correct the id, or --layouts")
+        if not (named := files[name]):
+            raise UserError(f"{place}: {folder} has no picture named {name!r}; correct the id, or --pictures")
+        if len(named) > 1:
+            raise UserError(f"{place}: both {named[0]} and {named[1]} are named {name!r}; rename one")
+        if name not in found.layouts:
+            found.layouts[name] = flat_picture(named[0].stem, named[0])
         return name
 
+    return known
+
+
+def _read_table(path: Path, known: Callable[[str, str], str], found: LabelFile) -> None:
     for line, row in csv_rows(path, (VERDICT_KEY, "better"), ("id", "worse", FAULTS_KEY, GROUP_KEY), _NEEDS):
         place, has_verdicts, has_pairs = f"{path}, line {line}", {"id", VERDICT_KEY} <= row.keys(), "worse" in row
         if has_verdicts == has_pairs or has_pairs != ("better" in row):
@@ -101,7 +131,7 @@ def _read_table(path: Path, layouts: Path, found: LabelFile) -> None:
         if has_pairs and not (row["better"] and row["worse"]):
             found.unjudged += 1
             continue
-        names = [known(row[column], place) for column in (("better", "worse") if has_pairs else ("id",))]
+        names = [known(_text(row[column]), place) for column in (("better", "worse") if has_pairs else ("id",))]
         if has_pairs:
             found.pairs.append(GivenPair(place, *names))
         else:

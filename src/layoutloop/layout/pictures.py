@@ -19,6 +19,7 @@ from layoutloop.layout.svg_plugin import register_svg_opener
 
 Picture = Path | bytes
 
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif")
 MOST_PIXELS = 80_000_000
 # A JPEG can be decoded at half its size, and so may have four times as many.
 _JPEG_REDUCTION = 2
@@ -108,6 +109,16 @@ def _size(picture: Picture) -> tuple[int, int]:
     with _opened(picture) as image:
         turned = _orientation(image) in QUARTER_TURNS and not _turns_itself(image)
         return (image.height, image.width) if turned else image.size
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    """With those of its subfolders, and without hidden files."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is no folder; name one that holds the pictures")
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES and not path.is_dir())
+    if not (shown := [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]):
+        raise UserError(f"{folder} holds no picture; they must be files such as .jpg, .png or .webp")
+    return sorted(shown)
 
 
 def picture_format(picture: Picture) -> str:

@@ -15,6 +15,8 @@ Mark = tuple[float, float, float, float]
 
 QUALIFIED, UNQUALIFIED = "qualified", "unqualified"
 
+# The batch of the labels that rules make of a team's past ads. They never enter the journal.
+OWN_ADS = "own-ads"
 # Begins the key of a record's `group`, which comes after its other keys.
 GROUP_PREFIX = "group:"
 

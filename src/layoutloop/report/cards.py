@@ -94,6 +94,8 @@ def _limits(manifest: Mapping[str, Any]) -> list[str]:
         limits.append(f"Its labels are of these kinds alone: {', '.join(imported['kinds'])}.")
         if manifest["label_source"] != "human":
             limits.append("Labels by rules or by a model are not human feedback.")
+    elif "likeness" in manifest.get("ensemble", {}).get("branches", {}) and manifest["label_source"] == "rules":
+        limits.append("Rule labels are not human feedback: it has learned how like your ads a poster is, and no more.")
     elif "rules" in manifest.get("label_source", ""):
         limits.append("Rule labels are not human feedback: it has learned the rubric, and shares its blind spots.")
     if drawing := manifest.get("ensemble", {}).get("branches", {}).get("drawing"):

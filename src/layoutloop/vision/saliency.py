@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.special import expit, logit
 
 from layoutloop.params.data import Dinov2
-from layoutloop.vision.dinov2 import load_dinov2 as load_dinov2
+from layoutloop.vision.dinov2 import load_dinov2
 
 _MAP_SIDE = 160
 _LIKE_BORDER, _SURELY_GROUND, _PASSES = 0.15, 0.3, 3

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from layoutloop.datasets.readers.raw import Reading, picture_path
 from layoutloop.errors import UserError
+from layoutloop.layout.pictures import PICTURE_SUFFIXES
 from layoutloop.layout.samples import Split
 from layoutloop.layout.text_files import numbered_lines
 
 log = logging.getLogger(__name__)
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif", ".heic", ".heif")
 
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SPLIT_WORDS: dict[Split, re.Pattern[str]] = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from layoutloop.datasets.readers.annotation_files import PICTURE_SUFFIXES, annotation_files, named_split
+from layoutloop.datasets.readers.annotation_files import annotation_files, named_split
 from layoutloop.datasets.readers.picture_folders import OWN_FOLDERS, PictureFolders
 from layoutloop.datasets.readers.raw import (
     NO_CLASS,
@@ -23,6 +23,7 @@ from layoutloop.datasets.readers.raw import (
     poster_name,
     size_of,
 )
+from layoutloop.layout.pictures import PICTURE_SUFFIXES
 from layoutloop.layout.text_files import json_items
 
 Fields = dict[str, Any]

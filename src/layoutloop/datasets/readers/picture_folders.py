@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-from layoutloop.datasets.readers.annotation_files import PICTURE_SUFFIXES, design_splits, files_under, listed_splits
+from layoutloop.datasets.readers.annotation_files import design_splits, files_under, listed_splits
 from layoutloop.datasets.readers.raw import Pictures, RawLayout, Read, Reading, Unusable, picture_path
+from layoutloop.layout.pictures import PICTURE_SUFFIXES
 
 Role = Literal["finished", "clean", "map"]
 
