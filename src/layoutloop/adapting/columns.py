@@ -72,7 +72,7 @@ class Compositor:
             usual = 1 if part.element.role in ("price", "button") else 4
             return fit_copy(replace(part, lines=usual), scale, width, self._new.min(), lines, A_LINE)
         if part.kind is Kind.LABEL:
-            tallest = min(0.72 * self._new[1], 0.42 * self._new[0])
+            tallest = min(0.68 * self._new[1], 0.42 * self._new[0])
             return fit_label(part, min(scale, tallest / part.size[1]), width, self._new.min())
         if part.kind is Kind.PANEL:
             return Fit(0, width, max(scale * part.size[1], 1))

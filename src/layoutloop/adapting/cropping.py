@@ -30,6 +30,7 @@ _ZOOMS = np.array([1, 1.12, 1.28, 1.5, 1.8, 2.4])
 _FLAT_REACH, _CALM_REACH, _CONTINUED = 0.47, 0.3, 0.35
 _SHARP_SCALE, _SAME_SHAPE, _FEWEST_FACE_PIXELS = 1.5, 0.01, 22
 _AIR = 0.015  # of the canvas: between the subject and what lies on its photograph
+_WITH_AIR = 1.08  # times the subject's side
 # Around a face, in its own size: hair, ears and chin.
 _HEAD = np.array([-0.22, -0.42, 0.22, 0.2])
 # A crop needs the subject's place and the large faces, but no outline.
@@ -159,7 +160,7 @@ def held_aspects(photo: Element, survey: Survey) -> tuple[float, float]:
     assert photo.image is not None
     scene = _Scene(photo, survey(photo.image), may_add=True)
     box = hull(scene.kept) if len(scene.kept) else scene.box
-    needed, is_cut = np.maximum(box[2:] - box[:2], 1), scene.subject.is_cut
+    needed, is_cut = (_WITH_AIR * (box[2:] - box[:2])).clip(1, scene.size), scene.subject.is_cut
     if not len(scene.kept):  # a subject that the picture cuts may lose more
         needed *= np.where([is_cut[0] or is_cut[2], is_cut[3]], 0.7, 1)
     largest = scene.size / (1 - 0.8 * (scene.reach[:2] + scene.reach[2:]))
@@ -318,7 +319,7 @@ class _Scene:
             down, across = down[:, 1:][:, is_bare], across[:, 1:][:, is_bare]
             cells = (boxes[..., 2:] - boxes[..., :2]).prod(axis=-1)[:, 1:][:, is_bare] / self._lines[:, 1].prod()
             touched = down @ self.subject.mask.astype(float) @ across / np.maximum(cells, 1e-6)[..., None, None]
-            costs += 0.25 * np.minimum(4 * touched, 1).sum(axis=1)
+            costs += 0.45 * np.minimum(4 * touched, 1).sum(axis=1)
 
         # The subject belongs in the middle of what is free, and a small one is brought nearer.
         weights = np.append(1, -strengths) * (boxes[0, :, 2:] - boxes[0, :, :2]).prod(axis=1)

@@ -32,7 +32,7 @@ from layoutloop.layout.geometry import Edges
 from layoutloop.layout.records import Element
 
 # Costs, of which 0.1 is worth 10% of the type's size.
-_WITHOUT_PICTURE, _WITHOUT_BUTTON, _OFF_PICTURE, _LOGO_ON_BUTTON, _HOLE = 1.3, 1.5, 0.25, 0.1, 1.6
+_WITHOUT_PICTURE, _WITHOUT_BUTTON, _OFF_PICTURE, _HOLE = 1.3, 1.5, 0.25, 1.6
 # Leaving copy out costs this many times as much on a canvas whose mean side has over so many pixels.
 _ON_LARGE, _LARGE = 6, 600
 _SCALES = (1.3, 1.15, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
@@ -50,7 +50,7 @@ class Reflow:
         self.new, self.whole, self.mean = new, np.hstack([(0, 0), new]), math.sqrt(new.prod())
         self.aspect, boost = new[0] / new[1], small_canvas_boost(page, new)
         self.is_strip = self.aspect > _STRIP
-        self.target = min(boost * self.mean / math.sqrt(page.prod()), 1.15 * boost**2 * new[0] / page[0])
+        self.target = min(boost * self.mean / math.sqrt(page.prod()), 1.33 * boost * new[0] / page[0])
         self.target *= 1.15 if self.is_strip else 1
         gaps = [min(*one.edges[:2], *(page - one.edges[2:])) for one in ad.flow if one.host in (None, *ad.pictures)]
         share = float(np.clip(np.median(gaps or [0]) / page.min(), 0.06, 0.09))
@@ -110,7 +110,7 @@ class Reflow:
         riding = [one for one in flow if one in self.ad.riders]
         badges = [one for one in riding if one.element.role != "logo"]
         is_in_flow = self.is_behind and not self.cards  # a logo is on the photograph wherever it is
-        seatings = [badges if is_in_flow else riding, badges, []] if has_picture else [[]]
+        seatings = [badges if is_in_flow else riding, badges, []] if has_picture and not self.is_strip else [[]]
         for share, riders in product(_SCALES, dict.fromkeys(map(tuple, seatings))):
             scale, parts = share * self.target, [one for one in flow if one not in riders]
             if self.aspect < _WIDE:
@@ -174,7 +174,7 @@ class Reflow:
             return None
         # What is spare goes evenly around the picture and the headline's copy. A picture that bleeds needs none.
         spare, is_lead_above = bottom - top - height, ad.lead in above.parts
-        air = spare / 4 * (not ad.bleeds or self.is_behind)
+        air = spare / 3 * (not ad.bleeds or self.is_behind)
         top += spare - air if is_lead_above else air
         width = across if ad.bleeds else min(across, height * ad.aspects[1])
         picture = around(np.array([centre(outer)[0], top + height / 2]), (width, height))
@@ -218,7 +218,6 @@ class Reflow:
             [parts],
             [branded, *each],
             [branded, prices + buttons],
-            [copy, *([one] for one in prices), logos + buttons],
         ]
         if any(one.host in self.ad.panels and (not lead or one.host is not lead.host) for one in logos):
             plans = plans[:2]  # its own ground needs a column of its own
@@ -251,7 +250,6 @@ class Reflow:
             zone[0] += more / 2
         widths = [one.width + 0.1 for one in others if one]
         widths.insert(plan.index(main) if plan else 0, rest)
-        cost += _LOGO_ON_BUTTON * any({"logo", "button"} == {one.own.role for one in parts} for parts in plan)
         spots, lanes, left, room = Spots(), [], zone[0], zone[3] - zone[1]
         for parts, own in list(zip(plan, widths, strict=False))[:: -1 if ad.is_rtl else 1]:
             options = (fitted(parts, scale, own, lines) for lines in (2, 1))

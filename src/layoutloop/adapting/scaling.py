@@ -13,7 +13,7 @@ EXPENDABLE = {"small_print": 0.16, "body": 0.2, "subline": 0.3}
 _LARGE_CANVAS = 1000
 # How many times as large as small print, and as other copy, the largest type should stay, if the ad's is.
 _OVER_SMALL_PRINT, _OVER_COPY = 2.3, 1.7
-_RIVAL = 0.14  # small print that is as large as other copy
+_RIVAL = 0.25  # small print that is as large as other copy
 
 
 def small_canvas_boost(page: NDArray[np.float64], new: NDArray[np.float64]) -> float:
@@ -21,7 +21,7 @@ def small_canvas_boost(page: NDArray[np.float64], new: NDArray[np.float64]) -> f
     return float((min(np.sqrt(new.prod()), _LARGE_CANVAS) / min(np.sqrt(page.prod()), _LARGE_CANVAS)) ** -0.3)
 
 
-def omissions(parts: list[Part], costs: dict[str, float] = EXPENDABLE) -> list[tuple[float, list[Part]]]:
+def omissions(parts: list[Part], costs: dict[str, float]) -> list[tuple[float, list[Part]]]:
     """Ever more parts that may be left out, with what that costs. The largest type never is."""
     lead = max(parts, key=lambda part: (part.element.text and not part.is_gone and part.style.size) or 0, default=None)
     spare = [one for one in parts if one is not lead and not one.is_gone and one.element.optional is not False]
@@ -43,6 +43,8 @@ def flatness(sizes: dict[Part, float]) -> float:
         wanted = _OVER_SMALL_PRINT if part.element.role == "small_print" else _OVER_COPY
         wanted = min(wanted, 0.9 * (lead.style.size or 1) / (part.style.size or 1))
         cost += 1.5 * math.log(max(wanted * size / copy[lead], 1))
-        if part.element.role == "small_print" and any(other is not part and copy[other] < 1.1 * size for other in copy):
+        if part.element.role == "small_print" and any(
+            other is not part and copy[other] < 1.15 * size for other in copy
+        ):
             cost += _RIVAL
     return cost

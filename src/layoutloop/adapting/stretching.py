@@ -21,7 +21,7 @@ from layoutloop.adapting.parts import (
     overlap,
     shared,
 )
-from layoutloop.adapting.scaling import flatness, omissions, small_canvas_boost
+from layoutloop.adapting.scaling import EXPENDABLE, flatness, omissions, small_canvas_boost
 from layoutloop.adapting.springs import Springs, Sum
 from layoutloop.errors import UserError
 from layoutloop.layout.geometry import Edges
@@ -33,12 +33,13 @@ Size = NDArray[np.float64]
 NEAR, NEAR_WITH_FRAME = 1.35, 2.05
 
 _FRAME_ASPECTS, _LEAST_FAR_SCALE, _WIDER = (0.68, 2.1), 0.5, 1.15
-# Shares of a frame's side: what a subject may lack before the frame gives way, before it gives up a bleed, and at most.
-_SLIGHT_CUT, _CUT_BEFORE_BLEED, _MOST_GIVEN = 0.12, 0.27, 0.42
-_A_LINE, _MOST_COST = 0.05, 0.9  # what a further line costs, and past what a new arrangement does better
+# Shares of a frame's side: what a subject may lack at a far size, and before the frame gives way; and how far it does.
+_SLIGHT_CUT, _DEEP_CUT, _MOST_GIVEN = 0.12, 0.18, 0.35
+_A_LINE, _MOST_COST = 0.05, 0.6  # what a further line costs, and past what a new arrangement does better
 # The least share of its side that a picture keeps, the lines that copy may add freely, and what more are worth in
 # the largest type.
 _ATTEMPTS = ((0.9, 1, 0.18), (0.85, 0, 0.35), (0.7, 0, 2.0))
+_GROWTH = 0.45  # at 0.5, type would keep its share of the area
 _RIGID, _TIED = 1e-5, 1e-2
 # A gap of this share of the canvas gives as much as a photograph of that length. A smaller one gives far less.
 _LOOSE = 0.25
@@ -52,7 +53,7 @@ _LEAST_MARGIN = 11  # pixels
 
 
 def stretched(parts: list[Part], page: Size, new: Size) -> list[Element] | None:
-    """None if the shape is too far. Only a small canvas may leave copy out."""
+    """None if the shape is too far. Only a small canvas may leave out its small print."""
     ratio = new / page
     if (ratio == 1).all():
         return _drawn(*_Stretch(parts, page, new, 1).solved(), new, 1)
@@ -66,9 +67,10 @@ def stretched(parts: list[Part], page: Size, new: Size) -> list[Element] | None:
     if bears_copy and ratio[0] > _WIDER * ratio[1]:
         return None  # it would come to lie on the subject
     wanted = plain * max(small_canvas_boost(page, new), 1)
-    wanted *= change ** (0.35 if ratio[0] > ratio[1] else 0.25 if change > NEAR else 0)
+    if ratio[0] > ratio[1] or change > NEAR:  # a slightly taller canvas keeps the margins at its sides
+        wanted *= change**_GROWTH
     least, best = _MOST_COST, None
-    steps = omissions(parts)[: None if plain < _LEAST_FAR_SCALE else 1]
+    steps = omissions(parts, {"small_print": EXPENDABLE["small_print"]} if plain < _LEAST_FAR_SCALE else {})
     for (loss, dropped), scale in product(steps, np.unique(np.linspace(plain, wanted, 4))[::-1].tolist()):
         if (cost := loss + 0.6 * np.log(wanted / scale)) >= least:
             continue
@@ -103,7 +105,7 @@ def _drawn(edges: dict[Part, Edges], fits: dict[Part, Fit], new: Size, scale: fl
 
 
 def _give_way(frame: Part, edges: dict[Part, Edges], new: Size) -> None:
-    """It gets narrower or lower until it holds its subject, with its badges. One that bears copy does not."""
+    """It gets narrower or lower until it holds its subject, with its badges. Copy on it, or a bleed, holds it."""
     own = edges[frame]
     size = np.maximum(own[2:] - own[:2], 1e-6)
     wanted = size[1] * frame.aspects[1], size[0] / max(frame.aspects[0], 1e-6)
@@ -113,10 +115,12 @@ def _give_way(frame: Part, edges: dict[Part, Edges], new: Size) -> None:
     riders = [one for one in riders if area(edges[one]) < area(own) and not (one.host and one.host is not frame)]
     is_held = ((own - np.hstack([(0, 0), new])) * OUTWARDS >= -TOUCH)[axis::2]
     bears_copy = any(one.kind is Kind.COPY or (one.host is frame and one.kind is Kind.PANEL) for one in riders)
-    if bears_copy or lack < size[axis] * (_CUT_BEFORE_BLEED if is_held.all() else _SLIGHT_CUT):
+    if bears_copy or is_held.all() or lack < _DEEP_CUT * size[axis]:
         return
     for panel in (edges[one] for one in riders if one.kind is Kind.PANEL):
         is_held |= (panel[axis] < own[axis::2]) & (own[axis::2] < panel[axis + 2])
+    for logo in (edges[one] for one in edges if one.own.role == "logo" and not is_held.any()):
+        is_held |= np.abs(logo - own)[axis::2] <= TOUCH
     anchor = 0.5 if is_held[0] == is_held[1] else float(is_held[1])
     shifts = min(lack, _MOST_GIVEN * size[axis]) * np.array([anchor, anchor - 1])
     for one in (one for one in riders if one.kind in (Kind.LABEL, Kind.MARK)):
@@ -232,7 +236,8 @@ class _Stretch:
                 self._place(springs, part, axis, least)
         for one, other in combinations(self.parts, 2):
             if not overlap(one.edges, other.edges) and (gaps := -shared(one.edges, other.edges)).max() >= -TOUCH:
-                axis = int(gaps.argmax())
+                # A label grows sideways, and may pass what is above or below it.
+                axis = 1 if Kind.LABEL in (one.kind, other.kind) and gaps[1] > TOUCH else int(gaps.argmax())
                 first, second = sorted((one, other), key=lambda part: centre(part.edges)[axis])
                 kept = min(gaps[axis], least * gaps[axis], _ENOUGH_GAP * self.page.min())
                 if axis == 1 and first.kind is Kind.COPY and second.kind is not Kind.COPY:
@@ -267,7 +272,7 @@ class _Stretch:
             give = own**2 + 1
             if part.kind is not Kind.COPY and abs(np.log(ratio[0] / ratio[1])) < 0.01:
                 give *= _PICTURE_GIVE_AT_OWN_SHAPE
-            springs.pull(length, own * ratio.min(), give)
+            springs.pull(length, own * (np.sqrt(ratio.prod()) if part.kind is Kind.FIGURE else ratio.min()), give)
             springs.at_least(length, own * ratio.min() * (least if part.is_picture else 0.5))
             if part.kind is Kind.FIGURE and axis == 1:
                 springs.pull(length - own / part.size[0] * (self._line(part, 0, 1) - self._line(part, 0, 0)), 0, _RIGID)
