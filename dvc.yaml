@@ -389,6 +389,8 @@ stages:
       - limits.elements
       - gate
       - start_from.models
+      - sample.train_briefs
+      - evaluator.branches
       - layoutloop.json:
           - stages.labels
     outs:

@@ -81,8 +81,8 @@ def samples(ads: list[Layout], name: str) -> list[Sample]:
 
 
 def learned(ads: list[Layout], strangers: list[Layout], without: str | None, seed: int) -> LikenessBranch:
-    spoilers = {kind: spoil for kind, spoil in SPOILERS.items() if kind != without}
-    labels = list(labels_of_ads(samples(ads, "own"), samples(strangers, "other"), spoilers, seed))
+    kinds = [kind for kind in SPOILERS if kind != without]
+    labels = list(labels_of_ads(samples(ads, "own"), samples(strangers, "other"), kinds, seed))
     own, (layouts, comparisons) = {one.id: one.layout for one in labels if one.qualified}, compare(labels, [])
     return LikenessBranch.fit(own, layouts, [one.sample_id for one in labels], comparisons)[0]
 

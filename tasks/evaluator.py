@@ -57,9 +57,9 @@ def train(runtime: "Runtime") -> Save:
     labels = Spool(LABELS.read(paths.ACCEPTED_LABELS, split="train"))
     pairs = Spool(read_pairs(paths.ACCEPTED_LABELS, split="train"))
     has_flat = any(is_flat(one.layout) for one in chain(labels, (pair.better for pair in pairs)))
-    if not params.branches and (pairs or has_flat or OWN_ADS in distinct(paths.ACCEPTED_LABELS, "batch")):
+    if not params.branches and (pairs or has_flat):
         cure = "set evaluator.branches to [geometry]"
-        raise UserError(f"only the evaluator's branches learn from pairs, flat pictures and past ads; {cure}")
+        raise UserError(f"only the evaluator's branches learn from pairs and flat pictures; {cure}")
     if "drawing" in params.branches or has_flat:
         load_dinov2(params.encoder)  # so that it fails before the training, if it must
     reasoning = SpooledMapping((entry.id, entry.text) for entry in REASONING.read(paths.REASONING))

@@ -4,11 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, product
+from itertools import chain, islice, product
 from typing import NoReturn
 
 from layoutloop.errors import UserError, Waiting
-from layoutloop.export.dressing import is_all_dressed
 from layoutloop.labeling.choosing import sizes_due
 from layoutloop.labeling.entries import SOURCE_PREFIX, Import
 from layoutloop.labeling.gate import Counts, admitted, count_labels, imported_shortfall, pooled, shortfall
@@ -16,11 +15,13 @@ from layoutloop.labeling.imported import ImportedLabels
 from layoutloop.labeling.journal import Journal, imported_label
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.labeling.rules import failed_batches
-from layoutloop.labeling.spoiling import FEWEST_ADS, labels_of_ads
+from layoutloop.labeling.spoiling import FEWEST_ADS, is_design, labels_of_ads, labels_of_designs
 from layoutloop.labeling.status import describe_batches
-from layoutloop.layout.records import TASKS
-from layoutloop.layout.samples import OWN_ADS, Label, Preference, self_checked
+from layoutloop.layout.records import POSTER, TASKS
+from layoutloop.layout.samples import BY_SPOILING, OWN_ADS, Label, Preference, self_checked
 from layoutloop.params.data import LimitsParams
+from layoutloop.params.evaluator import EvaluatorParams
+from layoutloop.params.generator import SamplingParams
 from layoutloop.params.labels import GateParams, PeopleParams
 from layoutloop.store import paths
 from layoutloop.store.atomic import read_json, write_json
@@ -92,15 +93,18 @@ def _rule_labels() -> Iterator[Label]:
     return LABELS.read(paths.RULE_LABELS)
 
 
-def _labels_of_ads(has_teams: bool) -> Sequence[Label]:
-    """Under `fallback` they take the place of the rule labellers'. Beside a team's own labels, only the ads stay."""
-    ads = ads_as_split() if "fallback" in GateParams.load().label_sources else []
-    if sum(one.split == "train" for one in ads) < FEWEST_ADS:
+def _by_spoiling(*, has_teams: bool) -> Sequence[Label]:
+    """Past ads take the place of the rule labellers; other designs join them. Beside a team's labels, the ads stay."""
+    if "fallback" not in GateParams.load().label_sources or not EvaluatorParams.load().branches:
         return ()
-    own = {one.source for one in ads}
-    others = (one for one in SAMPLES.read(paths.SAMPLES, split="train") if one.source not in own)
-    labels = labels_of_ads(ads, (one for one in others if one.layout.elements and is_all_dressed(one.layout)))
-    return Spool(one for one in labels if not has_teams or (one.qualified and one.split == "train"))
+    ads = [one for one in ads_as_split() if is_design(one.layout)]
+    own, posters = {one.source for one in ads}, SAMPLES.read(paths.SAMPLES, split="train", domain=POSTER)
+    others = (one for one in posters if one.source not in own and is_design(one.layout))
+    if sum(one.split == "train" for one in ads) < FEWEST_ADS:
+        return () if has_teams else Spool(labels_of_designs(islice(others, SamplingParams.load().train_briefs)))
+    if has_teams:
+        return Spool(one for one in labels_of_ads(ads, (), kinds=()) if one.split == "train")
+    return Spool(labels_of_ads(ads, others))
 
 
 def _counts(verdicts: list[tuple[str, str, bool]], further_tasks: Collection[str] = ()) -> Counts:
@@ -180,20 +184,20 @@ def _gather() -> None:
     imports, has_rules = _chosen_imports(ledger, gate), "rules" in gate.label_sources
     labels, pairs = _journal_labels(ledger, imports, gate, left_out)
     is_fallback = has_rules and "rules" not in GateParams.load().label_sources and len(gate.label_sources) == 1
-    of_ads = _labels_of_ads(has_teams=not is_fallback)
-    is_by_ads = is_fallback and bool(of_ads)
-    LABELS.write(paths.ACCEPTED_LABELS, chain(labels, _rule_labels() if has_rules and not is_by_ads else (), of_ads))
+    spoiled = _by_spoiling(has_teams=not is_fallback)
+    is_by_ads = is_fallback and bool(spoiled) and spoiled[0].batch == OWN_ADS
+    has_rules &= not is_by_ads
+    LABELS.write(paths.ACCEPTED_LABELS, chain(labels, _rule_labels() if has_rules else (), spoiled))
     write_pairs(paths.ACCEPTED_LABELS, pairs)
     if left_out:
         log.warning("warning: labels left out: %s", ", ".join(f"{n} {why}" for why, n in left_out.most_common()))
     columns = ["split", "task", "qualified", "batch", "label_source", "credit", "agreement"]
     shards = read_shards(paths.ACCEPTED_LABELS, columns)
     rows = [row for shard in shards for row in shard.to_pylist()]
-    verdicts = [(row["split"], row["task"], row["qualified"]) for row in rows if is_by_ads or row["batch"] != OWN_ADS]
-    counts, pair_counts = (
-        _counts(verdicts, distinct(paths.CANDIDATES, "task") if has_rules and not is_by_ads else ()),
-        _pair_counts(pairs),
-    )
+    counted = rows if is_by_ads else [row for row in rows if row["batch"] not in BY_SPOILING]
+    verdicts = [(row["split"], row["task"], row["qualified"]) for row in counted]
+    counts = _counts(verdicts, distinct(paths.CANDIDATES, "task") if has_rules else ())
+    pair_counts = _pair_counts(pairs)
     if not is_by_ads:
         _require_enough(counts, pair_counts, gate, bool(imports))
     if rows:
@@ -242,7 +246,7 @@ STAGE = Stage(
         paths.LABEL_SNAPSHOT,
         paths.REPORTS / "audit.json",
     ],
-    params=["limits.elements", "gate", "start_from.models"],
+    params=["limits.elements", "gate", "start_from.models", "sample.train_briefs", "evaluator.branches"],
     outputs=[paths.ACCEPTED_LABELS],
     metrics=[paths.REPORTS / "labels.json"],
 )

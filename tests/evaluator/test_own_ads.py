@@ -9,7 +9,7 @@ from PIL import Image
 from layoutloop.evaluator import drawing
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.evaluator.training import new_evaluator, with_ensemble
-from layoutloop.labeling.spoiling import labels_of_ads
+from layoutloop.labeling.spoiling import SPOILERS, labels_of_ads, labels_of_designs
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Preference, Sample, flat_picture
 from layoutloop.params.evaluator import EvaluatorParams
@@ -38,6 +38,15 @@ def test_the_labels_say_that_rules_made_them_and_keep_a_copy_with_its_ad():
     assert sum(one.qualified for one in labels) == 8
     assert {fault.kind for one in labels for fault in one.faults} == {"moved", "resized", "recoloured", "other_brand"}
     assert len({(one.sample_id, one.keys) for one in labels}) == 9
+
+
+def test_any_designs_teach_the_trees_what_spoils_a_poster_and_nothing_of_colour(generator, runtime, tmp_path):
+    labels = list(labels_of_designs(Sample(str(row), "adverts", "synthetic", "train", own(32)) for row in range(40)))
+    assert {fault.kind for one in labels for fault in one.faults} == {"moved", "resized"}
+    evaluator = trained(generator, runtime, tmp_path, labels)
+    assert evaluator.ensemble.stack.weights.keys() == {"geometry"}
+    copies = [SPOILERS[kind](own(32), np.random.default_rng(seed)) for kind in ("moved", "resized") for seed in (7, 8)]
+    assert evaluator.score(copies).max() < 0.5 < evaluator.score([own(32, "#CC0000")])[0]
 
 
 def test_ads_alone_teach_it_faults_that_it_was_never_shown(generator, runtime, tmp_path):

@@ -16,7 +16,7 @@ from great_expectations.expectations import Expectation, ExpectColumnValuesToBeB
 
 from layoutloop.errors import UserError
 from layoutloop.layout.records import FINISHED, TASKS
-from layoutloop.layout.samples import OWN_ADS, LabelSource, Origin, Split
+from layoutloop.layout.samples import BY_SPOILING, LabelSource, Origin, Split
 from layoutloop.store.tables import read_shards
 
 _USUAL_CURE = "correct or remove those records in their source"
@@ -67,9 +67,10 @@ def validate_table(
         frame = frame.drop(columns="split")
     if is_bare:
         frame = frame.drop(columns="element_count")
-    if "label_source" in frame:  # an imported label has no rendering, and a past ad is taken whole
+    if "label_source" in frame:  # an imported label has no rendering, and a spoiled design may bleed
         frame = frame.drop(columns="rendering_bytes")
-        frame.loc[frame["batch"] == OWN_ADS, ["boxes_without_area", "boxes_off_canvas", "elements_over_limit"]] = 0
+        is_spoiled = frame["batch"].isin(BY_SPOILING)
+        frame.loc[is_spoiled, ["boxes_without_area", "boxes_off_canvas", "elements_over_limit"]] = 0
     if "temperature" in frame:  # only the generator's candidates have one
         frame["temperature"] = frame["temperature"].astype(float).fillna(0)
     if "sample_id" in frame:

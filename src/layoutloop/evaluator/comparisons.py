@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from layoutloop.layout.records import Layout
-from layoutloop.layout.samples import OWN_ADS, Label, Preference
+from layoutloop.layout.samples import BY_SPOILING, OWN_ADS, Label, Preference
 from layoutloop.params.evaluator import EvaluatorParams
 from layoutloop.store.spool import Spool
 
@@ -104,7 +104,7 @@ def is_held_out(label: Label, share: float) -> bool:
 
 def for_the_vlm(labels: Iterable[Label], params: EvaluatorParams) -> Spool[Label]:
     """Those that it trains or is checked on. There are none if too few are held out for it to earn a weight."""
-    usable = Spool(label for label in labels if label.layout.elements and label.batch != OWN_ADS)
+    usable = Spool(label for label in labels if label.layout.elements and label.batch not in BY_SPOILING)
     held_out = Counter(label.qualified for label in usable if is_held_out(label, params.calibration_share))
     return Spool(()) if params.branches and min(held_out[True], held_out[False]) < params.vlm_minimum else usable
 

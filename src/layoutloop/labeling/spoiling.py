@@ -1,17 +1,21 @@
-"""Labels that rules make of a team's own ads: each passes, and its spoiled copies and other brands' posters fail."""
+"""Labels that rules make of finished designs: each passes, and its spoiled copies fail."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import as_hex, from_hex, miniature
+from layoutloop.export.dressing import is_all_dressed
+from layoutloop.layout.geometry import areas
 from layoutloop.layout.photographs import with_picture
 from layoutloop.layout.pictures import Picture, encode_picture
 from layoutloop.layout.records import NO_STYLE, Layout
-from layoutloop.layout.samples import OWN_ADS, Fault, Label, Sample
+from layoutloop.layout.samples import ANY_DESIGNS, OWN_ADS, Fault, Label, Sample, Split
 
 Spoiler = Callable[[Layout, np.random.Generator], Layout]
 
@@ -21,6 +25,7 @@ FEWEST_ADS = 3
 _MOST_ADS, _COPIES_OF_A_KIND, _SIDE = 300, 2, 256
 # As shares of the canvas, as factors, and as a distance in sRGB.
 _MOVES, _SCALES, _OTHER_COLOUR = (0.12, 0.4), (1.6, 3), 120
+_NUDGE, _NUDGED_SCALES = 0.01, (0.75, 1.05)
 
 
 def changed(ad: Layout, place: int, **keys: Any) -> Layout:
@@ -43,11 +48,22 @@ def _moved(ad: Layout, rng: np.random.Generator) -> Layout:
     return changed(ad, place, box=tuple(box))
 
 
-def _resized(ad: Layout, rng: np.random.Generator) -> Layout:
-    place, factor = _any_content(ad, rng), rng.uniform(*_SCALES) ** rng.choice((-1, 1))
+def _scaled(ad: Layout, place: int, factor: float, shift: ArrayLike = 0) -> Layout:
     corner, sides = np.reshape(ad.elements[place].box or (), (2, 2))
-    box = np.hstack([corner + (1 - factor) * sides / 2, factor * sides]).tolist()
+    box = np.hstack([corner + (1 - factor) * sides / 2 + shift, factor * sides]).tolist()
     return changed(ad, place, box=tuple(box), style=(ad.elements[place].style or NO_STYLE).scaled(factor))
+
+
+def _resized(ad: Layout, rng: np.random.Generator) -> Layout:
+    return _scaled(ad, _any_content(ad, rng), rng.uniform(*_SCALES) ** rng.choice((-1, 1)))
+
+
+def _nudged(design: Layout, rng: np.random.Generator) -> Layout:
+    """No worse, but off its grid. Otherwise trees would learn that grid, and fail every other."""
+    for place in np.flatnonzero(areas(design.edges) < 0.9).tolist():
+        shift = rng.normal(0, _NUDGE, 2) * (design.canvas.width, design.canvas.height)
+        design = _scaled(design, place, rng.uniform(*_NUDGED_SCALES), shift)
+    return design
 
 
 def _other_colour(than: str | None, rng: np.random.Generator) -> str:
@@ -73,11 +89,9 @@ def _small_picture(picture: Picture) -> bytes:
     return encode_picture(small, "JPEG" if small.mode == "RGB" else "PNG")
 
 
-def _label(sample: Sample, layout: Layout, fault: str | None = None, number: int = 0) -> Label:
-    name, split = (
-        f"{sample.id}@{fault}-{number}" if fault else sample.id,
-        "train" if sample.split == "train" else "test",
-    )
+def _label(sample: Sample, layout: Layout, batch: str, fault: str | None = None, number: int = 0) -> Label:
+    name = f"{sample.id}@{fault}-{number}" if fault else sample.id
+    split: Split = "train" if sample.split == "train" else "test"
     return Label(
         *(name, sample.source, sample.origin, split, layout.model_copy(update={"id": name})),
         keys=sample.keys,
@@ -85,21 +99,38 @@ def _label(sample: Sample, layout: Layout, fault: str | None = None, number: int
         temperature=None,
         rendering=None,
         label_source="rules",
-        batch=OWN_ADS,
+        batch=batch,
         qualified=fault is None,
         faults=(Fault(fault, (), ""),) if fault else (),
         answers=(),
     )
 
 
-def labels_of_ads(
-    ads: Sequence[Sample], strangers: Iterable[Sample], spoilers: dict[str, Spoiler] = SPOILERS, seed: int = 0
+def _with_copies(
+    sample: Sample, design: Layout, batch: str, kinds: Iterable[str], rng: np.random.Generator
 ) -> Iterator[Label]:
-    """Each ad has copy. `strangers` are other brands' posters, of which there is one for each ad at most."""
+    pictured = (with_picture(one, one.image and _small_picture(one.image)) for one in design.elements)
+    yield _label(sample, design := design.model_copy(update={"elements": tuple(pictured)}), batch)
+    for kind, number in product(kinds, range(_COPIES_OF_A_KIND)):
+        yield _label(sample, SPOILERS[kind](design, rng), batch, kind, number)
+
+
+def is_design(layout: Layout) -> bool:
+    return is_all_dressed(layout) and any(one.text for one in layout.elements)
+
+
+def labels_of_designs(designs: Iterable[Sample]) -> Iterator[Label]:
+    """What spoils any brand's poster. Another colour does not."""
+    rng = np.random.default_rng(0)
+    for sample in designs:
+        yield from _with_copies(sample, _nudged(sample.layout, rng), ANY_DESIGNS, ("moved", "resized"), rng)
+
+
+def labels_of_ads(
+    ads: Sequence[Sample], strangers: Iterable[Sample], kinds: Collection[str] = tuple(SPOILERS), seed: int = 0
+) -> Iterator[Label]:
+    """Each ad has copy. `strangers` are other brands' posters, of which one fails for each ad at most."""
     ads, rng = ads[:: len(ads) // (_MOST_ADS + 1) + 1], np.random.default_rng(seed)
     for sample in ads:
-        pictured = (with_picture(one, one.image and _small_picture(one.image)) for one in sample.layout.elements)
-        yield _label(sample, ad := sample.layout.model_copy(update={"elements": tuple(pictured)}))
-        for kind, spoil in spoilers.items():
-            yield from (_label(sample, spoil(ad, rng), kind, number) for number in range(_COPIES_OF_A_KIND))
-    yield from (_label(one, one.layout, "other_brand") for one, _ in zip(strangers, ads, strict=False))
+        yield from _with_copies(sample, sample.layout, OWN_ADS, kinds, rng)
+    yield from (_label(one, one.layout, OWN_ADS, "other_brand") for one in islice(strangers, len(ads)))

@@ -15,8 +15,8 @@ Mark = tuple[float, float, float, float]
 
 QUALIFIED, UNQUALIFIED = "qualified", "unqualified"
 
-# The batch of the labels that rules make of a team's past ads. They never enter the journal.
-OWN_ADS = "own-ads"
+# The batches of the labels that rules make by spoiling a team's past ads, and any designs. Neither enters the journal.
+OWN_ADS, ANY_DESIGNS = BY_SPOILING = "own-ads", "any-designs"
 # Begins the key of a record's `group`, which comes after its other keys.
 GROUP_PREFIX = "group:"
 
