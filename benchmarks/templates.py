@@ -1,4 +1,4 @@
-"""A feed of each house style, and its square ad at six other sizes: `python benchmarks/templates.py OUT STYLE...`.
+"""A feed of each house style, and its square ads at six sizes: `python benchmarks/templates.py OUT STYLE...`.
 
 A style is a folder that house_ads.py wrote. OUT gets contact sheets for grading by eye. The counts are printed.
 """
@@ -11,7 +11,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from layoutloop import Brief, Layout, Template, UserError
-from layoutloop.adapting.template import survey_in
+from layoutloop.adapting.cropping import Survey
+from layoutloop.adapting.template import read_ad, survey_in
 from layoutloop.cli.ads import ad_and_feed
 from layoutloop.designer.finisher import Finisher
 from layoutloop.export.drawing import draw
@@ -38,10 +39,10 @@ def put(sheet: Image.Image, layout: Layout | None, scale: float, corner: tuple[i
     ImageDraw.Draw(sheet).text((corner[0], corner[1] - 22), caption, "black", ImageFont.load_default(18))
 
 
-def sheets(style: Path, finisher: Finisher, counts: Counter[str]) -> Iterator[tuple[str, Image.Image]]:
-    survey = survey_in(Path.cwd())
-    square = Template.load(min((style / "ads").glob("*.pptx")))
-    usual = {fault.kind for fault in finisher.faults(square.ad)}
+def sheets(style: Path, finisher: Finisher, survey: Survey, counts: Counter[str]) -> Iterator[tuple[str, Image.Image]]:
+    ads = (read_ad(path)[0] for path in sorted((style / "ads").glob("*.pptx"))[:4])
+    squares = [Template(ad, survey) for ad in ads if ad.canvas.width == ad.canvas.height]
+    usual = {fault.kind for square in squares for fault in finisher.faults(square.ad)}
 
     def made(part: str, template: Template, record: object, size: tuple[int, int] | None = None) -> Layout | None:
         """`score`'s faults count too, unless the ad has that kind itself."""
@@ -58,16 +59,17 @@ def sheets(style: Path, finisher: Finisher, counts: Counter[str]) -> Iterator[tu
             print(layout.id, *own, sep="; ")
         return layout
 
-    sheet = Image.new("RGB", (1520, 1460), "#BBBBBB")
-    put(sheet, square.ad, 500 / square.ad.canvas.width, (10, 30), "ORIGINAL")
-    for number, (size, (scale, corner)) in enumerate(SIZES.items(), 1):
-        put(sheet, made("sizes", square, None, size), scale, corner, f"{number}: {size[0]}x{size[1]}")
-    yield "sizes", sheet
+    for square in squares:
+        sheet = Image.new("RGB", (1520, 1460), "#BBBBBB")
+        put(sheet, square.ad, 500 / square.ad.canvas.width, (10, 30), "ORIGINAL")
+        for number, (size, (scale, corner)) in enumerate(SIZES.items(), 1):
+            put(sheet, made("sizes", square, None, size), scale, corner, f"{number}: {size[0]}x{size[1]}")
+        yield f"sizes-{square.ad.id}", sheet
     ad, _, feed = ad_and_feed(style / "feed.csv", style / "template.pptx", ())
     template, rows = Template(ad, survey), [record for _, record in feed]
     for start in range(0, len(rows), A_SHEET):
         sheet = Image.new("RGB", (COLUMNS * (CELL + 10) + 10, 3 * (CELL + 35)), "#BBBBBB")
-        cells = [(square.ad, "ORIGINAL")] + [
+        cells = [(squares[0].ad, "ORIGINAL")] + [
             (made("rows", template, row), str(number)) for number, row in enumerate(rows[start:][:A_SHEET], start + 1)
         ]
         for place, (layout, caption) in enumerate(cells):
@@ -78,10 +80,10 @@ def sheets(style: Path, finisher: Finisher, counts: Counter[str]) -> Iterator[tu
 
 def main(out: Path, styles: list[Path]) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    finisher = Finisher.load()
+    finisher, survey = Finisher.load(), survey_in(Path.cwd())
     for style in styles:
         counts = Counter[str]()
-        for name, sheet in sheets(style, finisher, counts):
+        for name, sheet in sheets(style, finisher, survey, counts):
             sheet.save(out / f"{style.name}-{name}.png", compress_level=1)
         print(style.name, *(f"{name}: {count}" for name, count in sorted(counts.items())), sep=" | ", flush=True)
 

@@ -198,6 +198,15 @@ def test_a_frame_gives_way_to_its_subject_and_takes_its_badge_along(template):
     assert edges_of(made["price"])[2] - right == pytest.approx(24, abs=3)
 
 
+def test_a_frame_that_bleeds_never_gives_way():
+    made = adapted(Template(ad(photo=(0, 120, 1080, 640)), survey), image=photograph((300, 300), (100, 5, 200, 295)))
+    assert edges_of(made["photo"])[::2] == pytest.approx((0, 1080), abs=1)
+
+
+def test_a_subject_that_no_frame_holds_keeps_its_photograph():
+    assert "photo" in adapted(Template(ad(), survey), (160, 600), photograph((900, 100), (30, 20, 870, 80)))
+
+
 def test_a_calm_backdrop_runs_on_without_a_seam_and_not_into_the_next_photograph():
     def calm(picture):
         return replace(survey(picture), calm=(True,) * 4)
