@@ -75,6 +75,7 @@ generator:
   lora_rank: 0 # 0 trains every weight; more trains only a LoRA and the layout tokens
   bins: 128 # positions along each side; a coordinate is one token
   copy_tokens: 1 # tokens of each text in the prompt, beside its length
+  roles: true # tells the model each element's role, and the canvas's faces and clear zones
   open_share: 0.25 # of BFEF and BCEF examples in which the model also chooses the elements
   task_weights: {BFEF: 0.36, BCEF: 0.25, BCEC: 0.27, BFEC: 0.12}
   train:
@@ -219,7 +220,7 @@ diffusion: # pre-training, on the domains that have background pictures
     patch_size: 8
     # Ours, each described in docs/models.md. With [] it is the paper's network.
     additions: [messages, saliency_samples, fourier_features, given_values, block_sums, class_term, velocity, faint_colour,
-      aspect_ratio, element_count]
+      aspect_ratio, element_count, element_traits]
   target: v_prediction # whose squared error is the loss; or epsilon, as in the paper
   low_noise_bias: 2.0 # 1 draws timesteps evenly; more favours low noise
   task_weights: {unconditional: 2, c_to_sp: 1, cs_to_p: 1, completion: 2, mixed: 2} # mixed: any locks at once
@@ -326,9 +327,9 @@ experiments: # `layoutloop experiment`; no stage reads it
   fine_tuning_steps: 200
 
 design: # `layoutloop generate` and `refine`; no stage reads it
-  candidates: 24 # drawn for each brief, repaired and ranked
+  candidates: 10 # samples for each brief, which are fitted, filtered and judged
   temperature: 0.7 # of the generator and the aligned model
-  grid: true # adds candidates that are set on a typographic grid, and lets a panel stand beside the picture
+  grid: true # lets the photograph have a frame, and the grid step in where no sample is good
   costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md
     on_the_subject: 4.0
     uneven_ground: 2.0
@@ -344,10 +345,10 @@ design: # `layoutloop generate` and `refine`; no stage reads it
     empty_room: 0.4
     left_out: 0.2
     unusual_look: 0.3
-    off_grid: 0.9 # of a model's sample, whose gaps and edges are less even
+    off_grid: 0.9
   team_weight: 10 # of an evaluator that learned from your own labels, which then overrule the costs; null for never
-  # Families or font files. A word takes the first that has it, and else its script's usual font, if that is installed.
-  fonts: [Liberation Sans, Arial]
+  # Families or font files, in place of each look's own. A word takes the first that has it, or its script's usual font.
+  fonts: []
 
 serve: # `layoutloop serve`; no stage reads it
   picks: false # true journals each pick among the page's options as pairs, which the next run learns from

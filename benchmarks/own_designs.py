@@ -12,12 +12,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from layoutloop.designer.mending import mended
+from layoutloop.designer.fit import Fitter
 from layoutloop.evaluation.rubric import rubric_report
+from layoutloop.export.drawing import INSTALLED
 from layoutloop.fid.training import train_fid
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.generator.instruction import example_for
 from layoutloop.generator.training import new_generator, train_generator
+from layoutloop.grid.scale import TypeScale
+from layoutloop.kit.brand import NO_BRAND
 from layoutloop.layout.conventions import PLAIN
 from layoutloop.layout.geometry import areas, intersections
 from layoutloop.layout.records import Layout
@@ -146,7 +149,9 @@ def main(workspace: Path, source: str) -> None:
         drawn = model.generate(briefs, TEMPERATURE, 0)
         show(name, drawn, loss_on(model, held_out))
     for name, given in (("repaired", conventions), ("repaired without conventions", PLAIN)):
-        show(name, list(filter(None, (mended(one, one, raw, given) for one, raw in zip(briefs, drawn, strict=True)))))
+        pairs = zip(briefs, drawn, strict=True)
+        fitted = (Fitter(TypeScale(one, INSTALLED, NO_BRAND), raw, given).fitted() for one, raw in pairs)
+        show(name, list(filter(None, fitted)))
     write_sheet(Path("own_designs.png"), rows)
     print("training | held-out loss on all sources | on this source")
     warm_start("scratch", scratch, None, FROM_SCRATCH, source, runtime)

@@ -29,9 +29,10 @@ def _pools() -> dict[str, dict[str, Spool[Layout]]]:
     pools = defaultdict[str, dict[str, Spool[Layout]]](dict)
     for domain in sorted(distinct(paths.SAMPLES, "domain")):
         for origin in ("real", "synthetic"):
-            if picked := pick(
-                SAMPLES.read(paths.SAMPLES, split="train", domain=domain, origin=origin), _MOST_LAYOUTS, 0
-            ):
+            samples = SAMPLES.read(paths.SAMPLES, split="train", domain=domain, origin=origin)
+            # A synthetic advert with guides has shapes that only show a model how to follow them.
+            usual = (one for one in samples if origin == "real" or not one.layout.canvas.guide)
+            if picked := pick(usual, _MOST_LAYOUTS, 0):
                 pools[domain][origin] = Spool(sample.layout for sample in picked)
     return pools
 

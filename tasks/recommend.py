@@ -46,7 +46,7 @@ def _with_past_ads(alignment: dict[str, Any]) -> dict[str, Any]:
         "guided_by": {name: nearness(records, models, runtime.seed) for name, records in trials.items() if records},
     }
     write_json(paths.RECOMMENDED, chosen := recommended(alignment, report))  # before the designer, which reads it
-    hardest = next(reversed(report["guided_by"].values()), {}).get(chosen.get(POSTER))
+    hardest = next(reversed(report["guided_by"].values()), {}).get(chosen.get(POSTER, ""))
     rows, made_by = poster_rows(training, held_out, Designer.load().generate)
     write_sheet(_SHEET, rows)
     posters = {"new_posters": len(made_by), "by_a_model": sum(name in LAYOUT_MODELS for name in made_by)}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
 from layoutloop.store import paths
 
@@ -17,8 +17,6 @@ if TYPE_CHECKING:  # `layoutloop --help` has no time for them
 
 
 class LayoutModel(Protocol):
-    reads_copy: ClassVar[bool]  # if not, the designer measures the copy and gives it sizes
-
     @classmethod
     def load(cls, folder: Path, runtime: "Runtime") -> Self: ...
 
@@ -35,6 +33,10 @@ class LayoutModel(Protocol):
     @property
     def picture_side(self) -> int:
         """The longer side of the picture that it sees, in pixels."""
+
+    @property
+    def places_photos(self) -> bool:
+        """Whether it knows roles, and a photograph as an element. If not, the photograph fills its canvas."""
 
     def objection(self, brief: "Brief") -> str | None:
         """Why it cannot take the brief, with the cure."""

@@ -5,10 +5,10 @@ import string
 import pytest
 from PIL import Image, ImageDraw
 
-from layoutloop.designer.inspection import content_faults, inspect
 from layoutloop.errors import UserError
 from layoutloop.export.dressing import dressed
 from layoutloop.export.fonts import Fonts
+from layoutloop.inspection.faults import content_faults, inspect
 from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout

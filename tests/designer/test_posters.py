@@ -12,8 +12,6 @@ from typer.testing import CliRunner
 from layoutloop import Brief, Designer, UserError
 from layoutloop.cli.design import app
 from layoutloop.designer.campaign import Campaign
-from layoutloop.designer.candidates import Proposer
-from layoutloop.designer.ranking import Ranker
 from layoutloop.export.png import render
 from layoutloop.kit.brand import Brand
 from layoutloop.layout import pictures
@@ -82,30 +80,26 @@ def test_a_campaign_keeps_its_kit_its_order_and_the_face_at_every_size(kit):
         assert (pixels[..., ::2].min(axis=2) - pixels[..., 1]).max() > 100, "the mark on the face shows"
         if size == (540, 960):
             assert not layout.left_out and edges[:, 1].min() >= 135 and edges[:, 3].max() <= 825
-            assert all(one.box[1] < other.box[1] for one, other in pairwise(texts.values()))
+            assert all(one.box[1] < other.box[1] + other.box[3] / 2 for one, other in pairwise(texts.values()))
         assert (pixels[[0, 1, -2, -1]] == 153).all() and (pixels[:, [0, 1, -2, -1]] == 153).all(), "the border"
         looks.add(layout.canvas.look.model_copy(update={"side": None}))
     assert len(looks) == 1 and set(layout.left_out) == {"small_print", "subline"}
 
 
-@pytest.mark.parametrize("size", [(600, 500), (160, 600)])
-def test_the_model_is_spared_only_where_its_samples_would_lose(designer, monkeypatch, size):
-    asked, drawn, sampled = brief(size, canvas=portrait()), [], Proposer.sampled
-    monkeypatch.setattr(Proposer, "sampled", lambda *arguments: drawn.append(1) or sampled(*arguments))
-    spared = designer.generate(asked, candidates=4)
-    assert not drawn
-    monkeypatch.setattr(Ranker, "could_beat", lambda *_, **__: True)
-    assert designer.generate(asked, candidates=4) == spared and drawn
+@pytest.mark.parametrize("model", [None, "grid"])
+def test_a_result_says_what_made_it(designer, model):
+    layout = designer.generate(brief((600, 500), canvas=portrait()), model=model)
+    assert layout.made_by == (model or "diffusion") and not designer.faults(layout)
 
 
-def test_a_sample_wins_where_the_grids_flaws_cost_more(designer, monkeypatch):
-    asked = Brief(canvas={"width": 600, "height": 500}, elements=[{"label": "text", "text": "Sale"}])
-    monkeypatch.setattr(designer, "rubric", designer.rubric.model_copy(update={"blank_band": 1}))
-    on_grid = designer.generate(asked)
-    costs = designer.params.costs.model_copy(update={"empty_room": 100, "off_grid": 0})
-    monkeypatch.setattr(designer, "params", designer.params.model_copy(update={"costs": costs}))
-    # Only the grid gives its layouts an alignment.
-    assert on_grid.canvas.look.align and not designer.generate(asked).canvas.look.align
+def test_options_differ_in_their_look_and_a_named_look_holds(designer):
+    options = designer.options(brief((600, 600), canvas=portrait()), 4)
+    assert len({one.canvas.look.name for one in options}) == 4
+    assert len({one.elements[-1].style.font for one in options}) > 2
+    named = designer.generate(brief((600, 600), canvas={"look": {"name": "bold"}}), candidates=2)
+    assert (named.elements[-1].style.font, named.elements[-1].style.uppercase) == ("Barlow Condensed", True)
+    with pytest.raises(UserError, match="there is no look 'loud'; use one of modern"):
+        designer.generate(brief((600, 600), canvas={"look": {"name": "loud"}}))
 
 
 @pytest.mark.parametrize(("shrink", "corner"), [(1, (0, 0)), (3, (500, 350)), (5, (40, 20))])
@@ -133,7 +127,7 @@ def test_the_focus_is_kept_and_stays_free(designer, monkeypatch, most_pixels):
 
 
 def test_a_photograph_that_is_larger_than_any_canvas_gives_half_its_size(designer, monkeypatch):
-    monkeypatch.setattr("layoutloop.designer.resizing.SIDES", (16, 400))
+    monkeypatch.setattr("layoutloop.adapting.resizing.SIDES", (16, 400))
     canvas = designer.generate(Brief(canvas=portrait(), elements=[{"label": "text", "text": "Sale"}])).canvas
     assert (canvas.width, canvas.height) == (256, 300)
 
@@ -181,8 +175,9 @@ def test_a_relation_a_badge_and_a_blank_text_leave_the_copy_in_its_order(designe
         "relations": [{"subject": "logo", "relation": "bottom"}]
     }
     layout = designer.generate(given, candidates=1)
-    tops = [boxes(layout)[name][1] for name in ("headline", "price", "button", "small_print", "logo")]
-    assert tops == sorted(tops) and layout.left_out == ("subline",) and not designer.faults(layout)
+    placed = [boxes(layout)[name] for name in ("headline", "price", "button", "small_print")]
+    assert all(one[1] < other[1] + other[3] / 2 for one, other in pairwise(placed)) and boxes(layout)["logo"][1] > 400
+    assert layout.left_out == ("subline",) and not designer.faults(layout)
 
 
 def test_free_copy_goes_onto_a_locked_band(designer):

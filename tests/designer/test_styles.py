@@ -7,9 +7,9 @@ import pytest
 from typer.testing import CliRunner
 
 from layoutloop import Brief, Designer, UserError
+from layoutloop.adapting.resizing import at_size
 from layoutloop.cli.design import app
 from layoutloop.designer.finisher import Finisher
-from layoutloop.designer.resizing import at_size
 from layoutloop.export.drawing import draw, set_copy
 from layoutloop.export.dressing import is_dressed
 from layoutloop.export.png import png, render

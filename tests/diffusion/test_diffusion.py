@@ -34,6 +34,10 @@ def untrained(runtime):
     return LayoutDiffusion(section(DiffusionParams, "smoke").network, CODEC, runtime)
 
 
+def arranged_for(slots, tasks):
+    return arrange(slots, torch.zeros(*slots.shape[:2], 0), tasks)[:2]
+
+
 def test_the_schedule_equals_diffusers_bit_for_bit():
     assert torch.equal(alpha_bars(), DDIMScheduler(TIMESTEPS, beta_schedule="squaredcos_cap_v2").alphas_cumprod)
 
@@ -84,7 +88,7 @@ def test_a_layout_survives_the_codec(posters):
 @pytest.mark.parametrize("task", ["unconditional", "c_to_sp", "cs_to_p"])
 def test_training_masks_are_those_of_the_tasks_briefs(posters, task):
     tasks = [task] * len(posters)
-    slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
+    slots, given = arranged_for(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
     for row, poster in enumerate(posters):
         values, mask, _ = CODEC.constraints(brief_for(poster, task, np.random.default_rng(0)))
         assert torch.equal(given[row], mask)
@@ -93,7 +97,7 @@ def test_training_masks_are_those_of_the_tasks_briefs(posters, task):
 
 def test_completion_gives_whole_real_elements_and_puts_them_first(posters):
     tasks = ["completion"] * len(posters)
-    slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
+    slots, given = arranged_for(torch.stack([CODEC.encode(poster) for poster in posters]), tasks)
     kept = given.any(dim=2)
     assert torch.equal(kept, given.all(dim=2))
     assert kept[:, 0].all() and (kept[:, :-1] >= kept[:, 1:]).all()
@@ -102,7 +106,7 @@ def test_completion_gives_whole_real_elements_and_puts_them_first(posters):
 
 @pytest.mark.parametrize("task", ["mixed", "completion"])
 def test_any_mix_of_locks_takes_the_same_slots_in_training_as_in_a_brief(posters, task):
-    slots, given = arrange(torch.stack([CODEC.encode(poster) for poster in posters]), [task] * len(posters))
+    slots, given = arranged_for(torch.stack([CODEC.encode(poster) for poster in posters]), [task] * len(posters))
     for poster, values, mask in zip(posters, slots, given, strict=True):
         placed = CODEC.decode(Brief(canvas=poster.canvas), values).elements
         listed = [
@@ -137,7 +141,7 @@ def test_candidates_share_one_pass_of_the_image_encoder(untrained, posters):
 def test_a_slot_says_nothing_of_position():
     torch.manual_seed(0)
     slots = CODEC.encode(layout_of(("text", 0, 0, 50, 10), ("text", 0, 80, 50, 10))).expand(400, -1, -1)
-    arranged, _ = arrange(slots, ["c_to_sp"] * 400)
+    arranged, _ = arranged_for(slots, ["c_to_sp"] * 400)
     assert 0.4 < (arranged[:, 0, -3] < arranged[:, 1, -3]).float().mean() < 0.6
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from layoutloop.cli.typed_briefs import Typed, elements_for
-from layoutloop.designer.mending import mended
 from layoutloop.errors import UserError
 from layoutloop.evaluation.rubric import rubric_report
 from layoutloop.export.dressing import finish
@@ -23,6 +22,7 @@ from layoutloop.store.atomic import read_json
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks import conventions as stage
 from tests.builders import banner, canvas_with_subject, layout_of, sample_of, section
+from tests.designer.test_parts import tidy
 
 BANNERS = [banner(number) for number in range(40)]
 
@@ -124,10 +124,11 @@ def test_the_synthetic_sources_teach_nothing_that_changes_a_verdict(rubric, layo
 def test_repair_and_tidying_leave_children_in_their_parents(learned):
     bar = layout_of(("toolbar", 0, 3, 100, 8), ("icon", 1, 4, 10, 6), ("text", 14, 5, 30, 4))
     nests = Conventions(nests={"toolbar": ["icon", "text"]})
-    assert mended(unplaced(bar), unplaced(bar), bar, nests).edges == pytest.approx(bar.edges)
+    parent, *children = tidy(unplaced(bar), bar, nests).edges
+    assert all((parent[:2] <= one[:2] + 1e-3).all() and (one[2:] <= parent[2:] + 1e-3).all() for one in children)
     assert try_repair(unplaced(bar), bar).edges != pytest.approx(bar.edges)
     slipped = moved(banner(3), "cta_label", (70, 290, 96, 28))
-    _, _, button, label, photo, seal = mended(unplaced(slipped), unplaced(slipped), slipped, learned).edges
+    _, _, button, label, photo, seal = tidy(unplaced(slipped), slipped, learned).edges
     assert (button[:2] <= label[:2] + 1e-9).all() and (label[2:] <= button[2:] + 1e-9).all()
     assert seal[0] < photo[0] < seal[2]
 

@@ -55,7 +55,9 @@ def as_seen(element: Element, survey: Survey) -> Element:
         return with_picture(element, _small(picture_bytes(element.image), bool(is_trimmed)))
     subject, size = survey(element.image), np.tile(picture_size(element.image), 2)
     bounds = np.multiply(subject.bounds, size)
-    found = subject_boxes(subject.levels, limit=1) * np.tile(bounds[2:] - bounds[:2], 2) + np.tile(bounds[:2], 2)
+    found = subject_boxes(subject.levels.astype(np.float32), limit=1) * np.tile(bounds[2:] - bounds[:2], 2) + np.tile(
+        bounds[:2], 2
+    )
     marks = {"focus": element.focus or (rounded(found[0]) if len(found) else None)}
     marks["faces"] = (subject.faces if element.faces is None else element.faces) or None  # type: ignore[assignment]
     return with_picture(element.model_copy(update={"label": PHOTO, **marks}), _small(picture_bytes(element.image)))

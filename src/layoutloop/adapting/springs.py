@@ -27,11 +27,11 @@ class Springs:
 
     def solve(self) -> NDArray[np.float64] | None:
         """The unknowns of least energy, if any keep the limits. It is Lawson and Hanson's reduction to NNLS."""
-        springs, limits = np.array(self._springs), np.array(self._limits)
+        springs, limits = np.array(self._springs), np.reshape(self._limits, (-1, len(self._springs[0])))
         q, r = np.linalg.qr(springs[:, :-1])
         free = solve_triangular(r, -q.T @ springs[:, -1])
         lack = -(limits[:, :-1] @ free + limits[:, -1])
-        if lack.max() <= _SLACK:
+        if lack.max(initial=0) <= _SLACK:
             return free
         system = np.vstack([solve_triangular(r, limits[:, :-1].T, trans="T"), (lack - _SLACK / 2) / lack.max()])
         system /= np.linalg.norm(system, axis=0) + 1e-12

@@ -51,7 +51,7 @@ class PreferenceLoss(FineTuningLoss):
         self.measures: dict[str, float] = {}
 
     def forward(self, delta: Tensor, **batch: Tensor) -> dict[str, Tensor]:  # type: ignore[override]
-        inputs = [batch[name] for name in ("clean", "given", "relations", "pictures", "summaries")]
+        inputs = [batch[name] for name in ("clean", "given", "relations", "pictures", "summaries", "traits")]
         # Both layouts of a pair get the same timestep and noise.
         timesteps = timesteps_at(torch.rand(len(delta), device=delta.device), self.params.low_noise_bias).repeat(2)
         noise = torch.randn_like(batch["clean"][: len(delta)]).repeat(2, 1, 1)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ImageOps
 
+from layoutloop.adapting.canvases import preview_for
 from layoutloop.datasets.selection import kind_of
-from layoutloop.designer.canvases import preview_for
 from layoutloop.labeling.entries import IMPORT_PREFIX
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout

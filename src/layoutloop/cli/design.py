@@ -31,7 +31,7 @@ Fonts = Annotated[
     list[str] | None, typer.Option("--font", metavar="NAME|FILE", help="Of two, the first is the headline's.")
 ]
 Kit = Annotated[Path | None, typer.Option("--brand", metavar="FILE", help="A brand kit, in YAML.")]
-Model = StrEnum("Model", {name: name for name in LAYOUT_MODELS})  # type: ignore[misc]
+Model = StrEnum("Model", {name: name for name in (*LAYOUT_MODELS, "grid")})  # type: ignore[misc]
 
 
 @app.command()
@@ -55,7 +55,7 @@ def generate(
     dpi: Annotated[int | None, typer.Option(min=10, max=2400, metavar="N", help="300 for a size in mm or in.")] = None,
     domain: Annotated[str, typer.Option(metavar="NAME", help="Of the brief that these options give.")] = "poster",
     like: Annotated[Path | None, typer.Option(metavar="AD|LAYOUTS", help="An ad to adapt, or earlier results.")] = None,
-    model: Annotated[Model | None, typer.Option(help="By default, one that knows the brief's domain.")] = None,
+    model: Annotated[Model | None, typer.Option(help="By default, the one that the run recommends.")] = None,
     candidates: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many layouts to sample.")] = None,
     keep: Annotated[int, typer.Option(min=1, metavar="K", help="Distinct options, with a contact sheet.")] = 1,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed samples other layouts.")] = 0,
@@ -68,6 +68,10 @@ def generate(
     workspace: Workspace = Path(),
 ) -> None:
     """Make posters. The briefs come from a file or a feed, or one comes from the options."""
+    from layoutloop.cli.workers import start_early
+
+    start_early(briefs, template)
+
     from layoutloop.adapting.template import read_ad
     from layoutloop.cli.ads import ad_and_feed, is_design
     from layoutloop.cli.batches import Setup, at_size_of, generate_all, records_in, typed_records

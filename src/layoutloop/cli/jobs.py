@@ -12,11 +12,12 @@ import numpy as np
 from pydantic import BaseModel
 
 import layoutloop
+from layoutloop.adapting.resizing import at_size
 from layoutloop.designer.campaign import Campaign
-from layoutloop.designer.resizing import at_size
 from layoutloop.export.bundles import Bundle, bundle, relative_name
 from layoutloop.export.faces import installed_faces
 from layoutloop.export.poster import Poster
+from layoutloop.house import House
 from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.geometry import from_boxes, to_box
 from layoutloop.layout.records import Brief, Layout, Look, Style, is_font_file
@@ -171,6 +172,7 @@ def setup_key(workspace: Path, fonts: Sequence[str], kit: Path | None, ad: Layou
     ]
     weights = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
     small = {*beside, workspace / paths.CONVENTIONS, *(one for one in weights if one.stat().st_size <= _LARGEST_READ)}
+    small.update(filter(None, [models.recommendation]), house.files if (house := House.at(workspace)) else ())
     # These are too large or too many to read in every run, so they count by their sizes and dates.
     others = {*weights, *(face.path for faces in installed_faces().values() for face in faces)} - small
     others.update(Path(layoutloop.__file__).parent.rglob("*.py"))

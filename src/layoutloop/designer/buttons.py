@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from layoutloop.designer.sizing import Size, button_around, text_box
+from layoutloop.adapting.parts import restyled, style_of
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import copy_in_role, label_room
 from layoutloop.export.roles import buttons, copy_roles
-from layoutloop.layout.records import Box, Brief, Element, Layout, Style
+from layoutloop.grid.scale import Size, button_around, text_box
+from layoutloop.kit.brand import OF_A_SHAPE
+from layoutloop.layout.records import NO_STYLE, Box, Brief, Element, Layout, Style
 from layoutloop.layout.relations import SIZES, numbered
 
 
@@ -67,29 +69,35 @@ class WholeButtons:
             box = _around(label.box, size)
         style = label.style
         if plate.style:
-            style = Style(shape=plate.style.shape, padding=plate.style.padding).over(style)
+            style = Style(**{key: getattr(plate.style, key) for key in OF_A_SHAPE}).over(style)
         return label.model_copy(update={"role": "button", "box": box, "size": None if box else size, "style": style})
 
     def joined(self, layout: Layout) -> Layout:
         """A layout of the given brief, as one of `brief`."""
-        return self.brief.placed(self.brief.elements, layout.edges[[self._plates.get(one, one) for one in self.places]])
+        elements = list(layout.elements)
+        for label, plate in self._plates.items():
+            style = elements[label].style and restyled(elements[label], padding=None).style
+            elements[label] = elements[label].model_copy(update={"box": elements[plate].box, "style": style})
+        return layout.model_copy(update={"elements": tuple(elements[place] for place in self.places)})
 
     def answer(self, layout: Layout) -> Layout:
-        """A layout of `brief`, as one of the given brief on the same canvas."""
-        boxes = {place: one.box for place, one in zip(self.places, layout.elements, strict=False) if one.box}
+        """A layout of `brief`, as one of the given brief. A plate takes the keys of its button's shape."""
+        placed = dict(zip(self.places, layout.elements, strict=False))
         for place, plate in self._plates.items():
-            label, boxes[plate] = self.given.elements[place], boxes[place]
-            copy = copy_in_role(label, "button", self.fonts)
-            room = label_room(boxes[plate], copy, self._whole(place).style)[2:]
-            type_size = (label.style and label.style.size) or max(copy.largest_size(*room), 0.01)
-            size = label.size or text_box(copy, type_size, room[0] * 1.01)
-            boxes[place] = label.box or _around(boxes[plate], size)
-        placed = {
-            place: one for place, one in zip(self.places, layout.elements, strict=False) if place not in self._plates
-        }
-        own = [
-            one.model_copy(update={"box": boxes[place], "style": placed.get(place, one).style})
-            for place, one in enumerate(self.given.elements)
-        ]
-        elements = (*own, *layout.elements[len(self.places) :])
+            whole, label, under = placed[place], self.given.elements[place], self.given.elements[plate]
+            assert whole.box is not None
+            copy, style = copy_in_role(whole, "button", self.fonts), style_of(whole)
+            room = label_room(whole.box, copy, style)[2:]
+            size = label.size or text_box(copy, style.size or max(copy.largest_size(*room), 0.01), room[0] * 1.01)
+            size = min(size[0], whole.box[2]), min(size[1], whole.box[3])
+            shape = Style(
+                **{key: getattr(style, key) for key in (*OF_A_SHAPE, "rotation", "layer") if key != "padding"}
+            )
+            shape = (under.style or NO_STYLE).model_copy(update={"radius": None}).over(shape)
+            placed[plate] = under.model_copy(update={"box": whole.box, "style": shape})
+            box = label.box or _around(whole.box, label.size or size)
+            placed[place] = restyled(whole, **dict.fromkeys(OF_A_SHAPE)).model_copy(
+                update={"box": box, "size": label.size}
+            )
+        elements = (*(placed[place] for place in sorted(placed)), *layout.elements[len(self.places) :])
         return layout.model_copy(update={"elements": elements, "relations": self.given.relations})

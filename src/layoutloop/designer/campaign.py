@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.lettering import ALIGN_NAMES
 from layoutloop.export.roles import logo_places
-from layoutloop.layout.records import NO_STYLE, Anchor, Brief, Element, Layout, Look, Style
+from layoutloop.layout.records import NO_STYLE, Brief, Element, Layout, Look, Style
 
 if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
 
 _PLAIN_COPY = ("subline", "body", "small_print")
-_ANCHORS: dict[float, Anchor] = {0.0: "top_left", 0.5: "top", 1.0: "top_right"}
 
 
 def _slot(element: Element, brief: Brief) -> str:
@@ -52,9 +51,8 @@ class Campaign:
         if self.look is None:
             options = self.designer.options(brief, keep, **choices)
             self.look = self._look_of(brief, options[0])
-            if (own := options[0].canvas.look) == self.look.over(own) and keep == 1:
-                self.by_size[size] = self.look.over(own)
-                return options
+            self.by_size[size] = self.look.over(options[0].canvas.look)
+            return options
         look = (brief.canvas.look or Look()).over(self.by_size.get(size, self.look))
         canvas = brief.canvas.model_copy(update={"look": look})
         options = self.designer.options(brief.model_copy(update={"canvas": canvas}), keep, **choices)
@@ -62,9 +60,8 @@ class Campaign:
         return options
 
     def _look_of(self, brief: Brief, first: Layout) -> Look:
-        """A logo that stands at no anchor, as in a panel, could not stand there at every size."""
-        look = (first.canvas.look or Look()).model_copy(update={"side": None})
-        share = next((text.align for text in self.designer.finish(first).texts), 0.0)
+        """A logo that the brief locks has a place of its own at each size."""
         is_locked = any(brief.elements[place].box for place in logo_places(brief))
-        anchor = _ANCHORS[share] if logo_places(first) and not is_locked else None
-        return look.over(Look(align=ALIGN_NAMES[share], logo=anchor))
+        look = (first.canvas.look or Look()).model_copy(update={"side": None, **({"logo": None} if is_locked else {})})
+        share = next((text.align for text in self.designer.finish(first).texts), 0.0)
+        return look.over(Look(align=ALIGN_NAMES[share]))

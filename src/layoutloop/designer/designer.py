@@ -4,52 +4,50 @@ import logging
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from pydantic import ValidationError
 
+from layoutloop.adapting.canvases import canvas_photo, on_canvas, preview_for, without_panel
+from layoutloop.adapting.resizing import drawable
+from layoutloop.adapting.scenery import Scenery
 from layoutloop.designer.briefs import in_known_classes, require_on_canvas
-from layoutloop.designer.buttons import WholeButtons
-from layoutloop.designer.candidates import Proposer
-from layoutloop.designer.canvases import cropped, preview_for
+from layoutloop.designer.dress import Dresser
+from layoutloop.designer.editing import distance
+from layoutloop.designer.filter import Filter
 from layoutloop.designer.finisher import Finisher
-from layoutloop.designer.inspection import missing_fonts
-from layoutloop.designer.mending import loosened, mended, resized, with_picture_shapes, with_zones
-from layoutloop.designer.photos import LonePhoto, with_faces, with_photo_on_canvas
-from layoutloop.designer.ranking import Ranker
-from layoutloop.designer.resizing import drawable
-from layoutloop.designer.reviewing import Reviewer
-from layoutloop.designer.scenery import Scenery
+from layoutloop.designer.fit import with_crops
+from layoutloop.designer.judge import best
+from layoutloop.designer.propose import GRID, Sampler
+from layoutloop.designer.refine import refined
 from layoutloop.designer.scoring import Score, Scorer
-from layoutloop.designer.search import CANDIDATES_AN_OPTION, Search
+from layoutloop.designer.search import Search
 from layoutloop.errors import UserError, explain
 from layoutloop.export.backgrounds import open_background
 from layoutloop.export.drawing import pixel_size
 from layoutloop.export.dressing import is_all_dressed
 from layoutloop.export.palette import palette_for
-from layoutloop.export.roles import copy_roles
+from layoutloop.export.poster import layer_names
+from layoutloop.inspection.faults import missing_fonts
 from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.files import Kind
-from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Brief, Layout, Look
 from layoutloop.layout.relations import violations
 from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.design import MOST_CANDIDATES
 from layoutloop.params.training import RuntimeParams
-from layoutloop.repair.proofs import Impossible, require_possible
-from layoutloop.repair.solver import refuse
+from layoutloop.repair.proofs import Impossible
 from layoutloop.training.runtime import Runtime
-from layoutloop.vlm.description import require_known
 
 log = logging.getLogger(__name__)
 
-GRID = "grid"
-
-_MOST_ELEMENTS = 100
-_MOST_ENLARGED = 4
+_MOST_ELEMENTS, _MOST_ENLARGED = 100, 4
+# Options, and a team's own taste, need more to choose from.
+_AN_OPTION, _FOR_A_TEAM = 4, 32
 
 
 def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
@@ -59,14 +57,15 @@ def _record(kind: type[Kind], given: Brief | dict[str, Any]) -> Kind:
         raise UserError(explain(error)) from error
 
 
-def _as_answer_to(brief: Brief, places: Sequence[int], layout: Layout) -> Layout:
-    """With the brief's own elements: no label, size or role that it did not ask for."""
+def _as_answer_to(brief: Brief, names: Sequence[str], layout: Layout) -> Layout:
+    """With the brief's own elements: no label, size or role that it did not ask for. `names` are `left_out`'s."""
+    gone = layout.left_out[len(brief.left_out) :]
+    asked = [one for one, name in zip(brief.elements, names, strict=True) if name not in gone]
     own = [
-        brief.elements[place].model_copy(update={"box": one.box, "style": one.style, "faces": one.faces})
-        for place, one in zip(places, layout.elements, strict=False)
+        one.model_copy(update={"box": placed.box, "style": placed.style, "faces": placed.faces})
+        for one, placed in zip(asked, layout.elements, strict=False)
     ]
-    added = (one.model_copy(update={"role": None}) for one in layout.elements[len(own) :])
-    return layout.model_copy(update={"elements": (*own, *added)})
+    return layout.model_copy(update={"id": brief.id, "elements": (*own, *layout.elements[len(own) :])})
 
 
 class Designer(Finisher):
@@ -112,55 +111,30 @@ class Designer(Finisher):
             return list(map(scenery.put_back, made))
         if seed < 0:
             raise UserError(f"the seed is {seed}; give one from 0 up")
-        usual = min(max(self.params.candidates, CANDIDATES_AN_OPTION * keep), MOST_CANDIDATES)
-        count = keep if raw else candidates or usual
+        team_weight = None if raw or not self.scorer.has_learned(brief) else self.params.team_weight
+        usual = max(self.params.candidates, _AN_OPTION * keep, _FOR_A_TEAM if team_weight and not self.house else 0)
+        count = keep if raw else candidates or min(usual, MOST_CANDIDATES)
         if not 1 <= keep <= count <= MOST_CANDIDATES:
             raise UserError(f"cannot keep {keep} of {count} candidates; draw 1 to {MOST_CANDIDATES}, and keep no more")
-        name = model or self._set.default_for(brief.domain)
-        if name not in LAYOUT_MODELS:
-            raise UserError(f"there is no model '{name}'; use one of {', '.join(LAYOUT_MODELS)}")
+        if model not in (None, GRID, *LAYOUT_MODELS):
+            raise UserError(f"there is no model '{model}'; use one of {', '.join(LAYOUT_MODELS)} or {GRID}")
         require_on_canvas(brief)
-        conventions = self.rubric.conventions(brief.domain)
-        brief = self.brand.styled(self.brand.recoloured(brief), conventions)
-        if photo := LonePhoto.of(brief, conventions):
-            brief, like = with_photo_on_canvas(brief, conventions), like and with_photo_on_canvas(like, conventions)
         brief = self._prepared(brief, like)
-        known = in_known_classes(conventions.with_roles(brief), self._model(name).objection)
-        known = known.model_copy(update={"elements": tuple(with_faces(one, self.surveyor) for one in known.elements)})
-
-        def result(places: Sequence[int], layout: Layout, made_by: str | None) -> Layout:
-            layout = _as_answer_to(brief, places, layout).model_copy(update={"made_by": made_by})
-            return self._result(photo.put_back(layout, places) if photo else layout)
-
-        proposer = Proposer(known, self.fonts, self.brand, conventions, self.params.grid and not raw, seed)
-        rng = np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())])
+        search = self._search(brief, model, count, seed)
         if raw:
-            return [result(*one, name) for one in proposer.raw(self._model(name), self._sampling[name], count, rng)]
-        require_known(self.scorer.evaluator.vlm, known)
-        # A model that was asked for, or that learned from real designs, leads. The grid is then only its fallback.
-        # Labels are no designs, so what an aligned model's evaluator saw does not count.
-        designs = LAYOUT_MODELS[name].aligned_from or LAYOUT_MODELS[name].folder
-        leads = model is not None or "real" in self._set.manifest(designs)["data"].values()
-        reviewer = Reviewer(self.rubric, self.fonts, self.brand, self.params.costs)
-        ranker = Ranker(
-            self.scorer.evaluator, self.params.team_weight if self.scorer.has_learned(brief) else None, leads
-        )
-        search = Search(proposer, reviewer, ranker, self._model(name), self._sampling[name], count, rng)
-        chosen = search.best(keep) if like is None else search.most_like(like, keep)
-        edited_by = like.made_by if like else None
-        makers = (edited_by if one.candidate.is_edit else name if one.candidate.sample else GRID for one in chosen)
-        return [result(one.candidate.variant.places, one.layout, by) for one, by in zip(chosen, makers, strict=True)]
-
-    def _result(self, layout: Layout) -> Layout:
-        """Dressed, and with its photograph's frame and crop."""
-        if (canvas := layout.canvas).image is not None:
-            frame, crop = frame_of(canvas)
-            canvas = canvas.model_copy(update={"frame": frame, "crop": crop, "photo": None})
-        return self.dress(layout.model_copy(update={"canvas": canvas}), always_trims=True)
+            made = search.raw()
+        elif like is None:
+            made = [one.layout for one in best(search.candidates(keep), self.scorer.rewards, team_weight, keep)]
+        else:
+            found = search.candidates(keep, search.dresser.conventions.with_roles(like))
+            nearest = min(found, key=lambda one: (one.failures, distance(one.layout, like)))
+            found = [replace(one, failures=-1) if one is nearest else one for one in found]
+            made = [one.layout for one in best(found, self.scorer.rewards, team_weight, keep)]
+        return [_as_answer_to(brief, layer_names(search.brief), one) for one in made]
 
     def _prepared(self, brief: Brief, like: Layout | None) -> Brief:
-        """With the kit, the picture's subject and faces, and the colours of its look."""
-        size = pixel_size(canvas := brief.canvas)
+        """With the kit, the picture's subject and faces, and the look of the layout that it is to be like."""
+        size, conventions = pixel_size(canvas := brief.canvas), self.rubric.conventions(brief.domain)
         if canvas.image and _MOST_ENLARGED**2 * math.prod(sides := picture_size(canvas.image)) < math.prod(size):
             log.warning("%s: its picture has only %d x %d pixels, and will be blurred", brief.id, *sides)
         if canvas.image and (missing := missing_fonts(open_background(canvas.image))):
@@ -170,13 +144,33 @@ class Designer(Finisher):
                 raise UserError(f"{brief.id}: the layout that it is to be like has another size; give it the same")
             look = (canvas.look or Look()).over(like.canvas.look or palette_for(like).look)
             canvas = canvas.model_copy(update={"look": look})
-        conventions = self.rubric.conventions(brief.domain)
-        brief = brief.model_copy(update={"canvas": self.surveyor.surveyed(self.brand.on(canvas))})
-        brief = self.brand.styled(self.brand.with_logo(brief, conventions), conventions)
-        look = palette_for(known := conventions.with_roles(brief), accent_from_logo=True).look.over(brief.canvas.look)
-        for place in list(copy_roles(known))[:1]:
-            look = Look(align=(style := brief.elements[place].style) and style.align).over(look)
-        return brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"look": look})})
+        canvas = self.surveyor.surveyed(self.brand.on(without_panel(canvas)))
+        brief = self.brand.styled(self.brand.recoloured(brief), conventions).model_copy(update={"canvas": canvas})
+        return self.brand.styled(self.brand.with_logo(brief, conventions), conventions)
+
+    def _search(self, brief: Brief, model: str | None, count: int, seed: int) -> Search:
+        conventions, survey = self.rubric.conventions(brief.domain), self.surveyor.survey_of(brief.canvas)
+        house, sampler, leads = self.house_for(brief := conventions.with_roles(brief)), None, model is not None
+        if (name := model or self._set.default_for(brief.domain, has_relations=bool(brief.relations))) != GRID:
+            # Labels are no designs, so what an aligned model's evaluator saw does not count.
+            data = self._set.manifest(LAYOUT_MODELS[name].aligned_from or LAYOUT_MODELS[name].folder)["data"]
+            is_the_teams = "real" in data.values() and self.house is None
+            knows_designs = self._model(name).places_photos and not is_the_teams
+            sampler = Sampler(name, self._model(name), self._sampling[name], knows_designs, survey)
+            leads |= is_the_teams
+        has_look = bool((brief.canvas.look or Look()).name)
+        return Search(
+            brief=brief,
+            dresser=Dresser(self.fonts, self.brand, conventions, self.has_own_type, self.params.grid or not sampler),
+            house=house,
+            sampler=sampler,
+            is_chosen=model is not None,
+            leads=leads,
+            samples=count,
+            filter=Filter(self.fonts, self.brand, self.rubric, self.habits, self.params.costs, survey, has_look),
+            survey=survey,
+            rng=np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())]),
+        )
 
     def refine(self, layout: Layout | dict[str, Any]) -> Layout:
         """Denoises, tidies and repairs. Sizes, styles and relations hold.
@@ -203,25 +197,31 @@ class Designer(Finisher):
             raise UserError(f"{layout.id}: it has {len(layout.elements)} elements, and the limit is {_MOST_ELEMENTS}")
         pixel_size(layout.canvas)
         layout = self.brand.styled(self.brand.recoloured(layout), conventions := self.rubric.conventions(layout.domain))
-        unlocked = loosened(layout, conventions.with_roles(layout).roles, self.fonts)
-        canvas = cropped(self.surveyor.surveyed(self.brand.on(layout.canvas)))
-        given = Brief(**{**dict(layout), "canvas": canvas, "elements": unlocked, "complete": False})
-        require_possible(with_zones(given), conventions)
-        name, known = self._set.default_for(layout.domain), conventions.with_roles(given)
-        can_denoise = bool(unlocked) and issubclass(LAYOUT_MODELS[name].kind, Refiner)
-        whole = WholeButtons(in_known_classes(known, self._model(name).objection) if can_denoise else known, self.fonts)
-        brief, rough = whole.brief, whole.joined(layout)
-        if can_denoise:
-            if objection := (model := self._model(name)).objection(brief):
-                raise UserError(f"{brief.id}: {objection}")
-            small = brief.model_copy(update={"canvas": preview_for(canvas, model.picture_side)})
-            shaped = with_picture_shapes(small, rough)
-            rough = cast(Refiner, model).refine([shaped], [resized(shaped, rough)], self._sampling[name])[0]
-        elif unlocked:
-            log.info("%s: the diffusion model never saw its domain, so it is only tidied and repaired", layout.id)
-        refined = mended(brief, brief, resized(brief, rough), conventions, self.brand.margin_on(canvas))
-        answer = whole.answer(refined or refuse(with_zones(brief), conventions))
-        return self._result(_as_answer_to(layout, range(len(unlocked)), answer.model_copy(update={"canvas": canvas})))
+        canvas = self.surveyor.surveyed(self.brand.on(layout.canvas))
+        if canvas.image is not None:
+            alone = Layout(
+                canvas=canvas.model_copy(update={"image": None}), elements=[canvas_photo(canvas, fills=True)]
+            )
+            canvas = on_canvas(with_crops(alone, self.surveyor.survey_of(canvas)), 0, canvas).canvas
+        made = refined(
+            layout.model_copy(update={"canvas": canvas}), self.fonts, self.brand, conventions, self._denoised
+        )
+        return self.dress(_as_answer_to(layout, layer_names(layout), made), always_trims=True)
+
+    def _denoised(self, brief: Brief, rough: Layout) -> Layout:
+        name = self._set.default_for(brief.domain, has_relations=True)
+        if not (brief.elements and issubclass(LAYOUT_MODELS[name].kind, Refiner)):
+            log.info("%s: the diffusion model never saw its domain, so it is only tidied and repaired", brief.id)
+            return rough
+        model = self._model(name)
+        if objection := model.objection(known := in_known_classes(brief, model.objection)):
+            raise UserError(f"{brief.id}: {objection}")
+        small = known.model_copy(update={"canvas": preview_for(brief.canvas, model.picture_side)})
+        labelled = (
+            one.model_copy(update={"box": own.box}) for one, own in zip(known.elements, rough.elements, strict=True)
+        )
+        rough = rough.model_copy(update={"elements": tuple(labelled)})
+        return cast(Refiner, model).refine([small], [rough], self._sampling[name])[0]
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
         return self.scorer.score(_record(Layout, layout), explain=explain)

@@ -1,24 +1,23 @@
-"""After an edit to a brief, candidates that keep an earlier layout's crop and move its boxes as little as they can."""
+"""After an edit to a brief, its earlier layout is proposed again. The boxes then move as little as they can."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from layoutloop.designer.candidates import Background, Candidate, Proposer, Variant
-from layoutloop.designer.canvases import preview
-from layoutloop.designer.mending import repaired
-from layoutloop.designer.sizing import button_around, picture_aspects, text_box, with_aspect, with_sizes
-from layoutloop.export.dressing import dressed
-from layoutloop.export.lettering import columns, copy_in_role, has_shape
-from layoutloop.layout.geometry import from_boxes, to_box
-from layoutloop.layout.pictures import open_picture
-from layoutloop.layout.records import Box, Brief, Canvas, Layout
+from layoutloop.adapting.canvases import canvas_photo
+from layoutloop.adapting.parts import restyled, style_of
+from layoutloop.designer.dress import AdOutfit, Outfit
+from layoutloop.designer.fit import Fitter
+from layoutloop.export.dressing import dress
+from layoutloop.grid.scale import safe_area
+from layoutloop.layout.conventions import Conventions
+from layoutloop.layout.geometry import from_boxes, shared_spans
+from layoutloop.layout.pictures import picture_bytes
+from layoutloop.layout.records import Brief, Element, Layout
 
 _SHRINKS = (1.0, 0.9, 0.8, 0.7)
-# Of a text's growth: the share that its stack gives way upwards.
-_UPWARDS = (0.0, 0.5, 1.0)
-_COMPARED = (48, 48)
 
 
 def matches(brief: Brief, earlier: Layout) -> dict[int, int]:
@@ -45,85 +44,57 @@ def distance(layout: Layout, earlier: Layout) -> float:
     return float(np.abs(moves).sum() + len(earlier.elements) - len(pairs))
 
 
-def same_background(backgrounds: Sequence[Background], earlier: Canvas) -> list[Background]:
-    """Those that look most like the earlier canvas. They are drawn anew, since the picture may have been changed."""
-    if earlier.image is None or backgrounds[0].draft.image is None:
-        return list(backgrounds)
-
-    def pixels(canvas: Canvas) -> np.ndarray:
-        assert canvas.image is not None
-        return np.asarray(open_picture(canvas.image).resize(_COMPARED), dtype=float)
-
-    wanted = pixels(preview(earlier, 240))
-    differences = np.array([np.abs(pixels(one.draft) - wanted).mean() for one in backgrounds])
-    return [one for one, difference in zip(backgrounds, differences, strict=True) if difference == differences.min()]
-
-
-def edited(proposer: Proposer, backgrounds: Sequence[Background], earlier: Layout) -> Iterator[Candidate]:
-    """None if the brief has a new element, which only a fresh layout can place."""
-    work = dressed(earlier, proposer.fonts)
-    for variant, background in product(proposer.variants, backgrounds[:1]):
-        given, pairs = variant.buttons.given, matches(variant.buttons.given, earlier)
-        if len(pairs) < len(given.elements):
-            continue
-        before = variant.buttons.joined(given.placed(given.elements, earlier.edges[list(pairs.values())]))
-        texts = {
-            place: work.texts.get(pairs[own])
-            for place, own in enumerate(variant.buttons.places)
-            if given.elements[own].text != earlier.elements[pairs[own]].text
-        }
-        for shrink, upwards in product(_SHRINKS, _UPWARDS) if texts else [(1.0, 0.0)]:
-            boxes = _refitted(variant, before)
-            for place, text in texts.items():
-                if text is not None and place in variant.scale.roles:
-                    own = variant.brief.elements[place].style
-                    size = (own and own.size) or max(shrink * text.size, variant.scale.least)
-                    boxes = _reset(variant, before, boxes, place, size, text.align, background, upwards)
-            brief = with_sizes(variant.brief, {place: box[2:] for place, box in enumerate(boxes)})
-            moved = brief.answered(
-                brief.elements, from_boxes(boxes) / np.tile([brief.canvas.width, brief.canvas.height], 2)
-            )
-            if layout := repaired(brief, moved, proposer.conventions):
-                yield Candidate(variant, background, {}, proposer.conventions, layout)
+def edited(outfit: Outfit, earlier: Layout, conventions: Conventions) -> Iterator[Fitter]:
+    """With new copy at its earlier size, and then smaller. None if the brief has an element that is new."""
+    if (before := _counterparts(outfit, dress(earlier, outfit.scale.fonts))) is None:
+        return
+    asked, edges = list(outfit.brief.elements), from_boxes([one.box for one in before if one.box])
+    changed = [place for place, (one, then) in enumerate(zip(asked, before, strict=True)) if one.text != then.text]
+    kept = [place for place, then in enumerate(before) if place not in changed and _has_picture_of(asked[place], then)]
+    for place in (place for place, one in enumerate(asked) if one.role == "photo" and not one.box):
+        crop = {key: getattr(style_of(before[place]), key) if place in kept else None for key in ("crop", "fill")}
+        asked[place] = restyled(asked[place], **crop).model_copy(update={"box": before[place].box})
+    for place in (place for place in changed if not outfit.scale.is_label(place)):
+        edges[place, ::2] = _room_of(place, edges, outfit, style_of(before[place]).align)
+    rough = outfit.brief.answered(asked, edges / np.tile([earlier.canvas.width, earlier.canvas.height], 2))
+    for shrink in _SHRINKS if changed else (1.0,):
+        elements = list(asked)
+        for place, one in enumerate(asked):
+            then, is_resized = style_of(before[place]), one.box and one.box[2:] != (before[place].box or ())[2:]
+            if one.text and not is_resized and (one.guide or not style_of(one).size):
+                size = max(shrink * (then.size or 0), outfit.scale.least) if place in changed else then.size
+                padding = then.padding if place in kept and not one.guide else style_of(one).padding
+                one = restyled(one, size=size, align=style_of(one).align or then.align, padding=padding)
+                elements[place] = one.model_copy(update={"guide": None})
+        scale = replace(outfit.scale, brief=outfit.brief.model_copy(update={"elements": tuple(elements)}))
+        yield Fitter(scale, rough, conventions, kept, snaps=False)
 
 
-def _refitted(variant: Variant, before: Layout) -> list[Box]:
-    """A new picture stands in the middle of the old one's box."""
-    boxes = [to_box(edges) for edges in before.pixel_edges]
-    for place, aspect in picture_aspects(variant.brief).items():
-        left, top, width, height = boxes[place]
-        across, down = with_aspect(np.inf, aspect, (width, height))
-        boxes[place] = left + (width - across) / 2, top + (height - down) / 2, across, down
-    return boxes
+def _counterparts(outfit: Outfit, earlier: Layout) -> list[Element] | None:
+    """For each element of the outfit, the earlier one."""
+    if isinstance(outfit, AdOutfit):
+        return None if any(part.lead_in for part in outfit.parts) else [part.own for part in outfit.parts]
+    given, pairs = outfit.buttons.given, matches(outfit.buttons.given, earlier)
+    if len(pairs) < len(given.elements) or outfit.has_canvas_photo != (earlier.canvas.image is not None):
+        return None
+    own = earlier.model_copy(update={"elements": tuple(earlier.elements[other] for other in pairs.values())})
+    before = list(outfit.buttons.joined(own).elements)
+    return [*before, canvas_photo(earlier.canvas, fills=True)] if outfit.has_canvas_photo else before
 
 
-def _reset(
-    variant: Variant,
-    before: Layout,
-    boxes: list[Box],
-    place: int,
-    size: float,
-    align: float,
-    background: Background,
-    upwards: float,
-) -> list[Box]:
-    """With one text's box made anew for its words. The rest of its stack makes room."""
-    (left, top, width, height), role, stacks = boxes[place], variant.scale.roles[place], columns(before)
-    room = to_box(background.division.copy)
-    copy = copy_in_role(element := variant.brief.elements[place], role, variant.scale.fonts)
-    beside = [
-        box[0] - left - size
-        for box in boxes
-        if box[0] >= left + width and box[1] < top + height and top < box[1] + box[3]
-    ]
-    across, down = text_box(copy, size, max(min([room[2], *beside]), width))
-    if has_shape(element, role):
-        across, down = button_around((across, down), size, element.style)
-        look = variant.brief.canvas.look
-        align = {"left": 0.0, "right": 1.0}.get(str(look and look.align), 0.5)
-    growth, moved = down - height, []
-    for other, box in enumerate(boxes):
-        shift = growth * (float(box[1] > top) - upwards) if stacks[other] == stacks[place] else 0
-        moved.append((box[0], box[1] + shift, *box[2:]))
-    moved[place] = left + align * (width - across), moved[place][1], across, down
-    return moved
+def _has_picture_of(element: Element, other: Element) -> bool:
+    return element.image is None or (
+        other.image is not None and picture_bytes(element.image) == picture_bytes(other.image)
+    )
+
+
+def _room_of(place: int, edges: np.ndarray, outfit: Outfit, align: str | None) -> np.ndarray:
+    """A text's left and right, widened up to the margins or to what stands beside it."""
+    canvas, own = outfit.brief.canvas, edges[place]
+    margin, spans = outfit.scale.brand.margin_on(canvas), shared_spans(own[None], edges)[0]
+    row = safe_area(canvas, margin)
+    for other in edges[(spans[:, 0] < 0) & (spans[:, 1] > 0)]:
+        side = 0 if other[0] < own[0] else 2
+        row[side] = max(row[0], other[2] + margin / 2) if side == 0 else min(row[2], other[0] - margin / 2)
+    spare = np.maximum([own[0] - row[0], row[2] - own[2]], 0)
+    return own[::2] + {"left": (0, spare[1]), "right": (-spare[0], 0)}.get(str(align), spare.min() * np.array([-1, 1]))

@@ -2,22 +2,32 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from layoutloop.designer.canvases import Surveyor, as_seen
-from layoutloop.designer.inspection import ON_SUBJECT, UNFINISHED, content_faults, inspect, placing_faults
-from layoutloop.designer.photos import with_crop
-from layoutloop.designer.scenery import Scenery
+from layoutloop.adapting.canvases import Surveyor, subject_map, with_map
+from layoutloop.adapting.scenery import Scenery
+from layoutloop.designer.fit import with_crops
 from layoutloop.errors import UserError
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import draw
 from layoutloop.export.dressing import dress, dressed, is_all_dressed
-from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import Poster
+from layoutloop.export.roles import buttons
+from layoutloop.house import House
+from layoutloop.inspection.faults import (
+    ON_SUBJECT,
+    UNFINISHED,
+    Habits,
+    content_faults,
+    habit_of,
+    habits_of,
+    inspect,
+    placing_faults,
+)
 from layoutloop.kit.brand import NO_BRAND, Brand
-from layoutloop.layout.records import Layout, Style
-from layoutloop.layout.saliency import saliency_map
+from layoutloop.layout.records import POSTER, Brief, Layout, Style
 from layoutloop.layout.samples import Fault
 from layoutloop.model_sets import ModelSet
 from layoutloop.params.data import CanvasParams
@@ -26,6 +36,9 @@ from layoutloop.params.training import RuntimeParams
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.stored import load_rubric
 from layoutloop.vision.preprocessing import CanvasPreprocessor
+
+_USUAL_FONTS = ("Liberation Sans", "Arial")
+_ADS_FOR_HABITS = 12
 
 
 def _on_own_grounds(layout: Layout) -> Layout:
@@ -41,11 +54,15 @@ def _on_own_grounds(layout: Layout) -> Layout:
 
 class Finisher:
     def __init__(self, workspace: Path, fonts: Sequence[str] = (), brand: Brand = NO_BRAND) -> None:
-        self.workspace, self.brand, self._set = workspace, brand, ModelSet.at(workspace)
+        self.workspace, self._set = workspace, ModelSet.at(workspace)
         params = self._set.params
         self.params = DesignParams.load(params)
         self.rubric, canvases = load_rubric(workspace, params), CanvasParams.load(params).seen_from(workspace)
-        self.fonts = brand.fonts_with(fonts, self.params.fonts, workspace)
+        self.fonts = brand.fonts_with(fonts, self.params.fonts or _USUAL_FONTS, workspace)
+        self.has_own_type = bool(fonts or brand.fonts or brand.styles or self.params.fonts)
+        # A kit or a font that is given takes the place of the brand that the workspace has learned.
+        self.house = None if fonts or brand is not NO_BRAND else House.at(workspace)
+        self.brand = self.house.kit if self.house else brand
         self.surveyor = Surveyor(CanvasPreprocessor(canvases, RuntimeParams.load(params).threads, is_quick=True))
 
     @classmethod
@@ -73,28 +90,40 @@ class Finisher:
         """`layoutloop.export` has the writers: `png.png`, `svg.svg` and `slides.pptx`."""
         return draw(self.dress(layout), self.fonts)
 
+    def house_for(self, brief: Brief) -> House | None:
+        """The learned brand, for a poster of contents that has no design of its own yet."""
+        plates = buttons(brief)
+        has_contents = all(one.has_content or at in plates for at, one in enumerate(brief.elements))
+        is_free = any(one.box is None for one in brief.elements) and not brief.is_open
+        return self.house if has_contents and is_free and brief.domain == POSTER else None
+
     def faults(self, layout: Layout) -> tuple[Fault, ...]:
-        """The rubric's, and what fails in the finished poster."""
+        """The rubric's, and what fails in the finished poster. What the brand's own ads do is no fault."""
         if scenery := Scenery.of(layout):
             return scenery.renumbered(self.faults(scenery.front))
         canvas = self.surveyor.surveyed(self.brand.on(layout.canvas, keeps_colours=True))
-        layout, seen = layout.model_copy(update={"canvas": canvas}), as_seen(canvas)
-        own = find_faults(layout.model_copy(update={"canvas": seen}), self.rubric)
+        layout = layout.model_copy(update={"canvas": canvas})
+        saliency = subject_map(layout, self.surveyor.survey_of(canvas))
+        own = find_faults(with_map(layout, saliency) if canvas.crop or canvas.frame else layout, self.rubric)
         if not any(element.has_content for element in layout.elements):
             return *own, *placing_faults(layout, layout.pixel_edges)
         try:
             work = dressed(_on_own_grounds(self._branded(layout)), self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
-            found = *inspect(work, saliency_map(seen), self.brand), *content_faults(work)
+            found = *inspect(work, saliency, self.brand), *content_faults(work)
         except UserError as error:
             return *own, Fault(UNFINISHED, (), f"no poster can be made of it: {error}")
         said = {fault.elements for fault in own if fault.kind == "occlusion"}
-        return *own, *(fault for fault in found if fault.kind != ON_SUBJECT or fault.elements not in said)
+        faults = *own, *(fault for fault in found if fault.kind != ON_SUBJECT or fault.elements not in said)
+        return tuple(one for one in faults if habit_of(one, work.layout) not in self.habits)
+
+    @cached_property
+    def habits(self) -> Habits:
+        """The faults that the brand's own ads have."""
+        ads = (ad for own in (self.house.looks.values() if self.house else ()) for ad in own[:_ADS_FOR_HABITS])
+        return {habit for ad in ads for habit in habits_of(ad, self.fonts, self.brand, self.rubric)}
 
     def _branded(self, layout: Layout) -> Layout:
         """With its roles, the kit's look, styles and border, and a crop for each photo."""
         conventions, canvas = self.rubric.conventions(layout.domain), self.brand.on(layout.canvas, keeps_colours=True)
         layout = conventions.with_roles(self.brand.styled(layout, conventions)).model_copy(update={"canvas": canvas})
-        if self.brand.border and not canvas.border:
-            canvas = canvas.model_copy(update={"border": self.brand.border.in_ink(palette_for(layout).look.ink)})
-        elements = tuple(with_crop(one, self.surveyor) for one in layout.elements)
-        return layout.model_copy(update={"canvas": canvas, "elements": elements})
+        return with_crops(self.brand.bordered(layout), self.surveyor.survey_of(canvas))

@@ -7,12 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from layoutloop.adapting.canvases import as_seen
+from layoutloop.adapting.scenery import Scenery
 from layoutloop.datasets.selection import FLAT, kind_of
 from layoutloop.designer.briefs import in_known_classes, unknown_classes
-from layoutloop.designer.canvases import as_seen
 from layoutloop.designer.finisher import Finisher
-from layoutloop.designer.photos import with_crop
-from layoutloop.designer.scenery import Scenery
+from layoutloop.designer.fit import with_crops
 from layoutloop.errors import UserError
 from layoutloop.evaluator.ensemble import DRAWING
 from layoutloop.evaluator.model import LayoutEvaluator
@@ -24,7 +24,7 @@ from layoutloop.layout.samples import Fault, is_flat
 from layoutloop.model_sets import ModelSet
 from layoutloop.reasoning.explanation import BAR, explanation, verdict_in
 from layoutloop.reasoning.templates import has_teacher
-from layoutloop.rubric.table import criteria
+from layoutloop.rubric.table import is_hard
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.description import objection_to, require_known
@@ -97,7 +97,7 @@ class Scorer:
             )
             for one, effect in (ensemble.effects(seen) if ensemble else ())
         ]
-        soft = [one for one in faults if one.kind in criteria(self._finisher.rubric)]
+        soft = [one for one in faults if not is_hard(one.kind)]
         hard = [one for one in faults if one not in soft]
         score = Score(reward, reward >= BAR and not hard, faults, factors=tuple(factors[:_MOST_FACTORS]))
         if not explain:
@@ -139,8 +139,7 @@ class Scorer:
             return known, [scenery.places[place] for place in places]
         surveyor, objection = self._finisher.surveyor, partial(objection_to, self.evaluator.vlm)
         layout = self._finisher.rubric.conventions(layout.domain).with_roles(layout)
-        cropped_photos = tuple(with_crop(one, surveyor) for one in layout.elements)
-        layout = layout.model_copy(update={"elements": cropped_photos})
+        layout = with_crops(layout, surveyor.survey_of(layout.canvas))
         layout, places = photos_as_background(layout, unknown_classes(layout, objection))
         canvas = as_seen(surveyor.surveyed(layout.canvas))
         known = in_known_classes(layout.model_copy(update={"canvas": canvas}), objection)

@@ -1,124 +1,156 @@
-"""Finds a brief's best candidates: among the grid's settings, and the model's samples on the crops that suit those."""
+"""One brief's way through the steps: dress, propose, fit, filter. It ends with the candidates that are to be judged."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import cycle, islice, tee
-from typing import Any
+from functools import cached_property
+from itertools import cycle, islice
 
 import numpy as np
 
-from layoutloop.designer.candidates import Background, Candidate, Proposer
-from layoutloop.designer.editing import edited, same_background
-from layoutloop.designer.mending import with_zones
-from layoutloop.designer.ranking import Ranker, most_like
-from layoutloop.designer.reviewing import Review, Reviewer, varied
+from layoutloop.adapting.copyfitting import TooLong
+from layoutloop.adapting.cropping import Survey
+from layoutloop.designer.dress import AdOutfit, Dresser, Outfit, variants, with_only
+from layoutloop.designer.editing import edited
+from layoutloop.designer.filter import Filter
+from layoutloop.designer.fit import Fitter, with_crops, with_zones
+from layoutloop.designer.judge import Candidate
+from layoutloop.designer.propose import Proposal, Sampler, from_grid
 from layoutloop.errors import UserError
-from layoutloop.layout.records import Brief, Layout
-from layoutloop.models import LayoutModel
+from layoutloop.grid.plans import PLAIN_PLAN, Composer, applies_to, is_roomy
+from layoutloop.house import House
+from layoutloop.layout.records import Brief, Layout, Look
+from layoutloop.layout.relations import violations
 from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
 
-CANDIDATES_AN_OPTION = 4
-
-# Sound settings on the grid that are looked at. Options and a team's own taste need more to choose from.
-_SHORTLIST, _WIDE_SHORTLIST = 12, 120
-_CROPS = 4
-_MOST_FAILED_REPAIRS = 6
+_ADS = 3
+# Past this cost of its own, a poster is poor. If all are, the grid is tried.
+_POOR = 1.0
 
 
 @dataclass(frozen=True)
 class Search:
-    """It draws `samples` from the model, unless it knows that none could win. Results are on their full canvases."""
+    """`brief` has its roles, its kit and its surveyed picture. Without a `sampler`, only the grid proposes.
 
-    proposer: Proposer
-    reviewer: Reviewer
-    ranker: Ranker
-    model: LayoutModel
-    sampling: Any
+    A model that `is_chosen` by name has no past ad to compete with. It `leads`, as does one that learned from the
+    team's own layouts: the grid is then tried only against hard faults.
+    """
+
+    brief: Brief
+    dresser: Dresser
+    house: House | None
+    sampler: Sampler | None
+    is_chosen: bool
+    leads: bool
     samples: int
+    filter: Filter
+    survey: Survey
     rng: np.random.Generator
 
-    def best(self, keep: int) -> list[Review]:
-        require_possible(with_zones(self._barest), self.proposer.conventions)
-        backgrounds, shortlist = self.proposer.backgrounds, _WIDE_SHORTLIST if self._is_wide(keep) else _SHORTLIST
-        settings, again = tee(self._settings(backgrounds, keep))
-        if keep == 1 and not self.ranker.prefers_samples and not self.model.objection(self._first_element):
-            winner = self._sure_winner(settings, shortlist)
-            if winner and (in_full := self.reviewer.in_full(winner)).failures == winner.failures:
-                return [in_full]
-        reviews = self._with_samples(self.reviewer.reviews(again, shortlist), backgrounds)
-        fewest = sorted(one.failures for one in reviews)[min(CANDIDATES_AN_OPTION * keep, len(reviews)) - 1]
-        return self.reviewer.confirmed([one for one in reviews if one.failures <= fewest], self.ranker.best, keep)
-
-    def most_like(self, earlier: Layout, keep: int) -> list[Review]:
-        proposer, reviewer = self.proposer, self.reviewer
-        require_possible(with_zones(self._barest), proposer.conventions)
-        backgrounds = same_background(proposer.backgrounds, earlier.canvas)
-        edits = reviewer.by_cost(edited(proposer, backgrounds, proposer.conventions.with_roles(earlier)))
-        reviews = reviewer.reviews(self._settings(backgrounds, keep), _WIDE_SHORTLIST)
-        reviews += reviewer.reviews(edits, self.samples)
-        return reviewer.confirmed(self._with_samples(reviews, backgrounds), partial(most_like, earlier), keep)
-
-    def _sure_winner(self, settings: Iterable[Candidate], enough: int) -> Review | None:
-        """The best setting of the shortlist, if no sample could beat it."""
-        reviewer, ranker = self.reviewer, self.ranker
-        leader, shortlist, sound = None, list[Candidate](), 0
-        for setting in settings:
-            shortlist.append(setting)
-            if leader and not ranker.could_beat(leader, reviewer.least_cost(setting.flaws), is_sample=False):
-                sound += 1  # whether it is or not, it is not worth a review
-            elif review := reviewer.review(setting):
-                (leader,) = ranker.best([leader, review] if leader else [review], 1)
-                sound += review.is_sound
-            if sound == enough:
+    def candidates(self, enough: int, like: Layout | None = None) -> list[Candidate]:
+        """The grid steps in unless `enough` are good. Optional copy gives way only for lack of room."""
+        briefs = [with_only(self.brief, places) for places in variants(self.brief)]
+        require_possible(with_zones(briefs[-1]), self.dresser.conventions)
+        found = list[Candidate]()
+        for brief in briefs:
+            found += self._edits(brief, like) if like else ()
+            if sum(not one.failures for one in found) >= enough:
+                return found
+        for brief in briefs[self._first_with_room(briefs) :]:
+            found += self._sampled(brief)
+            if sum(map(self._is_good, found)) < enough:
+                found += self._on_grid(brief)
+            if sum(not one.failures for one in found) >= enough:
                 break
-        if leader is None:
+        if not found and self.sampler and (objection := self.sampler.objection(self.outfits(briefs[-1])[0])):
+            raise UserError(f"{self.brief.id}: {objection}")
+        return found or refuse(with_zones(briefs[-1]), self.dresser.conventions)
+
+    def raw(self) -> list[Layout]:
+        """Plain samples of the whole brief."""
+        outfits = list(islice(cycle(self.outfits(with_only(self.brief, next(variants(self.brief))))), self.samples))
+        proposals = self.sampler.proposals(outfits, self.rng) if self.sampler else from_grid(outfits, self.rng)
+        if not proposals:
+            raise UserError(f"{self.brief.id}: the grid cannot set it; use a model, or give it less copy")
+        fitters = ((one, Fitter(one.outfit.scale, one.layout, self.dresser.conventions)) for one in proposals)
+        return [self.filter.dressed(self._answer(one, fitter.as_proposed())).result for one, fitter in fitters]
+
+    def outfits(self, brief: Brief, ads: Sequence[Layout] = ()) -> list[Outfit]:
+        if ads := ads or (self.house.ads_for(brief, _ADS) if self.house else ()):
+            return [self.dresser.in_ad(brief, ad, self.survey) for ad in ads]
+        is_aligned = self.sampler is None or self.sampler.knows_designs or not self.leads
+        return [self.dresser.outfit(brief, look, is_aligned=is_aligned) for look in self._looks[: self.samples]]
+
+    @cached_property
+    def _looks(self) -> list[Look]:
+        return self.dresser.looks(self.brief, self.rng)
+
+    def _is_good(self, candidate: Candidate) -> bool:
+        return not candidate.failures and (self.leads or (not candidate.faults and candidate.own_cost < _POOR))
+
+    def _first_with_room(self, briefs: Sequence[Brief]) -> int:
+        """By a plain setting on the grid. Where the grid can set none of them, it cannot tell."""
+        setting = None
+        for at, brief in enumerate(briefs if briefs[1:] else ()):
+            scale = self.outfits(brief)[0].scale
+            setting = Composer(scale, PLAIN_PLAN).setting() if applies_to(scale.brief) else None
+            if is_roomy(setting, scale):
+                return at
+        return len(briefs) - 1 if setting else 0
+
+    def _edits(self, brief: Brief, like: Layout) -> Iterator[Candidate]:
+        outfit = self.outfits(brief, [like] if self.house and like.made_by else ())[0]
+        for fitter in edited(outfit, like, self.dresser.conventions):
+            if candidate := self._finished(Proposal(outfit, fitter.rough, like.made_by), fitter):
+                yield Candidate(candidate.layout, candidate.failures, 0, 0)
+                if not candidate.failures:
+                    return
+
+    def _sampled(self, brief: Brief) -> Iterator[Candidate]:
+        """And past ads, adapted. The grid may set more elements than the model can, but no class that it never saw."""
+        if self.sampler is None:
+            return
+        outfits = self.outfits(brief)
+        yield from filter(
+            None, (self._adapted(one) for one in outfits if isinstance(one, AdOutfit) and not self.is_chosen)
+        )
+        if objection := self.sampler.objection(outfits[0]):
+            if not (self.dresser.may_frame and "elements, and" in objection):
+                raise UserError(f"{brief.id}: {objection}")
+            return
+        outfits = [one for one in outfits if not self.sampler.objection(one)]
+        yield from self._all_finished(self.sampler.proposals(list(islice(cycle(outfits), self.samples)), self.rng))
+
+    def _on_grid(self, brief: Brief) -> Iterator[Candidate]:
+        if self.dresser.may_frame:
+            outfits = list(islice(cycle(self.outfits(brief)), max(self.samples, 2 * _ADS)))
+            yield from self._all_finished(from_grid(outfits, self.rng))
+
+    def _all_finished(self, proposals: Sequence[Proposal]) -> Iterator[Candidate]:
+        conventions = self.dresser.conventions
+        return filter(
+            None, (self._finished(one, Fitter(one.outfit.scale, one.layout, conventions)) for one in proposals)
+        )
+
+    def _adapted(self, outfit: AdOutfit) -> Candidate | None:
+        """Only if it has all that the brief asks for, as the brief asks for it."""
+        if any(one.box or one.size or one.style for one in outfit.buttons.given.elements):
             return None
+        with suppress(UserError):
+            design = outfit.in_order(outfit.template.adapt(outfit.buttons.brief))
+            return None if any(violations(design)) else self.filter.candidate(design, outfit)
+        return None
 
-        def has_rival_on(seats: Iterable[Candidate]) -> bool:
-            least_cost = min(reviewer.least_cost(one.flaws_as_a_sample) for one in seats)
-            return ranker.could_beat(leader, least_cost, is_sample=True)
+    def _finished(self, proposal: Proposal, fitter: Fitter) -> Candidate | None:
+        if (layout := fitter.fitted()) is None:
+            return None
+        try:
+            answer = self._answer(proposal, layout)
+        except TooLong:  # for a badge of several texts
+            return None
+        return None if any(violations(answer)) else self.filter.candidate(answer, proposal.outfit)
 
-        # Only the reviews tell on which of the crops the model would sample.
-        return None if has_rival_on(shortlist) and has_rival_on(_seats(reviewer.reviews(shortlist, enough))) else leader
-
-    @property
-    def _barest(self) -> Brief:
-        return self.proposer.variants[-1].buttons.given
-
-    @property
-    def _first_element(self) -> Brief:
-        """The grid may set more elements than the model can, but no domain or class that the model never saw."""
-        return self._barest.model_copy(update={"elements": self._barest.elements[:1], "relations": ()})
-
-    def _is_wide(self, keep: int) -> bool:
-        return keep > 1 or self.ranker.team_weight is not None
-
-    def _settings(self, backgrounds: Sequence[Background], keep: int) -> Iterable[Candidate]:
-        settings = self.reviewer.cheapest_first(self.proposer, backgrounds)
-        return varied(settings) if self._is_wide(keep) else settings
-
-    def _with_samples(self, reviews: list[Review], backgrounds: Sequence[Background]) -> list[Review]:
-        proposer, reviewer = self.proposer, self.reviewer
-        seats = [(one.variant, one.background) for one in _seats(reviews)]
-        seats = seats or [(variant, one) for one in reviewer.best_of(backgrounds) for variant in proposer.variants]
-        objections = [self.model.objection(variant.brief) for variant, _ in seats]
-        if not (seats := [seat for seat, objection in zip(seats, objections, strict=True) if not objection]):
-            if reviews and not self.model.objection(self._first_element):
-                return reviews
-            raise UserError(f"{self._barest.id}: {objections[0]}")
-        drawn = proposer.sampled(self.model, self.sampling, list(islice(cycle(seats), self.samples)), self.rng)
-        samples = []
-        for tried, sample in enumerate(drawn, 1):
-            samples += [sample] if sample else []
-            if not samples and tried == _MOST_FAILED_REPAIRS:
-                break
-        reviews = reviews + reviewer.reviews(reviewer.by_cost(samples), self.samples)
-        return reviews or refuse(with_zones(self._barest), proposer.conventions)
-
-
-def _seats(reviews: Sequence[Review]) -> list[Candidate]:
-    """The best candidates that differ in their variant or their crop. The model samples on theirs."""
-    best = (one.candidate for one in sorted(reviews, key=lambda one: (one.failures, one.faults, one.cost)))
-    return list({(one.variant, one.background): one for one in best}.values())[:_CROPS]
+    def _answer(self, proposal: Proposal, layout: Layout) -> Layout:
+        answer = proposal.outfit.answer(with_crops(layout, self.survey))
+        return answer.model_copy(update={"made_by": proposal.made_by})

@@ -49,11 +49,18 @@ class DistillationLoss(nn.Module):
         self.containers = nn.Buffer(torch.tensor(model.container_classes, dtype=torch.long), persistent=False)
 
     def forward(
-        self, clean: Tensor, given: Tensor, relations: Tensor, pictures: Tensor, summaries: Tensor, domains: Tensor
+        self,
+        clean: Tensor,
+        given: Tensor,
+        relations: Tensor,
+        pictures: Tensor,
+        summaries: Tensor,
+        traits: Tensor,
+        domains: Tensor,
     ) -> dict[str, Tensor]:
         """`clean` are the teacher's layouts. The student answers the same briefs."""
         timesteps, apart = self.params.timesteps, self.apart[domains]
-        canvas = self.student.image_encoder(pictures, summaries)
+        canvas = self.student.image_encoder(pictures, summaries, traits)
         known, miscount = with_true_count(self.student, canvas, clean, given)
         if counts_elements(self.student):  # the other slots would change nothing
             used = max(int((~is_given_empty(clean, known)).sum(dim=1).max()), 1)

@@ -1,4 +1,4 @@
-"""Gives a trained diffusion model further classes and slots, and keeps all that it learned."""
+"""Gives a trained diffusion model further classes, slots and inputs, and keeps all that it learned."""
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ _NOISE = 0.1
 _RARITY = 4.0
 
 
-def grown(earlier: LayoutDiffusion, wanted: SlotCodec) -> LayoutDiffusion:
+def grown(earlier: LayoutDiffusion, wanted: SlotCodec, *, with_traits: bool = False) -> LayoutDiffusion:
     """A new class starts near the mean of the known ones, and a new slot near the last."""
     old = earlier.codec
     codec = SlotCodec(
@@ -39,8 +39,10 @@ def grown(earlier: LayoutDiffusion, wanted: SlotCodec) -> LayoutDiffusion:
         "final.bias": widened(bias, bias[1 : old.classes].mean() - _RARITY),
         "slot": torch.stack([*slots, *(near(slots[-1]) for _ in range(old.slots, codec.slots))]),
     }
-    model = LayoutDiffusion(earlier.config, codec, earlier.runtime)
+    more = ["element_traits"] if with_traits and not earlier.has_traits else []
+    config = earlier.config.model_copy(update={"additions": [*earlier.config.additions, *more]})
+    model = LayoutDiffusion(config, codec, earlier.runtime)
     if earlier.network.relation_injection is not None:
         model.network.add_relation_injection()
-    model.network.load_state_dict(weights)
+    model.network.load_state_dict(model.network.state_dict() | weights)
     return model

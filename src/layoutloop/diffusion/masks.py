@@ -12,7 +12,7 @@ from layoutloop.diffusion.network import MaskBatch, SlotBatch
 from layoutloop.diffusion.relation_injection import RelationBatch
 from layoutloop.layout.relations import CONVERSE, POSITIONS, SIZES, relation_matrix, sample_candidates
 
-_OPEN_SHARE_OF_MIXED = 0.25
+_OPEN_SHARE_OF_MIXED, _WITHOUT_TRAITS = 0.25, 0.08
 _CONVERSE_CODES = np.array(
     [
         [0, *(names.index(CONVERSE[name]) + 1 for name in names), *[0] * (len(POSITIONS) - len(names))]
@@ -21,11 +21,11 @@ _CONVERSE_CODES = np.array(
 )
 
 
-def arrange(slots: SlotBatch, tasks: Sequence[str]) -> tuple[SlotBatch, MaskBatch]:
+def arrange(slots: SlotBatch, traits: Tensor, tasks: Sequence[str]) -> tuple[SlotBatch, MaskBatch, Tensor]:
     """Puts the elements in the slots that a brief would give them, and makes each task's M_P.
 
     Locked elements come first, then the other listed ones, then the rest. Each part is sorted by label with ties at
-    random, so that a slot says nothing of position.
+    random, so that a slot says nothing of position. Only a listed element has its traits, and in some rows none has.
     """
 
     def among(*names: str) -> Tensor:
@@ -46,8 +46,11 @@ def arrange(slots: SlotBatch, tasks: Sequence[str]) -> tuple[SlotBatch, MaskBatc
 
     given = torch.cat([named[..., None].expand_as(slots[..., :-4]), torch.stack([locked, locked, sized, sized], 2)], 2)
     part = (~locked).long() + ~named + 2 * ~real
-    order = (classes + torch.rand(real.shape) + slots.shape[-1] * part).argsort(dim=1)[..., None].expand_as(slots)
-    return slots.gather(1, order), given.gather(1, order)
+    order = (classes + torch.rand(real.shape) + slots.shape[-1] * part).argsort(dim=1)[..., None]
+    if traits.shape[-1]:
+        traits = traits * (named & (torch.rand(len(slots), 1) > _WITHOUT_TRAITS))[..., None]
+    slots, given, traits = (part.take_along_dim(order, dim=1) for part in (slots, given, traits))
+    return slots, given, traits
 
 
 def draw_relations(slots: SlotBatch, shares: NDArray[np.float64], rng: np.random.Generator) -> RelationBatch:

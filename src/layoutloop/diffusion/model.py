@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +16,10 @@ from layoutloop.diffusion.guidance import steered
 from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
 from layoutloop.diffusion.noise import levels, timestep_of
 from layoutloop.diffusion.sampling import Denoiser, sample, sample_distilled
+from layoutloop.diffusion.traits import TRAITS, traits_of
 from layoutloop.errors import UserError
 from layoutloop.layout.conventions import PLAIN, Conventions
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.records import PHOTO, Brief, Layout
 from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
@@ -41,8 +42,6 @@ _USUAL_ADDITIONS = [
 
 
 class LayoutDiffusion:
-    reads_copy: ClassVar[bool] = False
-
     def __init__(self, config: Network, codec: SlotCodec, runtime: Runtime) -> None:
         self.config, self.codec, self.runtime = config, codec, runtime
         self.network = DualPathDiT(config, codec.classes, codec.slots).to(runtime.device)
@@ -90,6 +89,21 @@ class LayoutDiffusion:
     def picture_side(self) -> int:
         return max(self.picture_size)
 
+    @property
+    def has_traits(self) -> bool:
+        return "element_traits" in self.config.additions
+
+    @property
+    def places_photos(self) -> bool:
+        return self.has_traits and PHOTO in self.codec.labels
+
+    def traits(self, brief: Brief, order: list[int] | None = None) -> torch.Tensor:
+        """A row for each slot. `order` gives the element in each, and by default is the brief's own."""
+        traits = torch.zeros(self.codec.slots, TRAITS * self.has_traits)
+        if self.has_traits:
+            traits[: len(brief.elements)] = torch.from_numpy(traits_of(brief)[slice(None) if order is None else order])
+        return traits
+
     def objection(self, brief: Brief) -> str | None:
         return self.codec.objection(brief)
 
@@ -131,7 +145,11 @@ class LayoutDiffusion:
         inputs = encode_canvases(list(distinct.values()), self.picture_size)
         with self.runtime.autocast():
             encoded = self.network.image_encoder(*(part.to(self.runtime.device) for part in inputs))
-        return EncodedCanvas(*(part[[rows[id(brief.canvas)] for brief in briefs]] for part in encoded))
+        own = [rows[id(brief.canvas)] for brief in briefs]
+        traits = torch.stack([self.traits(brief, self.codec.slot_order(brief)) for brief in briefs])
+        return EncodedCanvas(
+            encoded.tokens[own], encoded.condition[own], encoded.saliency[own], traits.to(self.runtime.device)
+        )
 
     def denoiser(self, briefs: Sequence[Brief], sampler: SamplerParams, lots: Sequence[float]) -> Denoiser:
         """The estimate of the clean slots, given these briefs. `lots` draw the open ones' numbers of elements."""
@@ -153,7 +171,8 @@ class LayoutDiffusion:
             return steered(estimate, timesteps, given, matrix, apart, sampler.steering, has_relations=is_related)
 
         kept_apart = self.kept_apart
-        apart = torch.stack([kept_apart[brief.domain] for brief in briefs]).to(given.device)
+        # What lies on what in a guide's design does so on purpose.
+        apart = torch.stack([kept_apart[one.domain] & (not one.canvas.guide) for one in briefs]).to(given.device)
         return steer if sampler.steering else denoise
 
     @property

@@ -31,6 +31,7 @@ from layoutloop.diffusion.features import (
 )
 from layoutloop.diffusion.noise import Level, alpha_bars, levels
 from layoutloop.diffusion.relation_injection import EncodedRelations, RelationInjection, compare
+from layoutloop.diffusion.traits import TRAITS
 from layoutloop.params.diffusion import Network
 
 SlotBatch = Float[Tensor, "batch slots channels"]
@@ -40,6 +41,7 @@ SlotTable = Float[Tensor, "slots width"]
 _MAX_PERIOD = 10_000
 # A logit that softmax takes to 0.
 _NEVER = -1e9
+_USUAL_COUNT = 6
 
 
 def timestep_embedding(timesteps: Int[Tensor, "batch"], width: int) -> Float[Tensor, "batch width"]:
@@ -52,11 +54,15 @@ def timestep_embedding(timesteps: Int[Tensor, "batch"], width: int) -> Float[Ten
 
 
 class EncodedCanvas(NamedTuple):
-    """F_I, and the canvas's part of F_cond. Neither depends on the noise, so sampling computes them once."""
+    """F_I, and the canvas's part of F_cond. Neither depends on the noise, so sampling computes them once.
+
+    `traits` are those of the element in each slot.
+    """
 
     tokens: Tokens
     condition: Condition
     saliency: Float[Tensor, "batch 1 height width"]
+    traits: Float[Tensor, "batch slots traits"] | None = None
 
 
 class ImageEncoder(nn.Module):
@@ -81,14 +87,16 @@ class ImageEncoder(nn.Module):
         self.saliency_box = feed_forward(config.layout_width, config.layout_width)
         self.summary = nn.Linear(4 + ("aspect_ratio" in config.additions), config.layout_width)
 
-    def forward(self, pictures: UInt8[Tensor, "batch 4 h w"], summaries: Float[Tensor, "batch 5"]) -> EncodedCanvas:
+    def forward(
+        self, pictures: UInt8[Tensor, "batch 4 h w"], summaries: Float[Tensor, "batch 5"], traits: Tensor | None = None
+    ) -> EncodedCanvas:
         patches = rearrange(pictures, "b c (h p) (w q) -> b (h w) c (p q)", p=self.patch_size, q=self.patch_size)
         patches = patches / 127.5 - 1
         embedded = self.colour_gain * self.colour(patches[:, :, :3].flatten(2)) + self.saliency(patches[:, :, 3])
         tokens = self.blocks(embedded + self.position)
         pooled = self.pooled(self.across_tokens(tokens.mT).flatten(1))
         condition = pooled + self.saliency_box(self.summary(3 * summaries[:, : self.summary.in_features]))
-        return EncodedCanvas(tokens, condition, pictures[:, 3:] / 127.5 - 1)
+        return EncodedCanvas(tokens, condition, pictures[:, 3:] / 127.5 - 1, traits)
 
 
 def stream(config: Network, width: int, updated: bool = True) -> Stream:
@@ -129,6 +137,23 @@ class ElementCounter(nn.Module):
         return logits.masked_fill(counts < is_listed.sum(dim=1, keepdim=True), -torch.inf)
 
 
+class TraitEncoder(nn.Module):
+    """It starts at zero, so a model that gains it has lost nothing."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Sequential(nn.Linear(TRAITS, 3 * width), nn.SiLU(), nn.Linear(3 * width, 2 * width), nn.SiLU())
+        self.direct, self.to_slot = nn.Linear(TRAITS, width, bias=False), nn.Linear(2 * width, width, bias=False)
+        self.to_condition = nn.Linear(2 * width, width, bias=False)
+        for layer in (self.direct, self.to_slot, self.to_condition):
+            nn.init.zeros_(layer.weight)
+
+    def forward(self, traits: Float[Tensor, "batch slots traits"]) -> tuple[Tokens, Condition]:
+        """For each slot; and for the whole layout, whose arrangement depends on how much it must hold."""
+        hidden = self.hidden(traits) * traits.ne(0).any(dim=-1, keepdim=True)
+        return self.direct(traits) + self.to_slot(hidden), self.to_condition(hidden.sum(dim=1) / _USUAL_COUNT)
+
+
 class DualPathDiT(nn.Module):
     """The paper's network. What depends on one of the `additions` is ours."""
 
@@ -153,6 +178,8 @@ class DualPathDiT(nn.Module):
         self.relation_injection: RelationInjection | None = None
         if "element_count" in self.additions:
             self.counter = ElementCounter(width)
+        if "element_traits" in self.additions:
+            self.traits = TraitEncoder(width)
 
     def _add_layout_encoder(self, classes: int) -> None:
         width, features = self.sizes.layout_width, FOURIER_FEATURES if "fourier_features" in self.additions else 4
@@ -219,6 +246,9 @@ class DualPathDiT(nn.Module):
         if "given_values" in has:
             layout = layout + self.layout_locks(2.0 * given[..., -4:])
         mask, presence = self.encode_mask(values, given), 1 - likely[..., EMPTY]
+        if "element_traits" in has and canvas.traits is not None:
+            of_slots, of_all = self.traits(canvas.traits[:, : noisy.shape[1]])
+            layout, mask, condition = layout + of_slots, mask + of_slots, condition + of_all
         layout = self.interact(layout, canvas.tokens, mask, condition, relations, geometry, noise, presence, is_real)
 
         output = self.output(layout, condition)

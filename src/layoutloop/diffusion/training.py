@@ -25,7 +25,7 @@ from layoutloop.training.held_out import HeldOut
 from layoutloop.training.runtime import Runtime
 from layoutloop.training.trainer import TrainingRun
 
-# The `slots`, the `picture` with its saliency map, and the canvas's `summary`.
+# The `slots` with their `traits`, the `picture` with its saliency map, and the canvas's `summary`.
 Example = Arrays
 
 
@@ -39,10 +39,10 @@ class DenoisingLoss(nn.Module):
         self.network, self.params = model.network, params
 
     def forward(
-        self, clean: Tensor, given: Tensor, relations: Tensor, pictures: Tensor, summaries: Tensor
+        self, clean: Tensor, given: Tensor, relations: Tensor, pictures: Tensor, summaries: Tensor, traits: Tensor
     ) -> dict[str, Tensor]:
         timesteps = timesteps_at(torch.rand(len(clean), device=clean.device), self.params.low_noise_bias)
-        inputs = (clean, given, relations, pictures, summaries)
+        inputs = (clean, given, relations, pictures, summaries, traits)
         estimate, errors, miscount = self.denoise(self.network, timesteps, torch.randn_like(clean), *inputs)
         with torch.autocast(clean.device.type, enabled=False):
             auxiliary = self.auxiliary(estimate, timesteps, relations, pictures[:, 3] / 255)
@@ -52,9 +52,9 @@ class DenoisingLoss(nn.Module):
         self, network: DualPathDiT, timesteps: Tensor, drawn: Tensor, *inputs: Tensor
     ) -> tuple[Tensor, Tensor, Tensor | float]:
         """The estimate of the clean slots under the noise `drawn`, its squared errors, and the loss of any count."""
-        clean, given, relations, pictures, summaries = inputs
+        clean, given, relations, pictures, summaries, traits = inputs
         (signal, noise), injection = levels(timesteps, network.schedule), network.relation_injection
-        noisy, canvas = signal * clean + noise * drawn, network.image_encoder(pictures, summaries)
+        noisy, canvas = signal * clean + noise * drawn, network.image_encoder(pictures, summaries, traits)
         known, miscount = with_true_count(network, canvas, clean, given)
         estimate = network(noisy, timesteps, canvas, clean, known, None if injection is None else injection(relations))
         weight = (signal if self.params.target == "epsilon" else 1) / noise
@@ -74,7 +74,7 @@ def train_diffusion(
     """`earlier` is a model to start from."""
     codec = SlotCodec.covering(layouts)
     model = (
-        grown(LayoutDiffusion.load(earlier, runtime), codec)
+        grown(LayoutDiffusion.load(earlier, runtime), codec, with_traits="element_traits" in params.network.additions)
         if earlier
         else LayoutDiffusion(params.network, codec, runtime)
     )
@@ -88,6 +88,7 @@ def encode_example(model: LayoutDiffusion, layout: Layout) -> Example:
     pictures, summaries = encode_canvases([layout.canvas], model.picture_size)
     return {
         "slots": model.codec.encode(layout).numpy(),
+        "traits": model.traits(layout).numpy(),
         "picture": pictures[0].numpy(),
         "summary": summaries[0].numpy(),
     }
@@ -104,14 +105,14 @@ def masked_batch(
     rng: np.random.Generator,
 ) -> dict[str, Tensor]:
     """Each row draws a task of its own."""
-    slots, pictures, summaries = (
-        torch.from_numpy(np.stack([one[name] for one in examples])) for name in ("slots", "picture", "summary")
-    )
+    names = ("slots", "traits", "picture", "summary")
+    slots, traits, pictures, summaries = (torch.from_numpy(np.stack([one[name] for one in examples])) for name in names)
     weights = np.array(list(task_weights.values()))
     tasks = rng.choice(list(task_weights), len(examples), p=weights / weights.sum())
-    clean, given = arrange(slots, tasks.tolist())
+    clean, given, traits = arrange(slots, traits, tasks.tolist())
     relations = draw_relations(clean, (tasks == "relation") * rng.choice(relation_shares, len(examples)), rng)
-    return {"clean": clean, "given": given, "relations": relations, "pictures": pictures, "summaries": summaries}
+    canvas = {"pictures": pictures, "summaries": summaries, "traits": traits}
+    return {"clean": clean, "given": given, "relations": relations, **canvas}
 
 
 def fit(

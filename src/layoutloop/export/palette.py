@@ -1,6 +1,8 @@
 """A poster's three colours. They depend on its pictures alone, so they are the same at every size."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -33,30 +35,69 @@ class Palette(NamedTuple):
         return Look(**{name: f"#{colours.as_hex(colour)}" for name, colour in self._asdict().items()})
 
 
-def palette_for(brief: Brief, accent_from_logo: bool = False) -> Palette:
-    """The colours that its look gives, and others that go with them."""
-    look = brief.canvas.look or Look()
-    ground, ink, accent = (code and from_hex(code) for code in (look.ground, look.ink, look.accent))
-    if not (ground and ink and accent):
-        places = logo_places(brief)
+@dataclass(frozen=True)
+class Pictures:
+    """A brief's pictures, as far as they decide its colours."""
+
+    photo: Image.Image | None
+    products: list[Cutout]
+    logos: list[Cutout]
+
+    @classmethod
+    def of(cls, brief: Brief) -> "Pictures":
         images = {place: one.image for place, one in enumerate(brief.elements) if one.image}
         photos = [images.pop(place) for place in list(images) if brief.roles[place] == "photo"]
         pictures = {place: cutout(image) for place, image in images.items()}
-        logos = [pictures.pop(place) for place in places]
-        main = brief.canvas.image or next(iter(photos), None)
-        photo = None if main is None else colours.miniature(open_background(main))
-        coloured = [*filter(None, [photo]), *(one.small for one in (*pictures.values(), *logos))]
-        hue = colours.hue_and_saturation(colours.striking_colour(coloured[0])) if coloured else _PLAIN_HUE
-        ground = ground or _ground(hue, ink or None, photo, list(pictures.values()), logos)
-        inks = (shade(hue, 0.11, 0.5), WHITE, BLACK)
+        logos, main = (
+            [pictures.pop(place) for place in logo_places(brief)],
+            brief.canvas.image or next(iter(photos), None),
+        )
+        return cls(None if main is None else colours.miniature(open_background(main)), list(pictures.values()), logos)
+
+    @cached_property
+    def hue(self) -> tuple[float, float]:
+        coloured = [*filter(None, [self.photo]), *(one.small for one in (*self.products, *self.logos))]
+        return colours.hue_and_saturation(colours.striking_colour(coloured[0])) if coloured else _PLAIN_HUE
+
+    def first_suited(self, palettes: Sequence[Palette]) -> Palette | None:
+        """On whose ground every logo and product shows as it is. A logo's own colour becomes the accent."""
+        is_white = any(tone(one.small) > _NEARLY_WHITE for one in self.products)
+        for palette in palettes:
+            ground = np.array([palette.ground], dtype=np.uint8)
+            carded = (
+                one.own_ground and one.card_on(ground, is_logo=one in self.logos)
+                for one in (*self.logos, *self.products)
+            )
+            is_lost = is_white and colours.luminance(palette.ground) > _NEARLY_WHITE
+            if all(one.shows_on(ground) for one in self.logos) and not any(carded) and not is_lost:
+                return palette._replace(accent=_logos_accent(palette.ground, self.logos) or palette.accent)
+        return None
+
+    def palette(self, look: Look, accent_from_logo: bool = True) -> Palette:
+        """The colours that the look gives, and others that go with them."""
+        ground, ink, accent = (code and from_hex(code) for code in (look.ground, look.ink, look.accent))
+        ground = ground or _ground(self.hue, ink or None, self.photo, self.products, self.logos)
+        inks = (shade(self.hue, 0.11, 0.5), WHITE, BLACK)
         ink = ink or colours.first_readable(inks, np.array([ground], dtype=np.uint8)) or BLACK
-        accent = accent or _accent(hue, ground, ink, logos if accent_from_logo else [])
+        accent = accent or _logos_accent(ground, self.logos if accent_from_logo else [])
+        return _readable(Palette(ground, ink, accent or _accent(self.hue, ground, ink)))
+
+
+def palette_for(brief: Brief) -> Palette:
+    look = brief.canvas.look or Look()
+    if look.ground and look.ink and look.accent:
+        return _readable(Palette(*map(from_hex, (look.ground, look.ink, look.accent))))
+    return Pictures.of(brief).palette(look, accent_from_logo=False)
+
+
+def _readable(palette: Palette) -> Palette:
+    ground, ink, _ = palette
     if contrast(ink, [ground]) < LEAST_CONTRAST:
         raise UserError(
             f"the ink #{colours.as_hex(ink)} has a contrast of {contrast(ink, [ground]):.1f}:1 on the ground "
             f"#{colours.as_hex(ground)}, and type needs {LEAST_CONTRAST}:1; change one of them"
         )
-    return Palette(ground, ink, accent)
+    return palette
 
 
 def _ground(
@@ -80,11 +121,15 @@ def _ground(
     return min([*grounds, WHITE, BLACK], key=objections)
 
 
-def _accent(hue: tuple[float, float], ground: Colour, ink: Colour, logos: Sequence[Cutout]) -> Colour:
+def _logos_accent(ground: Colour, logos: Sequence[Cutout]) -> Colour | None:
     for logo in logos:
         own = colours.striking_colour(logo.small)
         if colours.chroma(own) > _VIVID and contrast(own, [ground]) >= _OWN_ACCENT_ON_GROUND:
             return own
+    return None
+
+
+def _accent(hue: tuple[float, float], ground: Colour, ink: Colour) -> Colour:
     steps = np.linspace(0.42, 0.1, 9) if colours.luminance(ground) > colours.luminance(ink) else (0.66, 0.76, 0.9)
     shades = (shade(hue, lightness) for lightness in steps)
     return next((colour for colour in shades if contrast(colour, [ground]) >= _ACCENT_ON_GROUND), ink)

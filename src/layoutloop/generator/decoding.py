@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,8 +12,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from layoutloop.generator.grammar import answer_grammar, longest_answer
-from layoutloop.generator.instruction import prompt_for
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.generator.instruction import in_classes, in_labels, knows_roles, prompt_for
+from layoutloop.layout.records import PHOTO, Brief, Layout
 from layoutloop.params.design import DesignParams
 from layoutloop.store.manifest import read_manifest
 from layoutloop.training.runtime import Runtime
@@ -77,7 +77,6 @@ def rows_at_once(config: Any, tokens: int) -> int:
 class LayoutGenerator:
     vlm: LayoutVLM
     copy_tokens: int
-    reads_copy: ClassVar[bool] = True
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> "LayoutGenerator":
@@ -99,6 +98,10 @@ class LayoutGenerator:
     def picture_side(self) -> int:
         return self.vlm.picture_size
 
+    @property
+    def places_photos(self) -> bool:
+        return knows_roles(self.vlm) and PHOTO in self.vlm.element_ids
+
     def objection(self, brief: Brief) -> str | None:
         return objection_to(self.vlm, brief)
 
@@ -111,10 +114,10 @@ class LayoutGenerator:
     def draw(
         self, briefs: Sequence[Brief], temperature: float | Sequence[float], rng: np.random.Generator
     ) -> list[Completion]:
-        vlm = self.vlm
-        distinct = {id(brief): brief for brief in briefs}
+        vlm, asked = self.vlm, briefs
+        distinct = {key: in_classes(vlm, brief) for key, brief in {id(brief): brief for brief in asked}.items()}
         prompt_of = {key: prompt_for(vlm, brief, self.copy_tokens) for key, brief in distinct.items()}
-        prompts = [prompt_of[id(brief)] for brief in briefs]
+        briefs, prompts = [distinct[id(one)] for one in asked], [prompt_of[id(one)] for one in asked]
         rows = zip(briefs, np.broadcast_to(temperature, len(briefs)), rng.spawn(len(briefs)), strict=True)
         answers = [_Answer(vlm, *row) for row in rows]
 
@@ -129,9 +132,9 @@ class LayoutGenerator:
             steps = max(lengths[row] for row in batch)
             self._decode([prompts[row] for row in batch], [answers[row] for row in batch], steps)
         draws = []
-        for prompt, answer in zip(prompts, answers, strict=True):
+        for brief, prompt, answer in zip(asked, prompts, answers, strict=True):
             assert answer.layout is not None
-            draws.append(Completion(answer.layout, replace(prompt, answer=answer.tokens)))
+            draws.append(Completion(in_labels(answer.layout, brief), replace(prompt, answer=answer.tokens)))
         return draws
 
     def _decode(self, prompts: list[TokenizedExample], answers: list[_Answer], steps: int) -> None:

@@ -11,7 +11,7 @@ from trl import SFTConfig, SFTTrainer
 
 from layoutloop.datasets.selection import OPEN_TASKS
 from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.generator.instruction import example_for, instruction_phrases
+from layoutloop.generator.instruction import class_of, example_for, instruction_phrases
 from layoutloop.layout.records import Layout
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import GeneratorParams
@@ -41,9 +41,9 @@ def new_generator(
     earlier: Path | None = None,
 ) -> LayoutGenerator:
     """Its vocabulary covers the domains, labels and copy of `layouts`. `earlier` is a generator to start from."""
-    labels = defaultdict(set)
+    labels = defaultdict[str, set[str]](set)
     for layout in layouts:
-        labels[layout.domain].update(layout.labels)
+        labels[layout.domain].update(layout.labels, map(class_of, layout.elements if params.roles else ()))
     domains = sorted(labels)
     tokens = LayoutTokens(
         params.bins,

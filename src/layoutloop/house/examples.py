@@ -124,7 +124,7 @@ def _lessons(
             with suppress(UserError):  # the copy does not fit
                 design, guides = template.adapt(_other_copy(ad, [ad, *others], rng)), [*guides, ad]
         is_guided = guides and rng.random() >= _UNGUIDED
-        yield design, guides[rng.integers(len(guides))] if is_guided else None
+        yield design, guides[int(rng.integers(len(guides)))] if is_guided else None
 
 
 def _other_copy(ad: Layout, ads: Sequence[Layout], rng: np.random.Generator) -> Brief:

@@ -107,5 +107,7 @@ def _with_subject(element: Element, survey: Survey) -> Element:
     seen = as_seen(element, survey)
     assert seen.image is not None
     scale = np.tile(np.divide(picture_size(element.image), picture_size(seen.image)), 2)
-    focus, *faces = (box and tuple((box * scale).round(1).tolist()) for box in (seen.focus, *(seen.faces or ())))
+    focus, *faces = (
+        box and tuple(np.multiply(box, scale).round(1).tolist()) for box in (seen.focus, *(seen.faces or ()))
+    )
     return element.model_copy(update={"focus": focus, "faces": tuple(faces) or None})

@@ -57,6 +57,11 @@ def is_strip(canvas: Canvas) -> bool:
     return canvas.width > _STRIP_ASPECT * canvas.height
 
 
+def anchor_shares(anchor: Anchor) -> tuple[float, float]:
+    """How far across and down the free room it lies."""
+    return 0 if anchor.endswith("left") else 1 if anchor.endswith("right") else 0.5, float(anchor.startswith("bottom"))
+
+
 def least_type(canvas: Canvas) -> float:
     """In pixels. A large poster is seen at a smaller size, or from farther away."""
     return max(SMALLEST_TYPE, _LEAST_TYPE * min(canvas.width, canvas.height))
@@ -274,6 +279,12 @@ class Brand(Record):
         elif self.look != Look():
             look = self.look.over(look)
         return canvas.model_copy(update={"keep_clear": zones or None, "look": look})
+
+    def bordered(self, brief: Kind) -> Kind:
+        if not self.border or brief.canvas.border:
+            return brief
+        border = self.border.in_ink(palette_for(brief).look.ink)
+        return brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"border": border})})
 
     def recoloured(self, brief: Kind) -> Kind:
         """Where the kit overrules its look, without what its elements took from that look."""

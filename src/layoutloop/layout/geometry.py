@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Edges = NDArray[np.float64]
+
+INWARDS = np.array([1.0, 1.0, -1.0, -1.0])
 Matrix = NDArray[np.float64]
 
 
@@ -88,3 +90,17 @@ def widest_blank_band(edges: Edges) -> float:
         for start, end in [*sorted(edges[:, axis::2].clip(0, 1).tolist()), [1.0, 1.0]]:
             widest, reached = max(widest, start - reached), max(reached, end)
     return widest
+
+
+def within(area: Edges, other: Edges) -> Edges:
+    return np.hstack([np.maximum(area[:2], other[:2]), np.minimum(area[2:], other[2:])])
+
+
+def clear_of(area: Edges, obstacles: Edges, gap: float = 0.0) -> Edges:
+    """What is left of it when each obstacle is cut off on the side that costs least."""
+    for obstacle in obstacles - gap * INWARDS:
+        if shared_spans(area[None], obstacle[None]).min() > 1e-6:
+            ways = np.where(np.eye(4, dtype=bool), obstacle[[2, 3, 0, 1]], area)
+            ways[:, 2:] = np.maximum(ways[:, 2:], ways[:, :2])
+            area = ways[areas(ways).argmax()]
+    return area

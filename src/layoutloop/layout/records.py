@@ -61,6 +61,7 @@ Side = Annotated[float, Field(gt=0)]
 Box = tuple[float, float, Extent, Extent]
 HexColour = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, pattern="^#[0-9a-fA-F]{6}$")]
 Anchor = Literal["top_left", "top", "top_right", "bottom_left", "bottom", "bottom_right"]
+CORNERS: tuple[Anchor, ...] = ("top_left", "top_right", "bottom_left", "bottom_right")
 Align = Literal["left", "centre", "right"]
 Part = Literal["left", "right", "top", "bottom"]
 

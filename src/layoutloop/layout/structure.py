@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.layout.geometry import Edges, areas, protrusions, shared_spans
-from layoutloop.layout.records import COPY_ROLES, Brief
+from layoutloop.layout.records import COPY_ROLES, NO_STYLE, Brief
 
 Pairs = NDArray[np.bool_]
 
@@ -20,6 +20,15 @@ def photos(brief: Brief) -> NDArray[np.bool_]:
 def copy_boxes(brief: Brief) -> NDArray[np.bool_]:
     """By their roles, whether or not their words are known."""
     return np.array([role in COPY_ROLES for role in brief.roles], dtype=bool)
+
+
+def layered_by_style(brief: Brief) -> Pairs:
+    """Pairs whose styles say that one is meant to lie on the other: an ornament behind it, or a badge on a picture."""
+    styles, roles = [one.style or NO_STYLE for one in brief.elements], np.array(brief.roles)
+    layers = np.array([np.nan if one.layer is None else one.layer for one in styles], dtype=float)
+    is_badge = np.array([bool(one.fill and (one.shape == "ellipse" or one.rotation)) for one in styles], dtype=bool)
+    pairs = (roles == "ornament")[:, None] & (layers[:, None] <= layers) | np.outer(is_badge, roles == "picture")
+    return pairs | pairs.T
 
 
 def held_by(edges: Edges, may_hold: NDArray[np.bool_], slack: float) -> Pairs:

@@ -29,6 +29,7 @@ Addition = Literal[
     "faint_colour",
     "aspect_ratio",
     "element_count",
+    "element_traits",
 ]
 
 

@@ -44,6 +44,7 @@ class GeneratorParams(Section):
     lora_rank: NonNegativeInt
     bins: Annotated[int, Field(ge=2)]
     copy_tokens: NonNegativeInt
+    roles: bool
     open_share: Share
     task_weights: TaskWeights
     train: TrainParams

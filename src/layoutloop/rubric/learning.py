@@ -11,7 +11,7 @@ import numpy as np
 from layoutloop.layout.conventions import Alignment, Conventions, Tolerance
 from layoutloop.layout.geometry import areas, intersections, protrusions, shared_spans
 from layoutloop.layout.records import CLASS_ROLES, COPY_ROLES, DOCUMENT, POSTER, Element, Layout, Role
-from layoutloop.layout.structure import Pairs
+from layoutloop.layout.structure import Pairs, layered_by_style
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.measures import measure
 
@@ -156,7 +156,8 @@ def _layering(layouts: Sequence[Layout], known: Conventions) -> tuple[dict[str, 
     for layout in layouts:
         labels, inside = layout.labels, _inside(layout)
         others = ~np.eye(len(labels), dtype=bool)
-        partly = (shared_spans(layout.edges, layout.edges).min(axis=2) > _SLACK) & ~inside & ~inside.T & others
+        inside &= ~(meant := layered_by_style(layout))
+        partly = (shared_spans(layout.edges, layout.edges).min(axis=2) > _SLACK) & ~inside & ~inside.T & others & ~meant
         for counter, pairs in ((together, others), (nested, inside), (crossing, partly)):
             counter.update({(labels[one], labels[other]) for one, other in np.argwhere(pairs)})
 

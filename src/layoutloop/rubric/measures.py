@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from layoutloop.layout.geometry import collision_depths, column_lines, intersections, shared_spans, widest_blank_band
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import saliency_map, saliency_under
-from layoutloop.layout.structure import Pairs, containers, copy_boxes, held_by, photos, stacked
+from layoutloop.layout.structure import Pairs, containers, copy_boxes, held_by, layered_by_style, photos, stacked
 from layoutloop.params.labels import RubricParams
 
 _FEWEST_TO_SCATTER = 3
@@ -42,20 +42,37 @@ def measure(layout: Layout, params: RubricParams) -> Measures:
     layout = conventions.with_roles(layout)
     edges, is_container = layout.edges, containers(layout)
     may_hold, may_overlap = conventions.may_hold(layout), conventions.may_overlap(layout.labels)
+    may_overlap = may_overlap | layered_by_style(layout)
     held = held_by(edges, may_hold, params.overlap)
     carried = held | (may_overlap & (intersections(edges, edges) > 0))
     gaps = (-shared_spans(edges, edges).min(axis=2)).clip(min=0)
     np.fill_diagonal(gaps, 1)
     has_map = layout.canvas.saliency is not None
     is_plain = ~photos(layout)  # a photo is the ground of what lies on it, and may bleed
+    offsets = _OFFSETS[conventions.alignment_in(layout.domain)](layout, held, params)
     return Measures(
         collisions=collision_depths(edges, may_hold) * ~may_overlap * np.outer(is_plain, is_plain),
         saliency=saliency_under(edges, saliency_map(layout.canvas)) * is_plain if has_map else np.zeros(len(edges)),
         unused_underlays=conventions.must_hold(layout) & ~carried[~is_container].any(axis=0),
-        offsets=_OFFSETS[conventions.alignment_in(layout.domain)](layout, held, params) * is_plain,
+        offsets=offsets * is_plain * ~_placed_by_design(layout),
         nearest_gaps=gaps.min(axis=1),
         blank_band=widest_blank_band(edges),
     )
+
+
+def _placed_by_design(layout: Layout) -> NDArray[np.bool_]:
+    """Styled boxes that are exactly in line with another or with the page's centre; and badges and ornaments."""
+    edges, is_styled = layout.edges, np.array([one.style is not None for one in layout.elements])
+    lines = np.stack([edges[:, 1::2].mean(axis=1), edges[:, 3]], axis=1)
+    is_level = np.abs(lines[:, None] - lines[None]).min(axis=2) < _ON_PURPOSE
+    is_beside = (is_level & (shared_spans(edges, edges)[..., 0] <= 0)).any(axis=1)
+    is_loose = [
+        role == "ornament" or bool(one.style and one.style.shape == "ellipse")
+        for one, role in zip(layout.elements, layout.roles, strict=True)
+    ]
+    nearest = _nearest(_line_distances(layout).min(axis=2), ~np.eye(len(edges), dtype=bool))
+    is_in_line = np.minimum(nearest, np.abs(edges[:, ::2].mean(axis=1) - 0.5)) < _ON_PURPOSE / 4
+    return is_styled & (is_beside | is_in_line | is_loose)
 
 
 def _line_distances(layout: Layout) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""The one table of faults, from which the rubric, the form, the guidelines, the reasoning and the prompts are made."""
+"""The one table of criteria. The rubric, the form, the guidelines, the reasoning and the ranking are views of it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -36,10 +36,22 @@ class Criterion:
         return (self.name[0].upper() + self.name[1:]).replace("_", " ")
 
 
+TABLE = YAML(typ="safe").load(Path(__file__).with_name("criteria.yaml"))
 BUILT_IN = {
     name: Criterion(name, **entry | {"tasks": tuple(entry["tasks"])}, measured_by_name=True)
-    for name, entry in YAML(typ="safe").load(Path(__file__).with_name("faults.yaml")).items()
+    for name, entry in TABLE.items()
+    if "severity" not in entry
 }
+OF_PHOTOGRAPH = [name for name, entry in TABLE.items() if entry.get("of_photograph")]
+
+
+def is_hard(kind: str) -> bool:
+    """A team's own faults are soft, as the rubric's are."""
+    return bool(TABLE.get(kind, {}).get("severity") == "hard")
+
+
+def weight_of(kind: str) -> int:
+    return int(TABLE[kind].get("weight", 1))
 
 
 def criteria(params: RubricParams, task: Task | None = None) -> dict[str, Criterion]:

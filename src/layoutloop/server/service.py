@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
-from layoutloop.designer.inspection import with_ids
 from layoutloop.errors import UserError
 from layoutloop.export.bundles import exported
 from layoutloop.export.drawing import missing_fonts, pixel_size
+from layoutloop.inspection.faults import with_ids
 from layoutloop.labeling.entries import Import
 from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.files import Kind

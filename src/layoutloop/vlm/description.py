@@ -12,6 +12,7 @@ from layoutloop.vlm.model import LayoutVLM
 _ASPECT, _SUBJECTS = " Canvas aspect, in tenths: ", ". Subjects: "
 PHRASES = (_ASPECT, _SUBJECTS)
 _MOST_SUBJECTS = 3
+ROLE_MARK = "|"
 
 
 def number(vlm: LayoutVLM, value: float) -> Sequence[int]:
@@ -58,7 +59,8 @@ def objection_to(vlm: LayoutVLM, brief: Brief) -> str | None:
         return f"the model never saw the domain '{brief.domain}'; train it on a source that has it"
     known, limit = vlm.tokens.labels[brief.domain], vlm.tokens.limits[brief.domain]
     if unknown := sorted(set(brief.labels) - set(known)):
-        return f"the model never saw the label '{unknown[0]}'; use one of {', '.join(known)}"
+        plain = ", ".join(one for one in known if ROLE_MARK not in one)
+        return f"the model never saw the label '{unknown[0]}'; use one of {plain}"
     if len(brief.elements) > limit:
         return f"it has {len(brief.elements)} elements, and the model places {limit}; remove some"
     return None

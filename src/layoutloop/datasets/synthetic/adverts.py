@@ -1,180 +1,232 @@
-"""Adverts at the usual ad sizes, whose copy has roles: on a picture, on a panel beside one, or around products."""
+"""Adverts in many house styles and at all ad sizes. The grid lays each out, by its house's plan and in its look."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
-from PIL import Image, ImageFilter
 
 from layoutloop.datasets.synthetic import blocks
-from layoutloop.datasets.synthetic.blocks import Block, Piece, extent, moved
 from layoutloop.datasets.synthetic.scenes import draw_cutout, draw_ground
-from layoutloop.layout.pictures import encode_picture
-from layoutloop.layout.records import Canvas, Layout, Role
+from layoutloop.export.drawing import ALIGNS, INSTALLED
+from layoutloop.grid.plans import Composer, Plan, Setting, is_roomy, side_of
+from layoutloop.grid.scale import TypeScale, whole_area
+from layoutloop.kit.brand import NO_BRAND, is_strip, mean_side
+from layoutloop.kit.looks import LOOKS
+from layoutloop.layout.geometry import INWARDS, Edges, from_boxes, hull
+from layoutloop.layout.photographs import rounded
+from layoutloop.layout.pictures import encode_picture, picture_size
+from layoutloop.layout.records import PHOTO, TEXT, UNDERLAY, Brief, Canvas, Element, Layout, Look, Role, Style
 
 _SIZES = {
-    **{(1080, 1080): 20, (1080, 1350): 12, (1080, 1920): 12, (1200, 628): 18, (300, 250): 10},
-    **{(728, 90): 8, (970, 250): 3, (320, 50): 5, (160, 600): 8, (300, 600): 4},
+    **{(1080, 1080): 18, (1080, 1350): 9, (1080, 1920): 11, (1200, 628): 14, (1920, 1080): 3, (300, 250): 10},
+    **{(728, 90): 9, (970, 250): 3, (320, 50): 6, (320, 100): 2, (160, 600): 8, (300, 600): 4, (0, 0): 12},
 }
-_LOOKS = {"panel": 0.4, "picture": 0.3, "products": 0.3}
-_MOST_ELEMENTS = 16
-_STRIP_ASPECT = 3.0
-_PICTURE_SIDE = 160
-_TYPE_SCALES = (1.2, 1.1, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5)
+# For each role: the share of adverts that have it, and its usual number of letters.
+_COPY: dict[Role, tuple[float, int]] = {
+    **{"headline": (1, 21), "subline": (0.7, 34), "body": (0.08, 60)},
+    **{"price": (0.62, 6), "button": (0.85, 9), "small_print": (0.45, 30)},
+}
+_GUIDED, _WITH_SIDE, _WITH_ZONES = 0.4, 0.2, 0.35
+_MOST_ELEMENTS, _PICTURES, _PICTURE_SIDE = 16, 400, 48
+_CALM_SHARE = 0.42
 
-# Left, top, width and height, in shares of the canvas's mean side.
-Area = NDArray[np.float64]
+
+@dataclass(frozen=True)
+class _House:
+    """`trimmings` are the shapes that its adverts have besides their contents."""
+
+    plan: Plan
+    look: Look
+    styles: dict[Role, Style]
+    products: int
+    has_photo: bool
+    logo: bytes
+    trimmings: tuple[str, ...]
 
 
 def draw_advert(rng: Generator) -> Layout:
-    """The canvas is divided in two: one part has the subject or the products, and the other the copy."""
-    shares = np.array(list(_SIZES.values()))
-    width, height = list(_SIZES)[rng.choice(len(shares), p=shares / shares.sum())]
-    unit = float(np.sqrt(width * height))
-    page = np.array([width, height]) / unit
-    look = rng.choice(list(_LOOKS), p=list(_LOOKS.values()))
+    """Some have guides: the boxes of another advert of their house, as a team's past ads give them."""
+    is_guided = rng.random() < _GUIDED
     while True:
-        margin = rng.uniform(0.045, 0.075)
-        for_copy, for_subject = _divided(rng, page)
-        pieces = _copy_in(rng, _inset(for_copy, margin), is_strip=width > _STRIP_ASPECT * height)
-        if pieces and look == "products":
-            pieces += _products_in(rng, _inset(for_subject, margin))
-        if 0 < len(pieces) <= _MOST_ELEMENTS:
+        house = _house(rng, is_guided)
+        guide = _advert(rng, house, _canvas(rng, is_usual=True)) if is_guided else None
+        is_same_size = guide and rng.random() < 0.2
+        canvas = (
+            Canvas(width=guide.canvas.width, height=guide.canvas.height) if guide and is_same_size else _canvas(rng)
+        )
+        advert = _advert(rng, house, canvas, is_free=not is_guided)
+        is_sound = advert and len(advert.elements) <= _MOST_ELEMENTS and np.abs(advert.edges - 0.5).max() < 0.5001
+        if advert and is_sound and (guide or not is_guided):
             break
-    canvas = Canvas(width=width, height=height)
-    if look != "products":
-        canvas = _pictured(rng, canvas, for_subject / np.tile(page, 2), has_panel=look == "panel")
-        if rng.random() < 0.4:
-            pieces = [replace(piece, text=None) for piece in pieces]
-    return Layout(canvas=canvas, elements=[piece.element(unit) for piece in pieces])
+    guides = {one.id: one.box for one in guide.elements} if guide else {}
+    elements = tuple(one.model_copy(update={"guide": guides.get(one.id)}) for one in advert.elements)
+    canvas = advert.canvas.model_copy(update={"guide": guide and (guide.canvas.width, guide.canvas.height)})
+    return advert.model_copy(update={"canvas": canvas, "elements": elements})
 
 
-def _inset(area: Area, margin: float) -> Area:
-    return area + margin * np.array([1, 1, -2, -2])
+def _house(rng: Generator, is_guided: bool) -> _House:
+    """A built-in look, with another's price and at times another alignment."""
+    name, other = rng.choice(list(LOOKS), 2).tolist()
+    align = rng.choice([LOOKS[name].align, "left", "centre", "right"], p=[0.7, 0.12, 0.06, 0.12])
+    palette = LOOKS[name].palettes((rng.random(), 0.6))[rng.integers(2)]
+    look, styles = palette.look.model_copy(update={"name": name}), dict(LOOKS[name].styles)
+    styles["price"] = Style(shape="ellipse" if rng.random() < 0.15 else None).over(LOOKS[other].styles["price"])
+    for role, style in styles.items():
+        is_label = role == "button" or style.shape
+        own = Style(fill=look.accent, colour=look.ground, align="centre") if is_label else Style(align=align)
+        styles[role] = style.over(own).over(Style(colour=look.ink, weight=700 if is_label else 400))
+    is_round = is_guided and rng.random() < 0.15
+    styles["photo"] = Style(shape="ellipse" if is_round else None)
+    products = int(rng.choice([0, 1, 2, 3, 4, 6], p=[0.78, 0.15, 0.02, 0.025, 0.015, 0.01]))
+    has_photo = rng.random() < {0: 0.96, 1: 0.12}.get(products, 0)
+    shares = {"panel": 0.2, "bar": 0.15, "stage": 0.15, "corner": 0.15, "rule": 0.2, "border": 0.1}
+    trimmings = tuple(one for one, share in shares.items() if is_guided and rng.random() < share)
+    return _House(Plan.drawn(rng), look, styles, products, has_photo, _logo(int(rng.integers(40))), trimmings)
 
 
-def _divided(rng: Generator, page: NDArray[np.float64]) -> tuple[Area, Area]:
-    aspect = page[0] / page[1]
-    axis = 0 if aspect > 1.3 or (aspect > 0.9 and rng.random() < 0.5) else 1
-    share = rng.uniform(0.7, 0.85) if aspect > _STRIP_ASPECT else rng.uniform(0.36, 0.6)
-    for_copy, for_subject = np.array([0, 0, *page]), np.array([0, 0, *page])
-    for_copy[2 + axis] *= share
-    for_subject[2 + axis] *= 1 - share
-    first, second = (for_copy, for_subject) if rng.random() < 0.6 else (for_subject, for_copy)
-    second[axis] = first[2 + axis]
-    return for_copy, for_subject
+def _canvas(rng: Generator, *, is_usual: bool = False) -> Canvas:
+    """Those of past ads are mostly the usual ones."""
+    sizes = dict(list(_SIZES.items())[: 5 if is_usual and rng.random() < 0.85 else None])
+    shares = np.array(list(sizes.values()))
+    width, height = list(sizes)[rng.choice(len(shares), p=shares / shares.sum())]
+    if not width:
+        side, stretch = np.exp(rng.uniform((5.5, -0.6), (7.9, 0.7)))
+        width, height = round(side * stretch), round(side / stretch)
+    zones = None
+    if rng.random() < (_WITH_ZONES if height > 1.6 * width > 1000 else 0.03) and width < 3 * height:
+        top, bottom = (height * rng.uniform(0.06, 0.18, 2)).round().tolist()
+        zones = [(0, 0, width, top), (0, height - bottom, width, bottom)][rng.random() < 0.15 :]
+    return Canvas(width=width, height=height, keep_clear=zones)
 
 
-def _text(rng: Generator, role: Role, letters: tuple[int, int], font: float, measure: float) -> Block:
-    return [replace(piece, role=role) for piece in blocks.copy(rng, letters, font, measure)]
+@cache
+def _logo(number: int) -> bytes:
+    return encode_picture(draw_cutout(np.random.default_rng(number), (round(12 * np.exp(number / 19)), 12)))
 
 
-def _button(rng: Generator, font: float) -> Block:
-    """One element, or a label on an underlay."""
-    label, plate = blocks.underlaid(blocks.copy(rng, (6, 11), font, measure=9), 1.1 * font, 0.55 * font)
-    return [replace(plate, label=label.label, text=label.text, role="button")] if rng.random() < 0.6 else [label, plate]
+@cache
+def _cutout(number: int) -> bytes:
+    rng = np.random.default_rng(number)
+    aspect = float(np.exp(rng.uniform(-0.8, 0.8)))
+    size = (round(_PICTURE_SIDE * min(aspect, 1)), round(_PICTURE_SIDE / max(aspect, 1)))
+    return encode_picture(draw_cutout(rng, size))
 
 
-def _in_row(parts: list[Block], gap: float) -> Block:
-    tallest, left, row = max(extent(part)[1] for part in parts), 0.0, []
-    for part in parts:
-        row += moved(part, left, (tallest - extent(part)[1]) / 2)
-        left += extent(part)[0] + gap
-    return row
-
-
-def _copy_in(rng: Generator, room: Area, is_strip: bool) -> Block:
-    """In reading order, at the largest of several scales that fits. Empty if none does."""
-    seed = rng.integers(2**32)
-    for scale in _TYPE_SCALES[rng.integers(4) :]:
-        block = (_strip if is_strip else _column)(np.random.default_rng(seed), room[2:], scale)
-        if block:
-            return moved(block, *room[:2])
-    return []
-
-
-def _strip(rng: Generator, room: NDArray[np.float64], scale: float) -> Block:
-    font = scale * rng.uniform(0.075, 0.1)
-    rows = [_text(rng, "headline", (8, 26), font, room[0] * rng.uniform(0.35, 0.55))]
-    if rng.random() < 0.4:
-        rows.append(_text(rng, "subline", (14, 36), 0.6 * font, room[0]))
-    parts = [blocks.scaled(blocks.logo(rng), 1.4)] if rng.random() < 0.8 else []
-    parts.append(blocks.stacked(rows, 0, 0.1 * font))
-    if rng.random() < 0.6:
-        parts.append(_text(rng, "price", (3, 8), 0.85 * font, room[0]))
-    parts.append(_button(rng, 0.65 * font))
-    gap = min((room[0] - sum(extent(part)[0] for part in parts)) / max(len(parts) - 1, 1), 0.18)
-    row = _in_row(parts, gap)
-    return moved(row, 0, (room[1] - extent(row)[1]) / 2) if gap > 0.04 and extent(row)[1] <= room[1] else []
-
-
-def _column(rng: Generator, room: NDArray[np.float64], scale: float) -> Block:
-    align, measure = rng.choice([0, 0.5, 1], p=[0.55, 0.33, 0.12]), room[0]
-    font, body = scale * rng.uniform(0.06, 0.09), scale * rng.uniform(0.032, 0.042)
-    rows = [_text(rng, "headline", (6, 28), min(font, measure / 5), measure)]
-    if rng.random() < 0.7:
-        rows.append(_text(rng, "subline", (14, 44), body, measure))
-    if rng.random() < 0.12:
-        rows += [_text(rng, "body", (10, 22), body, measure) for _ in range(rng.integers(2, 13))]
-    offer = [_text(rng, "price", (3, 9), 1.4 * body, measure)] if rng.random() < 0.6 else []
-    if rng.random() < 0.85:
-        offer.append(_button(rng, body))
-    rows += offer
-    if rng.random() < 0.5:
-        rows.append(_text(rng, "small_print", (16, 36), 0.75 * body, measure))
-    stack = blocks.stacked(rows, align, body * rng.uniform(0.35, 0.8))
-    logo = blocks.scaled(blocks.logo(rng), 0.8) if rng.random() < 0.65 else []
-    top = extent(logo)[1] + 0.04 if logo else 0.0
-    spare = room - extent(stack) - (0, top)
-    if spare.min() < 0 or (logo and extent(logo)[0] > room[0]):
-        return []
-    if logo:
-        logo = moved(logo, align * (room[0] - extent(logo)[0]), 0)
-    return logo + moved(stack, align * spare[0], top + spare[1] * rng.choice([0, 0.5, 1], p=[0.3, 0.5, 0.2]))
-
-
-def _products_in(rng: Generator, room: Area) -> Block:
-    """In even cells. Each of several may have its price beneath it."""
-    count = int(rng.choice([1, 2, 3, 4, 6], p=[0.62, 0.1, 0.14, 0.08, 0.06])) if room[2:].min() > 0.3 else 1
-    columns = max((one for one in range(1, count + 1) if not count % one), key=lambda one: _cell_side(room, count, one))
-    cell = room[2:] / (columns, count // columns)
-    font = min(0.04, cell.min() / 6) if count > 1 and rng.random() < 0.7 else 0.0
-    pieces: Block = []
-    for number in range(count):
-        aspect = float(np.exp(rng.uniform(-0.6, 0.6)))
-        cutout = draw_cutout(rng, (round(48 * min(aspect, 1)), round(48 / max(aspect, 1))))
-        aspect = cutout.width / cutout.height
-        tall = min(cell[1] - 2 * font, cell[0] / aspect) * (0.88 if count > 1 else rng.uniform(0.9, 1))
-        rows = [[Piece("product", 0, 0, tall * aspect, tall, image=encode_picture(cutout, compress_level=1))]]
-        if font:
-            rows.append(_text(rng, "price", (3, 4), font, 9))
-        block = blocks.stacked(rows, 0.5, 0.4 * font)
-        corner = room[:2] + cell * divmod(number, columns)[::-1]
-        pieces += moved(block, *(corner + (cell - extent(block)) * (0.5, 1 if font else 0.5)))
-    return pieces
-
-
-def _cell_side(room: Area, count: int, columns: int) -> float:
-    return float(min(room[2] / columns, room[3] * columns / count))
-
-
-def _pictured(rng: Generator, canvas: Canvas, area: Area, has_panel: bool) -> Canvas:
-    """`area` is in shares of the canvas, and holds the subject. With a panel, the picture ends there too."""
-    size = np.array([canvas.width, canvas.height]) * _PICTURE_SIDE / max(canvas.width, canvas.height)
-    whole = (round(size[0]), round(size[1]))
-    left, top, width, height = (area * np.tile(whole, 2)).round().astype(int).tolist()
-    picture, subject = draw_ground(rng, whole), Image.new("L", whole)
-    cutout = draw_cutout(rng, (round(width * rng.uniform(0.55, 0.95)), round(height * rng.uniform(0.6, 0.98))))
-    corner = (left + (width - cutout.width) // 2, top + round((height - cutout.height) * rng.uniform(0.4, 1)))
-    picture.paste(cutout, corner, cutout)
-    subject.paste(round(rng.uniform(210, 255)), corner, cutout)
-    if has_panel:
-        photo = picture.crop((left, top, left + width, top + height))
-        picture.paste(tuple(rng.integers(0, 30, 3) + rng.choice([20, 222], p=[0.35, 0.65])), (0, 0, *whole))
-        picture.paste(photo, (left, top))
-    subject = subject.filter(ImageFilter.BoxBlur(rng.uniform(0.3, 2)))
-    image, saliency = (encode_picture(one, "JPEG", quality=85) for one in (picture, subject))
-    return canvas.model_copy(
-        update={"image": image, "saliency": saliency, "image_method": "drawn", "saliency_method": "drawn"}
+@cache
+def _photo(number: int) -> Element:
+    """With its subject as its focus. Some subjects have a face, and some photographs have no subject."""
+    rng = np.random.default_rng(number)
+    aspect = rng.choice([1, 1.5, 0.67, 1.33, 0.75, 1.78, 2.6], p=[0.24, 0.3, 0.16, 0.1, 0.08, 0.08, 0.04])
+    size = np.round(_PICTURE_SIDE * np.array([min(aspect, 1), 1 / max(aspect, 1)])).astype(int)
+    picture, sides = (
+        draw_ground(rng, tuple(size)),
+        np.maximum(size * rng.uniform(0.15, 0.95) * rng.uniform(0.6, 1, 2), 6),
     )
+    left, top = ((size - sides) * rng.beta((2, 3), (2, 2))).astype(int).tolist()
+    focus = faces = None
+    if rng.random() < 0.92:
+        subject = draw_cutout(rng, (int(sides[0]), int(sides[1])))
+        picture.paste(subject, (left, top), subject)
+        focus, head = (left, top, *subject.size), min(subject.size) / 3
+        faces = ((left + (subject.width - head) / 2, top, head, head),) if rng.random() < 0.25 else None
+    image = encode_picture(picture, "JPEG", quality=70)
+    return Element(id="photo", label=PHOTO, role="photo", image=image, focus=focus, faces=faces)
+
+
+def _contents(rng: Generator, house: _House) -> list[Element]:
+    elements = [Element(id="logo", label="logo", role="logo", image=house.logo)] if rng.random() < 0.8 else []
+    if house.has_photo:
+        elements.append(_photo(int(rng.integers(_PICTURES))).model_copy(update={"style": house.styles["photo"]}))
+    for number in range(house.products):
+        image = _cutout(int(rng.integers(_PICTURES)))
+        elements.append(Element(id=f"product {number}", label="product", role="picture", image=image))
+    for role, (share, letters) in _COPY.items():
+        several = {"price": house.products if house.products > 1 else 1, "body": int(rng.choice([1, 1, 2, 3, 5, 9]))}
+        for number in range(several.get(role, 1) * (rng.random() < share)):
+            length = max(int(letters * np.exp(rng.normal(0, 0.42)) / several.get(role, 1) ** 0.5), 3)
+            text = blocks.words(rng, length - 2)
+            if role == "price":
+                text = f"{'From ' * (length > 7)}${rng.integers(10 ** min(length // 2, 3))}{'.99' * (length % 4 == 2)}"
+            elements.append(Element(id=f"{role} {number}", label=TEXT, role=role, text=text, style=house.styles[role]))
+    return elements
+
+
+def _advert(rng: Generator, house: _House, canvas: Canvas, *, is_free: bool = False) -> Layout | None:
+    """Small print and then the subline give way where they would leave the headline small."""
+    elements, plan = _contents(rng, house), house.plan
+    if is_free and house.has_photo:
+        plan = _suited(plan, next(one for one in elements if one.role == "photo"), canvas, rng)
+    for spared in ("", "small_print", "body", "subline"):
+        elements = [one for one in elements if one.role != spared]
+        scale = TypeScale(Brief(canvas=canvas, elements=elements), INSTALLED, NO_BRAND)
+        setting = Composer(scale, plan).setting()
+        if is_roomy(setting, scale) or (setting and rng.random() < 0.3):
+            break
+    if setting is None:
+        return None
+    placed = _trimmings(house, scale, setting)
+    for place, one in enumerate(elements):
+        style = Style(layer=1 if one.role == "photo" else 3, fit=None if one.text else "contain").over(one.style)
+        if one.text:
+            size = round(scale.set(place, setting.headline, setting.boxes[place][2] + 1, is_even=False)[0], 2)
+            own = Style(size=size, wrap="balance", valign="middle", line_height=scale.copies[place].leading, layer=4)
+            style = own.over(style)
+        elif one.role == "photo":
+            style = style.model_copy(update={"fit": "cover"})
+        placed.append(one.model_copy(update={"box": rounded(from_boxes(setting.boxes[place])[0]), "style": style}))
+    look = house.look
+    if setting.picture is not None and is_free and rng.random() < _WITH_SIDE:
+        look = Look(side=side_of(setting.copy, setting.picture, canvas)).over(look)
+    return Layout(canvas=canvas.model_copy(update={"look": look}), elements=placed)
+
+
+def _suited(plan: Plan, photo: Element, canvas: Canvas, rng: Generator) -> Plan:
+    """Copy lies on a photograph only beside its subject, and a tall subject stands beside the copy."""
+    assert photo.image is not None
+    size, page = np.array(picture_size(photo.image)), np.array([canvas.width, canvas.height])
+    subject = from_boxes(photo.focus or (*(size / 2), 0, 0))[0]
+    sides, aspect = subject[2:] - subject[:2], page[0] / page[1]
+    plan = plan._replace(is_beside=bool(rng.random() < (0.65 if sides[1] > 1.2 * sides[0] else 0.12)))
+    axis = 0 if aspect >= 1.3 or (plan.is_beside and aspect > 0.95) else 1
+    zoom = 1.15 * (page / size).max() / page[axis]
+    before, after = zoom * subject[axis], zoom * (size[axis] - subject[axis + 2])
+    if zoom * sides[axis] < 1 - _CALM_SHARE and max(before, after) > _CALM_SHARE and rng.random() < 0.6:
+        return plan._replace(frame="whole", is_picture_first=bool(after > before), is_split=False, logo="copy")
+    return plan._replace(frame="bleed") if plan.frame == "whole" else plan
+
+
+def _trimmings(house: _House, scale: TypeScale, setting: Setting) -> list[Element]:
+    canvas, boxes = scale.brief.canvas, setting.boxes
+    whole, margin = whole_area(canvas), NO_BRAND.margin_on(canvas)
+    edges = {scale.brief.elements[place].id: from_boxes(box)[0] for place, box in boxes.items()}
+    headline, radius = edges["headline 0"], 0.1 * min(mean_side(canvas), 2 * whole[2:].min())
+    shapes: dict[str, Edges] = {"border": whole + 0.4 * margin * INWARDS}
+    shapes["corner"] = np.tile(whole[2:] * (1 - np.array(house.plan.corner)), 2) - radius * INWARDS
+    left = headline[0] + ALIGNS[house.styles["headline"].align or "left"] * (headline[2] - headline[0] - radius)
+    shapes["rule"] = np.array([left, headline[1] - 0.25 * margin, left + radius, headline[1] - 0.15 * margin])
+    on_panel = [own for own in edges.values() if ((own - setting.copy) * INWARDS).min() > -0.3 * margin]
+    if house.plan.frame == "whole" and on_panel:
+        shapes["panel"] = hull(np.array(on_panel)) - 0.5 * margin * INWARDS
+    else:
+        shapes["panel"] = (setting.copy - house.plan.air * margin * 1.4 * INWARDS * [1, 0.7, 1, 0.7]).clip(
+            0, np.tile(whole[2:], 2)
+        )
+    if "logo" in edges:
+        bar, axis = whole.copy(), int(not is_strip(canvas))
+        others = np.array([own for name, own in edges.items() if name != "logo"])
+        bar[axis + 2] = edges["logo"][axis + 2] + 0.4 * margin
+        shapes |= {"bar": bar} if (others[:, axis] > bar[axis + 2]).all() else {}
+    if own := [own for name, own in edges.items() if name in ("photo", "product 0") and house.products < 2]:
+        shapes["stage"] = own[-1] - 0.3 * margin * INWARDS
+    elements = []
+    for name in (one for one in house.trimmings if one in shapes):
+        is_panel = name in ("panel", "bar")
+        style = Style(fill=house.look.ground if is_panel else house.look.accent, layer=2 * is_panel)
+        style = Style(shape="ellipse" if name == "corner" else None, opacity=0.1 if name == "border" else None).over(
+            style
+        )
+        label, role = (UNDERLAY, "container") if is_panel else ("embellishment", "ornament")
+        box = rounded(shapes[name].clip(0, np.tile(whole[2:], 2)))
+        elements.append(Element(id=name, label=label, role=role, box=box, style=style))
+    return elements

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from layoutloop.layout.records import TEXT, UNDERLAY, Element, Role
+from layoutloop.layout.records import TEXT, UNDERLAY, Element
 
 _VOCABULARY = """
 new fresh bold soft pure bright daily summer winter spring classic limited natural smart light warm sale style comfort
@@ -26,11 +26,10 @@ class Piece:
     height: float
     text: str | None = None
     image: bytes | None = None
-    role: Role | None = None
 
     def element(self, unit: float) -> Element:
         box = [round(length * unit, 1) for length in (self.left, self.top, self.width, self.height)]
-        return Element(label=self.label, role=self.role, box=box, text=self.text, image=self.image)
+        return Element(label=self.label, box=box, text=self.text, image=self.image)
 
 
 Block = list[Piece]
@@ -44,14 +43,19 @@ def moved(block: Block, right: float, down: float) -> Block:
     return [replace(piece, left=piece.left + right, top=piece.top + down) for piece in block]
 
 
-def copy(rng: Generator, letters: tuple[int, int], font: float, measure: float) -> Block:
-    """A text of a length in the range `letters`, whose box follows from that length; it wraps at `measure`."""
-    length, text = rng.integers(*letters), ""
+def words(rng: Generator, length: int) -> str:
+    text = ""
     while len(text) < length:
         text = f"{text} {_WORDS[rng.integers(len(_WORDS))]}".strip()
+    return text.capitalize()
+
+
+def copy(rng: Generator, letters: tuple[int, int], font: float, measure: float) -> Block:
+    """A text of a length in the range `letters`, whose box follows from that length; it wraps at `measure`."""
+    text = words(rng, int(rng.integers(*letters)))
     run = len(text) * font * _LETTER_WIDTH
     lines = math.ceil(run / measure)
-    return [Piece(TEXT, 0, 0, run / lines, lines * font * _LINE_HEIGHT, text.capitalize())]
+    return [Piece(TEXT, 0, 0, run / lines, lines * font * _LINE_HEIGHT, text)]
 
 
 def underlaid(block: Block, side: float, above: float) -> Block:

@@ -19,6 +19,7 @@ canvases: {long_side: 750}
 generator:
   pretrained: {model: llava-hf/llava-1.5-7b-hf, revision: main, picture_size: 336, processor: {}}
   copy_tokens: 48
+  roles: false
   task_weights: {BFEF: 0.606, BCEF: 0.108, BCEC: 0.108, BFEC: 0.178}
   train: {steps: 175465, batch_size: 32, optimizer: adamw, learning_rate: 0.000002, decay: cosine, weight_decay: 0.0}
 split: {siblings: false}

@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from layoutloop.designer.divisions import safe_area
-from layoutloop.designer.sizing import logo_size
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import SIDES
+from layoutloop.grid.scale import logo_size, safe_area
 from layoutloop.kit.brand import NO_BRAND, Brand, is_strip
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.geometry import from_boxes, shared_spans, to_box

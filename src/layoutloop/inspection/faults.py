@@ -1,4 +1,4 @@
-"""Checks a finished poster for what a brand would not publish. The rubric sees only its boxes."""
+"""Checks a finished poster for what a brand would not publish."""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.designer.divisions import safe_area
+from layoutloop.adapting.scenery import Scenery
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import Colour, luminance
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import missing_fonts_of, padded
-from layoutloop.export.dressing import READABLE, Dressing
+from layoutloop.export.dressing import READABLE, Dressing, dressed
+from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import HELD_SLACK, has_shape
 from layoutloop.export.poster import layer_names
 from layoutloop.export.roles import buttons, captions, logo_places, product_places
-from layoutloop.kit.brand import Brand, is_strip, least_type
+from layoutloop.grid.scale import safe_area
+from layoutloop.kit.brand import Brand, anchor_shares, is_strip, least_type
 from layoutloop.layout.geometry import Edges, areas, from_boxes, intersections, protrusions, shared_spans
 from layoutloop.layout.photographs import frame_of, in_frame
 from layoutloop.layout.records import COPY_ROLES, DOCUMENT, NO_STYLE, Anchor, Box, Canvas, Element, Layout
@@ -26,9 +28,13 @@ from layoutloop.layout.saliency import Saliency, pixel_window
 from layoutloop.layout.samples import Fault
 from layoutloop.layout.structure import containers, held_by
 from layoutloop.layout.svg_plugin import MISSING_FONTS
+from layoutloop.params.labels import RubricParams
+from layoutloop.rubric.criteria import find_faults
 
 ON_SUBJECT, UNFINISHED = "on_subject", "unfinished"
+Habits = set[tuple[str, ...]]
 
+_NEVER_MEANT = ("overflow", "keep_clear", "on_face", "cut_face", "on_focus", "cut_focus")
 # In pixels.
 _SLACK = 0.5
 _OFF_CENTRE = 0.06
@@ -60,6 +66,17 @@ def inspect(work: Dressing, saliency: Saliency, brand: Brand) -> tuple[Fault, ..
         faults += _logo_faults(work, names, brand)
         faults += (Fault("off_brand", (), f"its {name} is not the kit's") for name in brand.differences(layout.canvas))
     return tuple(faults)
+
+
+def habit_of(fault: Fault, layout: Layout) -> tuple[str, ...]:
+    return fault.kind, *sorted(layout.roles[place] for place in fault.elements)
+
+
+def habits_of(ad: Layout, fonts: Fonts, brand: Brand, rubric: RubricParams) -> Habits:
+    """The faults that a team's own design has, by their kind and their roles. In its likes they are none."""
+    ad = scenery.front if (scenery := Scenery.of(ad)) else ad
+    faults = (*inspect(dressed(ad, fonts), np.zeros((1, 1), np.float32), brand), *find_faults(ad, rubric))
+    return {habit_of(one, ad) for one in faults if one.kind not in _NEVER_MEANT}
 
 
 def content_faults(work: Dressing) -> Iterator[Fault]:
@@ -270,11 +287,6 @@ def _logo_faults(work: Dressing, names: list[str], brand: Brand) -> Iterator[Fau
         wanted = brand.logo.anchor
         if wanted and not number and not is_at(layout.pixel_edges[place], wanted, layout.canvas, brand):
             yield Fault("logo_anchor", (place,), f"{names[place]} is not at the {wanted.replace('_', ' ')}")
-
-
-def anchor_shares(anchor: Anchor) -> tuple[float, float]:
-    """How far across and down the free room it lies."""
-    return 0 if anchor.endswith("left") else 1 if anchor.endswith("right") else 0.5, float(anchor.startswith("bottom"))
 
 
 def is_at(edges: Edges, anchor: Anchor, canvas: Canvas, brand: Brand) -> bool:

@@ -1,5 +1,8 @@
-# The built-in faults (Uni-Layout A.1). criteria.py measures each by its name, and a workspace changes them in rubric.faults.
-#   key: in the form. wording: in the form. guideline: for annotators. finding: in the reasoning. prompt: for judges.
+# Every criterion, once. A `hard` one is a fault that no taste excuses, and its `weight` says how many others it outweighs.
+# A `soft` one is a fault that a team's own labels may overrule. A `cost` is a matter of degree, priced in design.costs.
+
+# The rubric (Uni-Layout A.1), whose faults are soft. rubric/criteria.py measures them, and a workspace changes them in
+# rubric.faults. key and wording: in the form. guideline: for annotators. finding: in the reasoning. prompt: for judges.
 overlap:
   key: "1"
   tasks: [BFEF, BFEC, BCEF, BCEC]
@@ -60,3 +63,46 @@ too_small:
   guideline: A box is too small for its text to be read.
   finding: An element is too small.
   prompt: an element is too small to read
+
+# Of the finished poster. inspection/faults.py measures them.
+illegible: {severity: hard}
+overflow: {severity: hard}
+faint_copy: {severity: hard}
+colliding_copy: {severity: hard, weight: 3}
+cramped: {severity: hard}
+margin: {severity: hard}
+keep_clear: {severity: hard, weight: 100}
+on_face: {severity: hard, weight: 3}
+on_focus: {severity: hard, weight: 10}
+cut_face: {severity: hard, weight: 3}
+cut_focus: {severity: hard, weight: 10}
+on_subject: {severity: soft}
+loose_label: {severity: hard}
+out_of_order: {severity: hard}
+weak_headline: {severity: hard}
+faint_logo: {severity: hard}
+small_logo: {severity: hard}
+logo_anchor: {severity: hard}
+off_brand: {severity: hard}
+small_photo: {severity: hard}
+on_card: {severity: soft}
+off_font: {severity: soft}
+missing_font: {severity: soft}
+unfinished: {severity: hard}
+
+# inspection/costs.py measures these. Those `of_photograph` may be unavoidable with that photograph.
+on_the_subject: {severity: cost}
+uneven_ground: {severity: cost}
+small_headline: {severity: cost}
+weak_hierarchy: {severity: cost}
+scattered_copy: {severity: cost}
+tight_margin: {severity: cost}
+small_product: {severity: cost}
+empty_room: {severity: cost}
+left_out: {severity: cost}
+unusual_look: {severity: cost}
+off_grid: {severity: cost}
+cropped_subject: {severity: cost, of_photograph: true}
+small_subject: {severity: cost, of_photograph: true}
+soft_picture: {severity: cost, of_photograph: true}
+panel: {severity: cost, of_photograph: true}

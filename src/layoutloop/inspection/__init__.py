@@ -1,0 +1,1 @@
+"""Measures the criteria of the finished poster, which rubric/criteria.yaml lists. The rubric sees only boxes."""

@@ -1,0 +1,126 @@
+"""Measures the criteria that are matters of degree. 0 is flawless, and `design.costs` says what each one costs."""
+
+import cv2
+import numpy as np
+
+from layoutloop.adapting.canvases import photos_of
+from layoutloop.adapting.cropping import Survey
+from layoutloop.export.colours import luminance
+from layoutloop.export.dressing import Dressing
+from layoutloop.export.lettering import columns, has_shape
+from layoutloop.export.roles import logo_places
+from layoutloop.grid.scale import TypeScale, whole_area
+from layoutloop.kit.brand import is_strip, mean_side
+from layoutloop.layout.geometry import Edges, areas, column_lines, from_boxes, intersections, within
+from layoutloop.layout.photographs import in_frame
+from layoutloop.layout.pictures import picture_size
+from layoutloop.layout.records import Layout
+from layoutloop.layout.saliency import Saliency, pixel_window, saliency_under
+
+Amounts = dict[str, float]
+
+_CLEAR_HIERARCHY, _FULL_HEADLINE, _SHARP_SCALE = 1.5, 0.9, 1.4
+# Of the canvas: a large subject, and one on a strip.
+_LARGE, _LARGE_ON_A_STRIP = 0.22, 0.07
+# In mean sides of the canvas: the radius of a hole that is not yet one, and lines that miss each other.
+_HOLE, _NEAR_MISS = 0.13, (0.003, 0.02)
+_GRID = 48
+
+
+def amounts_of(work: Dressing, scale: TypeScale, saliency: Saliency, survey: Survey | None) -> Amounts:
+    """Without a `survey`, the photograph is not measured."""
+    layout, canvas = work.result, work.layout.canvas
+    shown = layout.pixel_edges
+    for place, text in work.texts.items():
+        if not has_shape(layout.elements[place], layout.roles[place]):
+            shown[place] = from_boxes(text.block)[0]
+    marks = [*work.texts, *logo_places(layout)]
+    amounts = {"left_out": float(len(layout.left_out)), "empty_room": _holes(layout, shown)}
+    if marks:
+        nearest = np.hstack([shown[marks, :2], whole_area(canvas)[2:] - shown[marks, 2:]]).min()
+        amounts["tight_margin"] = max(1 - nearest / max(0.7 * scale.brand.margin_on(canvas), 1), 0)
+        hidden = saliency_under(shown[marks] / np.tile(whole_area(canvas)[2:], 2), saliency)
+        amounts["on_the_subject"] = float(hidden.mean() + hidden.max()) / 2
+        amounts["off_grid"] = _near_misses(shown[marks]) if not is_strip(canvas) else 0
+    products = [place for place, role in enumerate(layout.roles) if role == "picture"]
+    if products:
+        amounts["small_product"] = _smallness(float(areas(layout.edges)[products].sum()), layout)
+    return amounts | _of_copy(work, scale, shown) | (_of_photos(layout, survey) if survey else {})
+
+
+def _smallness(share: float, layout: Layout) -> float:
+    return max(1 - (share / (_LARGE_ON_A_STRIP if is_strip(layout.canvas) else _LARGE)) ** 0.5, 0)
+
+
+def _of_copy(work: Dressing, scale: TypeScale, shown: Edges) -> Amounts:
+    if not work.texts:
+        return {}
+    layout, (first, lead), *others = work.layout, *work.texts.items()
+    plain = [text.size for place, text in others if work.roles[place] not in ("price", "button")]
+    frames = from_boxes([photo.box for photo in photos_of(layout) if photo.box])
+    bare = [one for one in work.texts if not has_shape(layout.elements[one], layout.roles[one])]
+    on_photo = (one for one in bare if intersections(shown[[one]], frames).any())
+    grounds = [np.sqrt(luminance(work.under(work.texts[one].block)[::7])) for one in on_photo]
+    stacks = columns(layout)
+    message = [one for one in work.texts if work.roles[one] in ("subline", "body")]
+    wanted = (
+        scale.guides_headline * scale.guides_scale if scale.guides_headline else _FULL_HEADLINE * scale.bold_headline
+    )
+    widths = [line.width for line in lead.lines]
+    return {
+        "small_headline": max(1 - lead.size / wanted, 0) + 0.06 * max(len(widths) - 2, 0),
+        "weak_hierarchy": max(_CLEAR_HIERARCHY - lead.size / max([*plain, 1]), 0),
+        "scattered_copy": float(
+            sum(stacks[message] != stacks[first]) + sum(len(text.lines) - 1 for _, text in others) / 2
+        ),
+        "uneven_ground": max((float(np.ptp(np.quantile(one, (0.03, 0.97)))) for one in grounds), default=0),
+    }
+
+
+def _near_misses(edges: Edges) -> float:
+    """Boxes that nearly line up with another, and exactly with none."""
+    lines, side = column_lines(edges), np.sqrt(areas(np.array([[0, 0, *edges[:, 2:].max(axis=0)]]))[0])
+    distances = np.abs(lines[:, None] - lines[None]).min(axis=2) + np.diag(np.full(len(edges), np.inf))
+    nearest = distances.min(axis=1) / max(side, 1)
+    return float(np.mean((nearest > _NEAR_MISS[0]) & (nearest < _NEAR_MISS[1])))
+
+
+def _holes(layout: Layout, shown: Edges) -> float:
+    """By the largest circle that holds nothing."""
+    canvas = layout.canvas
+    page, unit = whole_area(canvas)[2:], mean_side(canvas) / _GRID
+    free = np.ones(np.ceil(page[::-1] / unit).astype(int), np.uint8)
+    contents = shown[[one.has_content and one.role != "ornament" for one in layout.elements]]
+    photos = from_boxes([one.box for one in photos_of(layout) if one.box])
+    for edges in np.vstack([contents.reshape(-1, 4), photos, from_boxes(canvas.keep_clear or ())]):
+        free[pixel_window(edges / np.tile(page, 2), free.shape)] = 0
+    radius = cv2.distanceTransform(np.pad(free, 1), cv2.DIST_L2, 3).max() / _GRID
+    return max(float(radius) / _HOLE - 1, 0)
+
+
+def _of_photos(layout: Layout, survey: Survey) -> Amounts:
+    amounts, whole = Amounts(), whole_area(layout.canvas)
+    for photo in photos_of(layout)[:1]:
+        assert photo.image is not None and photo.box is not None
+        if not (crop := photo.style and photo.style.crop):
+            continue
+        subject, size = survey(photo.image), np.tile(picture_size(photo.image), 2)
+        window, bounds = within(from_boxes(photo.box)[0], whole), np.multiply(subject.bounds, size)
+        amounts["panel"] = float(areas(window[None])[0] < 0.95 * whole[2:].prod())
+        amounts["soft_picture"] = max(float(np.log(photo.box[2] / crop[2] / _SHARP_SCALE)), 0)
+        cells = np.argwhere(subject.mask)[:, ::-1]
+        if not len(cells):
+            amounts["small_subject"] = _smallness(float(areas(window[None])[0] / whole[2:].prod()) / 2, layout)
+            continue
+        step = (bounds[2:] - bounds[:2]) / len(subject.mask)
+        boxes = in_frame(
+            np.hstack([bounds[:2] + cells * step, np.tile(step, (len(cells), 1))]).tolist(), photo.box, crop
+        )
+        shown = intersections(boxes, window[None])[:, 0]
+        # A subject's top is missed most. Where the picture itself cuts its foot, more of that may go.
+        weights = np.interp(
+            cells[:, 1], (cells[:, 1].min(), cells[:, 1].max() + 1), (2, 0.2 if subject.mask[-1].any() else 1)
+        )
+        amounts["cropped_subject"] = float(np.average(1 - shown / areas(boxes), weights=weights))
+        amounts["small_subject"] = _smallness(1.5 * float(shown.sum() / whole[2:].prod()), layout)
+    return amounts
