@@ -1,6 +1,7 @@
 """Opens people's batches, outside the graph, from whichever models exist. Models are imported only when needed."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,22 +14,32 @@ import numpy as np
 
 from layoutloop.datasets.selection import on_pictures, pick_per_task
 from layoutloop.errors import UserError
+from layoutloop.export.dressing import is_all_dressed
 from layoutloop.labeling.cache import stamps
 from layoutloop.labeling.choosing import as_item, choose, choose_at_random, open_batch, paired, sizes_due
 from layoutloop.labeling.entries import Purpose
+from layoutloop.labeling.importing import for_the_journal
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Candidate, Sample
+from layoutloop.model_sets import STARTER_MODELS, ModelSet
 from layoutloop.models import DIFFUSION_MODELS, HELD_OUT, LAYOUT_MODELS, LayoutModel
+from layoutloop.params.data import SourcesParams
 from layoutloop.params.labels import PeopleParams, WorkflowParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.store import paths
 from layoutloop.store.tables import CANDIDATES, SAMPLES
 
 if TYPE_CHECKING:
+    from layoutloop.designer.designer import Designer
     from layoutloop.training.runtime import Runtime
 
+# One layout, or a pair.
+Item = tuple[Candidate, ...]
+
 _SPLITS: tuple[Purpose, ...] = ("test", "train")
+# Raw samples keep gross faults before the evaluator.
+_RAW_SHARE, _OPTIONS = 0.25, 4
 
 log = logging.getLogger("layoutloop.labels")
 
@@ -36,7 +47,7 @@ log = logging.getLogger("layoutloop.labels")
 class _Models:
     def __init__(self, workspace: Path) -> None:
         self.workspace, self.params = workspace, workspace / paths.PARAMS
-        self.seed = RuntimeParams.load(self.params).seed
+        self.seed, self.set = RuntimeParams.load(self.params).seed, ModelSet.at(workspace)
 
     @cached_property
     def runtime(self) -> "Runtime":
@@ -50,7 +61,7 @@ class _Models:
     def name_of(self, drawn: Candidate) -> str:
         """The model that made it. Only the generator's layouts have a temperature."""
         if drawn.temperature is None:
-            return "diffusion"
+            return drawn.layout.made_by or "diffusion"
         return "aligned" if self.has(paths.ALIGNED) else "generator"
 
     def samples(self, split: str) -> list[Sample]:
@@ -66,6 +77,40 @@ class _Models:
         sampler = CandidateSampler.load(self.workspace / paths.ALIGNED, diffusions, self.params, self.runtime)
         briefs = ceil(count / sampler.params.per_brief / max(len({sample.layout.task for sample in samples}), 1))
         return list(sampler.draw(pick_per_task(samples, briefs, int(rng.integers(2**32))), rng))
+
+    @cached_property
+    def _designer(self) -> "Designer":
+        """Until the workspace has an evaluator, the starter's ranks."""
+        from layoutloop.designer.designer import Designer
+        from layoutloop.designer.scoring import Scorer
+
+        designer = Designer.load(self.workspace)
+        if not self.set.has(paths.EVALUATOR):
+            designer.scorer = Scorer(designer, ModelSet(self.workspace, self.params, STARTER_MODELS), designer.runtime)
+        return designer
+
+    @cached_property
+    def _past_ads(self) -> dict[str, Layout]:
+        """The models' records of them have only small pictures."""
+        folders = (self.workspace / paths.source_designs(name) for name in SourcesParams.load(self.params).of_past_ads)
+        return {one.id: one.layout for folder in folders for one in SAMPLES.read(folder)}
+
+    def options(self, raw: Candidate, seed: int) -> list[Candidate]:
+        """What `generate` makes of its brief. There are none if it refuses."""
+        from layoutloop.house.examples import brief_of
+
+        designer, canvas = self._designer, raw.layout.canvas
+        layout = self._past_ads.get(raw.sample_id.rpartition("#")[0] or raw.sample_id, raw.layout)
+        brief = brief_of(layout, (canvas.width, canvas.height)) if is_all_dressed(layout) else layout.brief()
+        brief = brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"look": None})})
+        model = None if self.set.has(LAYOUT_MODELS[self.set.default_for(brief.domain)].folder) else "generator"
+        try:
+            made = designer.options(brief, _OPTIONS, model=model, seed=seed)
+        except UserError as error:
+            log.debug("no poster of %s: %s", raw.sample_id, error)
+            return []
+        stored = for_the_journal(made, designer.surveyor.preprocessor)
+        return [as_item(replace(raw, layout=one, temperature=None)) for one in stored]
 
     def scores(self, items: Sequence[Candidate]) -> np.ndarray:
         from layoutloop.evaluator.model import LayoutEvaluator
@@ -95,6 +140,8 @@ def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams, owne
                     "%s; raise sample.%s_briefs for more", lack or f"every {split} layout has been asked about", split
                 )
                 break
+            if people.posters and models.set.has(paths.GENERATOR):
+                pool = _as_posters(models, pool, _asked(ledger, split), rng)
             unsure = round(share * min(size, len(pool)))
             scores = models.scores([item[0] for item in pool]) if unsure else np.zeros(len(pool))
             rows = choose([item[0].layout.task for item in pool], scores, size, unsure, rng)
@@ -103,10 +150,30 @@ def open_due_batches(workspace: Path, ledger: Ledger, people: PeopleParams, owne
     return opened
 
 
+def _asked(ledger: Ledger, split: str) -> set[str]:
+    return {layout for batch in ledger.batches() if batch.purpose == split for layout in batch.layout_ids}
+
+
+def _as_posters(models: _Models, pool: Sequence[Item], asked: set[str], rng: np.random.Generator) -> list[Item]:
+    """Options of `generate` take the place of most raw samples that have copy. Each brief fills a few places."""
+    found, spare = list(pool), defaultdict[str, list[Item]](list)
+    rows = [row for row, item in enumerate(pool) if any(one.text for one in item[0].layout.elements)]
+    for done, row in enumerate(row for row in rows if len(pool[row]) > 1 or rng.random() >= _RAW_SHARE):
+        if done % 50 == 0:
+            log.info("making posters: %d of at most %d", done, len(rows))
+        if not spare[task := (raw := pool[row][0]).layout.task]:
+            fresh = {one.id: one for one in models.options(raw, int(rng.integers(2**31))) if one.id not in asked}
+            asked = asked | fresh.keys()
+            spare[task] = paired(fresh.values(), rng) if len(pool[row]) > 1 else [(one,) for one in fresh.values()]
+        if spare[task]:
+            found[row] = spare[task].pop()
+    return found
+
+
 def _pool(
     models: _Models, ledger: Ledger, split: str, count: int, of_pairs: bool, rng: np.random.Generator
-) -> list[tuple[Candidate, ...]]:
-    """Each item is one layout or two. Once the candidates are used up, later syncs are spared the search."""
+) -> list[Item]:
+    """Of raw samples. Once the candidates are used up, later syncs are spared the search."""
     kind, source = f"{split} {'pairs' if of_pairs else 'layouts'} are used up", None
     if models.has(paths.ALIGNED):
         # With some to spare, since a model may draw the same layout twice.
@@ -115,7 +182,7 @@ def _pool(
         return []
     else:
         drawn = list(CANDIDATES.read(models.workspace / paths.CANDIDATES, split=split))
-    asked = {layout for batch in ledger.batches() if batch.purpose == split for layout in batch.layout_ids}
+    asked = _asked(ledger, split)
     fresh = {item.id: item for item in map(as_item, drawn) if item.id not in asked}.values()
     items = paired(fresh, rng) if of_pairs else [(one,) for one in fresh]
     if source and not items:

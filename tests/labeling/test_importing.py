@@ -238,3 +238,13 @@ def test_votes_on_flat_pictures_may_repeat_and_disagree_and_a_grown_table_counts
 def test_a_mistake_in_a_table_of_pictures_is_named(rows, names, message):
     with pytest.raises(UserError, match=message):
         bring(pictures(f"id,qualified\n{rows}\n", names))
+
+
+def test_a_poster_keeps_its_photographs_frame_and_crop():
+    for name, mode in (("photo.png", "RGB"), ("map.png", "L")):
+        Image.new(mode, (1024, 1024)).save(name)
+    canvas = {"width": 100, "height": 100, "image": "photo.png", "saliency": "map.png"}
+    canvas |= {"frame": [0, 50, 100, 50], "crop": [0, 200, 1024, 512]}
+    bring(read_label_file(write_layouts(record("a", 10, qualified=True) | {"canvas": canvas}), None))
+    kept = next(held().verdicts(Counter())).layout.canvas
+    assert (kept.frame, kept.crop, picture_size(kept.image)) == ((0, 50, 100, 50), (0, 100, 512, 256), (512, 512))

@@ -16,7 +16,7 @@ from great_expectations.expectations import Expectation, ExpectColumnValuesToBeB
 
 from layoutloop.errors import UserError
 from layoutloop.layout.records import FINISHED, TASKS
-from layoutloop.layout.samples import BY_SPOILING, LabelSource, Origin, Split
+from layoutloop.layout.samples import LabelSource, Origin, Split
 from layoutloop.store.tables import read_shards
 
 _USUAL_CURE = "correct or remove those records in their source"
@@ -67,10 +67,8 @@ def validate_table(
         frame = frame.drop(columns="split")
     if is_bare:
         frame = frame.drop(columns="element_count")
-    if "label_source" in frame:  # an imported label has no rendering, and a spoiled design may bleed
+    if "label_source" in frame:  # an imported label has no rendering
         frame = frame.drop(columns="rendering_bytes")
-        is_spoiled = frame["batch"].isin(BY_SPOILING)
-        frame.loc[is_spoiled, ["boxes_without_area", "boxes_off_canvas", "elements_over_limit"]] = 0
     if "temperature" in frame:  # only the generator's candidates have one
         frame["temperature"] = frame["temperature"].astype(float).fillna(0)
     if "sample_id" in frame:
@@ -115,6 +113,9 @@ def _facts(shard: pa.Table, element_limits: Mapping[str, int]) -> pd.DataFrame:
     if "label_source" in frame:  # a flat picture counts as one
         frame["element_count"] += shard["image_method"].to_pandas().eq(FINISHED) & (frame["element_count"] == 0)
     frame["elements_over_limit"] = frame["element_count"] - frame["domain"].map(element_limits).astype(float)
+    if "label_source" in frame and "design" in shard.column_names:  # a design is judged whole, and may bleed
+        is_design = pc.is_valid(shard["design"]).to_pandas()
+        frame.loc[is_design, ["boxes_without_area", "boxes_off_canvas", "elements_over_limit"]] = 0
     return frame
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection
 
-import numpy as np
 from PIL import Image
 
 from layoutloop.errors import UserError
@@ -11,9 +10,10 @@ from layoutloop.export.blocks import draw_with_copy
 from layoutloop.export.drawing import INSTALLED, SIDES, draw
 from layoutloop.export.dressing import dress, is_all_dressed
 from layoutloop.export.png import render
+from layoutloop.layout.photographs import scaled, without_frame
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.reading_order import reading_order
-from layoutloop.layout.records import Box, Layout, Task
+from layoutloop.layout.records import Layout, Task
 from layoutloop.layout.samples import is_flat
 from layoutloop.render.blocks import BRIGHT, WITHOUT_RED, Palette, colour_of, draw_blocks, spotlit
 from layoutloop.render.marks import mark_plane
@@ -46,24 +46,9 @@ def as_shown(layout: Layout, size: int) -> Image.Image | None:
     sides = layout.canvas.width, layout.canvas.height
     factor = min(max(2 * size / math.sqrt(math.prod(sides)), SIDES[0] / min(sides)), 1)
     try:
-        return render(draw(_scaled(dress(layout, INSTALLED), factor))).resize((size, size))
+        return render(draw(scaled(dress(layout, INSTALLED), factor))).resize((size, size))
     except UserError:  # such as copy that no font has
         return None
-
-
-def _scaled(layout: Layout, factor: float) -> Layout:
-    def times(box: Box | None) -> Box | None:
-        return box and tuple(np.multiply(box, factor).tolist())
-
-    canvas = layout.canvas
-    fields = {"width": factor * canvas.width, "height": factor * canvas.height, "frame": times(canvas.frame)}
-    border = canvas.border and canvas.border.model_copy(update={"width": factor * canvas.border.width})
-    elements = tuple(
-        one.model_copy(update={"box": times(one.box), "style": one.style and one.style.scaled(factor)})
-        for one in layout.elements
-    )
-    canvas = canvas.model_copy(update={**fields, "border": border})
-    return layout.model_copy(update={"canvas": canvas, "elements": elements})
 
 
 def visualise(
@@ -73,7 +58,7 @@ def visualise(
 
     In true colours a finished design is shown as it is, and any other layout as blocks.
     """
-    palette = _palette(marks, true_colours)
+    palette, layout = _palette(marks, true_colours), without_frame(layout)
     if true_colours and sees_styles and is_all_dressed(layout) and (poster := as_shown(layout, size)):
         blocks = poster
     elif true_colours:  # drawn in the canvas's shape, so that the copy wraps as it will on the poster

@@ -26,6 +26,8 @@ def as_item(candidate: Candidate) -> Candidate:
     layout = candidate.layout
     shown = [(element.label, element.box, element.text) for element in layout.elements]
     digest = hashlib.sha256(repr((layout.canvas.width, layout.canvas.height, shown)).encode())
+    if layout.canvas.crop:
+        digest.update(layout.canvas.model_dump_json(include={"frame", "crop", "look"}).encode())
     for style in filter(None, (element.style for element in layout.elements)):
         digest.update(style.model_dump_json(exclude_none=True).encode())
     for picture in filter(None, (layout.canvas.image, *(element.image for element in layout.elements))):

@@ -2,10 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache, lru_cache
 from itertools import count
+from typing import Any
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import IMPORT_PREFIX, PICKS, SIBLINGS, Import, ImportedVerdict, Log
@@ -21,6 +22,7 @@ _VARIANT = re.compile(r"(-[\d.]+x[\d.]+(mm|cm|in)?)?(-option-\d+)?$")
 # So many rows do not recur by chance.
 _TELLING_ROWS = 10
 _FLAT_SIDE, _FLAT_QUALITY = 512, 88
+_BLANK = Layout(canvas=Canvas(width=1, height=1))
 _PICKS_CREDIT = "unaudited picks in the web page"
 
 
@@ -102,7 +104,7 @@ def withdraw(ledger: Ledger, name: str) -> list[Import]:
 def _rows(
     source: str, origin: Origin, layouts: dict[str, Layout], keys: dict[str, set[str]], preprocessor: Preprocessor
 ) -> Iterator[Candidate]:
-    for item, layout in zip(layouts, _prepared(layouts, preprocessor), strict=True):
+    for item, layout in zip(layouts, for_the_journal(layouts.values(), preprocessor), strict=True):
         yield Candidate(item, source, origin, None, layout, item, None, None, keys=tuple(sorted(keys[item])))
 
 
@@ -184,22 +186,22 @@ def _keys(
     return {*(SIBLINGS + _digest(one) for one in joining), *([picture] if picture else [])}
 
 
-def _prepared(layouts: dict[str, Layout], preprocessor: Preprocessor) -> Iterator[Layout]:
+def for_the_journal(layouts: Iterable[Layout], preprocessor: Preprocessor) -> Iterator[Layout]:
     """With their pictures inside, at the size of a source's, and with a saliency map unless they are flat."""
     content = lru_cache(64)(preprocessor.content)
 
     @lru_cache(64)
-    def prepared(canvas: Canvas, finished: Layout | None) -> Canvas:
-        if canvas.image is not None and finished and is_flat(finished):
-            picture = open_picture(canvas.image)
-            picture.thumbnail((_FLAT_SIDE, _FLAT_SIDE))
-            return canvas.model_copy(update={"image": encode_picture(picture, "JPEG", quality=_FLAT_QUALITY)})
-        canvas = flattened(canvas)
-        maps = () if canvas.saliency is None else (canvas.saliency,)
-        fields = preprocessor.canvas(finished or Layout(canvas=canvas), canvas.image, finished is not None, maps)
-        return with_picture(canvas, fields.get("image", canvas.image)).model_copy(update=fields)
+    def pictures(image: Picture | None, saliency: Picture | None, finished: Layout | None) -> dict[str, Any]:
+        if image is not None and finished and is_flat(finished):
+            (picture := open_picture(image)).thumbnail((_FLAT_SIDE, _FLAT_SIDE))
+            return {"image": encode_picture(picture, "JPEG", quality=_FLAT_QUALITY)}
+        maps = () if saliency is None else (saliency,)
+        return preprocessor.canvas(finished or _BLANK, image, finished is not None, maps)
 
-    for item, layout in layouts.items():
-        canvas = prepared(layout.canvas, layout if layout.canvas.image_method == FINISHED else None)
+    for layout in layouts:
+        finished = layout if layout.canvas.image_method == FINISHED else None
+        canvas = flattened(layout.canvas) if finished else layout.canvas
+        fields = pictures(canvas.image, canvas.saliency, finished)
+        canvas = with_picture(canvas, fields.get("image", canvas.image)).model_copy(update=fields)
         elements = tuple(with_picture(one, one.image and content(one.image)) for one in layout.elements)
-        yield layout.model_copy(update={"id": item, "canvas": canvas, "elements": elements})
+        yield layout.model_copy(update={"canvas": canvas, "elements": elements})

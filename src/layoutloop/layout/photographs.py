@@ -9,7 +9,7 @@ from PIL import Image
 
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture, picture_size
-from layoutloop.layout.records import Box, Canvas, Element
+from layoutloop.layout.records import Box, Canvas, Element, Layout
 
 MAP_SIDE = 160
 _BAR_STEPS, _BAR_EDGE, _BAR_LEVELS = 128, 0.7, 9
@@ -76,6 +76,27 @@ def with_picture(record: Pictured, picture: Picture | None) -> Pictured:
     if picture is not None and record.image is not None and (part or record.focus or record.faces):
         record = with_boxes_moved(record, np.divide(picture_size(picture), picture_size(record.image)))
     return record.model_copy(update={"image": picture})
+
+
+def scaled(layout: Layout, factor: float) -> Layout:
+    """The same design on a larger or a smaller canvas."""
+
+    def times(box: Box | None) -> Box | None:
+        return box and tuple(np.multiply(box, factor).tolist())
+
+    canvas = layout.canvas
+    fields = {"width": factor * canvas.width, "height": factor * canvas.height, "frame": times(canvas.frame)}
+    border = canvas.border and canvas.border.model_copy(update={"width": factor * canvas.border.width})
+    elements = tuple(
+        one.model_copy(update={"box": times(one.box), "style": one.style and one.style.scaled(factor)})
+        for one in layout.elements
+    )
+    canvas = canvas.model_copy(update={**fields, "border": border})
+    return layout.model_copy(update={"canvas": canvas, "elements": elements})
+
+
+def without_frame(layout: Layout) -> Layout:
+    return layout.model_copy(update={"canvas": flattened(layout.canvas)})
 
 
 def flattened(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from layoutloop.layout.geometry import covered_area
+from layoutloop.layout.photographs import without_frame
 from layoutloop.layout.samples import Label, Reasoning
 from layoutloop.params.labels import RubricParams
 from layoutloop.reasoning.explanation import FAIL, PASS
@@ -28,7 +29,7 @@ def conclusion(label: Label, rubric: RubricParams) -> str:
 
 def reason(label: Label, rubric: RubricParams) -> Reasoning:
     """The first three stages give what is measured. The last gives the label's own faults and verdict."""
-    layout = label.layout
+    layout = without_frame(label.layout)
     measures, covered = measure(layout, rubric), covered_area(layout.edges)
     ground = "a blank canvas" if layout.canvas.image is None else "a picture"
     spatial = f"Overlaps reach {measures.collisions.max():.0%} and misalignment {measures.offsets.max():.0%}"

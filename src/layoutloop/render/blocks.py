@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from layoutloop.layout.photographs import flattened
 from layoutloop.layout.pictures import open_picture
 from layoutloop.layout.records import UNDERLAY, Canvas, Layout
 from layoutloop.layout.saliency import saliency_map
@@ -86,7 +87,7 @@ def draw_blocks(
     `write_any_script` takes the copy that is not ASCII, and says whether it drew it.
     """
     if ground is None:
-        background = layout.canvas.image
+        background = flattened(layout.canvas).image
         ground = Image.new("RGB", size, "white") if background is None else open_picture(background).resize(size)
     draw = ImageDraw.Draw(ground, "RGBA")
     boxed = zip(layout.elements, pixel_boxes(layout, size), strict=True)

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from PIL import ImageFont
 
+from layoutloop.layout.photographs import flattened
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import UNDERLAY, Layout
 from layoutloop.layout.samples import Mark
@@ -33,8 +34,8 @@ def layout_svg(layout: Layout, flagged: Collection[int] = (), marks: Iterable[Ma
     page = Element("svg", _attributes(width=width, height=height, viewBox=f"0 0 {width} {height}"))
     page.attrib |= {"xmlns": "http://www.w3.org/2000/svg", "font-family": "Helvetica, Arial, sans-serif"}
     _add(page, "rect", width=width, height=height, fill="white", stroke="#555", stroke_width=3)
-    if layout.canvas.image is not None:
-        _add_picture(page, layout.canvas.image, "JPEG", width=width, height=height)
+    if (background := flattened(layout.canvas).image) is not None:
+        _add_picture(page, background, "JPEG", width=width, height=height)
 
     def place_of(left: float, top: float, right: float, bottom: float) -> dict[str, float]:
         return {

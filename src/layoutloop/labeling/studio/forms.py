@@ -11,6 +11,7 @@ from PIL import Image
 from layoutloop.labeling.entries import Question, Step
 from layoutloop.labeling.feedback import ROLES, Note
 from layoutloop.labeling.studio.backend import QUESTION_FIELD, Project
+from layoutloop.layout.photographs import scaled
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout
 from layoutloop.params.labels import RubricParams
@@ -71,10 +72,8 @@ class Forms:
         if not any(element.text for element in layout.elements):
             return None
         # A page's size may be in points, and a print's in thousands of pixels.
-        scale = _POSTER_SIDE / max(layout.canvas.width, layout.canvas.height)
-        sides = {"width": scale * layout.canvas.width, "height": scale * layout.canvas.height}
-        on_screen = layout.model_copy(update={"canvas": layout.canvas.model_copy(update=sides)})
-        if (poster := self.draw_poster(on_screen.placed(layout.elements, layout.edges))) is None:
+        on_screen = scaled(layout, _POSTER_SIDE / max(layout.canvas.width, layout.canvas.height))
+        if (poster := self.draw_poster(on_screen)) is None:
             return None
         return f"data:image/webp;base64,{b64encode(encode_picture(poster, 'WEBP', quality=88)).decode()}"
 
