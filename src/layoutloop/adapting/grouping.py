@@ -59,7 +59,10 @@ class Groups:
         own = float(np.divide(*(self.cluster[2:] - self.cluster[:2])))
         if self.is_rigid:
             return own, own
-        return self.pictures[0].aspects if len(self.pictures) == 1 else (own / 2, own * 2)
+        if len(self.pictures) != 1:
+            return own / 2, own * 2
+        least, most = self.pictures[0].aspects
+        return min(least, 1), max(most, 1)  # a square must do even for a crowd, or the picture would be left out
 
     def is_ground(self, part: Part) -> bool:
         boxes = (self.page, *(one.edges for one in self.pictures))

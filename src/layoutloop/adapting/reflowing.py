@@ -33,7 +33,6 @@ from layoutloop.layout.records import Element
 
 # Costs, of which 0.1 is worth 10% of the type's size.
 _WITHOUT_PICTURE, _WITHOUT_BUTTON, _OFF_PICTURE, _HOLE = 1.3, 1.5, 0.25, 1.6
-_DEEPEST_CUT = 0.7  # less than having no picture, since no frame holds all of a crowd
 # Leaving copy out costs this many times as much on a canvas whose mean side has over so many pixels.
 _ON_LARGE, _LARGE = 6, 600
 _SCALES = (1.3, 1.15, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
@@ -142,7 +141,7 @@ class Reflow:
         if self.ad.is_rigid:
             return 0
         (least, most), aspect = self.ad.aspects, width / height
-        cut = min(1.5 * math.log(max(least / aspect, aspect / most, 1)), _DEEPEST_CUT)
+        cut = 1.5 * math.log(max(least / aspect, aspect / most, 1))
         return cut + 0.4 * math.log(max(0.7 / aspect, aspect / 1.7, 1))
 
     def _own_align(self, part: Part) -> float:
