@@ -1,4 +1,4 @@
-"""Measurements of a layout. None is written for one taste: each property is taken over each kind of selection.
+"""Measurements of a layout. Each property is taken over each kind of selection.
 
 Saved trees know a feature by its column, so a change of their order needs a migration.
 """
@@ -56,7 +56,9 @@ _OF_THE_LAYOUT = (
     *("horizontal centre of mass", "vertical centre of mass", "overall width", "overall height"),
 )
 _OF_THE_DESIGN = ("photograph's share", "widest blank band beside it", *(f"ground's {hue}" for hue in HUES))
-PROPERTIES = (*_OF_A_BOX, *OF_THE_STYLE)
+_QUALITIES = ("lightness", "saturation", "detail")
+_IN_THE_PICTURE = ("rank of the {} beneath", "{} of its half, across", "{} of its half, down")
+PROPERTIES = (*_OF_A_BOX, *OF_THE_STYLE, *(one.format(name) for name in _QUALITIES for one in _IN_THE_PICTURE))
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,22 @@ def _ground(scene: Scene) -> Values:
     return found
 
 
+def _in_the_picture(scene: Scene) -> Iterator[Values]:
+    """Where each box stands in its ground, however dark or busy that is as a whole. A half is against the other."""
+    assert scene.colours is not None
+    edges, lightness = scene.layout.edges, scene.colours @ LUMA
+    windows, is_past_middle = [pixel_window(box, (SIDE, SIDE)) for box in edges], to_centres(edges)[:, :2] > 0.5
+    for plane in (
+        lightness,
+        np.ptp(np.moveaxis(scene.colours, 2, 0).copy(), axis=0),
+        np.hypot(*np.gradient(lightness)),
+    ):
+        yield np.array([np.sign(plane[window].mean() - plane).mean() for window in windows])
+        for axis, is_second in zip((1, 0), is_past_middle.T, strict=True):
+            first, second = (half.mean() for half in np.split(plane, 2, axis))
+            yield np.where(is_second, second - first, first - second)
+
+
 def _kinds(layout: Layout) -> list[set[str]]:
     """Of each element: its role, `text` if it is copy, and its class if that says more."""
     return [
@@ -124,7 +142,7 @@ class Measured:
             [
                 *(edges, centres[:, :2], sizes, aspect * sizes[:, 0] / sizes[:, 1], np.abs(centres[:, :2] - 0.5)),
                 *(margins, margins.min(axis=1), among_others, np.sqrt(self.areas / letters)),
-                *(_ground(scene), scene.styles),
+                *(_ground(scene), scene.styles, *(_in_the_picture(scene) if scene.styles.size else ())),
             ]
         )
         offsets = centres[None, :, :2] - centres[:, None, :2]
