@@ -13,10 +13,10 @@ from PIL import Image, ImageDraw, ImageFont
 from layoutloop import Brief, Layout, Template, UserError
 from layoutloop.adapting.cropping import Survey
 from layoutloop.adapting.template import read_ad, survey_in
-from layoutloop.cli.ads import ad_and_feed
 from layoutloop.designer.finisher import Finisher
 from layoutloop.export.drawing import draw
 from layoutloop.export.png import render
+from layoutloop.feeds.ads import ad_and_feed
 from layoutloop.layout.files import record_as
 
 # Each with its scale on the sheet, and its corner there.

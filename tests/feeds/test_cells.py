@@ -1,8 +1,8 @@
 import pytest
 
-from layoutloop.cli.cells import amount, picture_name, plain_text
-from layoutloop.cli.feeds import Feed
 from layoutloop.errors import UserError
+from layoutloop.feeds.cells import amount, picture_name, plain_text
+from layoutloop.feeds.feed import Feed
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from layoutloop.cli.feeds import Feed
 from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, job_key, remarks_on, setup_key
 from layoutloop.cli.workers import AD_MODULES, worker_count, workers
 from layoutloop.designer.finisher import Finisher
@@ -23,6 +22,7 @@ from layoutloop.export.bundles import bundle, relative_name
 from layoutloop.export.drawing import missing_fonts, pixel_size
 from layoutloop.export.folder import FEED, DrawingFolder, Origin, OutputFolder
 from layoutloop.export.png import render
+from layoutloop.feeds.feed import Feed
 from layoutloop.inspection.faults import with_ids
 from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layered.files import file_records, is_layered, read_layouts

@@ -73,10 +73,10 @@ def generate(
     start_early(briefs, template)
 
     from layoutloop.adapting.template import read_ad
-    from layoutloop.cli.ads import ad_and_feed, is_design
     from layoutloop.cli.batches import Setup, at_size_of, generate_all, records_in, typed_records
-    from layoutloop.cli.feeds import Feed
     from layoutloop.cli.typed_briefs import Typed, typed_brief, typed_contents
+    from layoutloop.feeds.ads import ad_and_feed, is_design
+    from layoutloop.feeds.feed import Feed
 
     sizes, output = list(dict.fromkeys(_size(one, dpi) for one in size or ())), _output(out, export, max_kb)
     copy = (text or [], button or [], logo or [], product or [], price or [], small_print or [])

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -84,6 +84,25 @@ def workers(count: int, prepare: Callable[[], Load], modules: Sequence[str]) -> 
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class Process:
+    """One worker that stays. If it dies, the next job starts another."""
+
+    def __init__(self, prepare: Callable[[], Load], modules: Sequence[str]) -> None:
+        _start_server(modules)
+        self._new = partial(ProcessPoolExecutor, 1, _CONTEXT, partial(_start, prepare))
+        self._pool = self._new()
+
+    def submit(self, job: Work) -> Future[Any]:
+        try:
+            return self._pool.submit(_run, job)
+        except BrokenExecutor:
+            self._pool = self._new()
+            return self._pool.submit(_run, job)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
 
 
 _load: Load

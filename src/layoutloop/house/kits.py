@@ -46,7 +46,7 @@ def fill_of(element: Element) -> str | None:
     return f"#{as_hex(striking_colour(open_element(element.image)))}"
 
 
-def _colours(ads: Sequence[Layout]) -> dict[str, str]:
+def colours_of(ads: Sequence[Layout]) -> dict[str, str]:
     ground = _usual(ground_of(ad) or (ad.canvas.look or Look()).ground for ad in ads)
     elements = [one for ad in ads for one in ad.elements if not is_effect(one)]
     copy = [one for one in elements if one.text and not has_shape(one)]
@@ -109,7 +109,7 @@ def _picture(elements: Sequence[Element]) -> bytes:
 
 def _kit(ads: Sequence[Layout], prefix: str, files: Files) -> dict[str, Any]:
     """Adds its pictures to `files`."""
-    colours, by_role = _colours(ads), defaultdict[str, list[Element]](list)
+    colours, by_role = colours_of(ads), defaultdict[str, list[Element]](list)
     for one in (one for ad in ads for one in ad.elements if not is_effect(one)):
         by_role[ornament_name(one) or str(one.role)].append(one)
     fonts = {role: _usual(style_of(one).font for one in by_role.get(role, ())) for role in COPY_ROLES}

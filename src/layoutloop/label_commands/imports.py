@@ -75,9 +75,16 @@ class PickJournal:
         is_taken = GateParams.load(workspace / paths.PARAMS).takes("human")
         return cls(workspace, _preprocessor(workspace), is_taken, _advice(workspace, "human"))
 
-    def record(self, picked: Layout, others: Sequence[Layout], group: str | None, labelled_by: LabelSource) -> Import:
+    def record(
+        self,
+        picked: Layout,
+        others: Sequence[Layout],
+        group: str | None,
+        labelled_by: LabelSource,
+        replaces: str | None = None,
+    ) -> Import:
         with journal_for_pick(self.workspace) as journal:
-            return import_pick(Ledger(journal), picked, others, group, labelled_by, self.preprocessor)
+            return import_pick(Ledger(journal), picked, others, group, labelled_by, self.preprocessor, replaces)
 
 
 def _preprocessor(workspace: Path) -> CanvasPreprocessor:

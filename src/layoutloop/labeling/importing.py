@@ -69,20 +69,27 @@ def import_pick(
     group: str | None,
     labelled_by: LabelSource,
     preprocessor: Preprocessor,
+    replaces: str | None = None,
 ) -> Import:
-    """A pair for each of the other options. It takes the place of an earlier pick among the same options."""
+    """A pair for each of the other options. It withdraws the pick that it `replaces`, and any among these options."""
     picture_digest = cache(_picture_digest)
     layouts = {_item_id(layout, picture_digest): layout for layout in (picked, *others)}
     better, *worse = layouts
     if not worse:
         raise UserError("the other options are the same as the picked one; give at least one that differs")
     pairs = tuple((better, item) for item in sorted(worse))
-    earlier = [entry for entry in ledger.imports.values() if entry.is_pick and entry.items == layouts.keys()]
+    picks = (entry for entry in ledger.imports.values() if entry.is_pick)
+    earlier = [entry for entry in picks if entry.items == layouts.keys() or entry.name == replaces]
     withdrawn = ledger.withdrawn
     standing = [entry for entry in earlier if entry.name not in withdrawn]
     if same := [entry for entry in standing if (entry.pairs, entry.labelled_by) == (pairs, labelled_by)]:
+        if stale := [entry.name for entry in standing if entry is not same[0]]:
+            ledger.add(Log(withdrawals=stale))
         return same[0]
-    name, scope = f"{PICKS}-{date.today()}-{_digest(pairs, labelled_by, len(earlier))[:12]}", _digest(sorted(layouts))
+    name, scope = (
+        f"{PICKS}-{date.today()}-{_digest(pairs, labelled_by, len(ledger.imports))[:12]}",
+        _digest(sorted(layouts)),
+    )
     # Options differ in their crops and may differ in their ids, so only the scope makes them siblings.
     keys = {item: _keys(one, group, scope, picture_digest) | {SIBLINGS + scope} for item, one in layouts.items()}
     files = ledger.journal.record_items(_rows(PICKS, "real", layouts, keys, preprocessor))

@@ -10,7 +10,7 @@ from PIL import Image
 
 from layoutloop.adapting.contents import is_cutout
 from layoutloop.adapting.template import named, read_ad, with_fonts
-from layoutloop.cli.feeds import Feed, columns_in
+from layoutloop.feeds.feed import Feed, columns_in
 from layoutloop.layered.files import is_layered
 from layoutloop.layout.csv_files import rows_or_errors
 from layoutloop.layout.files import file_records, record_as
@@ -39,17 +39,12 @@ def ad_and_feed(path: Path, ad_path: Path, fonts: Sequence[str]) -> tuple[Layout
     """With what could not be read of the ad. The feed gives a brief of contents for each row."""
     if is_layered(ad_path):
         ad, remarks = read_ad(ad_path, fonts)
-        found = ((one.id, _PICTURE_FIELD.fullmatch(one.id or "")) for one in ad.elements if one.image)
-        ad, fields = named(ad), {name: field[1] for name, field in found if field}
-        # Whatever stands in for a column's picture, one that has no clear parts marks a frame.
-        framed = [one for one in ad.elements if one.id in fields and one.role != "logo" and not is_cutout(one)]
-        pictures = (one.model_copy(update={"role": "photo"}) if one in framed else one for one in ad.elements)
-        ad = ad.model_copy(update={"elements": tuple(pictures)})
+        ad, fields = with_frames(ad)
     else:
         (ad, fields), remarks = _styled_json(ad_path), []
         ad = with_fonts(ad, fonts)
     texts, elements = [one for one in ad.elements if one.text], []
-    needed = _needed(texts, path, ad_path)
+    needed = needed_texts(texts, path, ad_path)
     for one in ad.elements:
         if one.text or one.id in fields:
             own: dict[str, Any] = {"id": one.id, "label": one.label, "role": one.role}
@@ -63,7 +58,16 @@ def ad_and_feed(path: Path, ad_path: Path, fonts: Sequence[str]) -> tuple[Layout
     return ad.model_copy(update={"id": made_by}), remarks, Feed(path, ad_path, template, is_ad=True)
 
 
-def _needed(texts: list[Element], path: Path, ad_path: Path) -> set[str | None]:
+def with_frames(ad: Layout) -> tuple[Layout, dict[str | None, str]]:
+    """And by id, the column that each picture names. One that has no clear parts marks a frame."""
+    found = ((one.id, _PICTURE_FIELD.fullmatch(one.id or "")) for one in ad.elements if one.image)
+    ad, fields = named(ad), {name: field[1] for name, field in found if field}
+    framed = [one for one in ad.elements if one.id in fields and one.role != "logo" and not is_cutout(one)]
+    pictures = (one.model_copy(update={"role": "photo"}) if one in framed else one for one in ad.elements)
+    return ad.model_copy(update={"elements": tuple(pictures)}), fields
+
+
+def needed_texts(texts: list[Element], path: Path, ad_path: Path) -> set[str | None]:
     """The headline, the largest type, and whatever may be a price: by its role, its column's name or its cells."""
     columns = columns_in([one.text for one in texts])
     filled, short = dict.fromkeys(columns, 0), dict.fromkeys(columns, 0)

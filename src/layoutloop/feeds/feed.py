@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from layoutloop.cli.cells import amount, checked, picture_name, plain_text, price
 from layoutloop.errors import UserError
+from layoutloop.feeds.cells import amount, checked, picture_name, plain_text, price
 from layoutloop.layout.csv_files import EXTRA, Row, column_name, rows_or_errors
 from layoutloop.layout.data_uris import is_data_uri
 from layoutloop.layout.files import address_in, file_records
