@@ -12,7 +12,7 @@ from PIL import Image
 from layoutloop.adapting.backdrops import Sides, backdrop_of, continuation
 from layoutloop.adapting.parts import OUTWARDS, centre, edges_of, holds, inked, mapped, overlap, restyled, style_of
 from layoutloop.export.backgrounds import open_element
-from layoutloop.layout.geometry import Edges, from_boxes, hull
+from layoutloop.layout.geometry import Edges, areas, from_boxes, hull
 from layoutloop.layout.photographs import inside_bars, rounded
 from layoutloop.layout.pictures import Picture, file_state, picture_size
 from layoutloop.layout.records import Box, Canvas, Element
@@ -230,6 +230,9 @@ class _Scene:
         faces = from_boxes(self.faces)
         kept = from_boxes(photo.focus) if photo.focus else faces + _HEAD * np.tile(faces[:, 2:] - faces[:, :2], 2)
         self.kept = (kept - self.origin).clip(0, np.tile(self.size, 2))
+        # From the least that a crop must hold to the most: the largest face, all faces, and all heads.
+        bare = (faces[np.argsort(-areas(faces))] - self.origin).clip(0, np.tile(self.size, 2))
+        self._musts = [hull(one) for one in (*(() if photo.focus else (bare[:1], bare)), self.kept) if len(one)]
         self._lines = np.linspace(0, self.size, len(subject.levels) + 1).T
         own = style_of(photo).crop
         shown = from_boxes(own)[0] - self.origin if own else np.hstack([(0, 0), self.size])
@@ -273,11 +276,10 @@ class _Scene:
         return zooms, largest / zooms[:, None]
 
     def _starts(self, sides: Values, axis: int) -> Values:
-        """By zoom: where a crop may begin. All of them hold the heads or the focus, if any can."""
+        """By zoom: where a crop may begin. All of them hold as much of the heads or the focus as any can."""
         (first, last), side = self.box[axis::2], sides[:, axis]
         low, high = -self.reach[axis] * side, self.size[axis] - (1 - self.reach[axis + 2]) * side
-        if len(self.kept):
-            start, end = hull(self.kept)[axis::2]
+        for start, end in (one[axis::2] for one in self._musts):
             fits = end - start <= side + 1e-6
             low, high = np.where(fits, np.maximum(low, end - side), low), np.where(fits, np.minimum(high, start), high)
         centred = (first + last - side) / 2
@@ -336,8 +338,8 @@ class _Scene:
         by_zoom = 0.25 * np.log(zooms).clip(0) - 0.9 * np.minimum(extents, 0.58)
         if self.faces:
             by_zoom += 0.5 * np.log(_FEWEST_FACE_PIXELS / max(one[3] for one in self.faces) / scales).clip(0)
-        if len(self.kept):
-            by_zoom += 10 * (np.ptp(self.kept.reshape(-1, 2), axis=0) > sides + 1e-6).any(axis=1)
+        for must in self._musts:
+            by_zoom += 10 * (must[2:] - must[:2] > sides + 1e-6).any(axis=1)
         zoom, top, left = np.unravel_index((costs + by_zoom[:, None, None]).argmin(), costs.shape)
         corner = np.array([starts[0][zoom, left], starts[1][zoom, top]])
         return np.hstack([corner, corner + sides[zoom]])

@@ -41,9 +41,3 @@ def resampled(picture: Image.Image, size: tuple[int, int], edges: tuple[float, f
     if picture.mode == "RGB":
         _RESAMPLED.append((picture, size, edges, result))
     return result
-
-
-@lru_cache(maxsize=32)
-def open_draft(picture: Picture) -> Image.Image:
-    """A small one that candidates share."""
-    return open_picture(picture)

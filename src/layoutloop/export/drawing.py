@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from layoutloop.errors import UserError
-from layoutloop.export.backgrounds import open_background, open_draft, open_element
+from layoutloop.export.backgrounds import open_background, open_element
 from layoutloop.export.colours import from_hex
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.faces import REGULAR
@@ -95,7 +95,7 @@ def set_copy(element: Element, fonts: Fonts | None = None, name: str = "") -> Te
     return Text(name, _turned(room, element), copy, lines, style.size, align, colour, valign, rotation)
 
 
-def shapes_of(element: Element, name: str, *, is_draft: bool = False) -> Iterator[Panel | Photo]:
+def shapes_of(element: Element, name: str) -> Iterator[Panel | Photo]:
     """Its fill and its picture. The outline goes with the last of them that takes the whole box."""
     style, box = element.style or NO_STYLE, element.box
     assert box is not None
@@ -104,7 +104,8 @@ def shapes_of(element: Element, name: str, *, is_draft: bool = False) -> Iterato
     form |= {"opacity": 1.0 if style.opacity is None else style.opacity, "rotation": style.rotation or 0.0}
     photo = None
     if element.image is not None:
-        picture, crop = _cropped(element.image, style, is_draft)
+        picture = cutout(element.image).picture if style.trim and not style.crop else open_element(element.image)
+        crop = _in_pixels_of(picture, style.crop, element.image)
         room = padded(box, None if element.text and style.fit != "contain" else style.padding)
         aspect = cutout(element.image).aspect if style.trim and not style.crop else crop[2] / crop[3]
         if style.fit == "contain":
@@ -124,14 +125,6 @@ def shapes_of(element: Element, name: str, *, is_draft: bool = False) -> Iterato
         yield photo
 
 
-def _cropped(image: Picture, style: Style, is_draft: bool) -> tuple[Image.Image, Box]:
-    if style.trim and not style.crop:
-        picture = cutout(image).small if is_draft else cutout(image).picture
-    else:
-        picture = open_element(image)
-    return picture, _in_pixels_of(picture, style.crop, image)
-
-
 def _in_pixels_of(picture: Image.Image, crop: Box | None, image: Picture) -> Box:
     """A very large file is opened at a smaller size."""
     if crop is None:
@@ -148,15 +141,15 @@ def plate_of(element: Element, name: str) -> Panel:
     return Panel(f"plate under {name}", box, from_hex(plate.fill), radius=plate.radius, rotation=rotation or 0.0)
 
 
-def background(canvas: Canvas, *, is_draft: bool = False) -> list[Layer]:
-    """The ground and the photograph. A draft keeps a picture at its own small size."""
+def background(canvas: Canvas) -> list[Layer]:
+    """The ground and the photograph."""
     size, look = pixel_size(canvas), canvas.look
     ground = Panel("background", (0, 0, *size), from_hex((look and look.ground) or "#FFFFFF"))
     if canvas.image is None:
         return [ground]
-    picture = open_draft(canvas.image) if is_draft else open_background(canvas.image)
+    picture = open_background(canvas.image)
     frame, crop = frame_of(canvas)
-    if canvas.frame is None and canvas.crop is None and not is_draft:
+    if canvas.frame is None and canvas.crop is None:
         picture, crop = picture.resize(size), frame
     else:
         crop = _in_pixels_of(picture, crop, canvas.image)

@@ -68,7 +68,6 @@ class Dressing:
     palette: Palette
     roles: dict[int, Role]
     layers: list[Layer]
-    is_draft: bool
     texts: dict[int, Text] = field(default_factory=dict)
     logo_grounds: dict[int, Pixels] = field(default_factory=dict)
     plates: int = 0
@@ -137,7 +136,7 @@ class Dressing:
     def add_shapes(self, place: int) -> None:
         element, name = self.elements[place], self.names[place]
         self.layers += [plate_of(element, name)] if element.style and element.style.plate else []
-        for layer in shapes_of(element, name, is_draft=self.is_draft):
+        for layer in shapes_of(element, name):
             if isinstance(layer, Photo) and self.layout.roles[place] == "logo":
                 self.logo_grounds[place] = self.under(layer.box, by_area=True)
             self.layers.append(layer)
@@ -255,8 +254,7 @@ def _stands_out(colour: Colour, behind: NDArray[np.float64]) -> bool:
     return bool(contrast(colour, [behind]) >= _STANDS_OUT or np.linalg.norm(behind - colour) >= _OTHER_HUE)
 
 
-def dressed(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_inks: bool = False) -> Dressing:
-    """A draft keeps its pictures at a small size."""
+def dressed(layout: Layout, fonts: Fonts, *, has_fixed_inks: bool = False) -> Dressing:
     pixel_size(layout.canvas)
     elements, edges, roles = layout.elements, layout.edges, layout.roles
     for place in np.flatnonzero(np.abs(edges - 0.5).max(axis=1, initial=0) > _FARTHEST).tolist():
@@ -266,7 +264,7 @@ def dressed(layout: Layout, fonts: Fonts, *, is_draft: bool = False, has_fixed_i
             )
     palette, (type_of, copy_roles) = palette_for(layout), type_styles(layout, fonts)
     canvas = layout.canvas.model_copy(update={"look": palette.look})
-    work = Dressing(layout, fonts, palette, copy_roles, background(canvas, is_draft=is_draft), is_draft)
+    work = Dressing(layout, fonts, palette, copy_roles, background(canvas))
     order, top = _order(layout, list(type_of))
     for number, place in enumerate(order, 1):
         work.fill_in(place, **dict(type_of.get(place, NO_STYLE)) | {"layer": number + (number >= top)})

@@ -134,6 +134,8 @@ def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:
     for place in photos:
         if (photo := layout.elements[place]).box and photo.style and photo.style.crop:
             above = {other: name for other, name in enumerate(names) if layers[other] > layers[place]}
+            is_scrim = protrusions(layout.pixel_edges)[place] <= _SLACK  # it shades all of the photo alike
+            above = {other: name for other, name in above.items() if layout.elements[other].text or not is_scrim[other]}
             yield from _face_faults(
                 photo, padded(photo.box, photo.style.padding), photo.style.crop, shown, above, (place,)
             )
