@@ -52,7 +52,7 @@ def iou(found: Image.Image, known: Image.Image) -> float:
 
 def main(cutouts: Path, photos: Path, sheet: Path | None = None, *, is_quick: bool) -> None:
     preprocessor, paths, grounds = (
-        CanvasPreprocessor(CanvasParams.load(PARAMS), is_quick=is_quick),
+        CanvasPreprocessor(CanvasParams.load(PARAMS), detail="quick" if is_quick else "fine"),
         sorted(cutouts.glob("*.png")),
         photos.glob("*.jpg"),
     )

@@ -70,7 +70,7 @@ def test_a_row_may_lack_its_note_but_not_its_name_or_its_price():
 
 @pytest.mark.parametrize("form", [MSO_SHAPE.OVAL, MSO_SHAPE.DIAMOND])
 def test_only_the_picture_is_replaced_and_its_form_outline_and_shadow_stay(form, monkeypatch):
-    monkeypatch.setattr(cropping, "_saliency", lambda picture, *_: Image.new("L", picture.size))
+    monkeypatch.setattr(cropping.CanvasPreprocessor, "saliency", lambda _, one: (Image.new("L", one.size), ""))
     for colour in ("red", "blue"):
         Image.new("RGB", (60, 60), colour).save(f"{colour}.png")
     deck = Presentation("ad.pptx")
@@ -89,7 +89,7 @@ def test_only_the_picture_is_replaced_and_its_form_outline_and_shadow_stay(form,
 
 
 def test_black_bars_are_no_part_of_a_photograph(monkeypatch):
-    monkeypatch.setattr(cropping, "_saliency", lambda picture, *_: Image.new("L", picture.size))
+    monkeypatch.setattr(cropping.CanvasPreprocessor, "saliency", lambda _, one: (Image.new("L", one.size), ""))
     deck = Presentation("ad.pptx")
     Image.new("RGB", (60, 60), "red").save("red.png")
     deck.slides[0].shapes.element.remove(deck.slides[0].shapes[0].element)

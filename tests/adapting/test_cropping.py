@@ -6,10 +6,11 @@ from PIL import Image
 
 from layoutloop.adapting.cropping import cropped, with_own_map
 from layoutloop.adapting.parts import holds, overlap
+from layoutloop.inspection.faults import placing_faults
 from layoutloop.layout.geometry import from_boxes
 from layoutloop.layout.photographs import in_frame
 from layoutloop.layout.pictures import encode_picture
-from layoutloop.layout.records import Canvas, Element
+from layoutloop.layout.records import Canvas, Element, Layout
 
 PAGE = np.array([0, 0, 400, 400])
 
@@ -41,6 +42,11 @@ def test_a_head_stays_with_its_hair_and_the_body_is_cut():
     assert holds(crop, np.array([150, 91, 250, 204]))
 
 
+def test_a_face_stays_whole_where_its_head_cannot():
+    crop, _ = crop_of((120, 40, 280, 400), (0, 0, 400, 130), faces=[(140, 150, 120, 120)])
+    assert holds(crop, np.array([140, 150, 260, 270]))
+
+
 def test_a_flat_backdrop_is_continued_and_any_other_is_not():
     subject, frame = (120, 60, 280, 340), (0, 0, 400, 160)
     crop, style = crop_of(subject, frame, "#F0F0EA")
@@ -62,3 +68,14 @@ def test_the_subject_moves_out_from_under_a_card():
     card = Element(label="shape", box=(200, 0, 200, 200), style={"fill": "#FFFFFF"})
     _, style = crop_of((170, 170, 230, 230), (0, 0, 400, 200), above=[card])
     assert not overlap(in_frame([(170, 170, 60, 60)], (0, 0, 400, 200), style.crop)[0], from_boxes(card.box)[0])
+
+
+@pytest.mark.parametrize(("width", "faults"), [(400, []), (200, ["on_face"])])
+def test_a_scrim_over_all_of_a_photograph_covers_no_face(width, faults):
+    image, whole = encode_picture(Image.new("RGB", (400, 400))), (0, 0, 400, 400)
+    photo = Element(
+        label="photo", role="photo", box=whole, image=image, faces=[(99, 99, 80, 80)], style={"crop": whole}
+    )
+    scrim = Element(label="underlay", box=(0, 0, width, 400), style={"fill": "#000000", "opacity": 0.4, "layer": 1})
+    layout = Layout(canvas={"width": 400, "height": 400}, elements=[photo, scrim])
+    assert [one.kind for one in placing_faults(layout, layout.pixel_edges)] == faults

@@ -11,7 +11,7 @@ from layoutloop.adapting.cropping import Subject
 from layoutloop.adapting.legibility import grounds, shown_contrast
 from layoutloop.adapting.parts import edges_of, holds, inked, overlap
 from layoutloop.adapting.springs import Springs
-from layoutloop.adapting.template import Template, adapt
+from layoutloop.adapting.template import Template
 from layoutloop.export.drawing import draw, set_copy
 from layoutloop.export.png import render
 from layoutloop.layout.geometry import from_boxes
@@ -86,7 +86,7 @@ def test_springs_share_a_change_by_their_give_and_keep_their_limits():
 
 
 def test_with_nothing_new_it_is_the_ad(template):
-    same = adapt(ad(), Brief(canvas=ad().canvas), survey)
+    same = template.adapt(Brief(canvas=ad().canvas))
     assert [one.box for one in same.elements] == [one.box for one in ad().elements]
     assert np.abs(np.subtract(*(np.asarray(render(template.finish(one)), int) for one in (same, ad())))).mean() < 0.1
 

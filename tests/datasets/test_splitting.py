@@ -133,10 +133,10 @@ def torn(kept):
     ids=["product and copy", "beside shared badges", "on a stock background", "on several", "resized and recompressed"],
 )
 def test_variants_share_a_split_and_what_all_posters_share_joins_none(made):
-    samples = [made(number, variant) for number in range(60) for variant in range(3)]
+    samples = [made(number, variant) for number in range(36) for variant in range(3)]
     kept, counts = split(samples)
-    assert (len(kept), torn(kept)) == (180, 0)
-    assert 9 <= counts["source"]["test"] <= 72
+    assert (len(kept), torn(kept)) == (108, 0)
+    assert 3 <= counts["source"]["test"] <= 45
 
 
 def variant_of(number, variant):

@@ -7,10 +7,8 @@ from layoutloop.datasets.synthetic.scenes import draw_cutout, draw_scene
 from layoutloop.export.fonts import Fonts
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout
-from layoutloop.params.design import DesignParams
-from tests.builders import section
 
-FONTS = Fonts(section(DesignParams).fonts)
+FONTS = Fonts(["Liberation Sans", "Arial"])
 BUILT_IN = Fonts([])
 
 

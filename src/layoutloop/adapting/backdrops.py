@@ -7,7 +7,7 @@ from PIL import Image
 
 from layoutloop.adapting.parts import OUTWARDS, restyled, style_of
 from layoutloop.export.backgrounds import open_element
-from layoutloop.export.colours import as_hex
+from layoutloop.export.colours import hex_colour
 from layoutloop.layout.geometry import Edges, from_boxes
 from layoutloop.layout.pictures import encode_picture, picture_size
 from layoutloop.layout.records import Element, Layout
@@ -33,7 +33,7 @@ def backdrop_of(small: Image.Image) -> tuple[str, Sides, Sides]:
     calm = (
         one.shape[1] > 2 and (np.abs(one[:, 2:] - one[:, :-2]).max(axis=2) <= _CALM).mean() > 0.94 for one in strips
     )
-    return f"#{as_hex((red, green, blue))}", tuple(map(bool, flat)), tuple(map(bool, calm))
+    return hex_colour((red, green, blue)), tuple(map(bool, flat)), tuple(map(bool, calm))
 
 
 def continuation(photo: Element, bounds: Edges, flat: Sides) -> list[Element]:

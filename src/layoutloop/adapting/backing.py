@@ -7,7 +7,7 @@ import numpy as np
 from layoutloop.adapting.columns import Spots
 from layoutloop.adapting.copyfitting import placed
 from layoutloop.adapting.grouping import Groups
-from layoutloop.adapting.parts import OUTWARDS, Kind, Part, edges_of, inked, overlap, restyled, style_of
+from layoutloop.adapting.parts import OUTWARDS, Kind, Part, edges_of, inked, overlap, restyled
 from layoutloop.layout.geometry import Edges, hull
 from layoutloop.layout.records import Element
 
@@ -57,14 +57,12 @@ def with_panel(panel: Part, edges: Edges, whole: Edges, draft: Draft, elements: 
     """A logo or a badge may now be on a panel that the ad has above it. It is raised, with what follows it."""
     shape = {"shape": "rectangle", "rotation": None} | ({"radius": 0} if np.isclose(edges, whole).any() else {})
     added = placed(replace(panel, kind=Kind.PANEL, element=restyled(panel.element, **shape)), None, edges, draft.scale)
-    top, lifts = max(style_of(one).layer or 0 for one in added), dict[str | None, int]()
+    top, lifts = max(one.layer for one in added), dict[str | None, int]()
     for part, (spot, _) in draft.spots.items():
         own = (part.element, *part.followers)
-        if overlap(spot, edges_of(added[0])) and (lift := top + 1 - min(style_of(one).layer or 0 for one in own)) > 0:
+        if overlap(spot, edges_of(added[0])) and (lift := top + 1 - min(one.layer for one in own)) > 0:
             lifts |= {one.id: lift for one in own}
-    raised = (
-        restyled(one, layer=(style_of(one).layer or 0) + lifts[one.id]) if one.id in lifts else one for one in elements
-    )
+    raised = (restyled(one, layer=one.layer + lifts[one.id]) if one.id in lifts else one for one in elements)
     return [*raised, *added]
 
 

@@ -17,8 +17,7 @@ from layoutloop.layout.photographs import inside_bars, rounded
 from layoutloop.layout.pictures import Picture, file_state, picture_size
 from layoutloop.layout.records import Box, Canvas, Element
 from layoutloop.layout.saliency import saliency_map
-from layoutloop.params.data import CanvasParams, Dinov2
-from layoutloop.processes import without_collections
+from layoutloop.params.data import CanvasParams
 from layoutloop.vision.faces import find_faces
 from layoutloop.vision.preprocessing import CanvasPreprocessor
 
@@ -100,7 +99,7 @@ def surveyor(params: CanvasParams, threads: int) -> Survey:
     def survey(picture: Picture, *_state: int) -> Subject:
         small, bare = _miniature(picture)
         bounds = np.multiply(bare.bounds, 2 * small.size).round()
-        saliency = _saliency(shown := small.crop(bounds.tolist()), params, threads)
+        saliency = CanvasPreprocessor(params, threads, "rough").saliency(shown := small.crop(bounds.tolist()))[0]
         faces = from_boxes(find_faces(shown, saliency, _FACE_PIXELS)) + np.tile(bounds[:2], 2)
         faces *= picture_size(picture)[0] / small.width
         levels = np.asarray(saliency.resize((_MAP, _MAP), Image.Resampling.BOX)) / 255
@@ -131,15 +130,6 @@ def _miniature(picture: Picture) -> tuple[Image.Image, Subject]:
     return small, Subject(levels, (), backdrop=colour, flat=flat, calm=calm) if opened.mode == "RGB" else Subject(
         levels, ()
     )
-
-
-def _saliency(picture: Image.Image, params: CanvasParams, threads: int) -> Image.Image:
-    if not isinstance(params.saliency, Dinov2):
-        return CanvasPreprocessor(params, threads).saliency(picture)[0]
-    with without_collections():
-        from layoutloop.vision.saliency import ROUGH, dinov2_saliency  # torch takes a second to load
-    levels = dinov2_saliency(params.saliency, picture, threads, detail=ROUGH)
-    return Image.fromarray((255 * levels).round().astype(np.uint8))
 
 
 def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from layoutloop.adapting.backdrops import CONTINUED
 from layoutloop.adapting.parts import OUTWARDS, edges_of, holds, inked, mapped, moved, overlap, restyled, style_of
-from layoutloop.export.colours import BLACK, LEAST_CONTRAST, WHITE, Colour, as_hex, contrast, from_hex, luminance
+from layoutloop.export.colours import BLACK, LEAST_CONTRAST, WHITE, Colour, contrast, from_hex, hex_colour, luminance
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import draw
 from layoutloop.export.png import render
@@ -58,7 +58,7 @@ def shown_contrast(ink: Colour, behind: Pixels) -> float:
 
 
 def median_colour(behind: Pixels) -> str:
-    return "#" + bytes(np.median(behind, axis=0).astype(np.uint8)).hex().upper()
+    return hex_colour(np.median(behind, axis=0).astype(np.uint8))
 
 
 def faint(layout: Layout, ad: Layout, in_ad: dict[str, Pixels]) -> list[tuple[Element, Pixels, float]]:
@@ -97,11 +97,11 @@ def legible(layout: Layout, ad: Layout, in_ad: dict[str, Pixels]) -> Layout:
                 best = max(inks, key=lambda one: shown_contrast(one, behind))
                 if shown_contrast(best, behind) < needed:
                     best = max((WHITE, BLACK), key=lambda one: shown_contrast(one, behind))
-                elements[name] = restyled(element, colour=f"#{as_hex(best)}")
+                elements[name] = restyled(element, colour=hex_colour(best))
             else:
                 fill = median_colour(in_ad[name]) if name in in_ad else None
                 if fill is None or contrast(ink, [from_hex(fill)]) < needed:
-                    fill = f"#{as_hex(_shade_for(ink, ad))}"
+                    fill = hex_colour(_shade_for(ink, ad))
                 reach = 0.25 * min(edges_of(element)[2:] - edges_of(element)[:2])
                 elements[name] = restyled(element, plate=Plate(fill=fill, reach=(reach,) * 4, radius=reach / 2))
         plain = plain.model_copy(update={"elements": tuple(elements.values())})
@@ -116,7 +116,7 @@ def legible(layout: Layout, ad: Layout, in_ad: dict[str, Pixels]) -> Layout:
 
 def _photo_under(element: Element, elements: Sequence[Element]) -> Element | None:
     """Unless something solid lies between them."""
-    ink, ordered = inked(element), sorted(elements, key=lambda one: style_of(one).layer or 0)
+    ink, ordered = inked(element), sorted(elements, key=lambda one: one.layer)
     for other in reversed(ordered[: [one.id for one in ordered].index(element.id)]):
         if other.role == "photo" and overlap(edges_of(other), ink):
             return other
@@ -150,5 +150,5 @@ def _scrim(photo: Element, shade: Colour, wanted: list[tuple[Edges, float]]) -> 
     picture.putalpha(Image.fromarray(np.rint(255 * alpha).astype(np.uint8)))
     form = {key: value for key, value in style_of(photo) if key in ("shape", "radius", "rotation", "layer")}
     style = Style(**form, crop=(0, 0, *picture.size))
-    name = f"{photo.id} scrim {as_hex(shade)}"
+    name = f"{photo.id} scrim {hex_colour(shade)[1:]}"
     return Element(id=name, label="effect", role="ornament", box=photo.box, image=encode_picture(picture), style=style)

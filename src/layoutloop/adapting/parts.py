@@ -169,7 +169,7 @@ def inked(element: Element) -> Edges:
 def parts_of(ad: Layout) -> list[Part]:
     """From the bottom up. Every element needs an id."""
     page = np.array([0, 0, ad.canvas.width, ad.canvas.height])
-    elements = sorted(ad.elements, key=lambda one: style_of(one).layer or 0)
+    elements = sorted(ad.elements, key=lambda one: one.layer)
     parts = [Part(one, one, _kind(one, page), inked(one)) for one in elements]
     for part in sorted(parts, key=lambda one: not is_effect(one.own)):
         if part in parts and not part.own.text and part.own.role not in ("photo", "picture", "logo"):

@@ -7,14 +7,13 @@ from typing import Any, Generic, Self, TypeVar
 from layoutloop.export.dressing import is_dressed
 from layoutloop.layered.layers import EFFECT, SHADOW, hull, shared_edges
 from layoutloop.layout.files import Kind
-from layoutloop.layout.records import NO_STYLE, Element, Layout
+from layoutloop.layout.records import Element, Layout
 
 Finding = TypeVar("Finding", bound=Any)
 
 
 def _is_behind(one: Element, other: Element) -> bool:
-    is_lower = ((one.style or NO_STYLE).layer or 0) < ((other.style or NO_STYLE).layer or 0)
-    return bool(is_lower and one.box and other.box and shared_edges(hull(one.box), hull(other.box)))
+    return bool(one.layer < other.layer and one.box and other.box and shared_edges(hull(one.box), hull(other.box)))
 
 
 @dataclass(frozen=True)

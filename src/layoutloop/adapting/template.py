@@ -63,11 +63,6 @@ _LARGEST_BADGE = 0.6  # of the canvas's shorter side
 _SMOOTH = 0.5  # levels by which neighbouring pixels of a gradient differ
 
 
-def adapt(ad: Layout, brief: Brief, survey: Survey) -> Layout:
-    """The ad's design, at the brief's size and with its contents. `survey` finds a photograph's subject."""
-    return Template(ad, survey).adapt(brief)
-
-
 def read_ad(path: Path, fonts: Sequence[str] = ()) -> tuple[Layout, list[str]]:
     """With what could not be read. `fonts` are the files of families that are not installed."""
     if is_layered(path):
@@ -235,7 +230,7 @@ class Template:
             element = restyled(element, crop=contained(own.box[2] / own.box[3], (0, 0, *picture_size(image))))
         if element.role != "photo":
             return [element]
-        above = [one for one in others if (style_of(one).layer or 0) >= (style.layer or 0)]
+        above = [one for one in others if one.layer >= (style.layer or 0)]
         page = np.hstack([(0, 0), new])
         if not is_free_form(own):
             return framed(element, above, page, survey)
@@ -264,7 +259,7 @@ def named(ad: Layout) -> Layout:
         frame, crop = frame_of(canvas)
         pixels = np.asarray(open_element(canvas.image).convert("L").resize((128, 128)), dtype=float)
         is_photo = np.abs(np.diff(pixels, 2)).mean() > _SMOOTH and "photo" not in ad.roles
-        layer = min((style_of(one).layer or 0 for one in elements), default=0) - 1
+        layer = min((one.layer for one in elements), default=0) - 1
         style = Style(crop=crop, fill=canvas.backdrop, layer=layer)
         picture = {"image": canvas.image, "focus": canvas.focus, "faces": canvas.faces, "style": style}
         role = "photo" if is_photo else "container"
@@ -279,8 +274,8 @@ def named(ad: Layout) -> Layout:
 
 
 def _is_hidden(mark: Element, layout: Layout) -> bool:
-    ink, layer = inked(mark), style_of(mark).layer or 0
-    above = (one for one in layout.elements if (style_of(one).layer or 0) > layer and style_of(one).opacity is None)
+    ink, layer = inked(mark), mark.layer
+    above = (one for one in layout.elements if one.layer > layer and style_of(one).opacity is None)
     solid = (one for one in above if style_of(one).shape != "ellipse" and (style_of(one).fill or one.role == "photo"))
     return any(shared(ink, edges_of(one)).clip(0).prod() > 0.25 * area(ink) for one in solid)
 

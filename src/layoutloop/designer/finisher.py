@@ -63,7 +63,7 @@ class Finisher:
         # A kit or a font that is given takes the place of the brand that the workspace has learned.
         self.house = None if fonts or brand is not NO_BRAND else House.at(workspace)
         self.brand = self.house.kit if self.house else brand
-        self.surveyor = Surveyor(CanvasPreprocessor(canvases, RuntimeParams.load(params).threads, is_quick=True))
+        self.surveyor = Surveyor(CanvasPreprocessor(canvases, RuntimeParams.load(params).threads, "quick"))
 
     @classmethod
     def load(

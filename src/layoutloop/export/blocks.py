@@ -14,7 +14,7 @@ from layoutloop.export.png import draw, render
 from layoutloop.export.poster import Poster, Text
 from layoutloop.export.typesetting import MOST_CHARACTERS, copy_of
 from layoutloop.layout.pictures import encode_picture
-from layoutloop.layout.records import NO_STYLE, Canvas, Layout
+from layoutloop.layout.records import Canvas, Layout
 from layoutloop.render.blocks import BRIGHT, Palette, PixelBox, draw_blocks
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def photos_as_background(layout: Layout, unknown: Collection[str]) -> tuple[Layo
     size = round(canvas.width), round(canvas.height)
     if not 0 < len(painted) < len(elements) or min(size) < SIDES[0] or max(size) > SIDES[1]:
         return layout, list(range(len(elements)))
-    painted.sort(key=lambda place: (elements[place].style or NO_STYLE).layer or 0)
+    painted.sort(key=lambda place: elements[place].layer)
     picture = render(
         Poster(size, [*background(canvas), *(one for at in painted for one in shapes_of(elements[at], ""))])
     )

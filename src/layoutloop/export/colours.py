@@ -1,7 +1,7 @@
 """Measures colours: a picture's most striking one, and contrast as WCAG 2 defines it."""
 
 import colorsys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -89,8 +89,9 @@ def first_readable(inks: Sequence[Colour], behind: NDArray[np.uint8]) -> Colour 
     return None
 
 
-def as_hex(colour: Colour) -> str:
-    return bytes(colour).hex().upper()
+def hex_colour(colour: Iterable[int]) -> str:
+    """Without its alpha."""
+    return "#" + bytes(colour)[:3].hex().upper()
 
 
 def from_hex(code: str) -> Colour:

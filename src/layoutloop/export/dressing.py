@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from layoutloop.errors import UserError
-from layoutloop.export.colours import BLACK, WHITE, Colour, as_hex, contrast, first_readable, from_hex
+from layoutloop.export.colours import BLACK, WHITE, Colour, contrast, first_readable, from_hex, hex_colour
 from layoutloop.export.cutouts import Cutout, cutout
 from layoutloop.export.drawing import background, contained, draw, padded, pixel_size, plate_of, set_copy, shapes_of
 from layoutloop.export.fonts import Fonts
@@ -81,7 +81,7 @@ class Dressing:
     @property
     def result(self) -> Layout:
         canvas = self.layout.canvas
-        look = (canvas.look or Look()).over(Look(ground=_code(self.palette.ground)))
+        look = (canvas.look or Look()).over(Look(ground=hex_colour(self.palette.ground)))
         return self.layout.model_copy(
             update={"canvas": canvas.model_copy(update={"look": look}), "elements": tuple(self.elements)}
         )
@@ -156,7 +156,7 @@ class Dressing:
             colours = [one for one in (accent, ground) if _stands_out(one, behind)] + [ink]
             label = from_hex(style.colour) if style.colour else None
             colour = min(colours, key=lambda one: label is not None and contrast(label, [one]) < READABLE)
-        self.fill_in(place, fill=_code(colour), opacity=opacity, radius=self._radius(box))
+        self.fill_in(place, fill=hex_colour(colour), opacity=opacity, radius=self._radius(box))
 
     def fit_picture(self, place: int) -> None:
         """A photo fills its box. Any other stands whole in it, on a card if it needs its own ground."""
@@ -179,7 +179,7 @@ class Dressing:
         card = contained(picture.aspect, room)
         if picture.own_ground and (colour := picture.card_on(self.under(card), is_logo=role == "logo")):
             inner = contained(picture.aspect, padded(card, (_CARD_PADDING * min(card[2:]),) * 4))
-            plate = Plate(fill=_code(colour), reach=_reach(card, box), radius=self._radius(card))
+            plate = Plate(fill=hex_colour(colour), reach=_reach(card, box), radius=self._radius(card))
             self.fill_in(place, plate=plate, padding=_reach(box, inner))
 
     def add_stack(self, places: Sequence[int], inks: Sequence[Colour], top: int) -> None:
@@ -200,7 +200,7 @@ class Dressing:
             behind = np.vstack([under, np.array([self.palette.ground], dtype=np.uint8)])
             own = first_readable([self.palette.accent], behind) if self.roles[place] == "price" else None
             assert ink is not None
-            self.fill_in(place, colour=_code(own or ink))
+            self.fill_in(place, colour=hex_colour(own or ink))
             texts[place] = replace(texts[place], colour=own or ink)
         self.texts |= texts
 
@@ -213,12 +213,12 @@ class Dressing:
         shapes = from_boxes([layer.box for layer in self.layers if layer.name in self.names])
         is_on_shape, own = intersections(blocks, shapes).any(), self.elements[first]
         assert own.box is not None
-        layer = min(top if is_on_shape else 0, _layer(own))
+        layer = min(top if is_on_shape else 0, own.layer)
         plate = Plate(
-            fill=_code(self.palette.ground), reach=_reach(box, own.box), radius=self._radius(box), layer=layer
+            fill=hex_colour(self.palette.ground), reach=_reach(box, own.box), radius=self._radius(box), layer=layer
         )
         panel = plate_of(self.fill_in(first, plate=plate), self.names[first])
-        above = {name for name, one in zip(self.names, self.elements, strict=True) if _layer(one) >= layer}
+        above = {name for name, one in zip(self.names, self.elements, strict=True) if one.layer >= layer}
         self.layers.insert(
             next((at for at, one in enumerate(self.layers) if one.name in above), len(self.layers)), panel
         )
@@ -230,14 +230,6 @@ class Dressing:
         if min(*box[:2], *(size - from_boxes(box)[0, 2:])) <= 0:
             return 0.0
         return round(min(_CORNER * min(box[2:]), max(0.015 * min(size), 4)), 4)
-
-
-def _layer(element: Element) -> int:
-    return (element.style or NO_STYLE).layer or 0
-
-
-def _code(colour: Colour) -> str:
-    return f"#{as_hex(colour)}"
 
 
 def _reach(outer: Box, inner: Box) -> Box:
@@ -272,7 +264,7 @@ def dressed(layout: Layout, fonts: Fonts, *, has_fixed_inks: bool = False) -> Dr
     marks = [
         place for place in np.argsort(-areas(edges), kind="stable") if elements[place].image and roles[place] != "photo"
     ]
-    for place in sorted(range(len(elements)), key=lambda place: _layer(work.elements[place])):
+    for place in sorted(range(len(elements)), key=lambda place: work.elements[place].layer):
         is_label = place in under and is_button_of(elements[under[place]], elements[place])
         if elements[place].image is not None:
             work.fit_picture(place)

@@ -12,11 +12,10 @@ from layoutloop.export.fonts import Fonts
 from layoutloop.export.poster import Box
 from layoutloop.export.roles import captions, copy_roles
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy
-from layoutloop.layout.geometry import Edges, areas, column_lines, from_boxes, to_box
+from layoutloop.layout.geometry import areas, column_lines, from_boxes, to_box
 from layoutloop.layout.records import DOCUMENT, LARGEST_TYPE, NO_STYLE, Align, Element, Layout, Role, Style
-from layoutloop.layout.structure import Pairs, containers, held_by, stacked
+from layoutloop.layout.structure import containers, held_by, stacked
 
-GROUP_GAP = 0.07
 HELD_SLACK = 0.002
 ALIGN_NAMES: dict[float, Align] = {share: name for name, share in ALIGNS.items()}
 # Of a button's height, above and below its label. The second is for a label that would else be too small.
@@ -27,7 +26,7 @@ IN_ELLIPSE = 0.68
 _BOLD: tuple[Role, ...] = ("headline", "price", "button")
 _BELOW_HEADLINE, _STILL_A_HEADLINE, _DOCUMENT_BODY = 0.6, 0.3, 0.02
 _NEARLY_THE_SAME = 1.2
-_ALIGNED = 0.004
+_ALIGNED, _GROUP_GAP = 0.004, 0.07
 # In heights of a container: a label nearer to its end touches it, and one that is lower does not make it a button.
 _TOUCHING, _LEAST_LABEL = 0.05, 0.4
 _WEIGHTS = {is_bold: Style(weight=BOLD if is_bold else REGULAR) for is_bold in (False, True)}
@@ -48,16 +47,11 @@ def has_shape(element: Element, role: Role) -> bool:
 
 
 def columns(layout: Layout) -> NDArray[np.intp]:
-    """For each element, the stack that it is in."""
+    """For each element, the stack that it is in. A stack goes by the place of its first element."""
     edges = layout.edges
-    return stack_of_each(edges, held_by(edges, containers(layout), HELD_SLACK))
-
-
-def stack_of_each(edges: Edges, held: Pairs) -> NDArray[np.intp]:
-    """A stack goes by the place of its first element."""
     if not len(edges):
         return np.zeros(0, dtype=np.intp)
-    joined = stacked(edges, held, GROUP_GAP) | np.eye(len(edges), dtype=bool)
+    joined = stacked(edges, held_by(edges, containers(layout), HELD_SLACK), _GROUP_GAP) | np.eye(len(edges), dtype=bool)
     return np.linalg.matrix_power(joined, len(edges)).argmax(axis=1)
 
 

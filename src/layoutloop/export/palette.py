@@ -32,7 +32,7 @@ class Palette(NamedTuple):
 
     @property
     def look(self) -> Look:
-        return Look(**{name: f"#{colours.as_hex(colour)}" for name, colour in self._asdict().items()})
+        return Look(**{name: colours.hex_colour(colour) for name, colour in self._asdict().items()})
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ def _readable(palette: Palette) -> Palette:
     ground, ink, _ = palette
     if contrast(ink, [ground]) < LEAST_CONTRAST:
         raise UserError(
-            f"the ink #{colours.as_hex(ink)} has a contrast of {contrast(ink, [ground]):.1f}:1 on the ground "
-            f"#{colours.as_hex(ground)}, and type needs {LEAST_CONTRAST}:1; change one of them"
+            f"the ink {colours.hex_colour(ink)} has a contrast of {contrast(ink, [ground]):.1f}:1 on the ground "
+            f"{colours.hex_colour(ground)}, and type needs {LEAST_CONTRAST}:1; change one of them"
         )
     return palette
 

@@ -17,7 +17,7 @@ import uharfbuzz as hb
 from fontTools.pens.svgPathPen import SVGPathPen
 from fontTools.ttLib import TTFont
 
-from layoutloop.export.colours import as_hex
+from layoutloop.export.colours import hex_colour
 from layoutloop.export.embedding import embedded, xml_name
 from layoutloop.export.faces import BOLD, REGULAR, TWINS, Face
 from layoutloop.export.poster import Layer, Panel, Photo, Poster, Shape, Text
@@ -83,9 +83,9 @@ def _draw(group: Element, layer: Layer, clip: str) -> None:
         _add_picture(group, layer, clip)
     colour, paint = layer.colour if isinstance(layer, Panel) else None, {"fill": "none"}
     if colour:
-        paint = {"fill": f"#{as_hex(colour)}", **_numbers(fill_opacity=layer.opacity)}
+        paint = {"fill": hex_colour(colour), **_numbers(fill_opacity=layer.opacity)}
     if layer.outline:
-        paint |= {"stroke": f"#{as_hex(layer.outline[0])}", **_numbers(stroke_width=layer.outline[1])}
+        paint |= {"stroke": hex_colour(layer.outline[0]), **_numbers(stroke_width=layer.outline[1])}
     if colour or layer.outline:
         _add_shape(group, layer, paint)
 
@@ -118,7 +118,7 @@ def _add_picture(group: Element, photo: Photo, clip: str) -> None:
 def _write(group: Element, text: Text) -> None:
     """A viewer reorders all that is in one text element, so where directions mix, each run has its own."""
     style = {**_numbers(font_size=text.size), "xml:space": "preserve", "text-rendering": "geometricPrecision"}
-    style |= {"fill": f"#{as_hex(text.colour)}", "xml:lang": text.copy.language}
+    style |= {"fill": hex_colour(text.colour), "xml:lang": text.copy.language}
     runs = []
     for x, y, run in text.runs():
         if _may_embed(run.style.face):

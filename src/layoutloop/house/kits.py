@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 from layoutloop.adapting.parts import area, has_shape, inked, is_effect, style_of
 from layoutloop.export.backgrounds import open_element
-from layoutloop.export.colours import LEAST_CONTRAST, as_hex, contrast, from_hex, striking_colour
+from layoutloop.export.colours import LEAST_CONTRAST, contrast, from_hex, hex_colour, striking_colour
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.fonts import is_installed
 from layoutloop.house.looks import ground_of, is_shape, ornament_name
@@ -43,7 +43,7 @@ def fill_of(element: Element) -> str | None:
     """Of a free-form shape too."""
     if element.image is None or not is_shape(element):
         return style_of(element).fill
-    return f"#{as_hex(striking_colour(open_element(element.image)))}"
+    return hex_colour(striking_colour(open_element(element.image)))
 
 
 def colours_of(ads: Sequence[Layout]) -> dict[str, str]:

@@ -26,8 +26,8 @@ from layoutloop.adapting.parts import (
     style_of,
 )
 from layoutloop.export.backgrounds import open_element
-from layoutloop.export.colours import from_hex
-from layoutloop.layered.layers import hex_colour, painted
+from layoutloop.export.colours import from_hex, hex_colour
+from layoutloop.layered.layers import painted
 from layoutloop.layout.photographs import rounded
 from layoutloop.layout.pictures import Picture, encode_picture
 from layoutloop.layout.records import PHOTO, Brief, Element, Layout, Look, Role, Style

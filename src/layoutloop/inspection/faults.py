@@ -130,7 +130,7 @@ def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:
                 "small_photo", (), f"the photograph takes {share:.0%} of the canvas; give a `focus` to crop it to"
             )
         yield from _face_faults(canvas, frame, crop, shown, dict(enumerate(names)), ())
-    layers = [(one.style or NO_STYLE).layer or 0 for one in layout.elements]
+    layers = [one.layer for one in layout.elements]
     for place in photos:
         if (photo := layout.elements[place]).box and photo.style and photo.style.crop:
             above = {other: name for other, name in enumerate(names) if layers[other] > layers[place]}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from layoutloop.export.backgrounds import open_element
-from layoutloop.export.colours import as_hex, from_hex, miniature
+from layoutloop.export.colours import from_hex, hex_colour, miniature
 from layoutloop.export.dressing import is_all_dressed
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.photographs import with_picture
@@ -69,7 +69,7 @@ def _nudged(design: Layout, rng: np.random.Generator) -> Layout:
 def _other_colour(than: str | None, rng: np.random.Generator) -> str:
     while np.linalg.norm((colour := rng.integers(256, size=3)) - from_hex(than or "#000000")) < _OTHER_COLOUR:
         pass
-    return f"#{as_hex(tuple(colour.tolist()))}"
+    return hex_colour(tuple(colour.tolist()))
 
 
 def _recoloured(ad: Layout, rng: np.random.Generator) -> Layout:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
+from layoutloop.export.colours import hex_colour
 from layoutloop.export.drawing import missing_fonts
-from layoutloop.layered.layers import Layer, Notes, Size, area, covers, hex_colour, share_inside, shared_edges
+from layoutloop.layered.layers import Layer, Notes, Size, area, covers, share_inside, shared_edges
 from layoutloop.layered.roles import give_roles
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import POSTER, Canvas, Layout, Look

@@ -170,10 +170,6 @@ def painted(elements: Iterable[Element], frame: Edges, scale: float) -> Image.Im
     return render(replace(poster, size=(width, height), layers=poster.layers[1:]), clear=True)
 
 
-def hex_colour(colour: Iterable[int]) -> str:
-    return "#" + bytes(colour)[:3].hex().upper()
-
-
 def is_solid(look: Image.Image) -> bool:
     return look.getchannel("A").getextrema()[0] == 255
 

@@ -15,6 +15,7 @@ from psd_tools.composite import composite
 from psd_tools.composite.adjustments import ADJUSTMENT_FUNC
 from psd_tools.constants import BlendMode
 
+from layoutloop.export.colours import hex_colour
 from layoutloop.layered.designs import Design, design_of, uncovered
 from layoutloop.layered.layers import (
     MOST_LAYERS,
@@ -24,7 +25,6 @@ from layoutloop.layered.layers import (
     as_box,
     covers,
     grouped,
-    hex_colour,
     is_solid,
     pixel_size,
     scale_of,

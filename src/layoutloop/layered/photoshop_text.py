@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from layoutloop.export.colours import hex_colour
 from layoutloop.export.drawing import ALIGNS, LINE_HEIGHT
 from layoutloop.export.faces import installed_faces
-from layoutloop.layered.layers import Edges, Layer, Notes, hex_colour, painted, scale_of
+from layoutloop.layered.layers import Edges, Layer, Notes, painted, scale_of
 
 _LINE_BREAKS = str.maketrans("\r\x03", "\n\n")
 # The first that a font's name has.

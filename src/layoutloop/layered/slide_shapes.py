@@ -7,13 +7,13 @@ from typing import Any
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 from pptx.oxml.ns import qn
 
+from layoutloop.export.colours import hex_colour
 from layoutloop.layered.layers import (
     EFFECT,
     OUTLINE,
     SHADOW,
     Layer,
     as_box,
-    hex_colour,
     is_solid,
     painted,
     pixel_size,

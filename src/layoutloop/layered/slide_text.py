@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from layoutloop.export.colours import hex_colour
 from layoutloop.export.scripts import EAST_ASIAN, EUROPEAN, script_of
-from layoutloop.layered.layers import Edges, Layer, hex_colour
+from layoutloop.layered.layers import Edges, Layer
 from layoutloop.layered.slide_fills import ON, WHOLE, Theme, name_of
 from layoutloop.layout.records import is_font_file
 

@@ -99,12 +99,10 @@ def without_frame(layout: Layout) -> Layout:
     return layout.model_copy(update={"canvas": flattened(layout.canvas)})
 
 
-def flattened(
-    canvas: Canvas, side: float = 640, picture: Image.Image | None = None, saliency: Image.Image | None = None
-) -> Canvas:
+def flattened(canvas: Canvas, side: float = 640, picture: Image.Image | None = None) -> Canvas:
     """With a picture and a map that cover the whole canvas. `side` is the most that the picture's mean side may be.
 
-    `picture` and `saliency` are the canvas's own at any resolution, if they are open already.
+    `picture` is the canvas's own at any resolution, if it is open already.
     """
     if canvas.image is None or (canvas.frame is None and canvas.crop is None):
         return canvas
@@ -129,7 +127,7 @@ def flattened(
     sheet = composed(picture or open_picture(canvas.image), min(side / mean_side, 1), ground, canvas.backdrop)
     levels = None
     if canvas.saliency is not None:
-        levels = composed(saliency or open_picture(canvas.saliency, "L"), MAP_SIDE / mean_side, "black", None)
+        levels = composed(open_picture(canvas.saliency, "L"), MAP_SIDE / mean_side, "black", None)
     stretch, is_full = sheet.size / page, (slot[:2] <= 0).all() and (slot[2:] >= page).all()
     return with_boxes_moved(canvas, np.divide(frame[2:], crop[2:]) * stretch, whole[:2] * stretch).model_copy(
         update={

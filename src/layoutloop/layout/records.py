@@ -273,6 +273,10 @@ class Element(Record):
         return bool(self.text) or self.image is not None
 
     @property
+    def layer(self) -> int:
+        return (self.style or NO_STYLE).layer or 0
+
+    @property
     def copy_length(self) -> int:
         """In Latin characters: a Chinese one counts two."""
         return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in self.text or "")

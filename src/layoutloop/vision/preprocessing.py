@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cache, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from layoutloop.layout import pictures
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.params.data import CanvasParams, Pinned
+from layoutloop.processes import without_collections
 from layoutloop.vision.inpainting import Mask, element_mask, inpaint_telea, with_decoys
 from layoutloop.vision.onnx_models import inpaint_lama, isnet_saliency
 
@@ -29,11 +30,11 @@ def _code_digest() -> str:
 
 @dataclass(frozen=True)
 class CanvasPreprocessor:
-    """By default it works on one core, since ingestion runs a process on each. A quick one is for posters."""
+    """By default it works on one core, since ingestion runs a process on each. Posters need less `detail`."""
 
     params: CanvasParams
     threads: int = 1
-    is_quick: bool = False
+    detail: Literal["fine", "quick", "rough"] = "fine"
 
     @property
     def version(self) -> str:
@@ -69,9 +70,9 @@ class CanvasPreprocessor:
         if isinstance(model, Pinned):
             levels, method = isnet_saliency(model.path, np.asarray(picture)), f"onnx {str(model.sha256)[:12]}"
         else:
-            from layoutloop.vision.saliency import dinov2_saliency  # torch takes seconds to load
-
-            levels = dinov2_saliency(model, picture, self.threads, is_quick=self.is_quick)
+            with without_collections():
+                from layoutloop.vision.saliency import dinov2_saliency  # torch takes seconds to load
+            levels = dinov2_saliency(model, picture, self.threads, self.detail)
             method = f"dinov2 {model.revision[:12]}"
         return Image.fromarray((255 * levels).round().astype(np.uint8)), method
 

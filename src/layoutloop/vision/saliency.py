@@ -1,7 +1,6 @@
 """Saliency from DINOv2's patch features: a subject is what looks unlike the picture's border."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,24 +20,17 @@ _PLAIN_TO_DISTINCT = (0.28, 0.42)
 Levels = NDArray[np.float32]
 
 
-class _Detail(NamedTuple):
-    """Patches beside a subject take on its features, so its `outline` lies well past the middle between the two."""
-
-    patches: int
-    outline: float
+# By detail: the number of patches, and where the outline lies between the ground's features and the subject's. Patches
+# beside a subject take on its features, so that is well past the middle.
+_DETAILS = {"fine": (400, 0.72), "quick": (196, 0.78), "rough": (100, 0.7)}
 
 
-_FINE, _QUICK, ROUGH = _Detail(400, 0.72), _Detail(196, 0.78), _Detail(100, 0.7)
-
-
-def dinov2_saliency(
-    model: Dinov2, picture: Image.Image, threads: int, *, is_quick: bool = False, detail: _Detail | None = None
-) -> Levels:
-    """In 0..1, at most `_MAP_SIDE` pixels long. A quick one is made from half as many patches."""
-    detail, usual_threads = detail or (_QUICK if is_quick else _FINE), torch.get_num_threads()
+def dinov2_saliency(model: Dinov2, picture: Image.Image, threads: int, detail: str = "fine") -> Levels:
+    """In 0..1, at most `_MAP_SIDE` pixels long."""
+    (patches, outline), usual_threads = _DETAILS[detail], torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        features, attention = _patches(model, picture, detail.patches)
+        features, attention = _patches(model, picture, patches)
     finally:
         torch.set_num_threads(usual_threads)
     rows, columns, _ = features.shape
@@ -58,7 +50,7 @@ def dinov2_saliency(
         if ground_patches.sum() < border.sum() / 2:
             break
     certainty = np.interp(strangeness[share >= share.max() / 2].mean(), _PLAIN_TO_DISTINCT, (0, 1))
-    belief = expit(8 * (share - detail.outline)).reshape(rows, columns).astype(np.float32)
+    belief = expit(8 * (share - outline)).reshape(rows, columns).astype(np.float32)
     return np.float32(certainty) * _fitted_to_colours(belief, picture)
 
 

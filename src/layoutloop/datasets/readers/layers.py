@@ -60,7 +60,7 @@ def as_boxes(design: Layout, reading: Reading, raw: RawLayout, *, is_whole: bool
     backdrop = [] if is_whole else [one for one in design.elements if _is_backdrop(one, size)]
     elements = [one for one in design.elements if one not in backdrop and one.label != EFFECT]
     # A slide's footer and number alone are no layout, and neither is what its master shows.
-    if not is_whole and all(one.role == "small_print" or _level(one) < 0 for one in elements):
+    if not is_whole and all(one.role == "small_print" or one.layer < 0 for one in elements):
         reading.notes.append(f"{raw.id} shows nothing but a background")
         return raw
     wants_pictures = reading.wants_pictures(by_default=raw.domain != DOCUMENT)
@@ -106,13 +106,9 @@ def _renamed(design: Layout, reading: Reading) -> Layout:
     return design.model_copy(update={"elements": elements})
 
 
-def _level(element: Element) -> int:
-    return (element.style or NO_STYLE).layer or 0
-
-
 def _is_backdrop(element: Element, size: tuple[float, float]) -> bool:
     assert element.box is not None
-    is_artwork = _level(element) < 0 and element.label in (UNDERLAY, EMBELLISHMENT)
+    is_artwork = element.layer < 0 and element.label in (UNDERLAY, EMBELLISHMENT)
     is_full_bleed = covers(hull(element.box, (element.style or NO_STYLE).rotation), size)
     return not element.text and element.label not in ("table", "figure") and (is_artwork or is_full_bleed)
 
@@ -126,7 +122,7 @@ def _background(design: Layout, backdrop: list[Element]) -> bytes | None:
     canvas, page = design.canvas, (0, 0, design.canvas.width, design.canvas.height)
     if canvas.image is not None:
         frame, crop = frame_of(canvas)
-        style = Style(crop=crop, fill=canvas.backdrop, layer=min([0, *map(_level, backdrop)]))
+        style = Style(crop=crop, fill=canvas.backdrop, layer=min([0, *(one.layer for one in backdrop)]))
         backdrop = [Element(label=UNDERLAY, box=frame, image=canvas.image, style=style), *backdrop]
     if not backdrop:
         return None
