@@ -34,11 +34,11 @@ def _provenance(labels: Sequence[Label], pairs: Sequence[Preference], earlier: d
         "label_source": "+".join(sorted({label.label_source for label in every})),
         "label_credits": sorted({label.credit for label in every if label.credit}),
         "self_checked_labels": self_checked(every),
+        "kinds": sorted({kind_of(label.layout) for label in every}),
         **not_accepted(every),
     }
     if imported := sum(label.batch.startswith(IMPORT_PREFIX) for label in every):
-        kinds = sorted({kind_of(label.layout) for label in every})
-        found["imported"] = {"labels": imported, "pairs": len(pairs), "kinds": kinds}
+        found["imported"] = {"labels": imported, "pairs": len(pairs), "kinds": found["kinds"]}
     found["taught"] = sorted({kind_of(label.layout) for label in every if _is_the_teams(label)})
     if all(label.batch == OWN_ADS for label in every):
         found["own_ads"] = sorted({label.source for label in every if label.qualified})

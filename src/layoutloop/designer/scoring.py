@@ -1,6 +1,6 @@
 """The evaluator on finished posters: rewards for the ranking, and a verdict with its reasons for `score`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -57,6 +57,11 @@ class Score:
     prose: dict[str, str] | None = None
 
 
+def _is_among(brief: Brief, kinds: Collection[str]) -> bool:
+    """Flat pictures teach about any finished poster."""
+    return kind_of(brief) in kinds or (FLAT in kinds and any(one.has_content for one in brief.elements))
+
+
 class Scorer:
     """It loads the evaluator when that is first needed."""
 
@@ -72,10 +77,13 @@ class Scorer:
         manifest = self._models.manifest(paths.EVALUATOR)
         if (kinds := manifest.get("taught", manifest.get("imported", {}).get("kinds"))) is None:
             return "human" in manifest["label_source"]  # up to 0.2.0, people's kinds were not listed
-        return kind_of(brief) in kinds or (FLAT in kinds and any(one.has_content for one in brief.elements))
+        return _is_among(brief, kinds)
 
     def rewards(self, posters: Sequence[Layout]) -> NDArray[np.float64]:
-        """Each one's probability of being qualified, whatever faults it has."""
+        """Of one brief's candidates, to rank them by. They are all alike if no label was of their kind."""
+        kinds = self._models.manifest(paths.EVALUATOR).get("kinds")
+        if kinds and not any(_is_among(one, kinds) for one in posters):
+            return np.full(len(posters), BAR)
         return self._rewards([self._as_seen(one)[0] for one in posters])
 
     def score(self, layout: Layout, *, explain: bool = False) -> Score:

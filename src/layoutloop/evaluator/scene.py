@@ -37,6 +37,7 @@ OF_THE_STYLE = (
     *("type size against the canvas", "type size against the headline", "fullness"),
     *("weight", "capitals", "italics", "tracking", "alignment", TYPEFACE),
     *(*HUES, *(f"{hue} behind" for hue in HUES), "contrast", "contrast of the shape", "roundness", "rotation"),
+    "uncropped share of the picture",
     *("share on the photograph", "distance from the photograph's middle", "hidden share"),
 )
 
@@ -146,12 +147,13 @@ def _type_of(layout: Layout) -> Values:
     return found
 
 
-def _form_of(element: Element) -> tuple[float, float]:
+def _form_of(element: Element) -> tuple[float, float, float]:
     if element.style is None or element.box is None:
-        return np.nan, np.nan
+        return np.nan, np.nan, np.nan
     style, side = element.style, max(min(element.box[2:]), 1)
     roundness = 1 if style.shape == "ellipse" else min(2 * (style.radius or 0) / side, 1)
-    return roundness, abs(math.remainder(style.rotation or 0, 360)) / 90
+    shown = np.nan if element.image is None else areas(_crop_of(element)[None])[0]
+    return roundness, abs(math.remainder(style.rotation or 0, 360)) / 90, shown
 
 
 def _to_photograph(edges: Edges, shares: Values, is_photo: NDArray[np.bool_]) -> Values:
