@@ -47,6 +47,11 @@ def test_a_face_stays_whole_where_its_head_cannot():
     assert holds(crop, np.array([140, 150, 260, 270]))
 
 
+def test_a_scene_from_side_to_side_is_cropped_around_its_middle():
+    crop, _ = crop_of((0, 80, 400, 380), (0, 0, 400, 130))
+    assert (crop[1] + crop[3]) / 2 == pytest.approx(230, abs=15)
+
+
 def test_a_flat_backdrop_is_continued_and_any_other_is_not():
     subject, frame = (120, 60, 280, 340), (0, 0, 400, 160)
     crop, style = crop_of(subject, frame, "#F0F0EA")

@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 
 from layoutloop import Brief, Layout, UserError
+from layoutloop.adapting.backdrops import continuation
+from layoutloop.adapting.copyfitting import fit_copy, measured
 from layoutloop.adapting.cropping import Subject
 from layoutloop.adapting.legibility import grounds, shown_contrast
-from layoutloop.adapting.parts import edges_of, holds, inked, overlap
+from layoutloop.adapting.parts import Kind, Part, edges_of, holds, inked, overlap, restyled
 from layoutloop.adapting.springs import Springs
 from layoutloop.adapting.template import Template
 from layoutloop.export.drawing import draw, set_copy
@@ -190,17 +192,34 @@ def test_a_new_price_alone_keeps_the_copy_and_a_new_headline_only_the_button(tem
     assert words("headline", "Cups") == {"headline": "Cups", "button": "Buy"}
 
 
-def test_a_frame_gives_way_to_its_subject_and_takes_its_badge_along(template):
-    made = adapted(template, image=photograph((300, 300), (100, 15, 200, 285)))
-    left, top, right, bottom = edges_of(made["photo"])
-    assert (top, bottom, left + right) == pytest.approx((120, 760, 1080), abs=3) and right - left < 780
-    assert holds(from_boxes(made["photo"].style.crop)[0], np.array([100, 25, 200, 275]))  # as the coarse map has it
-    assert edges_of(made["price"])[2] - right == pytest.approx(24, abs=3)
+def test_a_frame_stays_as_it_is_and_a_head_that_is_too_large_for_it_keeps_its_chin(template):
+    canvas = {"image": photograph((300, 400), (30, 40, 270, 400)), "faces": [(60, 90, 180, 190)]}
+    photo = template.adapt({"canvas": canvas}).elements[0]
+    assert photo.box == pytest.approx((80, 120, 920, 640), abs=1)
+    assert holds(from_boxes(photo.style.crop)[0], np.array([60, 90, 240, 290]))
 
 
-def test_a_frame_that_bleeds_never_gives_way():
-    made = adapted(Template(ad(photo=(0, 120, 1080, 640)), survey), image=photograph((300, 300), (100, 5, 200, 295)))
-    assert edges_of(made["photo"])[::2] == pytest.approx((0, 1080), abs=1)
+def test_a_photograph_with_no_calm_edge_fades_into_its_colour():
+    photo = restyled(ad().elements[0], crop=(-300, 0, 600, 200))
+    (added,) = continuation(photo, np.array([0, 0, 300, 200]), (False,) * 4, (False,) * 4)
+    pixels = np.asarray(open_picture(added.image, "RGBA"))
+    assert (pixels[:, : pixels.shape[1] // 2 - 1] == (0x20, 0x30, 0x40, 255)).all() and not pixels[:, -9:, 3].any()
+
+
+def test_no_word_is_stranded_in_the_middle_of_a_headline():
+    headline = restyled(ad().elements[2], size=60).model_copy(update={"text": "Wonderful a marvellous"})
+    width = measured(headline.model_copy(update={"text": "marvellous"}), 60).width + 1
+    assert measured(headline, 60, width).has_hole
+    fit = fit_copy(Part(ad().elements[2], headline, Kind.COPY, edges_of(headline)), 1, width, 1080, 9, 0)
+    assert fit.lines == 2 and fit.size < 60
+
+
+def test_a_bar_of_small_print_stays_a_footer_at_a_far_size():
+    *others, terms = ad().elements
+    bar = restyled(terms, fill="#222222", colour="#FFFFFF").model_copy(update={"box": (0, 1000, 1080, 80)})
+    made = adapted(Template(ad().model_copy(update={"elements": (*others, bar)}), survey), (600, 1800))
+    assert edges_of(made["small_print bar"])[[0, 2, 3]] == pytest.approx((0, 600, 1800))
+    assert holds(edges_of(made["small_print bar"]), inked(made["small_print"]))
 
 
 def test_a_subject_that_no_frame_holds_keeps_its_photograph():

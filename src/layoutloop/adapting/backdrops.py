@@ -17,27 +17,34 @@ Sides = tuple[bool, ...]
 CONTINUED = " backdrop"  # after its photograph's id
 
 _SIDE = 192
-# In levels: how much a flat side may vary, and how much a calm one may change over two pixels towards its edge.
-_FLAT, _CALM = 3, 7
-# Shares of the picture: the strip that must be calm, the seam, and how far past the edge all detail is gone.
-_STRIP, _SEAM, _FAR = 0.05, 0.05, 0.3
+# In levels: how much a flat side may vary, and how much a calm one may change towards its edge and along it.
+_FLAT, _CALM, _GRADIENT = 3, 7, 45
+# Shares of the picture: the strip that must be calm, and over how much a calm side and any other fade.
+_STRIP, _SEAM, _FADE = 0.05, 0.05, 0.15
 
 
 def backdrop_of(small: Image.Image) -> tuple[str, Sides, Sides]:
-    """The colour of its border, the sides that have only that, and those that are calm: a wall, a sky or a blur."""
+    """The colour of its border, the sides that have only that, and those that are calm: a wall or a sky."""
     pixels = np.asarray(small)
     turns = [np.rot90(pixels, turn) for turn in range(4)]  # each side in turn is the left
     strips = [one[:, : int(_STRIP * one.shape[1]) + 3].astype(int) for one in turns]
     red, green, blue = np.median(np.vstack([one[:, 0] for one in strips]), axis=0).astype(int).tolist()
     flat = ((np.abs(one[:, 0] - (red, green, blue)).max(axis=1) <= _FLAT).mean() > 0.995 for one in strips)
-    calm = (
-        one.shape[1] > 2 and (np.abs(one[:, 2:] - one[:, :-2]).max(axis=2) <= _CALM).mean() > 0.94 for one in strips
-    )
-    return hex_colour((red, green, blue)), tuple(map(bool, flat)), tuple(map(bool, calm))
+    calm = map(_is_calm, strips)
+    return hex_colour((red, green, blue)), tuple(map(bool, flat)), tuple(calm)
 
 
-def continuation(photo: Element, bounds: Edges, flat: Sides) -> list[Element]:
-    """A picture over the frame, in which the edges of `bounds` run on and blur. A flat side needs only the fill."""
+def _is_calm(strip: NDArray[np.int_]) -> bool:
+    """Whatever runs into the picture's edge there, a horizon or a shoulder, would smear."""
+    is_smooth = strip.shape[1] > 2 and (np.abs(strip[:, 2:] - strip[:, :-2]).max(axis=2) <= _CALM).mean() > 0.94
+    return bool(is_smooth and np.ptp(strip.mean(axis=1), axis=0).max() <= _GRADIENT)
+
+
+def continuation(photo: Element, bounds: Edges, flat: Sides, calm: Sides) -> list[Element]:
+    """A picture over the frame, in which the calm edges of `bounds` run on. A flat side needs only the fill.
+
+    Any other would smear, so there the photograph fades into its own colour.
+    """
     style = style_of(photo)
     assert photo.image is not None
     assert style.crop is not None
@@ -50,17 +57,19 @@ def continuation(photo: Element, bounds: Edges, flat: Sides) -> list[Element]:
     part = tuple((bounds * opened.width / picture_size(photo.image)[0]).clip(0, 2 * opened.size).tolist())
     small = np.asarray(opened.resize(tuple(own.tolist()), Image.Resampling.BOX, part).convert("RGB"), np.float32)
     x, y = (np.arange(size[axis]) - place[axis] for axis in (0, 1))
-    pixels = small[np.ix_(y.clip(0, own[1] - 1), x.clip(0, own[0] - 1))]
 
     def past(steps: NDArray[np.int_], axis: int) -> NDArray[np.float64]:
         sides = np.where(is_past[axis::2, None], [-steps, steps + 1 - own[axis]], -np.inf)
         return np.asarray(sides.max(axis=0) / own.min())
 
-    distance = np.maximum.outer(past(y, 1), past(x, 0))[..., None]
-    for start, blur in ((-_SEAM, 0.01), (0, 0.04), (_FAR / 3, 0.15)):  # the farther out, the softer
-        softer = cv2.stackBlur(pixels, (2 * min(int(2.5 * blur * own.min()) + 1, (size.min() - 1) // 2) + 1,) * 2)
-        pixels = pixels + ((distance - start) / (_FAR / 3)).clip(0, 1).astype(np.float32) * (softer - pixels)
-    alpha = 255 * (1 + (distance + 1.5 / own.min()) / _SEAM).clip(0, 1)
+    if (is_past & ~np.array(calm)).any():
+        pixels, fade = np.median(small, axis=(0, 1)), _FADE
+    else:
+        rim = int(_SEAM / 2 * own.min())  # the very edge is often darker
+        blurred, fade = cv2.stackBlur(small, (2 * rim + 1,) * 2), _SEAM
+        pixels = blurred[np.ix_(y.clip(rim, own[1] - 1 - rim), x.clip(rim, own[0] - 1 - rim))]
+    distance = np.maximum.outer(past(y, 1), past(x, 0))[..., None] + 1.5 / own.min()
+    alpha = 255 * (1 + np.cos(np.pi * (distance / fade).clip(-1, 0))) / 2
     picture = Image.fromarray(np.dstack([pixels * (alpha > 0), alpha]).round().astype(np.uint8))
     kept = style.model_copy(update={"crop": (0, 0, *picture.size), "fill": None})
     image = encode_picture(picture, compress_level=1)

@@ -30,7 +30,7 @@ from layoutloop.layout.records import Element, Style
 LEAST_SHRINK, LEAST_LABEL_SHRINK, MOST_GROWTH = 0.7, 0.6, 1.3
 MOST_MORE_LINES = 4
 
-_STEP = 0.05
+_STEP, _SHORTEST_LINE = 0.05, 0.35
 _FEW_LINES = 3  # body copy that has no more is balanced too
 _LEAST_SIZES = {"headline": 16, "price": 14}
 _LEAST_OF_SHORT_SIDE, _MOST_OF_SHORT_SIDE = 0.014, 0.27
@@ -51,13 +51,17 @@ class TooLong(UserError):
 
 
 class Fit(NamedTuple):
-    """The size of the type, and of the whole part. `measure` is the width of a label's lines."""
+    """The size of the type, and of the whole part. `measure` is the width of a label's lines.
+
+    It `has_hole` if a line before the last is far shorter than the others.
+    """
 
     size: float
     width: float
     height: float
     lines: int = 1
     measure: float | None = None
+    has_hole: bool = False
 
 
 @lru_cache(maxsize=256)
@@ -69,7 +73,9 @@ def measured(element: Element, size: float, width: float = math.inf) -> Fit:
     style = style_of(element)
     lines = _copy(element.text or "", style).wrap(width / size)
     height = len(lines) * size * _line_height(element, len(lines))
-    return Fit(size, size * max(line.width for line in lines), height, len(lines))
+    widest = max(line.width for line in lines)
+    has_hole = any(line.width < _SHORTEST_LINE * widest and not line.ends_paragraph for line in lines[1:])
+    return Fit(size, size * widest, height, len(lines), has_hole=has_hole)
 
 
 def _line_height(element: Element, lines: int) -> float:
@@ -117,7 +123,7 @@ def fit_copy(
     most = part.lines if part.element.role in ("price", "button") else max(part.lines + MOST_MORE_LINES, free_lines)
     best = min(
         (one for one in fits if one.width <= width - insets[0] + 0.01 and one.lines <= most),
-        key=lambda one: line_cost * max(one.lines * one.size / sizes[0] - free_lines, 0) - one.size / sizes[0],
+        key=lambda one: (one.has_hole, line_cost * max(one.lines * one.size - free_lines * sizes[0], 0) - one.size),
         default=None,
     )
     if best is None or not has_shape(part.own):

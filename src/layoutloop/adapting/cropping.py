@@ -77,6 +77,8 @@ class Subject:
         mask, is_cut = self.mask, self.is_cut
         rows, columns = np.nonzero(mask)
         points = (np.column_stack([columns, rows]) + 0.5) / len(mask)
+        if mask[: len(mask) * 2 // 3, [0, -1]].any(axis=0).all():  # a scene from side to side has only a middle
+            return points.mean(axis=0, keepdims=True), _CUT_COSTS.max(keepdims=True)
         is_near = (np.hstack([points, 1 - points]) < (0.2, 0, 0.2, 0.3)) & is_cut
         is_near[:, ::2] &= mask[rows][:, [0, -1]] > 0  # a head above a body that is cut still counts
         points = points[~is_near.any(axis=1)]
@@ -167,7 +169,8 @@ def _cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surv
     window = frame.clip(0, np.tile(page[2:], 2)) if overlap(frame, page) else frame
     boxes, strengths, is_bare = _covers(above, window, _AIR * min(page[2:]))
     corner = np.tile(frame[:2], 2)
-    if may_add and any(one.role == "headline" and holds(window, edges_of(one)) for one in above) and is_bare.any():
+    bears_copy = any(one.role == "headline" and holds(window, edges_of(one)) for one in above)
+    if may_add and bears_copy and (is_bare.any() or len(scene.kept)):
         taken = _under_copy(mapped(boxes, frame, np.array([0, 0, 1, 1])), shape)
         scene.reach = np.maximum(scene.reach, taken)
         if taken[::2].any():  # the subject stands beside all of it
@@ -178,7 +181,7 @@ def _cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surv
     fill = scene.subject.backdrop if is_past else style_of(photo).fill
     photo = restyled(photo, crop=rounded(crop + scene.origin), fit="cover", fill=fill)
     photo, bounds = photo.model_copy(update={"faces": scene.faces or None}), np.add(scene.origin, (0, 0, *scene.size))
-    return [photo, *(continuation(photo, bounds, scene.subject.flat) if may_add else ())]
+    return [photo, *(continuation(photo, bounds, scene.subject.flat, scene.subject.calm) if may_add else ())]
 
 
 def _under_copy(marks: Edges, shape: Values) -> Values:
@@ -270,8 +273,9 @@ class _Scene:
         (first, last), side = self.box[axis::2], sides[:, axis]
         low, high = -self.reach[axis] * side, self.size[axis] - (1 - self.reach[axis + 2]) * side
         for start, end in (one[axis::2] for one in self._musts):
-            fits = end - start <= side + 1e-6
-            low, high = np.where(fits, np.maximum(low, end - side), low), np.where(fits, np.minimum(high, start), high)
+            # What is too large loses its hair rather than its chin.
+            cut = start + (0.5, 0.8)[axis] * (end - side - start)
+            low, high = np.minimum(end - side, cut).clip(low, high), np.maximum(start, cut).clip(low, high)
         centred = (first + last - side) / 2
         play = np.abs(last - first - side) / 2 + 0.1 * side
         ends = (np.minimum(np.maximum(centred + sign * play, low), high) for sign in (-1, 0, 1))

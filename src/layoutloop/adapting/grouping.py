@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from layoutloop.adapting.parts import OUTWARDS, TOUCH, Kind, Part, area, holds, inked, overlap, shared
+from layoutloop.adapting.parts import OUTWARDS, TOUCH, Kind, Part, area, holds, inked, overlap, restyled, shared
 from layoutloop.export.drawing import ALIGNS, set_copy
 from layoutloop.layout.geometry import Edges, hull
+from layoutloop.layout.records import UNDERLAY, Element
 
 # Shares of the page: how near to copy an ornament of the flow is, and the largest area of what rides on a picture.
 _NEAR, _LARGEST_RIDER = 0.06, 0.1
@@ -19,7 +20,8 @@ class Groups:
     """
 
     def __init__(self, parts: list[Part], page: Edges) -> None:
-        self.page, parts = page, [part for part in parts if not part.is_gone]
+        self.page = page
+        parts = [one for part in parts if not part.is_gone for one in self._apart(part)]
         texts = [part for part in parts if part.element.text]
         self.lead = lead = max(texts, key=lambda one: (one.element.role == "headline", one.style.size), default=None)
         if lead and lead.element.text and lead.element.text == lead.own.text:  # its breaks were for another width
@@ -50,6 +52,15 @@ class Groups:
         self.cluster = hull(np.array(boxes)) if self.is_rigid else hull(np.array(boxes)).clip(0, np.tile(page[2:], 2))
         self.bleeds = bool(self.pictures) and not self.is_rigid and self.sides_reached(self.cluster).sum() >= 2
 
+    def _apart(self, part: Part) -> list[Part]:
+        """A bar of copy across the page is a panel with that copy on it. In a column it would look like a button."""
+        if part.kind is not Kind.COPY or not part.style.fill or not self.sides_reached(part.edges)[::2].all():
+            return [part]
+        shape = Element(id=f"{part.own.id} bar", label=UNDERLAY, role="container", box=part.own.box, style=part.style)
+        bar = Part(shape, shape, Kind.PANEL, part.edges, followers=part.followers, host=part.host)
+        own, element = (restyled(one, fill=None, outline=None, layer=one.layer + 1) for one in (part.own, part.element))
+        return [bar, Part(own, element, Kind.COPY, inked(own), part.lines, host=bar)]
+
     def sides_reached(self, edges: Edges) -> Edges:
         return (edges - self.page) * OUTWARDS >= -TOUCH
 
@@ -62,7 +73,7 @@ class Groups:
         if len(self.pictures) != 1:
             return own / 2, own * 2
         least, most = self.pictures[0].aspects
-        return min(least, 1), max(most, 1)  # a square must do even for a crowd, or the picture would be left out
+        return min(least, 0.8), max(most, 1)  # these must do even for a crowd, or the picture would be left out
 
     def is_ground(self, part: Part) -> bool:
         boxes = (self.page, *(one.edges for one in self.pictures))

@@ -38,7 +38,7 @@ _ON_LARGE, _LARGE = 6, 600
 _SCALES = (1.3, 1.15, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 # Wider than the first, the picture stands beside the copy. Wider than the second, the copy has several columns.
 _WIDE, _STRIP = 1.15, 3.0
-_TALLEST_FRAME, _LEAST_PICTURE = 0.56, 0.24
+_TALLEST_FRAME, _LEAST_PICTURE, _TO_THE_ENDS = 0.56, 0.24, 0.33
 _CARD_ON_PICTURE = (0.45, 2.1)  # the canvas's aspects at which a card leaves enough of a photograph behind it
 
 
@@ -173,8 +173,10 @@ class Reflow:
             return None
         # What is spare goes evenly around the picture and the headline's copy. A picture that bleeds needs none.
         spare, is_lead_above = bottom - top - height, ad.lead in above.parts
-        air = spare / 3 * (not ad.bleeds or self.is_behind)
-        top += spare - air if is_lead_above else air
+        ends = _TO_THE_ENDS * max(spare - 2 * gap, 0) * (not ad.bleeds)  # so that the parts stay together
+        safe, air = safe - np.array([0, ends, 0, ends]) * OUTWARDS, (spare - 2 * ends) / 3
+        air *= not ad.bleeds or self.is_behind
+        top += spare - ends - air if is_lead_above else ends + air
         width = across if ad.bleeds else min(across, height * ad.aspects[1])
         picture = around(np.array([centre(outer)[0], top + height / 2]), (width, height))
         zones = (np.array([*safe[:3], top - gap]), np.array([safe[0], top + height + gap, *safe[2:]]))

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from layoutloop.adapting.copyfitting import Fit, TooLong, fit_copy, fit_label, mark_scale, placed
 from layoutloop.adapting.parts import (
-    OUTWARDS,
     TOUCH,
     Kind,
     Part,
@@ -33,8 +32,7 @@ Size = NDArray[np.float64]
 NEAR, NEAR_WITH_FRAME = 1.35, 2.05
 
 _FRAME_ASPECTS, _LEAST_FAR_SCALE, _WIDER = (0.68, 2.1), 0.5, 1.15
-# Shares of a frame's side: what a subject may lack at a far size, and before the frame gives way; and how far it does.
-_SLIGHT_CUT, _DEEP_CUT, _MOST_GIVEN = 0.12, 0.18, 0.35
+_SLIGHT_CUT = 0.12  # of a frame's side: what a subject may lack at a far size
 _A_LINE, _MOST_COST = 0.05, 0.6  # what a further line costs, and past what a new arrangement does better
 # The least share of its side that a picture keeps, the lines that copy may add freely, and what more are worth in
 # the largest type.
@@ -56,14 +54,15 @@ def stretched(parts: list[Part], page: Size, new: Size) -> list[Element] | None:
     """None if the shape is too far. Only a small canvas may leave out its small print."""
     ratio = new / page
     if (ratio == 1).all():
-        return _drawn(*_Stretch(parts, page, new, 1).solved(), new, 1)
+        return _drawn(*_Stretch(parts, page, new, 1).solved(), 1)
     change, plain = ratio.max() / ratio.min(), float(ratio.min())
     pictures = [one for one in parts if one.is_picture and not one.is_gone]
     main = max(pictures, key=lambda one: area(one.edges), default=None)
     has_frame = main is not None and main.kind is Kind.FRAME and plain > _LEAST_FAR_SCALE
     if change > (NEAR_WITH_FRAME if has_frame else NEAR):
         return None
-    bears_copy = any(one.own.role == "headline" and one.host in pictures for one in parts)
+    grounds = (one.host for one in parts if one.own.role == "headline" and one.host)
+    bears_copy = any(one in pictures or one.host in pictures for one in grounds)  # bare, or on a card
     if bears_copy and ratio[0] > _WIDER * ratio[1]:
         return None  # it would come to lie on the subject
     wanted = plain * max(small_canvas_boost(page, new), 1)
@@ -93,41 +92,12 @@ def stretched(parts: list[Part], page: Size, new: Size) -> list[Element] | None:
                 continue
             cost += max(np.log(area(main.edges) * plain**2 / area(frame)), 0) + lack
         if cost < least:
-            least, best = cost, _drawn(edges, fits, new, scale)
+            least, best = cost, _drawn(edges, fits, scale)
     return best
 
 
-def _drawn(edges: dict[Part, Edges], fits: dict[Part, Fit], new: Size, scale: float) -> list[Element]:
-    for part in edges:
-        if part.kind is Kind.FRAME:
-            _give_way(part, edges, new)
+def _drawn(edges: dict[Part, Edges], fits: dict[Part, Fit], scale: float) -> list[Element]:
     return [one for part in edges for one in placed(part, fits.get(part), edges[part], scale)]
-
-
-def _give_way(frame: Part, edges: dict[Part, Edges], new: Size) -> None:
-    """It gets narrower or lower until it holds its subject, with its badges. Copy on it, or a bleed, holds it."""
-    own = edges[frame]
-    size = np.maximum(own[2:] - own[:2], 1e-6)
-    wanted = size[1] * frame.aspects[1], size[0] / max(frame.aspects[0], 1e-6)
-    axis = int(np.argmin(wanted / size))
-    lack = size[axis] - wanted[axis]
-    riders = [one for one in edges if one is not frame and one is not frame.host and overlap(edges[one], own)]
-    riders = [one for one in riders if area(edges[one]) < area(own) and not (one.host and one.host is not frame)]
-    is_held = ((own - np.hstack([(0, 0), new])) * OUTWARDS >= -TOUCH)[axis::2]
-    bears_copy = any(one.kind is Kind.COPY or (one.host is frame and one.kind is Kind.PANEL) for one in riders)
-    if bears_copy or is_held.all() or lack < _DEEP_CUT * size[axis]:
-        return
-    for panel in (edges[one] for one in riders if one.kind is Kind.PANEL):
-        is_held |= (panel[axis] < own[axis::2]) & (own[axis::2] < panel[axis + 2])
-    for logo in (edges[one] for one in edges if one.own.role == "logo" and not is_held.any()):
-        is_held |= np.abs(logo - own)[axis::2] <= TOUCH
-    anchor = 0.5 if is_held[0] == is_held[1] else float(is_held[1])
-    shifts = min(lack, _MOST_GIVEN * size[axis]) * np.array([anchor, anchor - 1])
-    for one in (one for one in riders if one.kind in (Kind.LABEL, Kind.MARK)):
-        edges[one][axis::2] += np.interp(
-            centre(edges[one])[axis], own[axis] + size[axis] * np.array([0.35, 0.65]), shifts
-        )
-    own[axis::2] += shifts
 
 
 @dataclass
@@ -202,7 +172,7 @@ class _Stretch:
         )
 
     def _passes(self, one: Part, other: Part) -> bool:
-        """A solid label may grow sideways onto a large, bare shape of another colour, rather than wrap."""
+        """A solid label with new words may grow onto a large, bare shape of another colour, rather than wrap."""
         label, shape = (one, other) if one.kind is Kind.LABEL else (other, one)
         is_bare = shape.own.role not in ("photo", "picture", "logo") and not shape.own.text
         is_bare = (
@@ -211,7 +181,8 @@ class _Stretch:
             and not any(part.host is shape and part.own.text for part in self.parts if part.kind is Kind.COPY)
         )
         is_solid = label.kind is Kind.LABEL and label.style.fill not in (None, shape.style.fill)
-        return is_solid and is_bare and shared(label.edges, shape.edges)[1] > TOUCH
+        is_new = label.element.text != label.own.text
+        return is_new and is_solid and is_bare and shared(label.edges, shape.edges)[1] > TOUCH
 
     def _line(self, part: Part | None, axis: int, share: float) -> Sum:
         """Its start, its middle or its end. Without a part, the canvas's."""

@@ -122,7 +122,7 @@ class Template:
         wanted = [one for one in given if one.text or one.role in ("photo", "picture", "logo")]
         new, survey = np.array([canvas.width, canvas.height]), with_own_map(self._survey, canvas)
         for part in (one for one in parts if one.kind is Kind.FRAME and one.style.fit != "contain"):
-            if part.element.image != part.own.image or not np.isclose(*(new / self._page)):
+            if not np.isclose(*(new / self._page)):
                 part.aspects = held_aspects(part.element, survey)
         elements, look = self._arranged(parts, new, _safe_area(canvas))
         layout = self.assembled(elements, brief.model_copy(update={"canvas": canvas}), look)

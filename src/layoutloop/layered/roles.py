@@ -26,7 +26,7 @@ _LONGEST_PRICE, _LONGEST_CURRENCY, _LONGEST_BUTTON, _LONGEST_SUBLINE = 20, 3, 32
 _SMALL_PRINT = 0.021
 # Of the canvas: its area, and how far from its edge a logo's centre may be.
 _LARGEST_LOGO, _LARGEST_ORNAMENT, _LOGO_BAND = 0.05, 0.01, 0.25
-_LOGO_COLOURS, _FLAT_LEVELS = 6, 8
+_LOGO_COLOURS, _FLAT_LEVELS, _WORDMARK = 6, 8, 2.5
 
 
 def give_roles(layers: list[Layer], size: Size, notes: Notes) -> None:
@@ -72,11 +72,12 @@ def _from_edge(layer: Layer, size: Size) -> float:
 
 
 def _is_logo(layer: Layer, size: Size) -> bool:
-    """A small picture near an edge, nearly all in a few colours."""
+    """A small picture, nearly all in a few colours, that is near an edge or is wide and partly clear."""
     if layer.kind != "picture" or layer.image is None or layer.label or layer.column:
         return False
     largest = _LARGEST_LOGO / 2 if layer.is_opaque else _LARGEST_LOGO
-    if area(layer.edges) > largest * math.prod(size) or _from_edge(layer, size) > _LOGO_BAND:
+    is_wordmark = not layer.is_opaque and layer.box[2] > _WORDMARK * layer.box[3]
+    if area(layer.edges) > largest * math.prod(size) or (_from_edge(layer, size) > _LOGO_BAND and not is_wordmark):
         return False
     counts = np.sort(np.unique(_colours(layer) // 16, axis=0, return_counts=True)[1])
     return counts[-_LOGO_COLOURS:].sum() >= _HELD * counts.sum() and not (layer.is_opaque and len(counts) == 1)
