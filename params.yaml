@@ -328,6 +328,7 @@ experiments: # `layoutloop experiment`; no stage reads it
 
 design: # `layoutloop generate` and `refine`; no stage reads it
   candidates: 10 # samples for each brief, which are fitted, filtered and judged
+  steps: 8 # of the diffusion model, where fitting makes up for the rest; null for diffusion_sampler.steps
   temperature: 0.7 # of the generator and the aligned model
   grid: true # lets the photograph have a frame, and the grid step in where no sample is good
   costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md

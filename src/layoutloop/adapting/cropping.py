@@ -147,10 +147,10 @@ def framed(photo: Element, above: Sequence[Element], page: Edges, survey: Survey
     return _cropped(photo, above, page, survey, may_add=True)
 
 
-def held_aspects(photo: Element, survey: Survey) -> tuple[float, float]:
+def held_aspects(photo: Element, survey: Survey, *, may_add: bool = True) -> tuple[float, float]:
     """The least and the most of a frame in which `framed` cuts nothing off its heads, or else off its subject."""
     assert photo.image is not None
-    scene = _Scene(photo, survey(photo.image), may_add=True)
+    scene = _Scene(photo, survey(photo.image), may_add=may_add)
     box = hull(scene.kept) if len(scene.kept) else scene.box
     needed, is_cut = (_WITH_AIR * (box[2:] - box[:2])).clip(1, scene.size), scene.subject.is_cut
     if not len(scene.kept):  # a subject that the picture cuts may lose more

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
 
 from layoutloop.adapting.springs import Springs, Sum
 from layoutloop.layout.geometry import Edges, areas, intersections, protrusions, shared_spans
@@ -17,6 +18,7 @@ _RIGID, _IN_LINE, _AT_A_MARGIN, _GAP, _SLACK = 1e-8, 1e-5, 1e-3, 0.03, 1e4
 # In shares of a box: so much of it lies on another only on purpose.
 _MEANT, _LEAST_LABEL = 0.2, 0.2
 _START, _MIDDLE, _END = 0.0, 0.5, 1.0
+_STRIP = 3
 
 
 class Line(NamedTuple):
@@ -35,7 +37,8 @@ class Settling:
     `sizes` are NaN along an axis on which a box stretches. `aligns` are NaN for all but plain copy. `may_lie_on` marks
     the pairs that may overlap, and `gaps` has the least room between any other two, across and down. Only boxes that
     `may_bleed` leave `bounds`. Lines that are within `reach` of each other meet, and so do lines near `margins`.
-    What lies alone on a box that `is_plate` goes to its middle.
+    Only a box that `may_straddle` lies partly on another. What lies alone on one that `is_plate` goes to its middle.
+    A price and a button (`is_offer`) that stand side by side move as one.
     """
 
     rough: Edges
@@ -44,7 +47,9 @@ class Settling:
     is_locked: NDArray[np.bool_]
     may_bleed: NDArray[np.bool_]
     may_lie_on: NDArray[np.bool_]
+    may_straddle: NDArray[np.bool_]
     is_plate: NDArray[np.bool_]
+    is_offer: NDArray[np.bool_]
     gaps: NDArray[np.float64]
     page: NDArray[np.float64]
     bounds: Edges
@@ -69,7 +74,7 @@ class Settling:
         """[i, j] says that i lies on the larger j, wholly or clearly in part."""
         sizes = areas(self.rough).clip(min=1)
         is_on = intersections(self.rough, self.rough) > _MEANT * sizes[:, None]
-        is_whole = np.isnan(self.aligns)[:, None] | self._inside
+        is_whole = self.may_straddle[:, None] | self._inside
         return is_on & is_whole & (self.may_lie_on | self.may_lie_on.T) & (sizes[:, None] < sizes)
 
     @cached_property
@@ -77,6 +82,17 @@ class Settling:
         held, sizes = self.layered & self._inside & self.is_plate, areas(self.rough)
         held &= (held.sum(axis=0) == 1) & (sizes[:, None] > _LEAST_LABEL * sizes) & ~self.is_locked[:, None]
         return {plate: label for label, plate in np.argwhere(held).tolist()}
+
+    @cached_property
+    def _partners(self) -> dict[int, int]:
+        """The right one of each offer that stands in a row, by the left one."""
+        offer, heights = self.is_offer & ~self.is_locked, self.rough[:, 3] - self.rough[:, 1]
+        (across, down), middles = np.moveaxis(self._spans, 2, 0), self.rough[:, ::2].mean(axis=1)
+        is_level = (down > 0.3 * np.minimum.outer(heights, heights)) & (across / self.page[0] < down / self.page[1])
+        is_next = (
+            np.outer(offer, offer) & (middles[:, None] < middles) & (-across < 2 * np.maximum.outer(heights, heights))
+        )
+        return dict(np.argwhere(is_level & is_next & (offer.sum() == 2) & self.reach.all()).tolist())
 
     @cached_property
     def _inside(self) -> NDArray[np.bool_]:
@@ -107,11 +123,26 @@ class Settling:
             springs.at_least(-end, -high)
         for line, other, give in self._meeting(axis, starts, ends, one):
             springs.pull(line - other, 0, give)
+        for left, right in self._partners.items():
+            middles = (starts[left] + ends[left] - starts[right] - ends[right]) / 2
+            gap = 1.5 * self.gaps[left, right, 0]
+            springs.pull(*((middles, 0) if axis else (starts[right] - ends[left], gap)), _IN_LINE)
+        if axis and self.page[0] > _STRIP * self.page[1] and self.reach.all():
+            for stack in self._stacks():
+                top, bottom = stack[self.rough[stack, 1].argmin()], stack[self.rough[stack, 3].argmax()]
+                springs.pull(starts[top] + ends[bottom], self.page[1], _IN_LINE)
         for pair in combinations(range(count), 2):
             is_apart = bool({*pair} & {*self._labels.values()}) and not self.layered[np.ix_(pair, pair)].any()
             if not (is_apart or self.is_locked[list(pair)].all()):  # a label's plate keeps the others off
                 self._keep_order(springs, axis, pair, starts, ends)
         return springs.solve()
+
+    def _stacks(self) -> list[NDArray[np.intp]]:
+        """Of the free boxes that do not bleed: those that stand above each other."""
+        places = np.flatnonzero(~self.may_bleed & ~self.is_locked)
+        across, down = np.moveaxis(self._spans[np.ix_(places, places)] / self.page, 2, 0)
+        count, numbers = connected_components(across > down.clip(min=0) / _STRIP, directed=False)
+        return [places[numbers == number] for number in range(count)]
 
     def _keep_order(self, springs: Springs, axis: int, pair: tuple[int, int], starts: Sum, ends: Sum) -> None:
         """Two boxes stay apart, or one stays on the other. Neighbours keep their gap as a box's size changes."""
@@ -146,17 +177,26 @@ class Settling:
         """A box of a fixed size has one line that meets another, and one that stretches has two."""
         length, is_free = self.page[axis], np.isnan(self.sizes[:, axis])
         own = [(_START, self.margins[axis]), (_END, self.margins[axis + 2])]
-        own += [(_MIDDLE, length / 2)] if axis == 0 or self.page[0] > 3 * length else []
-        known = [Line(share, value, value * one) for share, value in own]
+        known = [Line(share, value, value * one) for share, value in own + [(_MIDDLE, length / 2)] * (axis == 0)]
+        for place in np.flatnonzero(self.may_bleed & is_free) if axis == 0 else ():  # the middle of what a photo leaves
+            for value, edge, rim in (
+                (self.rough[place, 0], starts[place], 0),
+                (self.rough[place, 2], ends[place], length),
+            ):
+                known += [Line(_MIDDLE, (value + rim) / 2, (edge + rim * one) / 2)] * bool(
+                    abs(value - rim) > length / 3
+                )
+        is_centred = axis and self.page[0] > _STRIP * length
         rims = [Line(_START, 0, 0 * one), Line(_END, length, length * one)]
         is_copy = ~np.isnan(self.aligns)
         for place in np.lexsort((-areas(self.rough), ~is_free, ~is_copy, ~self.is_locked)).tolist():
-            first, last = self.rough[place, axis::2]
+            if place in self._partners.values() or (is_centred and not self.may_bleed[place]):
+                continue
+            end = place if axis else self._partners.get(place, place)
+            first, last = self.rough[place, axis], self.rough[end, axis + 2]
             shares = [self.aligns[place]] if is_copy[place] and axis == 0 else [_START, _MIDDLE, _END]
             lines = [
-                Line(
-                    share, first + share * (last - first), starts[place] + share * (ends[place] - starts[place]), place
-                )
+                Line(share, first + share * (last - first), starts[place] + share * (ends[end] - starts[place]), place)
                 for share in shares
             ]
             groups = [lines[:1], lines[-1:]] if is_free[place] else [lines] * (place not in self._labels.values())
@@ -173,15 +213,18 @@ class Settling:
                     known += group
 
     def _nearest(self, lines: list[Line], others: list[Line], axis: int) -> tuple[Line, Line] | None:
-        """Down the canvas, only boxes that stand side by side line up. Copy's lines count double, and come first."""
+        """Down the canvas, only boxes that stand side by side line up. Within a stack, lines draw from farther away."""
         best, match = self.reach[axis], None
         for line, other in ((line, other) for line in lines for other in others if line.share == other.share):
             distance, owner = abs(line.value - other.value), other.owner
-            if owner is not None and line.owner is not None:
+            if owner is None and line.owner is not None and self.may_bleed[line.owner]:
+                distance /= 2  # a sliver of ground beside a photo is never meant
+            elif owner is not None and line.owner is not None:
                 spans = self._spans[line.owner, owner]
                 if spans.min() > 0 or (axis and (spans[0] > 0 or line.share == _START)):
                     continue
-                distance = 0.5 * distance - 1e-6 if not (axis or np.isnan(self.aligns[owner])) else distance
+                if axis == 0 and spans[0] > 0 and not self.may_bleed[owner]:
+                    distance = (0.5 if np.isnan(self.aligns[owner]) else 0.25) * distance - 1e-6
             if distance < best:
                 best, match = distance, (line, other)
         return match

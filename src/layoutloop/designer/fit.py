@@ -10,18 +10,18 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.adapting.cropping import Survey, cropped
+from layoutloop.adapting.cropping import Survey, cropped, held_aspects
 from layoutloop.adapting.parts import restyled, style_of
 from layoutloop.adapting.settling import Settling
 from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.dressing import is_dressed
 from layoutloop.export.lettering import ALIGN_NAMES, alignment_of, columns
-from layoutloop.grid.scale import SPARE, Size, TypeScale, aspect_of, safe_area, whole_area
+from layoutloop.grid.scale import SPARE, Size, TypeScale, aspect_of, logo_size, safe_area, whole_area
 from layoutloop.kit.brand import is_strip, mean_side
 from layoutloop.kit.looks import PILL
 from layoutloop.layout.conventions import Conventions
-from layoutloop.layout.geometry import INWARDS, Edges, from_boxes, hull, intersections, to_box
-from layoutloop.layout.records import DOCUMENT, Brief, Element, Layout, Style
+from layoutloop.layout.geometry import INWARDS, Edges, from_boxes, hull, intersections, shared_spans, to_box
+from layoutloop.layout.records import DOCUMENT, Box, Brief, Canvas, Element, Layout, Look, Style
 from layoutloop.layout.relations import violations
 from layoutloop.repair.solver import try_repair
 
@@ -32,6 +32,10 @@ _SLACK = (1.02, 1.1)
 _REACH, _MOST_REACH = 0.03, 0.028
 # In sizes of the smaller type: the least room across and down, between two texts and between any other two.
 _BETWEEN_TEXTS, _BETWEEN_OTHERS = (0.6, 0.18), (0.6, 0.45)
+# Where there is room: so many times those gaps, and so much of the usual margin.
+_AIRY = (1.6, 0.78)
+# Of the margin: the least room beside a photo. Of a frame's side: what is left if it gives way to its subject.
+_BESIDE_A_PHOTO, _LEAST_FRAME = 0.45, 0.65
 _THIN, _LEAST_AREA, _LOW = 0.02, 0.0027, 0.04
 
 
@@ -55,7 +59,7 @@ class Fitter:
         headline = self._headline()
         for shrink in _SHRINKS:
             elements = self._sized(max(shrink * headline, self.scale.headlines(1)[-1]), is_tight=shrink < 0.9)
-            settling = self._settling(elements)
+            settling = self._settling(elements, is_tight=shrink < 0.8)
             if (edges := settling.solved()) is not None or self.scale.headlines(shrink * headline)[1:] == []:
                 break
         layout = self._with(elements, self.rough.pixel_edges if edges is None else edges)
@@ -137,6 +141,8 @@ class Fitter:
             return None if element.guide and place not in self.kept else (width, height)
         height = (aspect * width + height) / (aspect**2 + 1)
         if element.role == "logo":
+            usual = logo_size(aspect, self.rough.canvas, self.scale.brand, (self.rough.canvas.width / 2, np.inf))[1]
+            height = max(height, 0.85 * usual) if element.image and self.snaps and not element.guide else height
             height = max(height, SPARE * self.scale.brand.least_logo_width(aspect, self.rough.canvas) / aspect)
         height = min(height, self.rough.canvas.height, self.rough.canvas.width / aspect)
         return aspect * height, height
@@ -186,7 +192,7 @@ class Fitter:
             aligns[place] = 0.5 if is_caption else ALIGNS[own] if own else usual
         return aligns
 
-    def _settling(self, elements: list[Element]) -> Settling:
+    def _settling(self, elements: list[Element], *, is_tight: bool) -> Settling:
         scale, rough, canvas = self.scale, self.rough, self.rough.canvas
         page, roles, edges = whole_area(canvas)[2:], np.array(rough.roles), self.rough.pixel_edges
         sizes = np.array([one.box[2:] if one.box else one.size or (np.nan, np.nan) for one in elements], dtype=float)
@@ -200,26 +206,42 @@ class Fitter:
         )
         is_ground = is_art | np.isin(roles, ("photo", "container"))
         may_bleed = (is_ground & (roles != "container")) | is_art | ((sizes / page).max(axis=1) > 0.98)
+        is_round = np.array([style_of(one).shape == "ellipse" for one in elements])
         is_label = np.array([scale.is_label(one) for one in range(len(elements))])
         may_lie_on = self.conventions.may_hold(rough) | self.conventions.may_overlap(rough.labels) | is_ground
         may_lie_on = (may_lie_on & ~(np.outer(is_copy, is_copy))) | np.outer(is_label, roles == "picture")
         ems = np.array([style_of(one).size or (2 * scale.least if one.has_content else 0) for one in elements])
         least = np.where(np.outer(is_copy, is_copy)[..., None], _BETWEEN_TEXTS, _BETWEEN_OTHERS)
         gaps = least * np.minimum(np.minimum.outer(ems, ems), 2 * scale.least)[..., None]
+        gaps[np.logical_xor.outer(roles == "photo", roles == "photo")] = _BESIDE_A_PHOTO * scale.brand.margin_on(canvas)
         gaps[np.outer(is_ground, is_ground)] = 0
+        is_offer = (
+            np.isin(roles, ("price", "button")) & ~is_round & ~np.isin(np.arange(len(roles)), list(scale.captions))
+        )
+        is_offer &= "button" in roles
+        aligns = np.array([self._aligns[one] if is_copy[one] else np.nan for one in range(len(elements))])
+        for lead in list(scale.roles)[:1]:  # an offer lines up with the headline above it, or else on its own middle
+            is_under = shared_spans(edges, edges)[lead, :, 0] > 0.5 * (edges[:, 2] - edges[:, 0])
+            aligns[is_offer] = np.nan if canvas.guide else np.where(is_under, self._aligns[lead], 0.5)[is_offer]
         is_poster = rough.domain != DOCUMENT
         is_locked = np.array([one.box is not None for one in elements])
+        is_airy = self.snaps and is_poster and not (is_tight or canvas.guide or is_strip(canvas) or self.kept)
+        margin = max(scale.brand.least_margin_on(canvas), _AIRY[1] * scale.brand.margin_on(canvas) * is_airy)
+        for place in np.flatnonzero((roles == "photo") & ~is_round) if self.snaps else ():
+            edges[place] = _bled(edges[place], elements[place].guide, canvas, scale.brand.margin_on(canvas))
         return Settling(
             rough=np.where(is_locked[:, None], [from_boxes(one.box or (0, 0, 0, 0))[0] for one in elements], edges),
             sizes=sizes,
-            aligns=np.array([self._aligns[one] if is_copy[one] else np.nan for one in range(len(elements))]),
+            aligns=aligns,
             is_locked=is_locked,
             may_bleed=may_bleed,
             may_lie_on=may_lie_on,
+            may_straddle=~is_copy & (is_round | ~np.isin(roles, ("logo", "button")) | (not self.snaps)),
+            is_offer=is_offer,
             is_plate=(roles == "container") & ~may_bleed & self.snaps,
-            gaps=gaps * (self.snaps or 0.4),
+            gaps=gaps * (_AIRY[0] if is_airy else 1 if self.snaps else 0.4),
             page=page,
-            bounds=safe_area(canvas, 1.02 * scale.brand.least_margin_on(canvas) * is_poster),
+            bounds=safe_area(canvas, 1.02 * margin * is_poster),
             margins=self._margins(edges[~may_bleed]),
             reach=np.minimum(_REACH * page, _MOST_REACH * mean_side(canvas)) * self.snaps * (1 if is_poster else 0.4),
         )
@@ -287,6 +309,22 @@ class Fitter:
         return None
 
 
+def _bled(frame: Edges, guide: Box | None, canvas: Canvas, margin: float) -> Edges:
+    """Its sides that are near the canvas's edges all bleed, or else all keep the margin. A guide says which."""
+    whole = whole_area(canvas)
+    insets = (frame - whole) * INWARDS
+    is_near = insets < 1.7 * margin
+    bleeds = is_near.any() and insets[is_near].mean() < 0.55 * margin
+    if guide and canvas.guide:
+        own = ((from_boxes(guide)[0] - (0, 0, *canvas.guide)) * INWARDS).min()
+        return (
+            np.where(is_near, whole, frame)
+            if own < 1
+            else np.maximum(frame * INWARDS, whole * INWARDS + 0.75 * margin) * INWARDS
+        )
+    return np.where(is_near, whole + margin * INWARDS * (not bleeds), frame)
+
+
 _ZONE = "keep_clear"
 
 
@@ -298,6 +336,21 @@ def _zones(brief: Brief) -> list[Element]:
 def with_zones(brief: Brief) -> Brief:
     """To the repair, each zone that is kept clear is a locked element."""
     return brief.model_copy(update={"elements": (*brief.elements, *_zones(brief))})
+
+
+def around_subjects(layout: Layout, brief: Brief, survey: Survey) -> Layout:
+    """A free frame that stands alone, off the canvas's edges, gets narrower or lower rather than cut its subject."""
+    elements, edges, look = list(layout.elements), layout.pixel_edges, layout.canvas.look or Look()
+    is_alone = ((intersections(edges, edges) > 0).sum(axis=1) == 1) & (np.abs(layout.edges - 0.5) < 0.499).all(axis=1)
+    for place, asked in enumerate(() if brief.relations or brief.canvas.guide else brief.elements):
+        if asked.role == "photo" and asked.image and is_alone[place] and not (asked.box or elements[place].size):
+            (least, most), size = held_aspects(asked, survey, may_add=False), edges[place, 2:] - edges[place, :2]
+            own = (
+                np.clip([most * size[1], size[0] / least], _LEAST_FRAME * size, size) if not aspect_of(asked) else size
+            )
+            corner = edges[place, :2] + (size - own) * (ALIGNS[look.align or "centre"], 0.5)
+            elements[place] = elements[place].model_copy(update={"box": (*corner.tolist(), *own.tolist())})
+    return layout.model_copy(update={"elements": tuple(elements)})
 
 
 def with_crops(layout: Layout, survey: Survey) -> Layout:

@@ -13,7 +13,7 @@ from layoutloop.adapting.cropping import Survey
 from layoutloop.designer.dress import AdOutfit, Dresser, Outfit, variants, with_only
 from layoutloop.designer.editing import edited
 from layoutloop.designer.filter import Filter
-from layoutloop.designer.fit import Fitter, with_crops, with_zones
+from layoutloop.designer.fit import Fitter, around_subjects, with_crops, with_zones
 from layoutloop.designer.judge import Candidate
 from layoutloop.designer.propose import Proposal, Sampler, from_grid
 from layoutloop.errors import UserError
@@ -63,7 +63,7 @@ class Search:
                 found += self._on_grid(brief)
             if sum(not one.failures for one in found) >= enough:
                 break
-        if not found and self.sampler and (objection := self.sampler.objection(self.outfits(briefs[-1])[0])):
+        if not found and self.sampler and (objection := self.sampler.objection(next(self.outfits(briefs[-1])))):
             raise UserError(f"{self.brief.id}: {objection}")
         return found or refuse(with_zones(briefs[-1]), self.dresser.conventions)
 
@@ -76,11 +76,11 @@ class Search:
         fitters = ((one, Fitter(one.outfit.scale, one.layout, self.dresser.conventions)) for one in proposals)
         return [self.filter.dressed(self._answer(one, fitter.as_proposed())).result for one, fitter in fitters]
 
-    def outfits(self, brief: Brief, ads: Sequence[Layout] = ()) -> list[Outfit]:
+    def outfits(self, brief: Brief, ads: Sequence[Layout] = ()) -> Iterator[Outfit]:
         if ads := ads or (self.house.ads_for(brief, _ADS) if self.house else ()):
-            return [self.dresser.in_ad(brief, ad, self.survey) for ad in ads]
+            return (self.dresser.in_ad(brief, ad, self.survey) for ad in ads)
         is_aligned = self.sampler is None or self.sampler.knows_designs or not self.leads
-        return [self.dresser.outfit(brief, look, is_aligned=is_aligned) for look in self._looks[: self.samples]]
+        return (self.dresser.outfit(brief, look, is_aligned=is_aligned) for look in self._looks[: self.samples])
 
     @cached_property
     def _looks(self) -> list[Look]:
@@ -93,14 +93,14 @@ class Search:
         """By a plain setting on the grid. Where the grid can set none of them, it cannot tell."""
         setting = None
         for at, brief in enumerate(briefs if briefs[1:] else ()):
-            scale = self.outfits(brief)[0].scale
+            scale = next(self.outfits(brief)).scale
             setting = Composer(scale, PLAIN_PLAN).setting() if applies_to(scale.brief) else None
             if is_roomy(setting, scale):
                 return at
         return len(briefs) - 1 if setting else 0
 
     def _edits(self, brief: Brief, like: Layout) -> Iterator[Candidate]:
-        outfit = self.outfits(brief, [like] if self.house and like.made_by else ())[0]
+        outfit = next(self.outfits(brief, [like] if self.house and like.made_by else ()))
         for fitter in edited(outfit, like, self.dresser.conventions):
             if candidate := self._finished(Proposal(outfit, fitter.rough, like.made_by), fitter):
                 yield Candidate(candidate.layout, candidate.failures, 0, 0)
@@ -111,7 +111,7 @@ class Search:
         """And past ads, adapted. The grid may set more elements than the model can, but no class that it never saw."""
         if self.sampler is None:
             return
-        outfits = self.outfits(brief)
+        outfits = list(self.outfits(brief))
         yield from filter(
             None, (self._adapted(one) for one in outfits if isinstance(one, AdOutfit) and not self.is_chosen)
         )
@@ -146,7 +146,7 @@ class Search:
         if (layout := fitter.fitted()) is None:
             return None
         try:
-            answer = self._answer(proposal, layout)
+            answer = self._answer(proposal, around_subjects(layout, fitter.scale.brief, self.survey))
         except TooLong:  # for a badge of several texts
             return None
         return None if any(violations(answer)) else self.filter.candidate(answer, proposal.outfit)

@@ -20,6 +20,7 @@ from layoutloop.diffusion.traits import TRAITS, traits_of
 from layoutloop.errors import UserError
 from layoutloop.layout.conventions import PLAIN, Conventions
 from layoutloop.layout.records import PHOTO, Brief, Layout
+from layoutloop.params.design import DesignParams
 from layoutloop.params.diffusion import Network, SamplerParams
 from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
@@ -83,7 +84,10 @@ class LayoutDiffusion:
     @staticmethod
     def sampling_in(params: Path, *, for_design: bool) -> SamplerParams:
         sampler = SamplerParams.load(params)
-        return sampler.model_copy(update={"compile": False}) if for_design else sampler  # it takes longer than a poster
+        if not for_design:
+            return sampler
+        steps = DesignParams.load(params).steps or sampler.steps
+        return sampler.model_copy(update={"steps": steps, "compile": False})  # compiling takes longer than a poster
 
     @property
     def picture_side(self) -> int:

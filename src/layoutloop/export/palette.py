@@ -59,6 +59,14 @@ class Pictures:
         coloured = [*filter(None, [self.photo]), *(one.small for one in (*self.products, *self.logos))]
         return colours.hue_and_saturation(colours.striking_colour(coloured[0])) if coloured else _PLAIN_HUE
 
+    @cached_property
+    def _logo_colours(self) -> list[Colour]:
+        own = (colours.striking_colour(logo.small) for logo in self.logos)
+        return [one for one in own if colours.chroma(one) > _VIVID]
+
+    def _logos_accent(self, ground: Colour) -> Colour | None:
+        return next((one for one in self._logo_colours if contrast(one, [ground]) >= _OWN_ACCENT_ON_GROUND), None)
+
     def first_suited(self, palettes: Sequence[Palette]) -> Palette | None:
         """On whose ground every logo and product shows as it is. A logo's own colour becomes the accent."""
         is_white = any(tone(one.small) > _NEARLY_WHITE for one in self.products)
@@ -70,7 +78,7 @@ class Pictures:
             )
             is_lost = is_white and colours.luminance(palette.ground) > _NEARLY_WHITE
             if all(one.shows_on(ground) for one in self.logos) and not any(carded) and not is_lost:
-                return palette._replace(accent=_logos_accent(palette.ground, self.logos) or palette.accent)
+                return palette._replace(accent=self._logos_accent(palette.ground) or palette.accent)
         return None
 
     def palette(self, look: Look, accent_from_logo: bool = True) -> Palette:
@@ -79,7 +87,7 @@ class Pictures:
         ground = ground or _ground(self.hue, ink or None, self.photo, self.products, self.logos)
         inks = (shade(self.hue, 0.11, 0.5), WHITE, BLACK)
         ink = ink or colours.first_readable(inks, np.array([ground], dtype=np.uint8)) or BLACK
-        accent = accent or _logos_accent(ground, self.logos if accent_from_logo else [])
+        accent = accent or (self._logos_accent(ground) if accent_from_logo else None)
         return _readable(Palette(ground, ink, accent or _accent(self.hue, ground, ink)))
 
 
@@ -119,14 +127,6 @@ def _ground(
         return is_unreadable, sum(not one.shows_on([ground]) for one in logos)
 
     return min([*grounds, WHITE, BLACK], key=objections)
-
-
-def _logos_accent(ground: Colour, logos: Sequence[Cutout]) -> Colour | None:
-    for logo in logos:
-        own = colours.striking_colour(logo.small)
-        if colours.chroma(own) > _VIVID and contrast(own, [ground]) >= _OWN_ACCENT_ON_GROUND:
-            return own
-    return None
 
 
 def _accent(hue: tuple[float, float], ground: Colour, ink: Colour) -> Colour:

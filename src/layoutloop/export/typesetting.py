@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, groupby, pairwise
 
 import regex
@@ -33,6 +33,7 @@ _EDGES = regex.compile(r"^[\s\u200b\xad]+|[\s\u200b\xad]+$")
 _REPLACED = str.maketrans("\t\u2066\u2067\u2069", " \u202a\u202b\u202c")
 
 
+@lru_cache(maxsize=256)
 def cleaned(text: str) -> str:
     """As it is set: composed, with plain line ends and spaces. Joiners, selectors and hints for breaks are kept."""
     if len(text) > MOST_CHARACTERS:
@@ -117,7 +118,7 @@ class Copy:
         other.leading, other.baseline = leading, baseline
         return other
 
-    @property
+    @cached_property
     def faces(self) -> set[Face]:
         return {style.face for style in self._styles.values()}
 

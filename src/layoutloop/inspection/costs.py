@@ -5,13 +5,14 @@ import numpy as np
 
 from layoutloop.adapting.canvases import photos_of
 from layoutloop.adapting.cropping import Survey
+from layoutloop.adapting.parts import style_of
 from layoutloop.export.colours import luminance
 from layoutloop.export.dressing import Dressing
 from layoutloop.export.lettering import columns, has_shape
 from layoutloop.export.roles import logo_places
 from layoutloop.grid.scale import TypeScale, whole_area
 from layoutloop.kit.brand import is_strip, mean_side
-from layoutloop.layout.geometry import Edges, areas, column_lines, from_boxes, intersections, within
+from layoutloop.layout.geometry import Edges, areas, column_lines, from_boxes, hull, intersections, shared_spans, within
 from layoutloop.layout.photographs import in_frame
 from layoutloop.layout.pictures import picture_size
 from layoutloop.layout.records import Layout
@@ -22,8 +23,8 @@ Amounts = dict[str, float]
 _CLEAR_HIERARCHY, _FULL_HEADLINE, _SHARP_SCALE = 1.5, 0.9, 1.4
 # Of the canvas: a large subject, and one on a strip.
 _LARGE, _LARGE_ON_A_STRIP = 0.22, 0.07
-# In mean sides of the canvas: the radius of a hole that is not yet one, and lines that miss each other.
-_HOLE, _NEAR_MISS = 0.13, (0.003, 0.02)
+# In mean sides of the canvas: the radius of a hole and the height of a band that are not yet one, and lines that meet.
+_HOLE, _BAND, _IN_LINE = 0.13, 0.11, 0.003
 _GRID = 48
 
 
@@ -38,10 +39,10 @@ def amounts_of(work: Dressing, scale: TypeScale, saliency: Saliency, survey: Sur
     amounts = {"left_out": float(len(layout.left_out)), "empty_room": _holes(layout, shown)}
     if marks:
         nearest = np.hstack([shown[marks, :2], whole_area(canvas)[2:] - shown[marks, 2:]]).min()
-        amounts["tight_margin"] = max(1 - nearest / max(0.7 * scale.brand.margin_on(canvas), 1), 0)
+        amounts["tight_margin"] = 2 * max(1 - nearest / max(0.8 * scale.brand.margin_on(canvas), 1), 0)
         hidden = saliency_under(shown[marks] / np.tile(whole_area(canvas)[2:], 2), saliency)
         amounts["on_the_subject"] = float(hidden.mean() + hidden.max()) / 2
-        amounts["off_grid"] = _near_misses(shown[marks]) if not is_strip(canvas) else 0
+        amounts["off_grid"] = _out_of_line(layout, shown, marks) if not is_strip(canvas) else 0
     products = [place for place, role in enumerate(layout.roles) if role == "picture"]
     if products:
         amounts["small_product"] = _smallness(float(areas(layout.edges)[products].sum()), layout)
@@ -77,16 +78,22 @@ def _of_copy(work: Dressing, scale: TypeScale, shown: Edges) -> Amounts:
     }
 
 
-def _near_misses(edges: Edges) -> float:
-    """Boxes that nearly line up with another, and exactly with none."""
-    lines, side = column_lines(edges), np.sqrt(areas(np.array([[0, 0, *edges[:, 2:].max(axis=0)]]))[0])
+def _out_of_line(layout: Layout, shown: Edges, marks: list[int]) -> float:
+    """Half for each text that shares no line with another mark. A price and a button in a row count as one."""
+    marks = [one for one in marks if style_of(layout.elements[one]).shape != "ellipse"]
+    edges, offer = shown[marks], [at for at, one in enumerate(marks) if layout.roles[one] in ("price", "button")]
+    across, down = shared_spans(edges[offer], edges[offer])[0, 1] if len(offer) == 2 else (0, 0)
+    if -across < 2 * down and down > 0:
+        edges = np.vstack([np.delete(edges, offer, axis=0), hull(edges[offer])])
+    lines = column_lines(edges)
     distances = np.abs(lines[:, None] - lines[None]).min(axis=2) + np.diag(np.full(len(edges), np.inf))
-    nearest = distances.min(axis=1) / max(side, 1)
-    return float(np.mean((nearest > _NEAR_MISS[0]) & (nearest < _NEAR_MISS[1])))
+    is_central = np.abs(lines[:, 1] - layout.canvas.width / 2) < 1
+    is_alone = (distances.min(axis=1, initial=np.inf) > _IN_LINE * mean_side(layout.canvas) + 1) & ~is_central
+    return float(is_alone.sum()) / 2 if len(edges) > 2 else 0
 
 
 def _holes(layout: Layout, shown: Edges) -> float:
-    """By the largest circle that holds nothing."""
+    """By the largest circle that holds nothing, and the blank band at the top or the foot."""
     canvas = layout.canvas
     page, unit = whole_area(canvas)[2:], mean_side(canvas) / _GRID
     free = np.ones(np.ceil(page[::-1] / unit).astype(int), np.uint8)
@@ -95,7 +102,10 @@ def _holes(layout: Layout, shown: Edges) -> float:
     for edges in np.vstack([contents.reshape(-1, 4), photos, from_boxes(canvas.keep_clear or ())]):
         free[pixel_window(edges / np.tile(page, 2), free.shape)] = 0
     radius = cv2.distanceTransform(np.pad(free, 1), cv2.DIST_L2, 3).max() / _GRID
-    return max(float(radius) / _HOLE - 1, 0)
+    bands = (
+        np.argwhere(free.min(axis=1) == 0)[[0, -1], 0] * (1, -1) + (0, len(free) - 1) if not free.all() else free[:0]
+    )
+    return max(float(radius) / _HOLE - 1, 0) + max(float(bands.max(initial=0)) / _GRID / _BAND - 1, 0)
 
 
 def _of_photos(layout: Layout, survey: Survey) -> Amounts:

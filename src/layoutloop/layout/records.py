@@ -173,7 +173,7 @@ class Style(Record):
 
     def over(self, other: "Style | None") -> "Style":
         """With `other`'s value for each that it lacks."""
-        return (other or self).model_copy(update={key: value for key, value in self if value is not None})
+        return (other or self).model_copy(update={key: own for key, own in vars(self).items() if own is not None})
 
     def scaled(self, factor: float) -> "Style":
         """For a box that is so many times as large."""
@@ -279,7 +279,8 @@ class Element(Record):
     @property
     def copy_length(self) -> int:
         """In Latin characters: a Chinese one counts two."""
-        return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in self.text or "")
+        text = self.text or ""
+        return len(text) + (0 if text.isascii() else sum(unicodedata.east_asian_width(one) in "WF" for one in text))
 
 
 class Relation(Record):

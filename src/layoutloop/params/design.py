@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from layoutloop.params.section import Group, Section
 
@@ -28,6 +28,7 @@ class Costs(Group):
 class DesignParams(Section):
     key = "design"
     candidates: Annotated[int, Field(ge=1, le=MOST_CANDIDATES)]
+    steps: PositiveInt | None = None
     temperature: NonNegativeFloat
     grid: bool
     costs: Costs
