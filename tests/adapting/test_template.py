@@ -1,13 +1,10 @@
 """Adapting one small ad, whose photograph's subject is whatever is red."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from layoutloop import Brief, Layout, UserError
-from layoutloop.adapting.backdrops import continuation
 from layoutloop.adapting.copyfitting import fit_copy, measured
 from layoutloop.adapting.cropping import Subject
 from layoutloop.adapting.legibility import grounds, shown_contrast
@@ -199,19 +196,17 @@ def test_a_frame_stays_as_it_is_and_a_head_that_is_too_large_for_it_keeps_its_ch
     assert holds(from_boxes(photo.style.crop)[0], np.array([60, 90, 240, 290]))
 
 
-def test_a_photograph_with_no_calm_edge_fades_into_its_colour():
-    photo = restyled(ad().elements[0], crop=(-300, 0, 600, 200))
-    (added,) = continuation(photo, np.array([0, 0, 300, 200]), (False,) * 4, (False,) * 4)
-    pixels = np.asarray(open_picture(added.image, "RGBA"))
-    assert (pixels[:, : pixels.shape[1] // 2 - 1] == (0x20, 0x30, 0x40, 255)).all() and not pixels[:, -9:, 3].any()
-
-
 def test_no_word_is_stranded_in_the_middle_of_a_headline():
     headline = restyled(ad().elements[2], size=60).model_copy(update={"text": "Wonderful a marvellous"})
     width = measured(headline.model_copy(update={"text": "marvellous"}), 60).width + 1
     assert measured(headline, 60, width).has_hole
     fit = fit_copy(Part(ad().elements[2], headline, Kind.COPY, edges_of(headline)), 1, width, 1080, 9, 0)
     assert fit.lines == 2 and fit.size < 60
+
+
+def test_a_logo_on_a_photograph_keeps_its_size_among_the_copy():
+    made = adapted(Template(ad((0, 0, 1080, 760)), survey), (1400, 500), price=None)
+    assert made["logo"].box[3] / made["headline"].style.size < 1
 
 
 def test_a_bar_of_small_print_stays_a_footer_at_a_far_size():
@@ -226,26 +221,14 @@ def test_a_subject_that_no_frame_holds_keeps_its_photograph():
     assert "photo" in adapted(Template(ad(), survey), (160, 600), photograph((900, 100), (30, 20, 870, 80)))
 
 
-def test_a_calm_backdrop_runs_on_without_a_seam_and_not_into_the_next_photograph():
-    def calm(picture):
-        return replace(survey(picture), calm=(True,) * 4)
-
-    wall = Image.linear_gradient("L").resize((300, 300)).convert("RGB")
-    wall.paste("red", (100, 30, 200, 270))
-    made = adapted(Template(ad(), calm), image=encode_picture(wall), price=None)
-    assert made["photo"].box == pytest.approx((80, 120, 920, 640), abs=3) and made["photo"].style.crop[0] < -10
-    row = np.asarray(render(draw(made["layout"])), int)[440, 82:380]
-    assert np.ptp(row) <= 4
-    assert "photo backdrop" not in adapted(Template(made["layout"], survey), image=photograph(), price=None)
-
-
-@pytest.mark.parametrize("size", [(1200, 628), (728, 90)])
-def test_on_a_wide_canvas_copy_stands_beside_the_subject_of_the_photograph_that_it_is_on(size):
-    made = adapted(Template(ad((0, 0, 1080, 1080), "#FFFFFF"), survey), size, price=None)
-    photo = made["photo"]
-    subject = in_frame([(130, 70, 40, 60)], photo.box, photo.style.crop)[0]
-    assert photo.box == (0, 0, *size) and holds(edges_of(photo), subject)
-    assert not any(overlap(subject, inked(made[name])) for name in ("headline", "logo", "button"))
+def test_on_a_wide_canvas_copy_stays_on_its_photograph_only_if_that_can_hold_its_subject():
+    template = Template(ad((0, 0, 1080, 1080), "#FFFFFF"), survey)
+    wide, strip = (adapted(template, size, price=None) for size in ((1200, 628), (728, 90)))
+    assert wide["photo"].box == (0, 0, 1200, 628) and strip["photo"].box[2] < 200
+    for made in (wide, strip):
+        subject = in_frame([(130, 70, 40, 60)], made["photo"].box, made["photo"].style.crop)[0]
+        assert holds(edges_of(made["photo"]), subject)
+        assert not any(overlap(subject, inked(made[name])) for name in ("headline", "logo", "button"))
 
 
 def test_lines_of_arabic_get_more_room_than_the_ads_one_line_had(template):

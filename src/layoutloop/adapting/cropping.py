@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.adapting.backdrops import Sides, backdrop_of, continuation
-from layoutloop.adapting.parts import OUTWARDS, centre, edges_of, holds, inked, mapped, overlap, restyled, style_of
+from layoutloop.adapting.parts import OUTWARDS, centre, edges_of, holds, inked, overlap, restyled, style_of
 from layoutloop.export.backgrounds import open_element
+from layoutloop.export.colours import hex_colour
 from layoutloop.layout.geometry import Edges, areas, from_boxes, hull
 from layoutloop.layout.photographs import inside_bars, rounded
 from layoutloop.layout.pictures import Picture, file_state, picture_size
@@ -25,8 +25,9 @@ Values = NDArray[np.float64]
 
 _MAP, _STEPS = 40, 15
 _ZOOMS = np.array([1, 1.12, 1.28, 1.5, 1.8, 2.4])
-# The share of a frame that a flat backdrop may fill on one side, and a calm one; and what all of a frame would cost.
-_FLAT_REACH, _CALM_REACH, _CONTINUED = 0.47, 0.3, 0.35
+# The share of a frame that a flat backdrop may fill on one side, and what all of a frame would cost.
+_FLAT_REACH, _CONTINUED = 0.47, 0.35
+_FLAT = 3  # levels
 _SHARP_SCALE, _SAME_SHAPE, _FEWEST_FACE_PIXELS = 1.5, 0.01, 22
 _AIR = 0.015  # of the canvas: between the subject and what lies on its photograph
 _WITH_AIR = 1.08  # times the subject's side
@@ -45,16 +46,14 @@ _DEPTHS, _CUT_SHARES = (-2, -0.1, -0.03, 0.015, 0.08), (2.5, 1, 0.8, 0.25, 0)
 class Subject:
     """`levels` is a square saliency map in 0..1 of what lies within `bounds`. `faces` are in the picture's pixels.
 
-    A studio's flat `backdrop` can be continued past the picture on the sides that are `flat`. Any other backdrop
-    can be on those that are `calm`.
+    A studio's flat `backdrop` can be continued past the picture on the sides that are `flat`. Any other would smear.
     """
 
     levels: Values
     faces: tuple[Box, ...]
     bounds: tuple[float, ...] = (0, 0, 1, 1)
     backdrop: str | None = None
-    flat: Sides = (False,) * 4
-    calm: Sides = (False,) * 4
+    flat: tuple[bool, ...] = (False,) * 4
 
     @cached_property
     def mask(self) -> NDArray[np.uint8]:
@@ -124,14 +123,14 @@ def _miniature(picture: Picture) -> tuple[Image.Image, Subject]:
     """And what is known without a model: the part inside any black bars, and the backdrop."""
     opened, levels = open_element(picture), np.zeros((_MAP, _MAP))
     small = opened.reduce(max(max(opened.size) // _SURVEYED_SIDE, 1)).convert("RGB")
-    colour, flat, calm = backdrop_of(small)
+    sides = [np.rot90(np.asarray(small), turn)[:, 0].astype(int) for turn in range(4)]
+    colour = np.median(np.vstack(sides), axis=0).astype(int).tolist()
+    flat = tuple(bool((np.abs(one - colour).max(axis=1) <= _FLAT).mean() > 0.995) for one in sides)
     if not all(flat) and (inside := inside_bars(small)):  # a carton on white has straight sides too
-        edges = from_boxes(inside)[0].round()
-        calm = backdrop_of(small.crop(edges.tolist()))[2]
-        return small, Subject(levels, (), tuple((edges / (2 * small.size)).tolist()), calm=calm)
-    return small, Subject(levels, (), backdrop=colour, flat=flat, calm=calm) if opened.mode == "RGB" else Subject(
-        levels, ()
-    )
+        return small, Subject(levels, (), tuple((from_boxes(inside)[0].round() / (2 * small.size)).tolist()))
+    if opened.mode != "RGB":
+        return small, Subject(levels, ())
+    return small, Subject(levels, (), backdrop=hex_colour(colour), flat=flat)
 
 
 def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:
@@ -139,58 +138,32 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
 
     A new one may reach past the picture where its backdrop is flat, and `style.fill` then continues that.
     """
-    return _cropped(photo, above, page, survey, may_add=False)[0]
-
-
-def framed(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> list[Element]:
-    """`cropped`, but a backdrop is also continued where it is calm or lies under copy, by a further element."""
-    return _cropped(photo, above, page, survey, may_add=True)
-
-
-def held_aspects(photo: Element, survey: Survey, *, may_add: bool = True) -> tuple[float, float]:
-    """The least and the most of a frame in which `framed` cuts nothing off its heads, or else off its subject."""
     assert photo.image is not None
-    scene = _Scene(photo, survey(photo.image), may_add=may_add)
+    frame, own = edges_of(photo), style_of(photo).crop
+    shape = np.maximum(frame[2:] - frame[:2], 1e-6)
+    if own and abs(np.log(own[2] / own[3] * shape[1] / shape[0])) < _SAME_SHAPE:
+        return photo
+    scene = _Scene(photo, survey(photo.image))
+    window = frame.clip(0, np.tile(page[2:], 2)) if overlap(frame, page) else frame
+    boxes, strengths, is_bare = _covers(above, window, _AIR * min(page[2:]))
+    corner = np.tile(frame[:2], 2)
+    crop = scene.best_crop(shape, window - corner, boxes - corner, strengths, is_bare)
+    is_past = ((crop - np.hstack([(0, 0), scene.size])) * OUTWARDS).max() > 0.01
+    fill = scene.subject.backdrop if is_past else style_of(photo).fill
+    photo = restyled(photo, crop=rounded(crop + scene.origin), fit="cover", fill=fill)
+    return photo.model_copy(update={"faces": scene.faces or None})
+
+
+def held_aspects(photo: Element, survey: Survey) -> tuple[float, float]:
+    """The least and the most of a frame in which `cropped` cuts nothing off its heads, or else off its subject."""
+    assert photo.image is not None
+    scene = _Scene(photo, survey(photo.image))
     box = hull(scene.kept) if len(scene.kept) else scene.box
     needed, is_cut = (_WITH_AIR * (box[2:] - box[:2])).clip(1, scene.size), scene.subject.is_cut
     if not len(scene.kept):  # a subject that the picture cuts may lose more
         needed *= np.where([is_cut[0] or is_cut[2], is_cut[3]], 0.7, 1)
     largest = scene.size / (1 - 0.8 * (scene.reach[:2] + scene.reach[2:]))
     return float(needed[0] / largest[1]), float(largest[0] / needed[1])
-
-
-def _cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey, *, may_add: bool) -> list[Element]:
-    assert photo.image is not None
-    frame, own = edges_of(photo), style_of(photo).crop
-    shape = np.maximum(frame[2:] - frame[:2], 1e-6)
-    if own and abs(np.log(own[2] / own[3] * shape[1] / shape[0])) < _SAME_SHAPE:
-        return [photo]
-    scene = _Scene(photo, survey(photo.image), may_add=may_add)
-    window = frame.clip(0, np.tile(page[2:], 2)) if overlap(frame, page) else frame
-    boxes, strengths, is_bare = _covers(above, window, _AIR * min(page[2:]))
-    corner = np.tile(frame[:2], 2)
-    bears_copy = any(one.role == "headline" and holds(window, edges_of(one)) for one in above)
-    if may_add and bears_copy and (is_bare.any() or len(scene.kept)):
-        taken = _under_copy(mapped(boxes, frame, np.array([0, 0, 1, 1])), shape)
-        scene.reach = np.maximum(scene.reach, taken)
-        if taken[::2].any():  # the subject stands beside all of it
-            side = [0, 0, taken[0], 1] if taken[0] else [1 - taken[2], 0, 1, 1]
-            boxes, strengths, is_bare = corner + np.multiply([side], np.tile(shape, 2)), np.ones(1), np.zeros(1, bool)
-    crop = scene.best_crop(shape, window - corner, boxes - corner, strengths, is_bare)
-    is_past = ((crop - np.hstack([(0, 0), scene.size])) * OUTWARDS).max() > 0.01
-    fill = scene.subject.backdrop if is_past else style_of(photo).fill
-    photo = restyled(photo, crop=rounded(crop + scene.origin), fit="cover", fill=fill)
-    photo, bounds = photo.model_copy(update={"faces": scene.faces or None}), np.add(scene.origin, (0, 0, *scene.size))
-    return [photo, *(continuation(photo, bounds, scene.subject.flat, scene.subject.calm) if may_add else ())]
-
-
-def _under_copy(marks: Edges, shape: Values) -> Values:
-    """For each side, the share of the frame that copy and logos take there. Any backdrop may be continued so far."""
-    left, _, right, _ = hull(marks)
-    if shape[0] > 1.15 * shape[1] and abs(left + right - 1) > 0.08:
-        return np.array([right, 0, 0, 0] if left < 1 - right else [0, 0, 1 - left, 0])
-    top, bottom = marks[marks[:, 3] < 0.35, 3].max(initial=0), marks[marks[:, 1] > 0.45, 1].min(initial=1)
-    return np.array([0, top, 0, 1 - bottom])
 
 
 def _covers(above: Sequence[Element], window: Edges, air: float) -> tuple[Edges, Values, NDArray[np.bool_]]:
@@ -214,7 +187,7 @@ class _Scene:
     `reach` is the share of a frame that may lie past the picture, on each side.
     """
 
-    def __init__(self, photo: Element, subject: Subject, *, may_add: bool) -> None:
+    def __init__(self, photo: Element, subject: Subject) -> None:
         assert photo.image is not None
         bounds = np.multiply(subject.bounds, 2 * picture_size(photo.image))
         self.origin, self.size = np.tile(bounds[:2], 2), bounds[2:] - bounds[:2]
@@ -232,8 +205,7 @@ class _Scene:
         is_detail = ((shown[2:] - shown[:2]) / self.size).max() < 0.8  # of which the designer chose one part
         if is_detail and (subject.mask * self._cells(shown)).sum() < subject.mask.sum() / 2:
             subject = replace(subject, levels=subject.levels * self._cells(shown))
-        is_calm = np.array(subject.calm) & ~subject.is_cut & may_add
-        self.subject, self.reach = subject, np.maximum(_FLAT_REACH * np.array(subject.flat), _CALM_REACH * is_calm)
+        self.subject, self.reach = subject, _FLAT_REACH * np.array(subject.flat)
         self.reach *= subject.mask.any() or len(self.kept) > 0
         self.points, self.costs = subject.outline[0] * self.size, subject.outline[1]
         self.mass = subject.mask / max(subject.mask.sum(), 1)

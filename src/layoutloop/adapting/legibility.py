@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from layoutloop.adapting.backdrops import CONTINUED
 from layoutloop.adapting.parts import OUTWARDS, edges_of, holds, inked, mapped, moved, overlap, restyled, style_of
 from layoutloop.export.colours import BLACK, LEAST_CONTRAST, WHITE, Colour, contrast, from_hex, hex_colour, luminance
 from layoutloop.export.cutouts import cutout
@@ -108,8 +107,7 @@ def legible(layout: Layout, ad: Layout, in_ad: dict[str, Pixels]) -> Layout:
         shaded = list(plain.elements)
         for (name, shade), strengths in shades.items():
             wanted = [(inked(elements[one]), strength) for one, strength in strengths.items()]
-            last = max(place for place, one in enumerate(shaded) if one.id in (name, f"{name}{CONTINUED}"))
-            shaded.insert(last + 1, _scrim(elements[name], shade, wanted))
+            shaded.insert([one.id for one in shaded].index(name) + 1, _scrim(elements[name], shade, wanted))
         layout = plain.model_copy(update={"elements": tuple(shaded)})
     return layout
 

@@ -39,6 +39,7 @@ _SCALES = (1.3, 1.15, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 # Wider than the first, the picture stands beside the copy. Wider than the second, the copy has several columns.
 _WIDE, _STRIP = 1.15, 3.0
 _TALLEST_FRAME, _LEAST_PICTURE, _TO_THE_ENDS = 0.56, 0.24, 0.33
+_NARROWER = 0.7  # a subject bears a cut at its sides better than one at its top
 _CARD_ON_PICTURE = (0.45, 2.1)  # the canvas's aspects at which a card leaves enough of a photograph behind it
 
 
@@ -65,8 +66,9 @@ class Reflow:
                 host = host.host
             else:
                 self.cards.remove(host)
-        # Copy that lay on the photograph still does.
-        self.is_behind = ad.bleeds and host in ad.pictures
+        # Copy that lay on the photograph still does, if the whole canvas can hold its subject.
+        least, most = host.aspects if host else (0, np.inf)
+        self.is_behind = ad.bleeds and host in ad.pictures and _NARROWER * least <= self.aspect <= most
         self.padding = 0.7 * self.margin
         self.compositor, self.flow = Compositor(ad, new, self.cards, self.padding), [*ad.flow]
         self.bands = [] if self.is_strip else [one for panel in ad.panels[:] for one in self._band(panel, safe)]
@@ -109,7 +111,8 @@ class Reflow:
     def _drafts(self, flow: list[Part], has_picture: bool) -> Iterator[Draft]:
         riding = [one for one in flow if one in self.ad.riders]
         badges = [one for one in riding if one.element.role != "logo"]
-        is_in_flow = self.is_behind and not self.cards  # a logo is on the photograph wherever it is
+        lead = self.ad.lead
+        is_in_flow = lead and lead.host in self.ad.pictures  # a logo that lay there with the copy goes where that does
         seatings = [badges if is_in_flow else riding, badges, []] if has_picture and not self.is_strip else [[]]
         for share, riders in product(_SCALES, dict.fromkeys(map(tuple, seatings))):
             scale, parts = share * self.target, [one for one in flow if one not in riders]
@@ -269,7 +272,8 @@ class Reflow:
             assert picture is not None
             size, usual, is_logo = picture[2:] - picture[:2], cluster[2:] - cluster[:2], part.own.role == "logo"
             scale = size[0] / usual[0] if self.ad.is_rigid else min(draft.scale, 0.33 * size.min() / part.size.min())
-            scale = max(scale, 0.85 * least_size(part.element, 0) / (part.style.size or 1))  # or its words fill it
+            if part.style.size:  # or its words fill it
+                scale = max(scale, 0.85 * least_size(part.element, 0) / part.style.size)
             if not (fit := self.compositor.fit(part, float(scale), 0.85 * size[0], 1)):
                 return None
             own = np.array([fit.width, fit.height])

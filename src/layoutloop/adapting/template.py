@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from layoutloop.adapting.backdrops import without_continuations
 from layoutloop.adapting.contents import fill
 from layoutloop.adapting.copyfitting import fitted_in_place, mark_scale
-from layoutloop.adapting.cropping import Survey, cropped, framed, held_aspects, surveyor, with_own_map
+from layoutloop.adapting.cropping import Survey, cropped, held_aspects, surveyor, with_own_map
 from layoutloop.adapting.legibility import Pixels, faint, grounds, ink_of, legible, median_colour, shown_contrast
 from layoutloop.adapting.outlines import in_form_of, is_free_form
 from layoutloop.adapting.parts import (
@@ -94,7 +93,7 @@ class Template:
     """The same ad and brief give the same result. Only a photograph that needs a new crop loads a model."""
 
     def __init__(self, ad: Layout, survey: Survey, remarks: Sequence[str] = ()) -> None:
-        self.ad, self._survey, self.remarks = without_continuations(named(ad)), survey, remarks
+        self.ad, self._survey, self.remarks = named(ad), survey, remarks
         self._parts = parts_of(self.ad)
         self._page = np.array([ad.canvas.width, ad.canvas.height])
 
@@ -140,7 +139,7 @@ class Template:
             id=brief.id,
             domain=self.ad.domain,
             canvas=Canvas(width=new[0], height=new[1], look=look, border=border, dpi=dpi, keep_clear=zones),
-            elements=[last for one in ordered for last in self._finished(one, ordered, new, survey)],
+            elements=[self._finished(one, ordered, new, survey) for one in ordered],
             made_by=self.ad.id,
         )
         return legible(layout, self.ad, self._grounds) if self._may_be_faint(layout) else layout
@@ -213,31 +212,27 @@ class Template:
                 look = Look(ground=median_colour(behind)).over(look)
         return elements, look
 
-    def _finished(
-        self, element: Element, elements: list[Element], new: NDArray[np.float64], survey: Survey
-    ) -> list[Element]:
+    def _finished(self, element: Element, elements: list[Element], new: NDArray[np.float64], survey: Survey) -> Element:
         """What is settled once every box is: crops, a cutout's room, and copy inside a badge of several texts."""
         style, own = style_of(element), next((one for one in self.ad.elements if one.id == element.id), element)
         if element.text:
             is_follower = any(one.id == element.id for part in self._parts for one in part.followers)
-            return [fitted_in_place(element, 0) if is_follower and element.text != own.text else element]
+            return fitted_in_place(element, 0) if is_follower and element.text != own.text else element
         if (image := element.image) is None:
-            return [element]
+            return element
         others = [one for one in elements if one is not element]
         if style.fit == "contain" or style.trim:
-            return [_with_room(element, others, new) if image != own.image and element.role == "picture" else element]
+            return _with_room(element, others, new) if image != own.image and element.role == "picture" else element
         if image == own.image and not style.crop and own.box and min(own.box[2:]):  # so a gradient stretches
             element = restyled(element, crop=contained(own.box[2] / own.box[3], (0, 0, *picture_size(image))))
         if element.role != "photo":
-            return [element]
+            return element
         above = [one for one in others if one.layer >= (style.layer or 0)]
         page = np.hstack([(0, 0), new])
-        if not is_free_form(own):
-            return framed(element, above, page, survey)
-        if image == own.image:
-            return [cropped(element, above, page, survey)]
+        if image == own.image or not is_free_form(own):
+            return cropped(element, above, page, survey)
         as_if_round = cropped(restyled(element, shape="ellipse"), above, page, survey)  # few forms have corners
-        return [in_form_of(own, restyled(as_if_round, shape=style.shape))]
+        return in_form_of(own, restyled(as_if_round, shape=style.shape))
 
 
 def survey_in(workspace: Path) -> Survey:

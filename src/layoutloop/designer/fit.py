@@ -344,7 +344,7 @@ def around_subjects(layout: Layout, brief: Brief, survey: Survey) -> Layout:
     is_alone = ((intersections(edges, edges) > 0).sum(axis=1) == 1) & (np.abs(layout.edges - 0.5) < 0.499).all(axis=1)
     for place, asked in enumerate(() if brief.relations or brief.canvas.guide else brief.elements):
         if asked.role == "photo" and asked.image and is_alone[place] and not (asked.box or elements[place].size):
-            (least, most), size = held_aspects(asked, survey, may_add=False), edges[place, 2:] - edges[place, :2]
+            (least, most), size = held_aspects(asked, survey), edges[place, 2:] - edges[place, :2]
             own = (
                 np.clip([most * size[1], size[0] / least], _LEAST_FRAME * size, size) if not aspect_of(asked) else size
             )
