@@ -189,7 +189,7 @@ stages:
       - reports/curves/generator:
           persist: true
   select_posters:
-    desc: Pick the training layouts of the domains that have background pictures.
+    desc: Pick the training layouts of the diffusion model and of FID's network.
     cmd: python -m layoutloop.tasks.select_posters
     deps:
       - data/samples
@@ -560,6 +560,7 @@ stages:
       runs: model
     cmd: python -m layoutloop.tasks.evaluate_alignment
     deps:
+      - data/samples
       - data/unaligned_layouts
       - reports/generator_checks.json
       - data/models/evaluator
@@ -574,6 +575,8 @@ stages:
       - rubric
       - diffusion_sampler
       - evaluate
+      - design.steps
+      - design.temperature
       - layoutloop.json:
           - stages.evaluate_alignment
     outs:

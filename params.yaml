@@ -187,11 +187,13 @@ align:
   beta: 0.5
   margin: dynamic # DMPO's, from the gap between a pair's scores; or a number, of which 0 is plain DPO
   temperature: 1.0
-  fault_cost: 1.5 # is taken off the reward (0 to 1) of a layout that fails the rubric, which a team's labels may not teach
-  tie: 0.1 # a pair whose scores are at most this far apart is dropped
-  least_area: 0.5 # so is one whose winner covers less than this share of the loser's area
-  briefs_per_round: 480 # sampled from the current model whenever the pairs run out
-  passes: 2 # over each round's pairs, which cost far more to sample than to train on
+  briefs_per_round: 400 # sampled from the model as it is by then
+  samples_per_brief: 4 # of which the best and the worst are a pair
+  passes: 2 # a round trains on this many pairs for each of its briefs, so steps x batch_size / passes briefs are asked in all
+  fault_cost: 1.5 # is taken off the reward (0 to 1) for each kind of fault under the rubric, and for a broken relation
+  tie: 0.1 # scores this close to each other, or to 1, count alike
+  least_area: 0.5 # a winner's area differs from its brief's usual one by at most this factor, either way
+  expert_iteration: true # searches for a winner where no sample is surely good, and imitates the winners; see docs/models.md
   lora_rank: 16
   lora_alpha: 32
   task_weights: {BFEF: 0.3, BCEF: 0.27, BCEC: 0.27, BFEC: 0.16}
@@ -203,8 +205,8 @@ align:
     decay: linear
     weight_decay: 0.0
 
-diffusion: # pre-training, on the domains that have background pictures
-  sources: [] # to train on; [] is all
+diffusion: # pre-training
+  sources: [] # to train on; [] is all, but for a domain that is only synthetic and has no pictures, if there are others
   network:
     depth: 3
     heads: 2
@@ -250,20 +252,17 @@ diffusion_lora: # fine-tuning: relations, and the auxiliary losses
     decay: linear
     weight_decay: 0.0
 
-align_diffusion: # its tasks and losses are those of diffusion_lora
+align_diffusion: # its tasks are those of diffusion_lora, and its other keys as under align
   method: dmpo # sets each brief's best sample against its worst; ranked trains on the best alone; null aligns nothing
-  beta: 250 # of dmpo
+  beta: 250
   content_weight: 1.5 # of the loss that keeps boxes off the subject, in dmpo
-  rounds: 2 # each samples from the model as it is by then
   briefs_per_round: 240
-  samples_per_brief: 8
-  fault_cost: 0.85 # as under align. A broken relation is a fault too
-  tie: 0.1 # a brief whose best and worst scores are at most this far apart is dropped
-  least_area: 0.8 # of the median area of a brief's samples, which its best one must cover
-  # The next three are for a style that the model seldom draws; see docs/models.md.
-  own_layouts: false # true lets the layout that a brief was made from compete with its samples
-  revisions: 0 # rounds in which a poor winner is moved about, for a better score
-  imitation: 0.0 # in dmpo, the weight of the winner's denoising error
+  samples_per_brief: 4
+  passes: 5
+  fault_cost: 1.5
+  tie: 0.1
+  least_area: 0.5
+  expert_iteration: true
   train:
     steps: 100
     batch_size: 32 # pairs
@@ -326,7 +325,7 @@ experiments: # `layoutloop experiment`; no stage reads it
   diffusion_steps: 1100
   fine_tuning_steps: 200
 
-design: # `layoutloop generate` and `refine`; no stage reads it
+design: # `layoutloop generate` and `refine`; no training reads it
   candidates: 10 # samples for each brief, which are fitted, filtered and judged
   steps: 8 # of the diffusion model, where fitting makes up for the rest; null for diffusion_sampler.steps
   temperature: 0.7 # of the generator and the aligned model

@@ -17,6 +17,7 @@ from ruamel.yaml import YAML
 from layoutloop import Designer
 from layoutloop.layout.files import read_layouts
 from layoutloop.layout.geometry import covered_area
+from layoutloop.layout.photographs import flattened
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.relations import violations
 from layoutloop.metrics.graphic import diversity
@@ -52,6 +53,11 @@ def briefs_on(photos: list[Path]) -> list[Brief]:
     return [brief_for(one.resolve(), SIZES[n % len(SIZES)], COPY[n % len(COPY)]) for n, one in enumerate(photos)]
 
 
+def passes(posters: list[Layout], rubric: RubricJudge) -> np.ndarray:
+    """A result's saliency map is that of the uncut photograph."""
+    return rubric.score([one.model_copy(update={"canvas": flattened(one.canvas)}) for one in posters]) > 0
+
+
 def run(workspace: Path, *arguments: str) -> None:
     subprocess.run(["layoutloop", *arguments], cwd=workspace, env=dvc_environment(), capture_output=True, check=True)
 
@@ -69,7 +75,7 @@ def teach(workspace: Path, photos: list[Path], style: str, method: str, seed: in
     if not (folder / "layouts.jsonl").exists():
         run(workspace, "generate", "briefs.jsonl", *choices, "--out", str(folder))
     options, rubric = read_layouts(folder / "layouts.jsonl"), RubricJudge(Designer.load(workspace).rubric)
-    verdicts = rubric.score(options).astype(bool) & np.array(list(map(STYLES[style], options)))
+    verdicts = passes(options, rubric) & np.array(list(map(STYLES[style], options)))
     verdicts ^= np.random.default_rng(seed).random(len(options)) < FLIPPED
     rows = (f"{layout.id},{verdict}" for layout, verdict in zip(options, verdicts, strict=True))
     (workspace / "labels.csv").write_text("\n".join(["id,qualified", *rows]))
@@ -87,7 +93,7 @@ def measure(workspace: Path, briefs: list[Brief], style: str, seed: int) -> None
     def show(name: str, layouts: list[Layout], spread: float | None) -> None:
         followed, passed = (
             np.mean(list(map(STYLES[style], layouts))),
-            RubricJudge(designer.rubric).score(layouts).mean(),
+            passes(layouts, RubricJudge(designer.rubric)).mean(),
         )
         area = np.mean([covered_area(layout.edges) for layout in layouts])
         broken = np.mean([any(violations(layout)) for layout in layouts])

@@ -19,7 +19,7 @@ from ruamel.yaml import YAML
 from transformers import set_seed
 
 from layoutloop.alignment.diffusion import align_diffusion
-from layoutloop.alignment.training import align
+from layoutloop.alignment.generator import align
 from layoutloop.datasets.synthetic.source import synthesise
 from layoutloop.diffusion.briefs import brief_for, shuffled
 from layoutloop.diffusion.distillation import distil
@@ -37,6 +37,7 @@ from layoutloop.layout.samples import Label
 from layoutloop.params import diffusion, generator
 from layoutloop.params.data import LimitsParams, SyntheticSource
 from layoutloop.params.evaluator import EvaluatorParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.section import Section
 from layoutloop.params.training import DistributedParams, RuntimeParams
 from layoutloop.processes import end_with_parent
@@ -177,8 +178,8 @@ class Checks:
     def align(self, steps: int = 4, size: int = _BATCH_SIZE) -> Done:
         model = LayoutGenerator.load(Path("generator"), self.runtime)
         params = _params(generator.AlignmentParams, "demo", steps, size, tie=0, least_area=0, briefs_per_round=2 * size)
-        briefs = [layout.brief() for layout in sorted(self.layouts, key=lambda one: len(one.elements))[: 2 * size]]
-        align(model, LayoutEvaluator.load(Path("evaluator"), self.runtime), briefs, params)
+        layouts = sorted(self.layouts, key=lambda one: len(one.elements))[: 2 * size]
+        align(model, LayoutEvaluator.load(Path("evaluator"), self.runtime), _params(RubricParams), layouts, params)
         _require_changed(_total(LayoutVLM.load(Path("generator"), self.on_cpu).model), model.vlm.model)
         return steps * size, "pairs"
 
@@ -243,7 +244,7 @@ class Checks:
         params = _params(diffusion.DiffusionAlignmentParams, steps=4, briefs_per_round=4, tie=0)
         others: Any = map(_params, (diffusion.DiffusionParams, diffusion.LoraParams, diffusion.SamplerParams))
         with _changing(model.network):
-            align_diffusion(model, _PrefersTheTop(), self.posters, params, *others)
+            align_diffusion(model, _PrefersTheTop(), _params(RubricParams), self.posters, params, *others)
         return 4 * _BATCH_SIZE, "pairs"
 
     def distil_diffusion(self) -> Done:

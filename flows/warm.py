@@ -30,7 +30,7 @@ _DVC = (
     *("dvc.dependency", "dvc.scm", "dvc.stage.loader", "dulwich.porcelain", "scmrepo.git.backend.pygit2"),
 )
 _MODELS = (
-    "layoutloop.alignment.training",
+    "layoutloop.alignment.generator",
     "layoutloop.alignment.diffusion",
     "layoutloop.generator.training",
     "layoutloop.evaluator.training",

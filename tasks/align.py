@@ -1,6 +1,7 @@
 """Aligns the generator to the frozen evaluator with DMPO, on training briefs."""
 
 import logging
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,6 @@ from layoutloop.params.generator import AlignmentParams
 from layoutloop.rubric.stored import load_rubric
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
-from layoutloop.store.spool import Spool
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.training import Save, TrainingStage
 
@@ -19,8 +19,8 @@ log = logging.getLogger("layoutloop.align")
 
 
 def train(runtime: "Runtime") -> Save:
-    from layoutloop.alignment.targets import GuardedJudge, of_judged_kinds, provenance, with_imported
-    from layoutloop.alignment.training import align
+    from layoutloop.alignment.generator import align
+    from layoutloop.alignment.targets import of_judged_kinds, provenance, with_imported
     from layoutloop.evaluator.model import LayoutEvaluator
     from layoutloop.generator.decoding import LayoutGenerator
 
@@ -28,13 +28,8 @@ def train(runtime: "Runtime") -> Save:
     evaluator, manifest = LayoutEvaluator.load(paths.EVALUATOR, runtime), read_manifest(paths.EVALUATOR)
     judged = of_judged_kinds(SAMPLES.read(paths.SAMPLES, split="train"), manifest)
     layouts = with_imported(judged, paths.ACCEPTED_LABELS, manifest, generator.picture_side)
-    # Briefs that list their elements: on open ones the model could win by drawing less.
-    briefs = Spool(layout.brief() for layout in layouts)
-    if briefs:
-        align(generator, GuardedJudge(evaluator, load_rubric(), params.fault_cost), briefs, params)
-    else:
-        log.info("no label is of a layout, so the generator stays as it is")
-    return partial(generator.save, **provenance(read_manifest(paths.GENERATOR), manifest))
+    outcome = align(generator, evaluator, load_rubric(), layouts, params)
+    return partial(generator.save, **provenance(read_manifest(paths.GENERATOR), manifest), alignment=asdict(outcome))
 
 
 STAGE = TrainingStage(

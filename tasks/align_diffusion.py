@@ -1,5 +1,6 @@
 """Aligns the fine-tuned diffusion model to the frozen evaluator, on training briefs."""
 
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import SAMPLER
-from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage, skipped
+from layoutloop.tasks.training import NO_LAYOUTS, Save, TrainingStage, skipped
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -18,32 +19,29 @@ if TYPE_CHECKING:
 
 def skips() -> Save | None:
     if "skipped" in read_manifest(paths.DIFFUSION_LORA):
-        return NO_PICTURES
+        return NO_LAYOUTS
     if DiffusionAlignmentParams.load().method is None:
         return skipped("align_diffusion.method is null", "set it to dmpo")
     return None
 
 
 def train(runtime: "Runtime") -> Save:
-    from layoutloop.alignment.diffusion import NothingToLearnError, align_diffusion
-    from layoutloop.alignment.targets import GuardedJudge, of_judged_kinds, provenance, with_imported
+    from layoutloop.alignment.diffusion import align_diffusion
+    from layoutloop.alignment.targets import of_judged_kinds, provenance, with_imported
     from layoutloop.diffusion.model import LayoutDiffusion
     from layoutloop.evaluator.model import LayoutEvaluator
 
     params, unaligned = DiffusionAlignmentParams.load(), read_manifest(paths.DIFFUSION_LORA)
     model, manifest = LayoutDiffusion.load(paths.DIFFUSION_LORA, runtime), read_manifest(paths.EVALUATOR)
     known = of_judged_kinds(SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"), manifest)
-    judged = with_imported(
-        known, paths.ACCEPTED_LABELS, manifest, model.picture_side, repeats_the_best=params.own_layouts
-    )
+    judged = with_imported(known, paths.ACCEPTED_LABELS, manifest, model.picture_side)
     if not (layouts := Spool(layout for layout in judged if not model.objection(layout))):
         return skipped("no label is of a layout that it can make", "label some posters")
-    judge = GuardedJudge(LayoutEvaluator.load(paths.EVALUATOR, runtime), load_rubric(), params.fault_cost)
-    try:
-        align_diffusion(model, judge, layouts, params, DiffusionParams.load(), LoraParams.load(), SamplerParams.load())
-    except NothingToLearnError:
-        return skipped("the evaluator scores its samples alike", "bring more labels, or lower align_diffusion.tie")
-    return partial(model.save, **provenance(unaligned, manifest))
+    settings = (params, DiffusionParams.load(), LoraParams.load(), SamplerParams.load())
+    outcome = align_diffusion(model, LayoutEvaluator.load(paths.EVALUATOR, runtime), load_rubric(), layouts, *settings)
+    if outcome.stopped and not outcome.steps:
+        return skipped(outcome.stopped, "bring more labels, or lower align_diffusion.tie")
+    return partial(model.save, **provenance(unaligned, manifest), alignment=asdict(outcome))
 
 
 STAGE = TrainingStage(

@@ -1,4 +1,4 @@
-"""Pre-trains the diffusion model on the domains that have background pictures."""
+"""Pre-trains the diffusion model."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from layoutloop.params.diffusion import DiffusionParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.starting import start_for
-from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage
+from layoutloop.tasks.training import NO_LAYOUTS, Save, TrainingStage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -23,10 +23,14 @@ def train(runtime: "Runtime") -> Save:
 
     layouts, data = spool_layouts(SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"))
     if not layouts:
-        return NO_PICTURES
-    start = start_for(LAYOUT_MODELS["diffusion"].folder, data)  # the fine-tuned one, which has learned relations too
+        return NO_LAYOUTS
+    codec = SlotCodec.covering(layouts)
+    # The fine-tuned one, which has learned relations too. A known source may be known to the generator alone.
+    start = start_for(
+        LAYOUT_MODELS["diffusion"].folder, data, lambda own: {*codec.domains} <= {*LayoutDiffusion.domains_in(own)}
+    )
     if start.folder and start.is_kept:
-        model = grown(LayoutDiffusion.load(start.folder, runtime), SlotCodec.covering(layouts))
+        model = grown(LayoutDiffusion.load(start.folder, runtime), codec)
     else:
         held_out = [sample.layout for sample in SAMPLES.read(paths.DIFFUSION_SAMPLES, split="calibration")]
         model = train_diffusion(layouts, DiffusionParams.load(), runtime, start.folder, held_out)

@@ -9,7 +9,7 @@ from layoutloop.rubric.stored import read_conventions
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
 from layoutloop.store.tables import SAMPLES
-from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage
+from layoutloop.tasks.training import NO_LAYOUTS, Save, TrainingStage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -20,7 +20,7 @@ def train(runtime: "Runtime") -> Save:
     from layoutloop.diffusion.model import LayoutDiffusion
 
     if "skipped" in (manifest := read_manifest(paths.DIFFUSION)):
-        return NO_PICTURES
+        return NO_LAYOUTS
     base, model = DiffusionParams.load(), LayoutDiffusion.load(paths.DIFFUSION, runtime)
     model.layering = {**model.layering, **read_conventions(paths.LAYERING)}
     if not manifest.get("started_from", {}).get("kept"):

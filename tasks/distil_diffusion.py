@@ -10,7 +10,7 @@ from layoutloop.store.manifest import read_manifest
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.stage import SAMPLER
-from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage, skipped
+from layoutloop.tasks.training import NO_LAYOUTS, Save, TrainingStage, skipped
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -22,7 +22,7 @@ def teacher_folder() -> Path:
 
 def skips() -> Save | None:
     if "skipped" in read_manifest(teacher_folder()):
-        return NO_PICTURES
+        return NO_LAYOUTS
     if not DistillationParams.load().timesteps:
         return skipped("distil_diffusion.timesteps is empty", "set it to [640, 240, 85, 20]")
     return None

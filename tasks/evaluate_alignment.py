@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
 
+def _holds_a_model(name: str) -> bool:
+    return "skipped" not in read_manifest(LAYOUT_MODELS[name].folder)
+
+
 def _curves(held_out: Sequence[Sample], judge: Judge, rubric: RubricParams, runtime: "Runtime") -> dict[str, Any]:
     """On briefs of the kinds that the evaluator knows."""
     from layoutloop.alignment.targets import of_judged_kinds
@@ -60,7 +64,7 @@ def _diffusion_answers(
 
     answers, rows = {}, []
     for name in FAMILIES["diffusion"]:
-        if "skipped" not in read_manifest(LAYOUT_MODELS[name].folder):
+        if _holds_a_model(name):
             model = LAYOUT_MODELS[name].load(Path(), runtime)
             known = [row for row in judged if not model.objection(held_out[row].layout)]
             drawn = np.random.default_rng(runtime.seed).permutation(known)[: 2 * EvaluationParams.load().briefs]
@@ -70,6 +74,27 @@ def _diffusion_answers(
                 )
                 answers[name] = raw_and_repaired(raw, judge, rubric)
     return answers, rows
+
+
+def _table_3(runtime: "Runtime") -> list[dict[str, Any]]:
+    """On all test pages of the source `publaynet`, if there is one. Each model samples as `generate --raw` does."""
+    from layoutloop.evaluation.pages import SOURCE, PageTable
+
+    training, test = (
+        [sample.layout for sample in SAMPLES.read(paths.SAMPLES, split=split, source=SOURCE)]
+        for split in ("train", "test")
+    )
+    if not training or not test:
+        return []
+    table = PageTable(training, test)
+    rows = table.baselines(np.random.default_rng(runtime.seed))
+    for name in (name for names in FAMILIES.values() for name in names):
+        entry = LAYOUT_MODELS[name]
+        if SOURCE in read_manifest(entry.aligned_from or entry.folder).get("data", ()) and _holds_a_model(name):
+            model, sampling = entry.load(Path(), runtime), entry.kind.sampling_in(paths.PARAMS, for_design=True)
+            briefs = [page.brief() for page in test if not model.objection(page)]
+            rows.append(table.row(name, model.generate(briefs, sampling, runtime.seed)))
+    return rows
 
 
 def _write_sheet(
@@ -138,9 +163,8 @@ def run() -> None:
         "curves": _curves(held_out, evaluator, rubric, runtime),
     }
     write_json(paths.REPORTS / "alignment.json", report)
-    write_json(
-        paths.REPORTS / "generator.json", {**provenance, **metrics_by_task(held_out, before=before, after=after)}
-    )
+    tables = metrics_by_task(held_out, before=before, after=after) | {"table_3": _table_3(runtime)}
+    write_json(paths.REPORTS / "generator.json", provenance | tables)
     _write_sheet(generators, diffusions, shared, rubric)
 
 
@@ -155,6 +179,7 @@ STAGE = Stage(
     },
     run=run,
     inputs=[
+        paths.SAMPLES,
         paths.UNALIGNED_LAYOUTS,
         paths.REPORTS / "generator_checks.json",
         paths.EVALUATOR,
@@ -164,7 +189,7 @@ STAGE = Stage(
         paths.DIFFUSION_ALIGNED,
         paths.CONVENTIONS,
     ],
-    params=[*MODEL_RUNTIME, "rubric", "diffusion_sampler", "evaluate"],
+    params=[*MODEL_RUNTIME, "rubric", "diffusion_sampler", "evaluate", "design.steps", "design.temperature"],
     outputs=[paths.SHEETS / "alignment.png"],
     metrics=[paths.REPORTS / "alignment.json", paths.REPORTS / "generator.json"],
     resources="model",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from layoutloop.datasets.selection import from_sources, on_pictures, origins, pick
+from layoutloop.datasets.selection import from_sources, on_pictures_if_any, origins, pick
 from layoutloop.errors import UserError
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
@@ -34,7 +34,8 @@ def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
     fid, rng = FidNetwork.load(paths.FID), np.random.default_rng(runtime.seed)
 
     def read(split: str) -> Iterator[Sample]:
-        return on_pictures(from_sources(SAMPLES.read(paths.SAMPLES, split=split), params.sources))
+        samples = from_sources(SAMPLES.read(paths.SAMPLES, split=split), params.sources)
+        return on_pictures_if_any(one for one in samples if one.layout.domain in tuned.codec.domains)
 
     def within_reach(samples: Iterable[Sample]) -> Iterator[Sample]:
         return (sample for sample in samples if not tuned.codec.objection(sample.layout))
@@ -44,7 +45,7 @@ def _measured() -> tuple[dict[str, Any], dict[str, list[Layout]]]:
     samples = pick(within_reach(held_out), params.canvases, runtime.seed)
     if not samples and not bare:
         raise UserError(
-            f"no {params.split} layout has a picture and fits the diffusion model; add posters, raise "
+            f"no {params.split} layout fits the diffusion model; add data, raise "
             f"split.{params.split}, or correct evaluate_diffusion.sources"
         )
     report: dict[str, Any] = {

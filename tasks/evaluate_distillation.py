@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from layoutloop.datasets.selection import from_sources, on_pictures, origins, pick
+from layoutloop.datasets.selection import from_sources, on_pictures_if_any, origins, pick
 from layoutloop.params.diffusion import DiffusionEvaluationParams, SamplerParams
 from layoutloop.params.training import RuntimeParams
 from layoutloop.rubric.criteria import RubricJudge
@@ -29,11 +29,11 @@ def _measured() -> dict[str, Any]:
 
     params, runtime = DiffusionEvaluationParams.load(), Runtime.start(RuntimeParams.load())
     teacher, student = (LayoutDiffusion.load(one, runtime) for one in (teacher_folder(), paths.DIFFUSION_DISTILLED))
-    held_out = on_pictures(from_sources(SAMPLES.read(paths.SAMPLES, split=params.split), params.sources))
+    held_out = on_pictures_if_any(from_sources(SAMPLES.read(paths.SAMPLES, split=params.split), params.sources))
     if not (
         samples := pick((one for one in held_out if not student.objection(one.layout)), params.canvases, runtime.seed)
     ):
-        return {"skipped": f"no {params.split} layout has a picture and fits the model", "tasks": {}}
+        return {"skipped": f"no {params.split} layout fits the model", "tasks": {}}
     rng, sampler = np.random.default_rng(runtime.seed), SamplerParams.load()
     real = [shuffled(sample.layout, rng) for sample in samples]
     trial = Trial(real, sampler, params.protocol, runtime.seed, FidNetwork.load(paths.FID))

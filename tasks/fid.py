@@ -1,4 +1,4 @@
-"""Trains the feature network of layout FID, on every source of the domains that have background pictures."""
+"""Trains the feature network of layout FID, on every source that the diffusion model may learn from."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from layoutloop.params.diffusion import FidParams
 from layoutloop.store import paths
 from layoutloop.store.tables import SAMPLES
 from layoutloop.tasks.starting import start_for
-from layoutloop.tasks.training import NO_PICTURES, Save, TrainingStage
+from layoutloop.tasks.training import NO_LAYOUTS, Save, TrainingStage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
@@ -20,7 +20,7 @@ def train(runtime: "Runtime") -> Save:
 
     layouts, data = spool_layouts(SAMPLES.read(paths.FID_SAMPLES, split="train"))
     if not layouts:
-        return NO_PICTURES
+        return NO_LAYOUTS
     start = start_for(paths.FID, data)
     if start.folder and start.is_kept:
         network = FidNetwork.load(start.folder).grown(label for layout in layouts for label in layout.labels)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from layoutloop.datasets.selection import from_sources, in_pictured_domains, pick_held_out
+from layoutloop.datasets.selection import from_sources, pick_held_out, without_stand_ins
 from layoutloop.layout.records import Canvas, Element, Layout
 from layoutloop.layout.samples import Sample
 from layoutloop.params.diffusion import DiffusionParams
@@ -23,7 +23,8 @@ def _boxes_alone(sample: Sample) -> Sample:
 def _picked(sources: Collection[str], *, with_held_out: bool) -> Iterator[Sample]:
     """The training layouts, and then some calibration layouts for the held-out loss."""
     domains = set()
-    for sample in in_pictured_domains(from_sources(SAMPLES.read(paths.SAMPLES, split="train"), sources)):
+    training = SAMPLES.read(paths.SAMPLES, split="train")
+    for sample in from_sources(training, sources) if sources else without_stand_ins(training):
         domains.add(sample.layout.domain)
         yield sample
     if with_held_out:
@@ -39,7 +40,7 @@ def run() -> None:
 
 STAGE = Stage(
     name="select_posters",
-    description="Pick the training layouts of the domains that have background pictures.",
+    description="Pick the training layouts of the diffusion model and of FID's network.",
     version=1,
     run=run,
     inputs=[paths.SAMPLES, paths.VALIDATED],

@@ -1,7 +1,7 @@
 """What a training starts from: a model of the set that `start_from` names, or none."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,8 +75,11 @@ def _may_know_test_labels(folder: Path, manifest: Mapping[str, Any]) -> bool:
     return not (is_by_rule and "real" not in manifest["data"].values()) and _learned_by(folder) is None
 
 
-def start_for(model: Path, data: Mapping[str, str]) -> Start:
-    """`data` has the origins of the sources at hand. A set may lack a model, which is then trained from scratch."""
+def start_for(model: Path, data: Mapping[str, str], may_keep: Callable[[Any], bool] = lambda _: True) -> Start:
+    """`data` has the origins of the sources at hand. A set may lack a model, which is then trained from scratch.
+
+    `may_keep` gets the model's manifest.
+    """
     params, models = StartParams.load(), start_folder(paths.PARAMS)
     if models is None:
         return Start(None, False, {"data": data})
@@ -93,7 +96,7 @@ def start_for(model: Path, data: Mapping[str, str]) -> Start:
             f"{folder} has changed, and has now trained on what is held out here; "
             "run `layoutloop run split --force`, and then `layoutloop run labels --force`"
         )
-    is_kept = bool(data) and set(data) <= set(params.known_sources)
+    is_kept = bool(data) and set(data) <= set(params.known_sources) and may_keep(manifest)
     if is_kept:
         log.info("no new source reaches the model %s, so it is taken as it is", model.name)
     parent: dict[str, Any] = {"models": params.models, "digest": digest_of([folder]), "kept": is_kept}

@@ -35,7 +35,7 @@ log = logging.getLogger("layoutloop.training")
 # Writes a trained model into a folder, with any further entries for its manifest. Only the first process calls it.
 Save = Callable[..., None]
 
-NO_PICTURES: Save = partial(write_manifest, skipped="no training layout has a background picture")
+NO_LAYOUTS: Save = partial(write_manifest, skipped="the diffusion model has no training layouts")
 
 _LIBRARIES = ("torch", "transformers", "trl", "peft", "accelerate", "numpy", "pillow")
 

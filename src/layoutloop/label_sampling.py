@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from layoutloop.datasets.selection import on_pictures, pick_per_task
+from layoutloop.datasets.selection import on_pictures_if_any, pick_per_task
 from layoutloop.errors import UserError
 from layoutloop.export.dressing import is_all_dressed
 from layoutloop.labeling.cache import stamps
@@ -201,7 +201,7 @@ def open_comparison(workspace: Path, ledger: Ledger, names: Sequence[str], brief
     for name, model in compared.items():
         if model.compared_on_pictures:
             loaded[name] = model.load(workspace, models.runtime)
-            samples = [sample for sample in on_pictures(samples) if not loaded[name].objection(sample.layout)]
+            samples = list(on_pictures_if_any(one for one in samples if not loaded[name].objection(one.layout)))
     if not samples:
         raise UserError("no test brief suits all of these models; add data, or leave out a --model")
     rng = np.random.default_rng(models.seed)

@@ -6,38 +6,36 @@ import pytest
 import torch
 from trl import DPOTrainer
 
-from layoutloop.alignment.pairs import Pair, round_of_batches
-from layoutloop.alignment.training import align, collate_pairs, dmpo_loss, new_trainer
-from layoutloop.errors import UserError
+from layoutloop.alignment.generator import align, new_trainer
+from layoutloop.alignment.loop import dmpo_loss
+from layoutloop.alignment.pairs import Pair
 from layoutloop.generator.decoding import LayoutGenerator
-from layoutloop.layout.geometry import covered_area
-from layoutloop.layout.records import Brief
 from layoutloop.params.generator import AlignmentParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import CurveParams
 from layoutloop.vlm.model import IGNORED
-from tests.builders import BLANK, judge_by, schedule, section
+from tests.builders import judge_by, layout_of, schedule, section
 
-ONE_TEXT = Brief(canvas=BLANK, elements=[{"label": "text"}])
-PARAMS = section(
-    AlignmentParams,
-    beta=0.3,
-    tie=0.1,
-    least_area=0,
-    briefs_per_round=32,
-    train=schedule(40, 16, "adamw", 0.01),
-)
+ONE_TEXT, RUBRIC = layout_of(("text", 10, 10, 50, 20)), section(RubricParams)
+PARAMS = section(AlignmentParams, "paper", beta=0.3, briefs_per_round=32, train=schedule(40, 16, "adamw", 0.01))
 
 
 def near_the_top(layouts):
     return np.array([1 - layout.edges[0, 1] for layout in layouts])
 
 
-def batch_of(generator, layouts, delta):
-    draws = generator.draw(
-        [layout.brief() for layout in layouts[::12] for _ in range(2)], 1.0, np.random.default_rng(0)
-    )
-    pairs = [Pair(first.example, second.example, delta) for first, second in zip(draws[::2], draws[1::2], strict=True)]
-    return collate_pairs(generator.vlm, pairs)
+def trainer_of(generator, **changes):
+    return new_trainer(generator, judge_by(near_the_top), RUBRIC, [ONE_TEXT], PARAMS.model_copy(update=changes))
+
+
+def collated(trainer, pairs):
+    return trainer.loop.policy.collate(pairs, 0) | {"delta": torch.tensor([pair.delta for pair in pairs])}
+
+
+def batch_of(trainer, layouts, delta):
+    briefs = [layout.brief() for layout in layouts[::12] for _ in range(2)]
+    drawn = list(map(trainer.loop.policy.encode, trainer.loop.policy.draw(briefs, np.random.default_rng(0))))
+    return collated(trainer, [Pair(*sides, delta) for sides in zip(drawn[::2], drawn[1::2], strict=True)])
 
 
 def test_the_margin_is_not_scaled_by_beta():
@@ -47,19 +45,20 @@ def test_the_margin_is_not_scaled_by_beta():
 
 @pytest.mark.parametrize("margin", [0, 1.5])
 def test_a_fixed_margin_takes_no_notice_of_the_scores(generator, layouts, margin):
-    trainer = new_trainer(generator.vlm, PARAMS.model_copy(update={"margin": margin}))
-    loss = trainer.compute_loss(trainer.model, batch_of(generator, layouts, delta=0.9))
+    trainer = trainer_of(generator, margin=margin)
+    loss = trainer.compute_loss(trainer.model, batch_of(trainer, layouts, delta=0.9))
     assert loss.item() == pytest.approx(math.log(1 + math.exp(margin)), abs=1e-4)
 
 
 def test_the_first_loss_is_softplus_of_the_margin(generator, layouts):
-    trainer = new_trainer(generator.vlm, PARAMS)
-    loss = trainer.compute_loss(trainer.model, batch_of(generator, layouts, delta=0.6))
+    trainer = trainer_of(generator)
+    loss = trainer.compute_loss(trainer.model, batch_of(trainer, layouts, delta=0.6))
     assert loss.item() == pytest.approx(math.log(1 + math.exp(2 * math.sinh(0.6))), abs=1e-5)
 
 
 def test_at_margin_0_loss_and_gradients_equal_trls_dpo(generator, layouts):
-    batch, trainer = batch_of(generator, layouts, delta=0.0), new_trainer(generator.vlm, PARAMS)
+    trainer = trainer_of(generator)
+    batch = batch_of(trainer, layouts, delta=0.0)
     adapters = [parameter for parameter in trainer.model.parameters() if parameter.requires_grad]
     for parameter in adapters:
         torch.nn.init.normal_(parameter, std=0.1)
@@ -73,24 +72,14 @@ def test_at_margin_0_loss_and_gradients_equal_trls_dpo(generator, layouts):
     torch.testing.assert_close(torch.autograd.grad(ours, adapters), torch.autograd.grad(theirs, adapters), **close)
 
 
-def test_a_win_by_drawing_much_less_is_dropped(generator):
-    def smallest_wins(layouts):
-        return np.array([1 - covered_area(layout.edges) for layout in layouts])
-
-    def area(example):
-        left, top, right, bottom = example.answer[2:6]
-        return (right - left) * (bottom - top)
-
-    params = PARAMS.model_copy(update={"least_area": 0.5, "tie": 0})
-    pairs = round_of_batches(
-        generator, judge_by(smallest_wins), [ONE_TEXT], ["BFEF"], params, np.random.default_rng(0)
-    )[0]
-    assert all(0.5 <= area(pair.chosen) / area(pair.rejected) <= 1 for pair in pairs)
-
-
-def test_a_reward_that_ties_everything_stops_the_run(generator):
-    with pytest.raises(UserError, match="nothing to align to"):
-        align(generator, judge_by(lambda layouts: np.ones(len(layouts))), [ONE_TEXT], PARAMS)
+@pytest.mark.parametrize(("score", "reason"), [(1.0, "passes nearly all"), (0.1, "fails its samples alike")])
+def test_with_nothing_to_learn_it_stops_after_one_round_and_says_why(generator, caplog, score, reason):
+    judged, before = [], generator.generate([ONE_TEXT.brief()] * 8, 1.0, seed=0)
+    judge = judge_by(lambda layouts: judged.extend(layouts) or np.full(len(layouts), score))
+    outcome = align(generator, judge, RUBRIC, [ONE_TEXT], PARAMS)
+    assert outcome.steps == 0 and reason in outcome.stopped and reason in caplog.text
+    assert len(judged) == PARAMS.briefs_per_round * PARAMS.samples_per_brief
+    assert generator.generate([ONE_TEXT.brief()] * 8, 1.0, seed=0) == before
 
 
 def test_alignment_samples_online_raises_the_reward_and_saves_a_plain_model(generator, runtime, tmp_path):
@@ -101,14 +90,15 @@ def test_alignment_samples_online_raises_the_reward_and_saves_a_plain_model(gene
         return rounds[-1]
 
     torch.nn.init.normal_(generator.vlm.model.get_input_embeddings().weight, std=0.15)
-    before = near_the_top(generator.generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
+    before = near_the_top(generator.generate([ONE_TEXT.brief()] * 300, 1.0, seed=0)).mean()
     points, curves = [], CurveParams(points=40, detailed=True)
     generator.vlm.runtime = replace(runtime, curves=curves, record_point=lambda _, point: points.append(point))
-    align(generator, judge_by(reward), [ONE_TEXT], PARAMS)
+    align(generator, judge_by(reward), RUBRIC, [ONE_TEXT], PARAMS)
     generator.save(tmp_path)
-    after = near_the_top(LayoutGenerator.load(tmp_path, runtime).generate([ONE_TEXT] * 300, 1.0, seed=0)).mean()
+    after = near_the_top(LayoutGenerator.load(tmp_path, runtime).generate([ONE_TEXT.brief()] * 300, 1.0, seed=0)).mean()
     assert after > before + 0.1
     assert np.mean(rounds[-4:]) > np.mean(rounds[:4]) + 0.05
+    assert len(rounds) == 40 * 16 / 32
     first, last = points[0], points[-1]
     assert first["reward"] == pytest.approx(rounds[0].mean()) and last["reward"] > first["reward"]
     assert first["margin"] == first["reference_distance"] == 0 < last["reference_distance"]

@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from layoutloop.alignment.pairs import Pair, round_of_batches
-from layoutloop.alignment.training import collate_pairs, new_trainer
+from layoutloop.alignment.pairs import Pair
 from layoutloop.evaluation.evaluator import evaluator_report
 from layoutloop.evaluator.training import new_evaluator
 from layoutloop.generator.instruction import example_for
-from layoutloop.params.generator import AlignmentParams
 from layoutloop.vlm.model import answer_log_probs
-from tests.alignment.test_dmpo import ONE_TEXT, PARAMS, near_the_top
-from tests.builders import canvas_with_subject, judge_by, layout_of, section
+from tests.alignment.test_dmpo import collated, trainer_of
+from tests.builders import canvas_with_subject, layout_of
 from tests.evaluator.test_evaluator import label_of
 
 POSTER = layout_of(("text", 0, 0, 100, 100 * 8 / 31, "Sale"), canvas=canvas_with_subject((0, 50, 100, 100)))
@@ -68,24 +66,24 @@ def test_equations_4_5_and_9_the_head_the_evaluators_loss_and_the_reward(generat
 
 def test_equation_6_a_pair_holds_the_better_answer_first_and_the_gap_between_their_scores(generator):
     rows, rng = generator.vlm.coordinate_ids[1].tolist(), np.random.default_rng(0)
-    pairs = round_of_batches(generator, judge_by(near_the_top), [ONE_TEXT], ["BFEF"], PARAMS, rng)[0]
+    pairs = trainer_of(generator).loop.new_round(rng)[0]
     assert len(pairs) == 16
     for pair in pairs:
         chosen, rejected = (rows.index(side.answer[3]) / (len(rows) - 1) for side in (pair.chosen, pair.rejected))
         assert pair.delta == pytest.approx(rejected - chosen)
-        assert pair.delta > PARAMS.tie
+        assert pair.delta > 0
 
 
 def test_equation_7_dmpo(generator):
     vlm = generator.vlm
     pair = [example_for(vlm, layout, 1, is_open=False) for layout in (POSTER, OTHER)]
     reference = [log_probability(vlm, example) for example in pair]
-    trainer = new_trainer(vlm, section(AlignmentParams, beta=0.3))
+    trainer = trainer_of(generator)
     for name, weight in vlm.model.named_parameters():
         weight.data += 0.3 * torch.randn_like(weight) * ("lora_B" in name)
     chosen, rejected = (log_probability(vlm, one) - before for one, before in zip(pair, reference, strict=True))
     margin = math.exp(0.6) - math.exp(-0.6)
-    loss = trainer.compute_loss(trainer.model, collate_pairs(vlm, [Pair(*pair, 0.6)])).item()
+    loss = trainer.compute_loss(trainer.model, collated(trainer, [Pair(*pair, 0.6)])).item()
     assert abs(chosen - rejected) > 0.01
     assert loss == pytest.approx(-math.log(1 / (1 + math.exp(-(0.3 * chosen - 0.3 * rejected - margin)))), rel=1e-4)
 

@@ -21,7 +21,7 @@ def params(tmp_path):
     return edited
 
 
-@pytest.mark.parametrize("preset", ["smoke", "demo", "tune", "starter", "cpu", "small-vlm", "paper"])
+@pytest.mark.parametrize("preset", ["smoke", "demo", "tune", "starter", "cpu", "publaynet", "small-vlm", "paper"])
 def test_each_preset_is_valid_whole_and_commented(params, preset):
     path = params(preset=preset)
     for source in read_params(path)["sources"].values():

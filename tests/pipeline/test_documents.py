@@ -14,6 +14,5 @@ def test_documents_alone_run_to_the_end_under_plain_dvc(tmp_path):
     run(tmp_path, "dvc", "repro")
     assert list(report(tmp_path, "alignment")["after"]["pass_rate_by_task"]) == ["BFEF"]
     assert report(tmp_path, "evaluator")["accuracy"]["BCEC"] is None
-    assert "background picture" in report(tmp_path, "diffusion")["skipped"]
-    assert "Skipped, since" in (tmp_path / "reports/index.html").read_text("utf-8")
-    assert "There is no model here" in (tmp_path / "data/models/diffusion_lora/README.md").read_text("utf-8")
+    assert report(tmp_path, "diffusion")["raw"]["relation"]["vio"] is not None
+    assert [one["family"] for one in report(tmp_path, "alignment")["comparisons"]] == ["generator", "diffusion"]

@@ -88,7 +88,7 @@ def test_a_preset_never_replaces_existing_params(fresh):
 
 def test_an_unknown_preset_or_stage_is_named_with_the_choices(fresh):
     assert (
-        "cpu, demo, paper, small-vlm, smoke"
+        "cpu, demo, paper, publaynet, small-vlm, smoke"
         in run(fresh, "layoutloop", "init", "new", "--preset", "huge", expect=2).stderr
     )
     assert not (fresh / "new").exists()

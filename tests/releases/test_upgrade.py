@@ -11,7 +11,7 @@ from layoutloop.label_commands.sync import sync_labels
 from layoutloop.labeling.ledger import Ledger
 from layoutloop.models import MODEL_FOLDERS
 from layoutloop.scaffold.pipeline import HEADING
-from layoutloop.scaffold.upgrade import add_missing_params
+from layoutloop.scaffold.upgrade import add_missing_params, update_locked_params
 from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.graph import changes
@@ -159,3 +159,16 @@ def test_a_clone_of_it_retrains_nothing(old, tmp_path):
     upgrade(clone)
     assert changes(clone).keys() == DUE
     assert all(digests(clone / model) == digests(old / model) for model in RELEASED_MODELS)
+
+
+def test_retired_keys_go_from_the_params_and_the_lock_so_that_nothing_is_retrained(tmp_path):
+    params = YAML().load(ROOT / paths.PARAMS)
+    now, own = dict(params["align_diffusion"]), params["align_diffusion"]
+    own.update(rounds=3, own_layouts=True, revisions=2, imitation=60)
+    del own["passes"], own["expert_iteration"]
+    YAML().dump(params, tmp_path / paths.PARAMS)
+    entry = {"cmd": all_stages()["align_diffusion"].entry()["cmd"], "params": {"params.yaml": {"align_diffusion": own}}}
+    YAML().dump({"schema": "2.0", "stages": {"align_diffusion": entry}}, tmp_path / paths.LOCK)
+    update_locked_params(tmp_path, add_missing_params(tmp_path / paths.PARAMS))
+    locked = YAML().load(tmp_path / paths.LOCK)["stages"]["align_diffusion"]["params"]["params.yaml"]
+    assert dict(YAML().load(tmp_path / paths.PARAMS)["align_diffusion"]) == dict(locked["align_diffusion"]) == now

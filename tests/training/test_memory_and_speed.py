@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 import torch
 
-from layoutloop.alignment.training import align
+from layoutloop.alignment.generator import align
 from layoutloop.evaluator.training import new_evaluator, train_evaluator
 from layoutloop.generator.decoding import LayoutGenerator
 from layoutloop.generator.training import new_generator, train_generator
 from layoutloop.layout.samples import Label
 from layoutloop.params.data import LimitsParams
 from layoutloop.params.generator import AlignmentParams, GeneratorParams
+from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import CurveParams, TrainParams
 from layoutloop.training.examples import StoredExamples
 from tests.builders import candidate_of, judge_by, schedule, section
@@ -46,9 +47,11 @@ def evaluator(generator, layouts):
 
 def alignment(generator, layouts):
     """In rounds so short that it samples between steps."""
-    params = section(AlignmentParams, tie=0, least_area=0, briefs_per_round=4, passes=1, train=STEPS)
-    briefs = [layout.brief() for layout in layouts]
-    align(generator, judge_by(lambda drawn: np.array([layout.edges[0, 1] for layout in drawn])), briefs, params)
+    params = section(
+        AlignmentParams, tie=0, least_area=0, briefs_per_round=4, passes=1, expert_iteration=False, train=STEPS
+    )
+    judge = judge_by(lambda drawn: np.array([layout.edges[0, 1] for layout in drawn]))
+    align(generator, judge, section(RubricParams), layouts, params)
 
 
 def trained(train, layouts, runtime, **changes):

@@ -1,78 +1,85 @@
-"""Online preference pairs: two answers to a brief from the model as it is now, ranked by the frozen evaluator."""
+"""Online preference pairs (Uni-Layout Eq. 6): answers to a brief from the model as it is now, ranked by the reward."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
+from torch import Tensor
 
-from layoutloop.errors import UserError
-from layoutloop.generator.decoding import LayoutGenerator
+from layoutloop.alignment.reward import Rated, Reward
+from layoutloop.alignment.search import improved
 from layoutloop.layout.geometry import covered_area
-from layoutloop.layout.records import Brief, Task
-from layoutloop.models import Judge
-from layoutloop.params.generator import AlignmentParams
-from layoutloop.training.batches import batch_by_length, draw_rows
-from layoutloop.vlm.model import TokenizedExample
+from layoutloop.layout.records import Brief, Layout
 
-log = logging.getLogger(__name__)
-
-_MOST_ROUNDS_A_BATCH = 20
-
-
-Encoded = TypeVar("Encoded")
+# Of the logarithm of a sample's weight, for each unit of its area's logarithm.
+_TILTS = np.linspace(-20, 20, 81)
+_SMALLEST_AREA = 1e-6
 
 
 @dataclass(frozen=True)
-class Pair(Generic[Encoded]):
-    chosen: Encoded
-    rejected: Encoded
+class Pair:
+    """Two layouts as their model encodes them, the gap between their rewards, and their number of elements."""
+
+    chosen: Any
+    rejected: Any
     delta: float
+    elements: int = 0
 
 
-def round_of_batches(
-    generator: LayoutGenerator,
-    judge: Judge,
-    briefs: Sequence[Brief],
-    tasks: Sequence[Task],
-    params: AlignmentParams,
-    rng: np.random.Generator,
-) -> list[list[Pair[TokenizedExample]]]:
-    """All passes over one round's pairs. `tasks` are those of the briefs. Every process gets the same batches."""
-    pairs, size = list[Pair[TokenizedExample]](), params.train.batch_size
-    for _ in range(_MOST_ROUNDS_A_BATCH):
-        drawn = [briefs[row] for row in draw_rows(tasks, params.task_weights.get, params.briefs_per_round, rng)]
-        pairs += generator.vlm.runtime.map_across_ranks(partial(_pairs, generator, judge, params), drawn, rng)
-        if len(pairs) >= size:
-            break
-    else:
-        raise UserError(
-            f"the evaluator scores nearly all pairs within align.tie ({params.tie}) of each other, so there is "
-            "nothing to align to; train the evaluator longer, lower align.tie or raise align.briefs_per_round"
-        )
-    lengths = [len(pair.chosen) for pair in pairs]
-    passes = (rng.permutation(len(pairs))[: len(pairs) // size * size] for _ in range(params.passes))
-    batches = (batch for rows in passes for batch in batch_by_length(rows, lengths, size, rng).reshape(-1, size))
-    return [[pairs[row] for row in batch] for batch in batches]
+class Policy(Protocol):
+    """A model under alignment."""
+
+    def brief_of(self, layout: Layout, rng: np.random.Generator) -> Brief:
+        """It lists the elements, since on an open brief a model could win by drawing fewer."""
+
+    def draw(self, briefs: Sequence[Brief], rng: np.random.Generator) -> list[Layout]: ...
+
+    def encode(self, layout: Layout) -> Any: ...
+
+    def collate(self, pairs: Sequence[Pair], seed: int) -> dict[str, Tensor]:
+        """Rows are the chosen layouts, then the rejected ones."""
 
 
-def _pairs(
-    generator: LayoutGenerator,
-    judge: Judge,
-    params: AlignmentParams,
-    briefs: Sequence[Brief],
-    rng: np.random.Generator,
-) -> list[Pair[TokenizedExample]]:
-    draws = generator.draw([brief for brief in briefs for _ in range(2)], params.temperature, rng)
-    scores = judge.score([draw.layout for draw in draws])
-    pairs = []
-    for first, second, gap in zip(draws[::2], draws[1::2], scores[::2] - scores[1::2], strict=True):
-        chosen, rejected = (first, second) if gap > 0 else (second, first)
-        # Small boxes break fewer rules, so such wins would teach the model to draw less.
-        by_shrinking = covered_area(chosen.layout.edges) < params.least_area * covered_area(rejected.layout.edges)
-        if abs(gap) > params.tie and not by_shrinking:
-            pairs.append(Pair(chosen.example, rejected.example, abs(float(gap))))
-    log.info("mean reward %.3f, %d pairs from %d briefs", scores.mean(), len(pairs), len(briefs))
-    return pairs
+def _balanced(best: Sequence[Sequence[Rated]], wanted: float, rng: np.random.Generator) -> list[Rated]:
+    """One of each brief's equally good samples, drawn so that together they cover about the area `wanted`."""
+    areas = np.full((len(best), max(map(len, best))), np.nan)
+    for row, own in enumerate(best):
+        areas[row, : len(own)] = [one.area for one in own]
+    keys = _TILTS[:, None, None] * np.log(areas.clip(min=_SMALLEST_AREA)) + rng.gumbel(size=areas.shape)
+    choices = np.nanargmax(keys, axis=2)
+    misses = np.abs(areas[np.arange(len(best)), choices].sum(axis=1) - wanted)
+    return [own[place] for own, place in zip(best, choices[misses.argmin()], strict=True)]
+
+
+def sample_pairs(
+    policy: Policy, reward: Reward, layouts: Sequence[Layout], rng: np.random.Generator
+) -> list[tuple[float, Pair | None]]:
+    """For the brief of each layout, its samples' mean reward, and its best against its worst unless they tie."""
+    if not layouts:
+        return []
+    params, briefs = reward.params, [policy.brief_of(layout, rng) for layout in layouts]
+    count = params.samples_per_brief
+    drawn = reward.rate(policy.draw([brief for brief in briefs for _ in range(count)], rng))
+    groups, best = [drawn[start : start + count] for start in range(0, len(drawn), count)], []
+    for group in groups:
+        usual = float(np.median([one.area for one in group]))
+        allowed = [one for one in group if reward.keeps_area(one.area, usual)] or group
+        best.append([one for one in allowed if one.merit >= max(each.merit for each in allowed) - params.tie])
+    # Alignment drifts towards larger or smaller boxes, so the winners lean as far to the other side of the data.
+    drift = sum(one.area for one in drawn) / count - (real := sum(covered_area(one.edges) for one in layouts))
+    winners = _balanced(best, real - drift, rng)
+    if params.expert_iteration:
+        winners = improved(winners, [not any(one.size for one in brief.elements) for brief in briefs], reward, rng)
+
+    def pair(winner: Rated, group: Sequence[Rated]) -> Pair | None:
+        loser = min(group, key=lambda one: one.merit)
+        if winner.merit - loser.merit <= params.tie:
+            return None
+        sides = (policy.encode(one.layout) for one in (winner, loser))
+        return Pair(next(sides), next(sides), max(winner.reward - loser.reward, 0), len(winner.layout.elements))
+
+    return [
+        (sum(one.reward for one in group) / count, pair(winner, group))
+        for winner, group in zip(winners, groups, strict=True)
+    ]

@@ -1,46 +1,25 @@
-"""What both alignments aim at: the score, and the layouts whose briefs they are asked."""
+"""The layouts whose briefs the alignments and the distillation are asked, and what their models are made from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import ImageOps
 
 from layoutloop.adapting.canvases import preview_for
 from layoutloop.datasets.selection import kind_of
 from layoutloop.labeling.entries import IMPORT_PREFIX
+from layoutloop.layout.photographs import flattened
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout
-from layoutloop.layout.relations import violations
 from layoutloop.layout.samples import Sample
-from layoutloop.models import Judge
-from layoutloop.params.labels import RubricParams
-from layoutloop.rubric.criteria import find_faults
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS, read_pairs
 
 _LEAST_CROP = 0.7
 _OF_THE_LABELS = ("label_source", "label_credits", "self_checked_labels", "not_accepted", "imported")
-
-
-@dataclass(frozen=True)
-class GuardedJudge:
-    """A team labels repaired layouts, so its evaluator may never have seen the faults of raw ones."""
-
-    judge: Judge
-    rubric: RubricParams
-    fault_cost: float
-
-    def score(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
-        rewards = self.judge.score(layouts)
-        if not self.fault_cost:
-            return rewards
-        faulty = np.array([bool(find_faults(one, self.rubric)) or any(violations(one)) for one in layouts])
-        return rewards - self.fault_cost * faulty
 
 
 def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> Iterator[Layout]:
@@ -52,12 +31,7 @@ def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> 
 
 
 def with_imported(
-    layouts: Iterable[Layout],
-    labels: Path,
-    model: Mapping[str, Any],
-    picture_side: int,
-    *,
-    repeats_the_best: bool = False,
+    layouts: Iterable[Layout], labels: Path, model: Mapping[str, Any], picture_side: int
 ) -> Spool[Layout]:
     """Imported training layouts are the team's real briefs. They make up at least half, on other crops if need be.
 
@@ -67,18 +41,9 @@ def with_imported(
     if "imported" not in model:
         return given
     every = chain(LABELS.read(labels, split="train"), (pair.better for pair in read_pairs(labels, split="train")))
-    qualified: list[int] = []
-
-    def imported() -> Iterator[Layout]:
-        for row, label in enumerate(
-            one for one in every if one.batch.startswith(IMPORT_PREFIX) and one.layout.elements
-        ):
-            qualified.extend([row] * label.qualified)
-            yield label.layout.model_copy(update={"canvas": preview_for(label.layout.canvas, picture_side)})
-
-    own, rng = Spool(imported()), np.random.default_rng(0)
-    repeated = qualified if repeats_the_best and qualified else range(len(own))
-    rows = islice(cycle(repeated), max(len(given) - len(own), 0))
+    imported = (one.layout for one in every if one.batch.startswith(IMPORT_PREFIX) and one.layout.elements)
+    own = Spool(one.model_copy(update={"canvas": preview_for(flattened(one.canvas), picture_side)}) for one in imported)
+    rows, rng = islice(cycle(range(len(own))), max(len(given) - len(own), 0)), np.random.default_rng(0)
     return Spool(chain(given, own, (_on_another_crop(own[row], rng) for row in rows)))
 
 

@@ -58,7 +58,8 @@ class Format(StrEnum):
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="tune, smoke, demo (the default), cpu, small-vlm or paper.")
+        str | None,
+        typer.Option(metavar="NAME", help="tune, smoke, demo (the default), cpu, publaynet, small-vlm or paper."),
     ] = None,
     designs: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Past ads to learn a brand from: PPTX, PSD or styled JSON.")

@@ -41,8 +41,11 @@ def pick_per_task(samples: Iterable[Sample], count: int, seed: int) -> Spool[Sam
     return Spool(spool[rows[row]] for rows in by_task.values() for row in _drawn(len(rows), count, seed))
 
 
-def on_pictures(samples: Iterable[Sample]) -> Iterator[Sample]:
-    return (sample for sample in samples if sample.layout.canvas.image is not None)
+def on_pictures_if_any(samples: Iterable[Sample]) -> Iterator[Sample]:
+    """UniLayDiff's tables are of layouts on pictures, and others would dilute them."""
+    spool = Spool(samples)
+    has_pictures = any(sample.layout.canvas.image is not None for sample in spool)
+    return (sample for sample in spool if sample.layout.canvas.image is not None or not has_pictures)
 
 
 def kind_of(brief: Brief) -> str:
@@ -58,11 +61,11 @@ def from_sources(samples: Iterable[Sample], names: Collection[str]) -> Iterator[
     return (sample for sample in samples if not names or sample.source in names)
 
 
-def in_pictured_domains(samples: Iterable[Sample]) -> Iterator[Sample]:
-    """Of the domains that have backgrounds, those on a blank canvas too."""
+def without_stand_ins(samples: Iterable[Sample]) -> Iterator[Sample]:
+    """A domain with neither a picture nor a real layout only stands in, unless there is no other."""
     spool = Spool(samples)
-    domains = {sample.layout.domain for sample in spool if sample.layout.canvas.image is not None}
-    return (sample for sample in spool if sample.layout.domain in domains)
+    domains = {one.layout.domain for one in spool if one.layout.canvas.image is not None or one.origin == "real"}
+    return (sample for sample in spool if sample.layout.domain in domains or not domains)
 
 
 def spool_layouts(samples: Iterable[Sample]) -> tuple[Spool[Layout], dict[str, str]]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from layoutloop.alignment.training import align
+from layoutloop.alignment.generator import align
 from layoutloop.evaluation.answers import ASKED_TWICE
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.generator.decoding import LayoutGenerator
@@ -44,8 +44,9 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     if variant in _MARGINS:
         params = AlignmentParams.load()
         schedule = params.train.model_copy(update={"steps": settings.align_steps})
-        training = Spool(sample.layout.brief() for sample in SAMPLES.read(paths.SAMPLES, split="train"))
-        align(generator, judge, training, params.model_copy(update={"margin": _MARGINS[variant], "train": schedule}))
+        training = Spool(sample.layout for sample in SAMPLES.read(paths.SAMPLES, split="train"))
+        params = params.model_copy(update={"margin": _MARGINS[variant], "train": schedule})
+        align(generator, judge, load_rubric(), training, params)
         generator.vlm.model.to(runtime.device)
     elif variant == "best temperature":
         temperature = read_json(paths.REPORTS / "generator_checks.json")["best_temperature"]

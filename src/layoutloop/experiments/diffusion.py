@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from transformers import set_seed
 
-from layoutloop.datasets.selection import from_sources, on_pictures, pick
+from layoutloop.datasets.selection import from_sources, on_pictures_if_any, pick
 from layoutloop.diffusion.briefs import PRETRAINED_TASKS, shuffled
 from layoutloop.diffusion.codec import SlotCodec
 from layoutloop.diffusion.finetuning import FineTuningLoss, add_lora, merge_lora
@@ -106,9 +106,9 @@ def _data() -> _Data:
         SlotCodec.covering(training),
         from_sources(SAMPLES.read(paths.SAMPLES, split=params.split), params.sources),
     )
-    picked = pick((one for one in on_pictures(samples) if not codec.objection(one.layout)), params.canvases, 0)
+    picked = pick((one for one in on_pictures_if_any(samples) if not codec.objection(one.layout)), params.canvases, 0)
     if not picked:
-        raise UserError(f"the experiment needs posters on pictures in the training and {params.split} data; add some")
+        raise UserError(f"the experiment needs layouts of one domain in the training and {params.split} data; add some")
     return _Data(
         training, [shuffled(one.layout, rng) for one in picked], codec, TemporaryDirectory(dir=paths.LOCAL_STATE)
     )

@@ -57,6 +57,11 @@ def _by_labels(layouts: Sequence[Layout]) -> dict[tuple[str, ...], list[np.ndarr
 
 def max_iou(generated: Sequence[Layout], real: Sequence[Layout]) -> tuple[float | None, float]:
     """The mean score of the best one-to-one matching, and the share of `generated` that found a match."""
+    matched = matched_ious(generated, real)
+    return (float(np.mean(matched)) if matched else None), len(matched) / max(len(generated), 1)
+
+
+def matched_ious(generated: Sequence[Layout], real: Sequence[Layout]) -> list[float]:
     references, matched = _by_labels(real), []
     for labels, group in _by_labels(generated).items():
         if labels not in references:
@@ -73,7 +78,7 @@ def max_iou(generated: Sequence[Layout], real: Sequence[Layout]) -> tuple[float 
             for edges in group
         ]
         matched += _best_matching(np.array(scores)).tolist()
-    return (float(np.mean(matched)) if matched else None), len(matched) / max(len(generated), 1)
+    return matched
 
 
 def diversity(first: Sequence[Layout], second: Sequence[Layout]) -> float | None:

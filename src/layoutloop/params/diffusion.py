@@ -6,7 +6,6 @@ from pydantic import (
     AfterValidator,
     Field,
     NonNegativeFloat,
-    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     model_validator,
@@ -14,7 +13,7 @@ from pydantic import (
 
 from layoutloop.params.data import SourceName
 from layoutloop.params.section import Group, Section, Share
-from layoutloop.params.training import TrainParams
+from layoutloop.params.training import PreferenceParams, TrainParams
 
 PretrainingTask = Literal["unconditional", "c_to_sp", "cs_to_p", "completion", "mixed"]
 Target = Literal["epsilon", "v_prediction"]
@@ -104,21 +103,10 @@ class LoraParams(Section):
     train: TrainParams
 
 
-class DiffusionAlignmentParams(Section):
+class DiffusionAlignmentParams(PreferenceParams):
     key = "align_diffusion"
     method: Literal["ranked", "dmpo"] | None
-    beta: PositiveFloat
-    rounds: PositiveInt
-    briefs_per_round: PositiveInt
-    samples_per_brief: Annotated[int, Field(ge=2)]
     content_weight: NonNegativeFloat
-    fault_cost: NonNegativeFloat
-    tie: Share
-    least_area: Share
-    own_layouts: bool
-    revisions: NonNegativeInt
-    imitation: NonNegativeFloat
-    train: TrainParams
 
 
 def _falling(timesteps: list[int]) -> list[int]:

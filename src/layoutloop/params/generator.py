@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from layoutloop.params.section import Group, Section, Share
-from layoutloop.params.training import TaskWeights, TrainParams
+from layoutloop.params.training import PreferenceParams, TaskWeights, TrainParams
 
 
 class Backbone(Group):
@@ -76,17 +76,10 @@ class EvaluationParams(Section):
     temperatures: Temperatures
 
 
-class AlignmentParams(Section):
+class AlignmentParams(PreferenceParams):
     key = "align"
-    beta: PositiveFloat
     margin: Literal["dynamic"] | NonNegativeFloat
     temperature: PositiveFloat
-    fault_cost: NonNegativeFloat
-    tie: Share
-    least_area: Share
-    briefs_per_round: PositiveInt
-    passes: PositiveInt
     lora_rank: PositiveInt
     lora_alpha: PositiveFloat
     task_weights: TaskWeights
-    train: TrainParams

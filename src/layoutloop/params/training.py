@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from layoutloop.layout.records import TASKS, Task
-from layoutloop.params.section import Group, Section
+from layoutloop.params.section import Group, Section, Share
 
 
 def _for_every_task(weights: dict[Task, float]) -> dict[Task, float]:
@@ -58,6 +58,20 @@ class TrainParams(Group):
     learning_rate: PositiveFloat
     decay: Literal["linear", "cosine"]
     weight_decay: NonNegativeFloat
+
+
+class PreferenceParams(Section):
+    """Of the preference loop, which both alignments run."""
+
+    beta: PositiveFloat
+    briefs_per_round: PositiveInt
+    samples_per_brief: Annotated[int, Field(ge=2)]
+    passes: PositiveInt
+    fault_cost: NonNegativeFloat
+    tie: Share
+    least_area: Share
+    expert_iteration: bool
+    train: TrainParams
 
 
 def _distinct(seeds: list[int]) -> list[int]:

@@ -78,7 +78,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.4f}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
+        return f"{value:.{5 if 0 < abs(value) < 5e-5 else 4 if 0 < abs(value) < 0.01 else 3}f}"
     return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 

@@ -55,6 +55,11 @@ ali: {name: ali, better: lower, meaning: "Alignment: how far each box is from li
 max_iou: {name: max IoU, better: higher, meaning: "How closely the boxes match those of held-out layouts with the same classes. It is a figure of the whole set, and has no interval."}
 
 loss: {name: loss, better: lower, meaning: "The error that the training minimises, on the examples that it learns from."}
+page_iou: {name: Max IoU, better: higher, meaning: "How closely the boxes match those of test pages with the same classes, in the best pairing. It grows with the number of test pages."}
+page_overlap: {name: overlap, better: lower, meaning: "The mean share of a box that lies under other boxes."}
+page_alignment: {name: alignment x 100, better: lower, meaning: "How far each box is from lining up with another."}
+page_area: {name: area, meaning: "The boxes' summed area, as a share of the page. Larger boxes raise Max IoU, so it should stay near the real pages'."}
+page_copies: {name: copies, meaning: "The share of layouts that equal a training page, in 128 bins."}
 held_out_loss: {name: held-out loss, better: lower, meaning: "The same on examples that it never learns from. If it rises while the loss falls, the model is overfitting."}
 learning_rate: {name: learning rate, meaning: "The size of the optimiser's steps."}
 grad_norm: {name: gradient norm, meaning: "The length of the gradient before clipping. Lasting spikes suggest too high a learning rate."}

@@ -3,7 +3,7 @@ evaluator: {branches: [], patience: 0, vlm_minimum: 0}
 generator: {true_colours: false, roles: false}
 design: {team_weight: null}
 sample: {diffusion_share: 0.0}
-align: {fault_cost: 0.0}
+align: {fault_cost: 0.0, samples_per_brief: 2, expert_iteration: false}
 diffusion:
   network:
     additions: [messages, saliency_samples, fourier_features, given_values, block_sums, class_term, velocity, faint_colour,

@@ -43,6 +43,16 @@ _SELECTED = {
 }
 # These stages read more now, which changes nothing under the values in earlier_values.yaml.
 _FURTHER_INPUTS = {"sample": paths.DIFFUSION_LORA, "align": paths.ACCEPTED_LABELS}
+# Keys that no longer exist, by section.
+_RETIRED = {"align_diffusion": ("rounds", "own_layouts", "revisions", "imitation")}
+
+
+def _drop_retired(params: Any) -> bool:
+    """Whether there were any."""
+    found = [(name, key) for name, keys in _RETIRED.items() for key in keys if key in (params.get(name) or ())]
+    for name, key in found:
+        del params[name][key]
+    return bool(found)
 
 
 def _missing(content: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
@@ -60,7 +70,10 @@ def _missing(content: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
 
 
 def add_missing_params(path: Path) -> list[str]:
-    """Returns their dotted keys. Each takes its value in earlier_values.yaml, or else the template's."""
+    """Returns their dotted keys. Each takes its value in earlier_values.yaml, or else the template's.
+
+    Retired keys go.
+    """
     yaml, added = editor(), []
     params, template = yaml.load(path), yaml.load(TEMPLATE)
     overlay(template, yaml.load(Path(__file__).with_name("earlier_values.yaml")))
@@ -72,7 +85,7 @@ def add_missing_params(path: Path) -> list[str]:
         if isinstance(ours, dict) and isinstance(theirs, CommentedMap) and key in ours and parents[:1] != ["synthetic"]:
             theirs.insert(min(list(ours).index(key), len(theirs)), key, ours[key])
             added.append(".".join([*parents, key]))
-    if added:
+    if _drop_retired(params) or added:
         yaml.dump(params, text := StringIO())
         write_text(path.resolve(), text.getvalue())
     return added
@@ -112,6 +125,7 @@ def update_locked_params(workspace: Path, added: Sequence[str]) -> None:
                 for parent in parents:
                     part = part.setdefault(parent, {})
                 part.setdefault(last, deepcopy(value))
+            _drop_retired(known)
             keys = all_stages()[stage].param_keys(source)
             locked_values = {key: value for key, value in values_at(known, keys, ...).items() if value is not ...}
             values = values_at(current, keys, ...) | locked_values

@@ -25,7 +25,7 @@ _DVC = """
 _OURS = "layoutloop.cli.main layoutloop.cli.status layoutloop.scaffold.workspace"
 _MODELS = """
     torch._dynamo torch.distributed.run accelerate dvclive xgboost matplotlib.figure great_expectations
-    layoutloop.alignment.training layoutloop.alignment.diffusion layoutloop.generator.training
+    layoutloop.alignment.generator layoutloop.alignment.diffusion layoutloop.generator.training
     layoutloop.evaluator.training layoutloop.vlm.backbone layoutloop.designer.designer
 """
 _WITHOUT_MODELS = ("init", "status", "labels", "convert", "metrics", "compare", "run", "--help")

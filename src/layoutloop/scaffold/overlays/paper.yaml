@@ -39,7 +39,9 @@ align:
   fault_cost: 0.0
   tie: 0.0
   least_area: 0.0
+  samples_per_brief: 2
   passes: 1
+  expert_iteration: false
   train: {steps: 36000, batch_size: 8, learning_rate: 0.00002, decay: cosine}
 evaluate: {briefs: 1000}
 diffusion:

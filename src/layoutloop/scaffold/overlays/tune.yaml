@@ -15,20 +15,15 @@ gate: {minimum: 5}
 evaluator:
   train: {steps: 40, learning_rate: 0.001}
 align:
-  briefs_per_round: 400
+  briefs_per_round: 280
   train: {steps: 70}
 diffusion:
   network: {depth: 4, pair_width: 64, patch_size: 16}
   train: {steps: 600, learning_rate: 0.002}
 align_diffusion:
   content_weight: 3.0
-  rounds: 3
-  briefs_per_round: 350
-  samples_per_brief: 4
-  tie: 0.4
-  own_layouts: true
-  revisions: 2
-  imitation: 60
+  briefs_per_round: 300
+  passes: 8
   train: {steps: 280, learning_rate: 0.0015}
 distil_diffusion:
   briefs: 1200

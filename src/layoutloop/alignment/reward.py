@@ -1,0 +1,63 @@
+"""What both alignments rank by: the evaluator's log-odds, less a cost for each kind of fault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.special import logit
+
+from layoutloop.layout.geometry import covered_area
+from layoutloop.layout.records import Layout
+from layoutloop.layout.relations import violations
+from layoutloop.models import Judge
+from layoutloop.params.labels import RubricParams
+from layoutloop.params.training import PreferenceParams
+from layoutloop.rubric.criteria import find_faults
+
+_SUREST = 1e-12
+
+
+@dataclass(frozen=True)
+class Rated:
+    """`score` is the evaluator's probability, and `cost` that of its faults. Layouts are ranked by `merit`."""
+
+    layout: Layout
+    score: float
+    cost: float
+    merit: float
+    area: float
+
+    @property
+    def reward(self) -> float:
+        return self.score - self.cost
+
+
+@dataclass(frozen=True)
+class Reward:
+    judge: Judge
+    rubric: RubricParams
+    params: PreferenceParams
+
+    def cost(self, layout: Layout) -> float:
+        """A team labels repaired layouts, so its evaluator may never have seen the faults of raw ones."""
+        if not self.params.fault_cost:
+            return 0.0
+        kinds = {fault.kind for fault in find_faults(layout, self.rubric)}
+        return self.params.fault_cost * (len(kinds) + any(violations(layout)))
+
+    def keeps_area(self, area: float, usual: float) -> bool:
+        """Small boxes break fewer rules, and large ones leave no blank."""
+        return min(area, usual) >= self.params.least_area * max(area, usual)
+
+    def merit(self, score: float) -> float:
+        """The log-odds, which also tell poor layouts apart, on the scale that the score has at one half.
+
+        All scores within `tie` of 1 count alike: what orders those is the evaluator's quirks, which lead off the data.
+        """
+        return float(logit(min(max(score, _SUREST), max(1 - self.params.tie - _SUREST, 0.5)))) / 4
+
+    def rate(self, layouts: Sequence[Layout]) -> list[Rated]:
+        scores = self.judge.score(layouts).tolist() if layouts else []
+        return [
+            Rated(one, score, cost, self.merit(score) - cost, covered_area(one.edges))
+            for one, score, cost in zip(layouts, scores, map(self.cost, layouts), strict=True)
+        ]

@@ -1,0 +1,97 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from layoutloop.alignment.pairs import sample_pairs
+from layoutloop.alignment.reward import Reward
+from layoutloop.alignment.search import edited, improved
+from layoutloop.layout.geometry import covered_area, protrusions, to_centres
+from layoutloop.layout.records import Relation
+from layoutloop.params.generator import AlignmentParams
+from layoutloop.params.labels import RubricParams
+from tests.builders import canvas_with_subject, judge_by, layout_of, section
+
+POSTER = layout_of(("text", 5, 10, 40, 10), ("underlay", 5, 30, 30, 12), ("text", 8, 32, 24, 8))
+
+
+def reward_by(score, **changes):
+    params = section(AlignmentParams, **{"fault_cost": 0, "expert_iteration": False} | changes)
+    return Reward(judge_by(lambda layouts: np.array(list(map(score, layouts)), float)), section(RubricParams), params)
+
+
+def pairs_of(samples, reward, briefs=1, real=None):
+    """From a model that draws `samples` for each brief."""
+    policy = SimpleNamespace(
+        brief_of=lambda layout, _: layout.brief(), draw=lambda *_: samples * briefs, encode=lambda layout: layout
+    )
+    return [pair for _, pair in sample_pairs(policy, reward, [real or samples[0]] * briefs, np.random.default_rng(0))]
+
+
+def wide(width, top=10):
+    return layout_of(("text", 0, top, width, 50))
+
+
+def by_top(*scores):
+    return [wide(50, top) for top in range(len(scores))], reward_by(lambda one: scores[round(one.elements[0].box[1])])
+
+
+def test_poor_samples_are_ranked_by_their_log_odds_and_sure_ones_are_not():
+    samples, reward = by_top(0.001, 0.02, 0.0001, 0.003)
+    (pair,) = pairs_of(samples, reward)
+    assert (pair.chosen, pair.rejected, pair.delta) == (samples[1], samples[2], pytest.approx(0.0199))
+    assert pairs_of(*by_top(0.91, 0.9999, 0.95, 0.99)) == [None]
+
+
+@pytest.mark.parametrize(("widths", "sign"), [((5, 40, 50, 60), -1), ((95, 45, 25, 5), 1)])
+def test_a_sample_that_draws_far_less_or_far_more_never_wins(widths, sign):
+    samples = [wide(width) for width in widths]
+    (pair,) = pairs_of(samples, reward_by(lambda one: 0.45 + sign * 0.8 * covered_area(one.edges)))
+    assert pair.chosen is samples[1]
+
+
+@pytest.mark.parametrize(("real", "won"), [(52, 54), (48, 46)])
+def test_of_equally_good_samples_those_win_that_bring_the_area_back_to_the_datas(real, won):
+    samples, reward = [wide(40), wide(50), wide(60), wide(50, top=0)], reward_by(lambda one: one.edges[0, 1] > 0)
+    pairs = pairs_of(samples, reward, 200, wide(real))
+    assert np.mean([pair.chosen.elements[0].box[2] for pair in pairs]) == pytest.approx(won, abs=0.5)
+
+
+def test_a_fault_or_a_broken_relation_is_taken_off_the_reward():
+    sound = layout_of(("text", 10, 10, 60, 10), canvas=canvas_with_subject())
+    hiding = layout_of(("text", 10, 70, 60, 10), canvas=canvas_with_subject())
+    named = (sound.elements[0].model_copy(update={"id": "a"}),)
+    broken = sound.model_copy(update={"elements": named, "relations": (Relation(subject="a", relation="bottom"),)})
+    rated = reward_by(lambda _: 0.8, fault_cost=0.25).rate([sound, hiding, broken])
+    assert [one.reward for one in rated] == pytest.approx([0.8, 0.55, 0.55])
+
+
+@pytest.mark.parametrize("may_resize", [False, True])
+def test_edits_keep_a_label_on_its_button_and_all_on_the_canvas(may_resize):
+    layouts = [edited(POSTER, (seed, 7 * seed + 1), may_resize=may_resize) for seed in range(200)]
+    assert all(protrusions(one.edges)[2, 1] <= 1e-9 and np.abs(one.edges - 0.5).max() < 0.5 for one in layouts)
+    is_resized = [not np.allclose(to_centres(one.edges)[:, 2:], to_centres(POSTER.edges)[:, 2:]) for one in layouts]
+    assert any(is_resized) == may_resize
+
+
+def test_an_edit_leaves_a_photograph_in_place_and_never_moves_a_full_layout_off_its_canvas():
+    full = layout_of(("text", 0, 0, 100, 49), ("text", 0, 51, 100, 49), ("photo", 0, 0, 100, 100))
+    full = full.model_copy(
+        update={"elements": (*full.elements[:2], full.elements[2].model_copy(update={"role": "photo"}))}
+    )
+    layouts = [edited(full, (seed,), may_resize=True) for seed in range(50)]
+    assert None in layouts and all(np.abs(one.edges - 0.5).max() <= 0.5 + 1e-9 for one in layouts if one)
+    assert all(one.elements[2] == full.elements[2] for one in layouts if one)
+
+
+def test_poor_layouts_come_to_a_style_that_none_of_them_had_and_good_ones_stay():
+    reward = reward_by(lambda one: one is good or np.abs(to_centres(one.edges)[:, 0] - 0.5).max() < 0.01)
+    good = POSTER.model_copy()
+    found = improved(reward.rate([good, *[POSTER] * 40]), [True] * 41, reward, np.random.default_rng(0))
+    assert found[0].layout is good and all(one.score == 1 for one in found)
+
+
+def test_a_judge_that_likes_small_boxes_cannot_shrink_a_layout_below_its_least_area():
+    reward = reward_by(lambda one: np.exp(-100 * covered_area(one.edges)), least_area=0.8)
+    found = improved(reward.rate([POSTER] * 20), [True] * 20, reward, np.random.default_rng(0))
+    assert 0.8 <= min(one.area for one in found) / covered_area(POSTER.edges) < 0.9
