@@ -78,3 +78,8 @@ def test_it_has_learned_only_the_kinds_that_the_team_labelled(designer):
         ({"label_source": "human"}, [True] * 3),
     ):
         assert list(map(scorer_with(designer, **manifest).has_learned, briefs)) == learned
+
+
+def test_it_ranks_only_the_kinds_that_it_has_labels_of(designer):
+    assert scorer_with(designer, kinds=["poster on a picture"]).rewards([ad()]).tolist() == [0.9]
+    assert scorer_with(designer, kinds=["document on a blank canvas"]).rewards([ad()]).tolist() == [0.5]
