@@ -372,7 +372,7 @@ def score_all(records: Records, explain: bool, drawings: Path | None, setup: Set
         tqdm.write(json.dumps(line | {key: steps for key in ("reasoning", "prose") if (steps := getattr(score, key))}))
         if folder:
             poster = designer().scorer.poster(layout)
-            folder.add(str(layout.id), draw_faults(layout, score.faults, poster and render(poster)))
+            folder.add(str(layout.id), draw_faults(layout, score.faults, render(poster) if poster else None))
 
     with DrawingFolder(drawings, records.files() | setup.files()) if drawings else nullcontext() as folder:
         failures = records.each(Layout, work)

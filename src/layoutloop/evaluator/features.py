@@ -11,7 +11,18 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.evaluator.scene import HUES, LUMA, OF_THE_STYLE, SIDE, TINY, TYPEFACE, Scene, Values, hues, in_one_form
+from layoutloop.evaluator.scene import (
+    HUES,
+    LUMA,
+    OF_THE_STYLE,
+    SIDE,
+    TINY,
+    TYPEFACE,
+    Scene,
+    Values,
+    ground_hues,
+    in_one_form,
+)
 from layoutloop.layout.conventions import Tolerance
 from layoutloop.layout.geometry import areas, covered_area, shared_spans, to_centres, widest_blank_band
 from layoutloop.layout.records import COPY_ROLES, TEXT, UNDERLAY, Canvas, Element, Layout, Role
@@ -158,7 +169,7 @@ class Measured:
                 *np.average(centres[self.front, :2], 0, self.areas[self.front]),
                 *(front[:, 2:].max(axis=0) - front[:, :2].min(axis=0)),
                 *(covered_area(edges[photos(layout)]), widest_blank_band(edges)),
-                *hues(layout.canvas.look and layout.canvas.look.ground),
+                *ground_hues(layout),
             ]
         )
 
@@ -186,7 +197,7 @@ class _Block:
         for (statistic, column), value in zip(named, self.values(), strict=True):
             decides = self.rows[:, column] == value if statistic in ("least", "greatest") else slice(None)
             name = f"{statistic} {self.properties[column]} {self.subject}".strip()
-            owners = sorted({place for row in self.owners[decides].flat for place in places[row]})
+            owners = sorted({place for row in self.owners[decides].ravel().tolist() for place in places[row]})
             yield Feature(name, np.nan if self.properties[column] == TYPEFACE else float(value), tuple(owners))
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from layoutloop.export.backgrounds import open_background, open_element
-from layoutloop.export.colours import from_hex, luminance
+from layoutloop.export.colours import Colour, from_hex, luminance
 from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.faces import REGULAR
 from layoutloop.export.lettering import is_button_of, lone_containers
@@ -74,7 +74,7 @@ class Scene:
     def of(cls, given: Layout) -> "Scene":
         layout, places = in_one_form(given)
         styles, edges, is_photo = [one.style or NO_STYLE for one in layout.elements], layout.edges, photos(layout)
-        order = np.lexsort((-areas(edges), ~is_photo, [style.layer or 0 for style in styles]))
+        order = np.lexsort((-areas(edges), ~is_photo, np.array([style.layer or 0 for style in styles])))
         heights = np.argsort(order)
         shares = intersections(edges, edges) / areas(edges).clip(min=TINY**2)[:, None]
         under = shares * (heights[:, None] < heights[None])
@@ -82,13 +82,17 @@ class Scene:
         is_ground = is_photo | (np.array(is_ornament) & under.any(axis=1))
         is_opaque = [bool(one.image or style.fill) for one, style in zip(layout.elements, styles, strict=True)]
         colours, backdrop = _sketch(layout, places, order, is_ground)
-        columns = [_type_of(layout), colours, list(map(_form_of, layout.elements))]
+        columns = [_type_of(layout), colours, np.array(list(map(_form_of, layout.elements)))]
         columns += [_to_photograph(edges, shares, is_photo), (under * is_opaque).max(axis=1)]
         return cls(layout, places, is_ground & ~is_ground.all(), backdrop, _saliency(given), np.column_stack(columns))
 
 
-def hues(colour: str | None) -> Values:
-    return np.array(from_hex(colour or "#FFFFFF")) @ _TO_HUES
+def _ground_of(layout: Layout) -> Colour:
+    return from_hex((layout.canvas.look and layout.canvas.look.ground) or "#FFFFFF")
+
+
+def ground_hues(layout: Layout) -> Values:
+    return np.array(_ground_of(layout)) @ _TO_HUES
 
 
 @lru_cache(maxsize=256)
@@ -172,8 +176,8 @@ def _sketch(
     layout: Layout, places: list[tuple[int, ...]], order: NDArray[np.intp], is_ground: NDArray[np.bool_]
 ) -> tuple[Values, Values]:
     """Paints all but the type from the bottom up. Returns each element's colours and contrasts, and the bare ground."""
-    ground, edges = (layout.canvas.look and layout.canvas.look.ground) or "#FFFFFF", layout.edges
-    sheet, backdrop = (np.full((SIDE, SIDE, 3), from_hex(ground), dtype=float) for _ in range(2))
+    edges = layout.edges
+    sheet, backdrop = (np.full((SIDE, SIDE, 3), _ground_of(layout), dtype=float) for _ in range(2))
     found = np.full((len(edges), 8), np.nan)
     for place in order:
         element, window = layout.elements[place], pixel_window(edges[place], sheet.shape)

@@ -82,7 +82,7 @@ class ImportedLabels:
     def pairs(self, left_out: Counter[str]) -> Iterator[Preference]:
         """Votes on flat pictures count as often as any one import has them, since a file may repeat another."""
         given = {pair: entry for entry in self._imports for pair in entry.pairs}
-        votes = reduce(or_, (Counter(entry.pairs) for entry in self._imports), Counter())
+        votes = reduce(or_, (Counter(entry.pairs) for entry in self._imports), Counter[tuple[str, str]]())
         for (better, worse), entry in given.items():
             pair = Preference(self._label(entry, better, True), self._label(entry, worse, False))
             if (worse, better) in given and not is_flat(pair.better.layout):
