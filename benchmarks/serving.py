@@ -1,10 +1,10 @@
-"""Holds `layoutloop serve` under load, and counts errors, answers that differ, and memory.
+"""Holds `layoutloop serve` under load, and counts errors, answers that differ, memory and waits.
 
-python benchmarks/serving.py WORKSPACE PHOTO... [--clients 16] [--requests 1000]
+python benchmarks/serving.py WORKSPACE PHOTO... [--clients 8] [--requests 1000]
 
-Of every 20 requests, 1 is a generate, 1 a refine, 4 are scores, 13 are renders and 1 is bad input. Each layout that is
-sent has copy of its own, so that a cache without a bound would show. The generates take the photographs in turn, and
-each must answer as it did alone.
+Of every 20 requests, 1 is a generate, 1 a refine, 4 are scores, 4 are edits, 9 are renders and 1 is bad input. Each
+layout that is sent has copy of its own, so that a cache without a bound would show. The generates take the photographs
+in turn, and each must answer as it did alone. First, one client alone sends 100 of the same requests.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from typing import Any
 
 import httpx
@@ -23,15 +23,19 @@ import psutil
 
 from layoutloop.layout.data_uris import to_data_uri
 
-MIX = ("generate", "refine", *["score"] * 4, *["render"] * 13, "bad input")
+MIX = ("generate", "refine", *["score"] * 4, *["edit"] * 4, *["render"] * 9, "bad input")
+LIGHT = ("score", "edit", "render")
 FORMATS = ("jpeg", "png", "svg", "jpeg", "webp", "pptx", "png")
 COPY = {"headline": "Spring sale", "price": "From $29", "button": "Shop now"}
 # Memory is flat if the last fifth of the run needs at most this many times that of the second.
 MOST_GROWTH = 1.05
+# For the 95th percentile of a light request under load, against that alone. And for an edit, against a new poster.
+MOST_SLOWING, MOST_OF_A_POSTER = 5, 1 / 3
+ALONE = 100
 
 
 def brief_on(photo: Path) -> dict[str, Any]:
-    elements = [{"label": "text", "role": role, "text": text} for role, text in COPY.items()]
+    elements = [{"id": role, "label": "text", "role": role, "text": text} for role, text in COPY.items()]
     return {"canvas": {"width": 600, "height": 500, "image": to_data_uri(photo.read_bytes())}, "elements": elements}
 
 
@@ -39,43 +43,58 @@ def load(client: httpx.Client, server: psutil.Process, photos: list[Path], clien
     """Returns whether all went well."""
     briefs = [{"brief": brief_on(photo), "seed": 1} for photo in photos]
     alone = [client.post("generate", json=brief).raise_for_status().json() for brief in briefs]
-    seconds, memory = defaultdict(list), []
+    seconds, memory, processes = defaultdict(list), [], [server, *server.children(recursive=True)]
 
     def ask(number: int) -> str:
         kind, photo = MIX[7 * number % len(MIX)], number // len(MIX) % len(photos)
         layout = alone[photo]["layouts"][0]
         headline, *others = layout["elements"]
         body = {"layout": layout | {"elements": [headline | {"text": f"Sale no. {number}"}, *others]}}
-        if kind in ("render", "bad input"):
+        if kind == "edit":
+            body = {"layout": layout, "contents": {"headline": {"role": "headline", "text": f"Sale no. {number}"}}}
+        elif kind in ("render", "bad input"):
             body["format"] = FORMATS[number % len(FORMATS)] if kind == "render" else "gif"
         started = time.perf_counter()
         response = client.post(kind.replace("bad input", "render"), json=briefs[photo] if kind == "generate" else body)
         seconds[kind].append(time.perf_counter() - started)
-        memory.append(server.memory_info().rss / 1e6)
+        memory.append(sum(one.memory_info().rss for one in processes) / 1e6)
         if response.status_code != (422 if kind == "bad input" else 200):
             return f"{kind}: status {response.status_code}"
         return "another answer" if kind == "generate" and response.json() != alone[photo] else "right"
 
-    started, before = time.perf_counter(), sum(server.cpu_times()[:2])
+    def cpu_seconds() -> float:
+        return sum(sum(one.cpu_times()[:2]) for one in processes)
+
+    is_right_alone = set(map(ask, range(requests, requests + ALONE))) == {"right"}
+    unloaded, seconds, memory = seconds, defaultdict(list), []
+    started, before = time.perf_counter(), cpu_seconds()
     with ThreadPoolExecutor(clients) as pool:
         outcomes = Counter(pool.map(ask, range(requests)))
-    wall, cpu = time.perf_counter() - started, sum(server.cpu_times()[:2]) - before
+    wall, cpu = time.perf_counter() - started, cpu_seconds() - before
     print(
         f"{clients} clients, {requests} requests in {wall:.0f} s, and {cpu:.0f} s of the server's CPU: {dict(outcomes)}"
     )
+    slowing = {kind: _slowest(seconds[kind]) / _slowest(unloaded[kind]) for kind in LIGHT}
     for kind, own in seconds.items():
-        print(f"{kind}: {len(own)} requests, median {median(own):.2f} s, at most {max(own):.2f} s, with the wait")
+        print(f"{kind}: median {median(unloaded[kind]):.3f} s alone, and {median(own):.3f} s under load")
+    print("95th percentile, against that alone:", ", ".join(f"{kind} {one:.1f}" for kind, one in slowing.items()))
+    print(f"an edit takes {(share := median(unloaded['edit']) / median(unloaded['generate'])):.2f} of a new poster")
     fifths = [median(memory[part * requests // 5 : (part + 1) * requests // 5]) for part in range(5)]
     growth = fifths[-1] / fifths[1]
     print(f"median memory in each fifth: {', '.join(f'{one:.0f}' for one in fifths)} MB; last to second: {growth:.3f}")
-    return outcomes["right"] == requests and growth <= MOST_GROWTH
+    is_quick = max(slowing.values()) <= MOST_SLOWING and share <= MOST_OF_A_POSTER
+    return is_right_alone and outcomes["right"] == requests and growth <= MOST_GROWTH and is_quick
+
+
+def _slowest(seconds: list[float]) -> float:
+    return quantiles(seconds, n=20, method="inclusive")[-1]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workspace", type=Path)
     parser.add_argument("photos", type=Path, nargs="+")
-    parser.add_argument("--clients", type=int, default=16)
+    parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--requests", type=int, default=1000)
     options = parser.parse_args()
     command = [Path(sys.executable).with_name("layoutloop"), "serve", "--port", "0", "--workspace", options.workspace]
@@ -87,7 +106,7 @@ def main() -> None:
                 is_sound = load(client, server, options.photos, options.clients, options.requests)
         finally:
             server.terminate()
-    raise SystemExit(0 if is_sound else "there were errors, or the memory grew")
+    raise SystemExit(0 if is_sound else "there were errors or long waits, or the memory grew")
 
 
 if __name__ == "__main__":

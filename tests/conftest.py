@@ -14,7 +14,7 @@ from tests.builders import section
 from tests.pipeline.workspaces import start_warm_server
 
 # Slow tests that share a server or a module's fixtures, and so a worker.
-TOGETHER = ("studio", "test_operating", "test_own_server", "test_design", "test_last_release")
+TOGETHER = ("studio", "server", "test_operating", "test_own_server", "test_design", "test_last_release")
 LONGEST = ("test_installed", "test_versions", "test_selftest")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)

@@ -20,18 +20,17 @@ COPY = {"Headline": "Spring sale", "Subline": "Up to 40% off everything", "Price
 def screenshot(address: str, picture: Path) -> bytes:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 730})
+        page = browser.new_page(viewport={"width": 1280, "height": 780})
         page.set_default_timeout(300_000)
         page.goto(address)
         page.get_by_label("Picture", exact=True).set_input_files(picture)
         for name, text in COPY.items():
-            page.get_by_label(name).fill(text)
+            page.get_by_label(name, exact=True).fill(text)
         for size in ("Story", "Link", "Leaderboard"):
-            page.get_by_label(size).check()
+            page.get_by_role("checkbox", name=size).check()
         page.get_by_role("button", name="Make posters").click()
-        page.wait_for_selector("#faults .good, #faults .bad")
-        page.wait_for_selector("#tabs .waiting", state="detached")
-        page.get_by_label("headline box").click()
+        page.wait_for_selector('main[aria-busy="false"]')
+        page.get_by_label("Headline box").click()
         page.mouse.move(0, 0)
         return page.screenshot()
 

@@ -14,7 +14,9 @@ from layoutloop.models import LAYOUT_MODELS, MODELS
 from layoutloop.store import paths
 from layoutloop.store.graph import dvc_environment
 from layoutloop.store.manifest import read_manifest
+from tests.browser import needs_chromium
 from tests.pipeline.workspaces import report, run, set_params
+from tests.server.clicking import LAPTOP, chromium, opened
 from tests.server.servers import client_for
 
 pytestmark = pytest.mark.slow
@@ -77,6 +79,18 @@ def share_in_order(workspace, option_sets):
     return np.mean([first > last for first, last in rewards])
 
 
+def pick_by_clicking(client):
+    """Returns the number of pairs."""
+    with chromium() as browser, opened(browser, client, LAPTOP) as user:
+        user.page.goto(f"{client.base_url}/#token={client.headers['Authorization'].removeprefix('Bearer ')}")
+        user.type(Headline="Clicked")
+        user.make("300x400")
+        user.press("Option 2")
+        user.press("Pick this as the best option")
+        return user.page.locator("#options button").count() - 1
+
+
+@needs_chromium
 def test_the_next_run_learns_to_prefer_what_was_picked(workspace):
     set_params(workspace, serve={"picks": True})
     with served(workspace) as client:
@@ -90,11 +104,12 @@ def test_the_next_run_learns_to_prefer_what_was_picked(workspace):
         for best, *others in picked:
             pick = {"picked": best, "others": others, "labelled_by": "rules"}
             client.post("/v1/picks", json=pick).raise_for_status()
+        clicked = pick_by_clicking(client)
         run(workspace, "layoutloop", "run", "evaluator")
         assert options_for(client, 0) == first  # the server keeps the models that it started with
     assert share_in_order(workspace, unseen) > 0.8
     labels, manifest = report(workspace, "labels"), read_manifest(workspace / paths.EVALUATOR)
-    assert labels["not_audited"] == sum(labels["pairs"].values()) == sum(len(one) - 1 for one in picked)
-    assert (manifest["label_credits"], manifest["label_source"]) == (["unaudited picks in the web page"], "rules")
+    assert labels["not_audited"] == sum(labels["pairs"].values()) == sum(len(one) - 1 for one in picked) + clicked
+    assert (manifest["label_credits"], manifest["label_source"]) == (["unaudited picks in the web page"], "human+rules")
     assert [name for name in manifest["data"] if "import" in name] == ["import-picks"]
     assert (workspace / paths.LABEL_POINTER).exists()

@@ -15,7 +15,7 @@ def tuned(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def service(tuned):
-    return Service.start(Designer.load(tuned))
+    return Service(Designer.load(tuned))
 
 
 @pytest.fixture(scope="module")

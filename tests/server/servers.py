@@ -3,8 +3,10 @@
 import shutil
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 
 import httpx
 import uvicorn
@@ -15,6 +17,7 @@ from layoutloop.layout.data_uris import to_data_uri
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.scaffold.git import git
 from layoutloop.server.app import create_app
+from layoutloop.server.service import Service
 from layoutloop.store import paths
 
 TOKEN, PICK_TOKEN = "a-token-of-these-tests", "0123456789abcdef"
@@ -27,11 +30,20 @@ def client_for(url):
     return httpx.Client(base_url=url, timeout=300, trust_env=False)
 
 
+@cache
+def info_of(designer):
+    return Service(designer).load_models()
+
+
 @contextmanager
-def serving(service, token=None):
-    """Yields a client. The socket listens at once, so nothing needs to wait for the server."""
-    server = uvicorn.Server(uvicorn.Config(create_app(service, token), log_level="warning", ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+def serving(service, token=None, light=None, heavy=None):
+    """Yields a client. Unless workers are given, one thread does the work of both lanes."""
+    one = ThreadPoolExecutor(1)
+    workers = [lambda call: one.submit(call.run, service)]
+    info = info_of(service.designer).model_copy(update={"picks": "learned" if service.picks else "off"})
+    app = create_app(info, light or workers, heavy or workers, token, PICK_TOKEN)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+    with one, socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
@@ -48,10 +60,7 @@ def keeping_picks(service, folder):
     for name in (paths.PARAMS, paths.GRAPH, paths.MANIFEST):
         shutil.copy(service.designer.workspace / name, folder)
     git(folder, "init")
-    picks = PickJournal.of(folder)
-    return replace(
-        service, picks=picks, pick_token=PICK_TOKEN, info=service.info.model_copy(update={"picks": "learned"})
-    )
+    return replace(service, picks=PickJournal.of(folder))
 
 
 def scene(size=(400, 300)):

@@ -159,7 +159,7 @@ def test_a_cap_that_cannot_be_met_and_a_body_that_is_no_json_are_refused(client)
 def test_a_kits_logo_travels_as_a_picture_and_never_as_its_path(tuned, tmp_path):
     Image.new("RGB", (60, 20), "navy").save(tmp_path / "logo.png")
     (tmp_path / "kit.yaml").write_text("logo: logo.png")
-    with serving(Service.start(Designer.load(tuned, brand=tmp_path / "kit.yaml"))) as client:
+    with serving(Service(Designer.load(tuned, brand=tmp_path / "kit.yaml"))) as client:
         (layout,) = answer(client, "generate", brief=BRIEF, candidates=1).json()["layouts"]
         assert layout["elements"][1]["image"] == to_data_uri((tmp_path / "logo.png").read_bytes())
         assert client.get("/v1/info").json()["has_logo"]

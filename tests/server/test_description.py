@@ -20,4 +20,4 @@ def test_a_seeded_run_finds_no_failure(service, tmp_path):
         options += ["--header", f"Authorization: Bearer {PICK_TOKEN}"]
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.base_url}/openapi.json", *options]
         said = run(tmp_path, *command, PYTHONPATH=ROOT, SCHEMATHESIS_HOOKS="tests.server.fuzzing", NO_PROXY="*").stdout
-    assert "Tested: 6" in said
+    assert "Tested: 10" in said

@@ -1,16 +1,21 @@
 """Who is let in, and how much."""
 
 import json
+import os
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from types import SimpleNamespace
+from contextlib import closing
+from functools import partial
+from importlib import import_module
 
 import pytest
 
 from layoutloop.cli.serving import TOKEN_VARIABLE, serve, token_for
+from layoutloop.cli.workers import Process
 from layoutloop.errors import UserError
 from layoutloop.server import limits
+from layoutloop.server.lanes import Call
 from tests.server.servers import LAYOUT, TOKEN, serving
 
 JSON = {"Content-Type": "application/json"}
@@ -89,13 +94,39 @@ def test_a_large_or_stalled_body_is_refused_without_waiting_for_it(client, monke
     assert status_without_the_body(client, 10) == 408
 
 
-def test_a_full_queue_refuses_while_the_work_goes_on_and_the_page_still_answers(service):
-    release = threading.Event()
-    held = SimpleNamespace(info=service.info, picks=None, render=lambda _: (b"poster" if release.wait(60) else b"", []))
-    with serving(held) as client, ThreadPoolExecutor(limits.QUEUE + 1) as clients:
+@pytest.fixture
+def held():
+    """A worker whose every job waits for the event, and then gives a file."""
+    release, thread = threading.Event(), ThreadPoolExecutor(1)
+    yield [lambda _: thread.submit(lambda: (b"poster" if release.wait(60) else b"", []))], release
+    release.set()
+
+
+def test_a_full_queue_refuses_while_the_work_goes_on_and_the_page_still_answers(service, held):
+    workers, release = held
+    with serving(service, light=workers) as client, ThreadPoolExecutor(limits.QUEUE + 1) as clients:
         sent = [clients.submit(client.post, "/v1/render", json={"layout": LAYOUT}) for _ in range(limits.QUEUE + 1)]
         first = next(as_completed(sent)).result()
         assert (first.status_code, "retry-after" in first.headers, client.get("/").status_code) == (429, True, 200)
         release.set()
         assert [one.result().content for one in sent].count(b"poster") == limits.QUEUE
         assert client.post("/v1/render", json={"layout": LAYOUT}).status_code == 200
+
+
+def test_light_requests_are_answered_while_heavy_ones_wait(service, held):
+    (workers, release), large = held, {"layout": LAYOUT | {"canvas": {"width": 3000, "height": 3000}}}
+    with serving(service, heavy=workers) as client, ThreadPoolExecutor(2) as clients:
+        sent = [clients.submit(client.post, "/v1/render", json=large) for _ in range(2)]
+        for route in ("render", "score", "edit"):
+            assert client.post(f"/v1/{route}", json={"layout": LAYOUT}).status_code == 200
+        assert not any(one.done() for one in sent)
+        release.set()
+        assert [one.result().content for one in sent] == [b"poster"] * 2
+
+
+def test_a_worker_that_dies_fails_its_own_request_and_is_replaced(service):
+    with closing(Process(partial(partial, import_module, "os"), [])) as process:
+        jobs = [Call("_exit", (1,)), Call("getpid")]
+        with serving(service, light=[lambda _: process.submit(jobs[0])]) as client:
+            assert client.post("/v1/render", json={"layout": LAYOUT}).status_code == 503
+        assert process.submit(jobs[1]).result() != os.getpid()

@@ -1,174 +1,215 @@
-"""The page in Chromium, by clicking."""
+"""The page in Chromium, by clicking. Every test runs at a laptop's size and at a phone's."""
 
 import zipfile
-from collections import Counter
-from contextlib import contextmanager
-from xml.etree import ElementTree
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect
 
-from layoutloop.label_commands.snapshot import journal_of
-from layoutloop.labeling.imported import ImportedLabels
-from layoutloop.labeling.ledger import Ledger
-from tests.browser import browser_page, needs_chromium
+from layoutloop import Designer
+from layoutloop.export.drawing import draw
+from layoutloop.export.slides import pptx
+from layoutloop.house import House
+from layoutloop.server import limits
+from tests.adapting.test_template import ad
+from tests.browser import needs_chromium
+from tests.house.test_house import past_ad
+from tests.server.clicking import LAPTOP, PHONE, chromium, expect, opened
 from tests.server.servers import PICK_TOKEN, TOKEN, keeping_picks, scene, serving
+from tests.server.test_picks import pairs_in
 
 pytestmark = [pytest.mark.slow, needs_chromium]
 
-LAPTOP = {"viewport": {"width": 1366, "height": 768}}
-PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 MARKUP = "<img src=x onerror=alert(1)>"
-PATIENCE = 120_000
+RED, GREEN = (210, 69, 43), (0, 160, 0)
 
 
-@contextmanager
-def opened(client, device):
-    """Nothing may come from elsewhere, and no script may fail or open a dialog."""
-    url, mishaps = f"{client.base_url}/", []
-    with browser_page(url, f"blob:{url}", **device) as (page, refused):
-        page.on("pageerror", lambda error: mishaps.append(error))
-        page.on("dialog", lambda dialog: (mishaps.append(dialog), dialog.dismiss()))
-        page.goto(url)
-        yield page
-    assert not refused and not mishaps
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).click()
+@pytest.fixture(params=[LAPTOP, PHONE], ids=["laptop", "phone"])
+def device(request):
+    return request.param
 
 
-@contextmanager
-def answered(page, route):
-    """Gives the route's answer, once the page has done with it."""
-    with page.expect_response(f"**/v1/{route}") as response:
-        yield response
-    page.wait_for_selector('#results[aria-busy="false"]')
+@pytest.fixture
+def user(browser, client, device):
+    with opened(browser, client, device) as user:
+        yield user
 
 
-def choose_only_rectangle(page):
-    page.get_by_label("Square").uncheck()
-    page.get_by_label("Rectangle").check()
+def has(picture, colour, least=20):
+    return (np.abs(np.asarray(picture, int) - colour).max(axis=2) < 25).sum() >= least
 
 
-def downloaded(page, name):
-    with page.expect_download() as download:
-        press(page, name)
-    page.wait_for_selector('#results[aria-busy="false"]')
-    download.value.save_as(download.value.suggested_filename)
-    return download.value.suggested_filename
+def ball(name, colour=RED):
+    pixels = np.array(scene((400, 300))[0])
+    pixels[(pixels == RED).all(axis=2)] = colour
+    Image.fromarray(pixels).save(name)
+    return name
 
 
-def drag(page, name, down):
-    """By a share of the poster's height."""
-    page.locator("#poster").scroll_into_view_if_needed()
-    box, poster = page.get_by_label(f"{name} box").bounding_box(), page.locator("#poster").bounding_box()
-    page.mouse.move(x := box["x"] + box["width"] / 2, y := box["y"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(x, y + down * poster["height"], steps=3)
-    page.mouse.up()
+def test_a_poster_is_finished_kept_and_downloaded_as_it_is_shown(user):
+    Path("notes.jpg").write_text("notes")
+    user.give("Picture", "notes.jpg")
+    expect(user.page.locator("#notice")).to_contain_text("notes.jpg: cannot read the picture (not a picture)")
+    expect(user.page.get_by_label("Remove the picture")).to_be_hidden()
+    user.give("Picture", ball("ball.png"))
+    user.type(Headline="Spring sale", Price="$29", Button="<b>Buy</b>")
+    user.make("400 x 400")
+    assert has(user.as_shown("PNG"), RED) and user.last_name == "spring-sale-400x400.png"
+    user.press("Option 2")
+    user.as_shown("JPEG")
+    assert user.last_name == "spring-sale-400x400-option-2.jpg"
+
+    before = user.boxes()
+    user.drag("Headline", 0, -12)
+    moved = user.boxes()
+    assert moved["Headline"][1] == pytest.approx(before["Headline"][1] - 12, abs=1.5)
+    assert all(np.abs(moved[name] - before[name]).max() < 14 for name in before)
+    assert (moved["Picture"] == before["Picture"]).all()
+    user.type(Price="$349")
+    assert "$349" in user.copy_in("SVG") and "<b>buy</b>" in user.copy_in("PPTX").lower()
+    user.page.get_by_label("Rectangle").check()
+    user.press("Make posters")
+    assert user.boxes()["Headline"] == pytest.approx(moved["Headline"], abs=0.5)
+
+    user.page.get_by_label("Its colour").fill("#00a000")
+    user.select("Picture")
+    unmoved = user.screen()
+    user.press("Zoom in")
+    zoomed = user.screen()
+    user.drag("Picture", 15, 15)
+    finished = user.as_shown("PNG")
+    assert has(finished, GREEN) and not has(user.undone(3), GREEN)
+    assert [user.redone() for _ in range(3)][:2] == [unmoved, zoomed] and unmoved != zoomed != user.screen()
+
+    user.page.reload()
+    expect(user.page.get_by_label("Price", exact=True)).to_have_value("$349")
+    assert user.as_shown("PNG") == finished
+    with zipfile.ZipFile(user.download("Every size, in a ZIP")) as sizes:
+        pictures = [Image.open(sizes.open(name)).convert("RGB") for name in sizes.namelist() if name.endswith("png")]
+    assert pictures[0] == finished and pictures[1].size == (300, 250)
+    saved = user.download("Save")
+    user.press("New")
+    expect(user.page.locator("#results")).to_be_hidden()
+    user.page.reload()
+    Path("cut.layoutloop").write_bytes(saved.read_bytes()[:-9])
+    user.give("Open a file", "cut.layoutloop")
+    expect(user.page.locator("#notice")).to_contain_text("cut.layoutloop: it is not a whole file")
+    user.give("Open a file", saved)
+    assert user.as_shown("PNG") == finished
+
+    user.type(Headline="a" * (limits.TEXT_LENGTH + 1))
+    expect(user.page.locator("#error")).to_contain_text(f"Headline: String should have at most {limits.TEXT_LENGTH}")
+    expect(user.page.get_by_role("button", name="PNG")).to_be_disabled()
+    user.undone(1)
+    assert user.as_shown("PNG") == finished
 
 
-def boxes(layout):
-    return {one["id"]: one["box"] for one in layout["elements"]}
+def test_our_ad_takes_new_contents_and_a_kit_and_then_a_feed(user):
+    Path("ad.pptx").write_bytes(pptx(draw(ad())))
+    user.give("Our ad", "ad.pptx")
+    expect(user.page.get_by_label("Headline", exact=True)).to_have_value("Time for tea")
+    user.type(Price="$21")
+    user.give("Picture", ball("ball.png"))
+    user.page.get_by_text("Colours and fonts").click()
+    user.page.get_by_label("Accent").fill("#00a000")
+    user.page.get_by_label("Font of the headline").select_option("Lato")
+    Image.new("RGB", (140, 20), "blue").save("logo.png")
+    user.give("Logo", "logo.png")
+    user.page.get_by_label("Rectangle").check()
+    user.page.get_by_role("checkbox", name="Square").uncheck()
+    user.page.get_by_label("Leaderboard").check()
+    made = user.as_shown("PNG")
+    assert made.size == (300, 250) and all(has(made, colour) for colour in (RED, GREEN, (0, 0, 255)))
+    assert "Lato" in user.download("SVG").read_text() and "$21" in user.copy_in("PPTX")
+
+    rows = ["id;Title;price;image", "a;Tea;$1;shop/ball.png", "b;Cups;#N/A;ball.png", f'c;"{MARKUP}Pots";$3;other.png']
+    Path("feed.csv").write_text("\n".join([*rows, "a;Jugs;$4;ball.png"]))
+    user.give("A feed and its pictures", ["feed.csv", "ball.png"])
+    shown = user.page.locator("#rows li")
+    expect(shown.locator("h3")).to_have_text(["b", "c", "a", "a"])
+    expect(shown.first).to_contain_text("spreadsheet error #N/A")
+    expect(shown.nth(1)).to_contain_text("other.png has not been dropped")
+    user.press("b at 300x250")
+    expect(user.page.get_by_label("Headline", exact=True)).to_have_value("Cups")
+    user.type(Price="$2")
+    user.drag("Headline", 8, 0)
+    mended = user.as_shown("PNG")
+    user.press("All rows of the feed")
+    expect(shown.locator("h3").first).to_have_text("c")
+    with zipfile.ZipFile(user.download("Download all")) as posters:
+        assert posters.testzip() is None and "c-728x90.png was not made" in posters.read("faults.txt").decode()
+        assert Image.open(posters.open("b-300x250.png")).convert("RGB") == mended
+        assert {"a-728x90.png", "a-728x90-2.png"} < set(posters.namelist()) and len(posters.namelist()) == 7
+
+    held = []  # the rows' own requests wait, so that there is time to stop
+    user.page.route(
+        "**/v1/edit", lambda call: held.append(call) if "Pots" in call.request.post_data else call.continue_()
+    )
+    user.page.get_by_label("A feed and its pictures").set_input_files(ball("other.png", GREEN))
+    expect(user.page.locator("#feed-state")).to_contain_text("6 of 8 posters are made")
+    user.press("Stop")
+    user.page.unroute("**/v1/edit")
+    expect(user.page.locator("#feed-state")).to_contain_text("6 of 8 posters are made")
+    user.press("Go on")
+    expect(user.page.locator("#feed-state")).to_contain_text("4 rows, 8 posters")
 
 
-@pytest.mark.parametrize("device", [LAPTOP, PHONE], ids=["laptop", "phone"])
-def test_from_a_picture_to_a_downloaded_poster_with_markup_as_text(client, device):
-    scene((800, 600))[0].save("ball.jpg")
-    with opened(client, device) as page:
-        with page.expect_file_chooser() as chooser:
-            page.get_by_label("Picture", exact=True).click()
-        chooser.value.set_files("ball.jpg")
-        page.get_by_label("Headline").fill(MARKUP)
-        page.get_by_label("Button").fill("<b>Buy</b>")
-        choose_only_rectangle(page)
-        page.get_by_label("Another size").fill("400 x 400")
-        with answered(page, "generate"):
-            press(page, "Make posters")
-        expect(page.locator("#poster img")).to_be_in_viewport()
-        expect(page.locator("#picking")).to_be_hidden()
-        first = Image.open(downloaded(page, "PNG"))
-        press(page, "Option 2")
-        second = Image.open(name := downloaded(page, "JPEG"))
-        assert (first.size, second.size, name) == ((300, 250), (300, 250), "img-src-x-onerror-alert-1-300x250.jpg")
-        assert any(red > 190 and green < 90 for _, (red, green, _) in first.getcolors(10**6))  # the ball
-        press(page, "Custom")
-        page.wait_for_selector('#results[aria-busy="false"]')
-        drawing = ElementTree.parse(downloaded(page, "SVG")).getroot()
-        with zipfile.ZipFile(downloaded(page, "PPTX")) as slides:
-            slide = ElementTree.fromstring(slides.read("ppt/slides/slide1.xml"))
-        for one in (drawing, slide):
-            assert "".join(f"{MARKUP} <b>Buy</b>".split()) in "".join("".join(one.itertext()).split())
-        assert page.evaluate("document.documentElement.scrollWidth") <= device["viewport"]["width"]
-        assert not page.locator("b, img[onerror]").count()
+def test_a_learned_brand_opens_and_a_change_of_mind_is_one_pick(browser, service, device, tmp_path):
+    designer = Designer.load(service.designer.workspace)
+    designer.house = House({"cream": [past_ad(number) for number in (3, 4)]})
+    designer.brand, designer.scorer, designer._models = (
+        designer.house.kit,
+        service.designer.scorer,
+        service.designer._models,
+    )
+    branded = keeping_picks(replace(service, designer=designer), tmp_path)
+    with serving(branded) as client, opened(browser, client, device) as user:
+        expect(user.page.get_by_label("Ground", exact=True)).to_have_value("#f5eedf")
+        expect(user.page.locator('[data-id="kit.logo"] img')).to_be_visible()
+        user.type(Headline=MARKUP, Button="Buy")
+        user.make("400 x 400")
+        assert has(user.as_shown("PNG"), (0xF5, 0xEE, 0xDF), 10_000)
+        expect(user.page.locator("#picking")).to_contain_text("To pick, open the sign-in link")
+        user.page.goto(f"{client.base_url}/#token={PICK_TOKEN}")
+        expect(user.page).to_have_url(f"{client.base_url}/")
+        user.press("Pick this as the best option")
+        user.drag("Button", 0, -10)
+        user.page.reload()
+        expect(user.page.locator("#pick")).to_contain_text("Your pick is saved")
+        user.press("Option 2")
+        user.press("Pick this as the best option")
+        pairs = pairs_in(tmp_path)
+        assert len({pair.better.layout for pair in pairs}) == 1
+        assert len(pairs) == user.page.locator("#options button").count() - 1
+
+        user.press("Option 1")
+        locked = user.boxes()["Button"]
+        user.press("New options, with locks")
+        assert user.boxes()["Button"] == pytest.approx(locked, abs=0.5)
 
 
-def test_a_dragged_or_locked_box_stays_and_faults_show_and_a_pick_is_journalled(service, tmp_path):
-    with serving(keeping_picks(service, tmp_path)) as client, opened(client, LAPTOP) as page:
-        page.get_by_label("Headline").fill("Spring sale")
-        page.get_by_label("Button").fill("Shop now")
-        choose_only_rectangle(page)
-        with answered(page, "generate") as response:
-            press(page, "Make posters")
-        before = boxes(response.value.json()["layouts"][0])
-        with answered(page, "generate") as response:
-            drag(page, "headline", -1)
-        moved = boxes(response.value.json()["layouts"][0])
-        assert moved["headline"] == pytest.approx([before["headline"][0], 0, *before["headline"][2:]])
-        expect(page.locator("#faults")).to_contain_text("headline is", timeout=PATIENCE)
-        expect(page.locator("#faults")).to_contain_text("from the edge")
-        expect(page.locator("#locks").get_by_label("headline")).to_be_checked()
-        press(page, "Undo the move")
-        expect(page.locator("#locks").get_by_label("headline")).not_to_be_checked()
-
-        with answered(page, "generate") as response:
-            drag(page, "headline", (before["button"][1] - before["headline"][1]) / 250)
-        moved = boxes(response.value.json()["layouts"][0])
-        assert moved["headline"][1] > before["headline"][1] and moved["button"] != before["button"]
-        page.get_by_label("headline box").click()
-        page.get_by_label("button box").click()
-        with answered(page, "generate") as response:
-            press(page, "New options, with locks")
-        options = list(map(boxes, response.value.json()["layouts"]))
-        assert all(one["button"] == moved["button"] for one in options)
-        assert len({tuple(one["headline"]) for one in options}) > 1
-
-        expect(page.locator("#picking")).to_contain_text("To pick, open the sign-in link")
-        expect(page.locator("#pick")).to_be_hidden()
-        page.goto(f"{client.base_url}/#token={PICK_TOKEN}")
-        expect(page).to_have_url(f"{client.base_url}/")
-        expect(page.locator("#picking")).to_contain_text("as unaudited pairs. The next run learns from it.")
-        press(page, "Option 2")
-        with answered(page, "picks"):
-            press(page, "Pick this")
-        expect(page.locator("#pick")).to_contain_text("Your pick is saved")
-    journal = journal_of(tmp_path)
-    pairs = list(ImportedLabels(journal, Ledger(journal).standing_imports(), {}, 0.5).pairs(Counter()))
-    assert [list(one.better.layout.elements[0].box) for one in pairs] == [options[1]["headline"]] * (len(options) - 1)
-
-
-def test_it_asks_for_the_token_and_says_what_is_wrong_with_a_dropped_file(service):
-    with serving(service, TOKEN) as client, opened(client, PHONE) as page:
-        page.get_by_label("token").fill("a guess")
-        press(page, "Open")
-        expect(page.get_by_text("That is not the token.")).to_be_visible(timeout=PATIENCE)
-        page.get_by_label("token").fill(TOKEN)
-        press(page, "Open")
-        page.get_by_label("Headline").fill("Spring sale")
-        dropped = page.evaluate_handle(
-            "name => { const one = new DataTransfer(); one.items.add(new File(['notes'], name)); return one; }", MARKUP
+def test_on_a_phone_it_asks_for_the_token_and_a_swipe_scrolls_past_the_poster(browser, service):
+    Path("ad.pptx").write_bytes(pptx(draw(ad())))
+    with serving(service, TOKEN) as client, opened(browser, client, PHONE) as user:
+        for token in ("a guess", TOKEN):
+            user.page.get_by_label("token").fill(token)
+            user.page.get_by_label("token").press("Enter")
+            expect(user.page.get_by_text("That is not the token.")).to_be_attached()
+        dropped = user.page.evaluate_handle(
+            "([name, bytes]) => { const one = new DataTransfer();"
+            "one.items.add(new File([Uint8Array.from(bytes)], name)); return one; }",
+            [f"{MARKUP}.pptx", list(Path("ad.pptx").read_bytes())],
         )
-        page.dispatch_event("#photo", "drop", {"dataTransfer": dropped})
-        with answered(page, "generate"):
-            press(page, "Make posters")
-        expect(page.locator("#photo span")).to_have_text(MARKUP)
-        expect(page.locator("#error")).to_contain_text("The picture: cannot read the picture (not a picture)")
-        scene((60, 45))[0].save("small.png")
-        page.get_by_label("Picture", exact=True).set_input_files("small.png")
-        choose_only_rectangle(page)
-        with answered(page, "generate"):
-            press(page, "Make posters")
-        expect(page.locator("#faults")).to_contain_text("too small for this size", timeout=PATIENCE)
-        expect(page.locator("#error")).to_be_hidden()
+        user.page.dispatch_event("#pictures", "drop", {"dataTransfer": dropped})
+        expect(user.page.locator("#ad-source span")).to_have_text(f"{MARKUP}.pptx")
+        before = user.boxes()
+        scrolled = user.swipe("Headline", 0, 80)
+        assert abs(scrolled) > 20 and all((user.boxes()[name] == box).all() for name, box in before.items())

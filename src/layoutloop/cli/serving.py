@@ -2,20 +2,27 @@
 
 import logging
 import os
+import secrets
+import signal
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 
+from layoutloop.cli.batches import Setup
+from layoutloop.cli.workers import Process
 from layoutloop.errors import UserError
 from layoutloop.label_commands.imports import PickJournal
 from layoutloop.model_sets import ModelSet
 from layoutloop.params.design import ServeParams
 from layoutloop.server.app import create_app
 from layoutloop.server.guard import is_loopback
-from layoutloop.server.service import Service
+from layoutloop.server.lanes import Call
 from layoutloop.store import paths
 from layoutloop.store.graph import is_workspace
 
@@ -23,6 +30,9 @@ TOKEN_VARIABLE = "LAYOUTLOOP_TOKEN"
 
 _SHORTEST_TOKEN = 16
 _CLOSING_SECONDS = 5
+_MOST_WORKERS = 8  # of each lane
+_HEAVY_NICENESS = 10
+_SHARED_MODULES = ("layoutloop.server.service", "layoutloop.vlm.backbone", "transformers.models.llava.modeling_llava")
 
 
 def token_for(host: str) -> str | None:
@@ -39,22 +49,38 @@ def token_for(host: str) -> str | None:
 def serve(workspace: Path, host: str, port: int, fonts: Sequence[str], brand: Path | None) -> None:
     token = token_for(host)
     ModelSet.at(workspace).manifest(paths.EVALUATOR)
-    picks = _picks_in(workspace)
-    # Its warnings are about clients' briefs, and would print their ids on this terminal.
-    logging.getLogger("layoutloop.designer").setLevel(logging.ERROR)
-    with _listening(host, port) as listener:
-        from layoutloop.designer.designer import Designer  # torch, only now that all else is checked
+    picks, setup, pick_token = _picks_in(workspace), Setup(workspace, fonts, brand), secrets.token_hex()
+    count = min(setup.workers(sys.maxsize, [paths.EVALUATOR]), _MOST_WORKERS)
+    with _listening(host, port) as listener, ExitStack() as ending:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the workers are ended
 
-        service = Service.start(Designer.load(workspace, fonts, brand), picks)
-        app, name = create_app(service, token), f"[{host}]" if ":" in host else host
+        def started(niceness: int) -> Process:
+            process = Process(partial(_service, setup, picks, niceness), _SHARED_MODULES)
+            return ending.enter_context(closing(process))
+
+        light, heavy = ([started(niceness).submit for _ in range(count)] for niceness in (0, _HEAVY_NICENESS))
+        loading = [*(one(Call("load_evaluator")) for one in light), *(one(Call("load_models")) for one in heavy)]
+        info = [one.result() for one in loading][-1]
+        app, name = create_app(info, light, heavy, token, pick_token), f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}/"
         print(f"serving at {address} until Ctrl-C", flush=True)
         if picks and not token:  # a browser sends no fragment, so it reaches no log
-            print(f"to pick, sign in at {address}#token={service.pick_token}", flush=True)
+            print(f"to pick, sign in at {address}#token={pick_token}", flush=True)
         settings = uvicorn.Config(
             app, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=_CLOSING_SECONDS
         )
         uvicorn.Server(settings).run([listener])
+
+
+def _service(setup: Setup, picks: PickJournal | None, niceness: int) -> Callable[[], Any]:
+    """In a worker. Only those load torch."""
+    from layoutloop.server.service import Designer, Service
+
+    if niceness and sys.platform != "win32":
+        os.nice(niceness)
+    # Its warnings are about clients' briefs, and would print their ids on this terminal.
+    logging.getLogger("layoutloop.designer").setLevel(logging.ERROR)
+    return cache(lambda: Service(Designer.load(setup.workspace, setup.fonts, setup.brand), picks, setup.fonts))
 
 
 def _picks_in(workspace: Path) -> PickJournal | None:

@@ -21,7 +21,7 @@ class Refusal(Exception):
     def __init__(
         self, status: int, detail: str, field: str | None = None, headers: Mapping[str, str] | None = None
     ) -> None:
-        super().__init__(detail)
+        super().__init__(status, detail, field, headers)  # all of them, to come back from a worker
         self.status, self.detail, self.field, self.headers = status, detail, field, headers
 
     @classmethod

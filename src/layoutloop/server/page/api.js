@@ -1,11 +1,17 @@
 // Calls to the server.
 
+import { withFiles, withNames } from "./files.js";
+
 const TOKEN = "layoutloop-token";
 const BUSY = 429;
 
+// What the server knows, once the page has asked.
+export const info = {};
+
+// The server names a field by its key, which means nothing to someone who sees only the form.
 export class Refusal extends Error {
   constructor(status, { detail, field }) {
-    super(detail);
+    super(field && detail.startsWith(`${field}: `) ? detail.slice(field.length + 2) : detail);
     Object.assign(this, { status, field });
   }
 }
@@ -28,7 +34,8 @@ export function takeTokenFromLink() {
 export async function call(route, body, signal) {
   const token = sessionStorage.getItem(TOKEN);
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const request = { method: body ? "POST" : "GET", body: body && JSON.stringify(body), headers, signal };
+  const request = { method: body ? "POST" : "GET", body: body && (await withFiles(body)), headers, signal };
+  if (request.body?.length > info.body_bytes) throw new Error("The pictures are too large in all. Scale them down.");
   let response;
   try {
     response = await fetch(`v1/${route}`, request);
@@ -43,5 +50,5 @@ export async function call(route, body, signal) {
     const failed = { detail: `The server failed (${response.status}). Its log says why.` };
     throw new Refusal(response.status, await response.json().catch(() => failed));
   }
-  return route === "render" ? response.blob() : response.json();
+  return route === "render" ? response.blob() : withNames(await response.text());
 }

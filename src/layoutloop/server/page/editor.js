@@ -1,93 +1,124 @@
 // The boxes over the poster. A box is [left, top, width, height] in the canvas's pixels.
 
+import { nameOf } from "./contents.js";
+import { fill, find, make } from "./dom.js";
+import { urlOf } from "./files.js";
+import { view } from "./work.js";
+
 const LEAST_DRAG = 5; // screen pixels; less is a tap
-const SNAP = 6; // screen pixels
+const SNAP = 4; // screen pixels
 const LEAST_SIDE = 8;
 const KEY_STEP = 0.01; // of the canvas
-const KEY_PAUSE = 700; // milliseconds without a key, after which the move counts
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const layer = document.querySelector("#boxes");
-let shown;
+const layer = find("#boxes");
+let poster;
 
-// `onMove` gets an element's id and its new box, and `onTap` only its id.
-export function showBoxes(option, { onMove, onTap }) {
-  if (shown !== option) {
-    const focused = layer.contains(document.activeElement) && document.activeElement.dataset.id;
-    layer.replaceChildren(...option.layout.elements.map((element) => boxFor(element, option, onMove, onTap)));
-    [...layer.children].find((node) => node.dataset.id === focused)?.focus();
-    shown = option;
-  }
-  const faulty = new Set(option.faults?.flatMap((fault) => fault.ids));
-  for (const node of layer.children) {
-    node.classList.toggle("faulty", faulty.has(node.dataset.id));
-    node.classList.toggle("locked", node.dataset.id in option.locks);
-    node.setAttribute("aria-pressed", node.dataset.id in option.locks);
-  }
+// Those that can be changed, the largest first. The canvas's picture is one of them, and a shadow is not.
+export function elementsOf({ canvas, elements }) {
+  const [box, style] = [canvas.frame ?? [0, 0, canvas.width, canvas.height], { crop: canvas.crop }];
+  const photo = canvas.image && canvas.crop ? [{ id: "photo", role: "photo", image: canvas.image, box, style }] : [];
+  const own = elements.filter(({ id, label }) => label !== "effect" && !id.endsWith(" backdrop"));
+  return [...photo, ...own].sort((one, other) => other.box[2] * other.box[3] - one.box[2] * one.box[3]);
 }
 
-// The next `showBoxes` puts every box back where its layout has it.
-export function forgetMoves() {
-  shown = null;
+export const isFramed = ({ role, style }) => role === "photo" && Boolean(style?.crop) && style.fit !== "contain";
+
+// `onChange` gets an element's id, its change and a group for Undo. `onTap` gets its id.
+export function showBoxes(shown, locks, isSettled, listeners) {
+  poster = shown;
+  const elements = elementsOf(poster.layout);
+  const ids = elements.map(({ id }) => id).sort();
+  const faulty = new Set(poster.faults.flatMap((fault) => fault.ids));
+  fill("#boxes", ids.map((id) => [id, nameOf(id)]), () => ids.map((id) => boxFor(id, listeners))).forEach((node, at) => {
+    const [id, level] = [ids[at], elements.findIndex((one) => one.id === ids[at])];
+    node.element = elements[level];
+    node.style.zIndex = level;
+    node.ariaPressed = id === view.selected;
+    node.classList.toggle("faulty", faulty.has(id));
+    node.classList.toggle("locked", locks.includes(id));
+    if (isSettled && !node.isDragged) forgetDraft(node);
+  });
 }
 
-function boxFor(element, option, onMove, onTap) {
-  const { canvas, elements } = option.layout;
-  const [node, corner] = [document.createElement("div"), document.createElement("div")];
-  Object.assign(node, { className: "box", tabIndex: 0, role: "button", ariaLabel: `${element.id} box` });
-  node.dataset.id = element.id;
-  corner.className = "corner";
-  node.append(corner);
-  const others = elements.filter((one) => one !== element).map((one) => one.box);
-  let box = element.box;
-  let pause;
-  place(node, box, canvas);
+function forgetDraft(node) {
+  node.draft = null;
+  node.classList.remove("moving");
+  node.style.backgroundImage = "";
+  place(node, node.element.box, poster.layout.canvas);
+}
 
-  function preview(next) {
-    box = next;
-    place(node, box, canvas);
-    carryPixels(node, element.box, option);
+function boxFor(id, { onChange, onTap }) {
+  const corner = make("div", { className: "corner" });
+  const node = make("div", { className: "box", tabIndex: 0, role: "button", ariaLabel: `${nameOf(id)} box` }, corner);
+  const pans = () => isFramed(node.element) && !(view.selected === id && find("#moves-frame").checked);
+  const current = () => ({ box: node.draft?.box ?? node.element.box, crop: node.draft?.style?.crop ?? node.element.style?.crop });
+
+  function preview(change) {
+    node.draft = change;
+    node.classList.add("moving");
+    if (change.style) return showCrop(node, change.style.crop);
+    place(node, change.box, poster.layout.canvas);
+    carryPixels(node, node.element.box, poster);
+  }
+
+  function moved({ box, crop }, shift) {
+    if (!pans()) return { box: shifted(box, shift, poster.layout.canvas) };
+    return { style: { crop: [0, 1].map((axis) => crop[axis] - (shift[axis] * crop[2]) / box[2]).concat(crop.slice(2)) } };
   }
 
   node.addEventListener("pointerdown", (down) => {
     if (down.button !== 0) return;
-    const [start, scale] = [box, canvas.width / layer.clientWidth];
-    const dragging = new AbortController();
+    const [{ canvas }, start, dragging] = [poster.layout, current(), new AbortController()];
+    const scale = canvas.width / layer.clientWidth;
+    const others = elementsOf(poster.layout).filter((one) => one.id !== id).map((one) => one.box);
     const listen = (kind, listener) => node.addEventListener(kind, listener, { signal: dragging.signal });
+    // A finger scrolls the page, unless it is on the box that was tapped.
+    const mayDrag = down.pointerType !== "touch" || view.selected === id;
     node.setPointerCapture(down.pointerId);
     listen("pointermove", (event) => {
-      const moved = [event.clientX - down.clientX, event.clientY - down.clientY];
-      if (box === start && Math.hypot(...moved) < LEAST_DRAG) return;
-      const shift = moved.map((length) => scale * length);
-      if (down.target === corner) preview(resized(start, shift, canvas, Boolean(element.image)));
-      else preview(shifted(start, snapped(start, shift, others, canvas, scale * SNAP), canvas));
+      const way = [event.clientX - down.clientX, event.clientY - down.clientY];
+      if (!mayDrag || (!node.isDragged && Math.hypot(...way) < LEAST_DRAG)) return;
+      const shift = way.map((length) => scale * length);
+      node.isDragged = true;
+      if (down.target === corner) preview({ box: resized(start.box, shift, canvas, Boolean(node.element.image) && !isFramed(node.element)) });
+      else preview(moved(start, pans() ? shift : snapped(start.box, shift, others, canvas, scale * SNAP)));
     });
     listen("pointerup", () => {
+      const { isDragged } = node;
       dragging.abort();
-      if (box === start) onTap(element.id);
-      else onMove(element.id, box);
+      node.isDragged = false;
+      if (isDragged) onChange(id, node.draft);
+      else onTap(id);
     });
     listen("pointercancel", () => {
       dragging.abort();
-      place(node, (box = start), canvas);
-      node.classList.remove("moving");
-      node.style.backgroundImage = "";
+      node.isDragged = false;
+      forgetDraft(node);
     });
   });
   node.addEventListener("keydown", (event) => {
+    const { width, height } = poster.layout.canvas;
     if (event.key in ARROWS) {
-      const [across, down] = ARROWS[event.key];
-      preview(shifted(box, [KEY_STEP * canvas.width * across, KEY_STEP * canvas.height * down], canvas));
-      clearTimeout(pause);
-      pause = setTimeout(() => node.isConnected && onMove(element.id, box), KEY_PAUSE);
+      preview(moved(current(), [KEY_STEP * width * ARROWS[event.key][0], KEY_STEP * height * ARROWS[event.key][1]]));
+      onChange(id, node.draft, `keys ${id}`);
     } else if (event.key === "Enter" || event.key === " ") {
-      onTap(element.id);
+      onTap(id);
     } else {
       return;
     }
     event.preventDefault();
   });
   return node;
+}
+
+function showCrop(node, [left, top, width]) {
+  const [picture, scale] = [make("img", { src: urlOf(node.element.image) }), node.clientWidth / width];
+  picture.decode().then(() => {
+    if (!node.draft) return;
+    const [backgroundSize, backgroundPosition] = [`${scale * picture.naturalWidth}px`, `${-scale * left}px ${-scale * top}px`];
+    Object.assign(node.style, { backgroundImage: `url(${picture.src})`, backgroundSize, backgroundPosition });
+  });
 }
 
 function place(node, [left, top, width, height], canvas) {
@@ -103,7 +134,6 @@ function place(node, [left, top, width, height], canvas) {
 // A box that is being moved shows the part of the poster that it came from.
 function carryPixels(node, [left, top, width, height], { url, layout: { canvas } }) {
   const position = (start, length, side) => `${(100 * start) / Math.max(side - length, 1e-6)}%`;
-  node.classList.add("moving");
   Object.assign(node.style, {
     backgroundImage: `url(${url})`,
     backgroundSize: `${(100 * canvas.width) / width}% ${(100 * canvas.height) / height}%`,
@@ -115,8 +145,10 @@ function within(value, least, most) {
   return Math.max(least, Math.min(value, most));
 }
 
+// A box that bleeds off the canvas may go on doing so.
 function shifted([left, top, width, height], [across, down], canvas) {
-  return [within(left + across, 0, canvas.width - width), within(top + down, 0, canvas.height - height), width, height];
+  const along = (start, shift, room) => within(start + shift, Math.min(start, room, 0), Math.max(start, room, 0));
+  return [along(left, across, canvas.width - width), along(top, down, canvas.height - height), width, height];
 }
 
 // Lines up the box's left edge, middle or right edge with that of another box or of the canvas, if one is near.
@@ -130,11 +162,11 @@ function snapped(box, [across, down], others, canvas, reach) {
 
 function resized([left, top, width, height], [across, down], canvas, keepsShape) {
   let sides = [
-    within(width + across, LEAST_SIDE, canvas.width - left),
-    within(height + down, LEAST_SIDE, canvas.height - top),
+    within(width + across, LEAST_SIDE, Math.max(canvas.width - left, width)),
+    within(height + down, LEAST_SIDE, Math.max(canvas.height - top, height)),
   ];
   if (keepsShape) {
-    const scale = Math.min(sides[0] / width, (canvas.height - top) / height);
+    const scale = Math.min(sides[0] / width, Math.max((canvas.height - top) / height, 1));
     sides = [scale * width, scale * height];
   }
   return [left, top, ...sides];

@@ -1,200 +1,169 @@
-// The form: pictures, copy and sizes, and the brief that they make.
+// The form. Each field writes to the work, and shows what the work has.
 
-const SIZES = [
-  ["Square", 1080, 1080],
-  ["Portrait", 1080, 1350],
-  ["Story", 1080, 1920],
-  ["Link", 1200, 628],
-  ["Rectangle", 300, 250],
-  ["Leaderboard", 728, 90],
-  ["Tower", 160, 600],
-];
-const COPY = ["headline", "subline", "price", "button", "small_print"];
-const MAY_GIVE_WAY = ["subline", "small_print"];
-const [LEAST_SIDE, MOST_SIDE] = [16, 8192];
-// A larger picture is scaled down here, since it travels with every request.
-const MOST_PIXELS = { photo: 8e6, logo: 2e6 };
-const MOST_BYTES = 4e6;
+import { info } from "./api.js";
+import { contentsOf, designContents, domain, domains, isCutout, openRow, places } from "./contents.js";
+import { capitalised, fill, find, make, set, showPicture } from "./dom.js";
+import { takeFiles, withPicture } from "./drops.js";
+import { urlOf } from "./files.js";
+import { withMend } from "./posters.js";
+import { commit, endGroup, say, work } from "./work.js";
 
-const form = document.querySelector("#brief");
-const error = document.querySelector("#form-error");
-// Each is a promise of a data URI, so that a quick click on the button waits for it.
-const pictures = { photo: null, logo: null };
-let photoPixels; // 0 for a drawing, and for a format that the browser cannot show
-let info;
+const SIZES = {
+  "1080x1080": "Square",
+  "1080x1350": "Portrait",
+  "1080x1920": "Story",
+  "1200x628": "Link",
+  "300x250": "Rectangle",
+  "728x90": "Leaderboard",
+  "160x600": "Tower",
+};
+const [LEAST_SIDE, MOST_SIDE, MOST_PIXELS, MOST_SIZES] = [16, 8192, 18e6, 20];
+const form = find("#brief");
+let onNewSize;
 
-export function setUpForm(given, onSubmit) {
-  info = given;
-  const domains = Object.keys(info.domains).filter((name) => info.domains[name].headline && name !== "document");
-  form.elements.domain.append(...(domains.length ? domains : Object.keys(info.domains)).map((name) => new Option(name)));
-  if (domains.includes("poster")) form.elements.domain.value = "poster";
-  document.querySelector("#domain").hidden = domains.length < 2;
-  form.elements.domain.addEventListener("change", showWhatTheDomainHas);
-  setUpPicture("photo", "Drop a picture here, or choose one");
-  setUpPicture("logo", info.has_logo ? "The brand's logo, or another" : "Logo");
-  showWhatTheDomainHas();
-  SIZES.forEach((size, place) => addSize(size, place === 0));
+export const sizeLabel = (size) => [SIZES[size] ?? "Custom", make("small", {}, size.replace("x", " × "))];
+// A machine may have a Noto font for each of a hundred scripts. Those come last.
+const isOfOneScript = (name) => /^Noto \S+ ./.test(name);
+export const fontOptions = () => info.fonts.toSorted((one, other) => isOfOneScript(one) - isOfOneScript(other)).map((name) => new Option(name));
+const setKit = (key, value, group) => commit({ form: { ...work.form, kit: { ...work.form.kit, [key]: value || undefined } } }, group);
 
-  document.querySelector("#add-size").addEventListener("click", addOwnSize);
-  document.querySelector("#own-size").addEventListener("keydown", (event) => {
+// `onSize` is told of a new size, and `onLook` of a choice that needs new layouts.
+export function setUpForm(onSize, onLook) {
+  onNewSize = onSize;
+  const { elements } = form;
+  elements.domain.append(...domains().map((name) => new Option(name)));
+  elements.look.append(...info.looks.map((name) => new Option(capitalised(name), name)));
+  for (const key of ["headline_font", "font"]) elements[key].append(...fontOptions());
+  for (const key of ["ground", "ink", "accent", "headline_font", "font", "anchor"]) {
+    elements[key].addEventListener("input", () => setKit(key, elements[key].value, key));
+  }
+  for (const key of ["look", "domain"]) {
+    elements[key].addEventListener("input", () => {
+      commit({ form: { ...work.form, [key]: elements[key].value } }, key);
+      onLook(key);
+    });
+  }
+  elements.cutout.addEventListener("input", () => {
+    const { photo } = designContents().pictures;
+    commit({ cutouts: [...work.cutouts.filter((one) => one !== photo), ...(elements.cutout.checked ? [photo] : [])] });
+  });
+  find("#plain-kit").addEventListener("click", () => commit({ form: { ...work.form, kit: { logo: work.form.kit.logo } } }));
+  find("#without-ad").addEventListener("click", () => commit({ ad: null, feed: null, posters: {}, form: { copy: {}, pictures: {}, kit: {} } }));
+  find("#without-feed").addEventListener("click", () => commit({ feed: null }));
+  find("#add-size").addEventListener("click", addOwnSize);
+  find("#own-size").addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     event.preventDefault();
     addOwnSize();
   });
-  // A picture that misses its target would otherwise replace the page.
+  find("#kit").open = Boolean(info.brand);
+  addEventListener("focusout", endGroup);
+  // A file that misses its target would otherwise replace the page.
   addEventListener("dragover", (event) => event.preventDefault());
   addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    choose(event.target.closest?.("#logo") ? "logo" : "photo", event.dataTransfer.files[0]);
+    const files = [...event.dataTransfer.files];
+    const isDocument = files.some(({ name }) => /\.(pptx|psd|csv|tsv|layoutloop)$/i.test(name));
+    takeFiles(files, isDocument ? undefined : event.target.closest?.(".drop")?.dataset.id);
   });
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (document.querySelector("#own-size").value.trim() && !addOwnSize()) return;
-    const sizes = [...form.querySelectorAll("#sizes :checked")].map((input) => JSON.parse(input.value));
-    error.textContent = !form.elements.headline.value.trim() ? "Type a headline." : !sizes.length ? "Choose a size." : "";
-    if (!error.textContent) onSubmit(await brief(), sizes, photoPixels);
+  addEventListener("change", ({ target }) => {
+    if (target.type !== "file" || !target.files.length) return;
+    takeFiles(target.files, target.closest(".drop")?.dataset.id);
+    target.value = "";
   });
 }
 
-function classes() {
-  return info.domains[form.elements.domain.value];
+function toggleSize(size, isChosen) {
+  if (isChosen && work.sizes.length >= MOST_SIZES) return say(`Choose at most ${MOST_SIZES} sizes.`);
+  commit({ sizes: [...work.sizes.filter((one) => one !== size), ...(isChosen ? [size] : [])] });
+  if (isChosen) onNewSize();
 }
 
-function showWhatTheDomainHas() {
-  document.querySelector("#logo").hidden = !classes().logo;
-  document.querySelector("#cutout").hidden = !(pictures.photo && classes().picture);
-}
-
-// Without the canvas's size. An element's id is its name in the page, in faults and in the files' layers.
-async function brief() {
-  const [photo, logo] = await Promise.all([pictures.photo, pictures.logo]);
-  const isCutout = photo && classes().picture && form.elements.cutout.checked;
-  const elements = COPY.filter((role) => form.elements[role].value.trim()).map((role) => ({
-    id: role.replace("_", " "),
-    label: classes()[role] ?? "text",
-    role,
-    text: form.elements[role].value.trim(),
-    optional: MAY_GIVE_WAY.includes(role),
-  }));
-  if (classes().logo && (logo || info.has_logo)) elements.push({ id: "logo", label: classes().logo, image: logo });
-  if (isCutout) elements.push({ id: "product", label: classes().picture, image: photo });
-  return { id: "poster", domain: form.elements.domain.value, canvas: { image: isCutout ? null : photo }, elements };
-}
-
-function addSize([name, width, height], isChosen) {
-  const same = [...form.querySelectorAll("#sizes label input")].find((input) => input.value.endsWith(`,${width},${height}]`));
-  if (same) {
-    same.checked = true;
-    return;
-  }
-  const [label, input, sides] = ["label", "input", "small"].map((tag) => document.createElement(tag));
-  Object.assign(input, { type: "checkbox", value: JSON.stringify([name, width, height]), checked: isChosen });
-  sides.textContent = `${width} × ${height}`;
-  label.append(input, name, sides);
-  document.querySelector(".own-size").before(label);
-}
-
-function addOwnSize() {
-  const input = document.querySelector("#own-size");
+// Whether nothing wrong is left in its field.
+export function addOwnSize() {
+  const input = find("#own-size");
+  if (!input.value.trim()) return true;
   const sides = input.value.match(/^\s*(\d+)\s*[x×*]\s*(\d+)\s*(?:px)?\s*$/i)?.slice(1).map(Number);
-  const isSound = sides?.every((side) => side >= LEAST_SIDE && side <= MOST_SIDE);
-  error.textContent = isSound ? "" : `Write a size in pixels, as in 970x250, with sides of ${LEAST_SIDE} to ${MOST_SIDE}.`;
-  if (isSound) {
-    addSize(["Custom", ...sides], true);
-    input.value = "";
+  if (!sides?.every((side) => side >= LEAST_SIDE && side <= MOST_SIDE) || sides[0] * sides[1] > MOST_PIXELS) {
+    say(`Write a size in pixels, as in 970x250, with sides of ${LEAST_SIDE} to ${MOST_SIDE} and ${MOST_PIXELS / 1e6} million pixels at most.`);
+    return false;
   }
-  return isSound;
+  input.value = "";
+  toggleSize(sides.join("x"), true);
+  return true;
 }
 
-function setUpPicture(name, prompt) {
-  const drop = document.getElementById(name);
-  const input = drop.querySelector("input");
-  drop.dataset.prompt = prompt;
-  input.addEventListener("change", () => {
-    if (input.files.length) choose(name, input.files[0]);
-    input.value = "";
+function dropFor({ id, name, prompt }) {
+  const input = make("input", { type: "file", accept: "image/*,.heic,.heif", ariaLabel: name });
+  const label = make("label", {}, input, make("img", { alt: "" }), make("span", {}, prompt ?? name));
+  const onclick = () => commit(withPicture(id));
+  const drop = make("div", { className: "drop" }, label, make("button", { type: "button", ariaLabel: `Remove the ${name.toLowerCase()}`, onclick }, "×"));
+  drop.dataset.id = id;
+  return drop;
+}
+
+function showDrops(selector, drops) {
+  const nodes = fill(selector, drops.map(({ id, name }) => [id, name]), () => drops.map(dropFor));
+  drops.forEach(({ own, usual }, place) => {
+    const [image, words, remove] = ["img", "span", "button"].map((tag) => nodes[place].querySelector(tag));
+    showPicture(image, urlOf(own ?? usual));
+    words.hidden = !image.hidden;
+    remove.hidden = !own || own === usual;
   });
-  drop.querySelector("button").addEventListener("click", () => choose(name, null));
-  for (const kind of ["dragenter", "dragleave", "drop"]) {
-    drop.addEventListener(kind, () => drop.classList.toggle("over", kind === "dragenter"));
-  }
-  choose(name, null);
 }
 
-function choose(name, file) {
-  const drop = document.getElementById(name);
-  const [image, words, remove] = ["img", "span", "button"].map((tag) => drop.querySelector(tag));
-  const show = (uri, text) => {
-    image.hidden = !uri;
-    words.hidden = Boolean(uri);
-    if (uri) image.src = uri;
-    words.textContent = text;
-    remove.hidden = !pictures[name];
-    showWhatTheDomainHas();
+function fieldFor({ id, role, name }) {
+  const oninput = ({ target: { value } }) => {
+    const changes = openRow() ? withMend(openRow().line, "copy", { [id]: value }) : { form: { ...work.form, copy: { ...work.form.copy, [id]: value } } };
+    commit(changes, `copy ${id}`);
   };
-  const reading =
-    file &&
-    read(file, MOST_PIXELS[name]).then(
-      ({ uri, pixels, isCutout }) => {
-        if (pictures[name] !== reading) return uri;
-        if (name === "photo") {
-          form.elements.cutout.checked = isCutout;
-          photoPixels = file.type === "image/svg+xml" ? 0 : pixels;
-        }
-        show(pixels && uri, file.name);
-        return uri;
-      },
-      (failure) => {
-        if (pictures[name] === reading) choose(name, null);
-        error.textContent = `${file.name}: ${failure.message}`;
-        return null;
-      },
-    );
-  pictures[name] = reading;
-  error.textContent = "";
-  show(null, file ? file.name : drop.dataset.prompt);
+  const placeholder = work.ad ? "Left out" : role === "headline" ? "Spring sale" : "Optional";
+  const field = make("textarea", { rows: 1, dir: "auto", placeholder, oninput, ariaLabel: name });
+  return make("label", { className: role === "price" || role === "button" ? "half" : "" }, name, field);
 }
 
-// The server reads some formats that the browser does not, such as HEIC. Those are sent as they are.
-async function read(file, mostPixels) {
-  const image = new Image();
-  image.src = URL.createObjectURL(file);
-  const isShown = await image.decode().then(
-    () => true,
-    () => false,
-  );
-  const isCutout = isShown && hasTransparency(image);
-  const pixels = image.naturalWidth * image.naturalHeight;
-  const scale = Math.min(Math.sqrt(mostPixels / pixels), 1);
-  let sent = file;
-  if (isShown && file.type !== "image/svg+xml" && (scale < 1 || file.size > MOST_BYTES)) {
-    const canvas = drawn(image, Math.ceil(scale * image.naturalWidth), Math.ceil(scale * image.naturalHeight));
-    sent = await new Promise((resolve) => canvas.toBlob(resolve, isCutout ? "image/webp" : "image/jpeg", 0.92));
-  }
-  URL.revokeObjectURL(image.src);
-  if (sent.size > info.body_bytes / 2) throw new Error("it is too large. Save it as a smaller JPEG.");
-  return { uri: await dataUri(sent), pixels, isCutout };
-}
+// `kit` has the colours and fonts of the poster that is shown.
+export function showForm(kit = info.brand ?? {}) {
+  const [{ ad, feed }, { elements }, row, own] = [work, form, openRow(), places()];
+  const [{ copy }, design] = [row ? contentsOf(row) : work.form, designContents() ?? work.form];
+  const [{ pictures }, usual] = [row ? contentsOf(row) : design, ad?.option.made];
+  const texts = own.filter(({ isCopy }) => isCopy);
+  fill("#copy", texts, () => texts.map(fieldFor)).forEach((node, place) => set(node.lastChild, "value", copy[texts[place].id] ?? ""));
 
-function drawn(image, width, height) {
-  const canvas = Object.assign(document.createElement("canvas"), { width, height });
-  const context = canvas.getContext("2d");
-  context.imageSmoothingQuality = "high";
-  context.drawImage(image, 0, 0, width, height);
-  return canvas;
-}
-
-function hasTransparency(image) {
-  const { data } = drawn(image, 32, 32).getContext("2d").getImageData(0, 0, 32, 32);
-  return data.some((level, place) => place % 4 === 3 && level < 128);
-}
-
-function dataUri(blob) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result);
-    reader.onerror = () => reject(new Error("it cannot be read."));
-    reader.readAsDataURL(blob);
+  const hasLogo = ad ? usual.kit.logo : info.domains[domain()].logo;
+  const drops = own.filter(({ isCopy }) => !isCopy).map(({ id, name }) => {
+    const isOwn = !row && !feed?.columns[id];
+    return { id, name, prompt: "Drop a picture, or choose one", own: pictures[id], usual: isOwn ? usual?.pictures[id] : pictures[id] };
   });
+  const logo = { id: "kit.logo", name: "Logo", own: work.form.kit.logo, usual: usual?.kit.logo ?? info.brand?.image };
+  showDrops("#pictures", hasLogo ? [...drops, logo] : drops);
+  showDrops("#light-logo", hasLogo ? [{ id: "kit.light_logo", name: "Logo for dark grounds", own: work.form.kit.light_logo }] : []);
+  find("#cutout").hidden = Boolean(ad || row || !pictures.photo || !info.domains[domain()].picture);
+  elements.cutout.checked = isCutout(design);
+
+  for (const key of ["ground", "ink", "accent"]) {
+    const colour = work.form.kit[key] ?? kit[key];
+    set(elements[key], "value", (colour ?? "#ffffff").toLowerCase());
+    elements[key].className = colour ? "" : "unset";
+  }
+  for (const key of ["headline_font", "font"]) elements[key].options[0].text = kit[key] ? `${kit[key]} (as designed)` : "Automatic";
+  for (const key of ["headline_font", "font", "anchor"]) elements[key].value = work.form.kit[key] ?? "";
+  elements.look.value = info.looks.includes(work.form.look) ? work.form.look : "";
+  elements.domain.value = domain();
+  find("#look").hidden = Boolean(ad) || info.looks.length < 2;
+  find("#domain").hidden = Boolean(ad) || domains().length < 2;
+  find("#kit summary").textContent = info.brand && !ad ? "Your brand's colours and fonts" : "Colours and fonts";
+  find("#plain-kit").hidden = !Object.entries(work.form.kit).some(([key, value]) => value && key !== "logo");
+
+  const sizes = [...new Set([...Object.keys(SIZES), ...work.sizes, ...Object.keys(work.posters)])];
+  const chip = (size) => make("label", {}, make("input", { type: "checkbox", onchange: ({ target }) => toggleSize(size, target.checked) }), ...sizeLabel(size));
+  fill("#sizes", sizes, () => sizes.map(chip)).forEach((node, place) => (node.firstChild.checked = work.sizes.includes(sizes[place])));
+
+  for (const [name, source] of Object.entries({ ad, feed })) {
+    find(`#${name}-source span`).textContent = source?.name ?? (name === "ad" ? "Start from our ad" : "Add a feed");
+    find(`#${name}-source`).classList.toggle("taken", Boolean(source));
+    find(`#without-${name}`).hidden = !source;
+  }
+  find("#remarks").textContent = ad?.remarks.join("\n") ?? "";
 }

@@ -1,302 +1,269 @@
-// The results: options at each size, and what can be done with the chosen one.
-// Whatever a user typed or the server said enters the page as text, never as markup.
+// Shows the work, and asks the server for whatever that lacks.
 
-import { call, hasToken, keepToken, takeTokenFromLink } from "./api.js";
-import { forgetMoves, showBoxes } from "./editor.js";
-import { setUpForm } from "./form.js";
+import { call, hasToken, info, keepToken, takeTokenFromLink } from "./api.js";
+import { designContents, feedJob, openRow, rows } from "./contents.js";
+import { fill, find, make, showPicture } from "./dom.js";
+import { downloadFeed, downloadPoster, downloadSizes, saveWork } from "./downloads.js";
+import { reading } from "./drops.js";
+import { showBoxes } from "./editor.js";
+import { feedJobs, leftOut, nameOfRow, showFeed } from "./feed.js";
+import { digest } from "./files.js";
+import { addOwnSize, setUpForm, showForm, sizeLabel } from "./form.js";
+import { setUpInspector, showInspector } from "./inspector.js";
+import { forgetFailures, pursue, resultOf, valueOf } from "./jobs.js";
+import { changeByHand, choose, newOptions, optionAt, posterJob, postersAt, shownJob, sidesOf } from "./posters.js";
+import { sentence, stopTasks, task, tasks } from "./tasks.js";
+import { BLANK, canRedo, canUndo, commit, notice, redo, refresh, restore, say, store, undo, view, work } from "./work.js";
 
-const OPTIONS = 4;
-const MOST_ENLARGED = 4;
 const UNAUTHORISED = 401;
+const PAUSE = 60; // milliseconds without a change, after which the server is asked
 const SIGN_IN_TO_PICK = "To pick, open the sign-in link that layoutloop serve printed when it started.";
 const PICK_NOTES = {
   learned: "A pick is saved in this workspace, with its pictures and copy, as unaudited pairs. The next run learns from it.",
   kept: "A pick is saved in this workspace, with its pictures and copy, as unaudited pairs. No run is set to learn from it.",
 };
 
-const find = (selector) => document.querySelector(selector);
-let info;
-// The last brief that was sent: its `sizes`, the `current` one, and an `abort` for its requests.
-// A size has its `options` and the `chosen` one. An option has its `layout`, the `canvas` that was asked for, the `url`
-// of its picture, its `faults`, its `locks` by id, and the option that it was `before` a move.
-let job;
+const [making, failures] = [new Set(), new Map()]; // by size
+let [last, pursued, pause, isFeedStopped, changing] = [{}, null, null, false, 0];
 
 async function start() {
   try {
-    info = await call("info");
+    Object.assign(info, await call("info"));
   } catch (error) {
     const wasTried = !find("#sign-in").hidden;
     find("#sign-in").hidden = false;
     find("#sign-in-error").textContent = error.status !== UNAUTHORISED ? error.message : wasTried ? "That is not the token." : "";
     return;
   }
+  setUpForm(
+    () => Object.keys(work.posters).length && makePosters(),
+    (group) => makePosters(Object.keys(work.posters).filter((size) => work.sizes.includes(size)), group),
+  );
+  setUpInspector((change, options) => byHand(view.selected, change, options));
+  await restore(show);
   find("#sign-in").hidden = true;
   find("main").hidden = false;
-  find("#picking").hidden = info.picks === "off";
-  offerPicking();
-  setUpForm(info, makePosters);
 }
 
-function offerPicking() {
-  find("#pick").hidden = !hasToken();
-  find("#pick-note").textContent = hasToken() ? (PICK_NOTES[info.picks] ?? "") : SIGN_IN_TO_PICK;
-}
-
-async function makePosters(brief, chosenSizes, photoPixels) {
-  job?.abort.abort();
-  job?.sizes.forEach((size) => size.options.forEach(discard));
-  const sizes = chosenSizes.map(([name, width, height]) => ({ name, width, height, seed: 0, options: [], chosen: 0 }));
-  sizes.forEach((size) => (size.doing = "Waiting for the sizes before it…"));
-  const own = (job = { brief, photoPixels, sizes, current: sizes[0], abort: new AbortController() });
-  find("#welcome").hidden = true;
-  find("#results").hidden = false;
-  show();
-  find("#results").scrollIntoView();
-  // One size at a time, so that the first shows soon, and an edit need not wait for all the others.
-  for (const size of sizes) {
-    if (own === job) await newOptions(size);
-  }
-}
-
-// Runs one piece of work on a size, and shows its progress and its error. `work` gets a function to call the server with.
-async function working(size, words, work) {
-  const { brief, abort } = job;
-  Object.assign(size, { doing: words, error: "" });
-  show();
-  try {
-    await work((route, body) => call(route, body, abort.signal));
-  } catch (error) {
-    size.error = inPlainWords(error, brief);
-  }
-  size.doing = "";
-  if (!abort.signal.aborted) show();
-}
-
-// The server names a field by its key, which means nothing to someone who sees only the form.
-function inPlainWords({ message, field }, brief) {
-  if (message.startsWith("open the sign-in link")) return SIGN_IN_TO_PICK;
-  if (!field || !message.startsWith(`${field}: `)) return message;
-  const element = brief.elements[field.match(/^brief\.elements\.(\d+)/)?.[1]];
-  const name = field.endsWith("canvas.image") ? "picture" : field.endsWith("canvas") ? "size" : element?.id;
-  const cause = message.slice(field.length + 2);
-  return name ? `The ${name}: ${cause}.` : `${cause[0].toUpperCase()}${cause.slice(1)}.`;
-}
-
-// Lays out the brief on a canvas, around the locked boxes.
-async function optionsOn(canvas, locks, choices, ask) {
-  const locked = (one) => (one.id in locks ? { ...one, box: locks[one.id], optional: false } : one);
-  const brief = { ...job.brief, canvas, elements: job.brief.elements.map(locked) };
-  const { layouts } = await ask("generate", { brief, ...choices });
-  const files = await Promise.all(layouts.map((layout) => ask("render", { layout, format: "jpeg" })));
-  return layouts.map((layout, place) => ({ layout, canvas, locks: { ...locks }, url: URL.createObjectURL(files[place]) }));
-}
-
-function discard(option) {
-  URL.revokeObjectURL(option.url);
-  if (option.before) discard(option.before);
-}
-
-// A box was locked where it suits that option's crop, so the crop stays too.
-function newOptions(size, option) {
-  const locks = option?.locks ?? {};
-  let canvas = { ...job.brief.canvas, width: size.width, height: size.height };
-  if (Object.keys(locks).length) {
-    const { ground, ink, accent } = option.layout.canvas.look;
-    canvas = { ...option.layout.canvas, look: { ground, ink, accent } };
-  }
-  return working(size, "Laying out…", async (ask) => {
-    const options = await optionsOn(canvas, locks, { keep: OPTIONS, seed: size.seed++ }, ask);
-    size.options.forEach(discard);
-    Object.assign(size, { options, chosen: 0 });
-  });
-}
-
-// If the box has room where it was put, the others move as little as they can. Otherwise they are set afresh.
-function move(size, option, id, box) {
-  if (size.doing) return forgetMoves();
-  const { layout } = option;
-  const locks = { ...option.locks, [id]: box };
-  const hasRoom = !layout.elements.some((one) => one.id !== id && overlap(one.box, box));
-  const canvas = hasRoom ? option.canvas : { ...layout.canvas, look: { ...layout.canvas.look, logo: null } };
-  working(size, "Laying out the rest…", async (ask) => {
-    try {
-      const [moved] = await optionsOn(canvas, locks, hasRoom ? { like: layout } : {}, ask);
-      size.options[size.options.indexOf(option)] = Object.assign(moved, { before: option });
-    } finally {
-      forgetMoves();
+// By default, at the sizes that have none. One size at a time, so that the first shows soon.
+async function makePosters(wanted = work.sizes.filter((size) => !postersAt(size)), group) {
+  const sizes = wanted.filter((size) => !making.has(size));
+  if (!sizes.length) return;
+  sizes.forEach((size) => (making.add(size), failures.delete(size)));
+  await task("Laying out…", async (signal, progress) => {
+    await reading;
+    for (const [place, size] of sizes.entries()) {
+      if (work.feed) await valueOf(feedJob());
+      if (sizes.length > 1) progress(`Laying out size ${place + 1} of ${sizes.length}…`);
+      if (!work.ad) await newOptions(size, signal, group).catch((error) => signal.aborted || failures.set(size, error));
+      making.delete(size);
     }
   });
+  sizes.forEach((size) => making.delete(size));
+  refresh();
 }
 
-function overlap(one, other) {
-  return [0, 1].every((axis) => one[axis] < other[axis] + other[axis + 2] && other[axis] < one[axis] + one[axis + 2]);
+async function byHand(id, change, options) {
+  changing++;
+  await changeByHand(id, change, options).catch((error) => say(sentence(error)));
+  changing--;
+  refresh();
 }
 
-function undo(size) {
-  const { url, before } = size.options[size.chosen];
-  size.options[size.chosen] = before;
-  show();
-  URL.revokeObjectURL(url);
+function select(id) {
+  view.selected = id === view.selected ? null : id;
+  refresh();
 }
 
-function toggleLock(option, id) {
-  if (id in option.locks) delete option.locks[id];
-  else option.locks[id] = option.layout.elements.find((one) => one.id === id).box;
-  show();
-}
-
-async function findFaults(option) {
-  const { signal } = job.abort;
-  option.isScored = true;
-  try {
-    option.faults = (await call("score", { layout: option.layout }, signal)).faults;
-  } catch (error) {
-    option.faults = [{ ids: [], reason: `it could not be checked: ${error.message}` }];
-  }
-  if (!signal.aborted) show();
-}
-
-function download(size, format) {
-  const { layout } = size.options[size.chosen];
-  const words = layout.elements[0].text?.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["poster"];
-  const name = `${words.join("-").slice(0, 40)}-${size.width}x${size.height}.${format.replace("jpeg", "jpg")}`;
-  working(size, "Making the file…", async (ask) => {
-    const href = URL.createObjectURL(await ask("render", { layout, format }));
-    make("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+function pick() {
+  const [{ size }, contents] = [view, designContents()];
+  const { round, options, chosen } = postersAt(size);
+  task("Saving your pick…", async () => {
+    const shown = await Promise.allSettled(options.map((option) => valueOf(posterJob(option, size, contents))));
+    const others = shown.filter(({ value }, place) => value && place !== chosen).map(({ value }) => value.layout);
+    // All sizes and rounds of one brief share a group, so that none is tested on while another is trained on.
+    const group = `page-${digest(JSON.stringify([contents.copy, contents.pictures]))}`;
+    const body = { picked: shown[chosen].value?.layout, others, group, replaces: view.picks[round]?.name };
+    const { name } = await call("picks", body).catch((error) => {
+      throw error.status === UNAUTHORISED ? new Error(SIGN_IN_TO_PICK) : error;
+    });
+    view.picks[round] = { name, chosen };
+    store();
   });
-}
-
-function pick(size) {
-  const picked = size.options[size.chosen];
-  const others = size.options.filter((one) => one !== picked).map((one) => one.layout);
-  // All sizes and rounds of one brief share a group, so that none is tested on while another is trained on.
-  const group = digest(JSON.stringify(job.brief));
-  working(size, "Saving your pick…", async (ask) => {
-    await ask("picks", { picked: picked.layout, others, group });
-    size.picked = picked;
-  });
-}
-
-// FNV-1a. The browser's own digests are not offered over plain HTTP.
-function digest(text) {
-  let hash = 0x811c9dc5;
-  for (let place = 0; place < text.length; place++) hash = Math.imul(hash ^ text.charCodeAt(place), 0x01000193);
-  return `page-${(hash >>> 0).toString(16)}-${text.length}`;
-}
-
-function make(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-// Keeps the nodes while `key` stays the same, so that neither the keyboard's focus nor a click under way is lost.
-function fill(selector, key, makeChildren) {
-  const parent = find(selector);
-  if (parent.key?.length !== key.length || key.some((part, place) => part !== parent.key[place])) {
-    parent.replaceChildren(...makeChildren());
-    parent.key = key;
-  }
-  return [...parent.children];
 }
 
 function show() {
-  const size = job.current;
-  const option = size.options[size.chosen];
-  showTabs();
-  showOptions(size);
-  find("#results").ariaBusy = Boolean(size.doing);
-  find("#stage").style.setProperty("--aspect", size.width / size.height);
-  find("#stage").style.setProperty("--width", size.width);
-  find("#progress").textContent = size.doing || (option ? "" : "No poster at this size");
-  find("#error").textContent = size.error ?? "";
-  find("#tools").disabled = Boolean(size.doing) || !option;
-  find("#again").disabled = Boolean(size.doing);
-  find("#undo").hidden = !option?.before;
-  find("#poster").hidden = !option;
-  find("#options").className = size.width > 3 * size.height ? "strips" : "";
-  showFaults(option);
-  showLocks(option);
-  const isPicked = Boolean(option) && size.picked === option;
+  if (!work.sizes.includes(view.size)) view.size = work.sizes[0];
+  if (!work.feed || (rows() && !openRow())) view.line = null;
+  view.isFeed &&= Boolean(work.feed);
+  const [{ size }, row, contents] = [view, openRow(), designContents()];
+  const [posters, option, job] = [postersAt(size), optionAt(size, row), shownJob(size)];
+  const jobs = row ? [] : (posters?.options ?? []).map((one) => posterJob(one, size, contents));
+  const { value, error = failures.get(size), isDone } = resultOf(job);
+  // The last poster stays, but only until the one that follows it has come or failed.
+  const place = JSON.stringify([size, view.line, posters?.round, posters?.chosen, work.ad?.name]);
+  last = value ? { place, poster: value } : last.place === place && option ? last : {};
+
+  const designs = work.feed ? work.sizes.map((one) => posterJob(optionAt(one), one, contents)).filter(Boolean) : [];
+  const all = designs.every((one) => resultOf(one).isDone) || view.isFeed ? feedJobs() : [];
+  const ofRows = designs.every((one) => resultOf(one).isDone) ? all.flatMap((one) => one.jobs) : [];
+  const wanted = [feedJob(), job, ...jobs, ...designs, ...ofRows.filter((one) => !isFeedStopped || resultOf(one).isDone)].filter(Boolean);
+  // The chosen poster has the server to itself.
+  const proceed = () => pursue(wanted, isDone || !job ? info.workers : 1);
+  clearTimeout(pause);
+  if (pursued === work && pause === null) proceed();
+  else pause = setTimeout(() => ((pause = null), proceed()), PAUSE);
+  pursued = work;
+
+  const isSettled = !option || (Boolean(isDone) && !changing);
+  const isWaiting = tasks.size > 0 || making.size > 0 || !isSettled;
+  const hasResults = Boolean(work.feed) || making.size + failures.size > 0 || work.sizes.some(postersAt);
+  find("#results").hidden = !hasResults;
+  find("#welcome").hidden = hasResults;
+  find("main").ariaBusy = isWaiting || wanted.some((one) => !resultOf(one).isDone) || (Boolean(work.feed) && !contents);
+  find("#feed").hidden = !view.isFeed;
+  find("#editor").hidden = view.isFeed;
+  showBar();
+  showForm(last.poster?.kit);
+  showTabs(row);
+  if (view.isFeed) return showFeed(all, isFeedStopped);
+  showStage(size, option, error, isSettled, Boolean(resultOf(job).error));
+  showOptions(size, posters, jobs);
+  showPicking(posters, row, Boolean(value));
+  find("#again").hidden = Boolean(work.ad || row || !option);
+  find("#again").disabled = making.has(size);
+  find("#again").textContent = option?.locks.length ? "New options, with locks" : "New options";
+}
+
+function showBar() {
+  const [running] = [...tasks].slice(-1);
+  find("#undo").disabled = !canUndo();
+  find("#redo").disabled = !canRedo();
+  find("#task").hidden = !running;
+  find("#task span").textContent = running?.words ?? "";
+  find("#notice").hidden = !notice.text;
+  find("#notice span").textContent = notice.text;
+}
+
+function showTabs(row) {
+  const tab = (changes, ...words) => {
+    const onclick = () => {
+      Object.assign(view, changes);
+      store();
+      refresh();
+    };
+    return make("button", { onclick }, ...words);
+  };
+  const ofFeed = () => [tab({ isFeed: true, line: null }, "All rows", make("small", {}, "of the feed"))];
+  const nodes = fill("#tabs", [work.sizes, Boolean(work.feed)], () => [
+    ...(work.feed ? ofFeed() : []),
+    ...work.sizes.map((size) => tab({ size, isFeed: false }, ...sizeLabel(size))),
+  ]);
+  if (work.feed) nodes.shift().ariaPressed = view.isFeed;
+  nodes.forEach((node, place) => {
+    const size = work.sizes[place];
+    node.ariaPressed = size === view.size && !view.isFeed;
+    node.className = failures.has(size) ? "failed" : postersAt(size) ? "" : "waiting";
+  });
+  const scope = row ? `You are mending ${nameOfRow(row)} alone.` : "This design is for every row.";
+  find("#scope").textContent = work.feed && !view.isFeed ? scope : "";
+}
+
+function showStage(size, option, error, isSettled, hasFailed) {
+  const [{ poster }, [width, height]] = [last, sidesOf(size ?? "1x1")];
+  const item = (className, message) => make("li", { className }, sentence({ message }));
+  find("#stage").style.setProperty("--aspect", width / height);
+  find("#stage").style.setProperty("--width", width);
+  find("#poster").hidden = !poster;
+  find("#poster").className = hasFailed ? "outdated" : isSettled ? "" : "changing";
+  showPicture(find("#poster img"), poster?.url);
+  find("#error").textContent = error ? sentence(error) : "";
+  find("#empty").textContent = poster || error ? "" : option || making.has(size) ? "One moment…" : "No poster at this size yet. Press Make posters.";
+  find("#tools").disabled = !option || hasFailed;
+  const faults = poster && !hasFailed ? [poster.faults.map((one) => one.reason), leftOut(poster)] : null;
+  fill("#faults", faults, () => {
+    if (!faults) return [];
+    const found = faults[0].map((words) => item("bad", words));
+    return [...(found.length ? found : [item("good", "none found")]), ...faults[1].map((words) => item("", words))];
+  });
+  showInspector(poster, option?.locks, isSettled, select);
+  if (!poster) return;
+  const onChange = (id, change, group) => {
+    view.selected = id;
+    byHand(id, change, { group });
+  };
+  showBoxes(poster, option.locks, isSettled, { onChange, onTap: select });
+}
+
+function showOptions(size, posters, jobs) {
+  const thumbnail = (_, place) => make("button", { onclick: () => choose(size, place), ariaLabel: `Option ${place + 1}` }, make("img", { alt: "", hidden: true }));
+  const [[width, height], shown] = [sidesOf(size ?? "1x1"), jobs.length > 1 ? jobs : []];
+  find("#options").className = width > 3 * height ? "strips" : "";
+  find("#options").style.setProperty("--aspect", width / height);
+  fill("#options", [size, shown.length, posters?.round], () => shown.map(thumbnail)).forEach((node, place) => {
+    const { value, isDone } = resultOf(jobs[place]);
+    if (isDone) showPicture(node.firstChild, value?.url);
+    node.ariaPressed = place === posters.chosen;
+    node.className = view.picks[posters.round]?.chosen === place ? "picked" : "";
+  });
+}
+
+function showPicking(posters, row, isShown) {
+  const isPicked = Boolean(posters) && view.picks[posters.round]?.chosen === posters.chosen;
+  find("#picking").hidden = info.picks === "off" || Boolean(row) || !(posters?.options.length > 1);
+  find("#pick-note").textContent = hasToken() ? (PICK_NOTES[info.picks] ?? "") : SIGN_IN_TO_PICK;
   Object.assign(find("#pick"), {
     textContent: isPicked ? "✓ Your pick is saved" : "Pick this as the best option",
     className: isPicked ? "picked" : "",
-    disabled: isPicked || size.options.length < 2,
-  });
-  if (!option) return;
-  if (find("#poster img").src !== option.url) find("#poster img").src = option.url;
-  showBoxes(option, { onMove: (id, box) => move(size, option, id, box), onTap: (id) => toggleLock(option, id) });
-  if (!option.isScored) findFaults(option);
-}
-
-function showTabs() {
-  const tab = (size) => {
-    const onclick = () => {
-      job.current = size;
-      show();
-    };
-    return make("button", { onclick }, size.name, make("small", {}, `${size.width} × ${size.height}`));
-  };
-  fill("#tabs", job.sizes, () => job.sizes.map(tab)).forEach((node, place) => {
-    const size = job.sizes[place];
-    node.ariaPressed = size === job.current;
-    node.className = size.options.length ? "" : size.error ? "failed" : "waiting";
+    disabled: isPicked || !isShown || tasks.size > 0,
+    hidden: !hasToken(),
   });
 }
 
-function showOptions(size) {
-  const thumbnail = (option, place) => {
-    const onclick = () => {
-      size.chosen = place;
-      show();
-    };
-    return make("button", { onclick }, make("img", { src: option.url, alt: `Option ${place + 1}` }));
-  };
-  fill("#options", [...size.options], () => size.options.map(thumbnail)).forEach((node, place) => {
-    node.ariaPressed = place === size.chosen;
-    node.className = size.options[place] === size.picked ? "picked" : "";
-  });
-}
+const on = (selector, listener, kind = "click") => find(selector).addEventListener(kind, listener);
 
-function showFaults(option) {
-  const item = (className, text) => make("li", { className }, text);
-  fill("#faults", [option, option?.faults], () => {
-    if (!option) return [];
-    if (!option.faults) return [item("", "Checking…")];
-    const found = option.faults.map((fault) => item("bad", fault.reason));
-    const { image, width, height } = option.layout.canvas;
-    if (image && job.photoPixels && MOST_ENLARGED ** 2 * job.photoPixels < width * height) {
-      found.push(item("bad", "the picture is too small for this size, and is blurred"));
-    }
-    const leftOut = option.layout.left_out.map((id) => item("", `the ${id} is left out, for lack of room`));
-    return [...(found.length ? found : [item("good", "None found")]), ...leftOut];
-  });
-}
-
-function showLocks(option) {
-  const elements = option?.layout.elements ?? [];
-  const chip = ({ id }) => make("label", {}, make("input", { type: "checkbox", onchange: () => toggleLock(option, id) }), id);
-  fill("#locks", [option], () => elements.map(chip)).forEach((node, place) => {
-    node.firstChild.checked = elements[place].id in option.locks;
-  });
-  find("#again").textContent = Object.keys(option?.locks ?? {}).length ? "New options, with locks" : "New options";
-}
-
-find("#sign-in").addEventListener("submit", (event) => {
+on("#sign-in", (event) => {
   event.preventDefault();
   // A header can hold nothing else, and neither can a token.
   keepToken(event.target.elements.token.value.trim().replace(/[^ -~]/g, "?"));
   start();
+}, "submit");
+on("#brief", (event) => {
+  event.preventDefault();
+  if (!addOwnSize()) return;
+  if (!work.sizes.length) return say("Choose a size.");
+  if (!work.ad && !work.form.copy.headline?.trim()) return say("Type a headline.");
+  forgetFailures();
+  isFeedStopped = false;
+  makePosters();
+  refresh();
+  find("#results").scrollIntoView();
+}, "submit");
+on("#downloads", ({ target }) => target.value && downloadPoster(target.value));
+on("#all-sizes", () => downloadSizes(find("#sizes-format").value));
+on("#feed-zip", () => downloadFeed(find("#feed-format").value));
+on("#stop-feed", () => ((isFeedStopped = !isFeedStopped), refresh()));
+on("#pick", pick);
+on("#again", () => makePosters([view.size]));
+on("#undo", () => (failures.clear(), undo()));
+on("#redo", redo);
+on("#save", saveWork);
+on("#new", () => (stopTasks(), failures.clear(), commit(BLANK)));
+on("#task button", stopTasks);
+on("#notice button", () => say(""));
+on("#stage", ({ target }) => target.id === "stage" && select(null));
+on("#brief", () => failures.clear(), "input");
+addEventListener("keydown", (event) => {
+  const key = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
+  if (event.key === "Escape") select(null);
+  if ((key !== "z" && key !== "y") || event.target.matches("#own-size, #sign-in *")) return;
+  event.preventDefault();
+  (key === "y" || event.shiftKey ? redo : undo)();
 });
-find("#downloads").addEventListener("click", (event) => event.target.value && download(job.current, event.target.value));
-find("#pick").addEventListener("click", () => pick(job.current));
-find("#again").addEventListener("click", () => newOptions(job.current, job.current.options[job.current.chosen]));
-find("#undo").addEventListener("click", () => undo(job.current));
-// Pasting the link into an open page does not load it again, so its posters stay.
+// Pasting the link into an open page does not load it again.
 addEventListener("hashchange", () => {
   takeTokenFromLink();
-  if (info) offerPicking();
+  if (info.picks) refresh();
 });
 takeTokenFromLink();
 start();

@@ -1,0 +1,123 @@
+"""Reads the files that are dropped on the page: pictures, ads and feeds. None stays on the disk."""
+
+import math
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from layoutloop.adapting.contents import is_cutout
+from layoutloop.adapting.parts import restyled, style_of
+from layoutloop.adapting.template import read_ad
+from layoutloop.errors import UserError
+from layoutloop.export.backgrounds import open_element
+from layoutloop.export.bundles import file_stem
+from layoutloop.feeds.ads import needed_texts, with_frames
+from layoutloop.feeds.feed import BadRow, Feed, columns_in
+from layoutloop.layered.files import is_layered
+from layoutloop.layout.csv_files import column_name, rows_or_errors
+from layoutloop.layout.photographs import with_picture
+from layoutloop.layout.pictures import encode_picture, picture_format
+from layoutloop.layout.records import PHOTO, TEXT, Element, Layout, is_font_file
+from layoutloop.layout.text_files import open_text
+from layoutloop.server import limits, schemas
+
+# A design travels with its pictures, in every request.
+_MOST_PIXELS, _MOST_BYTES = 8_000_000, 4_000_000
+_IN_BROWSERS = ("PNG", "JPEG", "MPO", "WEBP", "SVG")
+
+
+def _lighter(picture: bytes) -> bytes:
+    """Itself, if it is small and a browser shows it."""
+    opened, name = open_element(picture), picture_format(picture)
+    scale = min(math.sqrt(_MOST_PIXELS / math.prod(opened.size)), 1)
+    if name == "SVG" or (name in _IN_BROWSERS and scale == 1 and len(picture) <= _MOST_BYTES):
+        return picture
+    smaller = opened.resize((math.ceil(scale * opened.width), math.ceil(scale * opened.height)))
+    return encode_picture(smaller, "JPEG" if smaller.mode == "RGB" else "WEBP", quality=92)
+
+
+def picture(image: bytes) -> schemas.PictureOut:
+    return schemas.PictureOut(image=_lighter(image), is_cutout=is_cutout(Element(label=PHOTO, image=image)))
+
+
+@contextmanager
+def _on_disk(upload: schemas.Upload) -> Iterator[Path]:
+    """The readers take paths. Their messages then name the file as its user knows it."""
+    with TemporaryDirectory() as folder:
+        name = Path(upload.name)
+        path = Path(folder, file_stem(name.stem) + re.sub(r"[^\w.]", "", name.suffix[:9]))
+        path.write_bytes(upload.file)
+        try:
+            yield path
+        except UserError as error:
+            raise UserError(str(error).replace(str(path), upload.name)) from error
+
+
+def ad(upload: schemas.Upload) -> tuple[Layout, list[str]]:
+    """With what could not be read of it."""
+    with _on_disk(upload) as path:
+        if not is_layered(path):
+            raise UserError(f"{path} is no .pptx or .psd file; save the ad as one")
+        if _unpacked_bytes(path) > limits.UNPACKED_BYTES:
+            raise UserError(f"{path} has over {limits.UNPACKED_BYTES:,} bytes when unpacked; scale its pictures down")
+        design, remarks = read_ad(path)
+    design, elements = with_frames(design)[0], []
+    for one in design.elements:
+        # A slide that layoutloop exported remembers its record, which may name files.
+        if isinstance(one.image, Path):
+            raise UserError(f"{upload.name} links to a picture; put the picture inside it")
+        if is_font_file(font := style_of(one).font or "") or any(map(is_font_file, style_of(one).fallback or ())):
+            one = restyled(one, font=Path(font).stem.replace(".", " "), fallback=None)
+        elements.append(with_picture(one, one.image and _lighter(one.image)))
+    return design.model_copy(update={"elements": tuple(elements)}), remarks
+
+
+def _unpacked_bytes(path: Path) -> int:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(entry.file_size for entry in archive.infolist())
+    except zipfile.BadZipFile:
+        return 0
+
+
+def feed(asked: schemas.FeedRequest) -> schemas.FeedOut:
+    """Each place is filled by itself, so that a bad cell leaves the rest of its row to be mended from."""
+    places = [Element(id=name, label=TEXT, role=one.role, text=one.text) for name, one in asked.texts.items()]
+    with _on_disk(asked) as path:
+        columns, count = _header(path, columns_in([*(one.text for one in places), *asked.pictures.values()]))
+        if count > limits.ROWS:
+            raise UserError(f"{path} has over {limits.ROWS} rows; split it, or use `layoutloop generate`")
+        needed, rows = needed_texts(places, path, Path("the design")), dict[str, schemas.Row]()
+        parts = [{"id": one.id, "text": one.text, "optional": one.id not in needed} for one in places]
+        parts += [{"id": name, "image": pattern} for name, pattern in asked.pictures.items()]
+        for part in (one for one in parts if columns_in([one.get("text"), one.get("image")])):
+            part |= {"role": own.role} if (own := asked.texts.get(name := str(part["id"]))) else {}
+            for place, brief in Feed(path, Path("the design"), {"canvas": {}, "elements": [part]}, is_ad=True):
+                is_bad, line = isinstance(brief, BadRow), place.rpartition(" ")[2]
+                row = rows.setdefault(line, schemas.Row(line=int(line), id=None, cells={}, errors={}))
+                row.id = row.id or (brief.id if is_bad else brief["id"])
+                filled = next(iter(() if is_bad else brief["elements"]), {})
+                row.cells[name] = filled.get("text") or _file_name(filled.get("image", ""))
+                row.errors |= {name: str(brief).removeprefix(f"{place}: ")} if is_bad else {}
+    return schemas.FeedOut(columns=columns, rows=list(rows.values()))
+
+
+def _header(path: Path, named: list[str]) -> tuple[list[str], int]:
+    """The columns, and the number of rows. Where the design names no column, it is the first line of several cells."""
+    with open_text(path) as file:
+        lines = [[*filter(None, map(column_name, re.split("[,;\t]", line)))] for line in islice(file, 3)]
+    first = next((one for one in lines if len(one) > 1), lines[0] if lines else [])
+    signs = named or [name for name in first if first.count(name) == 1] or ["headline"]
+    rows = [row for _, row in islice(rows_or_errors(path, signs, (), "those that the design names"), limits.ROWS + 1)]
+    if not (sound := next((row for row in rows if isinstance(row, dict)), None)):
+        raise UserError(f"{path} has no row under its header; give it one for each poster")
+    return [*filter(None, sound)], len(rows)
+
+
+def _file_name(picture: str | Path) -> str:
+    """Of a path or an address. The server opens neither."""
+    return Path(str(picture).partition("?")[0]).name[: limits.NAME_LENGTH]
