@@ -100,7 +100,7 @@ class User:
         )
 
     def swipe(self, name, across, down):
-        """With a finger, which overshoots first, since a browser ignores a short move. Returns how far the page has scrolled."""
+        """A finger overshoots first, since a browser ignores a short move. Returns how far the page has scrolled."""
         (x, y), top = self._grip(name), self.page.evaluate("scrollY")
         fingers = self.page.context.new_cdp_session(self.page)
         for kind, share in (

@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
@@ -60,7 +61,12 @@ def serve(workspace: Path, host: str, port: int, fonts: Sequence[str], brand: Pa
 
         light, heavy = ([started(niceness).submit for _ in range(count)] for niceness in (0, _HEAVY_NICENESS))
         loading = [*(one(Call("load_evaluator")) for one in light), *(one(Call("load_models")) for one in heavy)]
-        info = [one.result() for one in loading][-1]
+        try:
+            info = [one.result() for one in loading][-1]
+        except BrokenExecutor as error:
+            raise UserError(
+                "a worker died at its start; if memory ran out, serve on fewer cores, as with `taskset`"
+            ) from error
         app, name = create_app(info, light, heavy, token, pick_token), f"[{host}]" if ":" in host else host
         address = f"http://{name}:{listener.getsockname()[1]}/"
         print(f"serving at {address} until Ctrl-C", flush=True)

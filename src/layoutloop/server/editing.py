@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from layoutloop.adapting.backdrops import CONTINUED
 from layoutloop.adapting.copyfitting import TooLong
 from layoutloop.adapting.cropping import Survey
 from layoutloop.adapting.parts import (
@@ -24,7 +23,7 @@ from layoutloop.adapting.parts import (
     style_of,
 )
 from layoutloop.adapting.template import Template
-from layoutloop.export.colours import BLACK, as_hex, first_readable, from_hex
+from layoutloop.export.colours import BLACK, first_readable, from_hex, hex_colour
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import ALIGNS, set_copy
 from layoutloop.house.kits import colours_of
@@ -40,10 +39,9 @@ _GAP = 0.005  # of the canvas's shorter side, beside a box that is pushed aside
 _SHRINKS = (1.0, 0.7, 0.5)
 
 
-def _with(design: Layout, changed: Sequence[Element], without: Collection[str] = ()) -> Layout:
+def _with(design: Layout, changed: Sequence[Element]) -> Layout:
     own = {one.id: one for one in changed}
-    elements = tuple(own.get(one.id, one) for one in design.elements if one.id not in without)
-    return design.model_copy(update={"elements": elements})
+    return design.model_copy(update={"elements": tuple(own.get(one.id, one) for one in design.elements)})
 
 
 def _page(design: Layout) -> Edges:
@@ -70,11 +68,10 @@ def changed(design: Layout, name: str, change: Change, locked: Collection[str]) 
     old = next(one for one in design.elements if one.id == name)
     new = _restyled(old, change.style, _page(design)) if change.style else old
     new = _reboxed(new, change.box) if change.box else new
-    stale = [f"{name}{CONTINUED}"] if any(one.id == f"{name}{CONTINUED}" for one in design.elements) else []
     if old.image and (crop := style_of(new).crop) and crop != (before := style_of(old).crop):
-        shown = from_boxes([(0, 0, *picture_size(old.image)), *([before] if before and not stale else [])])
-        design = _with(design, [], stale)
-        new = restyled(new, crop=_within(from_boxes(crop)[0], hull(shown)))
+        # A flat backdrop may have been continued past the picture.
+        shown = from_boxes([(0, 0, *picture_size(old.image)), *filter(None, [before])])
+        new = restyled(new, crop=_within(_as_edges(crop), hull(shown)))
     parts, start, end = parts_of(design), edges_of(old), edges_of(new)
     part = _part_of(name, parts)
     scale, riders = float(((end[2:] - end[:2]) / (start[2:] - start[:2]).clip(min=1e-6)).min()), list[Element]()
@@ -90,12 +87,13 @@ def _restyled(element: Element, style: Style, page: Edges) -> Element:
     if element.text and style.size and (size := style_of(element).size):
         scale, anchor = style.size / size, _anchor(element)
         edges = anchor + scale * (edges_of(element) - anchor)
-        element = moved(element, _as_edges(_within(edges, page)) if has_shape(element) else edges, scale)
-        if not has_shape(element):
+        if has_shape(element):
+            edges = _as_edges(_within(edges, page))
+        else:
             edges[::2] = edges[::2].clip(0, page[2])
-            text = set_copy(moved(element, edges, 1))
+            text = set_copy(moved(element, edges, scale))
             edges[3] += max(text.block[3] - text.box[3], 0)
-            element = moved(element, edges + _onto(page, edges), 1)
+        element = moved(element, edges + _onto(page, edges), scale)
     face = {"baseline": None, "fallback": None} if style.font else {}
     return _fitted(restyled(element, **face | {key: value for key, value in style if value is not None}), element)
 
@@ -209,7 +207,7 @@ def in_kit(design: Layout, kit: Kit, files: Mapping[str, str]) -> Layout:
     new_logo = logo if shown and logo not in shown else None
     if new_logo or colours != dict(own):
         inks = [from_hex(one) for one in (colours["ink"], "#FFFFFF") if one]
-        colours["ink"] = f"#{as_hex(first_readable(inks, ground) or BLACK)}"
+        colours["ink"] = hex_colour(first_readable(inks, ground) or BLACK)
         wordmarks = [one for one in design.elements if one.role == "logo" and one.text and new_logo]
         # An ink that was asked for holds even where it is faint, and on a photograph, where copy has its own.
         lead = next((style_of(one).colour for one in design.elements if one.role == "headline"), None)

@@ -176,8 +176,8 @@ class Service:
         """Meanwhile the canvas's picture is an element like any other, with the id `photo`."""
         canvas, surveyor, brand = layout.canvas, self.designer.surveyor, self.designer.brand
         if is_on_canvas := bool(canvas.image and PHOTO not in (one.id for one in layout.elements)):
-            layer = min((style_of(one).layer or 0 for one in layout.elements), default=0) - 1
-            photo = restyled(canvas_photo(canvas, fills=True), fit="cover", layer=min(layer, -1))
+            layer = min([0, *(one.layer for one in layout.elements)]) - 1
+            photo = restyled(canvas_photo(canvas, fills=True), fit="cover", layer=layer)
             own = {"elements": (photo.model_copy(update={"id": PHOTO}), *layout.elements)}
             layout = layout.model_copy(update=own | {"canvas": canvas.model_copy(update={"image": None})})
         design = named(layout)

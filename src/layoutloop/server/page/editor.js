@@ -18,7 +18,7 @@ let poster;
 export function elementsOf({ canvas, elements }) {
   const [box, style] = [canvas.frame ?? [0, 0, canvas.width, canvas.height], { crop: canvas.crop }];
   const photo = canvas.image && canvas.crop ? [{ id: "photo", role: "photo", image: canvas.image, box, style }] : [];
-  const own = elements.filter(({ id, label }) => label !== "effect" && !id.endsWith(" backdrop"));
+  const own = elements.filter(({ label }) => label !== "effect");
   return [...photo, ...own].sort((one, other) => other.box[2] * other.box[3] - one.box[2] * one.box[3]);
 }
 
