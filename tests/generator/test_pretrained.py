@@ -41,6 +41,11 @@ def test_a_lora_on_tied_embeddings_trains_the_added_tokens_and_no_others(generat
     )
 
 
+def test_a_loaded_model_asks_the_hub_for_no_kernels(generator, tmp_path):
+    generator.save(tmp_path)
+    assert not LayoutGenerator.load(tmp_path, generator.vlm.runtime).vlm.model.use_kernels
+
+
 def test_a_prompt_that_is_too_long_is_reported_and_never_cut(generator):
     brief = Brief(canvas=BLANK, elements=[{"label": "text", "text": "zq " * 3000}])
     with pytest.raises(UserError, match="the model reads 2,048"):

@@ -25,6 +25,15 @@ from layoutloop.training.runtime import Runtime
 ANSWER_START = "<boxes>"
 
 
+def load_network(source: str | Path, dtype: torch.dtype, revision: str = "main") -> Any:
+    """By default, on a GPU, transformers would download kernels from the Hub and run them."""
+    from transformers import AutoModelForImageTextToText  # this takes seconds to import
+
+    return AutoModelForImageTextToText.from_pretrained(
+        source, revision=revision, dtype=dtype, use_safetensors=True, use_kernels=False
+    )
+
+
 @dataclass(frozen=True)
 class LayoutTokens:
     """`labels` and `limits` give each domain's labels and its most elements. An element is `<label#index>`, from 1."""
@@ -167,12 +176,12 @@ class LayoutVLM:
     @classmethod
     def load(cls, folder: Path, runtime: Runtime, *, to_train: bool = False) -> "LayoutVLM":
         """Only weights that are to be trained need fp32."""
-        from transformers import AutoModelForImageTextToText, AutoProcessor  # these take seconds to import
+        from transformers import AutoProcessor
         from transformers.utils.logging import disable_progress_bar
 
         disable_progress_bar()
         manifest, dtype = read_manifest(folder), torch.float32 if to_train else runtime.frozen_dtype
-        model = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
+        model = load_network(folder, dtype)
         processor = AutoProcessor.from_pretrained(folder)
         vlm = cls(model, processor, LayoutTokens(**manifest["tokens"]), manifest["picture_size"], runtime)
         vlm.pretrained = manifest["pretrained"]
@@ -206,7 +215,7 @@ class LayoutVLM:
     def tokenize(self, instruction: list[int], picture: Image.Image | None) -> TokenizedExample:
         """Puts the instruction into the model's chat template."""
         before, after = self._frames[picture is not None]
-        pixels = None if picture is None else np.asarray(picture.resize((self.picture_size, self.picture_size)))
+        pixels = None if picture is None else np.array(picture.resize((self.picture_size, self.picture_size)))
         return TokenizedExample([*self.opening, *before, *instruction, *after], pixels)
 
     def _frame(self, with_picture: bool) -> tuple[list[int], list[int]]:

@@ -8,11 +8,11 @@ import torch
 from peft import LoraConfig, LoraModel
 from peft.tuners.lora import LoraLayer
 from torch import nn
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoProcessor
 
 from layoutloop.errors import UserError
 from layoutloop.params.generator import Pretrained
-from layoutloop.vlm.model import LayoutVLM
+from layoutloop.vlm.model import LayoutVLM, load_network
 
 
 def load_pretrained(pretrained: Pretrained) -> tuple[Any, Any]:
@@ -20,9 +20,7 @@ def load_pretrained(pretrained: Pretrained) -> tuple[Any, Any]:
     name, revision = pretrained.model, pretrained.revision
     try:
         processor = AutoProcessor.from_pretrained(name, revision=revision, **pretrained.processor)
-        model = AutoModelForImageTextToText.from_pretrained(
-            name, revision=revision, dtype=torch.float32, use_safetensors=True
-        )
+        model = load_network(name, torch.float32, revision)
     except (OSError, ValueError) as error:
         raise UserError(
             f"cannot load {name} as an image-text-to-text model ({type(error).__name__}); check the network, and its "
@@ -45,7 +43,7 @@ def merge_in_fp32(vlm: LayoutVLM, lora: Any) -> None:
     if vlm.model.dtype == torch.float32 or vlm.runtime.rank > 0:
         lora.merge_and_unload()
         return
-    exact = AutoModelForImageTextToText.from_pretrained(vlm.model.name_or_path, dtype=torch.float32)
+    exact = load_network(vlm.model.name_or_path, torch.float32)
     for name, layer in vlm.model.named_modules():
         if isinstance(layer, LoraLayer):
             exact.get_submodule(name).weight += layer.get_delta_weight("default").cpu()
