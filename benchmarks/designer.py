@@ -1,9 +1,9 @@
-"""How long a poster takes beside release 0.1.0, cold and warm, and whether a long file of briefs needs more memory.
+"""How long a poster takes beside commit 52a33b4, cold and warm, and whether a long file of briefs needs more memory.
 
 python benchmarks/designer.py WORKSPACE|starter PICTURE... [--briefs 1000]
 
 A PNG file is taken for a product's cutout, and any other for a photograph. The two programs take turns on one core, so
-that a busy machine slows both. The release runs with its own params, on the first starter models, which it can load.
+that a busy machine slows both. The release runs with its own params and starter models.
 """
 
 import argparse
@@ -25,10 +25,9 @@ from typing import Any
 import numpy as np
 from measuring import Usage, measure
 from PIL import Image
-from uv import find_uv_bin
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE, FIRST_STARTER = "8f3f72e", "d1547f4"
+RELEASE = "52a33b4"
 COLD_ROUNDS = 3
 COPY = ("Spring sale", "Up to 40% off everything", "Shop now")
 TEXTS = [{"id": f"text-{number}", "label": "text", "text": text} for number, text in enumerate(COPY)]
@@ -64,15 +63,6 @@ def unpack(tree: str, folder: Path) -> Path:
     with tarfile.open(fileobj=BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
     return folder
-
-
-def release_in(folder: Path) -> Program:
-    unpack(RELEASE, folder)
-    unpack(f"{FIRST_STARTER}:src/layoutloop/starter", folder / "data/models")
-    # The one library that it needs and we no longer do.
-    install = ["pip", "install", "--quiet", "--python", sys.executable, "--target", "libraries", "uniseg"]
-    subprocess.run([find_uv_bin(), *install, "--constraint", "constraints.txt"], cwd=folder, check=True)
-    return Program(folder, [folder / "src", folder / "libraries"])
 
 
 def briefs_by_kind(pictures: Sequence[Path], logo: Path) -> dict[str, list[dict[str, Any]]]:
@@ -156,12 +146,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         ours = Program(scratch if options.workspace == "starter" else Path(options.workspace), [ROOT / "src"])
-        programs = [release_in(scratch / "release"), ours]
+        programs = [Program(scratch, [unpack(RELEASE, scratch / "release") / "src"]), ours]
         for source in (source for one in programs for source in one.sources):  # as an installation does
             compileall.compile_dir(source, quiet=1)
         Image.new("RGBA", (300, 100), "crimson").save(logo := scratch / "logo.png")
 
-        print("what | posters | 0.1.0, CPU s | now, CPU s | ratio | worst poster's | ratio by the clock")
+        print("what | posters | before, CPU s | now, CPU s | ratio | worst poster's | ratio by the clock")
         for kind, times in warm_times(programs, briefs_by_kind(pictures, logo)):
             print_row(f"loaded, {kind}", times)
         print_row("cold, three texts, 1080 x 1080", cold_times(programs, photos, scratch))

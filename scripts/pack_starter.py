@@ -24,7 +24,9 @@ def main(workspace: str, preset: str, first: str, *others: str) -> None:
     for name in (first, *others):
         packed = STARTER_MODELS / name
         shutil.rmtree(packed, ignore_errors=True)
-        shutil.copytree(Path(workspace, paths.GENERATOR.with_name(name)), packed)
+        # Its list of training layouts is larger than its weights, and they are all synthetic.
+        unlisted = shutil.ignore_patterns(str(paths.TRAINED_ON))
+        shutil.copytree(Path(workspace, paths.GENERATOR.with_name(name)), packed, ignore=unlisted)
         for path in packed.glob("*.safetensors"):
             save_file({key: one.half() for key, one in load_file(path).items()}, path, {"format": "pt"})
             shutil.copymode(packed / paths.MANIFEST, path)

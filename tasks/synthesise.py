@@ -24,7 +24,8 @@ def run(name: str) -> None:
 STAGE = Stage(
     name="synthesise",
     description="Draw a seeded synthetic source.",
-    version=1,
+    version=2,
+    changes={2: "the adverts are finished designs in many house styles"},
     keeps_earlier_outputs=True,
     run=run,
     each="synthetic",

@@ -53,6 +53,15 @@ def scene(wall: str, table: str, things: list[tuple[Image.Image, int]]) -> Image
     return picture.convert("RGB")
 
 
+def in_a_row(posters: list[Image.Image], height: int) -> Image.Image:
+    posters = [one.resize((one.width * height // one.height, height), Image.Resampling.LANCZOS) for one in posters]
+    lefts = np.cumsum([0, *(poster.width + GAP for poster in posters)]).tolist()
+    sheet = Image.new("RGB", (lefts[-1] - GAP, height), "white")
+    for poster, left in zip(posters, lefts, strict=False):
+        sheet.paste(poster, (left, 0))
+    return sheet
+
+
 def main() -> None:
     briefs = [
         (
@@ -88,13 +97,8 @@ def main() -> None:
             subprocess.run(
                 [Path(sys.executable).with_name("layoutloop"), "generate", *options], check=True, cwd=scratch
             )
-            poster = Image.open(Path(scratch, "poster.png"))
-            posters.append(poster.resize((poster.width * HEIGHT // poster.height, HEIGHT), Image.Resampling.LANCZOS))
-    lefts = np.cumsum([0, *(poster.width + GAP for poster in posters)]).tolist()
-    sheet = Image.new("RGB", (lefts[-1] - GAP, HEIGHT), "white")
-    for poster, left in zip(posters, lefts, strict=False):
-        sheet.paste(poster, (left, 0))
-    sheet.save(Path(__file__).with_name("posters.png"), optimize=True)
+            posters.append(Image.open(Path(scratch, "poster.png")).copy())
+    in_a_row(posters, HEIGHT).save(Path(__file__).with_name("posters.png"), optimize=True)
 
 
 if __name__ == "__main__":

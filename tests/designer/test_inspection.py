@@ -13,6 +13,8 @@ from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import saliency_map
+from layoutloop.params.design import Costs
+from layoutloop.rubric.table import TABLE
 from tests.export.posters import FONTS
 from tests.export.test_text import square_font
 from tests.layout.test_pictures import svg_of
@@ -123,3 +125,7 @@ def test_a_font_that_lacks_its_own_letters_and_an_svgs_missing_font_are_named(tm
 def test_a_kits_border_has_a_width_and_a_colour(kit, typed, width, colour):
     kit.write_text(f"border: {typed}")
     assert dict(Brand.load(kit).border) == {"width": width, "colour": colour}
+
+
+def test_the_params_price_exactly_the_tables_costs():
+    assert set(Costs.model_fields) == {name for name, entry in TABLE.items() if entry.get("severity") == "cost"}
