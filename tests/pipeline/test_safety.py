@@ -1,4 +1,4 @@
-"""No command destroys a user's file. docs/architecture.md lists each place that deletes or replaces one."""
+"""No command destroys a user's file."""
 
 import shutil
 from pathlib import Path
