@@ -27,7 +27,7 @@ def train(runtime: "Runtime") -> Save:
     params, generator = AlignmentParams.load(), LayoutGenerator.load(paths.GENERATOR, runtime)
     evaluator, manifest = LayoutEvaluator.load(paths.EVALUATOR, runtime), read_manifest(paths.EVALUATOR)
     judged = of_judged_kinds(SAMPLES.read(paths.SAMPLES, split="train"), manifest)
-    layouts = with_imported(judged, paths.ACCEPTED_LABELS, manifest, generator.picture_side)
+    layouts = with_imported(judged, paths.ACCEPTED_LABELS, manifest, generator)
     outcome = align(generator, evaluator, load_rubric(), layouts, params)
     return partial(generator.save, **provenance(read_manifest(paths.GENERATOR), manifest), alignment=asdict(outcome))
 

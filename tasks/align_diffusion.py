@@ -34,7 +34,7 @@ def train(runtime: "Runtime") -> Save:
     params, unaligned = DiffusionAlignmentParams.load(), read_manifest(paths.DIFFUSION_LORA)
     model, manifest = LayoutDiffusion.load(paths.DIFFUSION_LORA, runtime), read_manifest(paths.EVALUATOR)
     known = of_judged_kinds(SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"), manifest)
-    judged = with_imported(known, paths.ACCEPTED_LABELS, manifest, model.picture_side)
+    judged = with_imported(known, paths.ACCEPTED_LABELS, manifest, model)
     if not (layouts := Spool(layout for layout in judged if not model.objection(layout))):
         return skipped("no label is of a layout that it can make", "label some posters")
     settings = (params, DiffusionParams.load(), LoraParams.load(), SamplerParams.load())

@@ -35,7 +35,7 @@ def train(runtime: "Runtime") -> Save:
 
     model, manifest = LayoutDiffusion.load(teacher_folder(), runtime), read_manifest(teacher_folder())
     known = (sample.layout for sample in SAMPLES.read(paths.DIFFUSION_SAMPLES, split="train"))
-    layouts = with_imported(known, paths.ACCEPTED_LABELS, manifest, model.picture_side)
+    layouts = with_imported(known, paths.ACCEPTED_LABELS, manifest, model)
     if not (usable := Spool(layout for layout in layouts if not model.objection(layout))):
         return skipped("it can make no training layout", "train diffusion_lora on your present sources")
     distil(model, usable, DistillationParams.load(), SamplerParams.load())

@@ -6,11 +6,14 @@ import pytest
 from layoutloop.alignment.pairs import sample_pairs
 from layoutloop.alignment.reward import Reward
 from layoutloop.alignment.search import edited, improved
-from layoutloop.layout.geometry import covered_area, protrusions, to_centres
-from layoutloop.layout.records import Relation
+from layoutloop.alignment.targets import as_asked
+from layoutloop.labeling.spoiling import changed
+from layoutloop.layout.geometry import covered_area, intersections, protrusions, to_centres
+from layoutloop.layout.records import Layout, Relation
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.params.labels import RubricParams
 from tests.builders import canvas_with_subject, judge_by, layout_of, section
+from tests.designs import ad
 
 POSTER = layout_of(("text", 5, 10, 40, 10), ("underlay", 5, 30, 30, 12), ("text", 8, 32, 24, 8))
 
@@ -22,9 +25,7 @@ def reward_by(score, **changes):
 
 def pairs_of(samples, reward, briefs=1, real=None):
     """From a model that draws `samples` for each brief."""
-    policy = SimpleNamespace(
-        brief_of=lambda layout, _: layout.brief(), draw=lambda *_: samples * briefs, encode=lambda layout: layout
-    )
+    policy = SimpleNamespace(draw=lambda *_: samples * briefs, encode=lambda layout: layout)
     return [pair for _, pair in sample_pairs(policy, reward, [real or samples[0]] * briefs, np.random.default_rng(0))]
 
 
@@ -66,12 +67,11 @@ def test_a_fault_or_a_broken_relation_is_taken_off_the_reward():
     assert [one.reward for one in rated] == pytest.approx([0.8, 0.55, 0.55])
 
 
-@pytest.mark.parametrize("may_resize", [False, True])
-def test_edits_keep_a_label_on_its_button_and_all_on_the_canvas(may_resize):
-    layouts = [edited(POSTER, (seed, 7 * seed + 1), may_resize=may_resize) for seed in range(200)]
+def test_edits_keep_a_label_on_its_button_and_all_on_the_canvas():
+    layouts = [edited(POSTER, (seed, 7 * seed + 1)) for seed in range(200)]
     assert all(protrusions(one.edges)[2, 1] <= 1e-9 and np.abs(one.edges - 0.5).max() < 0.5 for one in layouts)
     is_resized = [not np.allclose(to_centres(one.edges)[:, 2:], to_centres(POSTER.edges)[:, 2:]) for one in layouts]
-    assert any(is_resized) == may_resize
+    assert any(is_resized) and not all(is_resized)
 
 
 def test_an_edit_leaves_a_photograph_in_place_and_never_moves_a_full_layout_off_its_canvas():
@@ -79,19 +79,40 @@ def test_an_edit_leaves_a_photograph_in_place_and_never_moves_a_full_layout_off_
     full = full.model_copy(
         update={"elements": (*full.elements[:2], full.elements[2].model_copy(update={"role": "photo"}))}
     )
-    layouts = [edited(full, (seed,), may_resize=True) for seed in range(50)]
+    layouts = [edited(full, (seed,)) for seed in range(50)]
     assert None in layouts and all(np.abs(one.edges - 0.5).max() <= 0.5 + 1e-9 for one in layouts if one)
     assert all(one.elements[2] == full.elements[2] for one in layouts if one)
+
+
+def test_a_framed_photograph_takes_the_room_that_an_edit_leaves_and_still_bleeds():
+    split = layout_of(("text", 8, 8, 60, 12), ("text", 8, 24, 40, 8), ("photo", 0, 40, 100, 60))
+    split = changed(split, 2, role="photo")
+    layouts = list(filter(None, (edited(split, (seed,)) for seed in range(100))))
+    assert all(intersections(one.edges[:2], one.edges[2:]).max() == 0 for one in layouts)
+    assert all(np.abs(one.edges[2] - 0.5).max() == 0.5 for one in layouts)
+    assert any(one.edges[2, 3] < one.edges[:2, 1].min() for one in layouts)
 
 
 def test_poor_layouts_come_to_a_style_that_none_of_them_had_and_good_ones_stay():
     reward = reward_by(lambda one: one is good or np.abs(to_centres(one.edges)[:, 0] - 0.5).max() < 0.01)
     good = POSTER.model_copy()
-    found = improved(reward.rate([good, *[POSTER] * 40]), [True] * 41, reward, np.random.default_rng(0))
+    found = improved(reward.rate([good, *[POSTER] * 40]), reward, np.random.default_rng(0))
     assert found[0].layout is good and all(one.score == 1 for one in found)
 
 
 def test_a_judge_that_likes_small_boxes_cannot_shrink_a_layout_below_its_least_area():
     reward = reward_by(lambda one: np.exp(-100 * covered_area(one.edges)), least_area=0.8)
-    found = improved(reward.rate([POSTER] * 20), [True] * 20, reward, np.random.default_rng(0))
+    found = improved(reward.rate([POSTER] * 20), reward, np.random.default_rng(0))
     assert 0.8 <= min(one.area for one in found) / covered_area(POSTER.edges) < 0.9
+
+
+def test_a_labelled_poster_is_asked_as_generate_asks_the_model():
+    record = ad().model_dump(exclude_none=True)
+    photo, *copy = record["elements"]
+    record["canvas"]["look"]["side"] = "bottom"
+    own = {"image": photo["image"], "frame": photo["box"], "crop": photo["style"]["crop"]}
+    poster = Layout(canvas=record["canvas"] | own, elements=copy)
+    slot, flat = (as_asked(poster, SimpleNamespace(places_photos=one, picture_side=32)) for one in (True, False))
+    assert (slot.canvas.image, slot.canvas.look.side, slot.elements[-1].style.crop) == (None, None, None)
+    assert (slot.roles[-1], slot.elements[-1].box) == ("photo", poster.canvas.frame)
+    assert flat.elements == poster.elements and flat.canvas.image and not flat.canvas.frame

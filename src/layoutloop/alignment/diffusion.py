@@ -11,7 +11,6 @@ from torch import Tensor
 from layoutloop.alignment.loop import Outcome, PreferenceLoop
 from layoutloop.alignment.pairs import Pair
 from layoutloop.alignment.reward import Reward
-from layoutloop.diffusion.briefs import listing_brief
 from layoutloop.diffusion.codec import EMPTY, slot_edges
 from layoutloop.diffusion.finetuning import FineTuningLoss
 from layoutloop.diffusion.losses import content_loss
@@ -32,9 +31,6 @@ class DiffusionPolicy:
     sampler: SamplerParams
     lora: LoraParams
     with_rejected: bool
-
-    def brief_of(self, layout: Layout, rng: np.random.Generator) -> Brief:
-        return listing_brief(layout, rng)
 
     def draw(self, briefs: Sequence[Brief], rng: np.random.Generator) -> list[Layout]:
         return self.model.generate(briefs, self.sampler, rng)

@@ -27,9 +27,6 @@ class GeneratorPolicy:
         self.generator, self.temperature = generator, temperature
         self._drawn: dict[int, Completion] = {}
 
-    def brief_of(self, layout: Layout, rng: np.random.Generator) -> Brief:
-        return layout.brief()
-
     def draw(self, briefs: Sequence[Brief], rng: np.random.Generator) -> list[Layout]:
         self.generator.vlm.model.eval()  # while it trains, it would sample with dropout, and with no cache
         self._drawn = {id(one.layout): one for one in self.generator.draw(briefs, self.temperature, rng)}

@@ -30,9 +30,6 @@ class Pair:
 class Policy(Protocol):
     """A model under alignment."""
 
-    def brief_of(self, layout: Layout, rng: np.random.Generator) -> Brief:
-        """It lists the elements, since on an open brief a model could win by drawing fewer."""
-
     def draw(self, briefs: Sequence[Brief], rng: np.random.Generator) -> list[Layout]: ...
 
     def encode(self, layout: Layout) -> Any: ...
@@ -58,7 +55,8 @@ def sample_pairs(
     """For the brief of each layout, its samples' mean reward, and its best against its worst unless they tie."""
     if not layouts:
         return []
-    params, briefs = reward.params, [policy.brief_of(layout, rng) for layout in layouts]
+    # Each lists its elements, since on an open brief a model could win by drawing fewer.
+    params, briefs = reward.params, [layout.brief() for layout in layouts]
     count = params.samples_per_brief
     drawn = reward.rate(policy.draw([brief for brief in briefs for _ in range(count)], rng))
     groups, best = [drawn[start : start + count] for start in range(0, len(drawn), count)], []
@@ -70,7 +68,7 @@ def sample_pairs(
     drift = sum(one.area for one in drawn) / count - (real := sum(covered_area(one.edges) for one in layouts))
     winners = _balanced(best, real - drift, rng)
     if params.expert_iteration:
-        winners = improved(winners, [not any(one.size for one in brief.elements) for brief in briefs], reward, rng)
+        winners = improved(winners, reward, rng)
 
     def pair(winner: Rated, group: Sequence[Rated]) -> Pair | None:
         loser = min(group, key=lambda one: one.merit)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from layoutloop.alignment.reward import Rated, Reward
-from layoutloop.layout.geometry import Edges, areas, covered_area, hull, intersections
+from layoutloop.layout.geometry import Edges, areas, clear_of, covered_area, hull, intersections
 from layoutloop.layout.records import Layout
 from layoutloop.layout.structure import photos
 
@@ -19,7 +19,7 @@ Blocks = NDArray[np.bool_]
 Edit = tuple[int, ...]
 
 _MOSTLY_ON = 0.6
-_MARGIN = 0.03
+_MARGIN, _BESIDE_A_FRAME = 0.03, 0.04
 _GAPS = (0.005, 0.04)
 _LARGEST_SCALE = 1.4
 _ROUNDS, _TRIES_A_ROUND, _REUSED_SHARE = 8, 3, 0.6
@@ -92,20 +92,34 @@ def _scale(edges: Edges, blocks: Blocks, rng: np.random.Generator) -> None:
 _MOVES = (_slide, _mirror, _align, _stack, _scale)
 
 
-def edited(layout: Layout, edit: Edit, *, may_resize: bool) -> Layout | None:
-    """Photographs stay where they are. None if the rest then has no room on the canvas."""
+def _frame_beside(layout: Layout, photo: int, edited: Edges) -> Edges:
+    """It takes the room that the boxes beside it leave, and bleeds as it did. One under all of them stays."""
+    edges, page = layout.edges, np.array([layout.canvas.width, layout.canvas.height])
+    frame = edges[photo]
+    beside = edited[intersections(edges, frame[None])[:, 0] < _MOSTLY_ON * areas(edges)]
+    if not len(beside):
+        return frame
+    inset = max((np.minimum(frame[:2], 1 - frame[2:]) * page).min(), 0) / page
+    whole = np.hstack([inset, 1 - inset])
+    rooms = np.array([clear_of(whole, boxes, _BESIDE_A_FRAME) for boxes in (hull(beside)[None], beside)])
+    return rooms[areas(rooms).argmax()]
+
+
+def edited(layout: Layout, edit: Edit) -> Layout | None:
+    """A lone photograph makes way for the rest, and several stay. None if the rest has no room on the canvas."""
     every, movable = layout.edges, ~photos(layout)
     if not len(edges := every[movable]):
         return None
     for seed in edit:
-        if (move := _MOVES[seed % len(_MOVES)]) is not _scale or may_resize:
-            move(edges, _blocks(edges), np.random.default_rng(seed))
+        _MOVES[seed % len(_MOVES)](edges, _blocks(edges), np.random.default_rng(seed))
     start, end = hull(edges).reshape(2, 2)
     if (end - start > 1).any():
         return None
     margin = np.minimum(_MARGIN, (1 - end + start) / 2)
     every[movable] = edges + np.tile((margin - start).clip(min=0) - (end - 1 + margin).clip(min=0), 2)
-    return layout.placed(layout.elements, every)
+    if len(frames := np.flatnonzero(~movable)) == 1:
+        every[frames] = _frame_beside(layout, frames[0], every)
+    return layout.placed(layout.elements, every) if areas(every).min() > 0 else None
 
 
 def _drawn_edit(paid: Sequence[Edit], weights: NDArray[np.float64], rng: np.random.Generator) -> Edit:
@@ -114,9 +128,7 @@ def _drawn_edit(paid: Sequence[Edit], weights: NDArray[np.float64], rng: np.rand
     return (*known, *rng.integers(2**32, size=rng.integers(2) + (not is_reused)).tolist())
 
 
-def improved(
-    winners: Sequence[Rated], may_resize: Sequence[bool], reward: Reward, rng: np.random.Generator
-) -> list[Rated]:
+def improved(winners: Sequence[Rated], reward: Reward, rng: np.random.Generator) -> list[Rated]:
     """Hill climbing. One that ties with the best possible is left as it is, which keeps the model's variety."""
     best, gains = list(winners), dict[Edit, float]()
     enough = reward.merit(1) - reward.params.tie
@@ -124,7 +136,7 @@ def improved(
         paid, weights, tries = list(gains), np.square(list(gains.values())), []
         for row in [row for row, one in enumerate(best) if one.merit < enough] * _TRIES_A_ROUND:
             edit = _drawn_edit(paid, weights, rng)
-            new = edited(best[row].layout, edit, may_resize=may_resize[row])
+            new = edited(best[row].layout, edit)
             is_like = new and reward.keeps_area(covered_area(new.edges), winners[row].area)
             # The evaluator takes most of the time, so it sees none that has more faults.
             if new and is_like and reward.cost(new) <= best[row].cost:

@@ -9,16 +9,24 @@ import numpy as np
 from PIL import ImageOps
 
 from layoutloop.adapting.canvases import preview_for
+from layoutloop.adapting.cropping import with_own_map
+from layoutloop.adapting.guides import as_seen
+from layoutloop.adapting.parts import restyled
 from layoutloop.datasets.selection import kind_of
+from layoutloop.evaluator.scene import in_one_form
+from layoutloop.house.house import no_subject
 from layoutloop.labeling.entries import IMPORT_PREFIX
+from layoutloop.labeling.spoiling import is_design
 from layoutloop.layout.photographs import flattened
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Sample
+from layoutloop.models import LayoutModel
 from layoutloop.store.spool import Spool
 from layoutloop.store.tables import LABELS, read_pairs
 
 _LEAST_CROP = 0.7
+_OF_THE_PICTURE = ("frame", "crop", "focus", "faces", "backdrop", "photo")
 _OF_THE_LABELS = ("label_source", "label_credits", "self_checked_labels", "not_accepted", "imported")
 
 
@@ -31,20 +39,32 @@ def of_judged_kinds(samples: Iterable[Sample], evaluator: Mapping[str, Any]) -> 
 
 
 def with_imported(
-    layouts: Iterable[Layout], labels: Path, model: Mapping[str, Any], picture_side: int
+    layouts: Iterable[Layout], labels: Path, manifest: Mapping[str, Any], model: LayoutModel
 ) -> Spool[Layout]:
     """Imported training layouts are the team's real briefs. They make up at least half, on other crops if need be.
 
-    `model` is the manifest of one that learned from the labels.
+    `manifest` is that of any model that learned from the labels.
     """
     given = Spool(layouts)
-    if "imported" not in model:
+    if "imported" not in manifest:
         return given
     every = chain(LABELS.read(labels, split="train"), (pair.better for pair in read_pairs(labels, split="train")))
     imported = (one.layout for one in every if one.batch.startswith(IMPORT_PREFIX) and one.layout.elements)
-    own = Spool(one.model_copy(update={"canvas": preview_for(flattened(one.canvas), picture_side)}) for one in imported)
+    own = Spool(as_asked(one, model) for one in imported)
     rows, rng = islice(cycle(range(len(own))), max(len(given) - len(own), 0)), np.random.default_rng(0)
     return Spool(chain(given, own, (_on_another_crop(own[row], rng) for row in rows)))
+
+
+def as_asked(layout: Layout, model: LayoutModel) -> Layout:
+    """In the form in which `generate` asks that model. What it learned in another form would not reach a poster."""
+    if not (model.places_photos and is_design(layout)):
+        return layout.model_copy(update={"canvas": preview_for(flattened(layout.canvas), model.picture_side)})
+    survey, design = with_own_map(no_subject, layout.canvas), in_one_form(layout)[0]
+    # The crop and the copy's side follow from the boxes, which the model is to choose.
+    elements = (as_seen(restyled(one, crop=None) if one.role == "photo" else one, survey) for one in design.elements)
+    look = design.canvas.look and design.canvas.look.model_copy(update={"side": None})
+    canvas = design.canvas.model_copy(update={"look": look, **dict.fromkeys(_OF_THE_PICTURE)})
+    return design.model_copy(update={"canvas": canvas, "elements": tuple(elements)})
 
 
 def _on_another_crop(layout: Layout, rng: np.random.Generator) -> Layout:
