@@ -1,13 +1,13 @@
 """From 300 verdicts to posters in a house style: `python benchmarks/taste_posters.py OUT PHOTO...`.
 
-For each style, the manual's commands run in a new `tune` workspace under OUT. 60 briefs on the first 40 photographs get
+For each style, the manual's commands run in a `tune` workspace under OUT. 60 briefs on the first 40 photographs get
 five options each, which rules label by the style. The other photographs are the test, before and after those labels.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,6 @@ from layoutloop.layout.files import read_layouts
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.photographs import flattened
 from layoutloop.layout.records import Brief, Layout
-from layoutloop.layout.relations import violations
 from layoutloop.metrics.graphic import diversity
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.rubric.criteria import RubricJudge
@@ -27,6 +26,7 @@ from layoutloop.store.graph import dvc_environment
 
 STYLES = {style.__name__: style for style in (flush, clear_top, airy, low, centred, compact)}
 LABELLED, BRIEFS, OPTIONS, FLIPPED, RAW_SAMPLES = 40, 60, 5, 0.02, 8
+OPTIONS_FILE, ALIGNED = "options/layouts.jsonl", ("aligned", "diffusion-aligned")
 SIZES = [(1080, 1080), (1200, 628), (1080, 1350)]
 COPY = [
     ("Spring sale", "Up to 40% off everything", "Shop now"),
@@ -62,70 +62,65 @@ def run(workspace: Path, *arguments: str) -> None:
     subprocess.run(["layoutloop", *arguments], cwd=workspace, env=dvc_environment(), capture_output=True, check=True)
 
 
-def teach(workspace: Path, photos: list[Path], style: str, method: str, seed: int, stages: list[str]) -> str:
+def with_options(workspace: Path, photos: list[Path], seed: int) -> None:
+    """And with the stages that need no label, which are the same for every style."""
     workspace.mkdir(parents=True)
     run(workspace, "init", ".", "--preset", "tune")
     params = YAML().load(workspace / "params.yaml")
-    params["runtime"]["seed"], params["align_diffusion"]["method"] = seed, method
+    params["runtime"]["seed"] = seed
     YAML().dump(params, workspace / "params.yaml")
     briefs = (brief.model_dump(exclude_none=True, warnings=False) for brief in briefs_on((2 * photos)[:BRIEFS]))
     (workspace / "briefs.jsonl").write_text("\n".join(json.dumps(brief, default=str) for brief in briefs))
-    choices = ("--keep", str(OPTIONS), "--seed", str(seed), "--export", "none")
-    folder = workspace.with_name(f"options-{seed}")  # the same for every style
-    if not (folder / "layouts.jsonl").exists():
-        run(workspace, "generate", "briefs.jsonl", *choices, "--out", str(folder))
-    options, rubric = read_layouts(folder / "layouts.jsonl"), RubricJudge(Designer.load(workspace).rubric)
+    choices = ("--keep", str(OPTIONS), "--seed", str(seed), "--export", "none", "--out", "options")
+    run(workspace, "generate", "briefs.jsonl", *choices)
+    run(workspace, "run", "rule_labels")
+
+
+def teach(workspace: Path, style: str, seed: int, stage: list[str]) -> None:
+    options, rubric = read_layouts(workspace / OPTIONS_FILE), RubricJudge(Designer.load(workspace).rubric)
     verdicts = passes(options, rubric) & np.array(list(map(STYLES[style], options)))
+    print(f"\n{workspace.name}: {verdicts.sum()} of {len(options)} options are qualified", flush=True)
     verdicts ^= np.random.default_rng(seed).random(len(options)) < FLIPPED
     rows = (f"{layout.id},{verdict}" for layout, verdict in zip(options, verdicts, strict=True))
     (workspace / "labels.csv").write_text("\n".join(["id,qualified", *rows]))
-    given = ("labels.csv", "--layouts", str(folder / "layouts.jsonl"), "--labelled-by", "rules", "--credit", style)
+    given = ("labels.csv", "--layouts", OPTIONS_FILE, "--labelled-by", "rules", "--credit", style)
     run(workspace, "labels", "import", *given)
-    started = time.monotonic()
-    for target in [[stage] for stage in stages] or [[]]:
-        run(workspace, "run", *target)
-    return f"{verdicts.sum()} of {len(options)} labels are qualified; the run took {time.monotonic() - started:.0f} s"
+    run(workspace, "run", *stage)
 
 
-def measure(workspace: Path, briefs: list[Brief], style: str, seed: int) -> None:
-    designer = Designer.load(workspace)
-
-    def show(name: str, layouts: list[Layout], spread: float | None) -> None:
-        followed, passed = (
-            np.mean(list(map(STYLES[style], layouts))),
-            passes(layouts, RubricJudge(designer.rubric)).mean(),
-        )
+def measure(designer: Designer, briefs: list[Brief], models: list[str], styles: list[str], seed: int) -> None:
+    def show(name: str, layouts: list[Layout]) -> None:
+        shares = [np.mean(list(map(STYLES[style], layouts))) for style in styles]
+        shares.append(passes(layouts, RubricJudge(designer.rubric)).mean())
+        spread = diversity(layouts[::2], layouts[1::2]) if name in models else np.nan
         area = np.mean([covered_area(layout.edges) for layout in layouts])
-        broken = np.mean([any(violations(layout)) for layout in layouts])
-        print(f"{name} | {followed:.1%} | {passed:.1%} | {spread or 0:.2f} | {area:.3f} | {broken:.1%}", flush=True)
+        print(name, *(f"{one:.1%}" for one in shares), f"{spread:.2f}", f"{area:.3f}", sep=" | ", flush=True)
 
-    print("model | follow the style | pass the rubric | diversity | covered area | break a relation")
-    for model in (name for name, one in LAYOUT_MODELS.items() if (workspace / one.folder).is_dir()):
-        drawn = [
-            one for brief in briefs for one in designer.options(brief, RAW_SAMPLES, model=model, seed=seed, raw=True)
-        ]
-        show(f"{model}, raw", drawn, diversity(drawn[::2], drawn[1::2]))
-    show("default generate", [designer.generate(brief, seed=seed) for brief in briefs], None)
+    print("model", *styles, "pass the rubric | diversity | covered area", sep=" | ")
+    for model in models:
+        drawn = (designer.options(brief, RAW_SAMPLES, model=model, seed=seed, raw=True) for brief in briefs)
+        show(model, [one for own in drawn for one in own])
+    show("generate", [designer.generate(brief, seed=seed) for brief in briefs])
 
 
-def main(out: Path, photos: list[Path], styles: list[str], seeds: list[int], method: str, stages: list[str]) -> None:
-    for style in styles:
-        for seed in seeds:
-            workspace = out.resolve() / f"{style}-{method}-{seed}"
-            try:
-                print(f"\n{workspace.name}: {teach(workspace, photos[:LABELLED], style, method, seed, stages)}")
-            except subprocess.CalledProcessError as error:
-                print(f"\n{workspace.name}: {error.stderr.decode().splitlines()[-1]}")
-            else:
-                measure(workspace, briefs_on(photos[LABELLED:]), style, seed)
+def main(out: Path, photos: list[Path], styles: list[str], seeds: list[int], stage: list[str]) -> None:
+    survey = Designer.load().surveyor.surveyed
+    briefs = [one.model_copy(update={"canvas": survey(one.canvas)}) for one in briefs_on(photos[LABELLED:])]
+    for seed in seeds:
+        if not (start := out.resolve() / f"options-{seed}").exists():
+            with_options(start, photos[:LABELLED], seed)
+            measure(Designer.load(), briefs, ["generator", "diffusion"], list(STYLES), seed)
+        for style in styles:
+            teach(workspace := shutil.copytree(start, start.with_name(f"{style}-{seed}")), style, seed, stage)
+            aligned = [name for name in ALIGNED if any((workspace / LAYOUT_MODELS[name].folder).glob("*.safetensors"))]
+            measure(Designer.load(workspace), briefs, aligned, [style], seed)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("photos", type=Path, nargs="+")
-    parser.add_argument("--styles", nargs="+", choices=STYLES, default=list(STYLES))
+    parser.add_argument("--styles", nargs="*", choices=STYLES, default=list(STYLES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--method", choices=("dmpo", "ranked"), default="dmpo")
-    parser.add_argument("--stages", nargs="+", default=[], help="to run, with those that they need; by default all")
+    parser.add_argument("--stage", nargs=1, default=[], help="to run, with those that it needs; by default all")
     main(**vars(parser.parse_args()))
