@@ -1,6 +1,7 @@
 """What `generate`, `refine` and `score --draw` may replace in their folder, and what they must keep."""
 
 import hashlib
+from os.path import normpath
 
 import pytest
 from PIL import Image
@@ -202,6 +203,17 @@ def test_a_source_withdraws_only_its_own_layouts_which_stay_readable(out):
     generate(out, 16, "second", source="a.json")
     assert (ids_in(out / "layouts.jsonl"), set(sizes(out))) == (["second", "other"], {"second", "other"})
     assert read_layouts(out / "earlier/first.jsonl")[0].canvas.image.read_bytes() == crop
+
+
+def test_a_withdrawn_layout_keeps_its_font_files(out, tmp_path):
+    style = {"font": str(tmp_path / "house.ttf"), "fallback": ["Noto Sans", str(tmp_path / "signs.otf")]}
+    elements = [{"label": "text", "box": [0, 0, 8, 8], "style": style}]
+    layout = Layout(id="first", canvas={"width": 16, "height": 16}, elements=elements)
+    with OutputFolder(out, (), "generate", FEED) as folder:
+        folder.add(bundle(out, [(layout, None)], []))
+    generate(out, 16, "second", source=FEED)
+    kept = read_layouts(out / "earlier/first.jsonl")[0].elements[0].style
+    assert [normpath(name) for name in (kept.font, *kept.fallback)] == [style["font"], *style["fallback"]]
 
 
 def test_a_poster_that_is_now_an_input_is_not_moved(out):

@@ -17,6 +17,7 @@ from layoutloop.errors import UserError
 from layoutloop.export.bundles import WRITERS, Bundle, file_stem
 from layoutloop.export.own_files import INDEX, CannotWrite, OwnFiles, Staged, digest_of, free_name, other_names
 from layoutloop.layout.pictures import encode_picture
+from layoutloop.layout.records import is_font_file
 
 LISTING, EARLIER = "layouts.jsonl", "earlier"
 # The source of every feed's rows, since Tuesday's feed may have another name than Monday's.
@@ -60,6 +61,16 @@ def _slot(name: str) -> str:
 def _require_unused(names: Sequence[str], used: Collection[str]) -> None:
     if repeated := [name for name in names if _slot(name) in used]:
         raise UserError(f"an earlier record has the id {repeated[0]!r} too, capitals aside; give each its own")
+
+
+def _from_below(part: dict[str, Any]) -> dict[str, Any]:
+    def font(name: Any) -> Any:
+        if not isinstance(name, str):
+            return list(map(font, name))
+        return f"../{name}" if is_font_file(name) else name
+
+    pictures = {key: f"../{part[key]}" for key in ("image", "saliency") if key in part}
+    return part | pictures | {key: font(part[key]) for key in ("font", "fallback") if key in part}
 
 
 class OutputFolder:
@@ -235,11 +246,8 @@ class OutputFolder:
         return self._files.stage(name, "".join(f"{line}\n" for line in lines).encode())
 
     def _keep_layouts(self, entry: _Entry) -> None:
-        """People may have judged them. Their pictures are named from one folder further down."""
-        records = list(map(json.loads, entry.lines))
-        for part in (part for record in records for part in (record["canvas"], *record["elements"])):
-            part |= {key: f"../{part[key]}" for key in ("image", "saliency") if key in part}
-        lines = [json.dumps(record, ensure_ascii=False) for record in records]
+        """People may have judged them. Their pictures and font files are named from one folder further down."""
+        lines = [json.dumps(json.loads(line, object_hook=_from_below), ensure_ascii=False) for line in entry.lines]
         digest = digest_of("".join(f"{line}\n" for line in lines).encode())
         names = (path.as_posix() for path in other_names(Path(EARLIER, f"{file_stem(entry.ids[0])}.jsonl")))
         name = next(name for name in names if self._files.digest(name) in (None, digest))
