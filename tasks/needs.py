@@ -49,9 +49,12 @@ def _earlier(model: Path) -> Path | None:
 
 def schedules(stages: Collection[str]) -> dict[str, TrainParams]:
     """Of those among the stages that will take steps. The others skip their model, or take an earlier one as it is."""
-    domains = {name: source.domain for name, source in SourcesParams.load().sources.items()}
+    files = SourcesParams.load().sources
+    domains = {name: source.domain for name, source in files.items()}
     domains |= {name: DOMAINS[entry.kind] for name, entry in SyntheticParams.load().synthetic.items()}
-    pictured = {name for name, domain in domains.items() if domain != DOCUMENT}
+    # As `without_stand_ins` will choose.
+    has_real_documents = any(source.domain == DOCUMENT and source.origin == "real" for source in files.values())
+    learned = {name for name, domain in domains.items() if domain != DOCUMENT or has_real_documents} or set(domains)
 
     def has_news(sources: set[str], model: Path) -> bool:
         return bool(sources - set(StartParams.load().known_sources if _earlier(model) else ()))
@@ -61,11 +64,11 @@ def schedules(stages: Collection[str]) -> dict[str, TrainParams]:
         "generator": has_news(set(domains), paths.GENERATOR) and GeneratorParams.load().train,
         "evaluator": EvaluatorParams.load().train,
         "align": AlignmentParams.load().train,
-        "diffusion": has_news(pictured, paths.DIFFUSION_LORA) and diffusion.train,
-        "diffusion_lora": has_news(pictured, paths.DIFFUSION_LORA) and LoraParams.load().train,
-        "align_diffusion": bool(pictured and aligning.method) and aligning.train,
-        "distil_diffusion": bool(pictured and distilling.timesteps) and distilling.train,
-        "fid": has_news(pictured, paths.FID) and FidParams.load().train,
+        "diffusion": has_news(learned, paths.DIFFUSION_LORA) and diffusion.train,
+        "diffusion_lora": has_news(learned, paths.DIFFUSION_LORA) and LoraParams.load().train,
+        "align_diffusion": bool(aligning.method) and aligning.train,
+        "distil_diffusion": bool(distilling.timesteps) and distilling.train,
+        "fid": has_news(learned, paths.FID) and FidParams.load().train,
     }
     return {stage: schedule for stage, schedule in every.items() if schedule and stage in stages}
 

@@ -125,6 +125,14 @@ def test_every_batch_that_does_not_divide_is_named_unless_its_training_takes_no_
         check("fid", start_from={"known_sources": ["products"]})
 
 
+def test_real_documents_are_news_to_the_networks_that_leave_out_synthetic_ones(computer):
+    start = {"models": "starter", "known_sources": ["posters", "products", "adverts"]}
+    pages = {"format": "coco", "path": "pages.json", "domain": "document", "origin": "real"}
+    odd = {"distributed": {"processes": 2}, "fid": {"train": schedule(1, 3, "adamw", 0.1)}}
+    with pytest.raises(UserError, match=r"fid\.train \(3\)"):
+        check("fid", sources={"pages": pages}, start_from=start, runtime={"device": "cpu"}, **odd)
+
+
 def test_a_run_that_trains_nothing_is_never_stopped_nor_one_whose_user_says_so(computer, monkeypatch):
     assert check("check", "describe", "evaluate_evaluator", distributed={"processes": 7}) == []
     with pytest.raises(UserError, match="set LAYOUTLOOP_CHECKS=off"):
