@@ -1,6 +1,5 @@
 """Aligns the generator to the frozen evaluator with DMPO, on training briefs."""
 
-import logging
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
@@ -14,8 +13,6 @@ from layoutloop.tasks.training import Save, TrainingStage
 
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
-
-log = logging.getLogger("layoutloop.align")
 
 
 def train(runtime: "Runtime") -> Save:

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from layoutloop.cli.main import Format, main
+from layoutloop.cli.main import main
 from layoutloop.datasets.readers.formats import READERS
 from layoutloop.labeling.label_files import read_label_file
 from layoutloop.layout.files import read_layouts
-from layoutloop.params import data
+from layoutloop.params.formats import Format
 from tests.builders import coco, conversation, write_json
 from tests.readers.reading import Read, picture
 from tests.readers.test_poster_csv import BOXES, CSV
@@ -29,7 +29,7 @@ def convert(monkeypatch, capsys):
 
 
 def test_the_command_and_params_know_every_reader():
-    assert set(Format) == set(READERS) == set(get_args(data.Format))
+    assert set(READERS) == set(get_args(Format))
 
 
 def test_layouts_go_to_one_stream_and_rejects_to_the_other(convert, tmp_path):

@@ -52,8 +52,7 @@ def ink_of(element: Element) -> Colour:
 
 def shown_contrast(ink: Colour, behind: Pixels) -> float:
     """Against all but the worst few pixels."""
-    ratios = (luminance(ink) + 0.05) / (luminance(behind) + 0.05)
-    return float(np.quantile(np.maximum(ratios, 1 / ratios), _WORST_SHARE))
+    return contrast(ink, behind, _WORST_SHARE)
 
 
 def median_colour(behind: Pixels) -> str:

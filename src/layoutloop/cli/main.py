@@ -2,9 +2,8 @@
 
 import sys
 from contextlib import chdir, nullcontext
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,6 +11,7 @@ from layoutloop.cli import design, labels
 from layoutloop.cli.design import Fonts, Kit
 from layoutloop.cli.labels import Every, Workspace
 from layoutloop.errors import UserError, exit_on_user_error
+from layoutloop.params.formats import Format
 
 app = typer.Typer(
     help="Train layout models on your own data, and make posters with them.",
@@ -22,36 +22,6 @@ app = typer.Typer(
 )
 app.add_typer(design.app)
 app.add_typer(labels.app, name="labels")
-
-
-class Protocol(StrEnum):
-    RALF = "ralf"
-    LAYOUTDIT = "layoutdit"
-    UNI_LAYOUT = "uni-layout"
-
-
-class Experiment(StrEnum):
-    EVALUATOR = "evaluator"
-    ALIGNMENT = "alignment"
-    DIFFUSION = "diffusion"
-
-
-class Format(StrEnum):
-    COCO = "coco"
-    YOLO = "yolo"
-    VOC = "voc"
-    LABEL_STUDIO = "label-studio"
-    PPTX = "pptx"
-    PSD = "psd"
-    CGL = "cgl"
-    CGL_V2 = "cgl-v2"
-    PKU = "pku"
-    RALF = "ralf"
-    LAYOUTDIT = "layoutdit"
-    UNI_LAYOUT = "uni-layout"
-    PARQUET = "parquet"
-    JSONL = "jsonl"
-    CANVASES = "canvases"
 
 
 @app.command()
@@ -181,7 +151,7 @@ def compare(
 
 
 @app.command()
-def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
+def experiment(name: Literal["evaluator", "alignment", "diffusion"], workspace: Workspace = Path()) -> None:
     """Run an experiment on the workspace's models. Finished variants are kept, so it resumes.
 
     evaluator, alignment: Uni-Layout's ablations.
@@ -195,8 +165,8 @@ def experiment(name: Experiment, workspace: Workspace = Path()) -> None:
     with only_run_in(workspace.resolve()), chdir(workspace):
         from layoutloop.flows.experiments import require_inputs, run_experiment
 
-        require_inputs(Path.cwd(), name.value)
-        print(run_experiment(name.value), end="")
+        require_inputs(Path.cwd(), name)
+        print(run_experiment(name), end="")
 
 
 @app.command()
@@ -232,7 +202,7 @@ def convert(
     from layoutloop.cli.convert import print_layouts
 
     settings = {
-        "format": format and format.value,
+        "format": format,
         "boxes": boxes,
         "domain": domain,
         "files": files,
@@ -244,14 +214,14 @@ def convert(
 @app.command()
 def metrics(
     layouts: Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A .json or .jsonl file.")],
-    protocol: Annotated[Protocol, typer.Option(help="Whose definitions to follow.")],
+    protocol: Annotated[Literal["ralf", "layoutdit", "uni-layout"], typer.Option(help="Whose definitions to follow.")],
     per_layout: Annotated[bool, typer.Option("--per-layout", help="Print a line for each layout.")] = False,
     reference: Annotated[Path | None, typer.Option(metavar="LAYOUTS", help="Real layouts, for Max IoU.")] = None,
 ) -> None:
     """Measure layouts. Needs no workspace."""
     from layoutloop.cli.metrics import metric_lines
 
-    print("\n".join(metric_lines(layouts, protocol.value, per_layout, reference)))
+    print("\n".join(metric_lines(layouts, protocol, per_layout, reference)))
 
 
 def main() -> None:

@@ -25,10 +25,11 @@ def luminance(colours: ArrayLike) -> NDArray[np.float32]:
     return _LINEAR[np.asarray(colours, dtype=np.uint8)] @ np.array([0.2126, 0.7152, 0.0722], dtype=np.float32)
 
 
-def contrast(ink: Colour, behind: ArrayLike) -> float:
-    """Against the worst of the pixels."""
+def contrast(ink: Colour, behind: ArrayLike, spared: float = 0.0) -> float:
+    """Against the worst of the pixels, once the share `spared` of still worse ones is left out."""
     ratios = (luminance(ink) + 0.05) / (luminance(behind) + 0.05)
-    return float(np.maximum(ratios, 1 / ratios).min())
+    ratios = np.maximum(ratios, 1 / ratios)
+    return float(np.quantile(ratios, spared) if spared else ratios.min())
 
 
 def miniature(picture: Image.Image, side: int = 64) -> Image.Image:

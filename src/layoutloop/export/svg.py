@@ -4,7 +4,6 @@ import logging
 import math
 import re
 import unicodedata
-from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +21,7 @@ from layoutloop.export.embedding import embedded, xml_name
 from layoutloop.export.faces import BOLD, REGULAR, TWINS, Face
 from layoutloop.export.poster import Layer, Panel, Photo, Poster, Shape, Text
 from layoutloop.export.shaping import Run
+from layoutloop.layout.data_uris import data_uri
 from layoutloop.layout.geometry import to_box
 
 _MM_AN_INCH = 25.4
@@ -108,7 +108,7 @@ def _add_picture(group: Element, photo: Photo, clip: str) -> None:
     corners = np.reshape(part, (2, 2)) * np.divide(photo.whole[2:], photo.picture.size) + photo.whole[:2]
     box = to_box(corners.ravel())
     content, media_type = embedded(photo.picture.crop(part), box[2:])
-    image = {**_box(box), "xlink:href": _data(content, media_type), **_numbers(opacity=photo.opacity)}
+    image = {**_box(box), "xlink:href": data_uri(content, media_type), **_numbers(opacity=photo.opacity)}
     if photo.is_round or not np.allclose(box, photo.shown, rtol=0, atol=0.1):
         _add_shape(SubElement(group, "clipPath", id=clip), photo, {})
         image["clip-path"] = f"url(#{clip})"
@@ -165,10 +165,6 @@ def _weight(face: Face) -> str:
     return f"{face.weight:.0f}" if face.weights else str(BOLD if face.is_bold else REGULAR)
 
 
-def _data(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{b64encode(content).decode()}"
-
-
 def _font_face(face: Face, characters: set[str]) -> str:
     """With the parts into which a shaper may split the characters, and with a variable font fixed at its weight."""
     text, wanted, file = "".join(characters), hb.SubsetInput(), BytesIO()
@@ -182,4 +178,4 @@ def _font_face(face: Face, characters: set[str]) -> str:
         tables.flavor = "woff"
         tables.save(file)
     style = f"font-weight:{_weight(face)};font-style:{'italic' if face.is_italic else 'normal'}"
-    return f"@font-face{{font-family:{_family(face)};{style};src:url({_data(file.getvalue(), 'font/woff')})}}"
+    return f"@font-face{{font-family:{_family(face)};{style};src:url({data_uri(file.getvalue(), 'font/woff')})}}"

@@ -10,7 +10,7 @@ from PIL import Image
 
 from layoutloop.adapting.scenery import Scenery
 from layoutloop.export.backgrounds import open_element
-from layoutloop.export.colours import Colour, luminance
+from layoutloop.export.colours import Colour, contrast
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import missing_fonts_of, padded
 from layoutloop.export.dressing import READABLE, Dressing, dressed
@@ -181,8 +181,7 @@ def _type_faults(work: Dressing, names: list[str]) -> Iterator[Fault]:
 
 def _usual_contrast(ink: Colour, behind: NDArray[np.uint8]) -> float:
     """Against all but the worst tenth of the pixels."""
-    ratios = (luminance(ink) + 0.05) / (luminance(behind[:: len(behind) // _SAMPLES + 1]) + 0.05)
-    return float(np.quantile(np.maximum(ratios, 1 / ratios), 0.1))
+    return contrast(ink, behind[:: len(behind) // _SAMPLES + 1], spared=0.1)
 
 
 def _edge_faults(layout: Layout, shown: Edges, names: list[str], brand: Brand) -> Iterator[Fault]:

@@ -14,12 +14,16 @@ def is_data_uri(value: object) -> bool:
     return isinstance(value, str) and _START.match(value) is not None
 
 
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
 def to_data_uri(picture: bytes) -> str:
     media_type = "application/octet-stream"
     with suppress(UnreadablePicture):
         name = picture_format(picture)
         media_type = f"image/{_SUBTYPES.get(name, name.lower())}"
-    return f"data:{media_type};base64,{b64encode(picture).decode()}"
+    return data_uri(picture, media_type)
 
 
 def from_data_uri(uri: str) -> bytes:

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_valid
 
 from layoutloop.errors import UserError
 from layoutloop.layout.records import POSTER, Name
+from layoutloop.params.formats import Format
 from layoutloop.params.section import Group, NamedEntries, Section, Share
 
 
@@ -31,23 +32,6 @@ class Pinned(Group):
 
 # A name becomes a folder, a stage's name and a word of its command.
 SourceName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
-Format = Literal[
-    "coco",
-    "yolo",
-    "voc",
-    "label-studio",
-    "pptx",
-    "psd",
-    "cgl",
-    "cgl-v2",
-    "pku",
-    "ralf",
-    "layoutdit",
-    "uni-layout",
-    "parquet",
-    "jsonl",
-    "canvases",
-]
 _WITHOUT_DRAWN_BOXES = ("pptx", "psd", "designs", "ralf", "canvases")
 _WITH_FIXED_UNITS = (*_WITHOUT_DRAWN_BOXES, "yolo", "label-studio")
 

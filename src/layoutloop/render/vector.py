@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from base64 import b64encode
 from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from PIL import ImageFont
 
+from layoutloop.layout.data_uris import data_uri
 from layoutloop.layout.photographs import flattened
 from layoutloop.layout.pictures import Picture, encode_picture, open_picture
 from layoutloop.layout.records import UNDERLAY, Layout
@@ -24,7 +24,7 @@ _UNBREAKABLE = re.compile(f"[{_WIDE}][\u3001\u3002\uff01\uff0c\uff1f]* *|[^ {_WI
 
 
 def layout_uri(layout: Layout, flagged: Collection[int] = (), marks: Iterable[Mark] = ()) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(layout_svg(layout, flagged, marks)).decode()}"
+    return data_uri(layout_svg(layout, flagged, marks), "image/svg+xml")
 
 
 def layout_svg(layout: Layout, flagged: Collection[int] = (), marks: Iterable[Mark] = ()) -> bytes:
@@ -72,8 +72,8 @@ def _add(page: Element, tag: str, **values: object) -> Element:
 def _add_picture(page: Element, picture: Picture, file_format: str, **place: float) -> None:
     image = open_picture(picture, "RGB" if file_format == "JPEG" else "RGBA")
     image.thumbnail((_LONG_SIDE, _LONG_SIDE))
-    encoded = b64encode(encode_picture(image, file_format, quality=85)).decode()
-    _add(page, "image", **place, preserveAspectRatio="none", href=f"data:image/{file_format.lower()};base64,{encoded}")
+    uri = data_uri(encode_picture(image, file_format, quality=85), f"image/{file_format.lower()}")
+    _add(page, "image", **place, preserveAspectRatio="none", href=uri)
 
 
 def _add_text(page: Element, text: str, largest: float, colour: str, **place: float) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import mimetypes
 import re
-from base64 import b64encode
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
@@ -14,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from layoutloop.errors import UserError
 from layoutloop.labeling.studio.forms import FORM
+from layoutloop.layout.data_uris import data_uri
 from layoutloop.layout.records import TASKS
 from layoutloop.params.labels import RubricParams
 from layoutloop.report.markdown import as_text
@@ -42,7 +42,7 @@ _GROUNDS = {
 
 
 def _embedded(example: str) -> str:
-    return f"data:image/svg+xml;base64,{b64encode((FORM.parent / example).read_bytes()).decode()}"
+    return data_uri((FORM.parent / example).read_bytes(), "image/svg+xml")
 
 
 def _where(tasks: tuple[str, ...]) -> str:
@@ -127,5 +127,5 @@ def _embedded_from(folder: Path, address: str) -> str | None:
         return address
     file, kind = (folder / address).resolve(), mimetypes.guess_type(address)[0] or ""
     if kind.startswith("image/") and file.is_relative_to(folder.resolve()) and file.is_file():
-        return f"data:{kind};base64,{b64encode(file.read_bytes()).decode()}"
+        return data_uri(file.read_bytes(), kind)
     return None

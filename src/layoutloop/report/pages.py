@@ -1,7 +1,6 @@
 """HTML pages, from the Jinja2 templates beside this file. Each is one file that needs no network."""
 
 import re
-from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ from jinja2.ext import Extension
 from PIL import Image
 
 from layoutloop.layout.conventions import PLAIN
+from layoutloop.layout.data_uris import data_uri
 from layoutloop.layout.pictures import encode_picture, open_picture
 from layoutloop.layout.records import Layout
 from layoutloop.render.sheets import read_sheet
@@ -84,7 +84,7 @@ def cell_text(value: object) -> str:
 
 def _image_uri(image: Image.Image) -> str:
     """As WebP, since a sheet of photographs is ten times as large in PNG."""
-    return f"data:image/webp;base64,{b64encode(encode_picture(image, 'WEBP', quality=85)).decode()}"
+    return data_uri(encode_picture(image, "WEBP", quality=85), "image/webp")
 
 
 def picture_uri(content: bytes) -> str:

@@ -16,7 +16,7 @@ from layoutloop.datasets.readers.raw import Read, Reading
 from layoutloop.datasets.readers.uni_layout import read_uni_layout
 from layoutloop.datasets.readers.voc import read_voc
 from layoutloop.datasets.readers.yolo import read_yolo
-from layoutloop.params.data import Format
+from layoutloop.params.formats import Format
 
 
 def _read_layered(reading: Reading) -> Iterator[Read]:
