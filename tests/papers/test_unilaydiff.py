@@ -160,7 +160,7 @@ def test_each_addition_works_alone_and_changes_the_estimate(model, addition, run
     weights = shaken(alone.network).state_dict()
     shared = {name: one for name, one in model.network.state_dict().items() if one.shape == weights[name].shape}
     alone.network.load_state_dict(weights | shared)
-    batch, timesteps, loss = batch_of(model, "completion"), torch.tensor([5, 300, 700]), DenoisingLoss(model, PAPER)
+    batch, timesteps, loss = batch_of(alone, "completion"), torch.tensor([5, 300, 700]), DenoisingLoss(model, PAPER)
     noise = torch.randn(batch["clean"].shape)
     plain, added = (loss.denoise(one.network, timesteps, noise, *batch.values())[0] for one in (model, alone))
     assert added.isfinite().all() and (added - plain).abs().max() > 1e-3

@@ -72,13 +72,14 @@ def test_a_size_relation_outranks_the_suggested_sizes_but_not_a_pictures_shape(d
     assert layout.elements[3].box[2] / layout.elements[3].box[3] == pytest.approx(2.5)
 
 
-def test_a_document_goes_to_the_aligned_model(designer):
+@pytest.mark.parametrize("model", ["diffusion", "aligned"])
+def test_both_models_lay_out_a_teams_documents(designer, model):
     brief = Brief(
         domain="document", canvas={"width": 612, "height": 792}, elements=[{"label": "title"}, {"label": "text"}]
     )
-    assert_sound(brief, designer.generate(brief, candidates=2))
-    with pytest.raises(UserError, match="never saw the domain 'document'; use another model"):
-        designer.generate(brief, model="diffusion")
+    layout = designer.generate(brief, model=model, candidates=2)
+    assert_sound(brief, layout)
+    assert layout.made_by == model
 
 
 @pytest.mark.parametrize("model", ["diffusion", "aligned"])

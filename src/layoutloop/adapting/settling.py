@@ -62,6 +62,9 @@ class Settling:
         if across is None or down is None:
             return None
         edges = np.stack([across[::2], down[::2], across[1::2], down[1::2]], axis=1)
+        # The solver keeps a limit only to a fraction of a pixel.
+        last = np.floor(1000 * (self.page - np.nan_to_num(self.sizes))).clip(min=0) / 1000
+        edges = np.where(self.is_locked[:, None], edges, edges.clip(0, np.hstack([last, last])))
         edges[:, 2:] = np.where(np.isnan(self.sizes), edges[:, 2:], edges[:, :2] + self.sizes)
         return edges
 

@@ -212,7 +212,7 @@ class Fitter:
         may_lie_on = (may_lie_on & ~(np.outer(is_copy, is_copy))) | np.outer(is_label, roles == "picture")
         ems = np.array([style_of(one).size or (2 * scale.least if one.has_content else 0) for one in elements])
         least = np.where(np.outer(is_copy, is_copy)[..., None], _BETWEEN_TEXTS, _BETWEEN_OTHERS)
-        gaps = least * np.minimum(np.minimum.outer(ems, ems), 2 * scale.least)[..., None]
+        gaps = least * np.minimum.outer(ems, ems).clip(1, 2 * scale.least)[..., None]
         gaps[np.logical_xor.outer(roles == "photo", roles == "photo")] = _BESIDE_A_PHOTO * scale.brand.margin_on(canvas)
         gaps[np.outer(is_ground, is_ground)] = 0
         is_offer = (

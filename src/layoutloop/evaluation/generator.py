@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from layoutloop.generator.decoding import Completion, LayoutGenerator
+from layoutloop.generator.instruction import in_classes
 from layoutloop.layout.geometry import areas
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.metrics.protocols import occlusion
@@ -76,7 +77,7 @@ def _parses(generator: LayoutGenerator, draw: Completion, brief: Brief) -> bool:
     return (
         text.startswith(ANSWER_START)
         and _BOX.sub("", body) == tokenizer.eos_token
-        and Counter(box[0] for box in boxes) == Counter(brief.labels)
+        and Counter(box[0] for box in boxes) == Counter(in_classes(generator.vlm, brief).labels)
         and all(left < right and top < bottom for _, left, top, right, bottom in boxes)
     )
 
