@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # `layoutloop --help` has no time for them
     import numpy as np
     from numpy.typing import NDArray
 
+    from layoutloop.batching import Seed
     from layoutloop.layout.records import Brief, Layout
     from layoutloop.training.runtime import Runtime
 
@@ -41,9 +42,7 @@ class LayoutModel(Protocol):
     def objection(self, brief: "Brief") -> str | None:
         """Why it cannot take the brief, with the cure."""
 
-    def generate(
-        self, briefs: "Sequence[Brief]", sampling: Any, seed: "int | np.random.Generator", /
-    ) -> "list[Layout]":
+    def generate(self, briefs: "Sequence[Brief]", sampling: Any, seed: "Seed", /) -> "list[Layout]":
         """One raw layout for each brief, with the brief's elements first and in order."""
 
 

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, job_key, remarks_on, setup_key
+from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, in_batches, job_key, remarks_on, setup_key
 from layoutloop.cli.workers import AD_MODULES, worker_count, workers
 from layoutloop.designer.finisher import Finisher
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
@@ -46,6 +47,8 @@ Ending = Callable[[], None]
 
 # Records that wait for each worker, so that a slow one keeps no other worker idle.
 _AHEAD = 4
+# Raw samples that are drawn together: with pictures, which wait in memory, and without.
+_BATCH, _BARE_BATCH = 64, 1024
 
 
 @dataclass(frozen=True)
@@ -293,13 +296,17 @@ def generate_all(
 
         return end
 
-    inputs = records.files() | setup.files() | ({earlier.resolve()} if earlier else set())
+    inputs = (read := records.files()) | setup.files() | ({earlier.resolve()} if earlier else set())
+    is_bare = len(read) <= len(records.inputs) and not (output.formats or keep > 1 or fetch)
     count = setup.workers(records.count * len(wanted), needs)
     with (
         workers(count, prepare, modules) as start,
         OutputFolder(output.folder, inputs, "generate", records.source(output.folder)) as folder,
     ):
         ahead = _AHEAD * count if count > 1 else 0
+        if choices["raw"]:
+            size = min(_BARE_BATCH if is_bare else _BATCH, ceil(records.count * len(wanted) / count))
+            start, ahead = in_batches(start, size), size * count
         failures = records.each(Brief, work, folder.withdraw, _downloads() if fetch else None, ahead)
     if skipped:
         _say([f"{skipped} unchanged since the last run, and not made again"])

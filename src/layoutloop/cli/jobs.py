@@ -3,8 +3,9 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,9 @@ from pydantic import BaseModel
 
 import layoutloop
 from layoutloop.adapting.resizing import at_size
+from layoutloop.batching import Queue
 from layoutloop.designer.campaign import Campaign
+from layoutloop.errors import UserError
 from layoutloop.export.bundles import Bundle, bundle, relative_name
 from layoutloop.export.faces import installed_faces
 from layoutloop.export.poster import Poster
@@ -83,13 +86,16 @@ class Job:
 
     def run(self, designer: "Designer") -> tuple[Bundle, Memo]:
         """Writes nothing, and changes nothing."""
-        brief, output, looks = self.brief, self.output, self.looks
+        return self.begin(designer, Queue())()
+
+    def begin(self, designer: "Designer", queue: Queue) -> Callable[[], tuple[Bundle, Memo]]:
+        brief, looks = self.brief, self.looks
         if self.size is not None:
             brief = at_size(brief, self.size.pixels, designer.rubric.conventions(brief.domain), designer.brand)
         if dpi := self.dpi or (self.size and self.size.dpi):
             brief = brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"dpi": dpi})})
         if looks is None:
-            options = designer.options(brief, self.keep, like=self.like, **self.choices)
+            options: Iterable[Layout] = designer.queued(queue, brief, self.keep, self.like, **self.choices)
         else:
             sides = brief.canvas.width, brief.canvas.height
             campaign = Campaign(
@@ -97,7 +103,10 @@ class Job:
             )
             options = campaign.options(brief, self.keep, **self.choices)
             looks = Looks(shared=campaign.look, of_size=campaign.by_size[sides], styles=campaign.styles)
-        remarks = []
+        return lambda: self._end(designer, list(options), looks)
+
+    def _end(self, designer: "Designer", options: Sequence[Layout], looks: Looks | None) -> tuple[Bundle, Memo]:
+        output, remarks = self.output, []
         if len(options) < self.keep:
             remarks.append(f"warning: {self.name}: only {len(options)} of its candidates differ")
         names = [self.name, *(f"{self.name}-option-{number}" for number in range(2, len(options) + 1))]
@@ -109,6 +118,49 @@ class Job:
         sheet = f"{self.name}-options" if self.keep > 1 else None
         made = bundle(output.folder, posters, output.formats, output.most_bytes, sheet)
         return made, Memo(looks=looks, remarks=remarks)
+
+
+@dataclass(frozen=True)
+class RawJobs:
+    """They share the model's batches. One that is refused has its error for a result."""
+
+    jobs: Sequence[Job]
+
+    def run(self, designer: "Designer") -> list[tuple[Bundle, Memo] | UserError]:
+        queue = Queue()
+        begun = [_or_error(partial(job.begin, designer, queue)) for job in self.jobs]
+        return [one if isinstance(one, UserError) else _or_error(one) for one in begun]
+
+
+def _or_error(work: Callable[[], Any]) -> Any:
+    try:
+        return work()
+    except UserError as error:
+        return error
+
+
+def in_batches(start: Callable[[RawJobs], Callable[[], Any]], size: int) -> Callable[[Any], Callable[[], Any]]:
+    """As `start`, but a job waits until its batch is full or its result is asked for."""
+    waiting = list[Job]()
+    batch = cache(partial(start, RawJobs(waiting)))
+
+    def add(job: Job) -> Callable[[], Any]:
+        nonlocal waiting, batch
+        if batch.cache_info().currsize:
+            batch = cache(partial(start, RawJobs(waiting := [])))
+        place, started = len(waiting), batch
+        waiting.append(job)
+        if len(waiting) == size:
+            started()
+
+        def result() -> Any:
+            if isinstance(own := started()()[place], UserError):
+                raise own
+            return own
+
+        return result
+
+    return add
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import logging
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from layoutloop.adapting.canvases import canvas_photo, on_canvas, preview_for, without_panel
 from layoutloop.adapting.resizing import drawable
 from layoutloop.adapting.scenery import Scenery
+from layoutloop.batching import Queue
 from layoutloop.designer.briefs import in_known_classes, require_on_canvas
 from layoutloop.designer.dress import Dresser
 from layoutloop.designer.editing import distance
@@ -104,11 +105,17 @@ class Designer(Finisher):
         like: Layout | None = None,
     ) -> list[Layout]:
         """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
+        return list(self.queued(Queue(), brief, keep, like, model=model, candidates=candidates, seed=seed, raw=raw))
+
+    def queued(
+        self, queue: Queue, brief: Brief | dict[str, Any], keep: int, like: Layout | None, **choices: Any
+    ) -> Iterator[Layout]:
+        """As `options`. Raw samples are drawn when the first is read, in one batch with all others in the queue."""
+        model, candidates, seed, raw = (choices[name] for name in ("model", "candidates", "seed", "raw"))
         brief = drawable(_record(Brief, brief))
         if scenery := Scenery.of(brief):
             like = behind.front if like and (behind := Scenery.of(like)) else like
-            made = self.options(scenery.front, keep, model=model, candidates=candidates, seed=seed, raw=raw, like=like)
-            return list(map(scenery.put_back, made))
+            return map(scenery.put_back, self.queued(queue, scenery.front, keep, like, **choices))
         if seed < 0:
             raise UserError(f"the seed is {seed}; give one from 0 up")
         team_weight = None if raw or not self.scorer.has_learned(brief) else self.params.team_weight
@@ -122,7 +129,7 @@ class Designer(Finisher):
         brief = self._prepared(brief, like)
         search = self._search(brief, model, count, seed)
         if raw:
-            made = search.raw()
+            made: Iterable[Layout] = search.raw(queue)
         elif like is None:
             made = [one.layout for one in best(search.candidates(keep), self.scorer.rewards, team_weight, keep)]
         else:
@@ -130,7 +137,7 @@ class Designer(Finisher):
             nearest = min(found, key=lambda one: (one.failures, distance(one.layout, like)))
             found = [replace(one, failures=-1) if one is nearest else one for one in found]
             made = [one.layout for one in best(found, self.scorer.rewards, team_weight, keep)]
-        return [_as_answer_to(brief, layer_names(search.brief), one) for one in made]
+        return (_as_answer_to(brief, layer_names(search.brief), one) for one in made)
 
     def _prepared(self, brief: Brief, like: Layout | None) -> Brief:
         """With the kit, the picture's subject and faces, and the look of the layout that it is to be like."""

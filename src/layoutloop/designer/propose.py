@@ -1,6 +1,6 @@
 """The second step: rough boxes for each outfit, from a model, from the grid, or from an earlier layout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from layoutloop.adapting.canvases import on_canvas, preview_for
 from layoutloop.adapting.cropping import Survey, cropped
 from layoutloop.adapting.guides import as_seen
+from layoutloop.batching import Queue
 from layoutloop.designer.briefs import in_known_classes
 from layoutloop.designer.dress import AdOutfit, Outfit
 from layoutloop.errors import UserError
@@ -59,19 +60,23 @@ class Sampler:
     def objection(self, outfit: Outfit) -> str | None:
         return self.model.objection(self._seen(outfit)[0])
 
-    def proposals(self, outfits: Sequence[Outfit], rng: np.random.Generator) -> list[Proposal]:
-        """One sample for each."""
+    def proposals(self, outfits: Sequence[Outfit], rng: np.random.Generator, queue: Queue) -> Iterator[Proposal]:
+        """One sample for each, drawn when it is first read."""
         views = [self._seen(one) for one in outfits]
         if objection := next(filter(None, (self.model.objection(seen) for seen, _ in views)), None):
             raise UserError(f"{outfits[0].brief.id}: {objection}")
-        proposals, samples = [], self.model.generate([seen for seen, _ in views], self.sampling, rng)
-        for outfit, (seen, photo), sample in zip(outfits, views, samples, strict=True):
-            placed = zip(outfit.brief.elements, sample.elements[: len(seen.elements)], strict=False)
-            own = [one.model_copy(update={"box": other.box}) for one, other in placed]
-            elements = (*own, *filter(None, [photo]), *sample.elements[len(own) :])
-            layout = Layout(**{**dict(outfit.brief), "elements": elements, "complete": False})
-            proposals.append(Proposal(outfit, layout, self.name))
-        return proposals
+        asked = [(seen, own) for (seen, _), own in zip(views, rng.spawn(len(views)), strict=True)]
+        return map(self._proposal, outfits, queue.add(self.name, self._drawn, asked))
+
+    def _drawn(self, asked: Sequence[tuple[Brief, np.random.Generator]]) -> list[Layout]:
+        return self.model.generate([brief for brief, _ in asked], self.sampling, [rng for _, rng in asked])
+
+    def _proposal(self, outfit: Outfit, sample: Layout) -> Proposal:
+        seen, photo = self._seen(outfit)
+        placed = zip(outfit.brief.elements, sample.elements[: len(seen.elements)], strict=False)
+        own = [one.model_copy(update={"box": other.box}) for one, other in placed]
+        elements = (*own, *filter(None, [photo]), *sample.elements[len(own) :])
+        return Proposal(outfit, Layout(**{**dict(outfit.brief), "elements": elements, "complete": False}), self.name)
 
     @cached_property
     def _memory(self) -> dict[object, Any]:

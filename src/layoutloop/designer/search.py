@@ -1,6 +1,6 @@
 """One brief's way through the steps: dress, propose, fit, filter. It ends with the candidates that are to be judged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ import numpy as np
 
 from layoutloop.adapting.copyfitting import TooLong
 from layoutloop.adapting.cropping import Survey
+from layoutloop.batching import Queue
 from layoutloop.designer.dress import AdOutfit, Dresser, Outfit, variants, with_only
 from layoutloop.designer.editing import edited
 from layoutloop.designer.filter import Filter
@@ -67,14 +68,14 @@ class Search:
             raise UserError(f"{self.brief.id}: {objection}")
         return found or refuse(with_zones(briefs[-1]), self.dresser.conventions)
 
-    def raw(self) -> list[Layout]:
+    def raw(self, queue: Queue) -> Iterator[Layout]:
         """Plain samples of the whole brief."""
         outfits = list(islice(cycle(self.outfits(with_only(self.brief, next(variants(self.brief))))), self.samples))
-        proposals = self.sampler.proposals(outfits, self.rng) if self.sampler else from_grid(outfits, self.rng)
+        proposals = self.sampler.proposals(outfits, self.rng, queue) if self.sampler else from_grid(outfits, self.rng)
         if not proposals:
             raise UserError(f"{self.brief.id}: the grid cannot set it; use a model, or give it less copy")
         fitters = ((one, Fitter(one.outfit.scale, one.layout, self.dresser.conventions)) for one in proposals)
-        return [self.filter.dressed(self._answer(one, fitter.as_proposed())).result for one, fitter in fitters]
+        return (self.filter.dressed(self._answer(one, fitter.as_proposed())).result for one, fitter in fitters)
 
     def outfits(self, brief: Brief, ads: Sequence[Layout] = ()) -> Iterator[Outfit]:
         if ads := ads or (self.house.ads_for(brief, _ADS) if self.house else ()):
@@ -119,15 +120,15 @@ class Search:
             if not (self.dresser.may_frame and "elements, and" in objection):
                 raise UserError(f"{brief.id}: {objection}")
             return
-        outfits = [one for one in outfits if not self.sampler.objection(one)]
-        yield from self._all_finished(self.sampler.proposals(list(islice(cycle(outfits), self.samples)), self.rng))
+        outfits = list(islice(cycle(one for one in outfits if not self.sampler.objection(one)), self.samples))
+        yield from self._all_finished(self.sampler.proposals(outfits, self.rng, Queue()))
 
     def _on_grid(self, brief: Brief) -> Iterator[Candidate]:
         if self.dresser.may_frame:
             outfits = list(islice(cycle(self.outfits(brief)), max(self.samples, 2 * _ADS)))
             yield from self._all_finished(from_grid(outfits, self.rng))
 
-    def _all_finished(self, proposals: Sequence[Proposal]) -> Iterator[Candidate]:
+    def _all_finished(self, proposals: Iterable[Proposal]) -> Iterator[Candidate]:
         conventions = self.dresser.conventions
         return filter(
             None, (self._finished(one, Fitter(one.outfit.scale, one.layout, conventions)) for one in proposals)

@@ -15,9 +15,10 @@ Condition = Float[Tensor, "batch width"]
 def attend(projected: Float[Tensor, "batch tokens 3*width"], heads: int, bias: Tensor | None = None) -> Tokens:
     """Eq. 3, and with a `bias` Eq. 5."""
     query, key, value = rearrange(projected, "b n (three h d) -> three b h n d", three=3, h=heads)
-    if projected.is_cuda:
+    # On a CPU the fused kernel trains the slower, but only its rounding is the same at every place in a batch.
+    if projected.is_cuda or not torch.is_grad_enabled():
         mixed = scaled_dot_product_attention(query, key, value, None if bias is None else bias.to(query.dtype))
-    else:  # the fused CPU kernel is the slower one for so few tokens
+    else:
         logits = query @ key.mT * query.shape[-1] ** -0.5
         mixed = (logits if bias is None else logits + bias).softmax(dim=-1) @ value
     return rearrange(mixed, "b h n d -> b n (h d)")

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
+from torch import Tensor
 
+from layoutloop.batching import Seed, batches_of, generators
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
 from layoutloop.diffusion.counting import with_drawn_count
 from layoutloop.diffusion.guidance import steered
-from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch
+from layoutloop.diffusion.network import DualPathDiT, EncodedCanvas, SlotBatch, is_given_empty
 from layoutloop.diffusion.noise import levels, timestep_of
 from layoutloop.diffusion.sampling import Denoiser, sample, sample_distilled
 from layoutloop.diffusion.traits import TRAITS, traits_of
@@ -26,6 +28,8 @@ from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
 
 _BATCH_SIZES = {"cpu": 96, "cuda": 512}
+# A product of fewer rows takes another kernel, which rounds differently.
+_FEWEST_ROWS = 4
 _WEIGHTS = "model.safetensors"
 _NO_POSTERS = "add a source of posters"
 # Those of a model whose manifest names none. Stored models depend on this list, so it never changes.
@@ -40,6 +44,23 @@ _USUAL_ADDITIONS = [
     "faint_colour",
     "aspect_ratio",
 ]
+
+
+class _Conditions(NamedTuple):
+    """A row for each brief. The last four are its `EncodedCanvas`."""
+
+    values: SlotBatch
+    given: Tensor
+    relations: Tensor
+    apart: Tensor
+    tokens: Tensor
+    condition: Tensor
+    saliency: Tensor
+    traits: Any
+
+
+def _padded(rows: Sequence[int]) -> list[int]:
+    return [*rows, *[rows[-1]] * (_FEWEST_ROWS - len(rows))]
 
 
 class LayoutDiffusion:
@@ -111,72 +132,66 @@ class LayoutDiffusion:
     def objection(self, brief: Brief) -> str | None:
         return self.codec.objection(brief)
 
-    def generate(
-        self, briefs: Sequence[Brief], sampler: SamplerParams, seed: int | np.random.Generator
-    ) -> list[Layout]:
+    def generate(self, briefs: Sequence[Brief], sampler: SamplerParams, seed: Seed) -> list[Layout]:
         """One raw sample for each brief, under whatever mix of constraints it has. Each has noise of its own."""
-        rngs = iter(np.random.default_rng(seed).spawn(len(briefs)))
+        rngs = generators(seed, len(briefs))
         shape = (len(self.timesteps) or sampler.steps, self.codec.slots, self.codec.classes + 4)
 
-        def draw(batch: Sequence[Brief]) -> SlotBatch:
-            own = [next(rngs) for _ in batch]
-            drawn = np.stack([rng.standard_normal(shape, dtype=np.float32) for rng in own], axis=1)
-            noise = torch.from_numpy(drawn).to(self.runtime.device)
-            denoise = self.denoiser(batch, sampler, [rng.random() for rng in own])
-            if self.timesteps:
-                return sample_distilled(denoise, noise, sampler, self.timesteps)
-            return sample(denoise, noise, sampler)
+        def start(row: int) -> tuple[Tensor, float]:
+            return torch.from_numpy(rngs[row].standard_normal(shape, dtype=np.float32)), rngs[row].random()
 
-        return self._in_batches(briefs, draw)
+        def draw(denoise: Denoiser, noise: Tensor) -> SlotBatch:
+            if self.timesteps:
+                return sample_distilled(denoise, noise.transpose(0, 1), sampler, self.timesteps)
+            return sample(denoise, noise.transpose(0, 1), sampler)
+
+        return self._in_batches(briefs, sampler, start, draw)
 
     def refine(self, briefs: Sequence[Brief], rough: Sequence[Layout], sampler: SamplerParams) -> list[Layout]:
         """Takes each rough layout for x_t at `refinement_noise`. Its brief lists its elements in the same order."""
-        timestep, layouts = torch.tensor([timestep_of(sampler.refinement_noise)]), iter(rough)
+        timestep = torch.tensor([timestep_of(sampler.refinement_noise)])
 
-        def estimate(batch: Sequence[Brief]) -> SlotBatch:
-            slots = torch.stack([self.codec.encode(next(layouts), self.codec.slot_order(brief)) for brief in batch])
-            noisy, timesteps = (
-                part.to(self.runtime.device) for part in (levels(timestep)[0] * slots, timestep.expand(len(batch)))
-            )
-            return self.denoiser(batch, sampler, [0.0] * len(batch))(noisy, timesteps)
+        def start(row: int) -> tuple[Tensor, float]:
+            return levels(timestep)[0][0] * self.codec.encode(rough[row], self.codec.slot_order(briefs[row])), 0.0
 
-        return self._in_batches(briefs, estimate)
+        def estimate(denoise: Denoiser, noisy: SlotBatch) -> SlotBatch:
+            return denoise(noisy, timestep.expand(len(noisy)).to(noisy.device))
 
-    def encode_pictures(self, briefs: Sequence[Brief]) -> EncodedCanvas:
-        """Briefs that share a canvas, as a brief's candidates do, share one pass of the image encoder."""
+        return self._in_batches(briefs, sampler, start, estimate)
+
+    def _conditions(self, briefs: Sequence[Brief], lots: Sequence[float]) -> _Conditions:
+        """`lots` draw the open ones' numbers of elements. Briefs that share a canvas share its encoding."""
+        device, kept_apart = self.runtime.device, self.kept_apart
         distinct = {id(brief.canvas): brief.canvas for brief in briefs}
-        rows = {key: row for row, key in enumerate(distinct)}
         inputs = encode_canvases(list(distinct.values()), self.picture_size)
-        with self.runtime.autocast():
-            encoded = self.network.image_encoder(*(part.to(self.runtime.device) for part in inputs))
+        encoded = self.network.image_encoder(*(part[_padded(range(len(distinct)))].to(device) for part in inputs))
+        rows = {key: row for row, key in enumerate(distinct)}
         own = [rows[id(brief.canvas)] for brief in briefs]
-        traits = torch.stack([self.traits(brief, self.codec.slot_order(brief)) for brief in briefs])
-        return EncodedCanvas(
-            encoded.tokens[own], encoded.condition[own], encoded.saliency[own], traits.to(self.runtime.device)
-        )
-
-    def denoiser(self, briefs: Sequence[Brief], sampler: SamplerParams, lots: Sequence[float]) -> Denoiser:
-        """The estimate of the clean slots, given these briefs. `lots` draw the open ones' numbers of elements."""
+        traits = torch.stack([self.traits(brief, self.codec.slot_order(brief)) for brief in briefs]).to(device)
+        canvas = EncodedCanvas(encoded.tokens[own], encoded.condition[own], encoded.saliency[own], traits)
         values, given, matrix = (
-            torch.stack(part).to(self.runtime.device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
+            torch.stack(part).to(device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
         )
-        canvas, injection = self.encode_pictures(briefs), self.network.relation_injection
-        with self.runtime.autocast():
-            values, given = with_drawn_count(self.network, canvas, values, given, values.new_tensor(lots))
-        relations = injection(matrix) if injection is not None and any(brief.relations for brief in briefs) else None
+        values, given = with_drawn_count(self.network, canvas, values, given, values.new_tensor(lots))
+        # What lies on what in a guide's design does so on purpose.
+        apart = torch.stack([kept_apart[one.domain] & (not one.canvas.guide) for one in briefs]).to(device)
+        return _Conditions(values, given, matrix, apart, *canvas)
+
+    def _denoiser(self, conditions: _Conditions, sampler: SamplerParams) -> Denoiser:
+        """The estimate of the clean slots."""
+        (values, given, matrix, apart), canvas = conditions[:4], EncodedCanvas(*conditions[4:])
+        injection = self.network.relation_injection
+        relations = injection(matrix) if injection is not None and matrix.any() else None
         network = self._compiled if sampler.compile and self.runtime.device.type == "cuda" else self.network
 
-        def denoise(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
-            with self.runtime.autocast():
+        def denoise(noisy: SlotBatch, timesteps: Tensor) -> SlotBatch:
+            with self.runtime.sampling_precision():
                 return torch.where(given, values, network(noisy, timesteps, canvas, values, given, relations))
 
-        def steer(noisy: SlotBatch, timesteps: torch.Tensor) -> SlotBatch:
+        def steer(noisy: SlotBatch, timesteps: Tensor) -> SlotBatch:
             estimate, is_related = denoise(noisy, timesteps), relations is not None
             return steered(estimate, timesteps, given, matrix, apart, sampler.steering, has_relations=is_related)
 
-        kept_apart = self.kept_apart
-        # What lies on what in a guide's design does so on purpose.
-        apart = torch.stack([kept_apart[one.domain] & (not one.canvas.guide) for one in briefs]).to(given.device)
         return steer if sampler.steering else denoise
 
     @property
@@ -206,10 +221,28 @@ class LayoutDiffusion:
         return torch.compile(self.network, mode="reduce-overhead")
 
     @torch.no_grad()
-    def _in_batches(self, briefs: Sequence[Brief], solve: Callable[[Sequence[Brief]], SlotBatch]) -> list[Layout]:
-        layouts: list[Layout] = []
-        size = _BATCH_SIZES[self.runtime.device.type]
-        for start in range(0, len(briefs), size):
-            batch = briefs[start : start + size]
-            layouts += map(self.codec.decode, batch, solve(batch).cpu())
-        return layouts
+    def _in_batches(
+        self,
+        briefs: Sequence[Brief],
+        sampler: SamplerParams,
+        start: Callable[[int], tuple[Tensor, float]],
+        solve: Callable[[Denoiser, Tensor], SlotBatch],
+    ) -> list[Layout]:
+        """`start` gives a row's input to `solve`, and its lot.
+
+        On a CPU, rows go together only if they have the same shape, so that a result is the same in any company.
+        """
+        layouts, device = dict[int, Layout](), self.runtime.device
+        size, on_cpu = _BATCH_SIZES[device.type], device.type == "cpu"
+        shapes = [on_cpu and (one.is_open or len(one.elements), one.is_open, bool(one.relations)) for one in briefs]
+        for rows in batches_of(shapes, size):
+            inputs, lots = zip(*map(start, rows), strict=True)
+            with self.runtime.sampling_precision():
+                conditions = self._conditions([briefs[row] for row in rows], lots)
+            counts = is_given_empty(conditions.values, conditions.given).sum(dim=1) * on_cpu
+            for places in batches_of(counts.tolist(), size):
+                denoise = self._denoiser(_Conditions(*(part[_padded(places)] for part in conditions)), sampler)
+                solved = solve(denoise, torch.stack([inputs[place] for place in _padded(places)]).to(device)).cpu()
+                for place, slots in zip(places, solved, strict=False):
+                    layouts[rows[place]] = self.codec.decode(briefs[rows[place]], slots)
+        return [layouts[row] for row in range(len(briefs))]

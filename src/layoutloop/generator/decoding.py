@@ -1,7 +1,6 @@
 """Constrained, batched sampling from the generator."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from layoutloop.batching import Seed, generators
 from layoutloop.generator.grammar import answer_grammar, longest_answer
 from layoutloop.generator.instruction import in_classes, in_labels, knows_roles, prompt_for
 from layoutloop.layout.records import PHOTO, Brief, Layout
@@ -105,20 +105,16 @@ class LayoutGenerator:
     def objection(self, brief: Brief) -> str | None:
         return objection_to(self.vlm, brief)
 
-    def generate(
-        self, briefs: Sequence[Brief], temperature: float | Sequence[float], seed: int | np.random.Generator
-    ) -> list[Layout]:
+    def generate(self, briefs: Sequence[Brief], temperature: float | Sequence[float], seed: Seed) -> list[Layout]:
         """A layout for each brief, with the brief's elements first and in order."""
-        return [draw.layout for draw in self.draw(briefs, temperature, np.random.default_rng(seed))]
+        return [draw.layout for draw in self.draw(briefs, temperature, seed)]
 
-    def draw(
-        self, briefs: Sequence[Brief], temperature: float | Sequence[float], rng: np.random.Generator
-    ) -> list[Completion]:
+    def draw(self, briefs: Sequence[Brief], temperature: float | Sequence[float], seed: Seed) -> list[Completion]:
         vlm, asked = self.vlm, briefs
         distinct = {key: in_classes(vlm, brief) for key, brief in {id(brief): brief for brief in asked}.items()}
         prompt_of = {key: prompt_for(vlm, brief, self.copy_tokens) for key, brief in distinct.items()}
         briefs, prompts = [distinct[id(one)] for one in asked], [prompt_of[id(one)] for one in asked]
-        rows = zip(briefs, np.broadcast_to(temperature, len(briefs)), rng.spawn(len(briefs)), strict=True)
+        rows = zip(briefs, np.broadcast_to(temperature, len(briefs)), generators(seed, len(briefs)), strict=True)
         answers = [_Answer(vlm, *row) for row in rows]
 
         def likeness(row: int) -> tuple[bool, bool, int, int]:
@@ -141,9 +137,8 @@ class LayoutGenerator:
         runtime = self.vlm.runtime
         inputs = runtime.on_device(self.vlm.batch(prompts, pad_left=True))
         del inputs["labels"]
-        # Each token brings new shapes, for which a CPU would compile new bf16 kernels. Under inference_mode, autocast
-        # would cast every weight anew for each token.
-        with torch.no_grad(), nullcontext() if runtime.device.type == "cpu" else runtime.autocast():
+        # Under inference_mode, autocast would cast every weight anew for each token.
+        with torch.no_grad(), runtime.sampling_precision():
             self.vlm.model.generate(
                 **inputs,
                 max_new_tokens=steps,

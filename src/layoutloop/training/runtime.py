@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
@@ -114,6 +114,10 @@ class Runtime:
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
+
+    def sampling_precision(self) -> AbstractContextManager[Any]:
+        """Sampling has many shapes, for each of which a CPU would compile new bf16 kernels."""
+        return nullcontext() if self.device.type == "cpu" else self.autocast()
 
     def wait_for_all(self) -> None:
         if self.processes > 1:
