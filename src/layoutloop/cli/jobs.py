@@ -95,7 +95,7 @@ class Job:
         if dpi := self.dpi or (self.size and self.size.dpi):
             brief = brief.model_copy(update={"canvas": brief.canvas.model_copy(update={"dpi": dpi})})
         if looks is None:
-            options: Iterable[Layout] = designer.queued(queue, brief, self.keep, self.like, **self.choices)
+            options: Iterable[Layout] = designer.queued(queue, brief, self.keep, like=self.like, **self.choices)
         else:
             sides = brief.canvas.width, brief.canvas.height
             campaign = Campaign(

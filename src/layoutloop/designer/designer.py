@@ -80,21 +80,17 @@ class Designer(Finisher):
         self.scorer = Scorer(self, self._set, self.runtime)
         self._models: dict[str, LayoutModel] = {}
 
-    def generate(
-        self,
-        brief: Brief | dict[str, Any],
-        *,
-        model: str | None = None,
-        candidates: int | None = None,
-        seed: int = 0,
-        raw: bool = False,
-        like: Layout | None = None,
-    ) -> Layout:
+    def generate(self, brief: Brief | dict[str, Any], **choices: Any) -> Layout:
         """The best of the repaired candidates; or, if `raw`, one plain sample; or the one most `like` a layout."""
-        return self.options(brief, 1, model=model, candidates=candidates, seed=seed, raw=raw, like=like)[0]
+        return self.options(brief, 1, **choices)[0]
 
-    def options(
+    def options(self, brief: Brief | dict[str, Any], keep: int, **choices: Any) -> list[Layout]:
+        """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
+        return list(self.queued(Queue(), brief, keep, **choices))
+
+    def queued(
         self,
+        queue: Queue,
         brief: Brief | dict[str, Any],
         keep: int,
         *,
@@ -103,19 +99,13 @@ class Designer(Finisher):
         seed: int = 0,
         raw: bool = False,
         like: Layout | None = None,
-    ) -> list[Layout]:
-        """Up to `keep` distinct layouts, the best first. There are fewer only if the brief leaves no more."""
-        return list(self.queued(Queue(), brief, keep, like, model=model, candidates=candidates, seed=seed, raw=raw))
-
-    def queued(
-        self, queue: Queue, brief: Brief | dict[str, Any], keep: int, like: Layout | None, **choices: Any
     ) -> Iterator[Layout]:
-        """As `options`. Raw samples are drawn when the first is read, in one batch with all others in the queue."""
-        model, candidates, seed, raw = (choices[name] for name in ("model", "candidates", "seed", "raw"))
+        """Raw samples are drawn when the first is read, together with all others in the queue."""
         brief = drawable(_record(Brief, brief))
         if scenery := Scenery.of(brief):
             like = behind.front if like and (behind := Scenery.of(like)) else like
-            return map(scenery.put_back, self.queued(queue, scenery.front, keep, like, **choices))
+            choices: dict[str, Any] = {"model": model, "candidates": candidates, "seed": seed, "raw": raw, "like": like}
+            return map(scenery.put_back, self.queued(queue, scenery.front, keep, **choices))
         if seed < 0:
             raise UserError(f"the seed is {seed}; give one from 0 up")
         team_weight = None if raw or not self.scorer.has_learned(brief) else self.params.team_weight

@@ -62,10 +62,10 @@ class Sampler:
 
     def proposals(self, outfits: Sequence[Outfit], rng: np.random.Generator, queue: Queue) -> Iterator[Proposal]:
         """One sample for each, drawn when it is first read."""
-        views = [self._seen(one) for one in outfits]
-        if objection := next(filter(None, (self.model.objection(seen) for seen, _ in views)), None):
+        views = [self._seen(one)[0] for one in outfits]
+        if objection := next(filter(None, map(self.model.objection, views)), None):
             raise UserError(f"{outfits[0].brief.id}: {objection}")
-        asked = [(seen, own) for (seen, _), own in zip(views, rng.spawn(len(views)), strict=True)]
+        asked = list(zip(views, rng.spawn(len(views)), strict=True))
         return map(self._proposal, outfits, queue.add(self.name, self._drawn, asked))
 
     def _drawn(self, asked: Sequence[tuple[Brief, np.random.Generator]]) -> list[Layout]:

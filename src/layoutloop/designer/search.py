@@ -113,9 +113,8 @@ class Search:
         if self.sampler is None:
             return
         outfits = list(self.outfits(brief))
-        yield from filter(
-            None, (self._adapted(one) for one in outfits if isinstance(one, AdOutfit) and not self.is_chosen)
-        )
+        if not self.is_chosen:
+            yield from filter(None, (self._adapted(one) for one in outfits if isinstance(one, AdOutfit)))
         if objection := self.sampler.objection(outfits[0]):
             if not (self.dresser.may_frame and "elements, and" in objection):
                 raise UserError(f"{brief.id}: {objection}")
@@ -130,9 +129,8 @@ class Search:
 
     def _all_finished(self, proposals: Iterable[Proposal]) -> Iterator[Candidate]:
         conventions = self.dresser.conventions
-        return filter(
-            None, (self._finished(one, Fitter(one.outfit.scale, one.layout, conventions)) for one in proposals)
-        )
+        finished = (self._finished(one, Fitter(one.outfit.scale, one.layout, conventions)) for one in proposals)
+        return filter(None, finished)
 
     def _adapted(self, outfit: AdOutfit) -> Candidate | None:
         """Only if it has all that the brief asks for, as the brief asks for it."""
