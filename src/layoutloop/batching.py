@@ -2,12 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
+from layoutloop.errors import UserError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# A product of fewer rows takes another kernel, which rounds differently.
+_FEWEST_ROWS = 4
 
 Seed = int | np.random.Generator | Sequence[np.random.Generator]
 
@@ -25,6 +31,10 @@ def batches_of(keys: Sequence[Hashable], most: int) -> Iterator[list[int]]:
     return (rows[start : start + most] for rows in alike.values() for start in range(0, len(rows), most))
 
 
+def padded(rows: Sequence[int]) -> list[int]:
+    return [*rows, *[rows[-1]] * (_FEWEST_ROWS - len(rows))]
+
+
 class Queue:
     """Items wait until the first result is read. All that wait for the same `work` then go through it together."""
 
@@ -40,10 +50,11 @@ class Queue:
 
         def results() -> Iterator[Result]:
             if len(own) < len(items):
-                waiting = self._waiting[key]
-                done = iter(work([item for asked, _ in waiting for item in asked]))
-                for asked, answers in self._waiting.pop(key):
-                    answers += [next(done) for _ in asked]
-            yield from own
+                with suppress(UserError):  # whose it is shows when each goes alone
+                    waiting = self._waiting.pop(key, [])
+                    done = iter(work([item for asked, _ in waiting for item in asked]) if waiting else ())
+                    for asked, answers in waiting:
+                        answers += [next(done) for _ in asked]
+            yield from own or work(list(items))
 
         return results()

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from layoutloop.batching import Queue
 from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, in_batches, job_key, remarks_on, setup_key
 from layoutloop.cli.workers import AD_MODULES, worker_count, workers
 from layoutloop.designer.finisher import Finisher
@@ -42,12 +43,13 @@ from layoutloop.store.safeguards import require_outside_outputs
 if TYPE_CHECKING:
     from layoutloop.adapting.template import Template
     from layoutloop.designer.designer import Designer
+    from layoutloop.designer.scoring import Score
 
 Ending = Callable[[], None]
 
 # Records that wait for each worker, so that a slow one keeps no other worker idle.
 _AHEAD = 4
-# Raw samples that are drawn together: with pictures, which wait in memory, and without.
+# Records that share a model's batches: with pictures, which wait in memory, and without.
 _BATCH, _BARE_BATCH = 64, 1024
 
 
@@ -370,10 +372,13 @@ def render_all(records: Records, output: Output, setup: Setup) -> None:
 def score_all(records: Records, explain: bool, drawings: Path | None, setup: Setup) -> None:
     if drawings:
         require_outside_outputs(drawings, "--draw")
-    designer = setup.designer([paths.EVALUATOR])
+    designer, queue = setup.designer([paths.EVALUATOR]), Queue()
 
-    def work(layout: Layout) -> None:
-        score = designer().score(layout, explain=explain)
+    def work(layout: Layout) -> Ending:
+        scores = designer().scorer.score(layout, queue, explain=explain)
+        return lambda: say(layout, next(scores))
+
+    def say(layout: Layout, score: "Score") -> None:
         line: dict[str, Any] = {"id": layout.id, "reward": score.reward, "qualified": score.qualified}
         line |= {"faults": with_ids(score.faults, layout), "factors": with_ids(score.factors, layout)}
         tqdm.write(json.dumps(line | {key: steps for key in ("reasoning", "prose") if (steps := getattr(score, key))}))
@@ -381,6 +386,7 @@ def score_all(records: Records, explain: bool, drawings: Path | None, setup: Set
             poster = designer().scorer.poster(layout)
             folder.add(str(layout.id), draw_faults(layout, score.faults, render(poster) if poster else None))
 
-    with DrawingFolder(drawings, records.files() | setup.files()) if drawings else nullcontext() as folder:
-        failures = records.each(Layout, work)
+    read = records.files()
+    with DrawingFolder(drawings, read | setup.files()) if drawings else nullcontext() as folder:
+        failures = records.each(Layout, work, ahead=_BATCH if len(read) > len(records.inputs) else _BARE_BATCH)
     records.conclude(failures)

@@ -221,7 +221,7 @@ class Designer(Finisher):
         return cast(Refiner, model).refine([small], [rough], self._sampling[name])[0]
 
     def score(self, layout: Layout | dict[str, Any], *, explain: bool = False) -> Score:
-        return self.scorer.score(_record(Layout, layout), explain=explain)
+        return next(self.scorer.score(_record(Layout, layout), Queue(), explain=explain))
 
     def _model(self, name: str) -> LayoutModel:
         if name not in self._models:

@@ -1,6 +1,6 @@
 """The evaluator on finished posters: rewards for the ranking, and a verdict with its reasons for `score`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from layoutloop.adapting.canvases import as_seen
 from layoutloop.adapting.scenery import Scenery
+from layoutloop.batching import Queue
 from layoutloop.datasets.selection import FLAT, kind_of
 from layoutloop.designer.briefs import in_known_classes, unknown_classes
 from layoutloop.designer.finisher import Finisher
@@ -86,7 +87,8 @@ class Scorer:
             return np.full(len(posters), BAR)
         return self._rewards([self._as_seen(one)[0] for one in posters])
 
-    def score(self, layout: Layout, *, explain: bool = False) -> Score:
+    def score(self, layout: Layout, queue: Queue, *, explain: bool = False) -> Iterator[Score]:
+        """It is worked out when it is read, in one batch with all others in the queue."""
         ensemble = self.evaluator.ensemble
         if is_flat(layout):
             if not (ensemble and self.evaluator.sees_styles and DRAWING in ensemble.stack.weights):
@@ -95,7 +97,11 @@ class Scorer:
         elif not is_all_dressed(layout):
             self._in_known_classes(layout)  # refuses a misspelt class
         seen, places = self._as_seen(layout)
-        reward, faults = float(self._rewards([seen])[0]), () if is_flat(layout) else self._finisher.faults(layout)
+        rewards = queue.add("rewards", lambda some: self._rewards(some).tolist(), [seen])
+        return (self._verdict(layout, seen, places, reward, explain) for reward in rewards)
+
+    def _verdict(self, layout: Layout, seen: Layout, places: Sequence[int], reward: float, explain: bool) -> Score:
+        ensemble, faults = self.evaluator.ensemble, () if is_flat(layout) else self._finisher.faults(layout)
         factors = [
             Factor(
                 one.name,

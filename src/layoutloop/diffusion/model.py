@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor
 
-from layoutloop.batching import Seed, batches_of, generators
+from layoutloop.batching import Seed, batches_of, generators, padded
 from layoutloop.diffusion.codec import SlotCodec, encode_canvases
 from layoutloop.diffusion.counting import with_drawn_count
 from layoutloop.diffusion.guidance import steered
@@ -28,8 +28,6 @@ from layoutloop.store.manifest import read_manifest, write_manifest
 from layoutloop.training.runtime import Runtime
 
 _BATCH_SIZES = {"cpu": 96, "cuda": 512}
-# A product of fewer rows takes another kernel, which rounds differently.
-_FEWEST_ROWS = 4
 _WEIGHTS = "model.safetensors"
 _NO_POSTERS = "add a source of posters"
 # Those of a model whose manifest names none. Stored models depend on this list, so it never changes.
@@ -57,10 +55,6 @@ class _Conditions(NamedTuple):
     condition: Tensor
     saliency: Tensor
     traits: Any
-
-
-def _padded(rows: Sequence[int]) -> list[int]:
-    return [*rows, *[rows[-1]] * (_FEWEST_ROWS - len(rows))]
 
 
 class LayoutDiffusion:
@@ -164,7 +158,7 @@ class LayoutDiffusion:
         device, kept_apart = self.runtime.device, self.kept_apart
         distinct = {id(brief.canvas): brief.canvas for brief in briefs}
         inputs = encode_canvases(list(distinct.values()), self.picture_size)
-        encoded = self.network.image_encoder(*(part[_padded(range(len(distinct)))].to(device) for part in inputs))
+        encoded = self.network.image_encoder(*(part[padded(range(len(distinct)))].to(device) for part in inputs))
         rows = {key: row for row, key in enumerate(distinct)}
         own = [rows[id(brief.canvas)] for brief in briefs]
         traits = torch.stack([self.traits(brief, self.codec.slot_order(brief)) for brief in briefs]).to(device)
@@ -241,8 +235,8 @@ class LayoutDiffusion:
                 conditions = self._conditions([briefs[row] for row in rows], lots)
             counts = is_given_empty(conditions.values, conditions.given).sum(dim=1) * on_cpu
             for places in batches_of(counts.tolist(), size):
-                denoise = self._denoiser(_Conditions(*(part[_padded(places)] for part in conditions)), sampler)
-                solved = solve(denoise, torch.stack([inputs[place] for place in _padded(places)]).to(device)).cpu()
+                denoise = self._denoiser(_Conditions(*(part[padded(places)] for part in conditions)), sampler)
+                solved = solve(denoise, torch.stack([inputs[place] for place in padded(places)]).to(device)).cpu()
                 for place, slots in zip(places, solved, strict=False):
                     layouts[rows[place]] = self.codec.decode(briefs[rows[place]], slots)
         return [layouts[row] for row in range(len(briefs))]
