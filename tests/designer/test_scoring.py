@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from layoutloop.batching import Queue
 from layoutloop.designer.scoring import Scorer
 from layoutloop.errors import UserError
 from layoutloop.layout.records import Brief
@@ -30,8 +31,8 @@ def scorer_with(designer, reward=0.9, **manifest):
 
 def test_a_hard_fault_fails_a_poster_whatever_its_reward(designer):
     scorer = scorer_with(designer, 0.998)
-    assert scorer.score(ad()).qualified
-    score = scorer.score(changed(ad(), 3, size=4), explain=True)
+    assert next(scorer.score(ad(), Queue())).qualified
+    score = next(scorer.score(changed(ad(), 3, size=4), Queue(), explain=True))
     assert (score.reward, score.qualified) == (0.998, False)
     assert score.reasoning["holistic"].endswith("Faults that fail it: illegible (“Shop now”). Fail.")
 

@@ -7,7 +7,7 @@ synthetic: {}
 generator:
   roles: false
   open_share: 0.1
-  train: {steps: 4000, weight_decay: 0.1}
+  train: {steps: 6000, weight_decay: 0.1}
 sample: {train_briefs: 800, test_briefs: 200, diffusion_share: 0.1, temperatures: [0.7, 1.0, 1.2]}
 # Labels by rule teach the geometry branch all that there is to learn.
 evaluator: {vlm_minimum: 1000}
@@ -18,10 +18,10 @@ align:
 diffusion:
   network: {picture_height: 8, picture_width: 8, image_width: 16, encoder_feed_forward: 16, pair_width: 32}
   task_weights: {unconditional: 1, c_to_sp: 6, cs_to_p: 1, completion: 1, mixed: 1}
-  train: {steps: 2400, batch_size: 48}
+  train: {steps: 7000, batch_size: 48}
 diffusion_lora:
   task_weights: {unconditional: 1, c_to_sp: 3, cs_to_p: 1, completion: 1, relation: 2}
-  train: {steps: 150, batch_size: 48}
+  train: {steps: 400, batch_size: 48}
 align_diffusion:
   briefs_per_round: 200
   passes: 4
