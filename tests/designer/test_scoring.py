@@ -38,7 +38,7 @@ def test_a_hard_fault_fails_a_poster_whatever_its_reward(designer):
 
 
 def test_the_explanation_measures_the_poster_and_ends_with_its_verdict(designer):
-    assert scorer_with(designer, 0.4999).score(ad(), explain=True).reasoning == {
+    assert next(scorer_with(designer, 0.4999).score(ad(), Queue(), explain=True)).reasoning == {
         "glimpse": "A poster of 400 x 400 px, with 4 elements. It says “Time for tea”, “£32”, “Shop now”. "
         "The photograph takes 50% of it.",
         "spatial": "The nearest boxes, of “Time for tea” and “£32”, are 56 px apart. "
@@ -47,7 +47,9 @@ def test_the_explanation_measures_the_poster_and_ends_with_its_verdict(designer)
         "The smallest is 16 px, in “£32”. The least contrast of any copy is 4.0:1, in “Shop now”.",
         "holistic": "The reward is 0.49, under the bar of 0.5. Fail.",
     }
-    collided = scorer_with(designer).score(changed(ad(), 3, box=(-10, 50, 120, 50)), explain=True).reasoning
+    collided = next(
+        scorer_with(designer).score(changed(ad(), 3, box=(-10, 50, 120, 50)), Queue(), explain=True)
+    ).reasoning
     assert "“Time for tea” and “Shop now” overlap by 90 x 14 px" in collided["spatial"]
     assert "“Shop now” runs 10 px off the canvas" in collided["spatial"]
 
@@ -64,7 +66,7 @@ def test_the_starter_explains_bare_boxes_and_refuses_a_flat_picture(designer):
     ("writer", "reward", "is_shown"), [("template", 0.9, False), ("a and b", 0.9, True), ("a and b", 0.1, False)]
 )
 def test_a_models_prose_needs_a_teacher_and_the_same_verdict(designer, writer, reward, is_shown):
-    score = scorer_with(designer, reward, reasoning_writer=writer).score(ad(), explain=True)
+    score = next(scorer_with(designer, reward, reasoning_writer=writer).score(ad(), Queue(), explain=True))
     assert score.prose == (PROSE if is_shown else None)
 
 

@@ -4,6 +4,7 @@ import torch
 from diffusers import DDIMScheduler, DPMSolverMultistepScheduler
 from diffusers.models.embeddings import get_timestep_embedding
 
+from layoutloop.batching import padded
 from layoutloop.diffusion.briefs import brief_for, shuffled
 from layoutloop.diffusion.codec import EMPTY, SlotCodec
 from layoutloop.diffusion.masks import arrange, draw_relations
@@ -134,7 +135,7 @@ def test_candidates_share_one_pass_of_the_image_encoder(untrained, posters):
     rows = []
     untrained.network.image_encoder.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
     layouts = untrained.generate([Brief(canvas=poster.canvas) for poster in posters[:2]] * 5, SAMPLER, seed=0)
-    assert rows == [2]
+    assert rows == [len(padded([0, 1]))]
     assert len({layout.edges.tobytes() for layout in layouts}) == 10
 
 

@@ -120,11 +120,9 @@ class Designer(Finisher):
         search = self._search(brief, model, count, seed)
         if raw:
             made: Iterable[Layout] = search.raw(queue)
-        elif like is None:
-            made = [one.layout for one in best(search.candidates(keep), self.scorer.rewards, team_weight, keep)]
         else:
-            found = search.candidates(keep, search.dresser.conventions.with_roles(like))
-            nearest = min(found, key=lambda one: (one.failures, distance(one.layout, like)))
+            found = search.candidates(keep, like and search.dresser.conventions.with_roles(like))
+            nearest = like and min(found, key=lambda one: (one.failures, distance(one.layout, like)))
             found = [replace(one, failures=-1) if one is nearest else one for one in found]
             made = [one.layout for one in best(found, self.scorer.rewards, team_weight, keep)]
         return (_as_answer_to(brief, layer_names(search.brief), one) for one in made)
@@ -176,11 +174,8 @@ class Designer(Finisher):
         """
         layout = _record(Layout, layout)
         is_sized = all(one.size in (None, one.box and one.box[2:]) for one in layout.elements)
-        if (
-            not (is_all_dressed(layout) and is_sized)
-            or any(violations(layout))
-            or self.brand.differences(layout.canvas)
-        ):
+        is_finished = is_all_dressed(layout) and is_sized and not any(violations(layout))
+        if not is_finished or self.brand.differences(layout.canvas):
             return self._refined(layout)
         try:
             return min(self._refined(layout), layout, key=lambda one: len(self.faults(one)))
@@ -196,13 +191,11 @@ class Designer(Finisher):
         layout = self.brand.styled(self.brand.recoloured(layout), conventions := self.rubric.conventions(layout.domain))
         canvas = self.surveyor.surveyed(self.brand.on(layout.canvas))
         if canvas.image is not None:
-            alone = Layout(
-                canvas=canvas.model_copy(update={"image": None}), elements=[canvas_photo(canvas, fills=True)]
-            )
+            photo = canvas_photo(canvas, fills=True)
+            alone = Layout(canvas=canvas.model_copy(update={"image": None}), elements=[photo])
             canvas = on_canvas(with_crops(alone, self.surveyor.survey_of(canvas)), 0, canvas).canvas
-        made = refined(
-            layout.model_copy(update={"canvas": canvas}), self.fonts, self.brand, conventions, self._denoised
-        )
+        on_own = layout.model_copy(update={"canvas": canvas})
+        made = refined(on_own, self.fonts, self.brand, conventions, self._denoised)
         return self.dress(_as_answer_to(layout, layer_names(layout), made), always_trims=True)
 
     def _denoised(self, brief: Brief, rough: Layout) -> Layout:

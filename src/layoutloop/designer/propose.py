@@ -1,8 +1,7 @@
 """The second step: rough boxes for each outfit, from a model, from the grid, or from an earlier layout."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +55,7 @@ class Sampler:
     sampling: Any
     knows_designs: bool
     survey: Survey
+    _memory: dict[object, Any] = field(default_factory=dict)
 
     def objection(self, outfit: Outfit) -> str | None:
         return self.model.objection(self._seen(outfit)[0])
@@ -77,10 +77,6 @@ class Sampler:
         own = [one.model_copy(update={"box": other.box}) for one, other in placed]
         elements = (*own, *filter(None, [photo]), *sample.elements[len(own) :])
         return Proposal(outfit, Layout(**{**dict(outfit.brief), "elements": elements, "complete": False}), self.name)
-
-    @cached_property
-    def _memory(self) -> dict[object, Any]:
-        return {}
 
     def _seen(self, outfit: Outfit) -> tuple[Brief, Element | None]:
         """The brief for the model; and the photograph, if that is its canvas."""
@@ -111,9 +107,8 @@ class Sampler:
         key = (element.image, element.role, element.focus, element.style and element.style.crop)
         if key not in self._memory:
             self._memory[key] = as_seen(element, self.survey)
-        return element.model_copy(
-            update={one: getattr(self._memory[key], one) for one in ("label", "image", "focus", "faces")}
-        )
+        small = {one: getattr(self._memory[key], one) for one in ("label", "image", "focus", "faces")}
+        return element.model_copy(update=small)
 
     def _background(self, photo: Element, outfit: Outfit) -> tuple[Element, Canvas]:
         """All outfits share it, and so share one pass of the model's image encoder."""

@@ -156,6 +156,9 @@ class LayoutDiffusion:
     def _conditions(self, briefs: Sequence[Brief], lots: Sequence[float]) -> _Conditions:
         """`lots` draw the open ones' numbers of elements. Briefs that share a canvas share its encoding."""
         device, kept_apart = self.runtime.device, self.kept_apart
+        values, given, matrix = (
+            torch.stack(part).to(device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
+        )
         distinct = {id(brief.canvas): brief.canvas for brief in briefs}
         inputs = encode_canvases(list(distinct.values()), self.picture_size)
         encoded = self.network.image_encoder(*(part[padded(range(len(distinct)))].to(device) for part in inputs))
@@ -163,9 +166,6 @@ class LayoutDiffusion:
         own = [rows[id(brief.canvas)] for brief in briefs]
         traits = torch.stack([self.traits(brief, self.codec.slot_order(brief)) for brief in briefs]).to(device)
         canvas = EncodedCanvas(encoded.tokens[own], encoded.condition[own], encoded.saliency[own], traits)
-        values, given, matrix = (
-            torch.stack(part).to(device) for part in zip(*map(self.codec.constraints, briefs), strict=True)
-        )
         values, given = with_drawn_count(self.network, canvas, values, given, values.new_tensor(lots))
         # What lies on what in a guide's design does so on purpose.
         apart = torch.stack([kept_apart[one.domain] & (not one.canvas.guide) for one in briefs]).to(device)
