@@ -162,7 +162,9 @@ def measure(variant: str, runtime: Runtime) -> dict[str, float | None]:
     """Without steering, so that the figures are the network's own."""
     recipe, data, tasks = VARIANTS[variant], _data(), (*PRETRAINED_TASKS, "relation")
     if runtime.processes == 1:  # several would each look for the others' examples in a folder of its own
-        runtime = replace(runtime, examples=Path(data.examples.name))
+        runtime = replace(
+            runtime, examples=Path(data.examples.name, "with traits" if recipe.network is None else "bare")
+        )
     models: Mapping[str, LayoutDiffusion]
     if recipe.task_specific:
         models = {task: _pretrained(recipe, task.replace("relation", "c_to_sp"), runtime) for task in tasks}

@@ -53,7 +53,8 @@ class WordClassifier(EvaluatorNetwork):
     def __init__(self, vlm: LayoutVLM) -> None:
         super().__init__(vlm.model)
         del self.head
-        self.words = torch.tensor([vlm.text(word)[0] for word in ("No", "Yes")], device=vlm.model.device)
+        words = (" No", " Yes") if vlm.pretrained else ("No", "Yes")  # as a chat model begins its answer
+        self.words = torch.tensor([vlm.text(word)[0] for word in words], device=vlm.model.device)
 
     def forward(
         self,
