@@ -1,4 +1,4 @@
-"""Whether `small-vlm`'s backbone learns people's taste as Uni-Layout's evaluator: `python benchmarks/backbone.py FOLDER`.
+"""Whether `small-vlm`'s backbone learns people's taste as the evaluator: `python benchmarks/backbone.py FOLDER`.
 
 FOLDER is as for `ratings.py`. A verdict is a mean rating above the median. Each page is held out once, in three folds.
 The rows are those of the paper's Tables 1 and 2, without reasoning, and the drawing branch's probe on the same folds.
