@@ -39,14 +39,15 @@ def _with_past_ads(alignment: dict[str, Any]) -> dict[str, Any]:
         "nearest": guided_records(held_out, house, limit),
         "other_shape": guided_records(held_out, house, limit, by_other_shapes=True),
     }
+    guided_by = {name: nearness(records, models, runtime.seed) for name, records in trials.items() if records}
     report: dict[str, Any] = {
         "data": {one.source: one.origin for one in ads},
         "looks": {name: len(own) for name, own in house.looks.items()},
         "held_out": len(trials["nearest"]),
-        "guided_by": {name: nearness(records, models, runtime.seed) for name, records in trials.items() if records},
+        "guided_by": guided_by,
     }
     write_json(paths.RECOMMENDED, chosen := recommended(alignment, report))  # before the designer, which reads it
-    hardest = next(reversed(report["guided_by"].values()), {}).get(chosen.get(POSTER, ""))
+    hardest = [*guided_by.values()][-1].get(chosen.get(POSTER, "")) if guided_by else None
     rows, made_by = poster_rows(training, held_out, Designer.load().generate)
     write_sheet(_SHEET, rows)
     posters = {"new_posters": len(made_by), "by_a_model": sum(name in LAYOUT_MODELS for name in made_by)}

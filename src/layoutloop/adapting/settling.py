@@ -95,7 +95,8 @@ class Settling:
         is_next = (
             np.outer(offer, offer) & (middles[:, None] < middles) & (-across < 2 * np.maximum.outer(heights, heights))
         )
-        return dict(np.argwhere(is_level & is_next & (offer.sum() == 2) & self.reach.all()).tolist())
+        pairs = np.argwhere(is_level & is_next & (offer.sum() == 2) & self.reach.all())
+        return {int(left): int(right) for left, right in pairs}
 
     @cached_property
     def _inside(self) -> NDArray[np.bool_]:
@@ -129,7 +130,7 @@ class Settling:
         for left, right in self._partners.items():
             middles = (starts[left] + ends[left] - starts[right] - ends[right]) / 2
             gap = 1.5 * self.gaps[left, right, 0]
-            springs.pull(*((middles, 0) if axis else (starts[right] - ends[left], gap)), _IN_LINE)
+            springs.pull(middles if axis else starts[right] - ends[left], 0 if axis else gap, _IN_LINE)
         if axis and self.page[0] > _STRIP * self.page[1] and self.reach.all():
             for stack in self._stacks():
                 top, bottom = stack[self.rough[stack, 1].argmin()], stack[self.rough[stack, 3].argmax()]

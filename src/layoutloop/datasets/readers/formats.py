@@ -16,7 +16,6 @@ from layoutloop.datasets.readers.raw import Read, Reading
 from layoutloop.datasets.readers.uni_layout import read_uni_layout
 from layoutloop.datasets.readers.voc import read_voc
 from layoutloop.datasets.readers.yolo import read_yolo
-from layoutloop.params.formats import Format
 
 
 def _read_layered(reading: Reading) -> Iterator[Read]:
@@ -34,7 +33,7 @@ class Reader:
     classes: Mapping[str, str | None] | None = None
 
 
-READERS: dict[Format, Reader] = {
+READERS: dict[str, Reader] = {
     "coco": Reader(read_coco),
     "yolo": Reader(read_yolo),
     "voc": Reader(read_voc),
