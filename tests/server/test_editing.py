@@ -6,13 +6,14 @@ from io import BytesIO
 import numpy as np
 import pytest
 from PIL import Image
+from pptx import Presentation
 from psd_tools import PSDImage
 
 from layoutloop import Layout
 from layoutloop.adapting.parts import inked, overlap
 from layoutloop.export.drawing import set_copy
 from layoutloop.layout.data_uris import from_data_uri, to_data_uri
-from layoutloop.layout.pictures import picture_format
+from layoutloop.layout.pictures import encode_picture, picture_format
 from layoutloop.server import limits
 from tests.adapting.test_template import LONG, ad
 from tests.export.posters import noise
@@ -129,6 +130,26 @@ def test_a_wrong_or_a_huge_ad_is_refused_by_its_name(client, monkeypatch):
         assert detail.startswith(f"file: {name}") and words in detail
 
 
+def test_an_ads_pictures_are_counted_and_checked_by_their_headers(client, monkeypatch):
+    def detail(name, content):
+        return refusal(client, "ad", {"name": name, "file": to_data_uri(content)})["detail"]
+
+    deck = Presentation()
+    slide, picture = deck.slides.add_slide(deck.slide_layouts[6]), encode_picture(noise(0, (100, 100)))
+    for _ in range(3):
+        shape = slide.shapes.add_picture(BytesIO(picture), 0, 0)
+    deck.save(thrice := BytesIO())
+    slide.part.related_part(shape.element.blip_rId)._blob = encode_picture(Image.new("L", (4, 4)), "EPS")
+    deck.save(with_program := BytesIO())
+    document = PSDImage.new("RGB", (100, 100))
+    add_layer(document, noise(0, (150, 150)), "photo", 0, 0)
+    document.save(layered := BytesIO())
+    monkeypatch.setattr(limits, "PICTURE_PIXELS", 25_000)
+    assert "25,000 pixels" in detail("ad.pptx", thrice.getvalue())
+    assert "25,000 pixels" in detail("ad.psd", layered.getvalue())
+    assert "in EPS" in detail("ad.pptx", with_program.getvalue())
+
+
 def feed(*lines, **places):
     return {"name": "feed.csv", "file": to_data_uri("\n".join(lines).encode()), **places}
 
@@ -156,3 +177,5 @@ def test_a_feed_that_is_too_long_or_lacks_a_column_is_refused(client):
     assert f"over {limits.ROWS} rows" in refusal(client, "feed", feed("a,b", *["1,2"] * (limits.ROWS + 1)))["detail"]
     texts = {"headline": {"role": "headline", "text": "{a} {c}"}}
     assert "feed.csv has no column 'c'" in refusal(client, "feed", feed("a,b", "1,2", texts=texts))["detail"]
+    repeating = {"headline": {"role": "headline", "text": "{a}" * 600}}
+    assert "far more text" in refusal(client, "feed", feed("a,b", f"{'x' * 60_000},2", texts=repeating))["detail"]

@@ -291,10 +291,11 @@ class EditRequest(Part):
 
     @property
     def is_light(self) -> bool:
-        """A new picture's subject has to be found."""
+        """A new picture or a new size needs a new crop, and so the picture's subject."""
         design = self.layout or self.ad
-        is_large = math.prod(self.size or (0,)) > limits.LIGHT_PIXELS
-        return bool(design and design.is_light) and not (is_large or any(one.image for one in self.contents.values()))
+        if not design or any(one.image for one in self.contents.values()):
+            return False
+        return design.is_light and self.size in (None, (design.canvas.width, design.canvas.height))
 
 
 class PictureRequest(Part):

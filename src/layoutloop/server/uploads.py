@@ -4,7 +4,7 @@ import math
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,10 +17,10 @@ from layoutloop.export.backgrounds import open_element
 from layoutloop.export.bundles import file_stem
 from layoutloop.feeds.ads import needed_texts, with_frames
 from layoutloop.feeds.feed import BadRow, Feed, columns_in
-from layoutloop.layered.files import is_layered
+from layoutloop.layered.files import format_of
 from layoutloop.layout.csv_files import column_name, rows_or_errors
 from layoutloop.layout.photographs import with_picture
-from layoutloop.layout.pictures import encode_picture, picture_format
+from layoutloop.layout.pictures import UnreadablePicture, encode_picture, picture_format, stored_size
 from layoutloop.layout.records import PHOTO, TEXT, Element, Layout, is_font_file
 from layoutloop.layout.text_files import open_text
 from layoutloop.server import limits, schemas
@@ -60,10 +60,16 @@ def _on_disk(upload: schemas.Upload) -> Iterator[Path]:
 def ad(upload: schemas.Upload) -> tuple[Layout, list[str]]:
     """With what could not be read of it."""
     with _on_disk(upload) as path:
-        if not is_layered(path):
+        if not (kind := format_of(path)):
             raise UserError(f"{path} is no .pptx or .psd file; save the ad as one")
-        if _unpacked_bytes(path) > limits.UNPACKED_BYTES:
-            raise UserError(f"{path} has over {limits.UNPACKED_BYTES:,} bytes when unpacked; scale its pictures down")
+        try:
+            pixels = sum(map(math.prod, _layer_sizes(path) if kind == "psd" else _picture_sizes(path)))
+        except UserError:
+            raise
+        except Exception:  # the reader meets the same damage, and names it
+            pixels = 0
+        if pixels > limits.PICTURE_PIXELS:
+            raise UserError(f"{path} has over {limits.PICTURE_PIXELS:,} pixels in all; save the ad alone, and smaller")
         design, remarks = read_ad(path)
     design, elements = with_frames(design)[0], []
     for one in design.elements:
@@ -76,21 +82,37 @@ def ad(upload: schemas.Upload) -> tuple[Layout, list[str]]:
     return design.model_copy(update={"elements": tuple(elements)}), remarks
 
 
-def _unpacked_bytes(path: Path) -> int:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return sum(entry.file_size for entry in archive.infolist())
-    except zipfile.BadZipFile:
-        return 0
+def _layer_sizes(path: Path) -> list[tuple[int, int]]:
+    """No pixel is decoded."""
+    from psd_tools import PSDImage
+
+    document = PSDImage.open(path)
+    return [document.size, *(one.size for one in document.descendants() if one.is_visible() and not one.is_group())]
+
+
+def _picture_sizes(path: Path) -> Iterator[tuple[int, int]]:
+    """Once for each shape that shows it, since the reader decodes it so often. A metafile is only named."""
+    from pptx import Presentation
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > limits.UNPACKED_BYTES:
+            raise UserError(f"{path} has over {limits.UNPACKED_BYTES:,} bytes when unpacked; scale its pictures down")
+    deck = Presentation(str(path))
+    unused = {one.part for master in deck.slide_masters for one in master.slide_layouts if not one.used_by_slides}
+    for part in (one for one in deck.part.package.iter_parts() if one not in unused):
+        for key in re.findall(rb':embed="([^"]+)"', part.blob):
+            with suppress(UnreadablePicture, KeyError, ValueError):
+                picture = part.related_part(key.decode()).blob
+                if (name := picture_format(picture)) not in (*limits.PICTURE_FORMATS, "WMF"):
+                    raise UserError(f"{path} holds a picture in {name}; replace it with a PNG or a JPEG")
+                yield stored_size(picture) if name != "WMF" else (0, 0)
 
 
 def feed(asked: schemas.FeedRequest) -> schemas.FeedOut:
     """Each place is filled by itself, so that a bad cell leaves the rest of its row to be mended from."""
     places = [Element(id=name, label=TEXT, role=one.role, text=one.text) for name, one in asked.texts.items()]
     with _on_disk(asked) as path:
-        columns, count = _header(path, columns_in([*(one.text for one in places), *asked.pictures.values()]))
-        if count > limits.ROWS:
-            raise UserError(f"{path} has over {limits.ROWS} rows; split it, or use `layoutloop generate`")
+        columns = _columns(path, [*(one.text or "" for one in places), *asked.pictures.values()])
         needed, rows = needed_texts(places, path, Path("the design")), dict[str, schemas.Row]()
         parts = [{"id": one.id, "text": one.text, "optional": one.id not in needed} for one in places]
         parts += [{"id": name, "image": pattern} for name, pattern in asked.pictures.items()]
@@ -106,16 +128,21 @@ def feed(asked: schemas.FeedRequest) -> schemas.FeedOut:
     return schemas.FeedOut(columns=columns, rows=list(rows.values()))
 
 
-def _header(path: Path, named: list[str]) -> tuple[list[str], int]:
-    """The columns, and the number of rows. Where the design names no column, it is the first line of several cells."""
+def _columns(path: Path, patterns: list[str]) -> list[str]:
+    """Where the patterns name none, the header is the first line of several cells."""
     with open_text(path) as file:
         lines = [[*filter(None, map(column_name, re.split("[,;\t]", line)))] for line in islice(file, 3)]
     first = next((one for one in lines if len(one) > 1), lines[0] if lines else [])
-    signs = named or [name for name in first if first.count(name) == 1] or ["headline"]
+    signs = (named := columns_in(patterns)) or [name for name in first if first.count(name) == 1] or ["headline"]
     rows = [row for _, row in islice(rows_or_errors(path, signs, (), "those that the design names"), limits.ROWS + 1)]
-    if not (sound := next((row for row in rows if isinstance(row, dict)), None)):
+    if not (sound := [row for row in rows if isinstance(row, dict)]):
         raise UserError(f"{path} has no row under its header; give it one for each poster")
-    return [*filter(None, sound)], len(rows)
+    if len(rows) > limits.ROWS:
+        raise UserError(f"{path} has over {limits.ROWS} rows; split it, or use `layoutloop generate`")
+    letters = sum(len(row.get(name, "")) for row in sound for name in named)
+    if letters * "".join(patterns).count("{") > limits.BODY_BYTES:
+        raise UserError(f"{path} has far more text than posters hold; name only columns with short cells")
+    return [*filter(None, sound[0])]
 
 
 def _file_name(picture: str | Path) -> str:
