@@ -42,8 +42,8 @@ def moved(client, name, across, down, **body):
 def test_a_move_moves_that_box_and_others_only_as_far_as_they_must(client):
     assert moved(client, "headline", 12, -12) == {"headline": (12, -12)}
     assert moved(client, "logo", 300, 0) == {"logo": (300, 0)}
-    # The gap under the headline is 18, and the subline keeps 5 of it.
-    assert moved(client, "headline", 0, 30) == {"headline": (0, 30), "subline": (0, 17)}
+    # The gap under the headline is 18, and the subline keeps 11 of it.
+    assert moved(client, "headline", 0, 30) == {"headline": (0, 30), "subline": (0, 23)}
     assert moved(client, "headline", 0, 30, locked=["subline"]) == {"headline": (0, 30)}
 
 
@@ -83,6 +83,18 @@ def test_a_dark_ground_takes_a_light_ink_and_the_light_logo(client):
     made = edited(client, kit={"ground": "#101030", "logo": dark, "light_logo": light, "anchor": "top_left"})
     assert (made["headline"].style.colour, made["logo"].image) == ("#FFFFFF", from_data_uri(light))
     assert made["logo"].box[:2] == pytest.approx((64.8, 64.8), abs=0.1)
+
+
+def test_copy_in_its_grounds_colour_is_a_fault(client):
+    unseen = {"headline": {"style": {"colour": ad().canvas.look.ground}}}
+    assert [one["ids"] for one in answer(client, "edit", ad=AD, changes=unseen).json()["faults"]] == [["headline"]]
+
+
+def test_a_badge_that_was_emptied_comes_back_as_the_ad_has_it(client):
+    without = answer(client, "edit", ad=AD, contents={"price": {"role": "price"}}).json()["layout"]
+    contents = {"price": {"role": "price", "text": "$9"}}
+    assert "price" not in edited(client, layout=without)
+    assert edited(client, layout=without, contents=contents)["price"] == edited(client, contents=contents)["price"]
 
 
 @pytest.mark.parametrize(

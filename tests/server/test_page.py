@@ -114,10 +114,12 @@ def test_a_poster_is_finished_kept_and_downloaded_as_it_is_shown(user):
 
 def test_our_ad_takes_new_contents_and_a_kit_and_then_a_feed(user):
     Path("ad.pptx").write_bytes(pptx(draw(ad())))
+    user.give("Our ad", ball("ball.png"))
+    expect(user.page.locator("#notice")).to_contain_text("ball.png is no PPTX or PSD file")
     user.give("Our ad", "ad.pptx")
     expect(user.page.get_by_label("Headline", exact=True)).to_have_value("Time for tea")
     user.type(Price="$21")
-    user.give("Picture", ball("ball.png"))
+    user.give("Picture", "ball.png")
     user.page.get_by_text("Colours and fonts").click()
     user.page.get_by_label("Accent").fill("#00a000")
     user.page.get_by_label("Font of the headline").select_option("Lato")
@@ -159,7 +161,7 @@ def test_our_ad_takes_new_contents_and_a_kit_and_then_a_feed(user):
     user.page.unroute("**/v1/edit")
     expect(user.page.locator("#feed-state")).to_contain_text("6 of 8 posters are made")
     user.press("Go on")
-    expect(user.page.locator("#feed-state")).to_contain_text("4 rows, 8 posters")
+    expect(user.page.locator("#feed-state")).to_contain_text("8 of 8 posters are made")
 
 
 def test_a_learned_brand_opens_and_a_change_of_mind_is_one_pick(browser, service, device, tmp_path):

@@ -1,6 +1,6 @@
 """Changes a finished design as a person asks. Whatever is not in the way stays exactly where it is."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from layoutloop.adapting.parts import (
 from layoutloop.adapting.template import Template
 from layoutloop.export.colours import BLACK, first_readable, from_hex, hex_colour
 from layoutloop.export.cutouts import cutout
-from layoutloop.export.drawing import ALIGNS, set_copy
+from layoutloop.export.drawing import ALIGNS, pixel_size, set_copy
 from layoutloop.house.kits import colours_of
 from layoutloop.house.restyling import with_edits
 from layoutloop.kit.brand import Brand, Colours, Logo, anchor_shares, is_strip
@@ -33,10 +33,35 @@ from layoutloop.layout.geometry import Edges, from_boxes, hull
 from layoutloop.layout.photographs import rounded
 from layoutloop.layout.pictures import picture_bytes, picture_size
 from layoutloop.layout.records import TEXT, Anchor, Box, Brief, Canvas, Element, Layout, Look, Style
+from layoutloop.layout.samples import Fault
 from layoutloop.server.schemas import Change, Content, Kit
 
-_GAP = 0.005  # of the canvas's shorter side, beside a box that is pushed aside
+_GAP = 0.01  # of the canvas's shorter side, beside a box that is pushed aside
 _SHRINKS = (1.0, 0.7, 0.5)
+
+
+class Ad(Template):
+    """The ad that a design came from."""
+
+    def _may_be_faint(self, layout: Layout) -> bool:
+        """A person may have chosen any colour."""
+        return True
+
+    def faults_of(self, layout: Layout) -> Iterator[Fault]:
+        for reason in self.faults(layout):
+            places = (place for place, one in enumerate(layout.elements) if f" {one.id} " in f" {reason} ")
+            yield Fault("unlike_the_ad", tuple(places), reason)
+
+    def with_badges(self, design: Layout, contents: Mapping[str, Content], locked: Collection[str]) -> Layout:
+        """A badge or a button that was emptied comes back as the ad has it, once it has copy again."""
+        known = {*(one.id for one in design.elements), *design.left_out}
+        if not (wanted := {name for name, one in contents.items() if one.text} - known):
+            return design
+        kit = kit_of(design).model_copy(update={"headline_font": None, "font": None})
+        ad = in_kit(self.adapt(size=pixel_size(design.canvas)), kit, {})
+        badges = (_members(part, ad) for part in parts_of(ad) if part.kind is not Kind.COPY)
+        back = [one for own in badges if wanted & {x.id for x in own} for one in own if one.id not in known]
+        return _with_room(design, design.model_copy(update={"elements": (*design.elements, *back)}), wanted, locked)
 
 
 def _with(design: Layout, changed: Sequence[Element]) -> Layout:
@@ -158,7 +183,7 @@ def _with_room(before: Layout, design: Layout, movers: Collection[str], locked: 
 
     def collide(one: Part, at: Edges, other: Part) -> bool:
         pair = [then.get(part.own.id) for part in (one, other)]
-        was_meant = pair[0] and pair[1] and shared(inked(pair[0]), inked(pair[1])).min() > 2 * gap
+        was_meant = pair[0] and pair[1] and shared(inked(pair[0]), inked(pair[1])).min() > gap
         return overlap(at, edges[other]) and not was_meant
 
     for pusher in pushing:  # the list grows meanwhile

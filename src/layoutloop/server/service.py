@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from layoutloop.adapting.canvases import canvas_photo, on_canvas, photos_of
 from layoutloop.adapting.cropping import Survey
 from layoutloop.adapting.parts import restyled, style_of
-from layoutloop.adapting.template import Template, named, survey_in, with_fonts
+from layoutloop.adapting.template import named, survey_in, with_fonts
 from layoutloop.designer.designer import Designer
 from layoutloop.designer.propose import GRID
 from layoutloop.errors import UserError
@@ -162,17 +162,17 @@ class Service:
         template = None
         if asked.ad:
             with self._reading(Layout, asked.ad, "ad") as ad:
-                template = Template(self._dressed(ad), self._survey_for_ads)
+                template = editing.Ad(self._dressed(ad), self._survey_for_ads)
         given = asked.layout or asked.ad
         assert given is not None
         with self._reading(Layout, given, "layout" if asked.layout else "ad") as layout:
-            layout = self._edited(self._dressed(layout), asked)
-            faults = [*_faults_of(template, layout)] if template else self.designer.faults(layout)
+            layout = self._edited(self._dressed(layout), asked, template)
+            faults = [*template.faults_of(layout)] if template else self.designer.faults(layout)
             preview, result = exported(self.designer.finish(layout), "jpeg"), schemas.without_files(layout)
             found = with_ids([*faults, *_blurs(layout)], layout)
         return schemas.Edited(layout=result, preview=preview, faults=found, kit=_kit_of(result))
 
-    def _edited(self, layout: Layout, asked: schemas.EditRequest) -> Layout:
+    def _edited(self, layout: Layout, asked: schemas.EditRequest, ad: editing.Ad | None) -> Layout:
         """Meanwhile the canvas's picture is an element like any other, with the id `photo`."""
         canvas, surveyor, brand = layout.canvas, self.designer.surveyor, self.designer.brand
         if is_on_canvas := bool(canvas.image and PHOTO not in (one.id for one in layout.elements)):
@@ -195,11 +195,12 @@ class Service:
         is_resized = (size.width, size.height) != (canvas.width, canvas.height)
         zones = brand.on(size).keep_clear if is_resized else canvas.keep_clear
         if asked.contents or is_resized:
-            survey = self._survey_for_ads if asked.ad else surveyor.survey_of(canvas)
+            survey = self._survey_for_ads if ad else surveyor.survey_of(canvas)
             bare = Canvas(width=size.width, height=size.height, keep_clear=zones if is_resized else None)
             with blaming("contents"):
                 locked = () if is_resized else asked.locked
-                design = editing.refilled(design, asked.contents, bare, survey, locked, is_ad=bool(asked.ad))
+                design = ad.with_badges(design, asked.contents, locked) if ad else design
+                design = editing.refilled(design, asked.contents, bare, survey, locked, is_ad=bool(ad))
         if asked.kit.anchor:
             design = editing.with_logo_at(design, asked.kit.anchor, brand.margin_on(size), asked.locked)
         design = design.model_copy(update={"canvas": design.canvas.model_copy(update={"keep_clear": zones})})
@@ -268,12 +269,6 @@ class Service:
 
 def _kit_of(design: Layout) -> dict[str, str]:
     return editing.kit_of(design).model_dump(exclude_none=True)
-
-
-def _faults_of(template: Template, layout: Layout) -> Iterator[Fault]:
-    for reason in template.faults(layout):
-        places = (place for place, one in enumerate(layout.elements) if f" {one.id} " in f" {reason} ")
-        yield Fault("unlike_the_ad", tuple(places), reason)
 
 
 def _blurs(layout: Layout) -> Iterator[Fault]:

@@ -29,9 +29,16 @@ export function places() {
   });
 }
 
+// An ad's ids are its shapes' names, such as `Picture 3`.
 export function nameOf(id) {
-  return places().find((one) => one.id === id)?.name ?? capitalised(id);
+  const isLogo = work.ad?.layout.elements.find(({ role }) => role === "logo")?.id === id;
+  return places().find((one) => one.id === id)?.name ?? (isLogo ? "Logo" : capitalised(id));
 }
+
+// What is wrong with a poster, with its parts named as the form names them.
+export const faultsOf = ({ faults }) =>
+  faults.map(({ reason, ids }) => ids.reduce((words, id) => words.replace(` ${id} `, () => ` ${nameOf(id)} `), ` ${reason} `).trim());
+export const leftOut = ({ layout }) => layout.left_out.map((id) => `${nameOf(id)} is left out, for lack of room`);
 
 export function domains() {
   const own = Object.keys(info.domains).filter((name) => info.domains[name].headline && name !== "document");
@@ -70,11 +77,12 @@ export function contentsOf(row, mend = work.feed?.mends[row?.line]) {
   return { copy, pictures, kit, errors: [...new Set(errors)] };
 }
 
-// A feed's design is shown with its first sound row. It is null while the feed is being read.
+// A feed's design is shown with its fullest sound row, so that a change by hand loses no part. It is null while the feed is being read.
 export function designContents() {
   const { value, error } = resultOf(feedJob());
   if (work.feed && !value) return error ? { ...contentsOf(), errors: [error.message] } : null;
-  const all = (value?.rows ?? []).map((row) => ({ row, contents: contentsOf(row, {}) }));
+  const all = (value?.rows ?? []).map((row) => ({ row, contents: contentsOf(row, {}), gaps: Object.values(row.cells).filter((cell) => !cell).length }));
+  all.sort((one, other) => one.gaps - other.gaps);
   const sound = all.find(({ contents }) => !contents.errors.length) ?? all.find(({ row }) => !Object.keys(row.errors).length);
   return sound ? { ...sound.contents, errors: [] } : contentsOf(all[0]?.row, {});
 }

@@ -1,10 +1,10 @@
 // A download is drawn from the very layout that is shown. It waits for an edit that is under way.
 
 import { call, info } from "./api.js";
-import { feedJob, openRow, shownContents } from "./contents.js";
+import { faultsOf, feedJob, leftOut, openRow, shownContents } from "./contents.js";
 import { save } from "./dom.js";
 import { reading } from "./drops.js";
-import { feedJobs, leftOut, nameOfRow } from "./feed.js";
+import { feedJobs, nameOfRow } from "./feed.js";
 import { zipOf } from "./files.js";
 import { valueOf } from "./jobs.js";
 import { optionAt, postersAt, shownJob } from "./posters.js";
@@ -52,7 +52,7 @@ async function saveZip(wanted, format, name, signal, progress) {
     taken.add(unique.toLowerCase());
     try {
       const poster = await valueOf(job);
-      lines.push(...[...poster.faults.map((one) => one.reason), ...leftOut(poster)].map((words) => `${unique}: ${words}`));
+      lines.push(...[...faultsOf(poster), ...leftOut(poster)].map((words) => `${unique}: ${words}`));
       return [unique, await drawn(job, format, signal)];
     } catch (error) {
       if (signal.aborted || !(error.status === 422 || job.contents.errors.length)) throw error;

@@ -70,6 +70,7 @@ async function takeAd(file, signal) {
 // Copy that names no column yet takes the one that has its name.
 async function takeFeed(file, signal) {
   const [name, own] = [file.name, places()];
+  if (/\.(xlsx?|ods)$/i.test(name)) throw new Error("save it as CSV");
   const uri = await uriWithin(file, MOST_FEED_BYTES);
   const named = own.filter(({ id, isCopy }) => FIELD.test(isCopy ? (work.form.copy[id] ?? "") : id));
   const texts = named.filter(({ isCopy }) => isCopy).map(({ id, role }) => [id, { role, text: work.form.copy[id] }]);
@@ -89,10 +90,14 @@ async function takeFeed(file, signal) {
   commit({ feed, form: { ...work.form, copy } });
 }
 
-// `target` is the id of the place that they were dropped on, if any.
-export function takeFiles(list, target) {
-  const kindOf = ({ name }) => [/\.layoutloop$/i, /\.(pptx|pptm|psd|psb)$/i, /\.(csv|tsv|txt)$/i, /$/].findIndex((one) => one.test(name));
+// `node` is what they were dropped on. Work, an ad and a feed are known by their names, wherever they land.
+export function takeFiles(list, node) {
+  const kindOf = ({ name }) => [/\.layoutloop$/i, /\.(pptx|pptm|psd|psb)$/i, /\.(csv|tsv|txt|xlsx?|ods)$/i, /$/].findIndex((one) => one.test(name));
+  const isDocument = (file) => kindOf(file) < 3;
   const [given, refusals, pictures] = [[...list].sort((one, other) => kindOf(one) - kindOf(other)), [], []];
+  const [target, source] = given.some(isDocument) ? [] : [node.closest?.(".drop")?.dataset.id, node.closest?.(".source")?.id];
+  if (source === "ad-source") return say(`${given[0].name} is no PPTX or PSD file. Save the ad as one.`);
+  if (source === "feed-source" && !work.feed) return say("A feed needs its CSV file. Add that first, or with its pictures.");
   const earlier = reading;
   reading = task("Reading…", async (signal, progress) => {
     await earlier;
@@ -101,11 +106,10 @@ export function takeFiles(list, target) {
         signal.throwIfAborted();
         refusals.push(error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}`);
       });
-    const isDocument = (file) => kindOf(file) < 3 && !target;
     for (const file of given.filter(isDocument)) await noting([openFile, takeAd, takeFeed][kindOf(file)])(file);
-    const [others, isForFeed] = [given.filter((file) => !isDocument(file)), work.feed && !target && !openRow()];
+    const [others, isForFeed] = [given.filter((file) => !isDocument(file)), work.feed && !target && (source || !openRow())];
     const read = noting(async (file) => pictures.push({ name: file.name.toLowerCase(), ...(await readPicture(file, signal)) }));
-    await eachOf(isForFeed ? others : others.slice(0, 1), info.workers, (file) => {
+    await eachOf(isForFeed ? others : others.slice(0, refusals.length ? 0 : 1), info.workers, (file) => {
       if (isForFeed) progress(`Reading picture ${pictures.length + refusals.length + 1} of ${others.length}…`);
       return read(file);
     });

@@ -1,6 +1,6 @@
 // A feed's rows at every size, the faulty ones first.
 
-import { feedJob, nameOf, places, rows } from "./contents.js";
+import { faultsOf, feedJob, leftOut, places, rows } from "./contents.js";
 import { fill, find, make, showPicture } from "./dom.js";
 import { resultOf } from "./jobs.js";
 import { optionAt, rowJob, sidesOf } from "./posters.js";
@@ -10,7 +10,6 @@ import { commit, refresh, view, work } from "./work.js";
 const TILE = 132; // pixels
 
 export const nameOfRow = (row) => (row.id && !/^poster-\d+$/.test(row.id) ? row.id : `line-${row.line}`);
-export const leftOut = ({ layout }) => layout.left_out.map((id) => `${nameOf(id)} is left out, for lack of room`);
 
 // For each row, a job for each size that has a design.
 export function feedJobs() {
@@ -51,7 +50,7 @@ export function showFeed(all, isStopped) {
   const ranked = all.map(({ row, jobs }) => {
     const [node, results, said] = [byLine.get(row.line), jobs.map(resultOf), new Map()];
     results.forEach(({ value, error }, place) => {
-      const [tile, faults] = [node.children[1].children[place], error ? [error.message] : (value?.faults.map((one) => one.reason) ?? [])];
+      const [tile, faults] = [node.children[1].children[place], error ? [error.message] : value ? faultsOf(value) : []];
       showPicture(tile.firstChild, value?.url);
       tile.className = faults.length ? "bad" : "";
       for (const words of [...faults, ...(value ? leftOut(value) : [])]) said.set(words, [...(said.get(words) ?? []), jobs[place].size]);
@@ -68,7 +67,7 @@ export function showFeed(all, isStopped) {
   const jobs = all.flatMap((one) => one.jobs);
   const [done, faulty] = [jobs.filter((job) => resultOf(job).isDone).length, ranked.filter(({ rank }) => rank < 2).length];
   const { error, value } = resultOf(feedJob());
-  const state = done < jobs.length ? `${done} of ${jobs.length} posters are made` : `${all.length} rows, ${jobs.length} posters`;
+  const state = `${jobs.filter((job) => resultOf(job).value).length} of ${jobs.length} posters are made`;
   const waiting = !value ? "Reading the feed…" : all.length ? "Press Make posters." : "No copy and no picture names a column yet.";
   find("#feed-state").textContent = error ? sentence(error) : jobs.length ? `${state}. Rows to look at: ${faulty}.` : waiting;
   Object.assign(find("#feed progress"), { max: jobs.length || 1, value: done, hidden: done === jobs.length });

@@ -63,13 +63,11 @@ export function setUpForm(onSize, onLook) {
   addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    const files = [...event.dataTransfer.files];
-    const isDocument = files.some(({ name }) => /\.(pptx|psd|csv|tsv|layoutloop)$/i.test(name));
-    takeFiles(files, isDocument ? undefined : event.target.closest?.(".drop")?.dataset.id);
+    takeFiles(event.dataTransfer.files, event.target);
   });
   addEventListener("change", ({ target }) => {
     if (target.type !== "file" || !target.files.length) return;
-    takeFiles(target.files, target.closest(".drop")?.dataset.id);
+    takeFiles(target.files, target);
     target.value = "";
   });
 }

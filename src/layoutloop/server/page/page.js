@@ -1,12 +1,12 @@
 // Shows the work, and asks the server for whatever that lacks.
 
 import { call, hasToken, info, keepToken, takeTokenFromLink } from "./api.js";
-import { designContents, feedJob, openRow, rows } from "./contents.js";
+import { designContents, faultsOf, feedJob, leftOut, openRow, rows } from "./contents.js";
 import { fill, find, make, showPicture } from "./dom.js";
 import { downloadFeed, downloadPoster, downloadSizes, saveWork } from "./downloads.js";
 import { reading } from "./drops.js";
 import { showBoxes } from "./editor.js";
-import { feedJobs, leftOut, nameOfRow, showFeed } from "./feed.js";
+import { feedJobs, nameOfRow, showFeed } from "./feed.js";
 import { digest } from "./files.js";
 import { addOwnSize, setUpForm, showForm, sizeLabel } from "./form.js";
 import { setUpInspector, showInspector } from "./inspector.js";
@@ -180,7 +180,7 @@ function showStage(size, option, error, isSettled, hasFailed) {
   find("#error").textContent = error ? sentence(error) : "";
   find("#empty").textContent = poster || error ? "" : option || making.has(size) ? "One moment…" : "No poster at this size yet. Press Make posters.";
   find("#tools").disabled = !option || hasFailed;
-  const faults = poster && !hasFailed ? [poster.faults.map((one) => one.reason), leftOut(poster)] : null;
+  const faults = poster && !hasFailed ? [faultsOf(poster), leftOut(poster)] : null;
   fill("#faults", faults, () => {
     if (!faults) return [];
     const found = faults[0].map((words) => item("bad", words));
