@@ -153,7 +153,7 @@ class Designer(Finisher):
             knows_designs = self._model(name).places_photos and not is_the_teams
             sampler = Sampler(name, self._model(name), self._sampling[name], knows_designs, survey)
             leads |= is_the_teams
-        has_look = bool((brief.canvas.look or Look()).name)
+        look = brief.canvas.look or Look()
         return Search(
             brief=brief,
             dresser=Dresser(self.fonts, self.brand, conventions, self.has_own_type, self.params.grid or not sampler),
@@ -162,7 +162,7 @@ class Designer(Finisher):
             is_chosen=model is not None,
             leads=leads,
             samples=count,
-            filter=Filter(self.fonts, self.brand, self.rubric, self.habits, self.params.costs, survey, has_look),
+            filter=Filter(self.fonts, self.brand, self.rubric, self.habits, self.params.costs, survey, look),
             survey=survey,
             rng=np.random.default_rng([seed, zlib.crc32((brief.id or "").encode())]),
         )

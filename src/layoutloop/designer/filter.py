@@ -20,7 +20,7 @@ from layoutloop.grid.plans import side_of
 from layoutloop.grid.scale import TypeScale
 from layoutloop.inspection.costs import Amounts, amounts_of
 from layoutloop.inspection.faults import Habits, habit_of, inspect, is_at, on_panels
-from layoutloop.kit.brand import Brand
+from layoutloop.kit.brand import Brand, anchor_shares
 from layoutloop.layout.geometry import areas, from_boxes, hull, intersections, ious
 from layoutloop.layout.records import COPY_ROLES, CORNERS, Layout, Look
 from layoutloop.params.design import Costs
@@ -35,7 +35,7 @@ _UNLIKE = (12, 2)
 
 @dataclass(frozen=True)
 class Filter:
-    """For one brief, which `has_look` if it names one."""
+    """For one brief, whose own look is `asked`."""
 
     fonts: Fonts
     brand: Brand
@@ -43,7 +43,7 @@ class Filter:
     habits: Habits
     costs: Costs
     survey: Survey
-    has_look: bool
+    asked: Look
 
     def dressed(self, layout: Layout) -> Dressing:
         brand = self.brand
@@ -66,12 +66,13 @@ class Filter:
             amounts = {name: max(amount - usual.get(name, 0), 0) for name, amount in amounts.items()}
             amounts["unusual_look"] = _unlikeness(whole.result, outfit.template.ad)
         own = self._look_of(whole)
-        # A plate or a second ink is legible, but is not the look.
+        # A plate or a second ink is legible, but is not the look. A photograph may choose an ink that is not given.
         given, aside = work.layout.elements, on_panels(work.layout)
         bare = (at for at in work.texts if not (has_shape(given[at], work.roles[at]) or style_of(given[at]).colour))
         inks = {work.texts[place].colour for place in bare if place not in aside}
         failures = sum(2 * weight_of(one.kind) for one in faults if is_hard(one.kind)) + work.plates
-        failures += bool(inks - {work.palette.ink, work.palette.accent}) + bool(look.side and own.side != look.side)
+        inks = (inks | ({work.palette.ink} if self.asked.ink else set())) - {work.palette.accent}
+        failures += (len(inks) > 1) + bool(look.side and own.side != look.side)
         costs = Counter({name: getattr(self.costs, name) * amount for name, amount in amounts.items()})
         canvas = whole.result.canvas.model_copy(update={"look": (whole.result.canvas.look or Look()).over(own)})
         own_cost = costs.total() - sum(costs[name] for name in (*OF_PHOTOGRAPH, "left_out"))
@@ -86,7 +87,7 @@ class Filter:
         return self._ads_amounts[ad.id]
 
     def _look_of(self, work: Dressing) -> Look:
-        """The side that has the headline, and the logo's corner if it is the first poster of a look."""
+        """The headline's side; and in a look's first poster, the logo's corner if the copy is flush with it."""
         layout, brand = work.layout, self.brand
         pictures = [
             one.box for one in (*photos_of(layout), *layout.elements) if one.box and one.role in ("photo", "picture")
@@ -94,8 +95,9 @@ class Filter:
         side = logo = None
         for text in list(work.texts.values())[:1] if pictures else ():
             side = side_of(from_boxes(text.block)[0], hull(from_boxes(pictures)), layout.canvas)
-        for place in logo_places(layout)[:1] if not self.has_look else ():
-            logo = next((one for one in CORNERS if is_at(layout.pixel_edges[place], one, layout.canvas, brand)), None)
+        corners = [one for one in CORNERS if anchor_shares(one)[0] in (text.align for text in work.texts.values())]
+        for place in logo_places(layout)[:1] if not self.asked.name else ():
+            logo = next((one for one in corners if is_at(layout.pixel_edges[place], one, layout.canvas, brand)), None)
         return Look(side=side, logo=logo)
 
 

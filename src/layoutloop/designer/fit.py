@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.adapting.cropping import Survey, cropped, held_aspects
+from layoutloop.adapting.cropping import Survey, cropped
 from layoutloop.adapting.parts import restyled, style_of
 from layoutloop.adapting.settling import Settling
 from layoutloop.export.drawing import ALIGNS
@@ -21,7 +21,7 @@ from layoutloop.kit.brand import is_strip, mean_side
 from layoutloop.kit.looks import PILL
 from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.geometry import INWARDS, Edges, from_boxes, hull, intersections, shared_spans, to_box
-from layoutloop.layout.records import DOCUMENT, Box, Brief, Canvas, Element, Layout, Look, Style
+from layoutloop.layout.records import DOCUMENT, Box, Brief, Canvas, Element, Layout, Style
 from layoutloop.layout.relations import violations
 from layoutloop.repair.solver import try_repair
 
@@ -34,8 +34,8 @@ _REACH, _MOST_REACH = 0.03, 0.028
 _BETWEEN_TEXTS, _BETWEEN_OTHERS = (0.6, 0.18), (0.6, 0.45)
 # Where there is room: so many times those gaps, and so much of the usual margin.
 _AIRY = (1.6, 0.78)
-# Of the margin: the least room beside a photo. Of a frame's side: what is left if it gives way to its subject.
-_BESIDE_A_PHOTO, _LEAST_FRAME = 0.45, 0.65
+# Of the margin: the least room beside a photo.
+_BESIDE_A_PHOTO = 0.45
 _THIN, _LEAST_AREA, _LOW = 0.02, 0.0027, 0.04
 
 
@@ -336,21 +336,6 @@ def _zones(brief: Brief) -> list[Element]:
 def with_zones(brief: Brief) -> Brief:
     """To the repair, each zone that is kept clear is a locked element."""
     return brief.model_copy(update={"elements": (*brief.elements, *_zones(brief))})
-
-
-def around_subjects(layout: Layout, brief: Brief, survey: Survey) -> Layout:
-    """A free frame that stands alone, off the canvas's edges, gets narrower or lower rather than cut its subject."""
-    elements, edges, look = list(layout.elements), layout.pixel_edges, layout.canvas.look or Look()
-    is_alone = ((intersections(edges, edges) > 0).sum(axis=1) == 1) & (np.abs(layout.edges - 0.5) < 0.499).all(axis=1)
-    for place, asked in enumerate(() if brief.relations or brief.canvas.guide else brief.elements):
-        if asked.role == "photo" and asked.image and is_alone[place] and not (asked.box or elements[place].size):
-            (least, most), size = held_aspects(asked, survey), edges[place, 2:] - edges[place, :2]
-            own = (
-                np.clip([most * size[1], size[0] / least], _LEAST_FRAME * size, size) if not aspect_of(asked) else size
-            )
-            corner = edges[place, :2] + (size - own) * (ALIGNS[look.align or "centre"], 0.5)
-            elements[place] = elements[place].model_copy(update={"box": (*corner.tolist(), *own.tolist())})
-    return layout.model_copy(update={"elements": tuple(elements)})
 
 
 def with_crops(layout: Layout, survey: Survey) -> Layout:

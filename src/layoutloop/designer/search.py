@@ -14,7 +14,7 @@ from layoutloop.batching import Queue
 from layoutloop.designer.dress import AdOutfit, Dresser, Outfit, variants, with_only
 from layoutloop.designer.editing import edited
 from layoutloop.designer.filter import Filter
-from layoutloop.designer.fit import Fitter, around_subjects, with_crops, with_zones
+from layoutloop.designer.fit import Fitter, with_crops, with_zones
 from layoutloop.designer.judge import Candidate
 from layoutloop.designer.propose import Proposal, Sampler, from_grid
 from layoutloop.errors import UserError
@@ -25,7 +25,7 @@ from layoutloop.layout.relations import violations
 from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
 
-_ADS = 3
+_ADS, _LEAD = 3, 1.9
 # Past this cost of its own, a poster is poor. If all are, the grid is tried.
 _POOR = 1.0
 
@@ -96,7 +96,7 @@ class Search:
         for at, brief in enumerate(briefs if briefs[1:] else ()):
             scale = next(self.outfits(brief)).scale
             setting = Composer(scale, PLAIN_PLAN).setting() if applies_to(scale.brief) else None
-            if is_roomy(setting, scale):
+            if is_roomy(setting, scale, _LEAD):
                 return at
         return len(briefs) - 1 if setting else 0
 
@@ -145,7 +145,7 @@ class Search:
         if (layout := fitter.fitted()) is None:
             return None
         try:
-            answer = self._answer(proposal, around_subjects(layout, fitter.scale.brief, self.survey))
+            answer = self._answer(proposal, layout)
         except TooLong:  # for a badge of several texts
             return None
         return None if any(violations(answer)) else self.filter.candidate(answer, proposal.outfit)

@@ -19,7 +19,7 @@ from layoutloop.layout.records import DOCUMENT, NO_STYLE, Brief, Canvas, Layout,
 _LEAST_BESIDE, _ALWAYS_BESIDE, _MOST_STACKED, _TOWER = 0.75, 1.3, 2.0, 0.45
 # Of the canvas's height, and at last; and the picture's least aspect.
 _PICTURE_HEIGHTS, _TALLEST_PICTURE = (0.5, 0.38, 0.15), 0.6
-_GOOD_HEADLINE, _LEADING_HEADLINE, _LEAST_BAND, _LEAST_ROOM = 0.68, 1.6, 0.15, 0.1
+_GOOD_HEADLINE, _LEAST_BAND, _LEAST_ROOM = 0.68, 0.15, 0.1
 
 
 class Plan(NamedTuple):
@@ -69,9 +69,9 @@ class Setting(NamedTuple):
     picture: Edges | None
 
 
-def is_roomy(setting: Setting | None, scale: TypeScale) -> bool:
-    """Whether its headline still leads. If not, optional copy had better give way."""
-    return setting is not None and setting.headline > _LEADING_HEADLINE * scale.least
+def is_roomy(setting: Setting | None, scale: TypeScale, lead: float) -> bool:
+    """Whether its headline is `lead` times the least type. If not, optional copy had better give way."""
+    return setting is not None and setting.headline > lead * scale.least
 
 
 def side_of(copy: Edges, picture: Edges, canvas: Canvas) -> Part:

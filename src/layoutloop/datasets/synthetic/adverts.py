@@ -29,7 +29,7 @@ _COPY: dict[Role, tuple[float, int]] = {
 }
 _GUIDED, _WITH_SIDE, _WITH_ZONES = 0.4, 0.2, 0.35
 _MOST_ELEMENTS, _PICTURES, _PICTURE_SIDE = 16, 400, 48
-_CALM_SHARE = 0.42
+_CALM_SHARE, _LEAD = 0.42, 1.6
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def _advert(rng: Generator, house: _House, canvas: Canvas, *, is_free: bool = Fa
         elements = [one for one in elements if one.role != spared]
         scale = TypeScale(Brief(canvas=canvas, elements=elements), INSTALLED, NO_BRAND)
         setting = Composer(scale, plan).setting()
-        if is_roomy(setting, scale) or (setting and rng.random() < 0.3):
+        if is_roomy(setting, scale, _LEAD) or (setting and rng.random() < 0.3):
             break
     if setting is None:
         return None
