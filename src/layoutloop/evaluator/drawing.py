@@ -37,14 +37,17 @@ def embed(encoder: Dinov2, layouts: Sequence[Layout], *, sees_styles: bool = Tru
 def fit_probe(embedded: Values, comparisons: Comparisons) -> tuple[Values, Values]:
     """The weights with the bias last, and each row's cross-validated log-odds."""
     mean, deviation = embedded.mean(axis=0), embedded.std(axis=0) + 1e-6
-    inputs = np.column_stack([(embedded - mean) / deviation, np.ones(len(embedded))])
+    # The weights lie in the span of the rows, which is far smaller where labels are few.
+    scores, sizes, axes = np.linalg.svd((embedded - mean) / deviation, full_matrices=False)
+    inputs = np.column_stack([scores * sizes, np.ones(len(embedded))])
     held_out = {penalty: np.zeros(len(inputs)) for penalty in _PENALTIES}
     for penalty, log_odds in held_out.items():
         for rows in comparisons.folds():
             log_odds[rows] = inputs[rows] @ comparisons.among(~rows).logistic(inputs, penalty)
     best = min(held_out, key=lambda penalty: comparisons.loss(held_out[penalty]))
-    *weights, bias = comparisons.logistic(inputs, best)
-    return np.append(weights / deviation, bias - weights / deviation @ mean), held_out[best]
+    *along, bias = comparisons.logistic(inputs, best)
+    weights = along @ axes / deviation
+    return np.append(weights, bias - weights @ mean), held_out[best]
 
 
 @dataclass(frozen=True)

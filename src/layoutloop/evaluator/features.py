@@ -192,9 +192,9 @@ class _Block:
             return np.full(len(self.statistics) * len(self.properties), np.nan)
         return np.concatenate([_STATISTICS[name](self.rows) for name in self.statistics])
 
-    def features(self, places: Sequence[tuple[int, ...]]) -> Iterator[Feature]:
-        named = ((statistic, column) for statistic in self.statistics for column in range(len(self.properties)))
-        for (statistic, column), value in zip(named, self.values(), strict=True):
+    def features(self, places: Sequence[tuple[int, ...]], numbers: Sequence[int]) -> Iterator[Feature]:
+        for number, value in zip(numbers, self.values()[numbers], strict=True):
+            statistic, column = self.statistics[number // len(self.properties)], number % len(self.properties)
             decides = self.rows[:, column] == value if statistic in ("least", "greatest") else slice(None)
             name = f"{statistic} {self.properties[column]} {self.subject}".strip()
             owners = sorted({place for row in self.owners[decides].ravel().tolist() for place in places[row]})
@@ -231,9 +231,15 @@ class FeatureSet:
             return np.array([missing if row is None else row for row in rows])
         return np.array(rows)
 
-    def features(self, layout: Layout) -> list[Feature]:
-        scene = self._scene(layout)
-        return [feature for block in self._blocks(scene) for feature in block.features(scene.places)]
+    def features(self, layout: Layout, wanted: Mask | None = None) -> list[Feature]:
+        """Naming one takes far longer than measuring it."""
+        scene, found, start = self._scene(layout), list[Feature](), 0
+        for block in self._blocks(scene):
+            size = len(block.statistics) * len(block.properties)
+            numbers = np.arange(size) if wanted is None else np.flatnonzero(wanted[start : start + size])
+            found += block.features(scene.places, numbers.tolist()) if len(numbers) else ()
+            start += size
+        return found
 
     def _scene(self, layout: Layout) -> Scene:
         return Scene.of(layout) if self.sees_styles else Scene.of_boxes(layout)

@@ -84,5 +84,5 @@ class GeometryBranch:
     def effects(self, layout: Layout) -> list[tuple[Feature, float]]:
         """Each feature with its SHAP value: how far it moved the log-odds from those of an average labelled layout."""
         matrix = xgboost.DMatrix(self.features.matrix([layout]), nthread=1)
-        *effects, _ = self.booster.predict(matrix, pred_contribs=True)[0].tolist()
-        return list(zip(self.features.features(layout), effects, strict=True))
+        effects = self.booster.predict(matrix, pred_contribs=True)[0, :-1]
+        return list(zip(self.features.features(layout, effects != 0), effects[effects != 0].tolist(), strict=True))

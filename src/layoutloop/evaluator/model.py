@@ -15,6 +15,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from layoutloop.batching import batches_of, padded
 from layoutloop.evaluator.ensemble import Ensemble
 from layoutloop.evaluator.processor import geometry_prompt, visualise
 from layoutloop.layout.records import Layout
@@ -115,13 +116,11 @@ class LayoutEvaluator:
     def log_odds(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
         """Of the vision-language model."""
         examples = [self.tokenize(layout) for layout in layouts]
-        order, scores = np.argsort([len(example) for example in examples]), np.empty(len(layouts))
-        for start in range(0, len(order), _BATCH_SIZE):
-            rows = order[start : start + _BATCH_SIZE]
-            with torch.inference_mode(), self.vlm.runtime.autocast():
-                logits = self.network(**self.vlm.runtime.on_device(self.batch([examples[row] for row in rows])))[
-                    "logits"
-                ]
+        runtime, scores = self.vlm.runtime, np.empty(len(layouts))
+        for rows in batches_of(list(map(len, examples)), _BATCH_SIZE):  # padding would change a score's rounding
+            batch = runtime.on_device(self.batch([examples[row] for row in padded(rows)]))
+            with torch.inference_mode(), runtime.sampling_precision():
+                logits = self.network(**batch)["logits"][: len(rows)]
             scores[rows] = (logits[:, 1] - logits[:, 0]).cpu().numpy()
         return scores
 
