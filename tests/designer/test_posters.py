@@ -102,6 +102,24 @@ def test_options_differ_in_their_look_and_a_named_look_holds(designer):
         designer.generate(brief((600, 600), canvas={"look": {"name": "loud"}}))
 
 
+def test_a_price_is_a_badge_on_the_photograph_in_the_look_that_has_one(designer):
+    layout = designer.generate(brief((600, 600), canvas=portrait() | {"look": {"name": "market"}}))
+    assert layout.elements[2].style.shape == "ellipse" and not layout.left_out and not designer.faults(layout)
+
+
+@pytest.mark.parametrize("sky", ["#dfe9f2", "#14202e"])
+@pytest.mark.parametrize("size", [(1080, 1080), (1200, 628)])
+def test_a_calm_photograph_is_used_whole(designer, sky, size):
+    shade = Image.linear_gradient("L").resize((1500, 1000)).point(lambda level: level // 8)
+    picture, mask = Image.new("RGB", shade.size, sky), Image.new("L", shade.size)
+    picture.paste("#808080", mask=shade)
+    for one, paint in ((picture, "#c8502f"), (mask, 255)):
+        ImageDraw.Draw(one).ellipse((880, 600, 1200, 920), paint)
+    canvas = {"image": encode_picture(picture, "JPEG"), "saliency": encode_picture(mask.reduce(5))}
+    layout = designer.generate(brief(size, canvas=canvas))
+    assert layout.canvas.frame in (None, (0, 0, *size)) and not designer.faults(layout)
+
+
 @pytest.mark.parametrize(("shrink", "corner"), [(1, (0, 0)), (3, (500, 350)), (5, (40, 20))])
 def test_a_face_is_found_at_any_size_and_place(shrink, corner):
     picture, mask = Image.new("RGB", (700, 600), "#d0d8e0"), Image.new("L", (700, 600))
@@ -142,14 +160,15 @@ def test_an_underlay_under_one_text_is_the_same_button(designer):
     assert other["button"][:2] + other["button"][2:] / 2 == pytest.approx(one["button"][:2] + one["button"][2:] / 2)
 
 
-def test_cutouts_are_trimmed_and_stand_in_an_even_row_above_their_prices(designer):
+@pytest.mark.parametrize("model", [None, "grid"])
+def test_cutouts_are_trimmed_and_stand_in_an_even_row_above_their_prices(designer, model):
     shapes = [(60, 100, 0), (120, 60, 200), (80, 80, 20)]
     products = [{"label": "product", "image": encode_picture(cutout(*shape))} for shape in shapes]
     prices = [{"label": "text", "role": "price", "text": f"${number}9"} for number in range(3)]
     given = Brief(
         canvas={"width": 1200, "height": 628}, elements=[*products, *prices, {"label": "text", "text": "Picks"}]
     )
-    edges = designer.generate(given, candidates=1).pixel_edges
+    edges = designer.generate(given, model=model, candidates=1).pixel_edges
     middles, sizes = edges[:, ::2].mean(axis=1), edges[:3, 2:] - edges[:3, :2]
     assert sizes[:, 0] / sizes[:, 1] == pytest.approx([0.6, 2, 1])
     assert np.ptp(edges[:3, 3]) < 0.5 and np.ptp(np.diff(middles[:3])) < 0.5

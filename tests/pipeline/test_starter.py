@@ -12,6 +12,7 @@ from layoutloop.scaffold.workspace import init_workspace
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest, write_manifest
 from tests.builders import own_posters
+from tests.designer.test_posters import portrait
 from tests.pipeline.workspaces import report, run, set_params
 
 TYPED = ("--text", "Spring sale", "--text", "Ends on Sunday", "--button", "Shop now")
@@ -54,15 +55,14 @@ def test_they_never_stand_in_for_a_teams_own_models_in_silence(tmp_path, monkeyp
         Designer.load()
 
 
-def test_real_designs_make_a_model_lead_the_grid_and_real_labels_do_not(tmp_path):
+def test_real_boxes_make_a_models_picture_fill_the_canvas_and_real_labels_do_not(tmp_path):
     init_workspace(tmp_path, "tune")
-    brief = {"canvas": {"width": 600, "height": 500}, "elements": [{"label": "text", "text": "Spring sale"}]}
-    on_the_grid, sampled = (Designer.load(tmp_path).generate(brief, model=one) for one in (None, "diffusion"))
-    assert sampled.elements != on_the_grid.elements
-    for model, expected in ((paths.DIFFUSION_ALIGNED, on_the_grid), (paths.DIFFUSION_LORA, sampled)):
+    brief = {"canvas": {"width": 900, "height": 400, **portrait()}, "elements": [{"label": "text", "text": "Sale"}]}
+    for model, is_whole in ((paths.DIFFUSION_ALIGNED, False), (paths.DIFFUSION_LORA, True)):
         folder = shutil.copytree(STARTER_MODELS / paths.DIFFUSION_LORA.name, tmp_path / model)
         write_manifest(folder, **read_manifest(folder) | {"data": {"ours": "real"}})
-        assert Designer.load(tmp_path).generate(brief).elements == expected.elements
+        layout = Designer.load(tmp_path).generate(brief, model="diffusion-aligned", raw=True)
+        assert (layout.canvas.frame in (None, (0, 0, 900, 400))) == is_whole
 
 
 @pytest.mark.slow

@@ -50,6 +50,7 @@ class Settling:
     may_straddle: NDArray[np.bool_]
     is_plate: NDArray[np.bool_]
     is_offer: NDArray[np.bool_]
+    is_picture: NDArray[np.bool_]
     gaps: NDArray[np.float64]
     page: NDArray[np.float64]
     bounds: Edges
@@ -131,6 +132,8 @@ class Settling:
             middles = (starts[left] + ends[left] - starts[right] - ends[right]) / 2
             gap = 1.5 * self.gaps[left, right, 0]
             springs.pull(middles if axis else starts[right] - ends[left], 0 if axis else gap, _IN_LINE)
+        for trio in () if axis else self._even_trios():
+            springs.pull(np.array([1, -2, 1]) @ (starts + ends)[trio], 0, _IN_LINE)
         if axis and self.page[0] > _STRIP * self.page[1] and self.reach.all():
             for stack in self._stacks():
                 top, bottom = stack[self.rough[stack, 1].argmin()], stack[self.rough[stack, 3].argmax()]
@@ -140,6 +143,13 @@ class Settling:
             if not (is_apart or self.is_locked[list(pair)].all()):  # a label's plate keeps the others off
                 self._keep_order(springs, axis, pair, starts, ends)
         return springs.solve()
+
+    def _even_trios(self) -> Iterator[list[int]]:
+        """Pictures in a row whose middles are nearly evenly spaced, from the left."""
+        middles, is_picture = self.rough[:, ::2].mean(axis=1), self.is_picture & ~self.is_locked
+        for trio in map(list, combinations([one for one in middles.argsort() if is_picture[one]], 3)):
+            if self._spans[np.ix_(trio, trio)][..., 1].min() > 0 and np.ptp(np.diff(middles[trio])) < self.reach[0]:
+                yield trio
 
     def _stacks(self) -> list[NDArray[np.intp]]:
         """Of the free boxes that do not bleed: those that stand above each other."""

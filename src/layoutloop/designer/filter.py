@@ -8,7 +8,7 @@ import numpy as np
 
 from layoutloop.adapting.canvases import photos_of, subject_map, with_map
 from layoutloop.adapting.cropping import Survey
-from layoutloop.adapting.parts import style_of
+from layoutloop.adapting.parts import holds, style_of
 from layoutloop.adapting.scenery import Scenery
 from layoutloop.designer.dress import AdOutfit, Outfit
 from layoutloop.designer.judge import Candidate
@@ -16,7 +16,7 @@ from layoutloop.export.dressing import Dressing, dressed
 from layoutloop.export.fonts import Fonts
 from layoutloop.export.lettering import has_shape
 from layoutloop.export.roles import logo_places
-from layoutloop.grid.plans import side_of
+from layoutloop.grid.plans import band_of, side_of
 from layoutloop.grid.scale import TypeScale
 from layoutloop.inspection.costs import Amounts, amounts_of
 from layoutloop.inspection.faults import Habits, habit_of, inspect, is_at, on_panels
@@ -77,6 +77,8 @@ class Filter:
         canvas = whole.result.canvas.model_copy(update={"look": (whole.result.canvas.look or Look()).over(own)})
         own_cost = costs.total() - sum(costs[name] for name in (*OF_PHOTOGRAPH, "left_out"))
         soft = len({one.elements for one in faults if not is_hard(one.kind)})
+        if (band := band_of(outfit.brief)) is not None:
+            soft += sum(not holds(band, from_boxes(work.texts[at].block)[0]) for at in work.texts)
         return Candidate(whole.result.model_copy(update={"canvas": canvas}), failures, soft, costs.total(), own_cost)
 
     def _amounts_of_ad(self, ad: Layout) -> Amounts:

@@ -238,6 +238,7 @@ class Fitter:
             may_lie_on=may_lie_on,
             may_straddle=~is_copy & (is_round | ~np.isin(roles, ("logo", "button")) | (not self.snaps)),
             is_offer=is_offer,
+            is_picture=roles == "picture",
             is_plate=(roles == "container") & ~may_bleed & self.snaps,
             gaps=gaps * (_AIRY[0] if is_airy else 1 if self.snaps else 0.4),
             page=page,

@@ -83,6 +83,12 @@ def side_of(copy: Edges, picture: Edges, canvas: Canvas) -> Part:
     return ("left", "top", "right", "bottom")[int(gaps.argmax())]
 
 
+def band_of(brief: Brief) -> Edges | None:
+    """A large locked container, which is there for the free copy."""
+    plates = from_boxes([one.box for one in brief.elements if one.box and one.role == "container"])
+    return next(iter(plates[areas(plates) >= _LEAST_BAND * brief.canvas.width * brief.canvas.height]), None)
+
+
 def applies_to(brief: Brief) -> bool:
     """Only a model can place an element that has no content, or choose elements."""
     free = (one for one in brief.elements if one.box is None)
@@ -203,11 +209,7 @@ class Composer:
 
     @cached_property
     def _band(self) -> Edges | None:
-        """A large locked container, which is there for the free copy."""
-        brief = self.scale.brief
-        plates = from_boxes([one.box for one in brief.elements if one.box and one.role == "container"])
-        large = plates[areas(plates) >= _LEAST_BAND * brief.canvas.width * brief.canvas.height]
-        return self._flipped(large[0]) if len(large) else None
+        return None if (band := band_of(self.scale.brief)) is None else self._flipped(band)
 
     @cached_property
     def _obstacles(self) -> Edges:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from layoutloop.adapting.parts import style_of
 from layoutloop.adapting.scenery import Scenery
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import Colour, contrast
@@ -245,9 +246,10 @@ def on_panels(layout: Layout) -> list[int]:
 
 
 def _order_faults(work: Dressing, shown: Edges, names: list[str]) -> Iterator[Fault]:
-    """A guessed role counts only where we laid out the copy ourselves, and a relation overrules two roles."""
+    """A guessed role counts only where we laid out the copy. A relation overrules roles, and a badge has no turn."""
     layout, roles = work.layout, work.roles
     aside = {place for places in captions(layout, roles).values() for place in places}
+    aside |= {one for one in work.texts if roles[one] == "price" and style_of(layout.elements[one]).shape == "ellipse"}
     related = [
         {one, other} for one, name, other in numbered(layout) if name in ("above", "below", "left_of", "right_of")
     ]
