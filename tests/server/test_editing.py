@@ -18,7 +18,7 @@ from layoutloop.server import limits
 from tests.adapting.test_template import LONG, ad
 from tests.export.posters import noise
 from tests.readers.test_layered import add_layer, add_text
-from tests.server.servers import TEXT, pictured_brief, scene, uri_of
+from tests.server.servers import LAYOUT, TEXT, pictured_brief, scene, uri_of
 from tests.server.test_api import answer, refusal
 
 AD = ad().model_dump(mode="json", exclude_none=True)
@@ -64,6 +64,17 @@ def test_a_generated_poster_takes_longer_copy_and_keeps_its_lock_and_its_crop(cl
     assert price.text == "$1,349" and set_copy(price).fits and inked(head) == pytest.approx(inked(old_head), abs=0.2)
     assert made["canvas"]["crop"] == pytest.approx(layout["canvas"]["crop"], abs=1)
     assert made["canvas"]["saliency"] == brief["canvas"]["saliency"]
+
+
+def test_a_longer_price_beside_its_button_shrinks_and_moves_nothing(client):
+    style = {"size": 40, "colour": "#000000", "align": "centre"}
+    price = TEXT | {"id": "price", "role": "price", "text": "$9", "box": [20, 120, 50, 50], "style": style}
+    button = price | {"id": "button", "role": "button", "text": "Buy", "box": [80, 120, 200, 50]}
+    layout = LAYOUT | {"elements": [*LAYOUT["elements"], price, button | {"style": style | {"fill": "#FFCC00"}}]}
+    old = edited(client, ad=None, layout=layout)
+    new = edited(client, ad=None, layout=layout, contents={"price": {"role": "price", "text": "$1,349"}})
+    assert new["price"].text == "$1,349" and set_copy(new["price"]).fits and new["price"].style.size > 14
+    assert all(inked(new[name]) == pytest.approx(inked(old[name]), abs=0.2) for name in ("head", "button"))
 
 
 def test_type_is_restyled_and_still_fits_and_a_crop_stays_on_its_picture(client):

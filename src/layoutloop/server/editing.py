@@ -37,7 +37,6 @@ from layoutloop.layout.samples import Fault
 from layoutloop.server.schemas import Change, Content, Kit
 
 _GAP = 0.01  # of the canvas's shorter side, beside a box that is pushed aside
-_SHRINKS = (1.0, 0.7, 0.5)
 
 
 class Ad(Template):
@@ -270,13 +269,13 @@ def refilled(
     brief = Brief(id=design.id, canvas=canvas, elements=list(elements.values()), left_out=gone)
     # An ad's boxes say how much room its copy has. A model's only fit the copy that they were made for.
     tight = [one for one in design.elements if not is_ad and one.id in contents and _is_plain(one)]
-    for shrink in _SHRINKS:
-        try:
-            made = Template(_with(design, [_unboxed(one, shrink) for one in tight]), survey).adapt(brief)
-            break
-        except TooLong:
-            if not tight or shrink == _SHRINKS[-1]:
-                raise
+    try:
+        made = Template(_with(design, list(map(_unboxed, tight))), survey).adapt(brief)
+    except TooLong:  # a price beside its button has only its own box, and shrinks in that
+        prices = [one for one in tight if one.role == "price" and one.id not in gone]
+        tight = [one for one in tight if one not in prices]
+        prices = [_fitted(one.model_copy(update={"text": elements[one.id].text}), one) for one in prices]
+        made = Template(_with(design, [*prices, *map(_unboxed, tight)]), survey).adapt(brief)
     made = _with(made, [_boxed(one) for one in made.elements if one.id in (other.id for other in tight)])
     left_out = [name for name in (*design.left_out, *made.left_out) if name not in gone]
     before, page = {one.id: one for one in design.elements}, _page(made)
@@ -287,11 +286,10 @@ def refilled(
     return made.model_copy(update={"left_out": tuple(left_out), "made_by": design.made_by or made.made_by})
 
 
-def _unboxed(element: Element, shrink: float) -> Element:
+def _unboxed(element: Element) -> Element:
     """With the lines that it has, as copy that may take all the free width."""
-    text = set_copy(element)
-    lines = "\n".join(line.text.strip() for line in text.lines)
-    return restyled(element, wrap="nowrap", size=shrink * text.size).model_copy(update={"text": f"{lines} "})
+    lines = "\n".join(line.text.strip() for line in set_copy(element).lines)
+    return restyled(element, wrap="nowrap").model_copy(update={"text": f"{lines} "})
 
 
 def _boxed(element: Element) -> Element:

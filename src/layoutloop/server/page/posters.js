@@ -15,7 +15,7 @@ let count = 0;
 export const sidesOf = (size) => size.split("x").map(Number);
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 const hasLogo = ({ kit }) => Boolean(kit.logo || kit.light_logo);
-const optionOf = (base, made, locks = []) => ({ base, made, locks, changes: {} });
+const optionOf = (base, made, { locks = [], restyled = {} } = {}) => ({ base, made, locks, restyled, changes: {} });
 
 // An ad is the one option at every size.
 export const postersAt = (size) => work.posters[size] ?? (work.ad && { options: [work.ad.option], chosen: 0 });
@@ -25,8 +25,8 @@ export function optionAt(size, row) {
   return work.feed?.mends[row?.line]?.options?.[size] ?? posters?.options[posters.chosen];
 }
 
-// The `locks` stay as the layout `old` has them, and with them its photograph's frame and crop.
-function briefOf(contents, size, look, old, locks) {
+// What is locked or restyled stays as the layout `old` has it. With a lock, so do its photograph's frame and crop.
+function briefOf(contents, size, look, old, { locks = [], restyled = {} } = {}) {
   const fixed = old?.elements.filter(({ id }) => locks.includes(id)) ?? [];
   const [classes, [width, height], { copy, pictures, kit }] = [info.domains[domain()], sidesOf(size), contents];
   // A server's own brand would overrule the kit, which is then applied to its result.
@@ -35,8 +35,9 @@ function briefOf(contents, size, look, old, locks) {
     .filter(({ id, isCopy }) => isCopy && copy[id]?.trim())
     .map(({ id, role }) => {
       const own = role === "headline" || role === "price" ? headline_font : font;
-      const element = { id, label: classes[role] ?? "text", role, text: copy[id].trim() };
-      return { ...element, optional: MAY_GIVE_WAY.includes(role), style: own ? { font: own } : undefined };
+      const kept = Object.entries(old?.elements.find((one) => one.id === id)?.style ?? {}).filter(([key]) => key !== "size" && restyled[id]?.[key]);
+      const style = own || kept.length ? { font: own, ...Object.fromEntries(kept) } : undefined;
+      return { id, label: classes[role] ?? "text", role, text: copy[id].trim(), optional: MAY_GIVE_WAY.includes(role), style };
     });
   if (classes.logo && (hasLogo(contents) || info.has_logo)) {
     elements.push({ id: "logo", label: classes.logo, image: kit.logo || kit.light_logo });
@@ -77,12 +78,13 @@ function edit({ base, made, locks, changes }, size, { copy, pictures, kit }, ad,
   return asked("edit", body, signal);
 }
 
-// The models are asked only if the design has no place for its new contents.
+// The models are asked only if the design has no place for its new contents. Shorter copy then brings it back.
 async function posterOf(option, size, contents, signal) {
-  const [{ made, locks }, ad] = [option, work.ad && { layout: work.ad.layout, places: places() }];
+  const [{ made }, ad] = [option, work.ad && { layout: work.ad.layout, places: places() }];
   if (contents.errors.length) throw new Error(contents.errors.join("; "));
   const photos = [made, contents].map(({ pictures }) => pictures.photo);
-  if (ad || (hasLogo(made) === hasLogo(contents) && !photos[0] === !photos[1] && made.isCutout === contents.isCutout)) {
+  const hasPlaces = hasLogo(made) === hasLogo(contents) && !photos[0] === !photos[1] && made.isCutout === contents.isCutout;
+  if (ad || hasPlaces) {
     try {
       const poster = await edit(option, size, contents, ad, signal);
       return { ...poster, isNewBase: !ad && photos[0] !== photos[1] };
@@ -91,9 +93,9 @@ async function posterOf(option, size, contents, signal) {
     }
   }
   const { layout: like } = await edit(option, size, { ...made, kit: contents.kit }, null, signal);
-  const [brief, now] = briefOf(contents, size, undefined, like, locks);
+  const [brief, now] = briefOf(contents, size, undefined, like, option);
   const { layouts } = await asked("generate", { brief, like }, signal);
-  return { ...(await edit(optionOf(layouts[0], now, locks), size, contents, null, signal)), isNewBase: true };
+  return { ...(await edit(optionOf(layouts[0], now, option), size, contents, null, signal)), isNewBase: !hasPlaces };
 }
 
 // Its value has the `layout`, the `url` of its picture, its `faults` and its `kit`.
@@ -107,7 +109,7 @@ export function posterJob(option, size, given, row) {
     const { preview, isNewBase, ...poster } = await posterOf(option, size, contents, signal);
     previews.register(poster, (poster.url = URL.createObjectURL(blobOf(preview))));
     if (isNewBase && !row && posterJob(option, size, designContents())?.key === key) {
-      const next = optionOf(poster.layout, contents, option.locks);
+      const next = optionOf(poster.layout, contents, option);
       provide(posterJob(next, size, given), poster);
       amend(withOption(size, option, next));
     }
@@ -146,7 +148,8 @@ export async function changeByHand(id, change, { group, isLocked } = {}) {
   const own = typeof change === "function" ? change(base) : change;
   const others = option.locks.filter((one) => one !== id);
   const locks = (isLocked ?? (Boolean(own.box) || option.locks.includes(id))) ? [...others, id] : others;
-  commit(withOption(size, option, { base, made, locks, changes: kind(own) ? { [id]: own } : {} }, row), group);
+  const restyled = { ...option.restyled, ...(own.style && { [id]: { ...option.restyled?.[id], [kind(own)]: true } }) };
+  commit(withOption(size, option, { base, made, locks, restyled, changes: kind(own) ? { [id]: own } : {} }, row), group);
 }
 
 // The earlier options stay until the new ones have come.
@@ -158,10 +161,10 @@ export async function newOptions(size, signal, group) {
   // The contents that it was made with, since it may have no room for those of the form.
   const old = locks.length ? (await edit(option, size, option.made, null, signal)).layout : null;
   const look = [work.form.look, !earlier && leader?.base.canvas.look?.name].find((name) => info.looks.includes(name));
-  const [brief, made] = briefOf(contents, size, look, old, locks);
+  const [brief, made] = briefOf(contents, size, look, old, { locks });
   const seed = earlier ? earlier.seed + 1 : 0;
   const { layouts } = await asked("generate", { brief, keep: OPTIONS, seed }, signal);
-  const options = layouts.map((layout) => optionOf(layout, made, locks));
+  const options = layouts.map((layout) => optionOf(layout, made, { locks }));
   const round = crypto.getRandomValues(new Uint32Array(2)).join("-");
   if (!work.ad) commit({ posters: { ...work.posters, [size]: { round, seed, options, chosen: 0 } } }, group);
 }
