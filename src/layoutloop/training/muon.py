@@ -47,33 +47,42 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        """A small model has hundreds of weights, so each operation takes all at once."""
         for group in self.param_groups:
             parameters = [parameter for parameter in group["params"] if parameter.grad is not None]
-            if group["hidden"]:
+            if parameters and group["hidden"]:
                 self._muon_step(parameters, group["lr"], group["weight_decay"])
-            else:
+            elif parameters:
                 self._adam_step(parameters, group["lr"])
 
+    def _kept(self, parameters: list[Any], name: str) -> list[Tensor]:
+        for parameter in parameters:
+            if name not in self.state[parameter]:
+                self.state[parameter][name] = torch.zeros_like(parameter)
+        return [self.state[parameter][name] for parameter in parameters]
+
     def _muon_step(self, parameters: list[Any], rate: float, weight_decay: float) -> None:
+        gradients, momenta = [one.grad for one in parameters], self._kept(parameters, "momentum")
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        torch._foreach_lerp_(gradients, momenta, _MOMENTUM)
+        torch._foreach_mul_(parameters, 1 - rate * weight_decay)
         by_shape = defaultdict(list)
         for parameter in parameters:
-            if not (state := self.state[parameter]):
-                state["momentum"] = torch.zeros_like(parameter)
-            momentum = state["momentum"].lerp_(parameter.grad, 1 - _MOMENTUM)
-            by_shape[parameter.shape].append((parameter, parameter.grad.lerp(momentum, _MOMENTUM)))
-        for shape, pairs in by_shape.items():
-            updates = orthogonalise(torch.stack([gather_full(direction) for _, direction in pairs]).to(self.dtype))
-            for (parameter, _), update in zip(pairs, updates, strict=True):
-                parameter.mul_(1 - rate * weight_decay).add_(
-                    shard_like(update, parameter), alpha=-rate * 0.2 * max(shape) ** 0.5
-                )
+            by_shape[parameter.shape].append(parameter)
+        for shape, alike in by_shape.items():
+            updates = orthogonalise(torch.stack([gather_full(one.grad) for one in alike]).to(self.dtype))
+            updates = updates.to(alike[0].dtype).contiguous()
+            torch._foreach_add_(alike, list(map(shard_like, updates, alike)), alpha=-rate * 0.2 * max(shape) ** 0.5)
 
     def _adam_step(self, parameters: list[Any], rate: float) -> None:
-        for parameter in parameters:
-            if not (state := self.state[parameter]):
-                state.update(steps=0, mean=torch.zeros_like(parameter), square=torch.zeros_like(parameter))
-            state["steps"] += 1
-            mean = state["mean"].lerp_(parameter.grad, 0.1)
-            square = state["square"].lerp_(parameter.grad.square(), 0.02)
-            spread = (square / (1 - 0.98 ** state["steps"])).sqrt_().add_(1e-8)
-            parameter.addcdiv_(mean, spread, value=-rate / (1 - 0.9 ** state["steps"]))
+        gradients = [one.grad for one in parameters]
+        means, squares = self._kept(parameters, "mean"), self._kept(parameters, "square")
+        for state in (self.state[one] for one in parameters):
+            state["steps"] = state.get("steps", 0) + 1
+        steps = [self.state[one]["steps"] for one in parameters]
+        torch._foreach_lerp_(means, gradients, 0.1)
+        torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 0.02)
+        spreads = torch._foreach_div(squares, [1 - 0.98**count for count in steps])
+        torch._foreach_sqrt_(spreads)
+        torch._foreach_add_(spreads, 1e-8)
+        torch._foreach_addcdiv_(parameters, means, spreads, [-rate / (1 - 0.9**count) for count in steps])
