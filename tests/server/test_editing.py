@@ -130,12 +130,16 @@ def test_a_picture_that_no_browser_shows_is_converted(client):
     assert (picture_format(from_data_uri(said["image"])), said["is_cutout"]) == ("JPEG", False)
 
 
-def test_a_psd_is_read_and_its_fields_mark_frames(client):
+def psd():
     document = PSDImage.new("RGB", (400, 300))
     add_layer(document, noise(0).resize((200, 200)), "{photo}", 20, 20)
     add_text(document, "Sale", 250, 40)
     document.save(file := BytesIO())
-    layout = answer(client, "ad", name="../ad.PSD", file=to_data_uri(file.getvalue())).json()["layout"]
+    return file.getvalue()
+
+
+def test_a_psd_is_read_and_its_fields_mark_frames(client):
+    layout = answer(client, "ad", name="../ad.PSD", file=to_data_uri(psd())).json()["layout"]
     assert [(one["role"], one.get("text")) for one in layout["elements"]] == [("photo", None), ("headline", "Sale")]
     answer(client, "edit", ad=layout, size=[300, 225])
 

@@ -18,6 +18,7 @@ from tests.browser import needs_chromium
 from tests.house.test_house import past_ad
 from tests.server.clicking import LAPTOP, PHONE, chromium, expect, opened
 from tests.server.servers import PICK_TOKEN, TOKEN, keeping_picks, scene, serving
+from tests.server.test_editing import psd
 from tests.server.test_picks import pairs_in
 
 pytestmark = [pytest.mark.slow, needs_chromium]
@@ -111,6 +112,10 @@ def test_a_poster_is_finished_kept_and_downloaded_as_it_is_shown(user):
     user.undone(1)
     assert user.as_shown("PNG") == finished
 
+    Image.new("RGB", (140, 20), "blue").save("logo.png")
+    user.give("Logo", "logo.png")  # it has no place yet, so the poster is laid out again
+    assert has(user.screen(), GREEN) and "Logo" in user.boxes()
+
 
 def test_our_ad_takes_new_contents_and_a_kit_and_then_a_feed(user):
     Path("ad.pptx").write_bytes(pptx(draw(ad())))
@@ -156,12 +161,19 @@ def test_our_ad_takes_new_contents_and_a_kit_and_then_a_feed(user):
         "**/v1/edit", lambda call: held.append(call) if "Pots" in call.request.post_data else call.continue_()
     )
     user.page.get_by_label("A feed and its pictures").set_input_files(ball("other.png", GREEN))
-    expect(user.page.locator("#feed-state")).to_contain_text("6 of 8 posters are made")
+    expect(user.page.locator("#feed progress")).to_be_visible()
+    expect(user.page.locator("#task")).to_be_hidden()
     user.press("Stop")
     user.page.unroute("**/v1/edit")
     expect(user.page.locator("#feed-state")).to_contain_text("6 of 8 posters are made")
     user.press("Go on")
     expect(user.page.locator("#feed-state")).to_contain_text("8 of 8 posters are made")
+
+    Path("ad.psd").write_bytes(psd())
+    user.give("Our ad", "ad.psd")
+    user.type(Headline="Tea")
+    user.give("Picture", "other.png")
+    assert has(user.as_shown("PNG"), GREEN) and "Tea" in user.copy_in("SVG")
 
 
 def test_a_learned_brand_opens_and_a_change_of_mind_is_one_pick(browser, service, device, tmp_path):
