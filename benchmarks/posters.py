@@ -54,10 +54,11 @@ def main(out: Path, logo: Path, pictures: list[Path], workspace: Path) -> None:
                 folder.add(bundle(out, [(layout, designer.finish(layout))], ["png"]))
                 canvas = layout.canvas
                 counts.update(f"fault: {fault.kind}" for fault in designer.faults(layout))
+                counts[f"made by {layout.made_by}"] += 1
                 counts.update(f"left out: {name}" for name in layout.left_out)
                 counts.update({"posters": 1, "with a face": bool(canvas.faces), "with a panel": bool(canvas.photo)})
     print(*(f"{name} | {count}" for name, count in sorted(counts.items())), sep="\n")
-    print(f"CPU seconds a poster | {(time.process_time() - started) / counts['posters']:.1f}")
+    print(f"CPU seconds a poster | {(time.process_time() - started) / counts['posters']:.2f}")
 
 
 if __name__ == "__main__":
