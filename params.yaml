@@ -328,7 +328,7 @@ experiments: # `layoutloop experiment`; no stage reads it
 design: # `layoutloop generate` and `refine`; no training reads it
   candidates: 10 # samples for each brief, which are fitted, filtered and judged
   steps: 8 # of the diffusion model, where fitting makes up for the rest; null for diffusion_sampler.steps
-  temperature: 0.7 # of the generator and the aligned model
+  temperature: 0.7 # of the generator; for the diffusion model, a factor on diffusion_sampler.temperature
   grid: true # lets the photograph have a frame, and the grid step in where no sample is good
   costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md
     on_the_subject: 4.0

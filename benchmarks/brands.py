@@ -40,6 +40,7 @@ COPY = {
 }
 NEW_SIZES = ((1080, 1920), (300, 250), (970, 250), (300, 600))
 NEW_SETS = (("headline", "body", "price", "button"), ("headline", "price", "small_print"))
+OPTIONAL = ("subline", "small_print")
 POSTERS, COLUMNS, CELL = 12, 4, 400
 
 
@@ -52,7 +53,8 @@ def briefs(ads: list[Layout], photos: list[Path], cutouts: list[Path]) -> dict[s
     pictures = cycle(rng.sample(found := photos if has_photos or not cutouts else cutouts, len(found)))
 
     def brief(number: int, size: tuple[float, float], roles: tuple[str, ...]) -> Brief:
-        picture, texts = next(pictures), [{"label": "text", "role": role, "text": next(copy[role])} for role in roles]
+        picture = next(pictures)
+        texts = [{"label": "text", "role": one, "text": next(copy[one]), "optional": one in OPTIONAL} for one in roles]
         is_photo = picture in photos
         canvas = {"width": size[0], "height": size[1], "image": picture if is_photo else None}
         return Brief(

@@ -1,4 +1,4 @@
-"""Contact sheets of what posters.py made, for grading by eye: `python benchmarks/poster_sheets.py OUT POSTERS [OTHERS]`.
+"""Sheets of what posters.py made, for grading by eye: `python benchmarks/poster_sheets.py OUT POSTERS [OTHERS]`.
 
 A sheet has one photograph's seven posters. With OTHERS, it has both folders' poster of each size as A and B, in a
 random order that OUT/key.json holds.

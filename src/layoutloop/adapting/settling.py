@@ -52,6 +52,7 @@ class Settling:
     is_offer: NDArray[np.bool_]
     is_picture: NDArray[np.bool_]
     gaps: NDArray[np.float64]
+    least_stretch: float
     page: NDArray[np.float64]
     bounds: Edges
     margins: Edges
@@ -119,7 +120,7 @@ class Settling:
             if np.isnan(size):
                 springs.pull(start, first, 1)
                 springs.pull(end, last, 1)
-                springs.at_least(end - start, 0.6 * (last - first))
+                springs.at_least(end - start, self.least_stretch * (last - first))
             else:
                 springs.pull(start + share * (end - start), first + share * (last - first), give)
                 springs.pull(end - start, size, _RIGID)

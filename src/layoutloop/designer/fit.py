@@ -25,15 +25,16 @@ from layoutloop.layout.records import DOCUMENT, Box, Brief, Canvas, Element, Lay
 from layoutloop.layout.relations import violations
 from layoutloop.repair.solver import try_repair
 
-_SHRINKS = (1.0, 0.92, 0.84, 0.74, 0.62)
+# Each try's share of the headline's size, and of the usual gaps. Type gives way before the gaps do.
+_TRIES = ((1.0, 1), (0.93, 1), (0.86, 1), (0.79, 1), (0.86, 0.6), (0.74, 0.6), (0.74, 0), (0.62, 0))
 # How far copy may overrun its room: across, and down.
 _SLACK = (1.02, 1.1)
 # Of the canvas's side, and of its mean side: lines that are nearer than both were meant to meet.
 _REACH, _MOST_REACH = 0.03, 0.028
 # In sizes of the smaller type: the least room across and down, between two texts and between any other two.
 _BETWEEN_TEXTS, _BETWEEN_OTHERS = (0.6, 0.18), (0.6, 0.45)
-# Where there is room: so many times those gaps, and so much of the usual margin.
-_AIRY = (1.6, 0.78)
+# Where there is room: so much of the usual margin, and so much is left of a box that stretches.
+_AIRY_MARGIN, _LEFT = 0.9, (0.6, 0.9)
 # Of the margin: the least room beside a photo.
 _BESIDE_A_PHOTO = 0.45
 _THIN, _LEAST_AREA, _LOW = 0.02, 0.0027, 0.04
@@ -56,11 +57,11 @@ class Fitter:
         """None if it cannot meet the brief's locks, relations and zones."""
         if not self.rough.elements:
             return self.rough
-        headline = self._headline()
-        for shrink in _SHRINKS:
-            elements = self._sized(max(shrink * headline, self.scale.headlines(1)[-1]), is_tight=shrink < 0.9)
-            settling = self._settling(elements, is_tight=shrink < 0.8)
-            if (edges := settling.solved()) is not None or self.scale.headlines(shrink * headline)[1:] == []:
+        largest, least = self._headline(), self.scale.headlines(1)[-1]
+        for headline, air in dict.fromkeys((max(shrink * largest, least), air) for shrink, air in _TRIES):
+            elements = self._sized(headline, is_tight=air < 1 or headline < 0.9 * largest)
+            settling = self._settling(elements, headline, air)
+            if (edges := settling.solved()) is not None:
                 break
         layout = self._with(elements, self.rough.pixel_edges if edges is None else edges)
         zones, is_content = from_boxes(layout.canvas.keep_clear or ()), ~settling.may_bleed & ~settling.is_locked
@@ -148,7 +149,7 @@ class Fitter:
         return aspect * height, height
 
     def _set(self, place: int, headline: float, is_tight: bool) -> Element:
-        """With its size of type. Plain copy is a little smaller rather than a line longer than its room."""
+        """With its type. Rather than a line longer than its room, a headline is wider, and other copy smaller."""
         scale, element, (width, height) = self.scale, self._asked[place], self._rooms[place]
         if element.box or element.size:
             return self._in_locked_box(element, place, headline)
@@ -157,9 +158,10 @@ class Fitter:
         is_unbroken = (is_label or scale.roles[place] == "price") and not is_tight
         measure = min(np.inf if is_unbroken else width * (1.3 if is_label else _SLACK[0]), widest)
         size, lines, box = scale.set(place, headline, measure)
-        if not is_label and lines[1] > 1.3 * height and scale.roles[place] != "headline":
-            smaller = scale.set(place, 0.85 * headline, min(1.04 * measure, widest))
-            size, lines, box = smaller if smaller[1][1] < 0.8 * lines[1] else (size, lines, box)
+        others = ((1, 1.15), (1, 1.35), (1, 1.6)) if scale.roles[place] == "headline" else ((0.85, 1.04),)
+        if not is_label and lines[1] > 1.3 * height:
+            tries = (scale.set(place, shrink * headline, min(wider * measure, widest)) for shrink, wider in others)
+            size, lines, box = next((one for one in tries if one[1][1] < 0.8 * lines[1]), (size, lines, box))
         style = style_of(element)
         if element.guide and style.size:
             style = style.scaled(size / style.size).model_copy(update={"padding": None, "valign": None, "wrap": None})
@@ -192,7 +194,7 @@ class Fitter:
             aligns[place] = 0.5 if is_caption else ALIGNS[own] if own else usual
         return aligns
 
-    def _settling(self, elements: list[Element], *, is_tight: bool) -> Settling:
+    def _settling(self, elements: list[Element], headline: float, air: float) -> Settling:
         scale, rough, canvas = self.scale, self.rough, self.rough.canvas
         page, roles, edges = whole_area(canvas)[2:], np.array(rough.roles), self.rough.pixel_edges
         sizes = np.array([one.box[2:] if one.box else one.size or (np.nan, np.nan) for one in elements], dtype=float)
@@ -214,7 +216,6 @@ class Fitter:
         least = np.where(np.outer(is_copy, is_copy)[..., None], _BETWEEN_TEXTS, _BETWEEN_OTHERS)
         gaps = least * np.minimum.outer(ems, ems).clip(1, 2 * scale.least)[..., None]
         gaps[np.logical_xor.outer(roles == "photo", roles == "photo")] = _BESIDE_A_PHOTO * scale.brand.margin_on(canvas)
-        gaps[np.outer(is_ground, is_ground)] = 0
         is_offer = (
             np.isin(roles, ("price", "button")) & ~is_round & ~np.isin(np.arange(len(roles)), list(scale.captions))
         )
@@ -225,8 +226,10 @@ class Fitter:
             aligns[is_offer] = np.nan if canvas.guide else np.where(is_under, self._aligns[lead], 0.5)[is_offer]
         is_poster = rough.domain != DOCUMENT
         is_locked = np.array([one.box is not None for one in elements])
-        is_airy = self.snaps and is_poster and not (is_tight or canvas.guide or is_strip(canvas) or self.kept)
-        margin = max(scale.brand.least_margin_on(canvas), _AIRY[1] * scale.brand.margin_on(canvas) * is_airy)
+        air *= self.snaps and is_poster and bool(scale.roles) and not (canvas.guide or self.kept)
+        gaps = np.maximum(gaps, air * scale.usual_gaps(rough.roles, headline) * (np.outer(ems, ems) > 0)[..., None])
+        gaps[np.outer(is_ground, is_ground)] = 0
+        margin = max(scale.brand.least_margin_on(canvas), _AIRY_MARGIN * scale.brand.margin_on(canvas) * air**0.5)
         for place in np.flatnonzero((roles == "photo") & ~is_round) if self.snaps else ():
             edges[place] = _bled(edges[place], elements[place].guide, canvas, scale.brand.margin_on(canvas))
         return Settling(
@@ -240,7 +243,8 @@ class Fitter:
             is_offer=is_offer,
             is_picture=roles == "picture",
             is_plate=(roles == "container") & ~may_bleed & self.snaps,
-            gaps=gaps * (_AIRY[0] if is_airy else 1 if self.snaps else 0.4),
+            gaps=gaps * (1 if self.snaps else 0.4),
+            least_stretch=float(np.interp(air, (0, 1), _LEFT)),
             page=page,
             bounds=safe_area(canvas, 1.02 * margin * is_poster),
             margins=self._margins(edges[~may_bleed]),

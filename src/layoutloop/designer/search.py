@@ -20,12 +20,15 @@ from layoutloop.designer.propose import Proposal, Sampler, from_grid
 from layoutloop.errors import UserError
 from layoutloop.grid.plans import PLAIN_PLAN, Composer, applies_to, is_roomy
 from layoutloop.house import House
+from layoutloop.kit.brand import is_strip
 from layoutloop.layout.records import Brief, Layout, Look
 from layoutloop.layout.relations import violations
 from layoutloop.repair.proofs import require_possible
 from layoutloop.repair.solver import refuse
 
-_ADS, _LEAD = 3, 1.9
+_ADS = 3
+# In least sizes of type: a headline that leaves room for optional copy, and one on a strip.
+_LEADS = (2.05, 1.8)
 # Past this cost of its own, a poster is poor. If all are, the grid is tried.
 _POOR = 1.0
 
@@ -96,7 +99,7 @@ class Search:
         for at, brief in enumerate(briefs if briefs[1:] else ()):
             scale = next(self.outfits(brief)).scale
             setting = Composer(scale, PLAIN_PLAN).setting() if applies_to(scale.brief) else None
-            if is_roomy(setting, scale, _LEAD):
+            if is_roomy(setting, scale, _LEADS[is_strip(brief.canvas)]):
                 return at
         return len(briefs) - 1 if setting else 0
 

@@ -101,8 +101,9 @@ class LayoutDiffusion:
         sampler = SamplerParams.load(params)
         if not for_design:
             return sampler
-        steps = DesignParams.load(params).steps or sampler.steps
-        return sampler.model_copy(update={"steps": steps, "compile": False})  # compiling takes longer than a poster
+        design = DesignParams.load(params)
+        own = {"steps": design.steps or sampler.steps, "temperature": design.temperature * sampler.temperature}
+        return sampler.model_copy(update=own | {"compile": False})  # compiling takes longer than a poster
 
     @property
     def picture_side(self) -> int:

@@ -1,10 +1,12 @@
 """Sizes that suit a brief's copy and pictures. One number, the headline's size of type, sets all the others."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.fonts import Fonts
@@ -35,6 +37,9 @@ _LABEL_PADDING, _TIGHT_PADDING, _WIDEST_IN_A_CIRCLE = 1.2, 0.6, 3.2
 # The side of a square of the logo's area: of the mean side, in pixels on a small canvas, and of a strip's height.
 _LOGO, _SMALL_LOGO, _STRIP_LOGO, _TALLEST_LOGO = 0.1, 40, 0.5, 0.85
 _SPANNING, _FAR_SHAPE = 0.6, 0.8
+_GROUPS = {"subline": "headline", "body": "headline", "price": "button"}
+# Across and down, in sizes of the subline's type; then in margins. On a strip, in margins and in shares.
+_BETWEEN_GROUPS, _IN_A_GROUP, _BESIDE_A_PHOTO, _ON_A_STRIP = (1.3, 0.8), (0.6, 0.35), 0.8, (1.45, 0.4)
 
 
 def whole_area(canvas: Canvas) -> Edges:
@@ -156,6 +161,20 @@ class TypeScale:
     def type_size(self, role: Role, headline: float) -> float:
         start, rate = _SCALE[role]
         return min(self.least + rate * max(headline - start * self.least, 0), headline)
+
+    def usual_gaps(self, roles: Sequence[Role], headline: float) -> NDArray[np.float64]:
+        """The room that each pair has in an airy poster, across and down. Copy that is read together has less."""
+        canvas, unit = self.brief.canvas, self.type_size("subline", headline)
+        margin, groups = self.brand.margin_on(canvas), np.array([_GROUPS.get(one, one) for one in roles])
+        gaps = np.tile(unit * np.array(_BETWEEN_GROUPS), (len(roles), len(roles), 1))
+        gaps[groups[:, None] == groups] = unit * np.array(_IN_A_GROUP)
+        gaps[np.logical_or.outer(groups == "photo", groups == "photo")] = _BESIDE_A_PHOTO * margin
+        if is_strip(canvas):
+            gaps[groups[:, None] != groups, 0] = _ON_A_STRIP[0] * margin
+            gaps[..., 1] *= _ON_A_STRIP[1]
+        for place in self.captions & {*range(len(roles))}:
+            gaps[place] = gaps[:, place] = 0
+        return gaps
 
     def size_of(self, place: int, headline: float) -> float:
         element = self.brief.elements[place]

@@ -153,6 +153,9 @@ def _cutouts(brief: Brief) -> list[bool]:
 def _distance(brief: Brief, ad: Layout) -> float:
     asked = {role: brief.elements[place].copy_length for place, role in copy_roles(brief).items()}
     own = {one.role: one.copy_length for one in ad.elements if one.text}
+    for texts in (asked, own):  # each takes the other's place
+        if "body" in texts and "subline" not in texts:
+            texts["subline"] = texts.pop("body")
     across, down = (math.log(getattr(brief.canvas, side) / getattr(ad.canvas, side)) for side in ("width", "height"))
     lengths = (
         abs(math.log(asked[role] / own[role])) * (1 if role == "headline" else 0.3) for role in asked if role in own

@@ -25,7 +25,7 @@ _CLEAR_HIERARCHY, _FULL_HEADLINE, _SHARP_SCALE = 1.5, 0.9, 1.4
 _LARGE, _LARGE_ON_A_STRIP = 0.22, 0.07
 # In mean sides of the canvas: the radius of a hole and the height of a band that are not yet one, and lines that meet.
 _HOLE, _BAND, _IN_LINE = 0.13, 0.11, 0.003
-_GRID = 48
+_GRID, _ENOUGH_ROOM = 48, 0.85
 
 
 def amounts_of(work: Dressing, scale: TypeScale, saliency: Saliency, survey: Survey | None) -> Amounts:
@@ -39,7 +39,8 @@ def amounts_of(work: Dressing, scale: TypeScale, saliency: Saliency, survey: Sur
     amounts = {"left_out": float(len(layout.left_out)), "empty_room": _holes(layout, shown)}
     if marks:
         nearest = np.hstack([shown[marks, :2], whole_area(canvas)[2:] - shown[marks, 2:]]).min()
-        amounts["tight_margin"] = 2 * max(1 - nearest / max(0.8 * scale.brand.margin_on(canvas), 1), 0)
+        room = min(nearest / max(scale.brand.margin_on(canvas), 1), _least_gap(work, scale, shown, marks))
+        amounts["tight_margin"] = 3 * max(1 - room / _ENOUGH_ROOM, 0)
         hidden = saliency_under(shown[marks] / np.tile(whole_area(canvas)[2:], 2), saliency)
         amounts["on_the_subject"] = float(hidden.mean() + hidden.max()) / 2
         amounts["off_grid"] = _out_of_line(layout, shown, marks) if not is_strip(canvas) else 0
@@ -47,6 +48,19 @@ def amounts_of(work: Dressing, scale: TypeScale, saliency: Saliency, survey: Sur
     if products:
         amounts["small_product"] = _smallness(float(areas(layout.edges)[products].sum()), layout)
     return amounts | _of_copy(work, scale, shown) | (_of_photos(layout, survey) if survey else {})
+
+
+def _least_gap(work: Dressing, scale: TypeScale, shown: Edges, marks: list[int]) -> float:
+    """As a share of the usual one, between any two marks or photographs that do not lie on each other."""
+    frames = from_boxes([one.box for one in photos_of(work.result) if one.box])
+    edges = np.vstack([shown, frames])
+    usual = scale.usual_gaps(
+        [*work.result.roles, *["photo"] * len(frames)], max((one.size for one in work.texts.values()), default=0)
+    )
+    shares = (-shared_spans(edges, edges) / usual.clip(min=0.01)).max(axis=2)[
+        np.ix_(marks, [*marks, *range(len(shown), len(edges))])
+    ]
+    return float(shares[shares > 0].min(initial=1))
 
 
 def _smallness(share: float, layout: Layout) -> float:
@@ -69,7 +83,8 @@ def _of_copy(work: Dressing, scale: TypeScale, shown: Edges) -> Amounts:
     )
     widths = [line.width for line in lead.lines]
     return {
-        "small_headline": max(1 - lead.size / wanted, 0) + 0.06 * max(len(widths) - 2, 0),
+        "small_headline": max(1 - lead.size / wanted, 0)
+        + 0.06 * max(len(widths) - 2, 0) * (1 + 3 * is_strip(layout.canvas)),
         "weak_hierarchy": max(_CLEAR_HIERARCHY - lead.size / max([*plain, 1]), 0),
         "scattered_copy": float(
             sum(stacks[message] != stacks[first]) + sum(len(text.lines) - 1 for _, text in others) / 2
@@ -116,7 +131,7 @@ def _of_photos(layout: Layout, survey: Survey) -> Amounts:
             continue
         subject, size = survey(photo.image), np.tile(picture_size(photo.image), 2)
         window, bounds = within(from_boxes(photo.box)[0], whole), np.multiply(subject.bounds, size)
-        amounts["panel"] = float(areas(window[None])[0] < 0.95 * whole[2:].prod())
+        amounts["panel"] = float(2 * (1 - areas(window[None])[0] / whole[2:].prod())) ** 2
         amounts["soft_picture"] = max(float(np.log(photo.box[2] / crop[2] / _SHARP_SCALE)), 0)
         cells = np.argwhere(subject.mask)[:, ::-1]
         if not len(cells):

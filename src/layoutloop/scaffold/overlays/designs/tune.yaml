@@ -16,9 +16,12 @@ align:
   briefs_per_round: 100
   train: {steps: 8}
 diffusion:
-  train: {steps: 600, batch_size: 48}
+  task_weights: {unconditional: 0.3, c_to_sp: 8, cs_to_p: 0.5, completion: 0.3, mixed: 2}
+  low_noise_bias: 3.0
+  train: {steps: 1100, batch_size: 48, learning_rate: 0.005}
 diffusion_lora:
-  train: {steps: 80, batch_size: 48}
+  task_weights: {unconditional: 0.3, c_to_sp: 6, cs_to_p: 0.5, completion: 0.3, relation: 2}
+  train: {steps: 60, batch_size: 48, learning_rate: 0.001}
 align_diffusion: {method: null}
 fid:
   train: {steps: 30}
