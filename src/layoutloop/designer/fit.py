@@ -230,7 +230,7 @@ class Fitter:
         gaps = np.maximum(gaps, air * scale.usual_gaps(rough.roles, headline) * (np.outer(ems, ems) > 0)[..., None])
         gaps[np.outer(is_ground, is_ground)] = 0
         margin = max(scale.brand.least_margin_on(canvas), _AIRY_MARGIN * scale.brand.margin_on(canvas) * air**0.5)
-        for place in np.flatnonzero((roles == "photo") & ~is_round) if self.snaps else ():
+        for place in np.flatnonzero((roles == "photo") & ~is_round).tolist() if self.snaps else ():
             edges[place] = _bled(edges[place], elements[place].guide, canvas, scale.brand.margin_on(canvas))
         return Settling(
             rough=np.where(is_locked[:, None], [from_boxes(one.box or (0, 0, 0, 0))[0] for one in elements], edges),

@@ -98,10 +98,11 @@ class Dressing:
         """The colours that may lie in a box, a row for each. `by_area` gives each layer rows for its share of it."""
         edges, found = from_boxes(box)[0], np.zeros((0, 3), dtype=np.uint8)
         for layer in self.layers:
-            own = from_boxes(layer.shown if isinstance(layer, Photo) else layer.box)[0]
-            shared = np.minimum(own[2:], edges[2:]) - np.maximum(own[:2], edges[:2])
-            if len(found) and shared.min() < 0.5:
+            its = layer.shown if isinstance(layer, Photo) else layer.box
+            shared = [min(its[at] + its[at + 2], box[at] + box[at + 2]) - max(its[at], box[at]) for at in (0, 1)]
+            if len(found) and min(shared) < 0.5:
                 continue
+            own = from_boxes(its)[0]
             if isinstance(layer, Photo):
                 part = self._part(layer, edges.clip(np.tile(own[:2], 2), np.tile(own[2:], 2)))
                 pixels = np.asarray(part).reshape(-1, len(part.mode))
@@ -119,7 +120,7 @@ class Dressing:
                 colours = np.rint(opacity * colours + (1 - opacity) * np.median(found, axis=0)).astype(np.uint8)
             is_hidden = covers and opacity.min() == 1
             if by_area and len(found) and not is_hidden:
-                count = round(_SAMPLES * min(shared.prod() / (box[2] * box[3]), 1))
+                count = round(_SAMPLES * min(shared[0] * shared[1] / (box[2] * box[3]), 1))
                 found, colours = _resampled(found, _SAMPLES - count), _resampled(colours, count)
             found = colours if is_hidden else np.vstack([found, colours])
         return found
@@ -152,7 +153,7 @@ class Dressing:
         if carried:
             colour = min((ground, ink), key=lambda one: not carried.shows_on([one]))
         else:
-            behind = np.median(self.under(box), axis=0)
+            behind = under[0] if len(under := self.under(box)) == 1 else np.median(under, axis=0)
             colours = [one for one in (accent, ground) if _stands_out(one, behind)] + [ink]
             label = from_hex(style.colour) if style.colour else None
             colour = min(colours, key=lambda one: label is not None and contrast(label, [one]) < READABLE)

@@ -162,7 +162,7 @@ class TypeScale:
         start, rate = _SCALE[role]
         return min(self.least + rate * max(headline - start * self.least, 0), headline)
 
-    def usual_gaps(self, roles: Sequence[Role], headline: float) -> NDArray[np.float64]:
+    def usual_gaps(self, roles: Sequence[str], headline: float) -> NDArray[np.float64]:
         """The room that each pair has in an airy poster, across and down. Copy that is read together has less."""
         canvas, unit = self.brief.canvas, self.type_size("subline", headline)
         margin, groups = self.brand.margin_on(canvas), np.array([_GROUPS.get(one, one) for one in roles])

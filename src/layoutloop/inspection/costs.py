@@ -53,13 +53,9 @@ def amounts_of(work: Dressing, scale: TypeScale, saliency: Saliency, survey: Sur
 def _least_gap(work: Dressing, scale: TypeScale, shown: Edges, marks: list[int]) -> float:
     """As a share of the usual one, between any two marks or photographs that do not lie on each other."""
     frames = from_boxes([one.box for one in photos_of(work.result) if one.box])
-    edges = np.vstack([shown, frames])
-    usual = scale.usual_gaps(
-        [*work.result.roles, *["photo"] * len(frames)], max((one.size for one in work.texts.values()), default=0)
-    )
-    shares = (-shared_spans(edges, edges) / usual.clip(min=0.01)).max(axis=2)[
-        np.ix_(marks, [*marks, *range(len(shown), len(edges))])
-    ]
+    edges, headline = np.vstack([shown, frames]), max((one.size for one in work.texts.values()), default=0)
+    usual = scale.usual_gaps([*work.result.roles, *["photo"] * len(frames)], headline).clip(min=0.01)
+    shares = (-shared_spans(edges, edges) / usual).max(axis=2)[np.ix_(marks, [*marks, *range(len(shown), len(edges))])]
     return float(shares[shares > 0].min(initial=1))
 
 
