@@ -5,10 +5,14 @@ python benchmarks/serving.py WORKSPACE PHOTO... [--clients 8] [--requests 1000]
 Of every 20 requests, 1 is a generate, 1 a refine, 4 are scores, 4 are edits, 9 are renders and 1 is bad input. Each
 layout that is sent has copy of its own, so that a cache without a bound would show. The generates take the photographs
 in turn, and each must answer as it did alone. First, one client alone sends 100 of the same requests.
+
+Last, Chromium times a square poster in the page, from the input to its picture: after a change of the headline, and
+after "New options". The photograph's subject is known by then, so the new poster is as quick as one can be.
 """
 
 import argparse
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -20,6 +24,7 @@ from typing import Any
 
 import httpx
 import psutil
+from playwright.sync_api import sync_playwright
 
 from layoutloop.layout.data_uris import to_data_uri
 
@@ -31,7 +36,12 @@ COPY = {"headline": "Spring sale", "price": "From $29", "button": "Shop now"}
 MOST_GROWTH = 1.05
 # For the 95th percentile of a light request under load, against that alone. And for an edit, against a new poster.
 MOST_SLOWING, MOST_OF_A_POSTER = 5, 1 / 3
-ALONE = 100
+ALONE, ROUNDS = 100, 15
+UNTIL_SHOWN = """([field, words]) => new Promise((resolve) => {
+  const started = performance.now();
+  document.querySelector("#poster img").onload = () => resolve(performance.now() - started);
+  if (words) Object.assign(field, { value: words }).dispatchEvent(new Event("input"));
+  else field.click(); })"""
 
 
 def brief_on(photo: Path) -> dict[str, Any]:
@@ -78,12 +88,30 @@ def load(client: httpx.Client, server: psutil.Process, photos: list[Path], clien
     for kind, own in seconds.items():
         print(f"{kind}: median {median(unloaded[kind]):.3f} s alone, and {median(own):.3f} s under load")
     print("95th percentile, against that alone:", ", ".join(f"{kind} {one:.1f}" for kind, one in slowing.items()))
-    print(f"an edit takes {(share := median(unloaded['edit']) / median(unloaded['generate'])):.2f} of a new poster")
     fifths = [median(memory[part * requests // 5 : (part + 1) * requests // 5]) for part in range(5)]
     growth = fifths[-1] / fifths[1]
     print(f"median memory in each fifth: {', '.join(f'{one:.0f}' for one in fifths)} MB; last to second: {growth:.3f}")
-    is_quick = max(slowing.values()) <= MOST_SLOWING and share <= MOST_OF_A_POSTER
+    is_quick = max(slowing.values()) <= MOST_SLOWING
     return is_right_alone and outcomes["right"] == requests and growth <= MOST_GROWTH and is_quick
+
+
+def edit_shows_soon(address: str, photo: Path) -> bool:
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(address)
+        page.get_by_label("Picture", exact=True).set_input_files(photo)
+        for role, text in COPY.items():
+            page.get_by_label(role.capitalize(), exact=True).fill(text)
+        page.get_by_role("button", name="Make posters").click()
+
+        def until_shown(selector: str, words: str = "") -> float:
+            page.wait_for_selector('main[aria-busy="false"]')
+            return float(page.evaluate(UNTIL_SHOWN, [page.query_selector(selector), words]))
+
+        rounds = [(until_shown("textarea", f"Sale no. {n}"), until_shown("#again")) for n in range(ROUNDS)]
+    edit, poster = map(median, zip(*rounds, strict=True))
+    print(f"in the page, an edit shows in {edit:.0f} ms and a new poster in {poster:.0f} ms: {edit / poster:.2f} of it")
+    return bool(edit / poster <= MOST_OF_A_POSTER)
 
 
 def _slowest(seconds: list[float]) -> float:
@@ -104,6 +132,7 @@ def main() -> None:
                 raise SystemExit("the server did not start")
             with httpx.Client(base_url=f"{address[0]}v1/", timeout=600, trust_env=False) as client:
                 is_sound = load(client, server, options.photos, options.clients, options.requests)
+            is_sound &= edit_shows_soon(address[0], options.photos[0])
         finally:
             server.terminate()
     raise SystemExit(0 if is_sound else "there were errors or long waits, or the memory grew")

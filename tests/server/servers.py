@@ -1,7 +1,6 @@
 """Servers of the tests' own, on free ports of loopback, and what to send them."""
 
 import shutil
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import httpx
 import uvicorn
 from PIL import Image, ImageDraw
 
+from layoutloop.cli.serving import _listening
 from layoutloop.label_commands.imports import PickJournal
 from layoutloop.layout.data_uris import to_data_uri
 from layoutloop.layout.pictures import encode_picture
@@ -43,7 +43,7 @@ def serving(service, token=None, light=None, heavy=None):
     info = info_of(service.designer).model_copy(update={"picks": "learned" if service.picks else "off"})
     app = create_app(info, light or workers, heavy or workers, token, PICK_TOKEN)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-    with one, socket.create_server(("127.0.0.1", 0)) as listener:
+    with one, _listening("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

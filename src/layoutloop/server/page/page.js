@@ -16,7 +16,7 @@ import { sentence, stopTasks, task, tasks } from "./tasks.js";
 import { BLANK, canRedo, canUndo, commit, notice, redo, refresh, restore, say, store, undo, view, work } from "./work.js";
 
 const UNAUTHORISED = 401;
-const PAUSE = 60; // milliseconds without a change, after which the server is asked
+const PAUSE = 25; // milliseconds without a change, after which the server is asked
 const SIGN_IN_TO_PICK = "To pick, open the sign-in link that layoutloop serve printed when it started.";
 const PICK_NOTES = {
   learned: "A pick is saved in this workspace, with its pictures and copy, as unaudited pairs. The next run learns from it.",
