@@ -109,7 +109,7 @@ def main(out: Path, photos: list[Path], styles: list[str], seeds: list[int], sta
     for seed in seeds:
         if not (start := out.resolve() / f"options-{seed}").exists():
             with_options(start, photos[:LABELLED], seed)
-            measure(Designer.load(), briefs, ["generator", "diffusion"], list(STYLES), seed)
+            measure(Designer.load(start), briefs, ["generator", "diffusion"], list(STYLES), seed)
         for style in styles:
             teach(workspace := shutil.copytree(start, start.with_name(f"{style}-{seed}")), style, seed, stage)
             aligned = [name for name in ALIGNED if any((workspace / LAYOUT_MODELS[name].folder).glob("*.safetensors"))]
