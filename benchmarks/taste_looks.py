@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -16,7 +17,9 @@ from taste import SEEDS, balanced_accuracy, labelled
 from taste_posters import briefs_on
 
 from layoutloop import Designer
-from layoutloop.designer.judge import Candidate, best
+from layoutloop.designer.judge import Candidate
+from layoutloop.designer.scoring import Scorer
+from layoutloop.designer.search import Search
 from layoutloop.evaluator.comparisons import compare
 from layoutloop.evaluator.ensemble import GEOMETRY, Ensemble, fit_stack
 from layoutloop.evaluator.features import FeatureSet
@@ -54,19 +57,24 @@ class Posters:
         self.designer = Designer.load()
         tested, trained = briefs_on(photos[::3]), briefs_on([one for row, one in enumerate(photos) if row % 3])
         self.trained, self.tested = ([self._options(one) for one in briefs] for briefs in (trained, tested))
-        self.before = [self.designer.generate(brief) for brief in tested]
-        self.candidates = list(map(self._candidates, tested))
+        survey = self.designer.surveyor.surveyed
+        self.briefs = [one.model_copy(update={"canvas": survey(one.canvas)}) for one in tested]
+        self.before, self._candidates = list(map(self.designer.generate, self.briefs)), {}
 
     def _options(self, brief: Brief) -> list[Layout]:
         return list(for_the_journal(self.designer.options(brief, OPTIONS), self.designer.surveyor.preprocessor))
 
-    def _candidates(self, brief: Brief) -> list[Candidate]:
-        with (
-            patch("layoutloop.designer.designer.best", wraps=best) as ranking,
-            patch.object(self.designer.scorer, "has_learned", return_value=True),
-        ):
-            self.designer.generate(brief)
-        return ranking.call_args.args[0]
+    def generated(self) -> list[Layout]:
+        """With the designer's evaluator as the team's."""
+        search = Search.candidates
+
+        def remembered(one: Search, *arguments: Any) -> list[Candidate]:
+            if (key := (one.brief.id, one.crops_close)) not in self._candidates:
+                self._candidates[key] = search(one, *arguments)
+            return self._candidates[key]
+
+        with patch.object(Search, "candidates", remembered), patch.object(Scorer, "has_learned", return_value=True):
+            return list(map(self.designer.generate, self.briefs))
 
 
 def measure(posters: Posters, tastes: list[Callable[[Layout], bool]]) -> None:
@@ -75,7 +83,8 @@ def measure(posters: Posters, tastes: list[Callable[[Layout], bool]]) -> None:
     sets = FeatureSet(sorted({label for one in pool for label in one.labels}), sees_styles=False), FeatureSet.of(pool)
     matrices, scorer = [(one.matrix(pool), one.matrix(tested)) for one in sets], posters.designer.scorer
     print(len(pool), "options to label, and", len(tested), "to test, of", len(posters.tested), "briefs")
-    print("taste | options that have it | accuracy from boxes | accuracy | generate before | possible | after | seeds")
+    is_latin = [one.elements[0].text.isascii() for one in posters.briefs]
+    print("taste | options with it | accuracy from boxes | accuracy | generate before | after | in Latin copy | seeds")
     for taste in tastes:
         truth, figures = np.array(list(map(taste, tested))), []
         for seed in SEEDS:
@@ -90,11 +99,10 @@ def measure(posters: Posters, tastes: list[Callable[[Layout], bool]]) -> None:
                 accuracies.append(balanced_accuracy(stack.log_odds(log_odds.__getitem__), truth))
             ensemble = Ensemble({GEOMETRY: GeometryBranch(sets[1], trees)}, stack)
             scorer.evaluator = replace(scorer.evaluator, ensemble=ensemble, sees_styles=True)
-            picked = (best(own, scorer.rewards, posters.designer.params.team_weight, 1) for own in posters.candidates)
-            figures.append([*accuracies, np.mean([taste(one.layout) for (one,) in picked])])
-        possible = np.mean([any(taste(one.layout) for one in own if not one.failures) for own in posters.candidates])
-        boxes, accuracy, after = np.mean(figures, axis=0)
-        shares = truth.mean(), boxes, accuracy, np.mean(list(map(taste, posters.before))), possible, after
+            follows = np.array(list(map(taste, posters.generated())))
+            figures.append([*accuracies, follows.mean(), follows[is_latin].mean()])
+        boxes, accuracy, *after = np.mean(figures, axis=0)
+        shares = truth.mean(), boxes, accuracy, np.mean(list(map(taste, posters.before))), *after
         seeds = " ".join(f"{one[1]:.2f}/{one[2]:.2f}" for one in figures)
         print(taste.__name__, *(f"{one:.3f}" for one in shares), seeds, sep=" | ", flush=True)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from layoutloop.alignment.pairs import sample_pairs
-from layoutloop.alignment.reward import Reward
+from layoutloop.alignment.reward import Reward, area_of
 from layoutloop.alignment.search import edited, improved
 from layoutloop.alignment.targets import as_asked
 from layoutloop.labeling.spoiling import changed
@@ -67,27 +67,25 @@ def test_a_fault_or_a_broken_relation_is_taken_off_the_reward():
     assert [one.reward for one in rated] == pytest.approx([0.8, 0.55, 0.55])
 
 
-def test_edits_keep_a_label_on_its_button_and_all_on_the_canvas():
-    layouts = [edited(POSTER, (seed, 7 * seed + 1)) for seed in range(200)]
+@pytest.mark.parametrize("may_resize", [False, True])
+def test_edits_keep_a_label_on_its_button_and_all_on_the_canvas(may_resize):
+    layouts = [edited(POSTER, (seed, 7 * seed + 1), may_resize=may_resize) for seed in range(200)]
     assert all(protrusions(one.edges)[2, 1] <= 1e-9 and np.abs(one.edges - 0.5).max() < 0.5 for one in layouts)
     is_resized = [not np.allclose(to_centres(one.edges)[:, 2:], to_centres(POSTER.edges)[:, 2:]) for one in layouts]
-    assert any(is_resized) and not all(is_resized)
+    assert any(is_resized) == may_resize
 
 
-def test_an_edit_leaves_a_photograph_in_place_and_never_moves_a_full_layout_off_its_canvas():
-    full = layout_of(("text", 0, 0, 100, 49), ("text", 0, 51, 100, 49), ("photo", 0, 0, 100, 100))
-    full = full.model_copy(
-        update={"elements": (*full.elements[:2], full.elements[2].model_copy(update={"role": "photo"}))}
-    )
-    layouts = [edited(full, (seed,)) for seed in range(50)]
+def test_an_edit_never_moves_a_full_layout_off_its_canvas():
+    full = layout_of(("text", 0, 0, 100, 49), ("text", 0, 51, 100, 49))
+    layouts = [edited(full, (seed,), may_resize=True) for seed in range(50)]
     assert None in layouts and all(np.abs(one.edges - 0.5).max() <= 0.5 + 1e-9 for one in layouts if one)
-    assert all(one.elements[2] == full.elements[2] for one in layouts if one)
 
 
 def test_a_framed_photograph_takes_the_room_that_an_edit_leaves_and_still_bleeds():
     split = layout_of(("text", 8, 8, 60, 12), ("text", 8, 24, 40, 8), ("photo", 0, 40, 100, 60))
     split = changed(split, 2, role="photo")
-    layouts = list(filter(None, (edited(split, (seed,)) for seed in range(100))))
+    assert area_of(split) == pytest.approx(0.104, abs=0.005)
+    layouts = list(filter(None, (edited(split, (seed,), may_resize=True) for seed in range(100))))
     assert all(intersections(one.edges[:2], one.edges[2:]).max() == 0 for one in layouts)
     assert all(np.abs(one.edges[2] - 0.5).max() == 0.5 for one in layouts)
     assert any(one.edges[2, 3] < one.edges[:2, 1].min() for one in layouts)

@@ -24,7 +24,7 @@ from layoutloop.vision.preprocessing import CanvasPreprocessor
 Values = NDArray[np.float64]
 
 _MAP, _STEPS = 40, 15
-_ZOOMS = np.array([1, 1.12, 1.28, 1.5, 1.8, 2.4])
+_ZOOMS, _CLOSE = np.array([1, 1.12, 1.28, 1.5, 1.8, 2.4]), 1.4
 # The share of a frame that a flat backdrop may fill on one side, and what all of a frame would cost.
 _FLAT_REACH, _CONTINUED = 0.47, 0.35
 _FLAT = 3  # levels
@@ -133,7 +133,9 @@ def _miniature(picture: Picture) -> tuple[Image.Image, Subject]:
     return small, Subject(levels, (), backdrop=hex_colour(colour), flat=flat)
 
 
-def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Survey) -> Element:
+def cropped(
+    photo: Element, above: Sequence[Element], page: Edges, survey: Survey, *, is_close: bool = False
+) -> Element:
     """The crop that it has is the designer's, and stays if it still has the frame's shape.
 
     A new one may reach past the picture where its backdrop is flat, and `style.fill` then continues that.
@@ -143,7 +145,7 @@ def cropped(photo: Element, above: Sequence[Element], page: Edges, survey: Surve
     shape = np.maximum(frame[2:] - frame[:2], 1e-6)
     if own and abs(np.log(own[2] / own[3] * shape[1] / shape[0])) < _SAME_SHAPE:
         return photo
-    scene = _Scene(photo, survey(photo.image))
+    scene = _Scene(photo, survey(photo.image), is_close=is_close)
     window = frame.clip(0, np.tile(page[2:], 2)) if overlap(frame, page) else frame
     boxes, strengths, is_bare = _covers(above, window, _AIR * min(page[2:]))
     corner = np.tile(frame[:2], 2)
@@ -187,11 +189,11 @@ class _Scene:
     `reach` is the share of a frame that may lie past the picture, on each side.
     """
 
-    def __init__(self, photo: Element, subject: Subject) -> None:
+    def __init__(self, photo: Element, subject: Subject, *, is_close: bool = False) -> None:
         assert photo.image is not None
         bounds = np.multiply(subject.bounds, 2 * picture_size(photo.image))
         self.origin, self.size = np.tile(bounds[:2], 2), bounds[2:] - bounds[:2]
-        self.is_round = style_of(photo).shape == "ellipse"
+        self.is_round, self.is_close = style_of(photo).shape == "ellipse", is_close
         self.faces = subject.faces if photo.faces is None else photo.faces
         faces = from_boxes(self.faces)
         kept = from_boxes(photo.focus) if photo.focus else faces + _HEAD * np.tile(faces[:, 2:] - faces[:, :2], 2)
@@ -230,6 +232,8 @@ class _Scene:
     def _sides(self, shape: Values) -> tuple[Values, Values]:
         """The zooms that fill the frame and stay sharp, and the crop's size at each."""
         largest = shape * (self.size / shape).min()
+        if self.is_close:
+            return np.array([_CLOSE]), largest[None] / _CLOSE
         least = (largest * np.maximum(1 - self.reach[:2] - self.reach[2:], 0.02) / self.size).max()
         needed = np.maximum(self.box[2:] - self.box[:2], 1)
         zooms = _ZOOMS[(_ZOOMS == 1) | (shape[0] * _ZOOMS / largest[0] <= _SHARP_SCALE)]

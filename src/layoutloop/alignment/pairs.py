@@ -7,9 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from torch import Tensor
 
-from layoutloop.alignment.reward import Rated, Reward
+from layoutloop.alignment.reward import Rated, Reward, area_of
 from layoutloop.alignment.search import improved
-from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Brief, Layout
 
 # Of the logarithm of a sample's weight, for each unit of its area's logarithm.
@@ -65,7 +64,7 @@ def sample_pairs(
         allowed = [one for one in group if reward.keeps_area(one.area, usual)] or group
         best.append([one for one in allowed if one.merit >= max(each.merit for each in allowed) - params.tie])
     # Alignment drifts towards larger or smaller boxes, so the winners lean as far to the other side of the data.
-    drift = sum(one.area for one in drawn) / count - (real := sum(covered_area(one.edges) for one in layouts))
+    drift = sum(one.area for one in drawn) / count - (real := sum(map(area_of, layouts)))
     winners = _balanced(best, real - drift, rng)
     if params.expert_iteration:
         winners = improved(winners, reward, rng)

@@ -8,12 +8,18 @@ from scipy.special import logit
 from layoutloop.layout.geometry import covered_area
 from layoutloop.layout.records import Layout
 from layoutloop.layout.relations import violations
+from layoutloop.layout.structure import photos
 from layoutloop.models import Judge
 from layoutloop.params.labels import RubricParams
 from layoutloop.params.training import PreferenceParams
 from layoutloop.rubric.criteria import find_faults
 
 _SUREST = 1e-12
+
+
+def area_of(layout: Layout) -> float:
+    """Without its photographs, which take whatever room is left."""
+    return covered_area(edges) if len(edges := layout.edges[~photos(layout)]) else 0.0
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,6 @@ class Reward:
     def rate(self, layouts: Sequence[Layout]) -> list[Rated]:
         scores = self.judge.score(layouts).tolist() if layouts else []
         return [
-            Rated(one, score, cost, self.merit(score) - cost, covered_area(one.edges))
+            Rated(one, score, cost, self.merit(score) - cost, area_of(one))
             for one, score, cost in zip(layouts, scores, map(self.cost, layouts), strict=True)
         ]

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.alignment.reward import Rated, Reward
-from layoutloop.layout.geometry import Edges, areas, clear_of, covered_area, hull, intersections
+from layoutloop.adapting.parts import style_of
+from layoutloop.alignment.reward import Rated, Reward, area_of
+from layoutloop.layout.geometry import Edges, areas, clear_of, hull, intersections
 from layoutloop.layout.records import Layout
 from layoutloop.layout.structure import photos
 
@@ -19,7 +20,7 @@ Blocks = NDArray[np.bool_]
 Edit = tuple[int, ...]
 
 _MOSTLY_ON = 0.6
-_MARGIN, _BESIDE_A_FRAME = 0.03, 0.04
+_MARGIN, _BESIDE_A_FRAME, _LEAST_FRAME = 0.03, 0.04, 0.3
 _GAPS = (0.005, 0.04)
 _LARGEST_SCALE = 1.4
 _ROUNDS, _TRIES_A_ROUND, _REUSED_SHARE = 8, 3, 0.6
@@ -92,34 +93,35 @@ def _scale(edges: Edges, blocks: Blocks, rng: np.random.Generator) -> None:
 _MOVES = (_slide, _mirror, _align, _stack, _scale)
 
 
-def _frame_beside(layout: Layout, photo: int, edited: Edges) -> Edges:
-    """It takes the room that the boxes beside it leave, and bleeds as it did. One under all of them stays."""
-    edges, page = layout.edges, np.array([layout.canvas.width, layout.canvas.height])
-    frame = edges[photo]
-    beside = edited[intersections(edges, frame[None])[:, 0] < _MOSTLY_ON * areas(edges)]
-    if not len(beside):
-        return frame
+def _frame_beside(layout: Layout, frame: Edges, boxes: Edges) -> Edges:
+    """The largest room that they leave. It bleeds if the frame did."""
+    page = np.array([layout.canvas.width, layout.canvas.height])
     inset = max((np.minimum(frame[:2], 1 - frame[2:]) * page).min(), 0) / page
     whole = np.hstack([inset, 1 - inset])
-    rooms = np.array([clear_of(whole, boxes, _BESIDE_A_FRAME) for boxes in (hull(beside)[None], beside)])
+    rooms = np.array([clear_of(whole, one, _BESIDE_A_FRAME) for one in (hull(boxes)[None], boxes)])
     return rooms[areas(rooms).argmax()]
 
 
-def edited(layout: Layout, edit: Edit) -> Layout | None:
-    """A lone photograph makes way for the rest, and several stay. None if the rest has no room on the canvas."""
+def edited(layout: Layout, edit: Edit, *, may_resize: bool) -> Layout | None:
+    """A lone photograph makes way for all but badges, and several stay. None if that leaves either too little room."""
     every, movable = layout.edges, ~photos(layout)
     if not len(edges := every[movable]):
         return None
     for seed in edit:
-        _MOVES[seed % len(_MOVES)](edges, _blocks(edges), np.random.default_rng(seed))
+        if (move := _MOVES[seed % len(_MOVES)]) is not _scale or may_resize:
+            move(edges, _blocks(edges), np.random.default_rng(seed))
     start, end = hull(edges).reshape(2, 2)
     if (end - start > 1).any():
         return None
     margin = np.minimum(_MARGIN, (1 - end + start) / 2)
     every[movable] = edges + np.tile((margin - start).clip(min=0) - (end - 1 + margin).clip(min=0), 2)
-    if len(frames := np.flatnonzero(~movable)) == 1:
-        every[frames] = _frame_beside(layout, frames[0], every)
-    return layout.placed(layout.elements, every) if areas(every).min() > 0 else None
+    is_beside = movable & [style_of(one).shape != "ellipse" for one in layout.elements]
+    if (~movable).sum() == 1 and is_beside.any():
+        least = min(areas(every[~movable])[0], _LEAST_FRAME)
+        every[~movable] = _frame_beside(layout, every[~movable][0], every[is_beside])
+        if areas(every[~movable])[0] < least:
+            return None
+    return layout.placed(layout.elements, every)
 
 
 def _drawn_edit(paid: Sequence[Edit], weights: NDArray[np.float64], rng: np.random.Generator) -> Edit:
@@ -132,12 +134,13 @@ def improved(winners: Sequence[Rated], reward: Reward, rng: np.random.Generator)
     """Hill climbing. One that ties with the best possible is left as it is, which keeps the model's variety."""
     best, gains = list(winners), dict[Edit, float]()
     enough = reward.merit(1) - reward.params.tie
-    for _ in range(_ROUNDS):
+    for number in range(_ROUNDS):
         paid, weights, tries = list(gains), np.square(list(gains.values())), []
         for row in [row for row, one in enumerate(best) if one.merit < enough] * _TRIES_A_ROUND:
             edit = _drawn_edit(paid, weights, rng)
-            new = edited(best[row].layout, edit)
-            is_like = new and reward.keeps_area(covered_area(new.edges), winners[row].area)
+            # Resizing is the last resort, or it would ride along with the moves that pay.
+            new = edited(best[row].layout, edit, may_resize=2 * number >= _ROUNDS)
+            is_like = new and reward.keeps_area(area_of(new), winners[row].area)
             # The evaluator takes most of the time, so it sees none that has more faults.
             if new and is_like and reward.cost(new) <= best[row].cost:
                 tries.append((row, edit, new))

@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 from pydantic import ValidationError
 
-from layoutloop.adapting.canvases import canvas_photo, on_canvas, preview_for, without_panel
+from layoutloop.adapting.canvases import canvas_photo, on_canvas, photos_of, preview_for, without_panel
 from layoutloop.adapting.resizing import drawable
 from layoutloop.adapting.scenery import Scenery
 from layoutloop.batching import Queue
@@ -124,7 +124,12 @@ class Designer(Finisher):
             found = search.candidates(keep, like and search.dresser.conventions.with_roles(like))
             nearest = like and min(found, key=lambda one: (one.failures, distance(one.layout, like)))
             found = [replace(one, failures=-1) if one is nearest else one for one in found]
-            made = [one.layout for one in best(found, self.scorer.rewards, team_weight, keep)]
+            ranked = best(found, self.scorer.rewards, team_weight, keep)
+            if team_weight and photos_of(brief) and not (like or self.house or self.scorer.passed(ranked[:1])):
+                # Samples hardly differ in their crops, so a team that passes none may want a closer one.
+                close = replace(self._search(brief, model, count, seed), crops_close=True).candidates(keep)
+                ranked = best(found + self.scorer.passed(close), self.scorer.rewards, team_weight, keep)
+            made = [one.layout for one in ranked]
         return (_as_answer_to(brief, layer_names(search.brief), one) for one in made)
 
     def _prepared(self, brief: Brief, like: Layout | None) -> Brief:

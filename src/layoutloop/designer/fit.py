@@ -343,7 +343,7 @@ def with_zones(brief: Brief) -> Brief:
     return brief.model_copy(update={"elements": (*brief.elements, *_zones(brief))})
 
 
-def with_crops(layout: Layout, survey: Survey) -> Layout:
+def with_crops(layout: Layout, survey: Survey, *, is_close: bool = False) -> Layout:
     """Each photo that has none shows its subject, clear of what lies on it."""
     zones = [restyled(one, fill="#000000") for one in _zones(layout)]
     elements = list(layout.elements)
@@ -354,5 +354,5 @@ def with_crops(layout: Layout, survey: Survey) -> Layout:
             marks = [
                 Element(label="logo", role="logo", box=one.box, style=Style(fill=style_of(one).fill)) for one in others
             ]
-            elements[place] = cropped(photo, [*marks, *zones], whole_area(layout.canvas), survey)
+            elements[place] = cropped(photo, [*marks, *zones], whole_area(layout.canvas), survey, is_close=is_close)
     return layout.model_copy(update={"elements": tuple(elements)})

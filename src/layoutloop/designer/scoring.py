@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from layoutloop.datasets.selection import FLAT, kind_of
 from layoutloop.designer.briefs import in_known_classes, unknown_classes
 from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.fit import with_crops
+from layoutloop.designer.judge import Candidate
 from layoutloop.errors import UserError
 from layoutloop.evaluator.ensemble import DRAWING
 from layoutloop.evaluator.model import LayoutEvaluator
@@ -86,6 +88,9 @@ class Scorer:
         if kinds and not any(_is_among(one, kinds) for one in posters):
             return np.full(len(posters), BAR)
         return self._rewards([self._as_seen(one)[0] for one in posters])
+
+    def passed(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        return list(compress(candidates, self.rewards([one.layout for one in candidates]) >= BAR))
 
     def score(self, layout: Layout, queue: Queue, *, explain: bool = False) -> Iterator[Score]:
         """It is worked out when it is read, in one batch with all others in the queue."""

@@ -51,6 +51,7 @@ class Search:
     filter: Filter
     survey: Survey
     rng: np.random.Generator
+    crops_close: bool = False
 
     def candidates(self, enough: int, like: Layout | None = None) -> list[Candidate]:
         """The grid steps in unless `enough` are good. Optional copy gives way only for lack of room."""
@@ -154,5 +155,5 @@ class Search:
         return None if any(violations(answer)) else self.filter.candidate(answer, proposal.outfit)
 
     def _answer(self, proposal: Proposal, layout: Layout) -> Layout:
-        answer = proposal.outfit.answer(with_crops(layout, self.survey))
+        answer = proposal.outfit.answer(with_crops(layout, self.survey, is_close=self.crops_close))
         return answer.model_copy(update={"made_by": proposal.made_by})
