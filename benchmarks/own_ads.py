@@ -3,7 +3,7 @@
 Each folder holds one brand's ads. For each of three seeds, a sixth of them is held out, and spoiled in seven ways.
 The last two are like nothing that the evaluator learns from. Each other is near to moving, resizing or recolouring,
 so it is tried on an evaluator that learned without that kind. One other folder gives the other brand's posters.
-With --starter, the starter models score the same ads and copies instead.
+With --starter, the starter models score the same ads and copies instead. They cannot know a brand's ground or type.
 """
 
 import argparse
@@ -92,9 +92,9 @@ def measure(brands: dict[str, list[Layout]], starter: bool) -> None:
         from layoutloop import Designer
 
         rewards = Designer.load().scorer.rewards
-    print("brand | ads pass | copies fail | the ad wins |", " | ".join(UNSEEN))
+    print("brand | ads pass | copies fail | the ad wins | for each kind, fail/wins:", " | ".join(UNSEEN))
     for number, (name, ads) in enumerate(brands.items()):
-        passed, wins, failed = [], [], defaultdict(list)
+        passed, wins, failed = [], defaultdict(list), defaultdict(list)
         for seed in SEEDS:
             order, count = np.random.default_rng(seed).permutation(len(ads)), round(HELD_OUT * len(ads))
             tested, trained = ([ads[row] for row in rows] for rows in (order[:count], order[count:]))
@@ -108,9 +108,10 @@ def measure(brands: dict[str, list[Layout]], starter: bool) -> None:
                     if copy := spoil(ad):
                         own, spoiled = judges[without]([ad, copy])
                         failed[kind].append(spoiled < 0)
-                        wins.append((np.sign(own - spoiled) + 1) / 2)
-        shares = [passed, [one for own in failed.values() for one in own], wins, *(failed[kind] for kind in UNSEEN)]
-        print(name, *(f"{np.mean(one):.0%}" if one else "" for one in shares), sep=" | ", flush=True)
+                        wins[kind].append((np.sign(own - spoiled) + 1) / 2)
+        shares = (f"{np.mean(one):.0%}" for one in (passed, np.hstack([*failed.values()]), np.hstack([*wins.values()])))
+        kinds = (f"{np.mean(failed[one]):.0%}/{np.mean(wins[one]):.0%}" if one in wins else "" for one in UNSEEN)
+        print(name, *shares, *kinds, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
