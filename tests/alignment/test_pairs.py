@@ -67,6 +67,12 @@ def test_a_fault_or_a_broken_relation_is_taken_off_the_reward():
     assert [one.reward for one in rated] == pytest.approx([0.8, 0.55, 0.55])
 
 
+def test_copy_on_a_placed_photographs_subject_is_a_fault_unless_a_crop_can_spare_it():
+    on_photo, reward = changed(ad(), 1, box=(20, 110, 280, 44)), reward_by(lambda _: 0.8, fault_cost=1)
+    small, large = (reward.cost(changed(on_photo, 0, focus=(0, 70, 200, height))) for height in (40, 100))
+    assert large == small + 1 == reward.cost(on_photo) + 1
+
+
 @pytest.mark.parametrize("may_resize", [False, True])
 def test_edits_keep_a_label_on_its_button_and_all_on_the_canvas(may_resize):
     layouts = [edited(POSTER, (seed, 7 * seed + 1), may_resize=may_resize) for seed in range(200)]

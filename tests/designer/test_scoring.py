@@ -86,3 +86,17 @@ def test_it_has_learned_only_the_kinds_that_the_team_labelled(designer):
 def test_it_ranks_only_the_kinds_that_it_has_labels_of(designer):
     assert scorer_with(designer, kinds=["poster on a picture"]).rewards([ad()]).tolist() == [0.9]
     assert scorer_with(designer, kinds=["document on a blank canvas"]).rewards([ad()]).tolist() == [0.5]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("most_shown", "is_close"), [(0.0, False), (0.52, True), (1.0, False)])
+def test_a_closer_crop_is_taken_only_if_the_team_passes_it_and_no_other(designer, monkeypatch, most_shown, is_close):
+    def shown(poster):
+        return np.prod(poster.canvas.crop[2:]) / 200**2
+
+    canvas = {"width": 400, "height": 400, "image": ad().elements[0].image, "frame": (0, 0, 250, 250)}
+    brief = {"canvas": canvas | {"focus": (20, 20, 160, 160)}, "elements": [{"label": "text", "text": "Tea"}]}
+    scorer = scorer_with(designer, taught=["poster on a picture"])
+    scorer.evaluator.score = lambda posters, _: np.array([float(shown(one) <= most_shown) for one in posters])
+    monkeypatch.setattr(designer, "scorer", scorer)
+    assert (shown(designer.generate(brief, candidates=6)) <= 0.52) == is_close

@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.special import logit
 
-from layoutloop.layout.geometry import covered_area
-from layoutloop.layout.records import Layout
+from layoutloop.adapting.parts import style_of
+from layoutloop.layout.geometry import areas, covered_area, from_boxes, intersections
+from layoutloop.layout.photographs import crop_around, in_frame
+from layoutloop.layout.pictures import picture_size
+from layoutloop.layout.records import Element, Layout
 from layoutloop.layout.relations import violations
 from layoutloop.layout.structure import photos
 from layoutloop.models import Judge
@@ -20,6 +24,18 @@ _SUREST = 1e-12
 def area_of(layout: Layout) -> float:
     """Without its photographs, which take whatever room is left."""
     return covered_area(edges) if len(edges := layout.edges[~photos(layout)]) else 0.0
+
+
+def _on_subject(layout: Layout, photo: Element) -> float:
+    """The greatest share of any copy but a badge that lies on its `focus`, under the crop that spares it most."""
+    assert photo.image and photo.box and photo.focus
+    copy = from_boxes([one.box for one in layout.elements if one.text and one.box and style_of(one).shape != "ellipse"])
+    size, focus, frame = np.array(picture_size(photo.image)), *from_boxes([photo.focus, photo.box])
+    sides = np.array(crop_around(None, tuple(size), max(photo.box[2], 1) / max(photo.box[3], 1))[2:])
+    corners = np.linspace(focus[2:] - sides, focus[:2], 3).clip(0, size - sides)
+    subjects = np.vstack([in_frame([photo.focus], photo.box, (*corner, *sides)) for corner in corners])
+    shown = subjects.clip(np.tile(frame[:2], 2), np.tile(frame[2:], 2))
+    return float((intersections(shown, copy) / areas(copy).clip(min=1)).max(axis=1, initial=0).min())
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,10 @@ class Reward:
         if not self.params.fault_cost:
             return 0.0
         kinds = {fault.kind for fault in find_faults(layout, self.rubric)}
+        # A photograph that the model places has no saliency map. What lies on it in a past ad does so on purpose.
+        marked = (one for one in layout.elements if one.role == "photo" and one.image and one.focus and not one.guide)
+        if any(_on_subject(layout, photo) > self.rubric.occlusion for photo in marked):
+            kinds.add("occlusion")
         return self.params.fault_cost * (len(kinds) + any(violations(layout)))
 
     def keeps_area(self, area: float, usual: float) -> bool:
