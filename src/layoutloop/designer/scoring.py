@@ -25,7 +25,7 @@ from layoutloop.export.poster import Poster
 from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.samples import Fault, is_flat
 from layoutloop.model_sets import ModelSet
-from layoutloop.reasoning.explanation import BAR, explanation, verdict_in
+from layoutloop.reasoning.explanation import BAR, Factor, explanation, verdict_in
 from layoutloop.reasoning.templates import has_teacher
 from layoutloop.rubric.table import is_hard
 from layoutloop.store import paths
@@ -33,16 +33,6 @@ from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.description import objection_to, require_known
 
 _MOST_FACTORS = 3
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A property that moved the reward's log-odds by `effect`. `elements` are the places of those that decide it."""
-
-    property: str
-    value: float | None
-    effect: float
-    elements: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -121,8 +111,7 @@ class Scorer:
         score = Score(reward, reward >= BAR and not hard, faults, factors=tuple(factors[:_MOST_FACTORS]))
         if not explain:
             return score
-        reasons = [(one.property, one.effect, one.elements) for one in factors]
-        reasoning = explanation(layout, self.poster(layout), reward, reasons, hard, soft)
+        reasoning = explanation(layout, self.poster(layout), reward, factors, hard, soft)
         return replace(score, reasoning=reasoning, prose=self._prose(layout, score.qualified))
 
     def poster(self, layout: Layout) -> Poster | None:

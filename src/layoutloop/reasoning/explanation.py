@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -23,6 +23,16 @@ _LONGEST_COPY, _MOST_NAMED = 40, 3
 _GROUNDS = ("photo", "container", "ornament")
 
 
+@dataclass(frozen=True)
+class Factor:
+    """A property that moved the reward's log-odds by `effect`. `elements` are the places of those that decide it."""
+
+    property: str
+    value: float | None
+    effect: float
+    elements: tuple[int, ...]
+
+
 def verdict_in(steps: dict[str, str]) -> bool | None:
     """The one that a model's prose ends with, if any."""
     return {PASS: True, FAIL: False}.get(steps["holistic"].rpartition(" ")[2])
@@ -32,11 +42,10 @@ def explanation(
     layout: Layout,
     poster: Poster | None,
     reward: float,
-    reasons: Sequence[tuple[str, float, Sequence[int]]],
+    factors: Sequence[Factor],
     hard: Sequence[Fault],
     soft: Sequence[Fault],
 ) -> dict[str, str]:
-    """Each of the `reasons` is a property, its effect on the reward, and the places of its elements."""
     names = _names(layout)
 
     def concerning(what: str, places: Sequence[int]) -> str:
@@ -46,8 +55,9 @@ def explanation(
     is_over = reward >= BAR
     # Rounded down, so that it is never shown on the other side of the bar.
     holistic = [f"The reward is {math.floor(100 * reward) / 100:.2f}, {'not ' * is_over}under the bar of {BAR}."]
-    for name, _, places in [one for one in reasons if (one[1] > 0) == is_over][:1]:
-        holistic.append(f"What {'raised' if is_over else 'lowered'} it most is the {concerning(name, places)}.")
+    if cause := next((one for one in factors if (one.effect > 0) == is_over), None):
+        named = concerning(cause.property, cause.elements)
+        holistic.append(f"What {'raised' if is_over else 'lowered'} it most is the {named}.")
     for heading, faults in (("Faults that do not decide the verdict", soft), ("Faults that fail it", hard)):
         if listed := dict.fromkeys(concerning(one.kind.replace("_", " "), one.elements) for one in faults):
             holistic.append(f"{heading}: {'; '.join(listed)}.")
