@@ -16,7 +16,7 @@ from layoutloop.store.graph import dvc_environment
 from layoutloop.store.manifest import read_manifest
 from tests.browser import needs_chromium
 from tests.pipeline.workspaces import report, run, set_params
-from tests.server.clicking import LAPTOP, chromium, opened
+from tests.server.clicking import LAPTOP, PHONE, chromium, opened
 from tests.server.servers import client_for
 
 pytestmark = pytest.mark.slow
@@ -79,15 +79,25 @@ def share_in_order(workspace, option_sets):
     return np.mean([first > last for first, last in rewards])
 
 
-def pick_by_clicking(client):
-    """Returns the number of pairs."""
-    with chromium() as browser, opened(browser, client, LAPTOP) as user:
+def pick_by_clicking(client, browser, device, headlines, choice):
+    """`choice` is among the options, by how low each has its headline. Returns the number of pairs."""
+    pairs = 0
+    with opened(browser, client, device) as user:
         user.page.goto(f"{client.base_url}/#token={client.headers['Authorization'].removeprefix('Bearer ')}")
-        user.type(Headline="Clicked")
-        user.make("300x400")
-        user.press("Option 2")
-        user.press("Pick this as the best option")
-        return user.page.locator("#options button").count() - 1
+
+        def depth(option):
+            user.press(option)
+            return user.boxes()["Headline"][1]
+
+        for headline in headlines:
+            user.press("New")
+            user.type(Headline=headline)
+            user.make("300x400")
+            options = [f"Option {number + 1}" for number in range(user.page.locator("#options button").count())]
+            user.press(choice(options, key=depth))
+            user.press("Pick this as the best option")
+            pairs += len(options) - 1
+    return pairs
 
 
 @needs_chromium
@@ -97,14 +107,16 @@ def test_the_next_run_learns_to_prefer_what_was_picked(workspace):
         info = client.get("/v1/info").json()
         assert (info["picks"], info["domains"]["banner"]["headline"]) == ("learned", "claim")
         option_sets = [options_for(client, number) for number in range(36)]
-        first = option_sets[0]
+        first, choice = option_sets[0], max
         if share_in_order(workspace, option_sets[24:]) > 0.5:  # the picks go against what it prefers so far
-            option_sets = [options[::-1] for options in option_sets]
+            option_sets, choice = [options[::-1] for options in option_sets], min
         picked, unseen = option_sets[:24], option_sets[24:]
         for best, *others in picked:
             pick = {"picked": best, "others": others, "labelled_by": "rules"}
             client.post("/v1/picks", json=pick).raise_for_status()
-        clicked = pick_by_clicking(client)
+        with chromium() as browser:  # several briefs, since some are held out
+            clicked = pick_by_clicking(client, browser, LAPTOP, ["Tea", "Cups"], choice)
+            clicked += pick_by_clicking(client, browser, PHONE, ["Pots", "Jugs"], choice)
         run(workspace, "layoutloop", "run", "evaluator")
         assert options_for(client, 0) == first  # the server keeps the models that it started with
     assert share_in_order(workspace, unseen) > 0.8
