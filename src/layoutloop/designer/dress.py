@@ -27,7 +27,7 @@ from layoutloop.layout.conventions import Conventions
 from layoutloop.layout.geometry import from_boxes, to_box
 from layoutloop.layout.records import DOCUMENT, NO_STYLE, Align, Brief, Element, Layout, Look, Style
 
-_LONGEST_BADGE = 10
+_LONGEST_BADGE, _LEAST_FOR_CAPITALS = 10, 70
 
 
 def variants(brief: Brief) -> Iterator[list[int]]:
@@ -178,6 +178,8 @@ class Dresser:
         own = ((brief.elements[place], styles[role]) for place, role in roles.items())
         if self.has_own_type or not all(_is_written_in(one.text or "", style, self.fonts) for one, style in own):
             return {}
+        if brief.canvas.height < _LEAST_FOR_CAPITALS:
+            styles["button"] = styles["button"].model_copy(update={"uppercase": None, "tracking": None})
         prices = [brief.elements[place] for place, role in roles.items() if role == "price"]
         related = {name for one in brief.relations for name in (one.subject, one.object) if name}
         is_free = all(

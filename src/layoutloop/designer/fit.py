@@ -34,7 +34,7 @@ _REACH, _MOST_REACH = 0.03, 0.028
 # In sizes of the smaller type: the least room across and down, between two texts and between any other two.
 _BETWEEN_TEXTS, _BETWEEN_OTHERS = (0.6, 0.18), (0.6, 0.45)
 # Where there is room: so much of the usual margin, and so much is left of a box that stretches.
-_AIRY_MARGIN, _LEFT = 0.9, (0.6, 0.9)
+_AIRY_MARGIN, _LEFT = 0.97, (0.6, 0.9)
 # Of the margin: the least room beside a photo.
 _BESIDE_A_PHOTO = 0.45
 _THIN, _LEAST_AREA, _LOW = 0.02, 0.0027, 0.04

@@ -168,7 +168,9 @@ class TypeScale:
         margin, groups = self.brand.margin_on(canvas), np.array([_GROUPS.get(one, one) for one in roles])
         gaps = np.tile(unit * np.array(_BETWEEN_GROUPS), (len(roles), len(roles), 1))
         gaps[groups[:, None] == groups] = unit * np.array(_IN_A_GROUP)
-        gaps[np.logical_or.outer(groups == "photo", groups == "photo")] = _BESIDE_A_PHOTO * margin
+        gaps[np.logical_or.outer(groups == "photo", groups == "photo")] = np.maximum(
+            _BESIDE_A_PHOTO * margin, (0, 1.3 * unit)
+        )
         if is_strip(canvas):
             gaps[groups[:, None] != groups, 0] = _ON_A_STRIP[0] * margin
             gaps[..., 1] *= _ON_A_STRIP[1]
