@@ -326,8 +326,8 @@ experiments: # `layoutloop experiment`; no stage reads it
   fine_tuning_steps: 200
 
 design: # `layoutloop generate` and `refine`; no training reads it
-  candidates: 10 # samples for each brief, which are fitted, filtered and judged
-  steps: 8 # of the diffusion model, where fitting makes up for the rest; null for diffusion_sampler.steps
+  candidates: 8 # samples for each brief, which are fitted, filtered and judged
+  steps: 6 # of the diffusion model, where fitting makes up for the rest; null for diffusion_sampler.steps
   temperature: 0.7 # of the generator; for the diffusion model, a factor on diffusion_sampler.temperature
   grid: true # lets the photograph have a frame, and the grid step in where no sample is good
   costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md
