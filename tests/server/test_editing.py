@@ -66,6 +66,16 @@ def test_a_generated_poster_takes_longer_copy_and_keeps_its_lock_and_its_crop(cl
     assert made["canvas"]["saliency"] == brief["canvas"]["saliency"]
 
 
+def test_a_new_button_takes_the_kit_and_far_longer_copy_is_laid_out_again(client):
+    brief = pictured_brief()
+    (layout,) = answer(client, "generate", brief=brief, model="grid").json()["layouts"]
+    kit, contents = {"accent": "#003300", "font": "Liberation Mono"}, {"buy": {"role": "button", "text": "Buy"}}
+    style = edited(client, ad=None, layout=layout, kit=kit, contents=contents)["buy"].style
+    assert (style.fill, style.colour, style.font) == ("#003300", "#FFFFFF", "Liberation Mono")
+    brief["elements"] = [TEXT | {"text": "Many more words. " * 25}]
+    answer(client, "generate", brief=brief, like=layout, model="grid")
+
+
 def test_a_longer_price_beside_its_button_shrinks_and_moves_nothing(client):
     style = {"size": 40, "colour": "#000000", "align": "centre"}
     price = TEXT | {"id": "price", "role": "price", "text": "$9", "box": [20, 120, 50, 50], "style": style}

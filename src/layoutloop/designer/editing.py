@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from layoutloop.adapting.canvases import canvas_photo
+from layoutloop.adapting.copyfitting import measured
 from layoutloop.adapting.parts import restyled, style_of
 from layoutloop.designer.dress import AdOutfit, Outfit
 from layoutloop.designer.fit import Fitter
@@ -25,11 +26,8 @@ def matches(brief: Brief, earlier: Layout) -> dict[int, int]:
     pairs: dict[int, int] = {}
     for field in ("id", "text", None):
         ours, theirs = (
-            [
-                getattr(one, field) if field else one.id is None and (one.label, role)
-                for one, role in zip(record.elements, record.roles, strict=True)
-            ]
-            for record in (brief, earlier)
+            [getattr(one, field) if field else one.id is None and (one.label, role) for one, role in own]
+            for own in (zip(record.elements, record.roles, strict=True) for record in (brief, earlier))
         )
         for (place, key), (other, their_key) in product(enumerate(ours), enumerate(theirs)):
             if key and key == their_key and place not in pairs and other not in pairs.values():
@@ -45,7 +43,7 @@ def distance(layout: Layout, earlier: Layout) -> float:
 
 
 def edited(outfit: Outfit, earlier: Layout, conventions: Conventions) -> Iterator[Fitter]:
-    """With new copy at its earlier size, and then smaller. None if the brief has an element that is new."""
+    """With new copy at its earlier size, and then smaller. None if an element is new, or taller than the canvas."""
     if (before := _counterparts(outfit, dress(earlier, outfit.scale.fonts))) is None:
         return
     asked, edges = list(outfit.brief.elements), from_boxes([one.box for one in before if one.box])
@@ -67,7 +65,9 @@ def edited(outfit: Outfit, earlier: Layout, conventions: Conventions) -> Iterato
                 one = restyled(one, size=size, align=style_of(one).align or then.align, padding=padding)
                 elements[place] = one.model_copy(update={"guide": None})
         scale = replace(outfit.scale, brief=outfit.brief.model_copy(update={"elements": tuple(elements)}))
-        yield Fitter(scale, rough, conventions, kept, snaps=False)
+        copy = [(elements[at], style_of(elements[at]).size, np.ptp(edges[at, ::2])) for at in changed]
+        if all(measured(one, size, wide).height < earlier.canvas.height for one, size, wide in copy if size):
+            yield Fitter(scale, rough, conventions, kept, snaps=False)
 
 
 def _counterparts(outfit: Outfit, earlier: Layout) -> list[Element] | None:
@@ -83,9 +83,7 @@ def _counterparts(outfit: Outfit, earlier: Layout) -> list[Element] | None:
 
 
 def _has_picture_of(element: Element, other: Element) -> bool:
-    return element.image is None or (
-        other.image is not None and picture_bytes(element.image) == picture_bytes(other.image)
-    )
+    return element.image is None or picture_bytes(element.image) == picture_bytes(other.image or b"")
 
 
 def _room_of(place: int, edges: np.ndarray, outfit: Outfit, align: str | None) -> np.ndarray:

@@ -277,6 +277,10 @@ def refilled(
         prices = [_fitted(one.model_copy(update={"text": elements[one.id].text}), one) for one in prices]
         made = Template(_with(design, [*prices, *map(_unboxed, tight)]), survey).adapt(brief)
     made = _with(made, [_boxed(one) for one in made.elements if one.id in (other.id for other in tight)])
+    if accent := (design.canvas.look or Look()).accent:  # for a new button, which would be black or white
+        ink = first_readable([(255, 255, 255)], np.array([from_hex(accent)], np.uint8)) or BLACK
+        new = (one for one in made.elements if one.role == "button" and one.id not in (x.id for x in design.elements))
+        made = _with(made, [restyled(one, fill=accent, colour=hex_colour(ink)) for one in new])
     left_out = [name for name in (*design.left_out, *made.left_out) if name not in gone]
     before, page = {one.id: one for one in design.elements}, _page(made)
     held = (one for one in made.elements if one.id in locked and one.id in before and one.role != "photo")

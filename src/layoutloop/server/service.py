@@ -201,6 +201,7 @@ class Service:
                 locked = () if is_resized else asked.locked
                 design = ad.with_badges(design, asked.contents, locked) if ad else design
                 design = editing.refilled(design, asked.contents, bare, survey, locked, is_ad=bool(ad))
+            design = editing.in_kit(design, schemas.Kit(font=asked.kit.font), self._font_files)  # for copy that is new
         if asked.kit.anchor:
             design = editing.with_logo_at(design, asked.kit.anchor, brand.margin_on(size), asked.locked)
         design = design.model_copy(update={"canvas": design.canvas.model_copy(update={"keep_clear": zones})})

@@ -1,6 +1,6 @@
 // The style of the one element that is selected.
 
-import { nameOf, places } from "./contents.js";
+import { isPicture, nameOf, places } from "./contents.js";
 import { fill, find, make, set } from "./dom.js";
 import { elementsOf, isFramed } from "./editor.js";
 import { fontOptions } from "./form.js";
@@ -45,7 +45,7 @@ export function setUpInspector(change) {
 // The fields keep what the user has put in them until the poster `isSettled`.
 export function showInspector(poster, locks, isSettled, onSelect) {
   const all = poster ? elementsOf(poster.layout) : [];
-  const others = all.filter((one) => one.text || one.role === "logo" || one.id === "logo" || one.id === view.selected);
+  const others = all.filter((one) => one.text || isPicture(one) || [one.role, one.id].includes("logo") || one.id === view.selected);
   const listed = [...new Set([...places(), ...others].map(({ id }) => id))].filter((id) => all.some((one) => one.id === id));
   const chip = (id) => make("button", { type: "button", onclick: () => onSelect(id) }, nameOf(id));
   fill("#elements", listed.map(nameOf), () => listed.map(chip)).forEach((node, place) => (node.ariaPressed = listed[place] === view.selected));
