@@ -26,5 +26,7 @@ align_diffusion:
   briefs_per_round: 200
   passes: 4
   train: {steps: 50}
+diffusion_sampler: {temperature: 0.5}
 evaluate_diffusion: {canvases: 50}
-evaluate: {briefs: 100, calibration_briefs: 30, temperatures: [0.7, 1.0]}
+evaluate: {briefs: 100, calibration_briefs: 30, temperatures: [0.5, 1.0]}
+design: {steps: null, temperature: 0.5}
