@@ -307,8 +307,8 @@ def generate_all(
     ):
         ahead = _AHEAD * count if count > 1 else 0
         if choices["raw"]:
-            size = min(_BARE_BATCH if is_bare else _BATCH, ceil(records.count * len(wanted) / count))
-            start, ahead = in_batches(start, size), size * count
+            together = min(_BARE_BATCH if is_bare else _BATCH, ceil(records.count * len(wanted) / count))
+            start, ahead = in_batches(start, together), together * count
         failures = records.each(Brief, work, folder.withdraw, _downloads() if fetch else None, ahead)
     if skipped:
         _say([f"{skipped} unchanged since the last run, and not made again"])
