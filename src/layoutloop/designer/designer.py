@@ -157,7 +157,7 @@ class Designer(Finisher):
             is_the_teams = "real" in data.values() and self.house is None
             knows_designs = self._model(name).places_photos and not is_the_teams
             sampler = Sampler(name, self._model(name), self._sampling[name], knows_designs, survey)
-            leads |= is_the_teams
+            leads |= is_the_teams or house is not None
         look = brief.canvas.look or Look()
         return Search(
             brief=brief,
