@@ -24,8 +24,8 @@ def run(name: str) -> None:
 STAGE = Stage(
     name="synthesise",
     description="Draw a seeded synthetic source.",
-    version=2,
-    changes={2: "the adverts are finished designs in many house styles"},
+    version=3,
+    changes={2: "the adverts have roles and styles", 3: "the adverts are finished designs in many house styles"},
     keeps_earlier_outputs=True,
     run=run,
     each="synthetic",

@@ -175,6 +175,32 @@ def test_cutouts_are_trimmed_and_stand_in_an_even_row_above_their_prices(designe
     assert middles[3:6] == pytest.approx(middles[:3], abs=0.5) and (edges[3:6, 1] > edges[:3, 3]).all()
 
 
+@pytest.mark.parametrize("size", [(1080, 1080), (1200, 628)])
+def test_each_price_stands_under_its_own_product(designer, size):
+    products = [{"label": "product", "image": encode_picture(cutout(60 + 30 * number, 80))} for number in range(2)]
+    texts = [{"label": "text", "role": "price", "text": one} for one in ("$9", "$19")] + [
+        {"label": "text", "text": "Hi"}
+    ]
+    for seed in range(2):
+        given = {"canvas": {"width": size[0], "height": size[1]}, "elements": products + texts}
+        edges = designer.generate(given, seed=seed, candidates=3).pixel_edges
+        middles = edges[2:4, ::2].mean(axis=1)
+        assert ((edges[:2, 0] < middles) & (middles < edges[:2, 2]) & (edges[2:4, 1] > edges[:2, 3] - 1)).all()
+
+
+def test_copy_behind_a_shape_is_a_fault(designer):
+    text = {"label": "text", "text": "Sale", "box": (100, 100, 200, 60), "style": {"layer": 1, "size": 40}}
+    plate = {"label": "underlay", "box": (90, 90, 220, 80), "style": {"layer": 1, "fill": "#FFCC00"}}
+    for elements, is_hidden in (([text, plate], True), ([plate, text], False)):
+        faults = designer.score({"canvas": {"width": 400, "height": 300}, "elements": elements}).faults
+        assert ("hidden_copy" in {one.kind for one in faults}) == is_hidden
+
+
+def test_the_command_takes_the_grid_for_a_model(tmp_path):
+    result = CliRunner().invoke(app, ["generate", "--text", "Hi", "--size", "300x250", "--model", "grid", "--out", "o"])
+    assert result.exit_code == 0 and next(iter(read_layouts(tmp_path / "o/layouts.jsonl"))).made_by == "grid"
+
+
 def test_an_edit_moves_little_and_keeps_the_colours_and_the_crop(designer):
     canvas = portrait()
     first = designer.generate(brief((600, 600), canvas=canvas), candidates=1)

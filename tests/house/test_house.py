@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from ruamel.yaml import YAML
 
-from layoutloop import Brief, Template, UserError
+from layoutloop import Brief, Designer, Template, UserError
 from layoutloop.adapting.parts import restyled
 from layoutloop.adapting.template import named
 from layoutloop.datasets.validation import require_all_accounted_for
@@ -246,3 +246,49 @@ def test_a_model_that_repeats_its_guide_only_copies():
     assert found[NEAREST]["iou"]["mean"] == pytest.approx((7 + 320 / 638) / 8, abs=0.001)
     assert found["copier"]["iou"] == pytest.approx(found[NEAREST]["iou"]) and only_copies(found["copier"])
     assert not only_copies({"iou": {"mean": 0.9}, "iou_with_guide": 0.5})
+
+
+def masked(asked, *more, **canvas):
+    """With a mask, so that no model is needed to find its subject."""
+    mask = {"saliency": encode_picture(Image.new("L", (9, 6)))} if asked.canvas.image else {}
+    return Brief(canvas=dict(asked.canvas) | mask | canvas, elements=[*asked.elements, *more])
+
+
+def test_a_button_of_two_elements_shows_its_label(workspace):
+    parts = {"id": "cta", "label": "text", "text": "Buy"}, {"id": "plate", "label": "underlay"}
+    relations = [{"subject": "cta", "relation": "overlaps", "object": "plate"}]
+    made = Designer.load().generate(dict(masked(brief("cream"), *parts)) | {"relations": relations}, candidates=1)
+    label, plate = made.elements[1:3]
+    assert label.layer > plate.layer and plate.style.fill and made.canvas.look.name == "cream"
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        masked(brief("navy", image=None)),
+        masked(brief("navy"), frame=(540, 0, 540, 1080)),
+        masked(brief("navy"), *[{"label": "product", "image": STICKER}] * 2),
+    ],
+    ids=["no picture", "a frame", "more pictures"],
+)
+def test_a_brief_that_fits_no_ad_has_the_kit(workspace, asked):
+    made = Designer.load().generate(asked, candidates=1)
+    assert made.canvas.look.ground == NAVY[0] and "logo" in made.roles
+    assert asked.canvas.frame in (None, made.canvas.frame)
+
+
+def test_the_kits_order_and_a_typed_font_reach_the_poster(workspace):
+    edit(lambda kit: kit["looks"]["cream"].update(order=["subline", "headline"]))
+    made = Designer.load(font="DejaVu Serif").generate(masked(brief("cream", subline="Clay pots")), candidates=2)
+    headline, subline = made.elements[:2]
+    assert subline.box[1] < headline.box[1] and (headline.style.font, made.canvas.look.name) == (
+        "DejaVu Serif",
+        "cream",
+    )
+
+
+def test_the_kits_anchor_moves_the_logo(workspace):
+    edit(lambda kit: kit["looks"]["cream"].setdefault("logo", {}).update(anchor="top_right"))
+    made = Designer.load().generate(masked(brief("cream")), candidates=2)
+    left, top, *_ = made.elements[made.roles.index("logo")].box
+    assert left > 700 and top < 100

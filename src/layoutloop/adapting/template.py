@@ -161,7 +161,7 @@ class Template:
                 found.append(f"{one.id} runs off the canvas")
             if any(overlap(inked(one), zone) for zone in from_boxes(layout.canvas.keep_clear or ())):
                 found.append(f"{one.id} is in a zone that is to be kept clear")
-            if _is_hidden(one, layout) and not (one.id in own and _is_hidden(own[one.id], self.ad)):
+            if is_hidden(one, layout) and not (one.id in own and is_hidden(own[one.id], self.ad)):
                 found.append(f"{one.id} is hidden behind another part")
             for other in marks[:number]:
                 is_meant = one.id in own and other.id in own and overlap(inked(own[one.id]), inked(own[other.id]))
@@ -268,9 +268,10 @@ def named(ad: Layout) -> Layout:
     return ad.model_copy(update={"canvas": bare, "elements": tuple(elements), "relations": ()})
 
 
-def _is_hidden(mark: Element, layout: Layout) -> bool:
-    ink, layer = inked(mark), mark.layer
-    above = (one for one in layout.elements if one.layer > layer and style_of(one).opacity is None)
+def is_hidden(mark: Element, layout: Layout) -> bool:
+    """Behind a solid shape or a photograph. In one layer, a later element lies on top."""
+    ink, order = inked(mark), sorted(layout.elements, key=lambda one: one.layer)
+    above = (one for one in order[order.index(mark) + 1 :] if style_of(one).opacity is None)
     solid = (one for one in above if style_of(one).shape != "ellipse" and (style_of(one).fill or one.role == "photo"))
     return any(shared(ink, edges_of(one)).clip(0).prod() > 0.25 * area(ink) for one in solid)
 

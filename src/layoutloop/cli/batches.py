@@ -233,8 +233,9 @@ def generate_all(
         pixel_size(Canvas(width=size.pixels[0], height=size.pixels[1]))
     if not keep <= (choices["candidates"] or keep) <= MOST_CANDIDATES:
         raise UserError(f"--candidates must be at least --keep, and neither may be over {MOST_CANDIDATES}")
-    model = LAYOUT_MODELS[choices["model"]].folder if choices["model"] else paths.DIFFUSION_LORA
-    needs = [model] if choices["raw"] else [model, paths.EVALUATOR]
+    model = choices["model"] or "diffusion"
+    needs = [LAYOUT_MODELS[model].folder] if model in LAYOUT_MODELS else []  # the grid needs none
+    needs += [] if choices["raw"] else [paths.EVALUATOR]
     prepare: Callable[[], Callable[[], Any]] = partial(setup.designer, needs)
     modules = ["layoutloop.designer.designer"]
     if setup.ad:

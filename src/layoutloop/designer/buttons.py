@@ -96,8 +96,7 @@ class WholeButtons:
             shape = (under.style or NO_STYLE).model_copy(update={"radius": None}).over(shape)
             placed[plate] = under.model_copy(update={"box": whole.box, "style": shape})
             box = label.box or _around(whole.box, label.size or size)
-            placed[place] = restyled(whole, **dict.fromkeys(OF_A_SHAPE)).model_copy(
-                update={"box": box, "size": label.size}
-            )
+            bare = restyled(whole, **dict.fromkeys(OF_A_SHAPE), layer=None if style.layer is None else style.layer + 1)
+            placed[place] = bare.model_copy(update={"box": box, "size": label.size})
         elements = (*(placed[place] for place in sorted(placed)), *layout.elements[len(self.places) :])
         return layout.model_copy(update={"elements": elements, "relations": self.given.relations})

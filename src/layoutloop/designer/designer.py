@@ -32,6 +32,7 @@ from layoutloop.export.drawing import pixel_size
 from layoutloop.export.dressing import is_all_dressed
 from layoutloop.export.palette import palette_for
 from layoutloop.export.poster import layer_names
+from layoutloop.house.house import unnamed
 from layoutloop.inspection.faults import missing_fonts
 from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.files import Kind
@@ -42,6 +43,7 @@ from layoutloop.models import LAYOUT_MODELS, LayoutModel, Refiner
 from layoutloop.params.design import MOST_CANDIDATES
 from layoutloop.params.training import RuntimeParams
 from layoutloop.repair.proofs import Impossible
+from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -102,10 +104,14 @@ class Designer(Finisher):
     ) -> Iterator[Layout]:
         """Raw samples are drawn when the first is read, together with all others in the queue."""
         brief = drawable(_record(Brief, brief))
+        choices: dict[str, Any] = {"model": model, "candidates": candidates, "seed": seed, "raw": raw, "like": like}
         if scenery := Scenery.of(brief):
-            like = behind.front if like and (behind := Scenery.of(like)) else like
-            choices: dict[str, Any] = {"model": model, "candidates": candidates, "seed": seed, "raw": raw, "like": like}
+            choices["like"] = behind.front if like and (behind := Scenery.of(like)) else like
             return map(scenery.put_back, self.queued(queue, scenery.front, keep, **choices))
+        house, with_roles = self.house_for(brief), self.rubric.conventions(brief.domain).with_roles
+        is_edit = house and like and (like.canvas.look or Look()).name in house.looks
+        if kit := house and not is_edit and house.stand_in(with_roles(brief)):
+            return map(unnamed, self.in_kit(kit).queued(queue, unnamed(brief), keep, **choices))
         if seed < 0:
             raise UserError(f"the seed is {seed}; give one from 0 up")
         team_weight = None if raw or not self.scorer.has_learned(brief) else self.params.team_weight
@@ -154,7 +160,7 @@ class Designer(Finisher):
         if (name := model or self._set.default_for(brief.domain, has_relations=bool(brief.relations))) != GRID:
             # Labels are no designs, so what an aligned model's evaluator saw does not count.
             data = self._set.manifest(LAYOUT_MODELS[name].aligned_from or LAYOUT_MODELS[name].folder)["data"]
-            is_the_teams = "real" in data.values() and self.house is None
+            is_the_teams = "real" in data.values() and not (self.workspace / paths.LEARNED_KIT).exists()
             knows_designs = self._model(name).places_photos and not is_the_teams
             sampler = Sampler(name, self._model(name), self._sampling[name], knows_designs, survey)
             leads |= is_the_teams or house is not None

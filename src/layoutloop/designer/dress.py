@@ -223,6 +223,8 @@ class Dresser:
                 style, guide = style_of(asked).over(found.style), None if style_of(asked).size else found.guide
                 elements[place] = found.model_copy(update={**own, "style": style, "guide": guide})
                 free[place] = Element(label=found.label)
+        for place in (at for at, one in enumerate(elements) if one.role == "logo" and self.brand.logo.anchor):
+            elements[place] = self._anchored(elements[place], brief, self.brand.look)
         size = {"width": brief.canvas.width, "height": brief.canvas.height, "keep_clear": brief.canvas.keep_clear}
         canvas = template.ad.canvas.model_copy(update=size | {"guide": (ad.canvas.width, ad.canvas.height)})
         working = whole.brief.model_copy(update={"canvas": canvas, "elements": tuple(elements)})

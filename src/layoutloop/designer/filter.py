@@ -18,19 +18,15 @@ from layoutloop.export.lettering import has_shape
 from layoutloop.export.roles import logo_places
 from layoutloop.grid.plans import band_of, side_of
 from layoutloop.grid.scale import TypeScale
-from layoutloop.inspection.costs import Amounts, amounts_of
+from layoutloop.inspection.costs import Amounts, amounts_of, unlikeness
 from layoutloop.inspection.faults import Habits, habit_of, inspect, is_at, on_panels
 from layoutloop.kit.brand import Brand, anchor_shares
-from layoutloop.layout.geometry import areas, from_boxes, hull, intersections, ious
-from layoutloop.layout.records import COPY_ROLES, CORNERS, Layout, Look
+from layoutloop.layout.geometry import from_boxes, hull
+from layoutloop.layout.records import CORNERS, Layout, Look
 from layoutloop.params.design import Costs
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
 from layoutloop.rubric.table import OF_PHOTOGRAPH, is_hard, weight_of
-
-_NEAR_SHAPE = 0.35
-# In a poster that has none of its ad's boxes, and for each pair of roles that lie on each other only in one of the two.
-_UNLIKE = (12, 2)
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,7 @@ class Filter:
         if isinstance(outfit, AdOutfit):
             usual = self._amounts_of_ad(outfit.template.ad)
             amounts = {name: max(amount - usual.get(name, 0), 0) for name, amount in amounts.items()}
-            amounts["unusual_look"] = _unlikeness(whole.result, outfit.template.ad)
+            amounts["unusual_look"] = unlikeness(whole.result, outfit.template.ad)
         own = self._look_of(whole)
         # A plate or a second ink is legible, but is not the look. A photograph may choose an ink that is not given.
         given, aside = work.layout.elements, on_panels(work.layout)
@@ -101,22 +97,3 @@ class Filter:
         for place in logo_places(layout)[:1] if not self.asked.name else ():
             logo = next((one for one in corners if is_at(layout.pixel_edges[place], one, layout.canvas, brand)), None)
         return Look(side=side, logo=logo)
-
-
-def _unlikeness(layout: Layout, ad: Layout) -> float:
-    """How far its boxes are from the ad's, which says nothing at a far shape; and how else they lie on each other."""
-    change = np.log(layout.canvas.width / layout.canvas.height * ad.canvas.height / ad.canvas.width)
-    shared = ious(layout.edges, ad.edges) * (np.array(layout.roles)[:, None] == np.array(ad.roles))
-    own, usual = _layering(layout), _layering(ad)
-    differences = [pair for pair in own ^ usual if set(pair) <= {*layout.roles, "edge"} & {*ad.roles, "edge"}]
-    distance = np.exp(-((change / _NEAR_SHAPE) ** 2)) * (1 - shared.max(axis=1).mean())
-    return float(_UNLIKE[0] * distance + _UNLIKE[1] * len(differences))
-
-
-def _layering(layout: Layout) -> set[tuple[str, str]]:
-    """The pairs of roles that lie on each other, where one is a picture or a shape; and those that bleed."""
-    edges, roles = layout.edges, layout.roles
-    touching = intersections(edges, edges) > 0.05 * np.minimum.outer(areas(edges), areas(edges))
-    pairs = {(roles[one], roles[other]) for one, other in np.argwhere(touching) if roles[one] < roles[other]}
-    bleeding = {(role, "edge") for role, own in zip(roles, edges, strict=True) if np.abs(own - 0.5).max() > 0.499}
-    return {pair for pair in pairs if not set(pair) <= set(COPY_ROLES)} | bleeding

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -58,12 +59,23 @@ class Finisher:
         params = self._set.params
         self.params = DesignParams.load(params)
         self.rubric, canvases = load_rubric(workspace, params), CanvasParams.load(params).seen_from(workspace)
-        self.fonts = brand.fonts_with(fonts, self.params.fonts or _USUAL_FONTS, workspace)
-        self.has_own_type = bool(fonts or brand.fonts or brand.styles or self.params.fonts)
-        # A kit or a font that is given takes the place of the brand that the workspace has learned.
-        self.house = None if fonts or brand is not NO_BRAND else House.at(workspace)
-        self.brand = self.house.kit if self.house else brand
+        # A kit that is given takes the place of the brand that the workspace has learned.
+        self.house = House.at(workspace, fonts) if brand is NO_BRAND else None
+        self._typed_fonts = fonts
+        self._wear(self.house.kit if self.house else brand)
         self.surveyor = Surveyor(CanvasPreprocessor(canvases, RuntimeParams.load(params).threads, "quick"))
+
+    def _wear(self, brand: Brand) -> None:
+        self.brand = brand
+        self.fonts = brand.fonts_with(self._typed_fonts, self.params.fonts or _USUAL_FONTS, self.workspace)
+        self.has_own_type = bool(self._typed_fonts or brand.fonts or brand.styles or self.params.fonts)
+
+    def in_kit(self, kit: Brand) -> Self:
+        """With a kit in place of the learned brand. It shares all that this one has loaded."""
+        other = copy(self)
+        other.house = None
+        other._wear(kit)
+        return other
 
     @classmethod
     def load(
@@ -91,11 +103,10 @@ class Finisher:
         return draw(self.dress(layout), self.fonts)
 
     def house_for(self, brief: Brief) -> House | None:
-        """The learned brand, for a poster of contents that has no design of its own yet."""
+        """The learned brand, for a poster of contents."""
         plates = buttons(brief)
         has_contents = all(one.has_content or at in plates for at, one in enumerate(brief.elements))
-        is_free = any(one.box is None for one in brief.elements) and not brief.is_open
-        return self.house if has_contents and is_free and brief.domain == POSTER else None
+        return self.house if has_contents and not brief.is_open and brief.domain == POSTER else None
 
     def faults(self, layout: Layout) -> tuple[Fault, ...]:
         """The rubric's, and what fails in the finished poster. What the brand's own ads do is no fault."""
@@ -119,7 +130,12 @@ class Finisher:
     @cached_property
     def habits(self) -> Habits:
         """The faults that the brand's own ads have."""
-        ads = (ad for own in (self.house.looks.values() if self.house else ()) for ad in own[:_ADS_FOR_HABITS])
+        ads = [
+            house.edited(ad)
+            for house in filter(None, [self.house])
+            for own in house.looks.values()
+            for ad in own[:_ADS_FOR_HABITS]
+        ]
         return {habit for ad in ads for habit in habits_of(ad, self.fonts, self.brand, self.rubric)}
 
     def _branded(self, layout: Layout) -> Layout:

@@ -245,7 +245,8 @@ class Composer:
     def _with_pictures(self, setter: Setter, boxes: Boxes, copy: Edges, area: Edges | None) -> Setting:
         whole = whole_area(self.scale.brief.canvas)
         grounds = (one for one in product_places(self.scale.brief) if one in self._free and one not in self._pictures)
-        boxes = boxes | dict.fromkeys(grounds, to_box(whole))
+        ground = whole if area is None else np.where(np.isclose(area, self._safe), whole, area)
+        boxes = boxes | dict.fromkeys(grounds, to_box(ground))
         if area is not None and self._is_framed:
             is_whole = self.plan.frame == "whole" and not is_strip(self.scale.brief.canvas)
             area = area if is_whole else clear_of(area, self._obstacles, 0.6 * self._margin)

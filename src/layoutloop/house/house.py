@@ -20,6 +20,7 @@ from layoutloop.export.roles import copy_roles
 from layoutloop.house.looks import PICTURES, ornament_name
 from layoutloop.house.restyling import with_edits
 from layoutloop.kit.brand import NO_BRAND, Brand, Logo
+from layoutloop.layout.files import Kind
 from layoutloop.layout.pictures import Picture
 from layoutloop.layout.records import Brief, Canvas, Layout, Look, is_font_file
 from layoutloop.store import paths
@@ -37,6 +38,12 @@ _NO_KITS: Mapping[str, Brand] = {}
 def no_subject(_: Picture) -> Subject:
     """For a photograph whose crop nobody will see."""
     return Subject(np.zeros((40, 40)), ())
+
+
+def unnamed(record: Kind) -> Kind:
+    """Without its look's name: a brand's looks and the built-in ones have different names."""
+    look = record.canvas.look and record.canvas.look.model_copy(update={"name": None})
+    return record.model_copy(update={"canvas": record.canvas.model_copy(update={"look": look})})
 
 
 class House:
@@ -70,8 +77,8 @@ class House:
         self._cutouts = {ad.id: _cutouts(ad) for ads in self.looks.values() for ad in ads}
 
     @classmethod
-    def at(cls, workspace: Path) -> "House | None":
-        """None where no brand was learned."""
+    def at(cls, workspace: Path, fonts: Sequence[str] = ()) -> "House | None":
+        """None where no brand was learned. `fonts` take the place of the kit's."""
         if not (workspace / paths.LEARNED_KIT).exists():
             if any(
                 out.get("nfiles", 0) > 1 for out in our_stages(workspace / paths.LOCK).get("brand", {}).get("outs", ())
@@ -88,6 +95,7 @@ class House:
         before = workspace / paths.UNEDITED_KIT
         before = before if own == workspace / paths.KIT and before.exists() else workspace / paths.LEARNED_KIT
         learned, edited = Brand.load_looks(before), Brand.load_looks(own)
+        edited = {name: kit.set_in(fonts) for name, kit in edited.items()}
         named = {one for kit in edited.values() for one in (*kit.pictures, *filter(is_font_file, kit.fonts.values()))}
         files = {own, before, *(workspace / paths.BRAND_ADS).glob(paths.SHARDS)}
         return cls(looks, learned, edited, sorted(files | {Path(one) for one in named if not isinstance(one, bytes)}))
@@ -112,11 +120,21 @@ class House:
         in_turn = (ad for turn in zip_longest(*ranked) for ad in turn if ad)
         return list(islice(filter(None, (self._for(brief, ad) for ad in in_turn)), count))
 
-    def _for(self, brief: Brief, ad: Layout) -> Layout | None:
+    def stand_in(self, brief: Brief) -> Brand | None:
+        """The kit of its look, if no ad can hold the brief: for its pictures, its frame or its locks."""
+        is_free = any(one.box is None for one in brief.elements) and not (brief.canvas.frame or brief.canvas.crop)
+        if not self._kits or (self.ads_for(brief, 1) and is_free):
+            return None
+        return self._kits.get(str((brief.canvas.look or Look()).name), next(iter(self._kits.values())))[1]
+
+    def edited(self, ad: Layout) -> Layout:
         if (ad.id,) not in self._made:
             kits = self._kits.get(str((ad.canvas.look or Look()).name))
             self._made[ad.id,] = with_edits(ad, *kits) if kits else ad
-        ad = self._made[ad.id,]
+        return self._made[ad.id,]
+
+    def _for(self, brief: Brief, ad: Layout) -> Layout | None:
+        ad = self.edited(ad)
         try:
             fill(parts := parts_of(ad), brief)
         except UserError:
@@ -126,6 +144,8 @@ class House:
         unasked = [
             one for one in staying if one.id in own and (one.text, one.image) == (own[one.id].text, own[one.id].image)
         ]
+        if not _cutouts(brief) and any(one.role in PICTURES for one in unasked):  # it would leave a hole
+            return None
         asked = {one.text for one in brief.elements} - {None} | set(brief.pictures)
         key = (ad.id, *(str(one.id) for one in unasked if (one.text or one.image) not in asked))
         if key not in self._made:

@@ -12,10 +12,20 @@ from layoutloop.export.lettering import columns, has_shape
 from layoutloop.export.roles import logo_places
 from layoutloop.grid.scale import TypeScale, whole_area
 from layoutloop.kit.brand import is_strip, mean_side
-from layoutloop.layout.geometry import Edges, areas, column_lines, from_boxes, hull, intersections, shared_spans, within
+from layoutloop.layout.geometry import (
+    Edges,
+    areas,
+    column_lines,
+    from_boxes,
+    hull,
+    intersections,
+    ious,
+    shared_spans,
+    within,
+)
 from layoutloop.layout.photographs import in_frame
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Layout
+from layoutloop.layout.records import COPY_ROLES, Layout
 from layoutloop.layout.saliency import Saliency, pixel_window, saliency_under
 
 Amounts = dict[str, float]
@@ -26,6 +36,9 @@ _LARGE, _LARGE_ON_A_STRIP = 0.22, 0.07
 # In mean sides of the canvas: the radius of a hole and the height of a band that are not yet one, and lines that meet.
 _HOLE, _BAND, _IN_LINE = 0.13, 0.11, 0.003
 _GRID, _ENOUGH_ROOM = 48, 0.85
+_NEAR_SHAPE = 0.35
+# In a poster that has none of its ad's boxes, and for each pair of roles that lie on each other only in one of the two.
+_UNLIKE = (12, 2)
 
 
 def amounts_of(work: Dressing, scale: TypeScale, saliency: Saliency, survey: Survey | None) -> Amounts:
@@ -145,3 +158,22 @@ def _of_photos(layout: Layout, survey: Survey) -> Amounts:
         amounts["cropped_subject"] = float(np.average(1 - shown / areas(boxes), weights=weights))
         amounts["small_subject"] = _smallness(1.5 * float(shown.sum() / whole[2:].prod()), layout)
     return amounts
+
+
+def unlikeness(layout: Layout, ad: Layout) -> float:
+    """How far its boxes are from the ad's, which says nothing at a far shape; and how else they lie on each other."""
+    change = np.log(layout.canvas.width / layout.canvas.height * ad.canvas.height / ad.canvas.width)
+    shared = ious(layout.edges, ad.edges) * (np.array(layout.roles)[:, None] == np.array(ad.roles))
+    own, usual = _layering(layout), _layering(ad)
+    differences = [pair for pair in own ^ usual if set(pair) <= {*layout.roles, "edge"} & {*ad.roles, "edge"}]
+    distance = np.exp(-((change / _NEAR_SHAPE) ** 2)) * (1 - shared.max(axis=1).mean())
+    return float(_UNLIKE[0] * distance + _UNLIKE[1] * len(differences))
+
+
+def _layering(layout: Layout) -> set[tuple[str, str]]:
+    """The pairs of roles that lie on each other, where one is a picture or a shape; and those that bleed."""
+    edges, roles = layout.edges, layout.roles
+    touching = intersections(edges, edges) > 0.05 * np.minimum.outer(areas(edges), areas(edges))
+    pairs = {(roles[one], roles[other]) for one, other in np.argwhere(touching) if roles[one] < roles[other]}
+    bleeding = {(role, "edge") for role, own in zip(roles, edges, strict=True) if np.abs(own - 0.5).max() > 0.499}
+    return {pair for pair in pairs if not set(pair) <= set(COPY_ROLES)} | bleeding

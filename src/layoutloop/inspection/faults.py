@@ -10,6 +10,7 @@ from PIL import Image
 
 from layoutloop.adapting.parts import style_of
 from layoutloop.adapting.scenery import Scenery
+from layoutloop.adapting.template import is_hidden
 from layoutloop.export.backgrounds import open_element
 from layoutloop.export.colours import Colour, contrast
 from layoutloop.export.cutouts import cutout
@@ -35,10 +36,10 @@ from layoutloop.rubric.criteria import find_faults
 ON_SUBJECT, UNFINISHED = "on_subject", "unfinished"
 Habits = set[tuple[str, ...]]
 
-_NEVER_MEANT = ("overflow", "keep_clear", "on_face", "cut_face", "on_focus", "cut_focus")
+_NEVER_MEANT = ("overflow", "keep_clear", "on_face", "cut_face", "on_focus", "cut_focus", "logo_anchor")
 # In pixels.
 _SLACK = 0.5
-_OFF_CENTRE = 0.06
+_OFF_CENTRE, _UNDER = 0.06, 0.3
 _SUBJECT, _MOST_ON_SUBJECT = 0.5, 0.1
 _BLEEDING = 0.98
 _LEAST_HIERARCHY = 1.15
@@ -175,6 +176,8 @@ def _type_faults(work: Dressing, names: list[str]) -> Iterator[Fault]:
             )
         if element.style.colour and (ratio := _usual_contrast(text.colour, work.under(text.block))) < READABLE:
             yield Fault("faint_copy", (place,), f"{names[place]} has a contrast of only {ratio:.1f}:1 on its ground")
+    for place in (place for place in work.texts if is_hidden(work.result.elements[place], work.result)):
+        yield Fault("hidden_copy", (place,), f"{names[place]} lies behind another element; give it a higher `layer`")
     for first, second in combinations(work.texts, 2):
         if _touching(from_boxes(work.texts[first].block), from_boxes(work.texts[second].block)):
             yield Fault("colliding_copy", (first, second), f"{names[first]} and {names[second]} run into each other")
@@ -254,6 +257,10 @@ def _order_faults(work: Dressing, shown: Edges, names: list[str]) -> Iterator[Fa
         {one, other} for one, name, other in numbered(layout) if name in ("above", "below", "left_of", "right_of")
     ]
     is_ours = bool(layout.canvas.look and layout.canvas.look.model_dump(exclude={"ground"}, exclude_none=True))
+    for product, (first, *_) in captions(layout, roles).items() if is_ours else ():
+        (left, _, right, foot), own = shown[product], shown[first]
+        if abs(own[::2].sum() - left - right) > _UNDER * (right - left) or own[1] < foot - _SLACK:
+            yield Fault("out_of_order", (product, first), f"{names[first]} does not stand under {names[product]}")
     ordered = [one for one in work.texts if one not in aside and (is_ours or layout.roles[one] == roles[one] != "body")]
     if not ordered:
         return

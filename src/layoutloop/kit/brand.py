@@ -330,6 +330,11 @@ class Brand(Record):
         elements[place] = elements[place].model_copy(update={"image": image})
         return brief.model_copy(update={"elements": tuple(elements), "complete": brief.is_open})
 
+    def set_in(self, typed: Sequence[str]) -> "Brand":
+        """With typed fonts in place of its own."""
+        own = {role: _font(typed[role != "headline" and len(typed) > 1], Path()) for role in COPY_ROLES if typed}
+        return self.model_copy(update={"fonts": self.fonts | own})
+
     def fonts_with(self, typed: Sequence[str], usual: Sequence[str], folder: Path) -> Fonts:
         """Typed fonts come before the kit's. Of two, the first is the headline's and the second the other copy's."""
         typed = [_font(name, Path()) for name in typed]

@@ -69,6 +69,7 @@ illegible: {severity: hard}
 overflow: {severity: hard}
 faint_copy: {severity: hard}
 colliding_copy: {severity: hard, weight: 3}
+hidden_copy: {severity: hard, weight: 3}
 cramped: {severity: hard}
 margin: {severity: hard}
 keep_clear: {severity: hard, weight: 100}
