@@ -1,6 +1,5 @@
 """Takes the README's picture of the web page, in Chromium: `python docs/pictures/draw_page.py`."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -20,7 +19,7 @@ COPY = {"Headline": "Spring sale", "Subline": "Up to 40% off everything", "Price
 def screenshot(address: str, picture: Path) -> bytes:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 780})
+        page = browser.new_page(viewport={"width": 1280, "height": 850})
         page.set_default_timeout(300_000)
         page.goto(address)
         page.get_by_label("Picture", exact=True).set_input_files(picture)
@@ -45,7 +44,7 @@ def main() -> None:
         command = [Path(sys.executable).with_name("layoutloop"), "serve", "--port", "0"]
         with subprocess.Popen(command, cwd=workspace, stdout=subprocess.PIPE, text=True) as server:
             try:
-                taken = screenshot(re.findall(r"http://\S+", server.stdout.readline())[0], picture)
+                taken = screenshot(next(line.split()[-1] for line in server.stdout if "sign in" in line), picture)
             finally:
                 server.terminate()
     Image.open(BytesIO(taken)).convert("RGB").save(Path(__file__).with_name("page.png"), optimize=True)
