@@ -277,6 +277,7 @@ def test_a_brief_that_fits_no_ad_has_the_kit(workspace, asked):
     assert asked.canvas.frame in (None, made.canvas.frame)
 
 
+@pytest.mark.slow
 def test_the_kits_order_and_a_typed_font_reach_the_poster(workspace):
     edit(lambda kit: kit["looks"]["cream"].update(order=["subline", "headline"]))
     made = Designer.load(font="DejaVu Serif").generate(masked(brief("cream", subline="Clay pots")), candidates=2)
@@ -287,6 +288,7 @@ def test_the_kits_order_and_a_typed_font_reach_the_poster(workspace):
     )
 
 
+@pytest.mark.slow
 def test_the_kits_anchor_moves_the_logo(workspace):
     edit(lambda kit: kit["looks"]["cream"].setdefault("logo", {}).update(anchor="top_right"))
     made = Designer.load().generate(masked(brief("cream")), candidates=2)

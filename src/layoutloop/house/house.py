@@ -125,7 +125,11 @@ class House:
         is_free = any(one.box is None for one in brief.elements) and not (brief.canvas.frame or brief.canvas.crop)
         if not self._kits or (self.ads_for(brief, 1) and is_free):
             return None
-        return self._kits.get(str((brief.canvas.look or Look()).name), next(iter(self._kits.values())))[1]
+        kit = self._kits.get(str((brief.canvas.look or Look()).name), next(iter(self._kits.values())))[1]
+        # Copy in the kit's ink gets a plate where it would not show, unless its style names that colour.
+        plain = (role for role, style in kit.styles.items() if style.colour == kit.colours.ink and not style.fill)
+        styles = {role: kit.styles[role].model_copy(update={"colour": None}) for role in plain}
+        return kit.model_copy(update={"styles": kit.styles | styles})
 
     def edited(self, ad: Layout) -> Layout:
         if (ad.id,) not in self._made:
