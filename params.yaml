@@ -327,7 +327,7 @@ experiments: # `layoutloop experiment`; no stage reads it
 
 design: # `layoutloop generate` and `refine`; no training reads it
   candidates: 8 # samples for each brief, which are fitted, filtered and judged
-  steps: 6 # of the diffusion model, where fitting makes up for the rest; null for diffusion_sampler.steps
+  steps: 8 # of the diffusion model, where fitting makes up for the rest; null for diffusion_sampler.steps
   temperature: 0.7 # of the generator; for the diffusion model, a factor on diffusion_sampler.temperature
   grid: true # lets the photograph have a frame, and the grid step in where no sample is good
   costs: # of a candidate's flaws, where the reward's whole range is 1; see docs/posters.md
@@ -342,7 +342,7 @@ design: # `layoutloop generate` and `refine`; no training reads it
     small_subject: 1.0
     soft_picture: 0.6
     panel: 0.3
-    empty_room: 0.4
+    empty_room: 1.0
     left_out: 0.2
     unusual_look: 0.3
     off_grid: 0.9

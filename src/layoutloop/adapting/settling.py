@@ -18,7 +18,7 @@ _RIGID, _IN_LINE, _AT_A_MARGIN, _GAP, _SLACK = 1e-8, 1e-5, 1e-3, 0.03, 1e4
 # In shares of a box: so much of it lies on another only on purpose.
 _MEANT, _LEAST_LABEL = 0.2, 0.2
 _START, _MIDDLE, _END = 0.0, 0.5, 1.0
-_STRIP = 3
+_STRIP, _BESIDE_A_FILLER = 3, 1.25
 
 
 class Line(NamedTuple):
@@ -38,7 +38,7 @@ class Settling:
     the pairs that may overlap, and `gaps` has the least room between any other two, across and down. Only boxes that
     `may_bleed` leave `bounds`. Lines that are within `reach` of each other meet, and so do lines near `margins`.
     Only a box that `may_straddle` lies partly on another. What lies alone on one that `is_plate` goes to its middle.
-    A price and a button (`is_offer`) that stand side by side move as one.
+    A price and a button (`is_offer`) that stand side by side move as one. A box that `fills` takes spare height.
     """
 
     rough: Edges
@@ -51,6 +51,7 @@ class Settling:
     is_plate: NDArray[np.bool_]
     is_offer: NDArray[np.bool_]
     is_picture: NDArray[np.bool_]
+    fills: NDArray[np.bool_]
     gaps: NDArray[np.float64]
     least_stretch: float
     page: NDArray[np.float64]
@@ -178,9 +179,11 @@ class Settling:
             length, least = starts[second] - ends[first], self.gaps[first, second, axis]
             springs.at_least(length, least)
             is_flow = not np.isnan(self.sizes[list(pair), axis]).all()
-            if spans[1 - axis] > 0 and is_flow and -spans[axis] < 0.08 * np.sqrt(self.page.prod()):
-                is_room = axis == 0 and not np.isnan(self.aligns[list(pair)]).all()
-                if not is_room and not self._is_between(first, second, axis):
+            is_room = axis == 0 and not np.isnan(self.aligns[list(pair)]).all()
+            if spans[1 - axis] > 0 and is_flow and not is_room and not self._is_between(first, second, axis):
+                if axis and self.fills[list(pair)].any():
+                    springs.pull(length, _BESIDE_A_FILLER * least, _GAP)
+                elif -spans[axis] < 0.08 * np.sqrt(self.page.prod()):
                     springs.pull(length, max(-spans[axis], least), _GAP)
 
     def _is_between(self, first: int, second: int, axis: int) -> bool:

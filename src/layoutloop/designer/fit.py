@@ -242,6 +242,7 @@ class Fitter:
             may_straddle=~is_copy & (is_round | ~np.isin(roles, ("logo", "button")) | (not self.snaps)),
             is_offer=is_offer,
             is_picture=roles == "picture",
+            fills=(roles == "photo") & np.isnan(sizes[:, 1]) & bool(air),
             is_plate=(roles == "container") & ~may_bleed & self.snaps,
             gaps=gaps * (1 if self.snaps else 0.4),
             least_stretch=float(np.interp(air, (0, 1), _LEFT)),

@@ -35,7 +35,7 @@ _CLEAR_HIERARCHY, _FULL_HEADLINE, _SHARP_SCALE = 1.5, 0.9, 1.4
 _LARGE, _LARGE_ON_A_STRIP = 0.22, 0.07
 # In mean sides of the canvas: the radius of a hole and the height of a band that are not yet one, and lines that meet.
 _HOLE, _BAND, _IN_LINE = 0.13, 0.11, 0.003
-_GRID, _ENOUGH_ROOM = 48, 0.85
+_GRID, _ENOUGH_ROOM, _CUT = 48, 0.85, 0.1
 _NEAR_SHAPE = 0.35
 # In a poster that has none of its ad's boxes, and for each pair of roles that lie on each other only in one of the two.
 _UNLIKE = (12, 2)
@@ -155,7 +155,8 @@ def _of_photos(layout: Layout, survey: Survey) -> Amounts:
         weights = np.interp(
             cells[:, 1], (cells[:, 1].min(), cells[:, 1].max() + 1), (2, 0.2 if subject.mask[-1].any() else 1)
         )
-        amounts["cropped_subject"] = float(np.average(1 - shown / areas(boxes), weights=weights))
+        cut = np.average(1 - shown / areas(boxes), weights=weights)
+        amounts["cropped_subject"] = float(0.3 * cut + _CUT * -np.expm1(-cut / _CUT))  # the first of it matters most
         amounts["small_subject"] = _smallness(1.5 * float(shown.sum() / whole[2:].prod()), layout)
     return amounts
 

@@ -266,7 +266,8 @@ def _order_faults(work: Dressing, shown: Edges, names: list[str]) -> Iterator[Fa
         return
     is_rtl, top = work.texts[ordered[0]].copy.is_rtl, shown[ordered[0], 1]
     for first, later in combinations(ordered, 2):
-        if {first, later} in related:
+        is_footnote = roles[later] == "small_print" and roles[first] in ("price", "button") and is_strip(layout.canvas)
+        if {first, later} in related or is_footnote:
             continue
         one, other = shown[first], shown[later]
         is_beside = (other[2] <= one[0] if is_rtl else other[0] >= one[2]) and other[3] > top
