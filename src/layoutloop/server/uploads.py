@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from layoutloop.adapting.contents import is_cutout
 from layoutloop.adapting.parts import restyled, style_of
@@ -74,11 +75,11 @@ def ad(upload: schemas.Upload) -> tuple[Layout, list[str]]:
     design, elements = with_frames(design)[0], []
     for one in design.elements:
         # A slide that layoutloop exported remembers its record, which may name files.
-        if isinstance(one.image, Path):
+        if isinstance(image := one.image, Path):
             raise UserError(f"{upload.name} links to a picture; put the picture inside it")
         if is_font_file(font := style_of(one).font or "") or any(map(is_font_file, style_of(one).fallback or ())):
             one = restyled(one, font=Path(font).stem.replace(".", " "), fallback=None)
-        elements.append(with_picture(one, one.image and _lighter(one.image)))
+        elements.append(with_picture(one, image and _lighter(image)))
     return design.model_copy(update={"elements": tuple(elements)}), remarks
 
 
@@ -122,7 +123,7 @@ def feed(asked: schemas.FeedRequest) -> schemas.FeedOut:
                 is_bad, line = isinstance(brief, BadRow), place.rpartition(" ")[2]
                 row = rows.setdefault(line, schemas.Row(line=int(line), id=None, cells={}, errors={}))
                 row.id = row.id or (brief.id if is_bad else brief["id"])
-                filled = next(iter(() if is_bad else brief["elements"]), {})
+                filled: dict[str, Any] = next(iter(() if is_bad else brief["elements"]), {})
                 row.cells[name] = filled.get("text") or _file_name(filled.get("image", ""))
                 row.errors |= {name: str(brief).removeprefix(f"{place}: ")} if is_bad else {}
     return schemas.FeedOut(columns=columns, rows=list(rows.values()))
