@@ -188,6 +188,7 @@ def test_a_learned_brand_opens_and_a_change_of_mind_is_one_pick(browser, service
     with serving(branded) as client, opened(browser, client, device) as user:
         expect(user.page.get_by_label("Ground", exact=True)).to_have_value("#f5eedf")
         expect(user.page.locator('[data-id="kit.logo"] img')).to_be_visible()
+        user.give("Picture", ball("ball.png"))
         user.type(Headline=MARKUP, Button="Buy")
         user.make("400 x 400")
         assert has(user.as_shown("PNG"), (0xF5, 0xEE, 0xDF), 10_000)

@@ -76,7 +76,8 @@ class Service:
             ]
             brief = {"domain": domain, "canvas": {"width": 600, "height": 600}, "elements": copy}
             with suppress(UserError):  # this brief's own, after the models are loaded
-                made = schemas.without_files(designer.generate(brief, candidates=1))
+                made = designer.generate(brief, candidates=1)
+                made = schemas.without_files(house.edited(next(iter(house.looks.values()))[0]) if house else made)
                 if domain == POSTER and designer.brand is not NO_BRAND:
                     logo = next((one.image for one in made.elements if one.role == "logo"), None)
                     brand = _kit_of(made) | ({"image": to_data_uri(picture_bytes(logo))} if logo else {})
