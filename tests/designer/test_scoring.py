@@ -100,3 +100,10 @@ def test_a_closer_crop_is_taken_only_if_the_team_passes_it_and_no_other(designer
     scorer.evaluator.score = lambda posters, _: np.array([float(shown(one) <= most_shown) for one in posters])
     monkeypatch.setattr(designer, "scorer", scorer)
     assert (shown(designer.generate(brief, candidates=6)) <= 0.52) == is_close
+
+
+def test_a_contrast_is_that_behind_the_letters_and_not_behind_their_line(designer):
+    # The line is mostly on the white ground, but these dots are on the dark photograph.
+    straddling = changed(ad("...."), 1, box=(20, 60, 200, 76), colour="#0A141E", line_height=2.3)
+    reasoning = next(scorer_with(designer).score(straddling, Queue(), explain=True)).reasoning
+    assert reasoning["aesthetic"].endswith("1.0:1, in “....”.")

@@ -20,6 +20,7 @@ PASS, FAIL = "Pass.", "Fail."
 BAR = 0.5
 
 _LONGEST_COPY, _MOST_NAMED = 40, 3
+_INKS = ((0, 0, 0), (255, 255, 255))
 _GROUNDS = ("photo", "container", "ornament")
 
 
@@ -130,11 +131,18 @@ def _aesthetic(layout: Layout, names: list[str], poster: Poster | None) -> Itera
     if round(smallest.size) < round(largest.size):
         yield f"The smallest is {smallest.size:.0f} px, in {name_of[smallest.name]}."
     bare = np.asarray(render(replace(poster, layers=[one for one in poster.layers if not isinstance(one, Text)])))
+    # In two inks, since its own may be that of its ground.
+    inks = ([replace(one, colour=ink) if isinstance(one, Text) else one for one in poster.layers] for ink in _INKS)
+    is_inked = np.not_equal(*(np.asarray(render(replace(poster, layers=layers))) for layers in inks)).any(axis=2)
 
     def contrast(text: Text) -> float:
-        """WCAG's ratio, against the median of the pixels behind its lines."""
+        """WCAG's ratio, against the median of the pixels behind its letters. Its lines are taller than those."""
         window = pixel_window(from_boxes(text.block)[0] / np.tile(poster.size, 2), bare.shape)
-        ratio = float((luminance(text.colour) + 0.05) / (np.median(luminance(bare[window])) + 0.05))
+        ground, inked = bare[window], is_inked[window]
+        if inked.any():
+            rows, columns = (slice(one.min(), one.max() + 1) for one in inked.nonzero())
+            ground = ground[rows, columns]
+        ratio = float((luminance(text.colour) + 0.05) / (np.median(luminance(ground)) + 0.05))
         return max(ratio, 1 / ratio)
 
     faintest = min(texts, key=contrast)
