@@ -13,7 +13,9 @@ sample: {train_briefs: 800, test_briefs: 200, diffusion_share: 0.1, temperatures
 evaluator: {vlm_minimum: 1000}
 align:
   briefs_per_round: 640
+  samples_per_brief: 6
   passes: 1
+  least_area: 0.85
   train: {steps: 100}
 diffusion:
   network: {picture_height: 8, picture_width: 8, image_width: 16, encoder_feed_forward: 16, pair_width: 32}
@@ -29,4 +31,4 @@ align_diffusion:
 diffusion_sampler: {temperature: 0.5}
 evaluate_diffusion: {canvases: 50}
 evaluate: {briefs: 100, calibration_briefs: 30, temperatures: [0.5, 1.0]}
-design: {steps: null, temperature: 0.5}
+design: {steps: null, temperature: 0.4}
