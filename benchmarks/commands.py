@@ -26,7 +26,7 @@ from layoutloop.model_sets import TEMPLATE, ModelSet
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.data import SyntheticParams
 
-COUNTS = {"documents": 2000, "adverts": 25}
+COUNTS = {"documents": 1000, "adverts": 16}
 # In each, {} is `small` or `large`.
 COMMANDS = {
     "generate --raw, aligned": ("documents", "generate {}-briefs.jsonl --raw --model aligned --export none --out a{}"),
