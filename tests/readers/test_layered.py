@@ -18,6 +18,7 @@ from psd_tools.psd.tagged_blocks import TaggedBlock, TypeToolObjectSetting
 from psd_tools.psd.vector import ClosedKnotLinked, ClosedPath, VectorMaskSetting
 from psd_tools.psd.vector import Path as VectorPath
 
+from layoutloop.layered.designs import read_designs
 from layoutloop.layout.pictures import encode_picture, open_picture
 from tests.readers.reading import Read
 
@@ -308,3 +309,13 @@ def test_a_damaged_file_is_one_reject_and_a_lock_file_is_none(format):
     for name in (f"ad.{format}", f"~$ad.{format}", f".~lock.ad.{format}#"):
         Path(name).write_bytes(b"8BPS")
     assert Read(Path(), format).reasons == {"ad": "a file that cannot be read"}
+
+
+@pytest.mark.parametrize("name", ["own.ttf", "own.TTF ", "own.ttf\x7f"])
+def test_a_slide_names_no_font_file(name):
+    deck = Presentation()
+    box = deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_textbox(0, 0, 3_000_000, 900_000)
+    box.text_frame.text = "Hello"
+    box.text_frame.paragraphs[0].runs[0].font.name = name
+    deck.save("ad.pptx")
+    assert next(iter(read_designs(Path("ad.pptx")))).layout.elements[0].style.font == "Arial"

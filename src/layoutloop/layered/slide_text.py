@@ -269,7 +269,7 @@ class Copy:
                 name = next(
                     filter(None, (one.get("typeface") for one in (*fonts.iterfind(f"{{*}}{slot}"), *by_script))), ""
                 )
-            if name.strip() and not is_font_file(name.strip()):
+            if name.strip() and name.isprintable() and not is_font_file(name.strip()):
                 return str(name)
         return "Arial"
 
