@@ -36,7 +36,7 @@ def is_right(layouts):
 def test_raw_samples_come_to_follow_the_judge_even_to_where_none_was(trained, method, style, before):
     model, briefs = deepcopy(trained), [POSTERS[0].brief()] * 100
     assert style(model.generate(briefs, SAMPLER, 0)).mean() < before
-    changes = {"beta": 20, "briefs_per_round": 16, "passes": 60, "train": schedule(120, 16, "muon", 0.02)}
+    changes = {"beta": 20, "briefs_per_round": 32, "passes": 20, "train": schedule(120, 16, "muon", 0.02)}
     params = section(DiffusionAlignmentParams, method=method, fault_cost=0, **changes)
     align_diffusion(model, judge_by(style), section(RubricParams), POSTERS, params, BASE, LORA, SAMPLER)
     assert style(model.generate(briefs, SAMPLER, 0)).mean() > 0.85
