@@ -18,7 +18,7 @@ from psd_tools.psd.tagged_blocks import TaggedBlock, TypeToolObjectSetting
 from psd_tools.psd.vector import ClosedKnotLinked, ClosedPath, VectorMaskSetting
 from psd_tools.psd.vector import Path as VectorPath
 
-from layoutloop.layered.designs import read_designs
+from layoutloop.layered.files import read_designs
 from layoutloop.layout.pictures import encode_picture, open_picture
 from tests.readers.reading import Read
 

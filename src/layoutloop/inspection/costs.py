@@ -91,12 +91,16 @@ def _of_copy(work: Dressing, scale: TypeScale, shown: Edges) -> Amounts:
         scale.guides_headline * scale.guides_scale if scale.guides_headline else _FULL_HEADLINE * scale.bold_headline
     )
     widths = [line.width for line in lead.lines]
+    offer = [one for one in work.texts if work.roles[one] == "button" or (work.roles[one] == "price" and one in bare)]
+    is_split = len(offer) == 2 and -shared_spans(shown[offer], shown[offer])[0, 1].min() > 2.5 * np.ptp(
+        shown[offer[1], 1::2]
+    )
     return {
         "small_headline": max(1 - lead.size / wanted, 0)
         + 0.06 * max(len(widths) - 2, 0) * (1 + 3 * is_strip(layout.canvas)),
         "weak_hierarchy": max(_CLEAR_HIERARCHY - lead.size / max([*plain, 1]), 0),
         "scattered_copy": float(
-            sum(stacks[message] != stacks[first]) + sum(len(text.lines) - 1 for _, text in others) / 2
+            sum(stacks[message] != stacks[first]) + 2 * is_split + sum(len(text.lines) - 1 for _, text in others) / 2
         ),
         "uneven_ground": max((float(np.ptp(np.quantile(one, (0.03, 0.97)))) for one in grounds), default=0),
     }
