@@ -50,7 +50,8 @@ def command_seconds(*words: str) -> float:
 
 def write_inputs(name: str) -> list[Layout]:
     source = SyntheticParams.load(TEMPLATE).synthetic[name].model_copy(update={"count": COUNTS[name]})
-    layouts, folder = [sample.layout for sample in synthesise(name, source)], Path(name)
+    drawn, folder = enumerate(synthesise(name, source)), Path(name)
+    layouts = [sample.layout.model_copy(update={"id": f"{name}-{row}"}) for row, sample in drawn]
     made = bundle(folder, [(one, None) for one in layouts], ())
     (folder / "pictures").mkdir(parents=True)
     for path, content in made.files.items():
