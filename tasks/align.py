@@ -32,7 +32,9 @@ def train(runtime: "Runtime") -> Save:
 STAGE = TrainingStage(
     name="align",
     description="Align the generator to the evaluator with DMPO.",
-    version=1,
+    version=2,
+    changes={2: "it ranks on the log-odds, and spends a bounded effort"},
+    keeps_earlier_outputs=True,
     run=train,
     inputs=[paths.SAMPLES, paths.ACCEPTED_LABELS, paths.GENERATOR, paths.EVALUATOR, paths.CONVENTIONS],
     params=["rubric", "align"],

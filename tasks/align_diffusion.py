@@ -47,7 +47,9 @@ def train(runtime: "Runtime") -> Save:
 STAGE = TrainingStage(
     name="align_diffusion",
     description="Align the diffusion model to the evaluator.",
-    version=1,
+    version=2,
+    changes={2: "it ranks on the log-odds, and spends a bounded effort"},
+    keeps_earlier_outputs=True,
     run=train,
     skips=skips,
     inputs=[paths.DIFFUSION_SAMPLES, paths.ACCEPTED_LABELS, paths.DIFFUSION_LORA, paths.EVALUATOR, paths.CONVENTIONS],

@@ -45,7 +45,9 @@ def train(runtime: "Runtime") -> Save:
 STAGE = TrainingStage(
     name="distil_diffusion",
     description="Distil the aligned diffusion model to a few steps, if distil_diffusion.timesteps has any.",
-    version=1,
+    version=2,
+    changes={2: "each brief has random numbers of its own"},
+    keeps_earlier_outputs=True,
     run=train,
     skips=skips,
     inputs=[paths.DIFFUSION_SAMPLES, paths.ACCEPTED_LABELS, paths.DIFFUSION_LORA, paths.DIFFUSION_ALIGNED],

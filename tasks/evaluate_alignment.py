@@ -171,11 +171,12 @@ def run() -> None:
 STAGE = Stage(
     name="evaluate_alignment",
     description="Compare both models before and after alignment.",
-    version=4,
+    version=5,
     changes={
         2: "it gives pass rate against diversity over temperatures, for the diffusion model too",
         3: "every comparison has its interval, and the sheet shows finished posters",
         4: "the sheet's posters are drawn from their styles",
+        5: "it gives Uni-Layout's Table 3",
     },
     run=run,
     inputs=[

@@ -83,8 +83,11 @@ def run() -> None:
 STAGE = Stage(
     name="evaluate_diffusion",
     description="Measure the diffusion model's raw and repaired samples.",
-    version=2,
-    changes={2: "the metrics have intervals, and the sheet also holds its titles as text"},
+    version=3,
+    changes={
+        2: "the metrics have intervals, and the sheet also holds its titles as text",
+        3: "each brief has random numbers of its own",
+    },
     run=run,
     inputs=[paths.SAMPLES, paths.CANVASES, paths.DIFFUSION, paths.DIFFUSION_LORA, paths.FID],
     params=[*MODEL_RUNTIME, "diffusion_sampler", "evaluate_diffusion"],

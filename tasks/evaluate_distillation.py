@@ -62,7 +62,8 @@ class _OnlyIfDistilled(Stage):
 STAGE = _OnlyIfDistilled(
     name="evaluate_distillation",
     description="Compare the distilled diffusion model with its teacher.",
-    version=1,
+    version=2,
+    changes={2: "each brief has random numbers of its own"},
     run=run,
     inputs=[
         paths.SAMPLES,

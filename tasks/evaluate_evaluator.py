@@ -87,8 +87,11 @@ def run() -> None:
 STAGE = Stage(
     name="evaluate_evaluator",
     description="Measure the evaluator on a balanced test set.",
-    version=2,
-    changes={2: "the sheets also hold their captions as text"},
+    version=3,
+    changes={
+        2: "the sheets also hold their captions as text",
+        3: "it says how often the model's prose agrees with its verdict",
+    },
     run=run,
     inputs=[paths.ACCEPTED_LABELS, paths.EVALUATOR],
     params=[*MODEL_RUNTIME, "rubric", "judges", "sources", "calls.attempts"],

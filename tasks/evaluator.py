@@ -92,7 +92,9 @@ def train(runtime: "Runtime") -> Save:
 STAGE = TrainingStage(
     name="evaluator",
     description="Train the evaluator from the generator's weights.",
-    version=1,
+    version=2,
+    changes={2: "the geometry branch sees roles, styles and crops"},
+    keeps_earlier_outputs=True,
     run=train,
     inputs=[paths.GENERATOR, paths.ACCEPTED_LABELS, paths.REASONING],
     params=["start_from", "processor", "evaluator"],

@@ -82,7 +82,7 @@ def run() -> None:
 STAGE = Stage(
     name="report",
     description="Write the run's page and each model's card.",
-    version=7,
+    version=8,
     changes={
         2: "a model's card gives the params, code and libraries that it was trained with",
         3: "the page plots alignment over temperatures, and the aligned diffusion model has a card",
@@ -90,6 +90,7 @@ STAGE = Stage(
         5: "each figure on the page says how many briefs it rests on",
         6: "the page compares the distilled diffusion model with its teacher, and that model has a card",
         7: "the page has one name for each model, and says where there are too few briefs to tell",
+        8: "it shows past ads beside new ones, and Table 3",
     },
     run=run,
     inputs=[

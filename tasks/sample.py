@@ -62,7 +62,9 @@ def _sample(runtime: "Runtime") -> None:
 STAGE = Stage(
     name="sample",
     description="Draw and render candidates for labelling.",
-    version=1,
+    version=2,
+    changes={2: "each brief has random numbers of its own"},
+    keeps_earlier_outputs=True,
     run=partial(launch, "sample", _sample),
     inputs=[paths.SAMPLES, paths.GENERATOR, paths.DIFFUSION_LORA],
     params=[*MODEL_RUNTIME, "sample", "processor", *SAMPLER],

@@ -41,7 +41,9 @@ def run() -> None:
 STAGE = Stage(
     name="select_posters",
     description="Pick the training layouts of the diffusion model and of FID's network.",
-    version=1,
+    version=2,
+    changes={2: "it takes your own domains without pictures too"},
+    keeps_earlier_outputs=True,
     run=run,
     inputs=[paths.SAMPLES, paths.VALIDATED],
     params=["diffusion.sources", "curves.detailed"],
