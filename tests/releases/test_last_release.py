@@ -93,4 +93,6 @@ def test_its_results_are_drawn_as_they_were(upgraded, name, tmp_path):
 def test_a_run_retrains_nothing(tmp_path):
     before = stored(upgraded_in(tmp_path))
     assert not ran(tmp_path) & TRAININGS
-    assert stored(tmp_path) == before and not changes(tmp_path) and not (tmp_path / paths.SET_ASIDE).exists()
+    after = stored(tmp_path)
+    del after["data/models"][paths.RECOMMENDED.name]  # that release kept no recommendation
+    assert after == before and not changes(tmp_path) and not (tmp_path / paths.SET_ASIDE).exists()

@@ -72,7 +72,8 @@ def changed_outputs(names, earlier_source, later_source, folder):
     versions, stages = stage_versions(workspace), stages_in_order()
     last = max(number for number, stage in enumerate(stages) if stage.name in names)
     for stage in (stage for stage in stages[: last + 1] if stage.name in versions):
-        if stage.name in names or versions[stage.name] != released.get(stage.name):
+        is_kept = stage.keeps_earlier_outputs and stage.name in released  # as in a user's upgrade
+        if stage.name in names or (versions[stage.name] != released.get(stage.name) and not is_kept):
             rerun(workspace, stage, earlier_source, folder / "released")
     lock = (workspace / paths.LOCK).read_bytes()
     run(workspace, "layoutloop", "init", ".", PYTHONPATH=later_source / "src")
