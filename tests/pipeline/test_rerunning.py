@@ -44,7 +44,7 @@ def test_neither_how_fast_a_stage_runs_nor_what_a_desktop_leaves_in_a_folder_rer
 def test_a_release_with_a_new_method_a_new_param_and_the_manuals_new_stage_reruns_only_what_it_must(workspace, source):
     edit(source / "tasks/diffusion_lora.py", "version=1,", 'version=2, changes={2: "it learns faster"},')
     edit(source / "params.yaml", "  beta: 0.5\n", "  beta: 0.5\n  patience: null\n")
-    edit(source / "src/layoutloop/params/generator.py", "    passes: ", "    patience: int | None\n    passes: ")
+    edit(source / "src/layoutloop/params/generator.py", "    margin: ", "    patience: int | None\n    margin: ")
     manual = (ROOT / "docs/architecture.md").read_text("utf-8").partition("## Adding a stage")[2]
     module, params = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)[:2]
     (source / "tasks/count_crowded.py").write_text(module)

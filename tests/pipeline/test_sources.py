@@ -12,7 +12,7 @@ from layoutloop.label_commands.snapshot import journal_of
 from layoutloop.labeling.journal import Journal
 from layoutloop.store import paths
 from layoutloop.store.manifest import read_manifest
-from layoutloop.store.tables import INGESTED
+from layoutloop.store.tables import INGESTED, SAMPLES
 from tests.builders import coco, conversation, write_json
 from tests.pipeline.workspaces import ran, report, run, set_params, states
 from tests.readers.reading import picture
@@ -23,13 +23,13 @@ COMMIT = "a1" * 20
 
 @pytest.mark.slow
 def test_a_new_source_or_a_changed_picture_reruns_only_its_own_ingestion(workspace):
-    """The new one holds no pictures, so the diffusion model and FID's network stay as they are."""
     write_json(workspace / "slides.json", coco(5))
     slides = {"format": "coco", "path": "slides.json", "domain": "slide", "pictures": "ignore", "origin": "real"}
     limits = {"elements": {"poster": 16, "document": 12, "flyer": 5, "banner": 6, "slide": 9}}
     set_params(workspace, sources={"slides": slides | {"classes": {"title": "heading"}}}, limits=limits)
     assert ran(workspace, "--no-run-cache", "split") == {"check", "ingest@slides", "split"}
-    assert ran(workspace, "diffusion_lora", "fid") == {"conventions", "validate", "select_posters"}
+    assert ran(workspace, "select_posters") == {"conventions", "validate", "select_posters"}
+    assert "slide" in {sample.layout.domain for sample in SAMPLES.read(workspace / paths.DIFFUSION_SAMPLES)}
     picture(workspace / "our posters/images/7.jpg", (100, 150))
     assert ran(workspace, "--no-run-cache", "split") == {"ingest@ours", "split"}
 

@@ -26,8 +26,9 @@ from tests.releases.fixtures import released_workspace
 
 NEW_AND_OFF = {"align_diffusion", "distil_diffusion", "evaluate_distillation"}
 NEW_MODELS = (paths.DIFFUSION_ALIGNED, paths.DIFFUSION_DISTILLED)
-# Those with a new version, none of which trains, and `check`, which reads the manifest.
-DUE = {name for name, stage in all_stages().items() if stage.version > 1} - {"ingest"} | {"check", *NEW_AND_OFF}
+REDONE = {name for name, stage in all_stages().items() if stage.version > 1 and not stage.keeps_earlier_outputs}
+# None of these trains. `check` reads the manifest, and `brand` and `recommend` are new.
+DUE = REDONE - {"ingest"} | {"check", "brand", "recommend", *NEW_AND_OFF}
 EVALUATIONS = {"evaluate_alignment", "evaluate_evaluator", "evaluate_diffusion", "evaluate_rubric"}
 RELEASED_MODELS = [model for model in MODEL_FOLDERS if model not in NEW_MODELS]
 

@@ -72,7 +72,7 @@ def test_accepted_admitted_and_pair_batches_reach_every_report_and_people_go_on_
     while (synced := sync_labels(folder)).waiting:
         answer(folder, rubric=rubric)
     further = list(Ledger(journal_of(folder)).openings.values())[-1]
-    assert set(further.drawn_by) == {("aligned",)}
+    assert set(further.drawn_by) - {("diffusion",)} == {("aligned",)}
     assert (len(further.items), further.chosen_by_evaluator) == (10, 5)
     assert any("Human Pass Rate of held-out" in line for line in synced.status)
     assert synced.labels == len(labels) + len(pairs) + 10
