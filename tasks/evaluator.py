@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 
 
 def _is_the_teams(label: Label) -> bool:
-    if label.batch == OWN_ADS:
-        return label.qualified
+    """Labels that rules made from past ads are not: they say nothing of a size that no ad has."""
     return label.label_source == "human" or label.batch.startswith(IMPORT_PREFIX)
 
 

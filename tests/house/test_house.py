@@ -14,6 +14,7 @@ from layoutloop import Brief, Designer, Template, UserError
 from layoutloop.adapting.parts import restyled
 from layoutloop.adapting.template import named
 from layoutloop.datasets.validation import require_all_accounted_for
+from layoutloop.designer.search import Search
 from layoutloop.evaluation.brand import NEAREST, guided_records, nearness, only_copies
 from layoutloop.export.drawing import draw
 from layoutloop.export.slides import pptx
@@ -252,6 +253,15 @@ def masked(asked, *more, **canvas):
     """With a mask, so that no model is needed to find its subject."""
     mask = {"saliency": encode_picture(Image.new("L", (9, 6)))} if asked.canvas.image else {}
     return Brief(canvas=dict(asked.canvas) | mask | canvas, elements=[*asked.elements, *more])
+
+
+def test_optional_copy_gives_way_before_the_grid_steps_in(workspace, monkeypatch):
+    turns = []
+    for name in ("_sampled", "_on_grid"):
+        monkeypatch.setattr(Search, name, lambda _, asked, name=name: turns.append((name, len(asked.elements))) or ())
+    with pytest.raises(UserError):
+        Designer.load().generate(masked(brief("cream"), Element(label="text", text="Clay pots", optional=True)))
+    assert turns == [("_sampled", 2), ("_sampled", 1), ("_on_grid", 2), ("_on_grid", 1)]
 
 
 def test_a_button_of_two_elements_shows_its_label(workspace):

@@ -125,6 +125,14 @@ def an_ad():
     return deck
 
 
+def test_small_copy_on_a_band_across_the_foot_is_no_button():
+    deck = an_ad()
+    shapes, width = deck.slides[0].shapes, deck.slide_width / emu(1)[0]
+    add_shape(shapes, MSO_SHAPE.RECTANGLE, 0, 640, width, 36)
+    add_text(shapes, "Ends in June", 8, 40, 644, 400, 28)
+    assert {one.text: one.role for one in design_of(deck).layout.elements}["Ends in June"] == "small_print"
+
+
 def test_an_ad_with_default_names_keeps_its_roles_shapes_and_crop():
     layout = design_of(an_ad()).layout
     assert layout.roles == ["photo", "logo", "small_print", "headline", "subline", "price", "button"]

@@ -35,8 +35,9 @@ class Settling:
     """Arrays have a row for each element, and lengths are in pixels.
 
     `sizes` are NaN along an axis on which a box stretches. `aligns` are NaN for all but plain copy. `may_lie_on` marks
-    the pairs that may overlap, and `gaps` has the least room between any other two, across and down. Only boxes that
-    `may_bleed` leave `bounds`. Lines that are within `reach` of each other meet, and so do lines near `margins`.
+    the pairs that may overlap, and `gaps` has the least room between any other two, across and down. `paddings` has
+    that around a box on its card, and is NaN for other pairs. Only boxes that `may_bleed` leave `bounds`.
+    Lines that are within `reach` of each other meet, and so do lines near `margins`.
     Only a box that `may_straddle` lies partly on another. What lies alone on one that `is_plate` goes to its middle.
     A price and a button (`is_offer`) that stand side by side move as one. A box that `fills` takes spare height.
     """
@@ -53,6 +54,7 @@ class Settling:
     is_picture: NDArray[np.bool_]
     fills: NDArray[np.bool_]
     gaps: NDArray[np.float64]
+    paddings: NDArray[np.float64]
     least_stretch: float
     page: NDArray[np.float64]
     bounds: Edges
@@ -81,7 +83,11 @@ class Settling:
         sizes = areas(self.rough).clip(min=1)
         is_on = intersections(self.rough, self.rough) > _MEANT * sizes[:, None]
         is_whole = self.may_straddle[:, None] | self._inside
-        return is_on & is_whole & (self.may_lie_on | self.may_lie_on.T) & (sizes[:, None] < sizes)
+        return self._is_padded | is_on & is_whole & (self.may_lie_on | self.may_lie_on.T) & (sizes[:, None] < sizes)
+
+    @cached_property
+    def _is_padded(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.paddings[..., 0])
 
     @cached_property
     def _labels(self) -> dict[int, int]:
@@ -167,6 +173,13 @@ class Settling:
         if self.layered[inner, outer]:
             insets = np.array([rough[inner, 0] - rough[outer, 0], rough[outer, 1] - rough[inner, 1]])
             lengths = (starts[inner] - starts[outer], ends[outer] - ends[inner])
+            if self._is_padded[inner, outer]:
+                on_it, padding = self._is_padded[:, outer], self.paddings[inner, outer, axis]
+                outermost = rough[inner] == (rough[on_it, 0].min(), rough[on_it, 1].max())
+                for length, hugs in zip(lengths, outermost & (True, bool(axis)), strict=True):
+                    springs.at_least(length, padding)
+                    springs.pull(length, padding, _GAP if hugs else _SLACK)
+                return
             if self._labels.get(outer) == inner:
                 springs.pull(lengths[0] - lengths[1], 0, _RIGID)
             elif not self._inside[inner, outer]:
@@ -179,6 +192,8 @@ class Settling:
             length, least = starts[second] - ends[first], self.gaps[first, second, axis]
             springs.at_least(length, least)
             is_flow = not np.isnan(self.sizes[list(pair), axis]).all()
+            if not is_flow and self.may_bleed[list(pair)].all() and -spans[axis] < self.reach[axis]:
+                springs.pull(length, 0, _IN_LINE)  # a sliver of ground between a band and a photo is never meant
             is_room = axis == 0 and not np.isnan(self.aligns[list(pair)]).all()
             if spans[1 - axis] > 0 and is_flow and not is_room and not self._is_between(first, second, axis):
                 if axis and self.fills[list(pair)].any():

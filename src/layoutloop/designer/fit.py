@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from layoutloop.adapting.cropping import Survey, cropped
 from layoutloop.adapting.parts import restyled, style_of
 from layoutloop.adapting.settling import Settling
+from layoutloop.adapting.spacing import spacing_of
 from layoutloop.export.drawing import ALIGNS
 from layoutloop.export.dressing import is_dressed
 from layoutloop.export.lettering import ALIGN_NAMES, alignment_of, columns
@@ -67,13 +68,8 @@ class Fitter:
         zones, is_content = from_boxes(layout.canvas.keep_clear or ()), ~settling.may_bleed & ~settling.is_locked
         is_unheld = any(self.conventions.must_hold(layout) & ~settling.is_locked & ~settling.layered.any(axis=0))
         is_in_zone = (intersections(layout.pixel_edges, zones)[is_content] > 1).any()
-        if (
-            edges is None
-            or is_in_zone
-            or any(violations(layout))
-            or (is_unheld and not layout.canvas.guide)
-            or self._is_open
-        ):
+        is_unheld &= not layout.canvas.guide
+        if edges is None or is_in_zone or any(violations(layout)) or is_unheld or self._is_open:
             return self._repaired(layout, settling.layered)
         return layout
 
@@ -203,11 +199,10 @@ class Fitter:
                 is_thin = np.divide(one.guide[2:], canvas.guide) < _THIN
                 sizes[place] = np.where(is_thin, np.maximum(np.multiply(one.guide[2:], scale.guides_scale), 1), np.nan)
         is_copy = np.array([one in scale.roles and not scale.is_label(one) for one in range(len(elements))])
-        is_art = np.array([bool(one.guide) and not one.text for one in elements]) & np.isin(
-            roles, ("ornament", "container")
-        )
+        is_art = np.isin(roles, ("ornament", "container")) & [bool(one.guide) and not one.text for one in elements]
         is_ground = is_art | np.isin(roles, ("photo", "container"))
-        may_bleed = (is_ground & (roles != "container")) | is_art | ((sizes / page).max(axis=1) > 0.98)
+        spacing = spacing_of(elements, canvas, headline / (scale.guides_headline or headline))
+        may_bleed = (is_ground & (roles != "container")) | is_art & ~spacing.is_card | (sizes > 0.98 * page).any(axis=1)
         is_round = np.array([style_of(one).shape == "ellipse" for one in elements])
         is_label = np.array([scale.is_label(one) for one in range(len(elements))])
         may_lie_on = self.conventions.may_hold(rough) | self.conventions.may_overlap(rough.labels) | is_ground
@@ -226,10 +221,12 @@ class Fitter:
             aligns[is_offer] = np.nan if canvas.guide else np.where(is_under, self._aligns[lead], 0.5)[is_offer]
         is_poster = rough.domain != DOCUMENT
         is_locked = np.array([one.box is not None for one in elements])
-        air *= self.snaps and is_poster and bool(scale.roles) and not (canvas.guide or self.kept)
-        gaps = np.maximum(gaps, air * scale.usual_gaps(rough.roles, headline) * (np.outer(ems, ems) > 0)[..., None])
+        air *= self.snaps and is_poster and bool(scale.roles) and not self.kept
+        usual = np.fmin(scale.usual_gaps(rough.roles, headline), spacing.gaps)
+        gaps = np.maximum(gaps, air * usual * (np.outer(ems, ems) > 0)[..., None])
         gaps[np.outer(is_ground, is_ground)] = 0
         margin = max(scale.brand.least_margin_on(canvas), _AIRY_MARGIN * scale.brand.margin_on(canvas) * air**0.5)
+        inside = whole_area(canvas) * INWARDS + spacing.margins * air**0.5
         for place in np.flatnonzero((roles == "photo") & ~is_round).tolist() if self.snaps else ():
             edges[place] = _bled(edges[place], elements[place].guide, canvas, scale.brand.margin_on(canvas))
         return Settling(
@@ -245,9 +242,10 @@ class Fitter:
             fills=(roles == "photo") & np.isnan(sizes[:, 1]) & bool(air),
             is_plate=(roles == "container") & ~may_bleed & self.snaps,
             gaps=gaps * (1 if self.snaps else 0.4),
+            paddings=spacing.paddings * (1 if self.snaps else np.nan),
             least_stretch=float(np.interp(air, (0, 1), _LEFT)),
             page=page,
-            bounds=safe_area(canvas, 1.02 * margin * is_poster),
+            bounds=np.maximum(safe_area(canvas, 1.02 * margin * is_poster) * INWARDS, inside) * INWARDS,
             margins=self._margins(edges[~may_bleed]),
             reach=np.minimum(_REACH * page, _MOST_REACH * mean_side(canvas)) * self.snaps * (1 if is_poster else 0.4),
         )

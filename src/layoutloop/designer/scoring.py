@@ -66,7 +66,7 @@ class Scorer:
         return LayoutEvaluator.load(self._models.folder(paths.EVALUATOR), self._runtime)
 
     def has_learned(self, brief: Brief) -> bool:
-        """Whether the team's own labels or designs taught the evaluator about briefs of this kind."""
+        """Whether the team's own labels taught the evaluator about briefs of this kind."""
         manifest = self._models.manifest(paths.EVALUATOR)
         if (kinds := manifest.get("taught", manifest.get("imported", {}).get("kinds"))) is None:
             return "human" in manifest["label_source"]  # up to 0.2.0, people's kinds were not listed

@@ -54,7 +54,7 @@ class Search:
     crops_close: bool = False
 
     def candidates(self, enough: int, like: Layout | None = None) -> list[Candidate]:
-        """The grid steps in unless `enough` are good. Optional copy gives way only for lack of room."""
+        """The grid steps in unless `enough` are good. Optional copy gives way for lack of room, or to a brand."""
         briefs = [with_only(self.brief, places) for places in variants(self.brief)]
         require_possible(with_zones(briefs[-1]), self.dresser.conventions)
         found = list[Candidate]()
@@ -62,12 +62,13 @@ class Search:
             found += self._edits(brief, like) if like else ()
             if sum(not one.failures for one in found) >= enough:
                 return found
-        for brief in briefs[self._first_with_room(briefs) :]:
-            found += self._sampled(brief)
-            if sum(map(self._is_good, found)) < enough:
-                found += self._on_grid(brief)
-            if sum(not one.failures for one in found) >= enough:
+        briefs = briefs[self._first_with_room(briefs) :]
+        turns = [(proposer, brief) for brief in briefs for proposer in (self._sampled, self._on_grid)]
+        for proposer, brief in turns[::2] + turns[1::2] if self.house else turns:  # the grid knows no brand's layout
+            counts = self._is_good if proposer == self._on_grid else lambda one: not one.failures
+            if sum(map(counts, found)) >= enough:
                 break
+            found += proposer(brief)
         if not found and self.sampler and (objection := self.sampler.objection(next(self.outfits(briefs[-1])))):
             raise UserError(f"{self.brief.id}: {objection}")
         return found or refuse(with_zones(briefs[-1]), self.dresser.conventions)

@@ -20,6 +20,7 @@ _NAMES: dict[Role, str] = {
 }
 _CLASSES: dict[Role, str] = {"logo": "logo", "container": UNDERLAY, "ornament": "embellishment"}
 _HELD = 0.8
+_BAND = 0.95  # of the canvas's width
 # In characters.
 _LONGEST_PRICE, _LONGEST_CURRENCY, _LONGEST_BUTTON, _LONGEST_SUBLINE = 20, 3, 32, 90
 # Of the side of a square as large as the canvas.
@@ -119,12 +120,13 @@ def _give_copy_roles(layers: list[Layer], size: Size) -> None:
     for layer in (one for one in texts if one.role is None):
         taken, text = {one.role for one in texts}, str(layer.text)
         under = [layer] if {"fill", "outline"} & layer.style.keys() else shapes
+        is_small = layer.style["size"] <= _SMALL_PRINT * math.sqrt(math.prod(size))
         is_on_a_pill = any(
             share_inside(layer.edges, one.edges) >= _HELD
             and one.box[3] < min(one.box[2] / 1.5, 5 * layer.style["size"])
+            and not (is_small and one.box[2] > _BAND * size[0])
             for one in under
         )
-        is_small = layer.style["size"] <= _SMALL_PRINT * math.sqrt(math.prod(size))
         is_paragraph = len(text) > _LONGEST_SUBLINE or text.count("\n") > 1
         if _is_price(text) and (layer is not texts[0] or "%" not in text):
             layer.role = "price"
