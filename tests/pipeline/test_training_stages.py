@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 from safetensors.numpy import load_file
 
 from layoutloop.errors import UserError
+from layoutloop.params.section import read_params
 from layoutloop.store import paths
 from layoutloop.store.finished import discard_recorded_trainings
 from layoutloop.store.tables import CANDIDATES
@@ -83,6 +84,11 @@ def test_by_ddp_or_fsdp_two_processes_share_each_batch_and_no_row_is_drawn_twice
 )
 def test_in_bf16_a_training_keeps_its_weights_in_fp32_and_ends_near_the_exact_ones(workspace, stage, shared):
     folder = paths.ALIGNED if stage == "align" else paths.GENERATOR.with_name(stage)
+    if stage == "generator":  # over its usual 120 steps at a high rate, any rounding grows
+        set_params(
+            workspace, generator={"train": read_params(workspace / paths.PARAMS)[stage]["train"] | {"steps": 20}}
+        )
+        run_stages(workspace, stage)
     exact = weights_in(workspace / folder)
     set_params(workspace, runtime={"precision": "bf16"}, distributed=shared)
     run_stages(workspace, stage)
