@@ -45,3 +45,13 @@ def test_no_sliver_of_ground_is_left_between_a_band_and_a_photograph():
         (copy("headline", "Time for tea", 50, (60, 800, 420, 70)), (60, 800, 420, 70)),
     )
     assert band[3] == pytest.approx(photo[1], abs=0.5)
+
+
+def test_a_band_of_copy_and_a_photograph_bleed_as_their_guides_do():
+    footer = copy("small_print", "Terms apply", 20, (0, 940, 1000, 60))
+    photo, _, band = fitted(
+        ({"label": "photo", "role": "photo", "guide": (0, 0, 1000, 600)}, (60, 0, 940, 600)),
+        (copy("headline", "Time for tea", 50, (60, 700, 420, 70)), (60, 700, 420, 70)),
+        (footer | {"style": footer["style"] | {"fill": "#15181C"}}, (40, 910, 930, 60)),
+    )
+    assert [*photo[:3], band[0], *band[2:]] == pytest.approx([0, 0, 1000, 0, 1000, 1000], abs=0.5)

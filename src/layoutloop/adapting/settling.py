@@ -37,6 +37,7 @@ class Settling:
     `sizes` are NaN along an axis on which a box stretches. `aligns` are NaN for all but plain copy. `may_lie_on` marks
     the pairs that may overlap, and `gaps` has the least room between any other two, across and down. `paddings` has
     that around a box on its card, and is NaN for other pairs. Only boxes that `may_bleed` leave `bounds`.
+    A side that `bleeds` stays at the canvas's edge.
     Lines that are within `reach` of each other meet, and so do lines near `margins`.
     Only a box that `may_straddle` lies partly on another. What lies alone on one that `is_plate` goes to its middle.
     A price and a button (`is_offer`) that stand side by side move as one. A box that `fills` takes spare height.
@@ -47,6 +48,7 @@ class Settling:
     aligns: NDArray[np.float64]
     is_locked: NDArray[np.bool_]
     may_bleed: NDArray[np.bool_]
+    bleeds: NDArray[np.bool_]
     may_lie_on: NDArray[np.bool_]
     may_straddle: NDArray[np.bool_]
     is_plate: NDArray[np.bool_]
@@ -131,6 +133,10 @@ class Settling:
             else:
                 springs.pull(start + share * (end - start), first + share * (last - first), give)
                 springs.pull(end - start, size, _RIGID)
+            rims = zip((start, end), (first, last), (0, self.page[axis]), self.bleeds[place, axis::2], strict=True)
+            for side, value, rim, bleeds in rims:
+                if bleeds and value == rim:
+                    springs.pull(side, rim, _RIGID)
             low, high = (0, self.page[axis]) if self.may_bleed[place] else self.bounds[axis::2]
             springs.at_least(start, low)
             springs.at_least(-end, -high)

@@ -38,7 +38,7 @@ _BETWEEN_TEXTS, _BETWEEN_OTHERS = (0.6, 0.18), (0.6, 0.45)
 _AIRY_MARGIN, _LEFT = 0.97, (0.6, 0.9)
 # Of the margin: the least room beside a photo.
 _BESIDE_A_PHOTO = 0.45
-_THIN, _LEAST_AREA, _LOW = 0.02, 0.0027, 0.04
+_THIN, _LEAST_AREA, _LOW, _ON_A_BAND = 0.02, 0.0027, 0.04, 0.04
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,10 @@ class Fitter:
         if element.guide and style.size:
             style = style.scaled(size / style.size).model_copy(update={"padding": None, "valign": None, "wrap": None})
         own = Style(size=round(size - 5e-5, 4), valign="middle", wrap="balance", align=ALIGN_NAMES[self._aligns[place]])
-        if is_label:
+        if is_label and element.guide and canvas.guide and element.guide[2] > canvas.guide[0] - 2:  # a band
+            box, side = (canvas.width, box[1]), min(_ON_A_BAND * canvas.width, (canvas.width - lines[0]) / 2)
+            own = Style(padding=(side, 0, side, 0)).over(own)
+        elif is_label:
             side = (box[0] - lines[0]) / 2
             own = Style(padding=(side, 0, side, 0)).over(own)
             style = style.model_copy(update={"align": "centre"}) if element.guide else style
@@ -203,6 +206,7 @@ class Fitter:
         is_ground = is_art | np.isin(roles, ("photo", "container"))
         spacing = spacing_of(elements, canvas, headline / (scale.guides_headline or headline))
         may_bleed = (is_ground & (roles != "container")) | is_art & ~spacing.is_card | (sizes > 0.98 * page).any(axis=1)
+        may_bleed |= spacing.bleeds.any(axis=1)
         is_round = np.array([style_of(one).shape == "ellipse" for one in elements])
         is_label = np.array([scale.is_label(one) for one in range(len(elements))])
         may_lie_on = self.conventions.may_hold(rough) | self.conventions.may_overlap(rough.labels) | is_ground
@@ -211,10 +215,8 @@ class Fitter:
         least = np.where(np.outer(is_copy, is_copy)[..., None], _BETWEEN_TEXTS, _BETWEEN_OTHERS)
         gaps = least * np.minimum.outer(ems, ems).clip(1, 2 * scale.least)[..., None]
         gaps[np.logical_xor.outer(roles == "photo", roles == "photo")] = _BESIDE_A_PHOTO * scale.brand.margin_on(canvas)
-        is_offer = (
-            np.isin(roles, ("price", "button")) & ~is_round & ~np.isin(np.arange(len(roles)), list(scale.captions))
-        )
-        is_offer &= "button" in roles
+        is_offer = np.isin(roles, ("price", "button")) & ~is_round & ("button" in roles)
+        is_offer &= ~np.isin(np.arange(len(roles)), list(scale.captions))
         aligns = np.array([self._aligns[one] if is_copy[one] else np.nan for one in range(len(elements))])
         for lead in list(scale.roles)[:1]:  # an offer lines up with the headline above it, or else on its own middle
             is_under = shared_spans(edges, edges)[lead, :, 0] > 0.5 * (edges[:, 2] - edges[:, 0])
@@ -229,12 +231,14 @@ class Fitter:
         inside = whole_area(canvas) * INWARDS + spacing.margins * air**0.5
         for place in np.flatnonzero((roles == "photo") & ~is_round).tolist() if self.snaps else ():
             edges[place] = _bled(edges[place], elements[place].guide, canvas, scale.brand.margin_on(canvas))
+        edges = spacing.bled(edges, whole_area(canvas)) if self.snaps else edges
         return Settling(
             rough=np.where(is_locked[:, None], [from_boxes(one.box or (0, 0, 0, 0))[0] for one in elements], edges),
             sizes=sizes,
             aligns=aligns,
             is_locked=is_locked,
             may_bleed=may_bleed,
+            bleeds=spacing.bleeds & self.snaps,
             may_lie_on=may_lie_on,
             may_straddle=~is_copy & (is_round | ~np.isin(roles, ("logo", "button")) | (not self.snaps)),
             is_offer=is_offer,
@@ -314,18 +318,14 @@ class Fitter:
 
 
 def _bled(frame: Edges, guide: Box | None, canvas: Canvas, margin: float) -> Edges:
-    """Its sides that are near the canvas's edges all bleed, or else all keep the margin. A guide says which."""
+    """Its sides that are near the canvas's edges all bleed, or else all keep the margin. An inset guide keeps it."""
     whole = whole_area(canvas)
     insets = (frame - whole) * INWARDS
     is_near = insets < 1.7 * margin
     bleeds = is_near.any() and insets[is_near].mean() < 0.55 * margin
     if guide and canvas.guide:
-        own = ((from_boxes(guide)[0] - (0, 0, *canvas.guide)) * INWARDS).min()
-        return (
-            np.where(is_near, whole, frame)
-            if own < 1
-            else np.maximum(frame * INWARDS, whole * INWARDS + 0.75 * margin) * INWARDS
-        )
+        is_inset = ((from_boxes(guide)[0] - (0, 0, *canvas.guide)) * INWARDS).min() >= 1
+        return np.maximum(frame * INWARDS, whole * INWARDS + 0.75 * margin * is_inset) * INWARDS
     return np.where(is_near, whole + margin * INWARDS * (not bleeds), frame)
 
 
