@@ -12,11 +12,11 @@ from layoutloop.layout.records import Brief, Layout
 CANVAS = {"width": 1000, "height": 1000, "guide": (1000, 1000)}
 
 
-def fitted(*placed):
+def fitted(*placed, on_drawn_shapes=()):
     """The edges of elements, each given with its rough box."""
     brief = Brief(canvas=CANVAS, elements=[one for one, _ in placed])
     rough = Layout(canvas=CANVAS, elements=[one | {"box": box} for one, box in placed])
-    return Fitter(TypeScale(brief, INSTALLED, NO_BRAND), rough, PLAIN).fitted().pixel_edges
+    return Fitter(TypeScale(brief, INSTALLED, NO_BRAND, on_drawn_shapes), rough, PLAIN).fitted().pixel_edges
 
 
 def copy(role, text, size=None, guide=None):
@@ -55,3 +55,12 @@ def test_a_band_of_copy_and_a_photograph_bleed_as_their_guides_do():
         (footer | {"style": footer["style"] | {"fill": "#15181C"}}, (40, 910, 930, 60)),
     )
     assert [*photo[:3], band[0], *band[2:]] == pytest.approx([0, 0, 1000, 0, 1000, 1000], abs=0.5)
+
+
+def test_a_price_on_a_star_keeps_the_stars_size():
+    _, badge = fitted(
+        (copy("headline", "Time for tea", 50, (60, 700, 420, 70)), (60, 700, 420, 70)),
+        (copy("price", "£32", 25, (700, 60, 190, 190)), (700, 60, 190, 190)),
+        on_drawn_shapes=[1],
+    )
+    assert badge[2:] - badge[:2] == pytest.approx([190, 190], rel=0.05)

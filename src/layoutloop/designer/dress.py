@@ -228,7 +228,8 @@ class Dresser:
         size = {"width": brief.canvas.width, "height": brief.canvas.height, "keep_clear": brief.canvas.keep_clear}
         canvas = template.ad.canvas.model_copy(update=size | {"guide": (ad.canvas.width, ad.canvas.height)})
         working = whole.brief.model_copy(update={"canvas": canvas, "elements": tuple(elements)})
-        return AdOutfit(TypeScale(working, self.fonts, self.brand), whole, template, parts)
+        drawn = [place for place, part in enumerate(parts) if part.kind is Kind.LABEL and part.followers]
+        return AdOutfit(TypeScale(working, self.fonts, self.brand, drawn), whole, template, parts)
 
 
 def _is_written_in(text: str, style: Style, fonts: Fonts) -> bool:

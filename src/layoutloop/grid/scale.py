@@ -105,6 +105,7 @@ class TypeScale:
     brief: Brief
     fonts: Fonts
     brand: Brand
+    on_drawn_shapes: Sequence[int] = ()  # copy whose shape, such as a star, is a picture that follows it
 
     @cached_property
     def roles(self) -> dict[int, Role]:
@@ -147,7 +148,8 @@ class TypeScale:
         return {place for places in captions(self.brief, self.roles).values() for place in places}
 
     def is_label(self, place: int) -> bool:
-        return place in self.roles and has_shape(self.brief.elements[place], self.roles[place])
+        is_shaped = place in self.roles and has_shape(self.brief.elements[place], self.roles[place])
+        return is_shaped or place in self.on_drawn_shapes
 
     def headlines(self, largest: float) -> list[float]:
         """The sizes to try, from the largest down to the least that still leads the other copy."""

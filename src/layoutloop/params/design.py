@@ -28,7 +28,7 @@ class Costs(Group):
 class DesignParams(Section):
     key = "design"
     candidates: Annotated[int, Field(ge=1, le=MOST_CANDIDATES)]
-    steps: PositiveInt | None
+    steps: PositiveInt | None = None  # an export of 0.2.0 has none
     temperature: NonNegativeFloat
     grid: bool
     costs: Costs

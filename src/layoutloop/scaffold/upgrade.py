@@ -67,6 +67,9 @@ def _missing(content: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
                 yield from (
                     (*section.error_prefix(), *one["loc"]) for one in error.errors() if one["type"] == "missing"
                 )
+    # DVC needs each key that a stage names, even one that has a default.
+    named = sorted({key for stage in all_stages().values() for key in stage.params if "$" not in key})
+    yield from (tuple(key.split(".")) for key, value in values_at(content, named, ...).items() if value is ...)
 
 
 def add_missing_params(path: Path) -> list[str]:
@@ -82,7 +85,8 @@ def add_missing_params(path: Path) -> list[str]:
         ours, theirs = template, params
         for parent in parents:
             ours, theirs = (part.get(parent) if isinstance(part, dict) else None for part in (ours, theirs))
-        if isinstance(ours, dict) and isinstance(theirs, CommentedMap) and key in ours and parents[:1] != ["synthetic"]:
+        is_lacked = isinstance(ours, dict) and isinstance(theirs, CommentedMap) and key in ours and key not in theirs
+        if is_lacked and parents[:1] != ["synthetic"]:
             theirs.insert(min(list(ours).index(key), len(theirs)), key, ours[key])
             added.append(".".join([*parents, key]))
     if _drop_retired(params) or added:
