@@ -613,6 +613,8 @@ stages:
           persist: true
   recommend:
     desc: Choose the model that `generate` uses, and try it on any held-out ads.
+    meta:
+      runs: model
     cmd: python -m layoutloop.tasks.recommend
     deps:
       - reports/alignment.json

@@ -76,6 +76,7 @@ STAGE = Stage(
     params=[*MODEL_RUNTIME, "limits.elements", *SAMPLER],
     outputs=[paths.RECOMMENDED, _SHEET],
     metrics=[_REPORT],
+    resources="model",
     persists=True,  # `generate` goes on working meanwhile
 )
 

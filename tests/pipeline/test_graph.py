@@ -39,6 +39,13 @@ def test_a_stage_names_the_artifacts_that_it_touches(stage):
     assert [path for path in artifacts if not is_named[path]] == []
 
 
+def test_a_stage_that_runs_a_model_asks_for_a_gpu():
+    """Or it would share one with a training."""
+    running = [stage for stage in all_stages().values() if "runtime.precision" in stage.params]
+    assert running
+    assert [stage.name for stage in running if stage.resources not in ("model", "distributed")] == []
+
+
 @each_stage
 def test_each_version_after_the_first_says_what_changed(stage):
     assert sorted(stage.changes) == list(range(2, stage.version + 1))
