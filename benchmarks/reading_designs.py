@@ -79,7 +79,7 @@ def compare(name: str, paths: list[Path], bar: float, work: Path) -> None:
     from layoutloop.layered.files import read_designs
 
     shares, blanks, same = [], [], []
-    (folder := work / name).mkdir(exist_ok=True)
+    (folder := work / name).mkdir(parents=True, exist_ok=True)
     for path, pdf in zip(paths, converted(paths, ".pdf", work), strict=True):
         (design,) = read_designs(path)
         ours = render(poster := draw(design.layout))
