@@ -32,7 +32,7 @@ PAST_ROLES = {"Badge": "price", "Legal": "small_print"}
 
 def converted(paths: list[Path], suffix: str, work: Path) -> list[Path]:
     """By LibreOffice, in one call. A file that was converted before is not converted again."""
-    (folder := work / "libreoffice").mkdir(parents=True, exist_ok=True)
+    (folder := work / "libreoffice").mkdir(exist_ok=True)
     copies = [folder / f"{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}{path.suffix}" for path in paths]
     pairs = zip(paths, copies, strict=True)
     if new := [shutil.copyfile(path, copy) for path, copy in pairs if not copy.with_suffix(suffix).exists()]:
@@ -45,7 +45,7 @@ def converted(paths: list[Path], suffix: str, work: Path) -> list[Path]:
 def title_slides(templates: Path, work: Path) -> list[Path]:
     """Each template's first slide, with copy in its first two placeholders."""
     paths = sorted(templates.glob("*.otp"))
-    (folder := work / "title-slides").mkdir(parents=True, exist_ok=True)
+    (folder := work / "title-slides").mkdir(exist_ok=True)
     for path, saved in zip(paths, converted(paths, ".pptx", work), strict=True):
         if not (folder / f"{path.stem}.pptx").exists():
             deck: Any = Presentation(str(saved))
@@ -79,7 +79,7 @@ def compare(name: str, paths: list[Path], bar: float, work: Path) -> None:
     from layoutloop.layered.files import read_designs
 
     shares, blanks, same = [], [], []
-    (folder := work / name).mkdir(parents=True, exist_ok=True)
+    (folder := work / name).mkdir(exist_ok=True)
     for path, pdf in zip(paths, converted(paths, ".pdf", work), strict=True):
         (design,) = read_designs(path)
         ours = render(poster := draw(design.layout))
@@ -139,6 +139,7 @@ def main() -> None:
     parser.add_argument("--past-ads", type=Path)
     parser.add_argument("--templates", type=Path, help="LibreOffice's share/template/common/presnt")
     options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
     if options.past_ads:
         compare("past-ads", paths := sorted(options.past_ads.glob("*.pptx")), AD_BAR, options.work)
         count_roles("past-ads", unnamed(paths, options.work))
