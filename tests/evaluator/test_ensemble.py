@@ -93,7 +93,9 @@ def test_it_learns_a_style_from_verdicts_or_pairs_and_says_what_mattered(generat
     assert evaluator.ensemble.stack.weights.keys() == {"geometry"}  # the vision-language model is untrained
     assert evaluator.score(layouts) == pytest.approx(trained.score(layouts))
     assert np.mean((evaluator.score(layouts) > 0.5) == [label.qualified for label in test]) > 0.93
-    feature, effect = evaluator.ensemble.effects(layout_of(("text", 10, 10, 25, 10), ("logo", 65, 40, 10, 10)))[0]
+    some, effects = [layout_of(), layout_of(("text", 10, 10, 25, 10), ("logo", 65, 40, 10, 10))], [[], []]
+    assert (evaluator.score(some, effects=effects) == evaluator.score(some)).all() and not effects[0]
+    feature, effect = max(effects[1], key=lambda one: abs(one[1]))
     assert "logo" in feature.name and feature.elements == (1,) and effect < -1
     assert evaluator.score([layout_of()]) < 0.01
 

@@ -56,7 +56,8 @@ def test_ads_alone_teach_it_faults_that_it_was_never_shown(generator, runtime, t
     assert (evaluator.score([own(31.5), ad("Tea for two"), without_price]) > 0.5).all()
     strange = [changed(ad(), 1, font="DejaVu Serif"), changed(ad(), 3, rotation=20), changed(ad(), 0, shape="ellipse")]
     assert (evaluator.score(strange) < 0.5).all()
-    feature, effect = evaluator.ensemble.effects(strange[1])[0]
+    evaluator.score([strange[1]], effects=[effects := []])
+    ((feature, effect),) = effects
     assert feature.name.endswith("rotation") and feature.elements == (3,) and effect < 0
 
 

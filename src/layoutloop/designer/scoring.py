@@ -18,6 +18,8 @@ from layoutloop.designer.fit import with_crops
 from layoutloop.designer.judge import Candidate
 from layoutloop.errors import UserError
 from layoutloop.evaluator.ensemble import DRAWING
+from layoutloop.evaluator.features import Effects
+from layoutloop.evaluator.geometry import MOST_EFFECTS
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.blocks import photos_as_background
 from layoutloop.export.dressing import is_all_dressed
@@ -31,8 +33,6 @@ from layoutloop.rubric.table import is_hard
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.description import objection_to, require_known
-
-_MOST_FACTORS = 3
 
 
 @dataclass(frozen=True)
@@ -92,11 +92,15 @@ class Scorer:
         elif not is_all_dressed(layout):
             self._in_known_classes(layout)  # refuses a misspelt class
         seen, places = self._as_seen(layout)
-        rewards = queue.add("rewards", lambda some: self._rewards(some).tolist(), [seen])
-        return (self._verdict(layout, seen, places, reward, explain) for reward in rewards)
+        rated = queue.add("rewards", self._explained, [seen])
+        return (self._verdict(layout, places, reward, effects, explain) for reward, effects in rated)
 
-    def _verdict(self, layout: Layout, seen: Layout, places: Sequence[int], reward: float, explain: bool) -> Score:
-        ensemble, faults = self.evaluator.ensemble, () if is_flat(layout) else self._finisher.faults(layout)
+    def _explained(self, seen: Sequence[Layout]) -> list[tuple[float, Effects]]:
+        effects: list[Effects] = [[] for _ in seen]
+        return list(zip(self._rewards(seen, effects).tolist(), effects, strict=True))
+
+    def _verdict(self, layout: Layout, places: Sequence[int], reward: float, effects: Effects, explain: bool) -> Score:
+        faults = () if is_flat(layout) else self._finisher.faults(layout)
         factors = [
             Factor(
                 one.name,
@@ -104,11 +108,12 @@ class Scorer:
                 round(effect, 2),
                 tuple(places[at] for at in one.elements),
             )
-            for one, effect in (ensemble.effects(seen) if ensemble else ())
+            for one, effect in sorted(effects, key=lambda one: -abs(one[1]))
+            if effect
         ]
         soft = [one for one in faults if not is_hard(one.kind)]
         hard = [one for one in faults if one not in soft]
-        score = Score(reward, reward >= BAR and not hard, faults, factors=tuple(factors[:_MOST_FACTORS]))
+        score = Score(reward, reward >= BAR and not hard, faults, factors=tuple(factors[:MOST_EFFECTS]))
         if not explain:
             return score
         reasoning = explanation(layout, self.poster(layout), reward, factors, hard, soft)
@@ -127,10 +132,10 @@ class Scorer:
         prose = self.evaluator.explain(self._in_known_classes(layout)[0])
         return prose if verdict_in(prose) == qualified else None
 
-    def _rewards(self, seen: Sequence[Layout]) -> NDArray[np.float64]:
+    def _rewards(self, seen: Sequence[Layout], effects: Sequence[Effects] = ()) -> NDArray[np.float64]:
         if not self.evaluator.sees_styles:
-            return self.evaluator.score(seen)
-        return self.evaluator.score(seen, lambda layout: self._in_known_classes(layout)[0])
+            return self.evaluator.score(seen, effects=effects)
+        return self.evaluator.score(seen, lambda layout: self._in_known_classes(layout)[0], effects)
 
     def _as_seen(self, layout: Layout) -> tuple[Layout, Sequence[int]]:
         """What the evaluator's branches are given, with the place of each element."""

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from layoutloop.evaluator.comparisons import Comparisons, Values
 from layoutloop.evaluator.drawing import DrawingBranch
-from layoutloop.evaluator.features import Feature
+from layoutloop.evaluator.features import Effects
 from layoutloop.evaluator.geometry import GeometryBranch
 from layoutloop.evaluator.likeness import LikenessBranch
 from layoutloop.layout.records import Layout
@@ -92,26 +92,26 @@ class Ensemble:
         used = {name: branch.save(folder) for name, branch in self.branches.items() if name in self.stack.weights}
         return {"branches": used, "weights": self.stack.weights, "shift": self.stack.shift}
 
-    def log_odds(self, layouts: Sequence[Layout], of_vlm: Callable[[Sequence[Layout]], Values]) -> Values:
-        """The vision-language model has no say on a flat picture."""
-        scorers = {VLM: of_vlm, **{name: branch.log_odds for name, branch in self.branches.items()}}
+    def log_odds(
+        self, layouts: Sequence[Layout], of_vlm: Callable[[Sequence[Layout]], Values], effects: Sequence[Effects] = ()
+    ) -> Values:
+        """Each layout's list in `effects` gets those of its features. The drawing branch has none to name.
+
+        The vision-language model has no say on a flat picture.
+        """
         has_boxes = np.array([bool(one.elements) for one in layouts], dtype=bool)
         is_judged = has_boxes | np.array(list(map(is_flat, layouts)), dtype=bool)
 
         def of_branch(name: str) -> Values:
-            found = np.zeros(len(layouts))
-            if rows := np.flatnonzero(has_boxes if name == VLM else is_judged).tolist():
-                found[rows] = scorers[name]([layouts[row] for row in rows])
+            found, branch = np.zeros(len(layouts)), self.branches.get(name)
+            waiting = is_judged if branch else has_boxes
+            if effects and isinstance(branch, GeometryBranch | LikenessBranch):
+                rows, waiting = np.flatnonzero(has_boxes).tolist(), waiting & ~has_boxes
+                for row, one in zip(rows, branch.explained([layouts[row] for row in rows]), strict=True):
+                    found[row] = one.log_odds
+                    effects[row].extend((feature, self.stack.weights[name] * own) for feature, own in one.effects)
+            if rows := np.flatnonzero(waiting).tolist():
+                found[rows] = (branch.log_odds if branch else of_vlm)([layouts[row] for row in rows])
             return found
 
         return np.where(is_judged, self.stack.log_odds(of_branch), _EMPTY_LAYOUT)
-
-    def effects(self, layout: Layout) -> list[tuple[Feature, float]]:
-        """Of the branches' features on the log-odds, the largest first. The drawing branch has none to name."""
-        weighted = (
-            (feature, self.stack.weights[name] * effect)
-            for name, branch in self.branches.items()
-            if layout.elements and name in self.stack.weights and not isinstance(branch, DrawingBranch)
-            for feature, effect in branch.effects(layout)
-        )
-        return sorted((one for one in weighted if one[1]), key=lambda one: -abs(one[1]))

@@ -3,10 +3,12 @@
 Saved trees know a feature by its column, so a change of their order needs a migration.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from itertools import accumulate
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +81,15 @@ class Feature:
     name: str
     value: float
     elements: tuple[int, ...]
+
+
+# Features, each with how far it moved the log-odds.
+Effects = list[tuple[Feature, float]]
+
+
+class Explained(NamedTuple):
+    log_odds: float
+    effects: Effects
 
 
 def _ground(scene: Scene) -> Values:
@@ -192,13 +203,13 @@ class _Block:
             return np.full(len(self.statistics) * len(self.properties), np.nan)
         return np.concatenate([_STATISTICS[name](self.rows) for name in self.statistics])
 
-    def features(self, places: Sequence[tuple[int, ...]], numbers: Sequence[int]) -> Iterator[Feature]:
-        for number, value in zip(numbers, self.values()[numbers], strict=True):
-            statistic, column = self.statistics[number // len(self.properties)], number % len(self.properties)
-            decides = self.rows[:, column] == value if statistic in ("least", "greatest") else slice(None)
-            name = f"{statistic} {self.properties[column]} {self.subject}".strip()
-            owners = sorted({place for row in self.owners[decides].ravel().tolist() for place in places[row]})
-            yield Feature(name, np.nan if self.properties[column] == TYPEFACE else float(value), tuple(owners))
+    def feature(self, places: Sequence[tuple[int, ...]], number: int) -> Feature:
+        statistic, column = self.statistics[number // len(self.properties)], number % len(self.properties)
+        value = self.values()[number]
+        decides = self.rows[:, column] == value if statistic in ("least", "greatest") else slice(None)
+        name = f"{statistic} {self.properties[column]} {self.subject}".strip()
+        owners = sorted({place for row in self.owners[decides].ravel().tolist() for place in places[row]})
+        return Feature(name, np.nan if self.properties[column] == TYPEFACE else float(value), tuple(owners))
 
 
 _STATISTICS: dict[str, Callable[[Values], Values]] = {
@@ -208,6 +219,22 @@ _STATISTICS: dict[str, Callable[[Values], Values]] = {
     "greatest": np.fmax.reduce,
     "spread of": lambda rows: np.ptp(rows, axis=0),
 }
+
+
+class Measurement(Sequence[Feature]):
+    """A layout's features. `row` has their values, and one is named only when it is read."""
+
+    def __init__(self, blocks: Iterable[_Block], places: Sequence[tuple[int, ...]]) -> None:
+        self._blocks, self._places = list(blocks), places
+        values = [block.values() for block in self._blocks]
+        self.row, self._starts = np.concatenate(values, dtype=np.float32), [0, *accumulate(map(len, values))]
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def __getitem__(self, column: Any) -> Any:
+        block = bisect_right(self._starts, column) - 1
+        return self._blocks[block].feature(self._places, column - self._starts[block])
 
 
 @dataclass(frozen=True)
@@ -225,27 +252,15 @@ class FeatureSet:
 
     def matrix(self, layouts: Sequence[Layout]) -> NDArray[np.float32]:
         """A row for each. A feature is NaN where the layout lacks what it measures, as a flat picture lacks all."""
-        rows = [self._row(layout) if layout.elements else None for layout in layouts]
+        rows = [self.features(layout).row if layout.elements else None for layout in layouts]
         if any(row is None for row in rows):
-            missing = np.full_like(self._row(_ANY_LAYOUT), np.nan)
+            missing = np.full_like(self.features(_ANY_LAYOUT).row, np.nan)
             return np.array([missing if row is None else row for row in rows])
         return np.array(rows)
 
-    def features(self, layout: Layout, wanted: Mask | None = None) -> list[Feature]:
-        """Naming one takes far longer than measuring it."""
-        scene, found, start = self._scene(layout), list[Feature](), 0
-        for block in self._blocks(scene):
-            size = len(block.statistics) * len(block.properties)
-            numbers = np.arange(size) if wanted is None else np.flatnonzero(wanted[start : start + size])
-            found += block.features(scene.places, numbers.tolist()) if len(numbers) else ()
-            start += size
-        return found
-
-    def _scene(self, layout: Layout) -> Scene:
-        return Scene.of(layout) if self.sees_styles else Scene.of_boxes(layout)
-
-    def _row(self, layout: Layout) -> NDArray[np.float32]:
-        return np.concatenate([block.values() for block in self._blocks(self._scene(layout))], dtype=np.float32)
+    def features(self, layout: Layout) -> Measurement:
+        scene = Scene.of(layout) if self.sees_styles else Scene.of_boxes(layout)
+        return Measurement(self._blocks(scene), scene.places)
 
     def _blocks(self, scene: Scene) -> Iterator[_Block]:
         layout, measured = scene.layout, Measured(scene)

@@ -1,6 +1,6 @@
 """The geometry branch: gradient-boosted trees on a layout's measurements. A few hundred labels suffice for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,19 @@ import xgboost
 from numpy.typing import NDArray
 
 from layoutloop.evaluator.comparisons import Comparisons, Mask, Values
-from layoutloop.evaluator.features import Feature, FeatureSet
+from layoutloop.evaluator.features import Explained, FeatureSet
 from layoutloop.layout.records import Layout
 
 Matrix = NDArray[np.float32]
+
+# In each direction.
+MOST_EFFECTS = 3
 
 _FILE = "geometry.json"
 # `gamma` is the least gain of a split. Among a thousand features, chance alone gives smaller ones.
 _TREES = {"max_depth": 3, "eta": 0.2, "gamma": 4, "max_bin": 128, "base_score": 0, "nthread": 1}
 _MOST_ROUNDS, _PATIENCE = 300, 8
+_EXPLAINED_AT_ONCE = 64
 
 
 class _Boosting:
@@ -81,8 +85,15 @@ class GeometryBranch:
     def log_odds(self, layouts: Sequence[Layout]) -> Values:
         return self.booster.inplace_predict(self.features.matrix(layouts), predict_type="margin").astype(float)
 
-    def effects(self, layout: Layout) -> list[tuple[Feature, float]]:
-        """Each feature with its SHAP value: how far it moved the log-odds from those of an average labelled layout."""
-        matrix = xgboost.DMatrix(self.features.matrix([layout]), nthread=1)
-        effects = self.booster.predict(matrix, pred_contribs=True)[0, :-1]
-        return list(zip(self.features.features(layout, effects != 0), effects[effects != 0].tolist(), strict=True))
+    def explained(self, layouts: Sequence[Layout]) -> Iterator[Explained]:
+        """An effect is a SHAP value: how far a feature moved the log-odds from those of an average labelled layout."""
+        for start in range(0, len(layouts), _EXPLAINED_AT_ONCE):
+            measured = [self.features.features(one) for one in layouts[start : start + _EXPLAINED_AT_ONCE]]
+            matrix = np.array([one.row for one in measured])
+            log_odds = self.booster.inplace_predict(matrix, predict_type="margin").tolist()
+            effects = self.booster.predict(xgboost.DMatrix(matrix, nthread=1), pred_contribs=True)[:, :-1]
+            for features, own, moved in zip(measured, log_odds, effects, strict=True):
+                columns = np.flatnonzero(moved)
+                columns = columns[moved[columns].argsort(kind="stable")].tolist()
+                named = sorted({*columns[:MOST_EFFECTS], *columns[-MOST_EFFECTS:]})
+                yield Explained(own, [(features[column], float(moved[column])) for column in named])

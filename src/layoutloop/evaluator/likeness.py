@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
 from layoutloop.evaluator.comparisons import Comparisons, Values
-from layoutloop.evaluator.features import PROPERTIES, Feature, Measured
+from layoutloop.evaluator.features import PROPERTIES, Explained, Feature, Measured
 from layoutloop.evaluator.scene import HUES, TINY, TYPEFACE, Scene
 from layoutloop.layout.records import Layout
 
@@ -114,11 +114,12 @@ class LikenessBranch:
         return {"roles": list(self.by_role), "line": list(self.line)}
 
     def log_odds(self, layouts: Sequence[Layout]) -> Values:
-        return np.array([self.effects(layout)[0][1] for layout in layouts])
+        return np.array([one.log_odds for one in self.explained(layouts)])
 
-    def effects(self, layout: Layout) -> list[tuple[Feature, float]]:
-        strangest = self._strangest(layout)
-        return [(strangest, self.line[0] * math.log1p(strangest.value) + self.line[1])]
+    def explained(self, layouts: Sequence[Layout]) -> Iterator[Explained]:
+        for strangest in map(self._strangest, layouts):
+            log_odds = self.line[0] * math.log1p(strangest.value) + self.line[1]
+            yield Explained(log_odds, [(strangest, log_odds)])
 
     @cached_property
     def _scales(self) -> dict[str, Values]:

@@ -17,6 +17,7 @@ from torch.nn.functional import cross_entropy
 
 from layoutloop.batching import batches_of, padded
 from layoutloop.evaluator.ensemble import Ensemble
+from layoutloop.evaluator.features import Effects
 from layoutloop.evaluator.processor import geometry_prompt, visualise
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import Reasoning
@@ -104,14 +105,20 @@ class LayoutEvaluator:
         return {**self.vlm.batch(examples), "prompt_ends": ends}
 
     def score(
-        self, layouts: Sequence[Layout], for_vlm: Callable[[Layout], Layout] = lambda layout: layout
+        self,
+        layouts: Sequence[Layout],
+        for_vlm: Callable[[Layout], Layout] = lambda layout: layout,
+        effects: Sequence[Effects] = (),
     ) -> NDArray[np.float64]:
-        """The probability that each is qualified: the paper's Layout Reward. `for_vlm` adapts one to that model."""
+        """The probability that each is qualified: the paper's Layout Reward. `for_vlm` adapts one to that model.
+
+        `effects` has a list for each, which gets the features that moved it most.
+        """
 
         def of_vlm(some: Sequence[Layout]) -> NDArray[np.float64]:
             return self.log_odds(list(map(for_vlm, some)))
 
-        return expit(self.ensemble.log_odds(layouts, of_vlm) if self.ensemble else of_vlm(layouts))
+        return expit(self.ensemble.log_odds(layouts, of_vlm, effects) if self.ensemble else of_vlm(layouts))
 
     def log_odds(self, layouts: Sequence[Layout]) -> NDArray[np.float64]:
         """Of the vision-language model."""
