@@ -1,13 +1,12 @@
-"""Takes a file through the designer record by record, so that memory stays flat and a bad record stops no other."""
+"""The commands that take records through the designer: generate, refine, render and score."""
 
 import gc
 import json
 import shutil
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from math import ceil
 from pathlib import Path
@@ -17,20 +16,19 @@ from tqdm import tqdm
 
 from layoutloop.batching import Queue
 from layoutloop.cli.jobs import AdJob, Job, Looks, Memo, Output, PosterSize, in_batches, job_key, remarks_on, setup_key
+from layoutloop.cli.records import Ending, Records, say
 from layoutloop.cli.workers import AD_MODULES, worker_count, workers
 from layoutloop.designer.finisher import Finisher
 from layoutloop.errors import MESSAGE_PREFIX, USER_ERROR_STATUS, UserError
-from layoutloop.export.bundles import bundle, relative_name
+from layoutloop.export.bundles import bundle
 from layoutloop.export.drawing import missing_fonts, pixel_size
-from layoutloop.export.folder import FEED, DrawingFolder, Origin, OutputFolder
+from layoutloop.export.folder import DrawingFolder, Origin, OutputFolder
 from layoutloop.export.png import render
-from layoutloop.feeds.feed import Feed
 from layoutloop.inspection.faults import with_ids
 from layoutloop.kit.brand import NO_BRAND, Brand
-from layoutloop.layered.files import file_records, is_layered, read_layouts
-from layoutloop.layout.files import Fetch, Kind, pictures_named, record_as
-from layoutloop.layout.pictures import PICTURE_SUFFIXES, pictures_in
-from layoutloop.layout.records import FINISHED, Brief, Canvas, Layout
+from layoutloop.layered.files import is_layered, read_layouts
+from layoutloop.layout.files import Fetch
+from layoutloop.layout.records import Brief, Canvas, Layout
 from layoutloop.model_sets import ModelSet
 from layoutloop.models import LAYOUT_MODELS
 from layoutloop.params.design import MOST_CANDIDATES, DesignParams
@@ -45,122 +43,10 @@ if TYPE_CHECKING:
     from layoutloop.designer.designer import Designer
     from layoutloop.designer.scoring import Score
 
-Ending = Callable[[], None]
-
 # Records that wait for each worker, so that a slow one keeps no other worker idle.
 _AHEAD = 4
 # Records that share a model's batches: with pictures, which wait in memory, and without.
 _BATCH, _BARE_BATCH = 64, 1024
-
-
-@dataclass(frozen=True)
-class Records:
-    """Those of a file or of a feed, or the one that was typed. `inputs` are the other files that the command reads."""
-
-    read: Callable[[], Iterator[tuple[str, Any]]]
-    folder: Path
-    inputs: tuple[Path, ...]
-    count: int
-    is_feed: bool = False
-
-    def __iter__(self) -> Iterator[tuple[str, Any]]:
-        return self.read()
-
-    def files(self) -> set[Path]:
-        """All that is read, and so must not be written over."""
-        pictures = (path for _, record in self for path in pictures_named(record, self.folder))
-        return {path.resolve() for path in (*pictures, *self.inputs)}
-
-    def source(self, out: Path) -> str | None:
-        """Its name in an output folder."""
-        return FEED if self.is_feed else next((relative_name(path, out) for path in self.inputs), None)
-
-    def each(
-        self,
-        kind: type[Kind],
-        work: Callable[[Kind], Ending | None],
-        on_failure: Callable[[str], None] | None = None,
-        fetch: Fetch | None = None,
-        ahead: int = 0,
-    ) -> int:
-        """Returns how many failed. `on_failure` gets the id of each, if that is known.
-
-        `work` may return its own ending. Those run in order, once the work on `ahead` more records has begun.
-        """
-
-        def steps(number: int, place: str, record: Any) -> Iterator[bool]:
-            """It stops once after the work's beginning, and then says whether the record failed."""
-            has_begun = False
-            try:
-                parsed = record_as(kind, record, place, self.folder, number, fetch)
-                try:
-                    ending, has_begun = work(parsed), True
-                    yield False
-                    if ending:
-                        ending()
-                except UserError as error:
-                    where = f"{place} (id {parsed.id!r}): " if place else ""
-                    raise UserError(where + str(error).removeprefix(f"{parsed.id}: ")) from error
-            except UserError as error:
-                if not has_begun:
-                    yield False
-                _say([f"{MESSAGE_PREFIX}{error}"])
-                name = record.get("id", number) if isinstance(record, dict) else getattr(record, "id", None)
-                if on_failure and name is not None:
-                    on_failure(str(name))
-                yield True
-
-        failures, begun = 0, deque[Iterator[bool]]()
-        for number, one in enumerate(tqdm(self, total=self.count, disable=self.count < 2, mininterval=1), 1):
-            begun.append(steps(number, *one))
-            next(begun[-1])
-            if len(begun) > ahead:
-                failures += sum(begun.popleft())
-        return failures + sum(map(sum, begun))
-
-    def conclude(self, failures: int) -> None:
-        if failures and self.count > 1:
-            print(f"{failures} of {self.count} records failed, as said above; the others are done", file=sys.stderr)
-        if failures:
-            raise SystemExit(USER_ERROR_STATUS)
-
-
-def records_in(path: Path, feed: Feed | None = None) -> Records:
-    template = feed.template_path if feed else None
-
-    def read() -> Iterator[tuple[str, Any]]:
-        if feed is not None:
-            return iter(feed)
-        return ((f"{path}, {place}", record) for place, record in file_records(path))
-
-    if not (count := sum(1 for _ in read())):
-        raise UserError(f"{path} holds no record; write at least one" + (", with a canvas" if template is None else ""))
-    return Records(read, Path() if template else path.parent, (path, *filter(None, [template])), count, bool(template))
-
-
-def records_to_score(path: Path) -> Records:
-    """A flat picture's id is its file's name, without the suffix."""
-    if not path.is_dir() and path.suffix.lower() not in PICTURE_SUFFIXES:
-        return records_in(path)
-    pictures = pictures_in(path) if path.is_dir() else [path]
-    flat = [(str(one), {"id": one.stem, "canvas": {"image": str(one), "image_method": FINISHED}}) for one in pictures]
-    return Records(lambda: iter(flat), Path(), (), len(flat))
-
-
-def at_size_of(ad: Layout, records: Records) -> Records:
-    """A brief that gives no size has the ad's."""
-
-    def read() -> Iterator[tuple[str, Any]]:
-        for place, record in records:
-            if isinstance(record, dict) and isinstance(canvas := record.get("canvas", {}), dict):
-                record = record | {"canvas": {"width": ad.canvas.width, "height": ad.canvas.height} | canvas}
-            yield place, record
-
-    return replace(records, read=read)
-
-
-def typed_records(brief: dict[str, Any]) -> Records:
-    return Records(lambda: iter([("", brief)]), Path(), (), 1)
 
 
 @dataclass(frozen=True)
@@ -295,7 +181,7 @@ def generate_all(
                 made, memo = result()
                 how = Origin(record=str(brief.id), key=key, formats=[*output.formats], memo=memo.model_dump())
                 folder.add(made, how)
-            _say(memo.remarks)
+            say(memo.remarks)
 
         return end
 
@@ -312,7 +198,7 @@ def generate_all(
             start, ahead = in_batches(start, together), together * count
         failures = records.each(Brief, work, folder.withdraw, _downloads() if fetch else None, ahead)
     if skipped:
-        _say([f"{skipped} unchanged since the last run, and not made again"])
+        say([f"{skipped} unchanged since the last run, and not made again"])
     records.conclude(failures)
 
 
@@ -330,11 +216,6 @@ def _downloads() -> Fetch:
     return Downloads()
 
 
-def _say(lines: Iterable[str]) -> None:
-    for line in lines:
-        tqdm.write(line, sys.stderr)
-
-
 def refine_all(records: Records, output: Output, setup: Setup) -> None:
     require_outside_outputs(output.folder, "--out")
     designer = setup.designer([paths.DIFFUSION_LORA])
@@ -343,7 +224,7 @@ def refine_all(records: Records, output: Output, setup: Setup) -> None:
         refined = designer().refine(layout)
         poster = designer().finish(refined) if output.formats else None
         folder.add(bundle(output.folder, [(refined, poster)], output.formats, output.most_bytes))
-        _say(remarks_on(designer(), refined))
+        say(remarks_on(designer(), refined))
 
     with OutputFolder(
         output.folder, records.files() | setup.files(), "refine", records.source(output.folder)
@@ -362,7 +243,7 @@ def render_all(records: Records, output: Output, setup: Setup) -> None:
         folder.add(bundle(output.folder, [(dressed, poster)], output.formats, output.most_bytes))
         # The reader of a slide has named them already.
         if (missing := missing_fonts(dressed, finisher.fonts)) and not any(map(is_layered, records.inputs)):
-            _say([f"warning: {layout.id}: fonts that are not installed: {', '.join(missing)}"])
+            say([f"warning: {layout.id}: fonts that are not installed: {', '.join(missing)}"])
 
     inputs = records.files() | setup.files()
     with OutputFolder(output.folder, inputs, "render", records.source(output.folder)) as folder:
@@ -377,9 +258,9 @@ def score_all(records: Records, explain: bool, drawings: Path | None, setup: Set
 
     def work(layout: Layout) -> Ending:
         scores = designer().scorer.score(layout, queue, explain=explain)
-        return lambda: say(layout, next(scores))
+        return lambda: report(layout, next(scores))
 
-    def say(layout: Layout, score: "Score") -> None:
+    def report(layout: Layout, score: "Score") -> None:
         line: dict[str, Any] = {"id": layout.id, "reward": score.reward, "qualified": score.qualified}
         line |= {"faults": with_ids(score.faults, layout), "factors": with_ids(score.factors, layout)}
         tqdm.write(json.dumps(line | {key: steps for key in ("reasoning", "prose") if (steps := getattr(score, key))}))

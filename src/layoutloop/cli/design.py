@@ -73,7 +73,8 @@ def generate(
     start_early(briefs, template)
 
     from layoutloop.adapting.template import read_ad
-    from layoutloop.cli.batches import Setup, at_size_of, generate_all, records_in, typed_records
+    from layoutloop.cli.batches import Setup, generate_all
+    from layoutloop.cli.records import at_size_of, records_in, typed_records
     from layoutloop.cli.typed_briefs import Typed, typed_brief, typed_contents
     from layoutloop.feeds.ads import ad_and_feed, is_design
     from layoutloop.feeds.feed import Feed
@@ -124,7 +125,8 @@ def refine(
     workspace: Workspace = Path(),
 ) -> None:
     """Tidy existing layouts."""
-    from layoutloop.cli.batches import Setup, records_in, refine_all
+    from layoutloop.cli.batches import Setup, refine_all
+    from layoutloop.cli.records import records_in
 
     refine_all(records_in(layouts), _output(out, export, max_kb), Setup(workspace, fonts or (), brand))
 
@@ -140,7 +142,8 @@ def render(
     workspace: Workspace = Path(),
 ) -> None:
     """Draw designs as they are. Only styles that are missing are filled in."""
-    from layoutloop.cli.batches import Setup, records_in, render_all
+    from layoutloop.cli.batches import Setup, render_all
+    from layoutloop.cli.records import records_in
 
     render_all(records_in(layouts), _output(out, export, max_kb), Setup(workspace, fonts or (), brand))
 
@@ -157,7 +160,8 @@ def score(
     workspace: Workspace = Path(),
 ) -> None:
     """Print each layout's reward, verdict and faults."""
-    from layoutloop.cli.batches import Setup, records_to_score, score_all
+    from layoutloop.cli.batches import Setup, score_all
+    from layoutloop.cli.records import records_to_score
 
     score_all(records_to_score(layouts), explain, draw, Setup(workspace, fonts or (), brand))
 
