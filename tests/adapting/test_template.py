@@ -125,6 +125,18 @@ def test_copy_that_the_ad_has_no_place_for_goes_under_its_headline():
     assert tops == sorted(tops)
 
 
+def test_a_new_subline_is_set_as_the_ads_small_copy_and_not_as_its_headline():
+    loud = {"font": "DejaVu Serif", "weight": 700, "uppercase": True}
+    kept = (one for one in ad().elements if one.id != "subline")
+    bare = ad().model_copy(
+        update={"elements": tuple(restyled(one, **loud) if one.id == "headline" else one for one in kept)}
+    )
+    made = adapted(Template(bare, survey))
+    style = made["subline"].style
+    assert (style.font, style.weight, bool(style.uppercase)) == ("DejaVu Sans", 400, False)
+    assert style.colour == made["headline"].style.colour
+
+
 def test_a_photograph_fills_its_frame_around_its_subject(template):
     photo = adapted(template, image=photograph((300, 900), (100, 720, 200, 840)))["photo"]
     assert photo.style.crop[2] / photo.style.crop[3] == pytest.approx(photo.box[2] / photo.box[3], rel=0.01)

@@ -105,7 +105,7 @@ def is_cutout(element: Element) -> bool:
 
 
 def _new_part(given: Element, parts: list[Part]) -> Part:
-    """In the headline's style, under the last copy in its column that is read before it. It starts with no height."""
+    """Under the last copy in the headline's column that is read before it. It starts with no height."""
     texts = [one for one in parts if one.kind is Kind.COPY and not has_shape(one.own)]
     if not texts:
         raise UserError(f"the ad has no copy whose style the {given.role} could take; leave it out")
@@ -124,6 +124,10 @@ def _new_part(given: Element, parts: list[Part]) -> Part:
         "valign": "top",
         "align": lead.style.align,
     }
+    if model is lead and role not in ("price", "button"):  # a headline's face is seldom made for running text
+        plain = min((one.style for one in parts if one.own.text), key=lambda style: style.size or 0)
+        changes |= {"font": plain.font, "fallback": plain.fallback, "weight": 400}
+        changes |= dict.fromkeys(("uppercase", "italic", "tracking", "line_height", "baseline"))
     edges = np.array([lead.edges[0], last.edges[3] + 0.5, lead.edges[2], last.edges[3] + 0.5])
     name = next(
         name
