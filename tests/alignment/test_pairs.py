@@ -67,6 +67,16 @@ def test_a_fault_or_a_broken_relation_is_taken_off_the_reward():
     assert [one.reward for one in rated] == pytest.approx([0.8, 0.55, 0.55])
 
 
+def test_a_whole_button_is_too_small_when_its_label_is():
+    def cost(side):
+        button = {"label": "text", "role": "button", "text": "Buy", "box": (100, 100, side, 0.5 * side)}
+        canvas = canvas_with_subject((0, 99, 1, 100)).model_copy(update={"width": 1000, "height": 1000})
+        layout = Layout(canvas=canvas, elements=[button | {"style": {"fill": "#000000"}}])
+        return reward_by(lambda _: 0.8, fault_cost=1).cost(layout)
+
+    assert (cost(200), cost(90)) == (0, 1)  # the smaller plate is itself large enough
+
+
 def test_copy_on_a_placed_photographs_subject_is_a_fault_unless_a_crop_can_spare_it():
     on_photo, reward = changed(ad(), 1, box=(20, 110, 280, 44)), reward_by(lambda _: 0.8, fault_cost=1)
     small, large = (reward.cost(changed(on_photo, 0, focus=(0, 70, 200, height))) for height in (40, 100))

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from layoutloop.adapting.parts import style_of
+from layoutloop.adapting.parts import restyled, style_of
+from layoutloop.designer.buttons import label_box
+from layoutloop.export.drawing import INSTALLED
 from layoutloop.layout.geometry import areas, covered_area, from_boxes, intersections
 from layoutloop.layout.photographs import crop_around, in_frame
 from layoutloop.layout.pictures import picture_size
-from layoutloop.layout.records import Element, Layout
+from layoutloop.layout.records import UNDERLAY, Element, Layout
 from layoutloop.layout.relations import violations
 from layoutloop.layout.structure import photos
 from layoutloop.models import Judge
@@ -38,6 +40,17 @@ def _on_subject(layout: Layout, photo: Element) -> float:
     return float((intersections(shown, copy) / areas(copy).clip(min=1)).max(axis=1, initial=0).min())
 
 
+def _with_plates(layout: Layout) -> Layout:
+    """As `generate` returns it. A model places a button whole, and could shrink it until its label is too small."""
+    elements, plates = list(layout.elements), []
+    for place, one in enumerate(layout.elements):
+        if one.role == "button" and one.text and one.style and (one.style.fill or one.style.outline):
+            plates.append(Element(label=UNDERLAY, box=one.box))
+            box = label_box(restyled(one, size=None, padding=None), INSTALLED)
+            elements[place] = one.model_copy(update={"box": box})
+    return layout.model_copy(update={"elements": (*elements, *plates)})
+
+
 @dataclass(frozen=True)
 class Rated:
     """`score` is the evaluator's probability, and `cost` that of its faults. Layouts are ranked by `merit`."""
@@ -63,7 +76,7 @@ class Reward:
         """A team labels repaired layouts, so its evaluator may never have seen the faults of raw ones."""
         if not self.params.fault_cost:
             return 0.0
-        kinds = {fault.kind for fault in find_faults(layout, self.rubric)}
+        kinds = {fault.kind for fault in find_faults(_with_plates(layout), self.rubric)}
         # A photograph that the model places has no saliency map. What lies on it in a past ad does so on purpose.
         marked = (one for one in layout.elements if one.role == "photo" and one.image and one.focus and not one.guide)
         if any(_on_subject(layout, photo) > self.rubric.occlusion for photo in marked):

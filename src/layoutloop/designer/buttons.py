@@ -17,6 +17,15 @@ def _around(box: Box, size: Size) -> Box:
     return box[0] + (box[2] - size[0]) / 2, box[1] + (box[3] - size[1]) / 2, *size
 
 
+def label_box(button: Element, fonts: Fonts) -> Box:
+    """What the words of a whole button take. Without a size of type, they fill it."""
+    assert button.box is not None
+    copy, style = copy_in_role(button, "button", fonts), style_of(button)
+    room = label_room(button.box, copy, style)[2:]
+    size = text_box(copy, style.size or max(copy.largest_size(*room), 0.01), room[0] * 1.01)
+    return _around(button.box, (min(size[0], button.box[2]), min(size[1], button.box[3])))
+
+
 @dataclass(frozen=True)
 class WholeButtons:
     given: Brief
@@ -86,16 +95,13 @@ class WholeButtons:
         for place, plate in self._plates.items():
             whole, label, under = placed[place], self.given.elements[place], self.given.elements[plate]
             assert whole.box is not None
-            copy, style = copy_in_role(whole, "button", self.fonts), style_of(whole)
-            room = label_room(whole.box, copy, style)[2:]
-            size = label.size or text_box(copy, style.size or max(copy.largest_size(*room), 0.01), room[0] * 1.01)
-            size = min(size[0], whole.box[2]), min(size[1], whole.box[3])
+            style = style_of(whole)
             shape = Style(
                 **{key: getattr(style, key) for key in (*OF_A_SHAPE, "rotation", "layer") if key != "padding"}
             )
             shape = (under.style or NO_STYLE).model_copy(update={"radius": None}).over(shape)
             placed[plate] = under.model_copy(update={"box": whole.box, "style": shape})
-            box = label.box or _around(whole.box, label.size or size)
+            box = label.box or (_around(whole.box, label.size) if label.size else label_box(whole, self.fonts))
             bare = restyled(whole, **dict.fromkeys(OF_A_SHAPE), layer=None if style.layer is None else style.layer + 1)
             placed[place] = bare.model_copy(update={"box": box, "size": label.size})
         elements = (*(placed[place] for place in sorted(placed)), *layout.elements[len(self.places) :])
