@@ -82,6 +82,11 @@ def test_with_nothing_to_learn_it_stops_after_one_round_and_says_why(generator, 
     assert generator.generate([ONE_TEXT.brief()] * 8, 1.0, seed=0) == before
 
 
+def test_with_no_brief_of_a_labelled_kind_it_leaves_the_model_as_it_is(generator):
+    outcome = align(generator, judge_by(near_the_top), RUBRIC, [], PARAMS)
+    assert outcome.steps == 0 and "no label is of a layout" in outcome.stopped
+
+
 def test_alignment_samples_online_raises_the_reward_and_saves_a_plain_model(generator, runtime, tmp_path):
     rounds = []
 

@@ -108,6 +108,8 @@ class PreferenceLoop:
     def new_round(self, rng: np.random.Generator) -> list[list[Pair]]:
         """Its batches. Every process gets the same."""
         params, size = self.reward.params, self.reward.params.train.batch_size
+        if not self.layouts:
+            raise _NothingToLearnError("no label is of a layout that the model can make")
         asked = [self.layouts[row] for row in draw_rows(self.groups, self.weight, params.briefs_per_round, rng)]
         results = self.runtime.map_across_ranks(partial(sample_pairs, self.policy, self.reward), asked, rng)
         mean, pairs = float(np.mean([own for own, _ in results])), [pair for _, pair in results if pair]
