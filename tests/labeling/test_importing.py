@@ -227,11 +227,31 @@ def test_votes_on_flat_pictures_may_repeat_and_disagree_and_a_grown_table_counts
     assert sorted(Counter((one.better.id, one.worse.id) for one in pairs).values()) == [1, 1, 3] and not left_out
 
 
+def test_each_voters_file_adds_its_votes():
+    for voter, vote in (("Ann", "a,b"), ("Bo", "a,b"), ("Cy", "a,b"), ("Di", "b,a")):
+        bring(pictures(f"better,worse\n{vote}\n"), voter)
+    assert sorted(Counter(one.better.id for one in held().pairs(Counter())).values()) == [1, 3]
+
+
+def test_no_pair_of_an_a_b_test_is_lost_to_the_split():
+    for number in range(40):
+        Image.new("L", (8, 8), number).save(f"{number}.png")
+    Path("labels.csv").write_text("better,worse\n" + "".join(f"{one},{one + 20}\n" for one in range(20)))
+    bring(read_label_file(Path("labels.csv"), None, Path()))
+    assert Counter(one.better.split for one in held().pairs(Counter())) == {"train": 16, "test": 4}
+
+
+def test_pictures_of_one_name_are_told_apart_by_their_folders():
+    names = ["1.jpg", "approved/1.jpg", "refused/1.jpg"]
+    given = pictures("id,qualified\n1,yes\napproved/1.jpg,yes\nrefused\\1,no\n", names)
+    assert [given.layouts[one.id].canvas.image for one in given.verdicts] == [Path("shots", one) for one in names]
+
+
 @pytest.mark.parametrize(
     ("rows", "names", "message"),
     [
         ("d,yes", ["a.jpg"], "line 2: shots has no picture named 'd'"),
-        ("a,yes", ["a.jpg", "old/a.png"], "both shots/a.jpg and shots/old/a.png are named 'a'"),
+        ("a,yes", ["new/a.jpg", "old/a.png"], "both shots/new/a.jpg and shots/old/a.png are named 'a'"),
         ("a,yes\na,no", ["a.jpg"], "opposite verdict"),
     ],
 )

@@ -15,7 +15,7 @@ from layoutloop.export.folder import FEED
 from layoutloop.feeds.feed import Feed
 from layoutloop.layered.files import file_records
 from layoutloop.layout.files import Fetch, Kind, pictures_named, record_as
-from layoutloop.layout.pictures import PICTURE_SUFFIXES, pictures_in
+from layoutloop.layout.pictures import PICTURE_SUFFIXES, picture_id, pictures_in
 from layoutloop.layout.records import FINISHED, Layout
 
 Ending = Callable[[], None]
@@ -107,11 +107,13 @@ def records_in(path: Path, feed: Feed | None = None) -> Records:
 
 
 def records_to_score(path: Path) -> Records:
-    """A flat picture's id is its file's name, without the suffix."""
     if not path.is_dir() and path.suffix.lower() not in PICTURE_SUFFIXES:
         return records_in(path)
-    pictures = pictures_in(path) if path.is_dir() else [path]
-    flat = [(str(one), {"id": one.stem, "canvas": {"image": str(one), "image_method": FINISHED}}) for one in pictures]
+    pictures, folder = (pictures_in(path), path) if path.is_dir() else ([path], path.parent)
+    flat = [
+        (str(one), {"id": picture_id(one, folder), "canvas": {"image": str(one), "image_method": FINISHED}})
+        for one in pictures
+    ]
     return Records(lambda: iter(flat), Path(), (), len(flat))
 
 

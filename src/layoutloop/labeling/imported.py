@@ -4,8 +4,6 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import or_
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -65,7 +63,9 @@ class ImportedLabels:
     def __init__(self, journal: Journal, imports: Sequence[Import], known: Mapping[str, str], share: float) -> None:
         self._imports = imports
         self._keys: dict[str, set[str]] = defaultdict(set)
+        self._flat = set[str]()
         self._items = SpooledMapping(self._read(journal))
+        self._join_compared(share)
         members = families(self._keys)
         self._splits = hold_out(members, self._keys, known, share)
         self._family = {item: family for family, items in members.items() for item in items}
@@ -80,23 +80,37 @@ class ImportedLabels:
                 yield self._label(entry, item, qualified, verdict.faults)
 
     def pairs(self, left_out: Counter[str]) -> Iterator[Preference]:
-        """Votes on flat pictures count as often as any one import has them, since a file may repeat another."""
+        """Votes on flat pictures add up over credits. Under one credit a file may repeat another, so the most count."""
         given = {pair: entry for entry in self._imports for pair in entry.pairs}
-        votes = reduce(or_, (Counter(entry.pairs) for entry in self._imports), Counter[tuple[str, str]]())
+        by_credit = defaultdict[str, Counter[tuple[str, str]]](Counter)
+        for entry in self._imports:
+            by_credit[entry.credit] |= Counter(entry.pairs)
+        votes = sum(by_credit.values(), Counter[tuple[str, str]]())
         for (better, worse), entry in given.items():
             pair = Preference(self._label(entry, better, True), self._label(entry, worse, False))
-            if (worse, better) in given and not is_flat(pair.better.layout):
+            count = votes[better, worse] if better in self._flat else 1
+            if (worse, better) in given and better not in self._flat:
                 left_out["opposite_pairs"] += 1
             elif pair.better.split != pair.worse.split:
-                left_out["pair_with_one_test_layout"] += votes[better, worse]
+                left_out["pair_with_one_test_layout"] += count
             else:
-                yield from [pair] * votes[better, worse]
+                yield from [pair] * count
 
     def _read(self, journal: Journal) -> Iterator[tuple[str, Candidate]]:
         for name in (name for entry in self._imports for name in entry.files):
             for item in journal.items([name]).values():
                 self._keys[item.id].update(item.keys)
+                self._flat.update([item.id] * is_flat(item.layout))
                 yield item.id, item
+
+    def _join_compared(self, share: float) -> None:
+        """Flat pictures that were compared stay in one split, unless more hang together than are to be held out."""
+        joined = DisjointSet(sorted(self._flat))
+        for better, worse in (pair for entry in self._imports for pair in entry.pairs if pair[0] in self._flat):
+            joined.merge(better, worse)
+        for items in joined.subsets():
+            for item in items if 1 < len(items) <= max(share * len(self._keys), 2) else ():
+                self._keys[item].add(SIBLINGS + min(items))
 
     def _label(self, entry: Import, name: str, qualified: bool, faults: Sequence[str] = ()) -> Label:
         item, family = self._items[name], self._family[name]

@@ -13,7 +13,7 @@ from layoutloop.errors import UserError
 from layoutloop.layered.files import file_records
 from layoutloop.layout.csv_files import EXTRA, csv_rows
 from layoutloop.layout.files import FAULTS_KEY, GROUP_KEY, VERDICT_KEY, record_as
-from layoutloop.layout.pictures import pictures_in
+from layoutloop.layout.pictures import picture_id, pictures_in
 from layoutloop.layout.records import Layout
 from layoutloop.layout.samples import flat_picture
 
@@ -103,19 +103,20 @@ def _known_layout(layouts: Path, found: LabelFile, name: str, place: str) -> str
 
 
 def _picture_finder(folder: Path, found: LabelFile) -> Callable[[str, str], str]:
-    """An id is a file's name, with or without its suffix. Only those that the table names are read."""
+    """An id is a file's name or its path in the folder, with or without its suffix. Only named files are read."""
     files = defaultdict[str, list[Path]](list)
     for path in pictures_in(folder):
-        for name in (path.stem, path.name):
+        for name in {path.stem, path.name, picture_id(path, folder), path.relative_to(folder).as_posix()}:
             files[_text(name)].append(path)
 
     def known(name: str, place: str) -> str:
-        if not (named := files[name]):
+        named = files[name.replace("\\", "/")] or files[name]
+        if not (named := [one for one in named if one.parent == folder] or named):
             raise UserError(f"{place}: {folder} has no picture named {name!r}; correct the id, or --pictures")
         if len(named) > 1:
-            raise UserError(f"{place}: both {named[0]} and {named[1]} are named {name!r}; rename one")
+            raise UserError(f"{place}: both {named[0]} and {named[1]} are named {name!r}; give its path in {folder}")
         if name not in found.layouts:
-            found.layouts[name] = flat_picture(named[0].stem, named[0])
+            found.layouts[name] = flat_picture(picture_id(named[0], folder), named[0])
         return name
 
     return known

@@ -121,6 +121,11 @@ def pictures_in(folder: Path) -> list[Path]:
     return sorted(shown)
 
 
+def picture_id(path: Path, folder: Path) -> str:
+    """Its path in the folder, without the suffix."""
+    return path.relative_to(folder).with_suffix("").as_posix()
+
+
 def picture_format(picture: Picture) -> str:
     """Pillow's name for it, such as PNG."""
     with _opened(picture) as image:
