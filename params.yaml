@@ -137,7 +137,7 @@ people: # who label in Label Studio, as `layoutloop labels sync` asks them to; s
   via: server # or files, for a team that can only import and export by hand
   items: {train: 2000, test: 500} # to ask about in all; raise it for a further round
   pairs: {train: 0, test: 0} # likewise: two layouts of one brief, of which people pick the better
-  posters: true # asks mostly about the finished posters of `generate`; false shows raw samples as boxes
+  posters: true # asks about the finished posters of `generate` where a brief has copy; false shows raw samples as boxes
   open_batches: 2 # at a time, for each of train and test
   unsure_share: 0.5 # of a training batch is what the evaluator, if there is one, is least sure of
   pool: 4 # it picks from this many times the batch's size

@@ -2,7 +2,7 @@
 
 The posters are the folders' ads, each also with one element moved, resized or recoloured. Every number is measured
 again by other code: from the record's boxes, and from the pixels of the drawn poster. One that no check reads counts
-as wrong.
+as wrong. The one exception is the value of the evaluator's own measurement in the last step, which is not counted.
 """
 
 import argparse
@@ -35,6 +35,11 @@ class Check:
         self.designer, self.layout, self.score = designer, layout, score
         self.width, self.height = round(layout.canvas.width), round(layout.canvas.height)
         self.contents = [one for one in layout.elements if one.role not in ("photo", "container", "ornament")]
+
+    def apart(self, one: Element, other: Element) -> float:
+        """Less than 0 by the depth of an overlap."""
+        spans = self.shared(one, other)
+        return -min(spans) if min(spans) > 0 else float(np.hypot(*np.minimum(spans, 0)))
 
     def named(self, name: str) -> list[Element]:
         if name[0] == "“":
@@ -78,7 +83,7 @@ class Check:
             [e for e in layout.elements if e.role == "photo"],
         )
         closest, outermost = (
-            max((min(self.shared(*pair)) for pair in pairs), default=0),
+            max((-self.apart(*pair) for pair in pairs), default=0),
             min(map(self.margin, contents)),
         )
 
@@ -86,8 +91,8 @@ class Check:
             return abs(float(said) - measured) <= within
 
         def spans(a: str, b: str) -> list[list[float]]:
-            found = (self.shared(x, y) for x in self.named(a) for y in self.named(b) if x is not y)
-            return [one for one in found if abs(min(one) - closest) < 0.01]
+            found = ((x, y) for x in self.named(a) for y in self.named(b) if x is not y)
+            return [self.shared(*pair) for pair in found if abs(self.apart(*pair) + closest) < 0.01]
 
         def is_outermost(name: str) -> bool:
             return any(abs(self.margin(one) - outermost) < 0.01 for one in self.named(name))
@@ -121,6 +126,7 @@ class Check:
         text = " ".join(self.score.reasoning.values())
         if text.endswith("Pass.") != self.score.qualified or (self.score.qualified and "Faults that fail it" in text):
             yield "against its verdict"
+        text = re.sub(r"(it most is the .*?), at -?[\d.]+(e[-+]\d+)?\.", r"\1.", text, count=1)
         for pattern, is_true in self.claims().items():
             if found := re.search(pattern, text):
                 text = text.replace(found[0], "")

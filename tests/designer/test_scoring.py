@@ -8,7 +8,7 @@ import pytest
 from layoutloop.batching import Queue
 from layoutloop.designer.scoring import Scorer
 from layoutloop.errors import UserError
-from layoutloop.layout.records import Brief
+from layoutloop.layout.records import Brief, Layout
 from layoutloop.layout.samples import flat_picture
 from tests.builders import layout_of
 from tests.designs import ad, changed
@@ -22,7 +22,7 @@ def scorer_with(designer, reward=0.9, **manifest):
         vlm=designer.scorer.evaluator.vlm,
         ensemble=None,
         sees_styles=True,
-        score=lambda layouts, _: np.full(len(layouts), reward),
+        score=lambda layouts, *_: np.full(len(layouts), reward),
         explain=lambda _: PROSE,
     )
     scorer._in_known_classes = lambda layout: (layout, [])
@@ -57,9 +57,29 @@ def test_the_explanation_measures_the_poster_and_ends_with_its_verdict(designer)
 def test_the_starter_explains_bare_boxes_and_refuses_a_flat_picture(designer):
     score = designer.score(layout_of(("text", 10, 10, 40, 20), ("text", 20, 15, 40, 20)), explain=True)
     assert "overlap by 30 x 15 px" in score.reasoning["spatial"] and score.prose is None
-    assert not score.qualified and "What lowered it most" in score.reasoning["holistic"]
+    assert not score.qualified and "The measurement that lowered it most" in score.reasoning["holistic"]
     with pytest.raises(UserError, match="has not learned from pictures"):
         designer.score(flat_picture("shot", ad().elements[0].image))
+
+
+def test_turned_copy_is_measured_where_it_shows_and_a_gap_along_its_diagonal(designer):
+    style = {"size": 60, "colour": "#000000", "align": "centre", "valign": "middle"}
+    texts = [
+        {"label": "text", "text": "Spring sale", "box": (-200, 450, 600, 100), "style": style | {"rotation": 90}},
+        {"label": "text", "text": "Now on", "box": (180, 840, 300, 80), "style": style | {"size": 40}},
+    ]
+    canvas = {"width": 1000, "height": 1000, "look": {"ground": "#FFFFFF"}}
+    score = designer.score(Layout(canvas=canvas, elements=texts), explain=True)
+    assert not {"margin", "overlap", "colliding_copy"} & {one.kind for one in score.faults}
+    assert "are 50 px apart" in score.reasoning["spatial"] and "“Spring sale”, at 50 px" in score.reasoning["spatial"]
+    assert "is 21.0:1" in score.reasoning["aesthetic"]
+
+
+def test_a_score_warns_once_of_a_kind_that_the_evaluator_never_learned(designer, caplog):
+    scorer = scorer_with(designer, kinds=["document on a blank canvas"])
+    for _ in range(2):
+        next(scorer.score(ad(), Queue()))
+    assert caplog.text.count("has learned from no poster on a picture") == 1
 
 
 @pytest.mark.parametrize(
@@ -72,7 +92,7 @@ def test_a_models_prose_needs_a_teacher_and_the_same_verdict(designer, writer, r
 
 def test_it_has_learned_only_the_kinds_that_the_team_labelled(designer):
     plain = Brief(canvas={"width": 9, "height": 9}, elements=[{"label": "text", "text": "Tea"}])
-    briefs = [ad(), plain, plain.model_copy(update={"domain": "document", "elements": ()})]
+    briefs = [ad(), plain, plain.model_copy(update={"domain": "document"})]
     for manifest, learned in (
         ({"taught": ["poster on a picture"]}, [True, False, False]),
         ({"taught": ["flat pictures"]}, [True, True, False]),

@@ -13,6 +13,7 @@ from layoutloop.labeling.spoiling import SPOILERS, labels_of_ads, labels_of_desi
 from layoutloop.layout.pictures import encode_picture
 from layoutloop.layout.samples import Preference, Sample, flat_picture
 from layoutloop.params.evaluator import EvaluatorParams
+from layoutloop.tasks import evaluator as stage
 from tests.builders import layout_of, section
 from tests.designs import ad, changed
 from tests.evaluator.test_ensemble import label_of
@@ -70,6 +71,16 @@ def test_peoples_labels_overrule_the_ads(generator, runtime, tmp_path):
     evaluator = trained(generator, runtime, tmp_path, [*tired, *labels_of_the_brand()])
     black, red = evaluator.score([own(31), own(31, "#CC0000")])
     assert black < 0.5 < red
+
+
+def test_it_claims_only_the_kinds_that_it_learned(monkeypatch, caplog):
+    monkeypatch.setattr(stage, "read_manifest", lambda _: {"data": {}})
+    page = layout_of(("text", 10, 10, 40, 20)).model_copy(update={"domain": "document"})
+    shot = flat_picture("shot", encode_picture(Image.new("RGB", (4, 3))))
+    theirs = [replace(label_of(one.domain, one, True), label_source="human") for one in (page, shot)]
+    assert stage._provenance(labels_of_the_brand(), [], {}, sees_flat=False)["kinds"] == ["poster on a picture"]
+    found = stage._provenance([*labels_of_the_brand(), *theirs], [], {}, sees_flat=False)
+    assert found["kinds"] == found["taught"] == ["document on a blank canvas"] and "taught the evaluator" in caplog.text
 
 
 @pytest.mark.parametrize("by_votes", [False, True])

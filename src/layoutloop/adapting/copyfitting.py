@@ -15,7 +15,6 @@ from layoutloop.adapting.parts import (
     edges_of,
     has_shape,
     is_effect,
-    is_turned,
     moved,
     restyled,
     style_of,
@@ -25,6 +24,7 @@ from layoutloop.export.drawing import ALIGNS, DESCENT, LINE_HEIGHT, copy_in_styl
 from layoutloop.export.typesetting import SMALLEST_TYPE, Copy
 from layoutloop.layout.geometry import Edges
 from layoutloop.layout.records import Element, Style
+from layoutloop.layout.structure import is_turned
 
 # Of the ad's size, for copy and for a label. A badge may also grow.
 LEAST_SHRINK, LEAST_LABEL_SHRINK, MOST_GROWTH = 0.7, 0.6, 1.3

@@ -13,6 +13,7 @@ from layoutloop.export.drawing import ALIGNS, padded, set_copy
 from layoutloop.layout.geometry import Edges, from_boxes, to_box
 from layoutloop.layout.photographs import rounded
 from layoutloop.layout.records import NO_STYLE, Element, Layout, Style
+from layoutloop.layout.structure import is_turned, turned
 
 FIELD = re.compile(r"\{[^{}]+\}")
 OUTWARDS = np.array([-1, -1, 1, 1])
@@ -20,7 +21,6 @@ OUTWARDS = np.array([-1, -1, 1, 1])
 TOUCH = 2.0
 
 _EFFECT = re.compile(r".* (shadow|outline)( \d+)?")
-_UPRIGHT = 20  # degrees
 # Shares of the canvas's side, and of its area.
 _SPANNING, _TAG_WIDTH, _BAR_WIDTH, _SMALL_SHAPE, _LARGE_PICTURE = 0.6, 0.4, 0.8, 0.1, 0.04
 _ECHO, _RULE = 0.45, 12
@@ -150,20 +150,10 @@ def has_shape(element: Element) -> bool:
     return bool(style_of(element).fill or style_of(element).outline or element.image)
 
 
-def is_turned(element: Element) -> bool:
-    """So far that its box no longer says where it is."""
-    style = style_of(element)
-    return abs(((style.rotation or 0) + 90) % 180 - 90) > _UPRIGHT and style.shape != "ellipse"
-
-
 def inked(element: Element) -> Edges:
     """The upright box around what shows of it."""
     edges = from_boxes(set_copy(element).block)[0] if element.text and not has_shape(element) else edges_of(element)
-    if not is_turned(element):
-        return edges
-    angle = np.radians(style_of(element).rotation or 0)
-    cos, sin = abs(np.cos(angle)), abs(np.sin(angle))
-    return around(centre(edges), np.array([[cos, sin], [sin, cos]]) @ (edges[2:] - edges[:2]))
+    return turned(edges, element)
 
 
 def parts_of(ad: Layout) -> list[Part]:

@@ -30,6 +30,7 @@ from layoutloop.inspection.faults import (
 from layoutloop.kit.brand import NO_BRAND, Brand
 from layoutloop.layout.records import POSTER, Brief, Layout, Style
 from layoutloop.layout.samples import Fault
+from layoutloop.layout.structure import upright
 from layoutloop.model_sets import ModelSet
 from layoutloop.params.data import CanvasParams
 from layoutloop.params.design import DesignParams
@@ -117,7 +118,7 @@ class Finisher:
         saliency = subject_map(layout, self.surveyor.survey_of(canvas))
         own = find_faults(with_map(layout, saliency) if canvas.crop or canvas.frame else layout, self.rubric)
         if not any(element.has_content for element in layout.elements):
-            return *own, *placing_faults(layout, layout.pixel_edges)
+            return *own, *placing_faults(layout, upright(layout).pixel_edges)
         try:
             work = dressed(_on_own_grounds(self._branded(layout)), self.fonts, has_fixed_inks=self.brand.has_fixed_inks)
             found = *inspect(work, saliency, self.brand), *content_faults(work)

@@ -1,5 +1,6 @@
 """The evaluator on finished posters: rewards for the ranking, and a verdict with its reasons for `score`."""
 
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,14 +18,13 @@ from layoutloop.designer.finisher import Finisher
 from layoutloop.designer.fit import with_crops
 from layoutloop.designer.judge import Candidate
 from layoutloop.errors import UserError
-from layoutloop.evaluator.ensemble import DRAWING
 from layoutloop.evaluator.features import Effects
 from layoutloop.evaluator.geometry import MOST_EFFECTS
 from layoutloop.evaluator.model import LayoutEvaluator
 from layoutloop.export.blocks import photos_as_background
 from layoutloop.export.dressing import is_all_dressed
 from layoutloop.export.poster import Poster
-from layoutloop.layout.records import Brief, Layout
+from layoutloop.layout.records import POSTER, Brief, Layout
 from layoutloop.layout.samples import Fault, is_flat
 from layoutloop.model_sets import ModelSet
 from layoutloop.reasoning.explanation import BAR, Factor, explanation, verdict_in
@@ -33,6 +33,8 @@ from layoutloop.rubric.table import is_hard
 from layoutloop.store import paths
 from layoutloop.training.runtime import Runtime
 from layoutloop.vlm.description import objection_to, require_known
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Score:
 
 def _is_among(brief: Brief, kinds: Collection[str]) -> bool:
     """Flat pictures teach about any finished poster."""
-    return kind_of(brief) in kinds or (FLAT in kinds and any(one.has_content for one in brief.elements))
+    is_poster = brief.domain == POSTER and any(one.has_content for one in brief.elements)
+    return kind_of(brief) in kinds or (FLAT in kinds and is_poster)
 
 
 class Scorer:
@@ -60,6 +63,7 @@ class Scorer:
 
     def __init__(self, finisher: Finisher, models: ModelSet, runtime: Runtime) -> None:
         self._finisher, self._models, self._runtime = finisher, models, runtime
+        self._warned_of = set[str]()
 
     @cached_property
     def evaluator(self) -> LayoutEvaluator:
@@ -72,10 +76,13 @@ class Scorer:
             return "human" in manifest["label_source"]  # up to 0.2.0, people's kinds were not listed
         return _is_among(brief, kinds)
 
+    def _knows(self, layout: Layout) -> bool:
+        kinds = self._models.manifest(paths.EVALUATOR).get("kinds")
+        return not kinds or _is_among(layout, kinds)
+
     def rewards(self, posters: Sequence[Layout]) -> NDArray[np.float64]:
         """Of one brief's candidates, to rank them by. They are all alike if no label was of their kind."""
-        kinds = self._models.manifest(paths.EVALUATOR).get("kinds")
-        if kinds and not any(_is_among(one, kinds) for one in posters):
+        if not any(map(self._knows, posters)):
             return np.full(len(posters), BAR)
         return self._rewards([self._as_seen(one)[0] for one in posters])
 
@@ -84,13 +91,15 @@ class Scorer:
 
     def score(self, layout: Layout, queue: Queue, *, explain: bool = False) -> Iterator[Score]:
         """It is worked out when it is read, in one batch with all others in the queue."""
-        ensemble = self.evaluator.ensemble
         if is_flat(layout):
-            if not (ensemble and self.evaluator.sees_styles and DRAWING in ensemble.stack.weights):
-                cure = "teach it with `layoutloop labels import TABLE.csv --pictures DIR`, or score the design's file"
+            if not self.evaluator.sees_flat:
+                cure = "give it more verdicts with `layoutloop labels import --pictures`, or score the design's file"
                 raise UserError(f"this evaluator has not learned from pictures; {cure}")
         elif not is_all_dressed(layout):
             self._in_known_classes(layout)  # refuses a misspelt class
+        if not self._knows(layout) and (kind := kind_of(layout)) not in self._warned_of:
+            self._warned_of.add(kind)
+            log.warning("warning: the evaluator has learned from no %s, so its reward says little of one", kind)
         seen, places = self._as_seen(layout)
         rated = queue.add("rewards", self._explained, [seen])
         return (self._verdict(layout, places, reward, effects, explain) for reward, effects in rated)

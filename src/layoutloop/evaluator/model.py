@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from layoutloop.batching import batches_of, padded
-from layoutloop.evaluator.ensemble import Ensemble
+from layoutloop.evaluator.ensemble import DRAWING, Ensemble
 from layoutloop.evaluator.features import Effects
 from layoutloop.evaluator.processor import geometry_prompt, visualise
 from layoutloop.layout.records import Layout
@@ -89,6 +89,11 @@ class LayoutEvaluator:
         manifest = read_manifest(folder)
         ensemble = Ensemble.load(folder, manifest["ensemble"]) if "ensemble" in manifest else None
         return cls(vlm, network.eval(), manifest["marks"], ensemble, manifest.get("sees_styles", False))
+
+    @property
+    def sees_flat(self) -> bool:
+        """Whether it can judge a flat picture."""
+        return bool(self.ensemble and self.sees_styles and DRAWING in self.ensemble.stack.weights)
 
     def save(self, folder: Path, **entries: Any) -> None:
         entries |= {"ensemble": self.ensemble.save(folder)} if self.ensemble else {}

@@ -22,7 +22,7 @@ from layoutloop.layout.photographs import crop_around, frame_of
 from layoutloop.layout.pictures import Picture, file_state, open_picture, picture_size
 from layoutloop.layout.records import NO_STYLE, PHOTO, Element, Layout, Role, Style
 from layoutloop.layout.saliency import pixel_window
-from layoutloop.layout.structure import photos
+from layoutloop.layout.structure import photos, upright
 
 Values = NDArray[np.float64]
 Opener = Callable[[Picture], Image.Image]
@@ -73,7 +73,8 @@ class Scene:
     @classmethod
     def of(cls, given: Layout) -> "Scene":
         layout, places = in_one_form(given)
-        styles, edges, is_photo = [one.style or NO_STYLE for one in layout.elements], layout.edges, photos(layout)
+        seen = upright(layout)
+        styles, edges, is_photo = [one.style or NO_STYLE for one in layout.elements], seen.edges, photos(layout)
         order = np.lexsort((-areas(edges), ~is_photo, np.array([style.layer or 0 for style in styles])))
         heights = np.argsort(order)
         shares = intersections(edges, edges) / areas(edges).clip(min=TINY**2)[:, None]
@@ -81,10 +82,10 @@ class Scene:
         is_ornament = [one.role == "ornament" and bool(one.style and one.style.layer) for one in layout.elements]
         is_ground = is_photo | (np.array(is_ornament) & under.any(axis=1))
         is_opaque = [bool(one.image or style.fill) for one, style in zip(layout.elements, styles, strict=True)]
-        colours, backdrop = _sketch(layout, places, order, is_ground)
+        colours, backdrop = _sketch(seen, places, order, is_ground)
         columns = [_type_of(layout), colours, np.array(list(map(_form_of, layout.elements)))]
         columns += [_to_photograph(edges, shares, is_photo), (under * is_opaque).max(axis=1)]
-        return cls(layout, places, is_ground & ~is_ground.all(), backdrop, _saliency(given), np.column_stack(columns))
+        return cls(seen, places, is_ground & ~is_ground.all(), backdrop, _saliency(given), np.column_stack(columns))
 
 
 def _ground_of(layout: Layout) -> Colour:

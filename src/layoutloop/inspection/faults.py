@@ -28,7 +28,7 @@ from layoutloop.layout.records import COPY_ROLES, DOCUMENT, NO_STYLE, Anchor, Bo
 from layoutloop.layout.relations import numbered
 from layoutloop.layout.saliency import Saliency, pixel_window
 from layoutloop.layout.samples import Fault
-from layoutloop.layout.structure import containers, held_by
+from layoutloop.layout.structure import containers, held_by, turned, upright
 from layoutloop.layout.svg_plugin import MISSING_FONTS
 from layoutloop.params.labels import RubricParams
 from layoutloop.rubric.criteria import find_faults
@@ -58,6 +58,7 @@ def inspect(work: Dressing, saliency: Saliency, brand: Brand) -> tuple[Fault, ..
     for place, text in work.texts.items():
         if not has_shape(layout.elements[place], layout.roles[place]):
             shown[place] = from_boxes(text.block)[0]
+    shown = np.reshape(list(map(turned, shown, layout.elements)), (-1, 4))
     faults = [*placing_faults(work.result, shown), *_type_faults(work, names)]
     if layout.domain != DOCUMENT:
         faults += _edge_faults(layout, shown, names, brand)
@@ -122,7 +123,7 @@ def placing_faults(layout: Layout, shown: Edges) -> Iterator[Fault]:
     """Those that even a layout without contents can have."""
     canvas, names = layout.canvas, layer_names(layout)
     photos = [place for place, role in enumerate(layout.roles) if role == "photo"]
-    for place in _touching(layout.pixel_edges, from_boxes(canvas.keep_clear or ())):
+    for place in _touching(upright(layout).pixel_edges, from_boxes(canvas.keep_clear or ())):
         if place not in photos:
             yield Fault("keep_clear", (place,), f"{names[place]} is in a zone that is to be kept clear")
     if canvas.image is not None:

@@ -3,10 +3,40 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.layout.geometry import Edges, areas, protrusions, shared_spans
-from layoutloop.layout.records import COPY_ROLES, NO_STYLE, Brief
+from layoutloop.layout.geometry import Edges, areas, from_boxes, protrusions, shared_spans, to_box
+from layoutloop.layout.records import COPY_ROLES, NO_STYLE, Brief, Element, Layout
 
 Pairs = NDArray[np.bool_]
+
+_UPRIGHT = 20  # degrees
+
+
+def is_turned(element: Element) -> bool:
+    """So far that its box no longer says where it is."""
+    style = element.style or NO_STYLE
+    return abs(((style.rotation or 0) + 90) % 180 - 90) > _UPRIGHT and style.shape != "ellipse"
+
+
+def turned(edges: Edges, element: Element) -> Edges:
+    """The upright box around a part of the element, in pixels, once that is turned about the element's centre."""
+    if not (is_turned(element) and element.box and element.style):
+        return edges
+    angle, pivot = np.radians(element.style.rotation or 0), np.add(element.box[:2], np.divide(element.box[2:], 2))
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    middle = pivot + rotation @ ((edges[:2] + edges[2:]) / 2 - pivot)
+    half = np.abs(rotation) @ (edges[2:] - edges[:2]) / 2
+    return np.hstack([middle - half, middle + half])
+
+
+def upright(layout: Layout) -> Layout:
+    """To be measured, and not drawn: each turned box gives way to the upright one around it."""
+    if not any(map(is_turned, layout.elements)):
+        return layout
+    elements = (
+        one.model_copy(update={"box": to_box(turned(from_boxes(one.box)[0], one))}) if one.box else one
+        for one in layout.elements
+    )
+    return layout.model_copy(update={"elements": tuple(elements)})
 
 
 def containers(brief: Brief) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from layoutloop.layout.photographs import frame_of
 from layoutloop.layout.records import Layout
 from layoutloop.layout.saliency import pixel_window
 from layoutloop.layout.samples import Fault, is_flat
+from layoutloop.layout.structure import is_turned, upright
 
 PASS, FAIL = "Pass.", "Fail."
 BAR = 0.5
@@ -47,7 +48,7 @@ def explanation(
     hard: Sequence[Fault],
     soft: Sequence[Fault],
 ) -> dict[str, str]:
-    names = _names(layout)
+    names, layout = _names(layout), upright(layout)
 
     def concerning(what: str, places: Sequence[int]) -> str:
         more = " and others" if len(places) > _MOST_NAMED else ""
@@ -58,7 +59,8 @@ def explanation(
     holistic = [f"The reward is {math.floor(100 * reward) / 100:.2f}, {'not ' * is_over}under the bar of {BAR}."]
     if cause := next((one for one in factors if (one.effect > 0) == is_over), None):
         named = concerning(cause.property, cause.elements)
-        holistic.append(f"What {'raised' if is_over else 'lowered'} it most is the {named}.")
+        value = f", at {cause.value:.3g}" if cause.value is not None else "" if cause.elements else ", which it lacks"
+        holistic.append(f"The measurement that {'raised' if is_over else 'lowered'} it most is the {named}{value}.")
     for heading, faults in (("Faults that do not decide the verdict", soft), ("Faults that fail it", hard)):
         if listed := dict.fromkeys(concerning(one.kind.replace("_", " "), one.elements) for one in faults):
             holistic.append(f"{heading}: {'; '.join(listed)}.")
@@ -105,13 +107,13 @@ def _spatial(layout: Layout, names: list[str]) -> Iterator[str]:
     edges = layout.pixel_edges
     if len(places) > 1:
         spans = shared_spans(edges, edges)
-        one, other = max(combinations(places, 2), key=lambda pair: spans[pair].min())
+        gaps = np.linalg.norm(spans.clip(max=0), axis=2)
+        one, other = max(combinations(places, 2), key=lambda pair: (-gaps[pair], spans[pair].min()))
         across, down = np.round(spans[one, other])
         if min(across, down) > 0:
             yield f"The boxes of {names[one]} and {names[other]} overlap by {across:.0f} x {down:.0f} px."
         else:
-            gap = abs(min(across, down))
-            yield f"The nearest boxes, of {names[one]} and {names[other]}, are {gap:.0f} px apart."
+            yield f"The nearest boxes, of {names[one]} and {names[other]}, are {gaps[one, other]:.0f} px apart."
     margins = np.hstack([edges[:, :2], (layout.canvas.width, layout.canvas.height) - edges[:, 2:]]).min(axis=1)
     outermost = min(places, key=margins.__getitem__)
     if (margin := round(margins[outermost])) < 0:
@@ -126,6 +128,7 @@ def _aesthetic(layout: Layout, names: list[str], poster: Poster | None) -> Itera
     if poster is None or not (texts := poster.texts):
         return
     name_of = dict(zip(layer_names(layout), names, strict=True))
+    turned = {name: at for at, name in enumerate(layer_names(layout)) if is_turned(layout.elements[at])}
     largest, smallest = (choose(texts, key=lambda text: text.size) for choose in (max, min))
     yield f"The largest type is {largest.size:.0f} px, in {name_of[largest.name]}."
     if round(smallest.size) < round(largest.size):
@@ -137,7 +140,8 @@ def _aesthetic(layout: Layout, names: list[str], poster: Poster | None) -> Itera
 
     def contrast(text: Text) -> float:
         """WCAG's ratio, against the median of the pixels behind its letters. Its lines are taller than those."""
-        window = pixel_window(from_boxes(text.block)[0] / np.tile(poster.size, 2), bare.shape)
+        own = from_boxes(text.block)[0] / np.tile(poster.size, 2)
+        window = pixel_window(layout.edges[turned[text.name]] if text.name in turned else own, bare.shape)
         ground, inked = bare[window], is_inked[window]
         if inked.any():
             rows, columns = (slice(one.min(), one.max() + 1) for one in inked.nonzero())

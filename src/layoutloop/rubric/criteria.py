@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from layoutloop.layout.geometry import areas, covered_area
 from layoutloop.layout.records import UNDERLAY, Layout
 from layoutloop.layout.samples import Fault
-from layoutloop.layout.structure import photos
+from layoutloop.layout.structure import photos, upright
 from layoutloop.params.labels import RubricParams, Rule
 from layoutloop.rubric.measures import Measures, measure
 from layoutloop.rubric.table import criteria
@@ -19,6 +19,7 @@ def find_faults(layout: Layout, params: RubricParams) -> tuple[Fault, ...]:
     """A layout is qualified if it has none."""
     if not layout.elements:
         return (Fault("empty", (), "the layout has no elements"),)
+    layout = upright(layout)
     table, measures = criteria(params, layout.task), measure(layout, params)
     tolerances = params.in_domain(layout.domain)
     by_name = {name for name, criterion in table.items() if criterion.measured_by_name}
