@@ -1,11 +1,12 @@
 """Trains the evaluator, starting from the generator's weights or from an earlier evaluator's, and calibrates it."""
 
+import logging
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from layoutloop.datasets.selection import kind_of, origins
+from layoutloop.datasets.selection import FLAT, kind_of, origins
 from layoutloop.errors import UserError
 from layoutloop.labeling.entries import IMPORT_PREFIX
 from layoutloop.layout.samples import OWN_ADS, Label, Preference, is_flat, not_accepted, self_checked
@@ -20,25 +21,35 @@ from layoutloop.tasks.training import Save, TrainingStage
 if TYPE_CHECKING:
     from layoutloop.training.runtime import Runtime
 
+log = logging.getLogger(__name__)
+
 
 def _is_the_teams(label: Label) -> bool:
     """Labels that rules made from past ads are not: they say nothing of a size that no ad has."""
     return label.label_source == "human" or label.batch.startswith(IMPORT_PREFIX)
 
 
-def _provenance(labels: Sequence[Label], pairs: Sequence[Preference], earlier: dict[str, str]) -> dict[str, Any]:
+def _provenance(
+    labels: Sequence[Label], pairs: Sequence[Preference], earlier: dict[str, str], *, sees_flat: bool
+) -> dict[str, Any]:
+    """Its kinds are those that it learned: not of past ads that other labels overruled, nor of pictures it ignores."""
     every = Spool(chain(labels, (pair.better for pair in pairs)))
+    kinds = {(kind_of(one.layout), one.batch == OWN_ADS, _is_the_teams(one)) for one in every}
+    kinds = {one for one in kinds if not one[1]} or kinds
+    if not sees_flat and any(kind == FLAT for kind, *_ in kinds):
+        log.warning("warning: the flat pictures taught the evaluator nothing beside your other labels; import more")
+        kinds = {one for one in kinds if one[0] != FLAT}
     found = {
         "data": earlier | read_manifest(paths.GENERATOR)["data"] | origins(every),
         "label_source": "+".join(sorted({label.label_source for label in every})),
         "label_credits": sorted({label.credit for label in every if label.credit}),
         "self_checked_labels": self_checked(every),
-        "kinds": sorted({kind_of(label.layout) for label in every}),
+        "kinds": sorted({kind for kind, *_ in kinds}),
         **not_accepted(every),
     }
     if imported := sum(label.batch.startswith(IMPORT_PREFIX) for label in every):
         found["imported"] = {"labels": imported, "pairs": len(pairs), "kinds": found["kinds"]}
-    found["taught"] = sorted({kind_of(label.layout) for label in every if _is_the_teams(label)})
+    found["taught"] = sorted({kind for kind, _, is_the_teams in kinds if is_the_teams})
     if all(label.batch == OWN_ADS for label in every):
         found["own_ads"] = sorted({label.source for label in every if label.qualified})
     return found
@@ -77,9 +88,10 @@ def train(runtime: "Runtime") -> Save:
 
     def save(folder: Path, **entries: Any) -> None:
         calibration = calibrate(evaluator, held_out)
-        (with_ensemble(evaluator, labels, pairs, params) if params.branches else evaluator).save(
+        whole = with_ensemble(evaluator, labels, pairs, params) if params.branches else evaluator
+        whole.save(
             folder,
-            **(start.entries | _provenance(labels, pairs, start.entries["data"])),
+            **(start.entries | _provenance(labels, pairs, start.entries["data"], sees_flat=whole.sees_flat)),
             calibration=calibration,
             reasoning_writer="+".join(sorted(distinct(paths.REASONING, "writer"))),
             **entries,
