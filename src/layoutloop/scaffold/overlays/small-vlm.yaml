@@ -1,4 +1,5 @@
-# A pretrained small vision-language model, for one GPU. The rest is as in `cpu`. These values have not been tuned.
+# A pretrained small vision-language model, for one GPU. The rest is as in `cpu`.
+# The LoRA and the optimiser were chosen in short runs on a CPU; see docs/results.md.
 distributed: {loader_workers: 2}
 synthetic:
   posters: {count: 16000}
@@ -12,13 +13,15 @@ generator:
     picture_size: 256
     processor: {do_image_splitting: false, max_image_size: {longest_edge: 256}, size: {longest_edge: 256}, image_seq_len: 16}
   copy_tokens: 12
-  train: {steps: 4500, optimizer: adamw, learning_rate: 0.0002, weight_decay: 0.01}
+  lora_rank: 32
+  train: {steps: 4500, learning_rate: 0.002, weight_decay: 0.01}
 sample:
   train_briefs: 1200
   test_briefs: 500
   temperatures: [0.7, 1.0, 1.2, 1.4]
 evaluator:
-  train: {steps: 700, optimizer: adamw, learning_rate: 0.00005, weight_decay: 0.01}
+  lora_rank: 32
+  train: {steps: 700, learning_rate: 0.0005, weight_decay: 0.01}
 align:
   briefs_per_round: 640
   train: {steps: 200, learning_rate: 0.00005}
