@@ -68,13 +68,14 @@ def test_a_fault_or_a_broken_relation_is_taken_off_the_reward():
 
 
 def test_a_whole_button_is_too_small_when_its_label_is():
-    def cost(side):
-        button = {"label": "text", "role": "button", "text": "Buy", "box": (100, 100, side, 0.5 * side)}
+    def cost(side, text="Buy"):
+        button = {"label": "text", "role": "button", "text": text, "box": (100, 100, side, 0.5 * side)}
         canvas = canvas_with_subject((0, 99, 1, 100)).model_copy(update={"width": 1000, "height": 1000})
         layout = Layout(canvas=canvas, elements=[button | {"style": {"fill": "#000000"}}])
         return reward_by(lambda _: 0.8, fault_cost=1).cost(layout)
 
     assert (cost(200), cost(90)) == (0, 1)  # the smaller plate is itself large enough
+    assert cost(90, "\U0010fffd") == 0
 
 
 def test_no_edit_resizes_a_button():

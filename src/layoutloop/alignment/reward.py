@@ -1,6 +1,7 @@
 """What both alignments rank by: the evaluator's log-odds, less a cost for each kind of fault."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import logit
 
 from layoutloop.adapting.parts import restyled, style_of
 from layoutloop.designer.buttons import label_box
+from layoutloop.errors import UserError
 from layoutloop.export.drawing import INSTALLED
 from layoutloop.layout.geometry import areas, covered_area, from_boxes, intersections
 from layoutloop.layout.photographs import crop_around, in_frame
@@ -45,9 +47,10 @@ def _with_plates(layout: Layout) -> Layout:
     elements, plates = list(layout.elements), []
     for place, one in enumerate(layout.elements):
         if one.role == "button" and one.text and one.style and (one.style.fill or one.style.outline):
-            plates.append(Element(label=UNDERLAY, box=one.box))
-            box = label_box(restyled(one, size=None, padding=None), INSTALLED)
-            elements[place] = one.model_copy(update={"box": box})
+            with suppress(UserError):  # a label that no installed font has cannot be measured
+                box = label_box(restyled(one, size=None, padding=None), INSTALLED)
+                elements[place] = one.model_copy(update={"box": box})
+                plates.append(Element(label=UNDERLAY, box=one.box))
     return layout.model_copy(update={"elements": (*elements, *plates)})
 
 
