@@ -117,7 +117,7 @@ def test_a_closer_crop_is_taken_only_if_the_team_passes_it_and_no_other(designer
     canvas = {"width": 400, "height": 400, "image": ad().elements[0].image, "frame": (0, 0, 250, 250)}
     brief = {"canvas": canvas | {"focus": (40, 40, 120, 120)}, "elements": [{"label": "text", "text": "Tea"}]}
     scorer = scorer_with(designer, taught=["poster on a picture"])
-    scorer.evaluator.score = lambda posters, _: np.array([float(shown(one) <= most_shown) for one in posters])
+    scorer.evaluator.score = lambda posters, *_: np.array([float(shown(one) <= most_shown) for one in posters])
     monkeypatch.setattr(designer, "scorer", scorer)
     assert (shown(designer.generate(brief, candidates=6)) <= 0.52) == is_close
 
