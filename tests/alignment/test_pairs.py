@@ -78,13 +78,6 @@ def test_a_whole_button_is_too_small_when_its_label_is():
     assert cost(90, "\U0010fffd") == 0
 
 
-def test_no_edit_resizes_a_button():
-    made = list(filter(None, (edited(ad(), (seed, seed + 1), may_resize=True) for seed in range(60))))
-    sizes = np.array([[one.box[2:] for one in layout.elements] for layout in made])
-    spreads = dict(zip(ad().roles, np.ptp(sizes, axis=0).max(axis=1), strict=True))
-    assert spreads["button"] < 0.01 and spreads["headline"] > 5
-
-
 def test_copy_on_a_placed_photographs_subject_is_a_fault_unless_a_crop_can_spare_it():
     on_photo, reward = changed(ad(), 1, box=(20, 110, 280, 44)), reward_by(lambda _: 0.8, fault_cost=1)
     small, large = (reward.cost(changed(on_photo, 0, focus=(0, 70, 200, height))) for height in (40, 100))

@@ -4,7 +4,6 @@ It meets a style that the model never draws. A style is the same for all briefs,
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,19 +83,14 @@ def _stack(edges: Edges, blocks: Blocks, rng: np.random.Generator) -> None:
     _align(edges, blocks, rng)
 
 
-def _scale(edges: Edges, blocks: Blocks, rng: np.random.Generator, is_button: NDArray[np.bool_]) -> None:
-    """Everything, about a corner or the middle of one block. Width and height scale apart.
-
-    A button only moves. Shrunk to the least that its label allows, half of the model's next ones would be too small.
-    """
+def _scale(edges: Edges, blocks: Blocks, rng: np.random.Generator) -> None:
+    """Everything, about a corner or the middle of one block. Width and height scale apart."""
     box, share = hull(edges[_one_of(blocks, rng)]), rng.choice((0, 0.5, 1))
     fixed = np.tile(box[:2] + share * (box[2:] - box[:2]), 2)
-    anchors = np.tile(edges[:, :2] + share * (edges[:, 2:] - edges[:, :2]), 2)
-    growth = np.tile(_LARGEST_SCALE ** rng.uniform(-1, 1, 2), 2) - 1
-    edges += (np.where(is_button[:, None], anchors, edges) - fixed) * growth
+    edges[:] = fixed + (edges - fixed) * np.tile(_LARGEST_SCALE ** rng.uniform(-1, 1, 2), 2)
 
 
-_MOVES = (_slide, _mirror, _align, _stack)
+_MOVES = (_slide, _mirror, _align, _stack, _scale)
 
 
 def _frame_beside(layout: Layout, frame: Edges, boxes: Edges) -> Edges:
@@ -113,10 +107,8 @@ def edited(layout: Layout, edit: Edit, *, may_resize: bool) -> Layout | None:
     every, movable = layout.edges, ~photos(layout)
     if not len(edges := every[movable]):
         return None
-    scale = partial(_scale, is_button=np.array([role == "button" for role in layout.roles])[movable])
-    moves = (*_MOVES, scale if may_resize else None)
     for seed in edit:
-        if move := moves[seed % len(moves)]:
+        if (move := _MOVES[seed % len(_MOVES)]) is not _scale or may_resize:
             move(edges, _blocks(edges), np.random.default_rng(seed))
     start, end = hull(edges).reshape(2, 2)
     if (end - start > 1).any():
