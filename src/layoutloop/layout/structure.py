@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from layoutloop.layout.geometry import Edges, areas, from_boxes, protrusions, shared_spans, to_box
+from layoutloop.layout.geometry import (
+    Edges,
+    areas,
+    from_boxes,
+    from_centres,
+    protrusions,
+    shared_spans,
+    to_box,
+    to_centres,
+)
 from layoutloop.layout.records import COPY_ROLES, NO_STYLE, Brief, Element, Layout
 
 Pairs = NDArray[np.bool_]
@@ -21,11 +30,10 @@ def turned(edges: Edges, element: Element) -> Edges:
     """The upright box around a part of the element, in pixels, once that is turned about the element's centre."""
     if not (is_turned(element) and element.box and element.style):
         return edges
-    angle, pivot = np.radians(element.style.rotation or 0), np.add(element.box[:2], np.divide(element.box[2:], 2))
+    angle = np.radians(element.style.rotation or 0)
     rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    middle = pivot + rotation @ ((edges[:2] + edges[2:]) / 2 - pivot)
-    half = np.abs(rotation) @ (edges[2:] - edges[:2]) / 2
-    return np.hstack([middle - half, middle + half])
+    (middle, size), (pivot, _) = to_centres(np.vstack([edges, from_boxes(element.box)])).reshape(2, 2, 2)
+    return from_centres(np.hstack([pivot + rotation @ (middle - pivot), np.abs(rotation) @ size])[None])[0]
 
 
 def upright(layout: Layout) -> Layout:
