@@ -33,10 +33,12 @@ def _provenance(
     labels: Sequence[Label], pairs: Sequence[Preference], earlier: dict[str, str], *, sees_flat: bool
 ) -> dict[str, Any]:
     """Its kinds are those that it learned: not of past ads that other labels overruled, nor of pictures it ignores."""
-    every = Spool(chain(labels, (pair.better for pair in pairs)))
-    kinds = {(kind_of(one.layout), one.batch == OWN_ADS, _is_the_teams(one)) for one in every}
-    kinds = {one for one in kinds if not one[1]} or kinds
-    if not sees_flat and any(kind == FLAT for kind, *_ in kinds):
+    from layoutloop.evaluator.comparisons import deciding
+
+    preferred = Spool(pair.better for pair in pairs)
+    every = Spool(chain(labels, preferred))
+    kinds = {(kind_of(one.layout), _is_the_teams(one)) for one in chain(deciding(labels, pairs), preferred)}
+    if not sees_flat and any(kind == FLAT for kind, _ in kinds):
         log.warning("warning: the flat pictures taught the evaluator nothing beside your other labels; import more")
         kinds = {one for one in kinds if one[0] != FLAT}
     found = {
@@ -44,12 +46,12 @@ def _provenance(
         "label_source": "+".join(sorted({label.label_source for label in every})),
         "label_credits": sorted({label.credit for label in every if label.credit}),
         "self_checked_labels": self_checked(every),
-        "kinds": sorted({kind for kind, *_ in kinds}),
+        "kinds": sorted({kind for kind, _ in kinds}),
         **not_accepted(every),
     }
     if imported := sum(label.batch.startswith(IMPORT_PREFIX) for label in every):
         found["imported"] = {"labels": imported, "pairs": len(pairs), "kinds": found["kinds"]}
-    found["taught"] = sorted({kind for kind, _, is_the_teams in kinds if is_the_teams})
+    found["taught"] = sorted({kind for kind, is_the_teams in kinds if is_the_teams})
     if all(label.batch == OWN_ADS for label in every):
         found["own_ads"] = sorted({label.source for label in every if label.qualified})
     return found

@@ -67,12 +67,16 @@ def test_a_fault_or_a_broken_relation_is_taken_off_the_reward():
     assert [one.reward for one in rated] == pytest.approx([0.8, 0.55, 0.55])
 
 
-def test_a_whole_button_is_too_small_when_its_label_is():
+@pytest.mark.parametrize("places_photos", [False, True])
+def test_a_whole_button_is_too_small_when_its_label_is(places_photos):
     def cost(side, text="Buy"):
         button = {"label": "text", "role": "button", "text": text, "box": (100, 100, side, 0.5 * side)}
         canvas = canvas_with_subject((0, 99, 1, 100)).model_copy(update={"width": 1000, "height": 1000})
-        layout = Layout(canvas=canvas, elements=[button | {"style": {"fill": "#000000"}}])
-        return reward_by(lambda _: 0.8, fault_cost=1).cost(layout)
+        elements = [button | {"style": {"fill": "#000000"}}]
+        if places_photos:  # its canvas is then blank, where the rubric has no least size
+            elements.append({"label": "photo", "role": "photo", "image": canvas.image, "box": (0, 300, 1000, 700)})
+            canvas = {"width": 1000, "height": 1000}
+        return reward_by(lambda _: 0.8, fault_cost=1).cost(Layout(canvas=canvas, elements=elements))
 
     assert (cost(200), cost(90)) == (0, 1)  # the smaller plate is itself large enough
     assert cost(90, "\U0010fffd") == 0

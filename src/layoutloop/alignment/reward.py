@@ -42,16 +42,23 @@ def _on_subject(layout: Layout, photo: Element) -> float:
     return float((intersections(shown, copy) / areas(copy).clip(min=1)).max(axis=1, initial=0).min())
 
 
-def _with_plates(layout: Layout) -> Layout:
-    """As `generate` returns it. A model places a button whole, and could shrink it until its label is too small."""
-    elements, plates = list(layout.elements), []
+def _own_photos(layout: Layout) -> list[Element]:
+    """Those that the model places by itself. What lies on one in a past ad does so on purpose."""
+    return [one for one in layout.elements if one.role == "photo" and one.image and not one.guide]
+
+
+def _as_returned(layout: Layout) -> Layout:
+    """By `generate`: a button is a label on a plate, and the photograph is the canvas's, which decides the task."""
+    elements, plates, canvas = list(layout.elements), [], layout.canvas
+    if canvas.image is None and (own := _own_photos(layout)):
+        canvas = canvas.model_copy(update={"image": own[0].image})
     for place, one in enumerate(layout.elements):
         if one.role == "button" and one.text and one.style and (one.style.fill or one.style.outline):
             with suppress(UserError):  # a label that no installed font has cannot be measured
                 box = label_box(restyled(one, size=None, padding=None), INSTALLED)
                 elements[place] = one.model_copy(update={"box": box})
                 plates.append(Element(label=UNDERLAY, box=one.box))
-    return layout.model_copy(update={"elements": (*elements, *plates)})
+    return layout.model_copy(update={"canvas": canvas, "elements": (*elements, *plates)})
 
 
 @dataclass(frozen=True)
@@ -79,10 +86,9 @@ class Reward:
         """A team labels repaired layouts, so its evaluator may never have seen the faults of raw ones."""
         if not self.params.fault_cost:
             return 0.0
-        kinds = {fault.kind for fault in find_faults(_with_plates(layout), self.rubric)}
-        # A photograph that the model places has no saliency map. What lies on it in a past ad does so on purpose.
-        marked = (one for one in layout.elements if one.role == "photo" and one.image and one.focus and not one.guide)
-        if any(_on_subject(layout, photo) > self.rubric.occlusion for photo in marked):
+        kinds = {fault.kind for fault in find_faults(_as_returned(layout), self.rubric)}
+        # A photograph that the model places has no saliency map.
+        if any(_on_subject(layout, one) > self.rubric.occlusion for one in _own_photos(layout) if one.focus):
             kinds.add("occlusion")
         return self.params.fault_cost * (len(kinds) + any(violations(layout)))
 
