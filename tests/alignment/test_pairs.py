@@ -12,6 +12,7 @@ from layoutloop.layout.geometry import covered_area, intersections, protrusions,
 from layoutloop.layout.records import Layout, Relation
 from layoutloop.params.generator import AlignmentParams
 from layoutloop.params.labels import RubricParams
+from layoutloop.rubric.criteria import find_faults
 from tests.builders import canvas_with_subject, judge_by, layout_of, section
 from tests.designs import ad
 
@@ -80,6 +81,13 @@ def test_a_whole_button_is_too_small_when_its_label_is(places_photos):
 
     assert (cost(200), cost(90)) == (0, 1)  # the smaller plate is itself large enough
     assert cost(90, "\U0010fffd") == 0
+
+
+def test_a_box_that_only_just_has_the_least_size_costs_as_a_fault():
+    reward, canvas = reward_by(lambda _: 0.8, fault_cost=1), canvas_with_subject((0, 99, 1, 100))
+    texts = ({"label": "text", "text": "Buy", "box": (10, 10, width, 3)} for width in (9, 12))
+    barely, well = (Layout(canvas=canvas, elements=[text]) for text in texts)
+    assert not find_faults(barely, reward.rubric) and (reward.cost(barely), reward.cost(well)) == (1, 0)
 
 
 def test_copy_on_a_placed_photographs_subject_is_a_fault_unless_a_crop_can_spare_it():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
@@ -23,6 +24,8 @@ from layoutloop.params.training import PreferenceParams
 from layoutloop.rubric.criteria import find_faults
 
 _SUREST = 1e-12
+# Times the rubric's least size. A model's samples scatter around its winners, which must not lie on that limit.
+_SPARE = 1.15
 
 
 def area_of(layout: Layout) -> float:
@@ -82,11 +85,16 @@ class Reward:
     rubric: RubricParams
     params: PreferenceParams
 
+    @cached_property
+    def _stricter(self) -> RubricParams:
+        area, height = self.rubric.smallest_area * _SPARE**2, self.rubric.smallest_height * _SPARE
+        return self.rubric.model_copy(update={"smallest_area": area, "smallest_height": height})
+
     def cost(self, layout: Layout) -> float:
         """A team labels repaired layouts, so its evaluator may never have seen the faults of raw ones."""
         if not self.params.fault_cost:
             return 0.0
-        kinds = {fault.kind for fault in find_faults(_as_returned(layout), self.rubric)}
+        kinds = {fault.kind for fault in find_faults(_as_returned(layout), self._stricter)}
         # A photograph that the model places has no saliency map.
         if any(_on_subject(layout, one) > self.rubric.occlusion for one in _own_photos(layout) if one.focus):
             kinds.add("occlusion")
