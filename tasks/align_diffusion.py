@@ -47,8 +47,8 @@ def train(runtime: "Runtime") -> Save:
 STAGE = TrainingStage(
     name="align_diffusion",
     description="Align the diffusion model to the evaluator.",
-    version=2,
-    changes={2: "it ranks on the log-odds, and spends a bounded effort"},
+    version=3,
+    changes={2: "it ranks on the log-odds, and spends a bounded effort", 3: "it keeps copy clear of the least size"},
     keeps_earlier_outputs=True,
     run=train,
     skips=skips,
