@@ -76,15 +76,26 @@ def test_a_new_button_takes_the_kit_and_far_longer_copy_is_laid_out_again(client
     answer(client, "generate", brief=brief, like=layout, model="grid")
 
 
-def test_a_longer_price_beside_its_button_shrinks_and_moves_nothing(client):
+def test_a_longer_price_beside_its_button_shrinks_a_little_or_is_refused(client):
     style = {"size": 40, "colour": "#000000", "align": "centre"}
     price = TEXT | {"id": "price", "role": "price", "text": "$9", "box": [20, 120, 50, 50], "style": style}
     button = price | {"id": "button", "role": "button", "text": "Buy", "box": [80, 120, 200, 50]}
     layout = LAYOUT | {"elements": [*LAYOUT["elements"], price, button | {"style": style | {"fill": "#FFCC00"}}]}
-    old = edited(client, ad=None, layout=layout)
-    new = edited(client, ad=None, layout=layout, contents={"price": {"role": "price", "text": "$1,349"}})
-    assert new["price"].text == "$1,349" and set_copy(new["price"]).fits and new["price"].style.size > 14
-    assert all(inked(new[name]) == pytest.approx(inked(old[name]), abs=0.2) for name in ("head", "button"))
+    new = edited(client, ad=None, layout=layout, contents={"price": {"role": "price", "text": "$9*"}})
+    assert new["price"].text == "$9*" and set_copy(new["price"]).fits and 27.9 < new["price"].style.size < 40
+    said = client.post("/v1/edit", json={"layout": layout, "contents": {"price": {"role": "price", "text": "$1,349"}}})
+    assert (said.status_code, said.json()["field"]) == (422, "contents")
+
+
+def test_new_copy_that_a_lock_is_in_the_way_of_is_refused_so_that_it_is_laid_out_again(client):
+    style = {"size": 20, "colour": "#000000"}
+    head = {"id": "head", "label": "text", "role": "headline", "text": "Sale", "box": [20, 20, 260, 26], "style": style}
+    sub = head | {"id": "sub", "role": "subline", "text": "This week", "box": [20, 52, 260, 26]}
+    layout = {"canvas": {"width": 300, "height": 300}, "elements": [head, sub]}
+    body = {"layout": layout, "contents": {"head": {"role": "headline", "text": "A far longer headline " * 3}}}
+    assert edited(client, ad=None, **body)["sub"].box[1] > 60
+    said = client.post("/v1/edit", json=body | {"locked": ["sub"]})
+    assert (said.status_code, said.json()["field"]) == (422, "contents")
 
 
 def test_type_is_restyled_and_still_fits_and_a_crop_stays_on_its_picture(client):

@@ -16,7 +16,7 @@ from layoutloop.server import limits
 from tests.adapting.test_template import ad
 from tests.browser import needs_chromium
 from tests.house.test_house import past_ad
-from tests.server.clicking import LAPTOP, PHONE, chromium, expect, opened
+from tests.server.clicking import LAPTOP, PHONE, User, chromium, expect, opened
 from tests.server.servers import PICK_TOKEN, TOKEN, keeping_picks, scene, serving
 from tests.server.test_editing import psd
 from tests.server.test_picks import pairs_in
@@ -170,10 +170,56 @@ def test_our_ad_takes_new_contents_and_a_kit_and_then_a_feed(user):
     expect(user.page.locator("#feed-state")).to_contain_text("8 of 8 posters are made")
 
     Path("ad.psd").write_bytes(psd())
+    user.press("Remove the feed")
     user.give("Our ad", "ad.psd")
     user.type(Headline="Tea")
     user.give("Picture", "other.png")
     assert has(user.as_shown("PNG"), GREEN) and "Tea" in user.copy_in("SVG")
+
+
+def test_copy_and_colours_that_are_taken_back_after_a_drag_leave_only_the_drag(user):
+    user.give("Picture", ball("ball.png"))
+    user.type(Headline="Sale", Subline="This week only", Button="Buy")
+    user.make("400 x 400")
+    before, plain = user.boxes(), user.screen()
+    user.type(Headline="A very long headline indeed. " * 8)
+    user.page.get_by_text("Colours and fonts").click()
+    user.page.get_by_label("Accent").fill("#ff00ff")
+    user.drag("Button", 6, 0)
+    dragged = user.boxes()["Button"]
+    assert has(user.screen(), (255, 0, 255))
+    user.type(Headline="Sale")
+    user.press("Forget these choices")
+    after = user.boxes()
+    assert after.keys() == before.keys() and after["Headline"][2:] == pytest.approx(before["Headline"][2:], abs=1)
+    assert after["Button"][1] == pytest.approx(dragged[1], abs=1) and not has(user.as_shown("PNG"), (255, 0, 255))
+
+    kept = user.screen()
+    user.press("Option 2")
+    assert user.undone(1) == kept != plain
+
+    other = User(user.page.context.new_page(), user.has_touch)
+    other.page.goto(user.page.url)
+    other.wait()
+    user.type(Headline="Sold")
+    expect(other.page.get_by_label("Headline", exact=True)).to_have_value("Sold")
+
+
+def test_a_feed_keeps_its_rows_through_a_late_picture_a_new_ad_and_a_corrected_file(user):
+    Path("ad.pptx").write_bytes(pptx(draw(ad())))
+    Path("feed.csv").write_text("sku,title,price,image\na,Tea,$1,ball.png\nb,Cups,$2,other.png")
+    user.give("A feed and its pictures", ["feed.csv", ball("ball.png")])
+    user.give("Our ad", "ad.pptx")
+    expect(user.page.locator("#rows li").first).to_contain_text("other.png has not been dropped")
+    user.give("Picture", ball("other.png", GREEN))
+    user.press("a at 1080x1080")
+    user.type(Price="$7")
+    Path("feed.csv").write_text("sku,title,price,image\nb,Cups,$3,other.png\na,Tea,$1,ball.png")
+    user.give("A feed and its pictures", "feed.csv")
+    for name, price, has_green in (("a", "$7", False), ("b", "$3", True)):
+        user.press(f"{name} at 1080x1080")
+        assert price in user.copy_in("SVG") and has(user.screen(), GREEN) == has_green
+        user.press("All rows of the feed")
 
 
 def test_a_learned_brand_opens_and_a_change_of_mind_is_one_pick(browser, service, device, tmp_path):

@@ -57,7 +57,8 @@ def open_text(path: Path, size: int | None = None) -> Iterator[TextIO]:
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        in_excel = ', which Excel calls "CSV UTF-8"' * (path.suffix.lower() in (".csv", ".tsv", ".txt"))
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8{in_excel}") from error
 
 
 def numbered_lines(path: Path, size: int | None = None) -> Iterator[tuple[int, str]]:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from layoutloop.adapting.copyfitting import TooLong
 from layoutloop.adapting.cropping import Survey
 from layoutloop.adapting.parts import (
     OUTWARDS,
@@ -23,6 +22,7 @@ from layoutloop.adapting.parts import (
     style_of,
 )
 from layoutloop.adapting.template import Template
+from layoutloop.errors import UserError
 from layoutloop.export.colours import BLACK, first_readable, from_hex, hex_colour
 from layoutloop.export.cutouts import cutout
 from layoutloop.export.drawing import ALIGNS, pixel_size, set_copy
@@ -269,13 +269,7 @@ def refilled(
     brief = Brief(id=design.id, canvas=canvas, elements=list(elements.values()), left_out=gone)
     # An ad's boxes say how much room its copy has. A model's only fit the copy that they were made for.
     tight = [one for one in design.elements if not is_ad and one.id in contents and _is_plain(one)]
-    try:
-        made = Template(_with(design, list(map(_unboxed, tight))), survey).adapt(brief)
-    except TooLong:  # a price beside its button has only its own box, and shrinks in that
-        prices = [one for one in tight if one.role == "price" and one.id not in gone]
-        tight = [one for one in tight if one not in prices]
-        prices = [_fitted(one.model_copy(update={"text": elements[one.id].text}), one) for one in prices]
-        made = Template(_with(design, [*prices, *map(_unboxed, tight)]), survey).adapt(brief)
+    made = Template(_with(design, list(map(_unboxed, tight))), survey).adapt(brief)
     made = _with(made, [_boxed(one) for one in made.elements if one.id in (other.id for other in tight)])
     if accent := (design.canvas.look or Look()).accent:  # for a new button, which would be black or white
         ink = first_readable([(255, 255, 255)], np.array([from_hex(accent)], np.uint8)) or BLACK
@@ -286,8 +280,21 @@ def refilled(
     held = (one for one in made.elements if one.id in locked and one.id in before and one.role != "photo")
     shifts = {str(one.id): (one, _anchor(before[one.id]) - _anchor(one)) for one in held}
     back = {name: shift + _onto(page, inked(one) + shift) for name, (one, shift) in shifts.items()}
-    made = _shifted(made, {name: shift for name, shift in back.items() if np.abs(shift).max() > 0.05}, locked)
-    return made.model_copy(update={"left_out": tuple(left_out), "made_by": design.made_by or made.made_by})
+    kept = _shifted(made, {name: shift for name, shift in back.items() if np.abs(shift).max() > 0.05}, locked)
+    if not is_ad and _is_disturbed(made, kept, locked):
+        raise UserError("the locked boxes leave the new contents no place in this design; lay it out again")
+    return kept.model_copy(update={"left_out": tuple(left_out), "made_by": design.made_by or made.made_by})
+
+
+def _is_disturbed(free: Layout, kept: Layout, locked: Collection[str]) -> bool:
+    """Whether locked boxes, back in their places, have pushed other copy aside or come to lie on a photograph."""
+    photos = [edges_of(one) for one in free.elements if one.role == "photo"]
+    return any(
+        any(overlap(inked(new), photo) and not overlap(inked(old), photo) for photo in photos)
+        if new.id in locked
+        else bool(new.text) and new.box != old.box
+        for old, new in zip(free.elements, kept.elements, strict=True)
+    )
 
 
 def _unboxed(element: Element) -> Element:

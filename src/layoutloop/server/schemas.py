@@ -376,6 +376,7 @@ class AdOut(BaseModel):
 class Row(BaseModel):
     line: int
     id: str | None
+    key: str = Field(description="It stays the same while the row's cells do, wherever the row stands.")
     cells: dict[str, str] = Field(description="By the elements' ids: their copy, or their pictures' file names.")
     errors: dict[str, str]
 

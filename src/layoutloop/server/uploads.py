@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -113,37 +114,41 @@ def feed(asked: schemas.FeedRequest) -> schemas.FeedOut:
     """Each place is filled by itself, so that a bad cell leaves the rest of its row to be mended from."""
     places = [Element(id=name, label=TEXT, role=one.role, text=one.text) for name, one in asked.texts.items()]
     with _on_disk(asked) as path:
-        columns = _columns(path, [*(one.text or "" for one in places), *asked.pictures.values()])
-        needed, rows = needed_texts(places, path, Path("the design")), dict[str, schemas.Row]()
+        table = _table(path, [*(one.text or "" for one in places), *asked.pictures.values()])
+        needed, rows = needed_texts(places, path, Path("the design")), dict[int, schemas.Row]()
         parts = [{"id": one.id, "text": one.text, "optional": one.id not in needed} for one in places]
         parts += [{"id": name, "image": pattern} for name, pattern in asked.pictures.items()]
         for part in (one for one in parts if columns_in([one.get("text"), one.get("image")])):
             part |= {"role": own.role} if (own := asked.texts.get(name := str(part["id"]))) else {}
             for place, brief in Feed(path, Path("the design"), {"canvas": {}, "elements": [part]}, is_ad=True):
-                is_bad, line = isinstance(brief, BadRow), place.rpartition(" ")[2]
-                row = rows.setdefault(line, schemas.Row(line=int(line), id=None, cells={}, errors={}))
-                row.id = row.id or (brief.id if is_bad else brief["id"])
+                is_bad, line = isinstance(brief, BadRow), int(place.rpartition(" ")[2])
+                row = rows.setdefault(line, _row(line, table.get(line, {})))
                 filled: dict[str, Any] = next(iter(() if is_bad else brief["elements"]), {})
                 row.cells[name] = filled.get("text") or _file_name(filled.get("image", ""))
                 row.errors |= {name: str(brief).removeprefix(f"{place}: ")} if is_bad else {}
-    return schemas.FeedOut(columns=columns, rows=list(rows.values()))
+    return schemas.FeedOut(columns=[*filter(None, next(iter(table.values())))], rows=list(rows.values()))
 
 
-def _columns(path: Path, patterns: list[str]) -> list[str]:
-    """Where the patterns name none, the header is the first line of several cells."""
+def _row(line: int, cells: dict[str, str]) -> schemas.Row:
+    key = sha256(repr(cells or line).encode()).hexdigest()[:16]
+    return schemas.Row(line=line, id=cells.get("id") or cells.get("sku") or None, key=key, cells={}, errors={})
+
+
+def _table(path: Path, patterns: list[str]) -> dict[int, dict[str, str]]:
+    """Its readable rows, by line. Where the patterns name none, the header is the first line of several cells."""
     with open_text(path) as file:
         lines = [[*filter(None, map(column_name, re.split("[,;\t]", line)))] for line in islice(file, 3)]
     first = next((one for one in lines if len(one) > 1), lines[0] if lines else [])
     signs = (named := columns_in(patterns)) or [name for name in first if first.count(name) == 1] or ["headline"]
-    rows = [row for _, row in islice(rows_or_errors(path, signs, (), "those that the design names"), limits.ROWS + 1)]
-    if not (sound := [row for row in rows if isinstance(row, dict)]):
+    rows = dict(islice(rows_or_errors(path, signs, (), "those that the design names"), limits.ROWS + 1))
+    if not (sound := {line: row for line, row in rows.items() if isinstance(row, dict)}):
         raise UserError(f"{path} has no row under its header; give it one for each poster")
     if len(rows) > limits.ROWS:
         raise UserError(f"{path} has over {limits.ROWS} rows; split it, or use `layoutloop generate`")
-    letters = sum(len(row.get(name, "")) for row in sound for name in named)
+    letters = sum(len(row.get(name, "")) for row in sound.values() for name in named)
     if letters * "".join(patterns).count("{") > limits.BODY_BYTES:
         raise UserError(f"{path} has far more text than posters hold; name only columns with short cells")
-    return [*filter(None, sound[0])]
+    return sound
 
 
 def _file_name(picture: str | Path) -> str:

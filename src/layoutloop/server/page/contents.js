@@ -37,7 +37,10 @@ export function nameOf(id) {
 
 // What is wrong with a poster, with its parts named as the form names them.
 export const faultsOf = ({ faults }) =>
-  faults.map(({ reason, ids }) => ids.reduce((words, id) => words.replace(` ${id} `, () => ` ${nameOf(id)} `), ` ${reason} `).trim());
+  faults.map(({ reason, ids }) => {
+    const named = (words, id) => words.replace(words.includes(` ${id} `) ? ` ${id} ` : /(?<=^| and) text /, () => ` ${nameOf(id)} `);
+    return ids.reduce(named, ` ${reason} `).trim();
+  });
 export const leftOut = ({ layout }) => layout.left_out.map((id) => `${nameOf(id)} is left out, for lack of room`);
 
 export function domains() {
@@ -61,7 +64,7 @@ export const rows = () => resultOf(feedJob()).value?.rows;
 export const openRow = () => rows()?.find((row) => row.line === view.line);
 
 // With `errors`, which are what keeps it from being a poster.
-export function contentsOf(row, mend = work.feed?.mends[row?.line]) {
+export function contentsOf(row, mend = work.feed?.mends[row?.key]) {
   const [{ kit }, copy, pictures, errors] = [work.form, { ...work.form.copy }, { ...work.form.pictures }, []];
   for (const [id, cell] of Object.entries(row?.cells ?? {})) {
     const [isCopy, dropped] = [!work.feed.columns[id], work.feed.pictures[cell.toLowerCase()]];

@@ -43,7 +43,8 @@ export function downloadPoster(format) {
 
 // A poster that the server refuses stops no other. A file in the ZIP names it, and every fault.
 async function saveZip(wanted, format, name, signal, progress) {
-  const [lines, taken] = [[], new Set()];
+  const lacking = work.sizes.filter((size) => !optionAt(size));
+  const [lines, taken] = [lacking.map((size) => `${size} was not made: press Make posters`), new Set()];
   let done = 0;
   const made = await eachOf(wanted, info.workers, async ([own, job]) => {
     progress(`Drawing ${++done} of ${wanted.length}…`);
@@ -65,7 +66,8 @@ async function saveZip(wanted, format, name, signal, progress) {
   const zip = await zipOf(entries);
   signal.throwIfAborted();
   save(zip, `${name}.zip`);
-  if (missing) say(`The ZIP lacks ${missing} of ${wanted.length} posters. Its faults.txt says why.`);
+  if (lacking.length) say(`The ZIP lacks the size ${lacking.join(" and ")}. Press Make posters.`);
+  else if (missing) say(`The ZIP lacks ${missing} of ${wanted.length} posters. Its faults.txt says why.`);
 }
 
 export function downloadSizes(format) {

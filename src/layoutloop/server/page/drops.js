@@ -1,8 +1,8 @@
 // Takes the files that are dropped or chosen: pictures, an ad, a feed, and saved work. A wrong one changes nothing.
 
 import { call, info } from "./api.js";
-import { FIELD, isPicture, openRow, places, placesIn } from "./contents.js";
-import { keep, uriOf } from "./files.js";
+import { FIELD, isPicture, openRow, places, placesIn, rows } from "./contents.js";
+import { files, keep, uriOf } from "./files.js";
 import { withMend } from "./posters.js";
 import { eachOf, task } from "./tasks.js";
 import { commit, openFile, say, view, work } from "./work.js";
@@ -49,7 +49,7 @@ const withCutouts = (pictures) => [...new Set([...work.cutouts, ...pictures.filt
 export function withPicture(id, picture) {
   const [{ form, ad }, row, [, key]] = [work, openRow(), id.match(/^kit\.(\w+)$/) ?? []];
   if (key) return { form: { ...form, kit: { ...form.kit, [key]: picture ?? ad?.option.made.kit[key] } } };
-  if (row) return withMend(row.line, "pictures", { [id]: picture });
+  if (row) return withMend(row, "pictures", { [id]: picture });
   const pictures = { ...form.pictures, [id]: picture ?? ad?.option.made.pictures[id] };
   const feed = work.feed && { ...work.feed, columns: { ...work.feed.columns, [id]: "" } };
   return { form: { ...form, pictures }, feed };
@@ -64,11 +64,13 @@ async function takeAd(file, signal) {
   const ad = { name: file.name, layout, remarks, option: { base: null, made, locks: [], changes: {} } };
   const sizes = [...new Set([own, ...(Object.keys(work.posters).length || work.sizes.length > 1 ? work.sizes : [])])];
   Object.assign(view, { size: own, line: null, selected: null, isFeed: false });
+  const { feed } = work;
   commit({ ad, form: made, posters: {}, sizes, feed: null });
+  if (feed) await takeFeed(new File([files.get(feed.file)], feed.name), signal, { pictures: feed.pictures });
 }
 
-// Copy that names no column yet takes the one that has its name.
-async function takeFeed(file, signal) {
+// Copy that names no column yet takes the one that has its name. A row that is as it was keeps its mends.
+async function takeFeed(file, signal, { pictures = {}, mends = {} } = work.feed ?? {}) {
   const [name, own] = [file.name, places()];
   if (/\.(xlsx?|ods)$/i.test(name)) throw new Error("save it as CSV");
   const uri = await uriWithin(file, MOST_FEED_BYTES);
@@ -86,7 +88,7 @@ async function takeFeed(file, signal) {
     if (column !== field) free.delete(column);
   }
   Object.assign(view, { isFeed: true, line: null });
-  const feed = { name, file: keep(uri), header, columns, pictures: work.feed?.pictures ?? {}, mends: {} };
+  const feed = { name, file: keep(uri), header, columns, pictures, mends };
   commit({ feed, form: { ...work.form, copy } });
 }
 
@@ -107,7 +109,9 @@ export function takeFiles(list, node) {
         refusals.push(error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}`);
       });
     for (const file of given.filter(isDocument)) await noting([openFile, takeAd, takeFeed][kindOf(file)])(file);
-    const [others, isForFeed] = [given.filter((file) => !isDocument(file)), work.feed && !target && (source || !openRow())];
+    const others = given.filter((file) => !isDocument(file));
+    const isNamed = ({ name }) => rows()?.some(({ cells }) => Object.values(cells).some((cell) => cell.toLowerCase() === name.toLowerCase()));
+    const isForFeed = work.feed && (source || (!openRow() && (!target || others.some(isNamed))));
     const read = noting(async (file) => pictures.push({ name: file.name.toLowerCase(), ...(await readPicture(file, signal)) }));
     await eachOf(isForFeed ? others : others.slice(0, refusals.length ? 0 : 1), info.workers, (file) => {
       if (isForFeed) progress(`Reading picture ${pictures.length + refusals.length + 1} of ${others.length}…`);

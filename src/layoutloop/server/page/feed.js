@@ -9,7 +9,7 @@ import { commit, refresh, view, work } from "./work.js";
 
 const TILE = 132; // pixels
 
-export const nameOfRow = (row) => (row.id && !/^poster-\d+$/.test(row.id) ? row.id : `line-${row.line}`);
+export const nameOfRow = (row) => row.id ?? `line-${row.line}`;
 
 // For each row, a job for each size that has a design.
 export function feedJobs() {

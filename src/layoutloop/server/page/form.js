@@ -113,7 +113,7 @@ function showDrops(selector, drops) {
 
 function fieldFor({ id, role, name }) {
   const oninput = ({ target: { value } }) => {
-    const changes = openRow() ? withMend(openRow().line, "copy", { [id]: value }) : { form: { ...work.form, copy: { ...work.form.copy, [id]: value } } };
+    const changes = openRow() ? withMend(openRow(), "copy", { [id]: value }) : { form: { ...work.form, copy: { ...work.form.copy, [id]: value } } };
     commit(changes, `copy ${id}`);
   };
   const placeholder = work.ad ? "Left out" : role === "headline" ? "Spring sale" : "Optional";

@@ -75,9 +75,12 @@ function select(id) {
   refresh();
 }
 
+// With another picture, the same options are other posters, and a pick among them replaces no earlier one.
+const roundOf = ({ round }) => `${round} ${digest(JSON.stringify(designContents()?.pictures ?? {}))}`;
+
 function pick() {
   const [{ size }, contents] = [view, designContents()];
-  const { round, options, chosen } = postersAt(size);
+  const [{ options, chosen }, round] = [postersAt(size), roundOf(postersAt(size))];
   task("Saving your pick…", async () => {
     const shown = await Promise.allSettled(options.map((option) => valueOf(posterJob(option, size, contents))));
     const others = shown.filter(({ value }, place) => value && place !== chosen).map(({ value }) => value.layout);
@@ -204,12 +207,12 @@ function showOptions(size, posters, jobs) {
     const { value, isDone } = resultOf(jobs[place]);
     if (isDone) showPicture(node.firstChild, value?.url);
     node.ariaPressed = place === posters.chosen;
-    node.className = view.picks[posters.round]?.chosen === place ? "picked" : "";
+    node.className = view.picks[roundOf(posters)]?.chosen === place ? "picked" : "";
   });
 }
 
 function showPicking(posters, row, isShown) {
-  const isPicked = Boolean(posters) && view.picks[posters.round]?.chosen === posters.chosen;
+  const isPicked = Boolean(posters) && view.picks[roundOf(posters)]?.chosen === posters.chosen;
   find("#picking").hidden = info.picks === "off" || Boolean(row) || !(posters?.options.length > 1);
   find("#pick-note").textContent = hasToken() ? (PICK_NOTES[info.picks] ?? "") : SIGN_IN_TO_PICK;
   Object.assign(find("#pick"), {

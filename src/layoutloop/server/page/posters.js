@@ -2,27 +2,33 @@
 
 import { call, info } from "./api.js";
 import { contentsOf, designContents, domain, isCutout, nameOf, openRow, places, shownContents } from "./contents.js";
+import { elementsOf } from "./editor.js";
 import { blobOf } from "./files.js";
 import { provide, valueOf } from "./jobs.js";
 import { amend, commit, view, work } from "./work.js";
 
 const OPTIONS = 4;
 const MAY_GIVE_WAY = ["subline", "small_print"];
+const ALIGNS = { centre: 0.5, right: 1 };
 const numbers = new WeakMap();
 const previews = new FinalizationRegistry((url) => URL.revokeObjectURL(url));
 let count = 0;
 
 export const sidesOf = (size) => size.split("x").map(Number);
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const adOf = () => work.ad && { layout: work.ad.layout, places: places() };
 const hasLogo = ({ kit }) => Boolean(kit.logo || kit.light_logo);
 const optionOf = (base, made, { locks = [], restyled = {} } = {}) => ({ base, made, locks, restyled, changes: {} });
 
 // An ad is the one option at every size.
 export const postersAt = (size) => work.posters[size] ?? (work.ad && { options: [work.ad.option], chosen: 0 });
 
+// A row's changes by hand are of the option that was chosen then.
+const designAt = (size) => [size, postersAt(size)?.round, postersAt(size)?.chosen].join(" ");
+
 export function optionAt(size, row) {
   const posters = postersAt(size);
-  return work.feed?.mends[row?.line]?.options?.[size] ?? posters?.options[posters.chosen];
+  return work.feed?.mends[row?.key]?.options?.[designAt(size)] ?? posters?.options[posters.chosen];
 }
 
 // What is locked or restyled stays as the layout `old` has it. With a lock, so do its photograph's frame and crop.
@@ -78,10 +84,34 @@ function edit({ base, made, locks, changes }, size, { copy, pictures, kit }, ad,
   return asked("edit", body, signal);
 }
 
+// Whether a field of the form has changed both before a change by hand and after it.
+function isChangedAgain(...forms) {
+  const [first, then, now] = forms.map(({ copy, kit }) => ({ ...copy, ...kit }));
+  return Object.keys({ ...first, ...then }).some((key) => [first, now].every((one) => (one[key] || null) !== (then[key] || null)));
+}
+
+// Makes the changes by hand again, on what the option before them now is. So shorter copy gets its room back.
+async function replayed({ origin, since, locks }, size, contents, signal) {
+  let poster = await posterOf(origin, size, contents, signal);
+  const { isNewBase } = poster;
+  for (const key of ["style", "box"]) {
+    const changes = {};
+    for (const { id, box, style } of elementsOf(poster.layout)) {
+      const { [key]: wanted, isResized } = since[id] ?? {};
+      if (!wanted || (id === "photo" && isNewBase)) continue;
+      const left = wanted[0] + (ALIGNS[style?.align] ?? 0) * (wanted[2] - box[2]);
+      changes[id] = { [key]: key === "box" && !isResized ? [left, wanted[1], box[2], box[3]] : wanted };
+    }
+    if (Object.keys(changes).length) poster = await edit({ base: poster.layout, made: contents, locks, changes }, size, contents, adOf(), signal);
+  }
+  return { ...poster, isNewBase };
+}
+
 // The models are asked only if the design has no place for its new contents. Shorter copy then brings it back.
 async function posterOf(option, size, contents, signal) {
-  const [{ made }, ad] = [option, work.ad && { layout: work.ad.layout, places: places() }];
+  const [{ made }, ad] = [option, adOf()];
   if (contents.errors.length) throw new Error(contents.errors.join("; "));
+  if (option.origin && isChangedAgain(option.origin.made, made, contents)) return replayed(option, size, contents, signal);
   const photos = [made, contents].map(({ pictures }) => pictures.photo);
   const hasPlaces = hasLogo(made) === hasLogo(contents) && !photos[0] === !photos[1] && made.isCutout === contents.isCutout;
   if (ad || hasPlaces) {
@@ -121,14 +151,14 @@ export function posterJob(option, size, given, row) {
 export const rowJob = (size, row) => posterJob(optionAt(size, row), size, contentsOf(row), row);
 export const shownJob = (size) => posterJob(optionAt(size, openRow()), size, shownContents(), openRow());
 
-export function withMend(line, key, values) {
+export function withMend({ key }, part, values) {
   const { mends } = work.feed;
-  const mend = { ...mends[line], [key]: { ...mends[line]?.[key], ...values } };
-  return { feed: { ...work.feed, mends: { ...mends, [line]: mend } } };
+  const mend = { ...mends[key], [part]: { ...mends[key]?.[part], ...values } };
+  return { feed: { ...work.feed, mends: { ...mends, [key]: mend } } };
 }
 
 function withOption(size, old, option, row) {
-  if (row) return withMend(row.line, "options", { [size]: option });
+  if (row) return withMend(row, "options", { [designAt(size)]: option });
   const posters = postersAt(size);
   const options = posters?.options.map((one) => (one === old ? option : one));
   return posters ? { posters: { ...work.posters, [size]: { ...posters, options } } } : {};
@@ -149,7 +179,12 @@ export async function changeByHand(id, change, { group, isLocked } = {}) {
   const others = option.locks.filter((one) => one !== id);
   const locks = (isLocked ?? (Boolean(own.box) || option.locks.includes(id))) ? [...others, id] : others;
   const restyled = { ...option.restyled, ...(own.style && { [id]: { ...option.restyled?.[id], [kind(own)]: true } }) };
-  commit(withOption(size, option, { base, made, locks, restyled, changes: kind(own) ? { [id]: own } : {} }, row), group);
+  const origin = option.origin ?? (same(option.made, made) ? undefined : option);
+  const [earlier, { box }] = [option.since?.[id], elementsOf(base).find((one) => one.id === id)];
+  const isResized = earlier?.isResized || own.box?.slice(2).some((side, axis) => Math.abs(side - box[2 + axis]) > 0.5);
+  const step = { box: own.box ?? earlier?.box, style: own.style ? { ...earlier?.style, ...own.style } : earlier?.style, isResized };
+  const since = origin && { ...option.since, [id]: step };
+  commit(withOption(size, option, { base, made, locks, restyled, origin, since, changes: kind(own) ? { [id]: own } : {} }, row), group);
 }
 
 // The earlier options stay until the new ones have come.
@@ -157,18 +192,18 @@ export async function newOptions(size, signal, group) {
   const [earlier, contents] = [work.posters[size], designContents()];
   const [option, leader] = [optionAt(size), work.sizes.map((one) => optionAt(one)).find(Boolean)];
   if (contents.errors.length) throw new Error(contents.errors.join("; "));
-  const locks = option?.locks ?? [];
+  const { locks = [], restyled = {} } = option ?? {};
   // The contents that it was made with, since it may have no room for those of the form.
-  const old = locks.length ? (await edit(option, size, option.made, null, signal)).layout : null;
+  const old = locks.length || Object.keys(restyled).length ? (await edit(option, size, option.made, null, signal)).layout : null;
   const look = [work.form.look, !earlier && leader?.base.canvas.look?.name].find((name) => info.looks.includes(name));
-  const [brief, made] = briefOf(contents, size, look, old, { locks });
+  const [brief, made] = briefOf(contents, size, look, old, { locks, restyled });
   const seed = earlier ? earlier.seed + 1 : 0;
   const { layouts } = await asked("generate", { brief, keep: OPTIONS, seed }, signal);
-  const options = layouts.map((layout) => optionOf(layout, made, { locks }));
+  const options = layouts.map((layout) => optionOf(layout, made, { locks, restyled }));
   const round = crypto.getRandomValues(new Uint32Array(2)).join("-");
   if (!work.ad) commit({ posters: { ...work.posters, [size]: { round, seed, options, chosen: 0 } } }, group);
 }
 
 export function choose(size, chosen) {
-  amend({ posters: { ...work.posters, [size]: { ...postersAt(size), chosen } } });
+  commit({ posters: { ...work.posters, [size]: { ...postersAt(size), chosen } } }, `choice ${size}`);
 }

@@ -2,6 +2,7 @@
 //
 // `form` has what every poster shows: its `copy` and its `pictures` by id, and the `kit`. `posters` has the `options` of
 // each size. An option is its `base` layout, the form that this was `made` with, and the `changes` and `locks` by hand.
+// If the form had changed by then, it also has the option before those, as `origin`, and all changes `since`.
 // What is shown follows from those, so the form, the screen and a download cannot differ.
 
 import { blobOf, files, namesIn, uriOf } from "./files.js";
@@ -23,7 +24,8 @@ export const notice = { text: "" };
 export let work = BLANK;
 
 const [past, future] = [[], []];
-let [lastGroup, database, onChange] = [];
+const tabs = new BroadcastChannel(FORMAT);
+let [lastGroup, database, onChange, isBehind] = [];
 
 export const canUndo = () => past.length > 0;
 export const canRedo = () => future.length > 0;
@@ -50,7 +52,7 @@ export function endGroup() {
 // It is no step of its own.
 export function amend(changes) {
   work = { ...work, ...changes };
-  store();
+  store()?.addEventListener("complete", () => tabs.postMessage(null));
   refresh();
 }
 
@@ -87,7 +89,34 @@ export function store() {
     needed.filter((name) => !result.includes(name)).forEach((name) => stored.put(files.get(name), name));
     result.filter((name) => !needed.includes(name)).forEach((name) => stored.delete(name));
   };
+  return transaction;
 }
+
+async function readBack() {
+  const transaction = database.transaction(["work", "files"]);
+  const all = transaction.objectStore("files");
+  const requests = [transaction.objectStore("work").get(FORMAT), all.getAllKeys(), all.getAll()];
+  const [kept, names, blobs] = await Promise.all(requests.map(settled));
+  // Copies, since Undo may bring back a file that has been deleted from the store.
+  for (const [place, blob] of blobs.entries()) {
+    if (!files.has(names[place])) files.set(names[place], new Blob([await blob.arrayBuffer()], { type: blob.type }));
+  }
+  return kept;
+}
+
+// All tabs show one work, or one of them would store its older work over another's.
+async function catchUp() {
+  if (!isBehind || document.hidden || !database) return;
+  isBehind = false;
+  const [before, kept] = [work, await readBack()];
+  if (work !== before) return;
+  if (lastGroup !== tabs) past.push(work);
+  [work, lastGroup, future.length] = [kept.work, tabs, 0];
+  refresh();
+}
+
+tabs.onmessage = () => ((isBehind = true), catchUp());
+document.addEventListener("visibilitychange", catchUp);
 
 export async function restore(listener) {
   onChange = listener;
@@ -95,14 +124,7 @@ export async function restore(listener) {
     const opening = indexedDB.open("layoutloop", 1);
     opening.onupgradeneeded = () => ["work", "files"].forEach((name) => opening.result.createObjectStore(name));
     database = await settled(opening);
-    const transaction = database.transaction(["work", "files"]);
-    const stored = transaction.objectStore("files");
-    const requests = [transaction.objectStore("work").get(FORMAT), stored.getAllKeys(), stored.getAll()];
-    const [kept, names, blobs] = await Promise.all(requests.map(settled));
-    // Copies, since Undo may bring back a file that has been deleted from the store.
-    for (const [place, blob] of blobs.entries()) {
-      files.set(names[place], new Blob([await blob.arrayBuffer()], { type: blob.type }));
-    }
+    const kept = await readBack();
     work = kept?.work ?? BLANK;
     Object.assign(view, kept?.view);
   } catch {
