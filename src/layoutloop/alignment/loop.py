@@ -28,6 +28,8 @@ Sides = Float[Tensor, "sides"]
 
 # Of a round's briefs. Fewer pairs would only be learned by heart.
 _LEAST_YIELD = 0.03
+# Beside the pair's own gradient, which is at most 1.
+_IMITATION = 0.25
 
 
 class _NothingToLearnError(Exception):
@@ -133,8 +135,7 @@ class PreferenceLoop:
     def loss(self, own: Sides, reference: Sides, distance: Tensor, delta: Pairs, margin: float | str) -> Tensor:
         """From the log-likelihoods of the chosen layouts, then the rejected ones. `distance` is only recorded.
 
-        Pairs alone push the model away from losers, and not towards winners. Expert iteration also imitates those,
-        as strongly as a pair can push. With less, the model would overshoot them.
+        Pairs alone push the model away from losers, and not towards winners. Expert iteration also imitates those.
         """
         params, (chosen, rejected) = self.reward.params, (own - reference).chunk(2)
         gap = (chosen - rejected).detach().float()
@@ -144,4 +145,4 @@ class PreferenceLoop:
             "reference_distance": distance.detach().float().mean().item(),
         }
         losses = dmpo_loss(chosen - rejected, delta, params.beta, margin)
-        return (losses - params.beta * chosen if params.expert_iteration else losses).mean()
+        return (losses - _IMITATION * params.beta * chosen if params.expert_iteration else losses).mean()

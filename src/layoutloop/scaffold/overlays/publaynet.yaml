@@ -27,8 +27,7 @@ diffusion_lora:
 align_diffusion:
   briefs_per_round: 200
   passes: 4
-  train: {steps: 50}
-diffusion_sampler: {temperature: 0.5}
+  train: {steps: 50, learning_rate: 0.0002}
 evaluate_diffusion: {canvases: 50}
 evaluate: {briefs: 100, calibration_briefs: 30, temperatures: [0.5, 1.0]}
 design: {steps: null, temperature: 0.4}
