@@ -47,8 +47,12 @@ def train(runtime: "Runtime") -> Save:
 STAGE = TrainingStage(
     name="align_diffusion",
     description="Align the diffusion model to the evaluator.",
-    version=3,
-    changes={2: "it ranks on the log-odds, and spends a bounded effort", 3: "it keeps copy clear of the least size"},
+    version=4,
+    changes={
+        2: "it ranks on the log-odds, and spends a bounded effort",
+        3: "it keeps copy clear of the least size",
+        4: "it imitates winners more lightly",
+    },
     keeps_earlier_outputs=True,
     run=train,
     skips=skips,
