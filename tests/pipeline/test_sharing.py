@@ -63,7 +63,7 @@ def test_after_a_push_a_fresh_clone_has_nothing_to_rerun_and_generates_the_same(
 
 def test_a_card_gives_what_the_model_was_trained_with_and_not_todays_params(workspace):
     record = read_manifest(workspace / paths.ALIGNED)["training"]
-    assert (record["version"], record["libraries"]["torch"]) == (2, version("torch"))
+    assert (record["version"], record["libraries"]["torch"]) == (4, version("torch"))
     set_params(workspace, align={"beta": 0.9}, evaluator={"calibration_share": 0.25})
     manifest = workspace / paths.ALIGNED / paths.MANIFEST
     write_json(manifest, json.loads(manifest.read_text()) | {"data": {"gone": "real"}})
